@@ -1,0 +1,9 @@
+"""What Thalweg raises and warns."""
+
+
+class InputError(ValueError):
+    """A mistake that the user can mend. The message names the place, the cause and the remedy."""
+
+
+class ConvergenceWarning(UserWarning):
+    """A solver stopped short of its optimum. The message says why."""

@@ -1,0 +1,1 @@
+"""Losses and solvers. A solver sees statistics or callables, never rows."""
