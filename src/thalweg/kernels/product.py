@@ -1,0 +1,134 @@
+"""The matrix product of cache-sized tiles, for use inside other kernels.
+
+BLAS repacks its operands on every call, which costs as much as the product when they are thin.
+Here a patch of C stays in vector registers while rows of B stream past it:
+
+    for k:  for each row r of the patch:  C[r, j : j + w] += A[r, k] · B[k, j : j + w]
+
+Numba's vectoriser does not find this arrangement, so the patch is spelt out in vector operations.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils, config
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import intrinsic
+
+from thalweg.kernels.compiler import kernel
+
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+VECTOR_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16
+# A patch and one row of B must fit the registers: there are 32 with AVX-512 or Arm, else 16.
+PATCH_ROWS = 6
+PATCH_VECTORS = 4 if "+avx512f" in _FEATURES or "+neon" in _FEATURES else 2
+
+_INDEX, _LANE = ir.IntType(64), ir.IntType(32)
+
+
+class _Vectors:
+    """Emits the vector operations of one floating-point type."""
+
+    def __init__(self, builder: Any, scalar: Any, bits: int) -> None:
+        self.builder, self.lanes = builder, VECTOR_BYTES * 8 // bits
+        self.type, self.suffix = ir.VectorType(scalar, self.lanes), f"v{self.lanes}f{bits}"
+        self.zero = ir.Constant(self.type, None)
+
+    def _call(self, name: str, result: Any, *arguments: Any) -> Any:
+        signature = ir.FunctionType(result, [argument.type for argument in arguments])
+        function = cgutils.get_or_insert_function(self.builder.module, signature, name)
+        return self.builder.call(function, arguments)
+
+    def repeat(self, scalar: Any) -> Any:
+        empty = ir.Constant(ir.VectorType(scalar.type, self.lanes), None)
+        first = self.builder.insert_element(empty, scalar, _LANE(0))
+        everywhere = ir.Constant(ir.VectorType(_LANE, self.lanes), None)
+        return self.builder.shuffle_vector(first, empty, everywhere)
+
+    def first(self, count: Any) -> Any:
+        """A mask of the first `count` lanes."""
+        lane = ir.Constant(ir.VectorType(_LANE, self.lanes), list(range(self.lanes)))
+        return self.builder.icmp_signed("<", lane, self.repeat(self.builder.trunc(count, _LANE)))
+
+    def load(self, address: Any, mask: Any) -> Any:
+        name = f"llvm.masked.load.{self.suffix}.p0"
+        return self._call(name, self.type, address, _LANE(1), mask, self.zero)
+
+    def store(self, value: Any, address: Any, mask: Any) -> None:
+        name = f"llvm.masked.store.{self.suffix}.p0"
+        self._call(name, ir.VoidType(), value, address, _LANE(1), mask)
+
+    def multiply_add(self, a: Any, b: Any, c: Any) -> Any:
+        return self._call(f"llvm.fmuladd.{self.suffix}", self.type, a, b, c)
+
+
+def _emit_patch(context: Any, builder: Any, signature: Any, values: Any, vectors: int) -> None:
+    """C[i : i + PATCH_ROWS, j : j + vectors·lanes] (+)= A·B, cut off at the edges of C."""
+    kinds, (i, j, accumulate) = signature.args[:3], values[3:]
+    A, B, C = (context.make_array(t)(context, builder, v) for t, v in zip(kinds, values))  # noqa: B905
+    dtype = kinds[2].dtype
+    simd = _Vectors(builder, context.get_value_type(dtype), dtype.bitwidth)
+    height, width = cgutils.unpack_tuple(builder, C.shape)
+
+    def address(array: Any, row: Any, column: Any, vector: int = 0) -> Any:
+        shape, strides = (cgutils.unpack_tuple(builder, t) for t in (array.shape, array.strides))
+        entry = cgutils.get_item_pointer2(
+            context, builder, array.data, shape, strides, "A", [row, column]
+        )
+        return builder.gep(entry, [_INDEX(vector * simd.lanes)])
+
+    # Past the bottom edge the last row is repeated, which stores the same numbers again.
+    last = builder.sub(height, _INDEX(1))
+    rows = [builder.add(i, _INDEX(r)) for r in range(PATCH_ROWS)]
+    rows = [builder.select(builder.icmp_signed("<", row, last), row, last) for row in rows]
+    remainder = builder.sub(builder.sub(width, j), _INDEX((vectors - 1) * simd.lanes))
+    masks = [simd.first(_INDEX(simd.lanes))] * (vectors - 1) + [simd.first(remainder)]
+    places = [(row, v) for row in rows for v in range(vectors)]
+    sums = [cgutils.alloca_once_value(builder, simd.zero) for _ in places]
+
+    with cgutils.for_range(builder, builder.extract_value(B.shape, 0)) as k:
+        b = [simd.load(address(B, k.index, j, v), masks[v]) for v in range(vectors)]
+        for (row, v), total in zip(places, sums, strict=True):
+            a = simd.repeat(builder.load(address(A, row, k.index)))
+            builder.store(simd.multiply_add(a, b[v], builder.load(total)), total)
+    with builder.if_then(accumulate):
+        for (row, v), total in zip(places, sums, strict=True):
+            before = simd.load(address(C, row, j, v), masks[v])
+            builder.store(builder.fadd(before, builder.load(total)), total)
+    for (row, v), total in zip(places, sums, strict=True):
+        simd.store(builder.load(total), address(C, row, j, v), masks[v])
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _patch(typing: Any, A: Any, B: Any, C: Any, i: Any, j: Any, accumulate: Any) -> Any:
+    """The widest patch that column j onwards has use for."""
+    if not (A.dtype == B.dtype == C.dtype and isinstance(C.dtype, types.Float)):
+        return None
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        lanes = VECTOR_BYTES * 8 // C.dtype.bitwidth
+        shape = context.make_array(C)(context, builder, values[2]).shape
+        left = builder.sub(builder.extract_value(shape, 1), values[4])
+        needed = builder.udiv(builder.add(left, _INDEX(lanes - 1)), _INDEX(lanes))
+        cases = [builder.append_basic_block() for _ in range(PATCH_VECTORS)]
+        done, switch = builder.append_basic_block(), builder.switch(needed, cases[-1])
+        for vectors, case in enumerate(cases, 1):
+            switch.add_case(_INDEX(vectors), case)
+            builder.position_at_end(case)
+            _emit_patch(context, builder, signature, values, vectors)
+            builder.branch(done)
+        builder.position_at_end(done)
+
+    return types.void(A, B, C, types.intp, types.intp, types.boolean), emit
+
+
+@kernel
+def product(A: Any, B: Any, C: Any, accumulate: bool) -> None:
+    """C = A·B, or C += A·B. All are float32 or all float64.
+
+    A may have any strides, a transpose included; each row of B and of C must be contiguous.
+    """
+    for j in range(0, C.shape[1], PATCH_VECTORS * VECTOR_BYTES // C.itemsize):
+        for i in range(0, C.shape[0], PATCH_ROWS):
+            _patch(A, B, C, i, j, accumulate)

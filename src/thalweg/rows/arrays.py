@@ -1,0 +1,64 @@
+"""Arrays of any library, and the trips between a device and the host."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = Any  # NumPy's, CuPy's, or any other that follows the array API standard
+_NUMPY = (np.ndarray, np.generic)
+
+
+def on_host(array: Array) -> bool:
+    return isinstance(array, _NUMPY)
+
+
+def on_device(value: object) -> bool:
+    """Whether `value` is an array that NumPy must not touch."""
+    if on_host(value) or type(value).__module__.startswith("jax"):
+        return False  # JAX's arrays are immutable and float32, so they are read through NumPy
+    return hasattr(value, "__array_namespace__") or hasattr(value, "__cuda_array_interface__")
+
+
+def namespace(array: Array) -> Any:
+    """The module, by custom called `xp`, whose functions work on `array`."""
+    if on_host(array):
+        return np
+    from array_api_compat import array_namespace
+
+    return array_namespace(array)
+
+
+def beside(reference: Array, array: Array) -> Array:
+    """`array`, on the same device as `reference`."""
+    if on_host(reference):
+        return to_host(array)
+    return namespace(reference).asarray(array, device=reference.device)
+
+
+def to_host(value: Any) -> Any:
+    """An array, or each array of a tuple, as NumPy's. Anything else is left as it is."""
+    if isinstance(value, tuple):
+        return tuple(map(to_host, value))
+    if not on_device(value):
+        return value
+    return np.from_dlpack(value, device="cpu").copy()[()]
+
+
+def as_float(array: Array) -> Array:
+    """`array` in float64, the precision of every sum."""
+    xp = namespace(array)
+    return array if array.dtype == xp.float64 else xp.astype(array, xp.float64)
+
+
+def take_rows(array: Array, rows: slice | Array) -> Array:
+    """The rows that a slice (as a view) or an array of indices selects."""
+    if isinstance(rows, slice):
+        return array[rows, ...]
+    if on_host(array) and not array.flags.c_contiguous:
+        return array[rows]  # np.take would first copy the whole array
+    return namespace(array).take(array, beside(array, rows), axis=0)
+
+
+def one_hot(index: Array, count: int) -> Array:
+    """(n, count) float64 rows that hold a 1 at `index` and 0 elsewhere."""
+    return as_float(index[:, None] == beside(index, np.arange(count)))

@@ -1,0 +1,164 @@
+"""Rows, wherever they live, and the three things that can be done with them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from thalweg.rows.arrays import Array, to_host
+from thalweg.rows.block import Block
+
+Statistic = TypeVar("Statistic")
+State = TypeVar("State")
+
+ORIGIN_SAMPLE = 63  # rows
+
+
+def add(a: Any, b: Any) -> Any:
+    """a + b, entry by entry for tuples."""
+    return tuple(map(add, a, b)) if isinstance(a, tuple) else a + b
+
+
+def distinct(values: Array) -> Array:
+    """The distinct values, sorted. A glance finds most, which spares sorting them all."""
+    values = to_host(values)
+    seen = np.unique(values[:: len(values) // 256 + 1])
+    if len(values) < 256:
+        return seen
+    return np.union1d(seen, values[~np.isin(values, seen)])
+
+
+class Rows(ABC):
+    """`count` rows of `width` features, with or without targets and weights.
+
+    A function of a block may run on another thread, machine or device, and more than once. So it
+    takes what it needs from its closure, changes nothing, and returns its result. It never sees an
+    empty block, a NaN or an infinity. `tile` asks for blocks of at most so many rows; by default
+    they fit the processor's cache.
+    """
+
+    count: int
+    width: int
+
+    @abstractmethod
+    def fold(
+        self,
+        statistic: Callable[[Block], Statistic],
+        merge: Callable[[Statistic, Statistic], Statistic] = add,
+        *,
+        tile: int | None = None,
+    ) -> Statistic:
+        """Merge the `statistic` of every block, in order. Its arrays come to the host first."""
+
+    @abstractmethod
+    def map(self, function: Callable[[Block], Any], *, tile: int | None = None) -> Any:
+        """Stack the array, or each of a tuple of arrays, that `function` gives for each block."""
+
+    @abstractmethod
+    def scan(
+        self,
+        step: Callable[[State, Block], State],
+        state: State,
+        *,
+        shuffle: np.random.Generator | None = None,
+        tile: int | None = None,
+    ) -> State:
+        """Carry `state` through every row once, block by block, in order or shuffled."""
+
+    @abstractmethod
+    def sample(self, count: int, seed: int = 0) -> Block:
+        """Up to `count` rows drawn at random, in their order, on the host."""
+
+    @abstractmethod
+    def gather(self) -> Block:
+        """All the rows at once, for a model that keeps them. Rows beyond memory refuse."""
+
+    def through(self, function: Callable[[Block], Block], width: int | None = None) -> "Rows":
+        """These rows as `function` rewrites them, row for row, anew on every pass."""
+        return Rewritten(self, function, self.width if width is None else width)
+
+    def retarget(self, function: Callable[[Array, Array], tuple[Array, Array]]) -> "Rows":
+        """The same features, with `y, weight = function(y, weight)` row by row."""
+        return self.through(lambda block: block.retarget(function))
+
+    def labels(self) -> Array:
+        """The distinct targets, sorted."""
+        return self.fold(lambda block: distinct(block.y), np.union1d)
+
+    @cached_property
+    def total_weight(self) -> float:
+        return self.fold(lambda block: float(block.X.xp.sum(block.weights())))
+
+    @cached_property
+    def glimpse(self) -> Block:
+        """A few rows, which show the storage, the type and the shape of the rest."""
+        return self.sample(ORIGIN_SAMPLE)
+
+    @cached_property
+    def origin(self) -> Array:
+        """A typical value of each column. Subtract it before squaring or summing.
+
+        A median lies within a standard deviation of the mean, so it removes nearly all of an
+        offset such as a timestamp's. Unlike the mean it costs no pass, cancels a constant column
+        exactly, and is zero for a sparse column, which therefore stays sparse.
+        """
+        return self.glimpse.X.median()
+
+
+class Rewritten(Rows):
+    """Rows seen through a function of each block."""
+
+    def __init__(self, source: Rows, function: Callable[[Block], Block], width: int) -> None:
+        self.source, self.count, self.width = source, source.count, width
+        self.function: Callable[[Block], Block] = lambda block: replace(
+            function(block), memo=block.memo.setdefault(function, {})
+        )
+
+    def _tile(self, tile: int | None) -> int | None:
+        return tile or (tile_rows(self.glimpse) if self.width > self.source.width else None)
+
+    def fold(
+        self,
+        statistic: Callable[[Block], Statistic],
+        merge: Callable[[Statistic, Statistic], Statistic] = add,
+        *,
+        tile: int | None = None,
+    ) -> Statistic:
+        rewrite = self.function
+        return self.source.fold(lambda b: statistic(rewrite(b)), merge, tile=self._tile(tile))
+
+    def map(self, function: Callable[[Block], Any], *, tile: int | None = None) -> Any:
+        rewrite = self.function
+        return self.source.map(lambda b: function(rewrite(b)), tile=self._tile(tile))
+
+    def scan(
+        self,
+        step: Callable[[State, Block], State],
+        state: State,
+        *,
+        shuffle: np.random.Generator | None = None,
+        tile: int | None = None,
+    ) -> State:
+        rewrite = self.function
+        return self.source.scan(
+            lambda s, b: step(s, rewrite(b)), state, shuffle=shuffle, tile=self._tile(tile)
+        )
+
+    def sample(self, count: int, seed: int = 0) -> Block:
+        return self.function(self.source.sample(count, seed))
+
+    def gather(self) -> Block:
+        return self.function(self.source.gather())
+
+
+def tile_rows(block: Block) -> int:
+    """How many rows like these make a tile: about 2 MB, enough to hide Python's overhead."""
+    n, d = block.X.shape
+    per_row = max(block.X.entries // n, 1)
+    if block.X.xp is not np:
+        return max(2**27 // per_row, 256)  # a GPU wants few, large launches
+    # A sparse tile must outweigh the d sums that it returns.
+    return max(min(2**18 // per_row, 2**15), 16 * d // per_row, 64)

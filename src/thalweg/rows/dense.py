@@ -1,0 +1,93 @@
+"""Dense storage."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from thalweg.rows.arrays import Array, as_float, beside, namespace, on_host, take_rows, to_host
+from thalweg.rows.matrix import Matrix
+
+LARGE = 2**21  # entries; fewer are done by NumPy sooner than the compiler can be loaded
+WIDEST_COMPILED_GRAM = 400  # columns; wider products belong to BLAS
+
+
+class Dense(Matrix):
+    """Every entry stored, in any real type and memory order, on any device."""
+
+    def __init__(self, values: Array, large: bool | None = None) -> None:
+        self.values, self.shape = values, values.shape
+        # Whether a compiled kernel is worth loading. A tile inherits this from the whole.
+        self.large = on_host(values) and values.size >= LARGE if large is None else large
+
+    @property
+    def xp(self) -> Any:
+        return namespace(self.values)
+
+    @property
+    def entries(self) -> int:
+        return self.shape[0] * self.shape[1]
+
+    def __getitem__(self, rows: slice | Array) -> "Dense":
+        return Dense(take_rows(self.values, rows), self.large)
+
+    def __matmul__(self, v: Array) -> Array:
+        return as_float(self.values) @ self.beside(v)
+
+    def tdot(self, v: Array) -> Array:
+        return as_float(self.values).T @ v
+
+    def gram(
+        self, weight: Array = None, origin: Array = None, extra: Sequence[Array] = ()
+    ) -> Array:
+        xp = self.xp
+        origin = np.zeros(self.shape[1]) if origin is None else origin
+        if self.large and self.shape[1] <= WIDEST_COMPILED_GRAM:
+            from thalweg.kernels.gram import gram
+
+            return gram(self.values, weight, origin, extra)
+        Z = xp.concat([self.minus(origin).values, *(column[:, None] for column in extra)], axis=1)
+        if weight is not None:
+            Z *= xp.sqrt(weight)[:, None]
+        return Z.T @ Z
+
+    def minus(self, origin: Array) -> "Dense":
+        values = (
+            self.values if self.xp is np else as_float(self.values)
+        )  # NumPy converts as it goes
+        return Dense(values - self.beside(origin), self.large)
+
+    def squared(self) -> "Dense":
+        return Dense(as_float(self.values) ** 2, self.large)
+
+    def median(self) -> Array:
+        return as_float(np.sort(to_host(self.values), axis=0)[(self.shape[0] - 1) // 2])
+
+    def first_nonfinite(self) -> tuple[int, int, float] | None:
+        values = self.values
+        if on_host(values) and values.dtype.kind != "f":
+            return None
+        if on_host(values) and values.flags.forc:
+            # BLAS sums squares faster than isfinite can look, and one NaN spoils the sum.
+            flat = values.ravel("K")
+            if np.vdot(flat, flat) < np.inf:
+                return None
+        finite = self.xp.isfinite(values)
+        if self.xp.all(finite):
+            return None
+        row, column = map(int, np.argwhere(~to_host(finite))[0])
+        return row, column, float(values[row, column])
+
+    def to_dense(self) -> Array:
+        return self.values
+
+    def to_csr(self) -> Any:
+        from scipy.sparse import csr_array
+
+        return csr_array(as_float(to_host(self.values)))
+
+    def beside(self, array: Array) -> Array:
+        return array if self.xp is np else beside(self.values, array)
+
+    def to_host(self) -> "Dense":
+        return self if self.xp is np else Dense(to_host(self.values))

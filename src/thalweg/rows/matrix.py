@@ -1,0 +1,84 @@
+"""The features X of some rows, whose storage hides behind Xv, Xᵀv and XᵀDX.
+
+Arguments with one entry per column (v, an origin) may come from the host. Arguments with one entry
+per row live beside X. Results are float64, beside X.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from thalweg.rows.arrays import Array
+
+
+class Matrix(ABC):
+    """An n × d matrix that is never written to."""
+
+    shape: tuple[int, int]
+
+    @property
+    def xp(self) -> Any:
+        """The namespace of its results."""
+        return np
+
+    @property
+    @abstractmethod
+    def entries(self) -> int:
+        """How many numbers are stored."""
+
+    @abstractmethod
+    def __getitem__(self, rows: slice | Array) -> "Matrix":
+        """The rows of a slice, without copying, or of an array of indices."""
+
+    @abstractmethod
+    def __matmul__(self, v: Array) -> Array:
+        """Xv, for v of shape (d,) or (d, k)."""
+
+    @abstractmethod
+    def tdot(self, v: Array) -> Array:
+        """Xᵀv, for v of shape (n,) or (n, k)."""
+
+    @abstractmethod
+    def gram(
+        self, weight: Array = None, origin: Array = None, extra: Sequence[Array] = ()
+    ) -> Array:
+        """ZᵀDZ, for Z = [X − origin, *extra] and D = diag(weight) ≥ 0. Each extra is (n,)."""
+
+    @abstractmethod
+    def minus(self, origin: Array) -> "Matrix":
+        """X − origin, in float64. Sparse columns stay sparse where their origin is zero."""
+
+    @abstractmethod
+    def squared(self) -> "Matrix":
+        """Each entry squared, in float64."""
+
+    @abstractmethod
+    def median(self) -> Array:
+        """The lower median of each column, on the host; zero for the columns of a category."""
+
+    @abstractmethod
+    def first_nonfinite(self) -> tuple[int, int, float] | None:
+        """The row, column and value of the first NaN or infinity."""
+
+    @abstractmethod
+    def to_dense(self) -> Array:
+        """The entries as an array, of any real type. For a few rows or columns only."""
+
+    @abstractmethod
+    def to_csr(self) -> Any:
+        """The entries as a SciPy CSR array."""
+
+    def beside(self, array: Array) -> Array:
+        """A host array, moved to where these rows live."""
+        return array
+
+    def to_host(self) -> "Matrix":
+        return self
+
+    def affine(self, w: Array, b: Array) -> Array:
+        """Xw + b."""
+        z = self @ w
+        z += self.beside(b)
+        return z

@@ -1,0 +1,153 @@
+"""Rows in memory: a thread pool over cache-sized tiles."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from functools import cached_property, reduce
+from typing import Any
+
+import numpy as np
+
+from thalweg.rows.arrays import Array, namespace, to_host
+from thalweg.rows.base import Rows, State, Statistic, add, distinct, tile_rows
+from thalweg.rows.block import Block, require_finite
+from thalweg.rows.threads import check_interrupt, in_order, serial_blas, side_by_side
+
+
+class MemoryRows(Rows):
+    """The rows of one block, on the host or on a device.
+
+    Unless they are known to be `finite`, the first pass checks each tile as it goes by, while it is
+    in the cache. `names` name the columns in the error.
+    """
+
+    def __init__(
+        self, block: Block, names: Sequence[str] | None = None, finite: bool = False
+    ) -> None:
+        self.block, self.names, self.finite = block, names, finite
+        self.count, self.width = block.X.shape
+        self._memos: defaultdict[tuple[int, int], dict[Any, Any]] = defaultdict(dict)
+
+    def _tile(self, start: int, size: int) -> Block:
+        stop = min(start + size, self.count)
+        tile = self.block if stop - start == self.count else self.block[start:stop]
+        if not self.finite:
+            require_finite(tile.X, start, self.names)
+        return Block(tile.X, tile.y, tile.weight, self._memos[start, stop])
+
+    def _runs(self, size: int) -> list[range]:
+        """The tiles' first rows, in runs that each make one task for the pool."""
+        starts = range(0, self.count, size)
+        length = min(max(len(starts) // 16, 1), 8)
+        return [starts[first : first + length] for first in range(0, len(starts), length)]
+
+    def fold(
+        self,
+        statistic: Callable[[Block], Statistic],
+        merge: Callable[[Statistic, Statistic], Statistic] = add,
+        *,
+        tile: int | None = None,
+    ) -> Statistic:
+        size = tile or tile_rows(self.block)
+
+        def fold_run(run: range) -> Statistic:
+            return reduce(merge, (to_host(statistic(self._tile(start, size))) for start in run))
+
+        with closing(in_order(fold_run, self._runs(size))) as parts:
+            total = reduce(merge, parts)
+        self.finite = True
+        return total
+
+    def map(self, function: Callable[[Block], Any], *, tile: int | None = None) -> Any:
+        if self.count == 1:  # too little for BLAS to share out, and too quick to be worth asking
+            return function(self._tile(0, 1))
+        size = tile or tile_rows(self.block)
+        if self.count <= size:
+            with serial_blas:
+                return function(self._tile(0, size))
+        stack = Stack(self.count)
+
+        def map_run(run: range) -> None:
+            for start in run:
+                check_interrupt()
+                stack.put(start, function(self._tile(start, size)))
+
+        side_by_side(map_run, self._runs(size))
+        self.finite = True
+        return stack.whole
+
+    def scan(
+        self,
+        step: Callable[[State, Block], State],
+        state: State,
+        *,
+        shuffle: np.random.Generator | None = None,
+        tile: int | None = None,
+    ) -> State:
+        size = tile or tile_rows(self.block)
+        block = self.gather()
+        order = None if shuffle is None else shuffle.permutation(self.count)
+
+        def fetch(start: int) -> Block:
+            rows = slice(start, min(start + size, self.count))
+            return block[rows if order is None else order[rows]]
+
+        # The steps must follow one another, but the pool can fetch their rows in advance.
+        with closing(in_order(fetch, range(0, self.count, size))) as blocks:
+            return reduce(step, blocks, state)
+
+    def sample(self, count: int, seed: int = 0) -> Block:
+        if count >= self.count:
+            return self.gather().to_host()
+        rows = np.random.default_rng(seed).choice(self.count, count, replace=False, shuffle=False)
+        return self._checked(self.block[np.sort(rows)])
+
+    @cached_property
+    def glimpse(self) -> Block:
+        if self.count <= 4096:  # drawing at random would cost more than a small fit
+            return self._checked(self.block[:: self.count // 64 + 1])
+        return super().glimpse
+
+    def _checked(self, some: Block) -> Block:
+        if not self.finite and some.X.first_nonfinite():
+            self.gather()  # fails, and names the first such row of all
+        return some.to_host()
+
+    def gather(self) -> Block:
+        if not self.finite:
+            self.fold(len)
+        return self.block
+
+    def retarget(self, function: Callable[[Array, Array], tuple[Array, Array]]) -> "MemoryRows":
+        return MemoryRows(self.block.retarget(function), self.names, self.finite)
+
+    def labels(self) -> Array:
+        return distinct(self.block.y)
+
+    @cached_property
+    def total_weight(self) -> float:
+        weight = self.block.weight
+        return float(self.count if weight is None else namespace(weight).sum(weight))
+
+
+class Stack:
+    """An array, or a tuple of arrays, of `count` rows that threads fill piece by piece."""
+
+    def __init__(self, count: int) -> None:
+        self.count, self.lock = count, threading.Lock()
+        self.whole: Any = None
+
+    def put(self, start: int, piece: Any) -> None:
+        several = isinstance(piece, tuple)
+        with self.lock:
+            if self.whole is None:
+                self.whole = tuple(map(self._empty, piece)) if several else self._empty(piece)
+        for whole, part in (
+            zip(self.whole, piece, strict=True) if several else [(self.whole, piece)]
+        ):
+            whole[start : start + part.shape[0], ...] = part
+
+    def _empty(self, piece: Array) -> Array:
+        shape = (self.count, *piece.shape[1:])
+        return namespace(piece).empty(shape, dtype=piece.dtype, device=piece.device)

@@ -1,0 +1,102 @@
+"""Means, variances and covariances of rows, in one pass.
+
+Sums are taken about a typical value of each column (`Rows.origin`), because the raw squares of
+timestamps would swamp their variance. Sums about one point merge by plain addition, and are moved
+to the mean once, at the end.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from thalweg.errors import InputError
+from thalweg.rows.arrays import Array
+from thalweg.rows.base import Rows, tile_rows
+from thalweg.rows.block import Block
+from thalweg.rows.dense import Dense
+
+# Moving a sum of squares to the mean cancels digits. Past this factor, sum again about the mean.
+MOST_CANCELLATION = 1e3
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Total weight, mean and scatter Σᵢ wᵢ (zᵢ − mean)(zᵢ − mean)ᵀ of some rows z."""
+
+    weight: float
+    origin: Array  # (d,)
+    shift: Array  # (d,): mean − origin, kept apart so that a large origin costs it no digits
+    scatter: Array  # (d, d), or only its diagonal (d,)
+
+    @property
+    def mean(self) -> Array:
+        return self.origin + self.shift
+
+    @property
+    def variance(self) -> Array:
+        """Of each column, over the total weight. Exactly zero for a constant column."""
+        squares = self.scatter if self.scatter.ndim == 1 else self.scatter.diagonal()
+        return np.maximum(squares, 0) / self.weight
+
+    @property
+    def scale(self) -> Array:
+        """What standardises each column: its standard deviation, or 1 if it is constant."""
+        variance = self.variance
+        return np.where(variance > 0, np.sqrt(variance), 1.0)
+
+
+def moments(rows: Rows, *, target: bool = False, diagonal: bool = False) -> Moments:
+    """The moments of z = x, or with `target` of z = [x, y]; with `diagonal`, no covariances."""
+    origin = rows.origin
+    if target:
+        y = rows.glimpse.y
+        origin = np.concatenate([origin, Dense(y.reshape(len(y), -1)).median()])
+    about = _squares_about if diagonal else _products_about
+    with np.errstate(over="ignore", invalid="ignore"):
+        found = about(rows, origin)
+        # Weights, or an unlucky sample, can leave the origin far from the rows that count.
+        if np.any(found.shift**2 > MOST_CANCELLATION * found.variance):
+            found = about(rows, np.where(found.shift**2 > found.variance, found.mean, origin))
+    if not np.isfinite(found.variance).all():
+        column = np.flatnonzero(~np.isfinite(found.variance))[0]
+        place = f"Column {column}" if column < rows.width else "The target"
+        raise InputError(f"{place} holds numbers too large to square. Use a larger unit.")
+    return found
+
+
+def _targets_less(block: Block, origin: Array) -> list[Array]:
+    """Each column of y less its origin; none if there are no origins."""
+    if not len(origin):
+        return []
+    Y = block.X.xp.reshape(block.y, (len(block), -1))
+    return [Y[:, j] - float(origin[j]) for j in range(len(origin))]
+
+
+def _products_about(rows: Rows, origin: Array) -> Moments:
+    d = rows.width
+
+    def products(block: Block) -> Array:
+        # With a column of ones, the same product holds the sums and the total weight.
+        ones = block.X.beside(np.ones(len(block)))
+        return block.X.gram(block.weight, origin[:d], [*_targets_less(block, origin[d:]), ones])
+
+    # A tile must outweigh the d × d products that it returns.
+    gram = rows.fold(products, tile=max(tile_rows(rows.glimpse), d) if d > 256 else None)
+    weight, sums = gram[-1, -1], gram[-1, :-1]
+    shift = sums / weight
+    return Moments(float(weight), origin, shift, gram[:-1, :-1] - np.outer(sums, shift))
+
+
+def _squares_about(rows: Rows, origin: Array) -> Moments:
+    d = rows.width
+
+    def sums_and_squares(block: Block) -> tuple[Array, Array]:
+        xp, w = block.X.xp, block.weights()
+        parts = [block.X.minus(origin[:d])]
+        parts += [Dense(y[:, None]) for y in _targets_less(block, origin[d:])]
+        sums = xp.concat([part.tdot(w) for part in parts])
+        return sums, xp.concat([part.squared().tdot(w) for part in parts])
+
+    sums, squares = rows.fold(sums_and_squares)
+    shift = sums / rows.total_weight
+    return Moments(rows.total_weight, origin, shift, squares - sums * shift)

@@ -1,0 +1,94 @@
+"""Sparse storage."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from thalweg.rows.arrays import Array, as_float
+from thalweg.rows.dense import Dense
+from thalweg.rows.matrix import Matrix
+
+
+def csr_view(data: Array, indices: Array, indptr: Array, shape: tuple[int, int]) -> Any:
+    """A CSR array on these very arrays. SciPy's constructor would check and copy them."""
+    from scipy.sparse import csr_array
+
+    matrix = csr_array(shape)
+    matrix.data, matrix.indices = data, indices
+    matrix.indptr = indptr.astype(indices.dtype, copy=False)
+    return matrix
+
+
+class Sparse(Matrix):
+    """Only the nonzero entries stored, as a SciPy CSR array with no entry given twice."""
+
+    def __init__(self, values: Any) -> None:
+        self.values, self.shape = values, values.shape
+
+    @property
+    def entries(self) -> int:
+        return len(self.values.data)
+
+    def __getitem__(self, rows: slice | Array) -> "Sparse":
+        if not isinstance(rows, slice) or rows.step not in (None, 1):
+            return Sparse(self.values[rows])
+        start, stop, _ = rows.indices(self.shape[0])
+        X, shape = self.values, (stop - start, self.shape[1])
+        stored = slice(X.indptr[start], X.indptr[stop])
+        indptr = X.indptr[start : stop + 1] - stored.start
+        return Sparse(csr_view(X.data[stored], X.indices[stored], indptr, shape))
+
+    def __matmul__(self, v: Array) -> Array:
+        return self.values @ v
+
+    def tdot(self, v: Array) -> Array:
+        return self.values.T @ v
+
+    def gram(
+        self, weight: Array = None, origin: Array = None, extra: Sequence[Array] = ()
+    ) -> Array:
+        X = self.minus(np.zeros(self.shape[1]) if origin is None else origin).values
+        DX = X if weight is None else self._holding(X, X.data * weight.repeat(np.diff(X.indptr)))
+        inner = (X.T.tocsr() @ DX).toarray()
+        if not len(extra):
+            return inner
+        E = np.column_stack(extra)
+        cross = DX.T @ E
+        return np.block([[inner, cross], [cross.T, Dense(E).gram(weight)]])
+
+    @staticmethod
+    def _holding(pattern: Any, data: Array) -> Any:
+        return csr_view(data, pattern.indices, pattern.indptr, pattern.shape)
+
+    def minus(self, origin: Array) -> "Sparse":
+        X = self._holding(self.values, as_float(self.values.data))
+        moved = np.flatnonzero(origin).astype(X.indices.dtype)
+        if not len(moved):
+            return Sparse(X)
+        n = self.shape[0]
+        starts = np.arange(n + 1) * len(moved)
+        return Sparse(X - csr_view(np.tile(origin[moved], n), np.tile(moved, n), starts, X.shape))
+
+    def squared(self) -> "Sparse":
+        return Sparse(self._holding(self.values, as_float(self.values.data) ** 2))
+
+    def median(self) -> Array:
+        n, d = self.shape
+        mostly_stored = np.flatnonzero(np.bincount(self.values.indices, minlength=d) > n / 2)
+        median = np.zeros(d)
+        median[mostly_stored] = Dense(self.values[:, mostly_stored].toarray()).median()
+        return median
+
+    def first_nonfinite(self) -> tuple[int, int, float] | None:
+        X = self.values
+        if (found := Dense(X.data[:, None]).first_nonfinite()) is None:
+            return None
+        entry, _, value = found
+        return int(np.searchsorted(X.indptr, entry, "right")) - 1, int(X.indices[entry]), value
+
+    def to_dense(self) -> Array:
+        return self.values.toarray()
+
+    def to_csr(self) -> Any:
+        return self.values

@@ -1,0 +1,167 @@
+"""One thread pool for everything, with BLAS held to a single thread while it works.
+
+Work is cut up by its size alone and results are taken in order, so the number of threads changes
+the time and never a bit of the answer.
+"""
+
+import os
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from functools import cache
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from thalweg.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_limit: ContextVar[int | None] = ContextVar("limit", default=None)
+# Set inside a pool thread only. It tells long work there that its caller has given up.
+_abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
+
+
+@cache
+def _libraries(scipy_loaded: bool) -> list[Any]:
+    """The BLAS libraries of this process. SciPy brings one of its own, so look again after it."""
+    return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+class SerialBlas:
+    """A context that holds BLAS to one thread until the last of its users has left."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.users = 0
+        self.allowed: dict[str, tuple[Any, int]] = {}  # each library's threads before we came
+
+    def __enter__(self) -> None:
+        with self.lock:
+            self.users += 1
+            for library in _libraries("scipy.linalg" in sys.modules):
+                if library.filepath not in self.allowed:
+                    self.allowed[library.filepath] = library, library.get_num_threads()
+                    library.set_num_threads(1)
+
+    def __exit__(self, *exception: object) -> None:
+        with self.lock:
+            self.users = max(self.users - 1, 0)
+            if not self.users:
+                self._restore()
+
+    def _restore(self) -> None:
+        while self.allowed:
+            library, threads = self.allowed.popitem()[1]
+            library.set_num_threads(threads)
+
+    def forget(self) -> None:
+        """Start afresh in a forked child, where the threads that held BLAS do not exist."""
+        self.lock, self.users = threading.Lock(), 0
+        self._restore()
+
+
+serial_blas = SerialBlas()
+
+
+def scipy_linalg() -> Any:
+    """`scipy.linalg`, imported on first need, with its BLAS held like NumPy's."""
+    import scipy.linalg
+
+    with serial_blas:
+        return scipy.linalg
+
+
+@contextmanager
+def limit_threads(count: int | None) -> Iterator[None]:
+    """Use exactly `count` threads within this context. None leaves the choice to the machine."""
+    if count is not None and count < 1:
+        raise InputError(f"The number of threads must be at least 1, not {count}.")
+    token = _limit.set(count)
+    try:
+        yield
+    finally:
+        _limit.reset(token)
+
+
+def thread_count() -> int:
+    """How many threads work that starts here may use."""
+    if _abandoned.get() is not None:
+        return 1  # already on the pool, whose other threads are busy with our siblings
+    if limit := _limit.get():
+        return limit
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    limits = [cores or 1]
+    if (asked := os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()).isdigit():
+        limits.append(int(asked))
+    with serial_blas:  # threadpoolctl and joblib state their limits by setting BLAS's
+        limits += [threads for _, threads in list(serial_blas.allowed.values())]
+    return max(min(limits), 1)
+
+
+def check_interrupt() -> None:
+    """Stop long work on a pool thread once its caller has failed or been interrupted."""
+    abandoned = _abandoned.get()
+    if abandoned is not None and abandoned.is_set():
+        raise CancelledError
+
+
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, thread_name_prefix="thalweg")
+
+
+def in_order(
+    function: Callable[[Item], Result], items: Sequence[Item], ahead: int = 2
+) -> Generator[Result, None, None]:
+    """Yield `function(item)` for each item, computed up to `ahead` items a thread in advance."""
+    with serial_blas:
+        threads = thread_count() if len(items) > 1 else 1
+        if threads == 1:
+            for item in items:
+                check_interrupt()
+                yield function(item)
+            return
+
+        abandoned = threading.Event()
+
+        def work(item: Item) -> Result:
+            _abandoned.set(abandoned)
+            return function(item)
+
+        pending: deque[Future[Result]] = deque()
+        try:
+            for item in items:
+                pending.append(_pool(threads).submit(copy_context().run, work, item))
+                if len(pending) >= ahead * threads:
+                    yield _first(pending)
+            while pending:
+                yield _first(pending)
+        finally:
+            abandoned.set()
+            wait([future for future in pending if not future.cancel()])
+
+
+def _first(pending: deque[Future[Result]]) -> Result:
+    pending[0].result()  # wait while it is still listed, so that an interruption sees it out
+    return pending.popleft().result()
+
+
+def side_by_side(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """`[function(item) for item in items]`, one item a thread: folds, networks, class pairs."""
+    listed = list(items)
+    return list(in_order(function, listed, ahead=len(listed)))
+
+
+def _after_fork() -> None:
+    _pool.cache_clear()
+    serial_blas.forget()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
