@@ -1,0 +1,91 @@
+"""The loss of one row, as a function of its score z = w·x + b and its target y.
+
+Each formula takes its namespace `xp` and uses only what Numba also has for scalars. So the same
+lines serve NumPy, a GPU and a compiled loop over single rows.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from thalweg.rows import Array
+
+Formula = Callable[[Array, Array, Any], Array]
+
+
+@dataclass(frozen=True)
+class Loss:
+    value: Formula  # L(z, y)
+    slope: Formula  # ∂L/∂z
+    curvature: Formula  # ∂²L/∂z²
+
+
+def squared(z: Array, y: Array, xp: Any) -> Array:
+    return (z - y) ** 2 / 2
+
+
+def squared_slope(z: Array, y: Array, xp: Any) -> Array:
+    return z - y
+
+
+def absolute(z: Array, y: Array, xp: Any) -> Array:
+    return xp.abs(z - y)
+
+
+def absolute_slope(z: Array, y: Array, xp: Any) -> Array:
+    return xp.sign(z - y)
+
+
+def sigmoid(z: Array, xp: Any) -> Array:
+    """1 / (1 + e⁻ᶻ), arranged so that no exponential overflows."""
+    return xp.exp(xp.minimum(z, 0.0)) / (1 + xp.exp(-xp.abs(z)))
+
+
+def log(z: Array, y: Array, xp: Any) -> Array:
+    """−y·log p − (1 − y)·log(1 − p), for p = sigmoid(z) and y of 0 or 1."""
+    return xp.maximum(z, 0.0) - y * z + xp.log1p(xp.exp(-xp.abs(z)))
+
+
+def log_slope(z: Array, y: Array, xp: Any) -> Array:
+    return sigmoid(z, xp) - y
+
+
+def log_curvature(z: Array, y: Array, xp: Any) -> Array:
+    """p·(1 − p)."""
+    odds = xp.exp(-xp.abs(z))
+    return odds / (1 + odds) ** 2
+
+
+SQUARED = Loss(squared, squared_slope, lambda z, y, xp: xp.ones_like(z))
+ABSOLUTE = Loss(absolute, absolute_slope, lambda z, y, xp: xp.zeros_like(z))
+LOG = Loss(log, log_slope, log_curvature)
+
+
+# With several classes, Z and Y have a column for each, and Y is one-hot.
+
+
+def log_softmax(Z: Array, xp: Any) -> Array:
+    shifted = Z - xp.max(Z, axis=1, keepdims=True)
+    return shifted - xp.log(xp.sum(xp.exp(shifted), axis=1, keepdims=True))
+
+
+def softmax(Z: Array, xp: Any) -> Array:
+    E = xp.exp(Z - xp.max(Z, axis=1, keepdims=True))
+    return E / xp.sum(E, axis=1, keepdims=True)
+
+
+def cross_entropy(Z: Array, Y: Array, xp: Any) -> Array:
+    return -xp.sum(Y * log_softmax(Z, xp), axis=1)
+
+
+def cross_entropy_slope(Z: Array, Y: Array, xp: Any) -> Array:
+    return softmax(Z, xp) - Y
+
+
+def cross_entropy_curvature(Z: Array, Y: Array, xp: Any) -> Array:
+    """The diagonal of each row's Hessian, diag(p) − ppᵀ."""
+    P = softmax(Z, xp)
+    return P * (1 - P)
+
+
+CROSS_ENTROPY = Loss(cross_entropy, cross_entropy_slope, cross_entropy_curvature)
