@@ -1,0 +1,100 @@
+"""What all estimators share: taking rows in `fit`, and handing them to `predict`."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, ClassVar, TypeVar, cast
+
+import numpy as np
+
+from thalweg.errors import InputError
+from thalweg.models import metrics
+from thalweg.models.inputs import Target, as_rows, column_names, select_columns
+from thalweg.models.protocol import Parameters, estimator, not_fitted
+from thalweg.rows import Array, Matrix, Rows
+from thalweg.rows.arrays import to_host
+from thalweg.rows.threads import serial_blas
+
+__all__ = ["Estimator", "Regressor", "estimator", "fitting"]
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def fitting(method: Method) -> Method:
+    """Mark `fit` or `partial_fit`: one that fails leaves the model as it was.
+
+    BLAS is held to one thread throughout, so that the solver too gives the same bits everywhere.
+    """
+
+    @wraps(method)
+    def fit(self: "Estimator", *arguments: Any, **named: Any) -> Any:
+        before = dict(vars(self))
+        try:
+            with serial_blas:
+                return method(self, *arguments, **named)
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    return cast(Method, fit)
+
+
+class Estimator(Parameters):
+    _target: ClassVar[Target | None] = None
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "n_features_in_")
+
+    def _require_fitted(self) -> None:
+        if not hasattr(self, "n_features_in_"):
+            raise not_fitted(self)
+
+    def _training_rows(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, resume: bool = False
+    ) -> Rows:
+        """The rows to fit. With `resume`, for `partial_fit`, they must match the earlier ones."""
+        if resume and self.__sklearn_is_fitted__():
+            return self._rows(X, y, sample_weight, self._target)
+        rows = as_rows(X, y, sample_weight, target=self._target)
+        self.n_features_in_ = rows.width
+        vars(self).pop("feature_names_in_", None)
+        if (names := column_names(X)) is not None:
+            self.feature_names_in_ = np.array(names, dtype=object)
+        return rows
+
+    def _rows(
+        self, X: Any, y: Any = None, sample_weight: Any = None, target: Target | None = None
+    ) -> Rows:
+        """New rows for a fitted model. A data frame's columns are matched by name."""
+        self._require_fitted()
+        if hasattr(self, "feature_names_in_"):
+            names, fitted = column_names(X), self.feature_names_in_.tolist()
+            if names is not None and names != fitted:
+                X = select_columns(X, fitted)
+        rows = as_rows(X, y, sample_weight, target=target)
+        if rows.width != self.n_features_in_:
+            raise InputError(
+                f"X has {rows.width} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        return rows
+
+    def _map(self, X: Any, function: Callable[[Matrix], Any], tile: int | None = None) -> Any:
+        """`function` of each block of new rows, stacked."""
+        return self._rows(X).map(lambda block: function(block.X), tile=tile)
+
+
+class Regressor(Estimator):
+    """Predicts a quantity. A subclass gives `fit` and `_predict`."""
+
+    _kind = "regressor"
+    _target = "number"
+
+    def _predict(self, X: Matrix) -> Array:
+        raise NotImplementedError
+
+    def predict(self, X: Any) -> Array:
+        return self._map(X, self._predict)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R² of the predictions."""
+        return metrics.r2(to_host(y), to_host(self.predict(X)), to_host(sample_weight))

@@ -1,0 +1,90 @@
+"""What all classifiers share: labels, their indices and their weights."""
+
+from typing import Any
+
+import numpy as np
+
+from thalweg.errors import InputError
+from thalweg.models import metrics
+from thalweg.models.base import Estimator
+from thalweg.models.parameters import check_choice
+from thalweg.rows import Array, Matrix, Rows
+from thalweg.rows.arrays import beside, on_host, to_host
+
+MOST_CLASSES = 10_000
+
+
+class Classifier(Estimator):
+    """Predicts one of `classes_`. A subclass gives `fit` and `_scores`."""
+
+    _kind = "classifier"
+    _target = "label"
+
+    def _scores(self, X: Matrix) -> Array:
+        """(n, classes), largest for the predicted class; or (n,), positive for the second one."""
+        raise NotImplementedError
+
+    def _numbered(self, rows: Rows, classes: Any = None) -> Rows:
+        """Set `classes_`, from the rows unless given, and replace each label by its index there."""
+        present = rows.labels()
+        known = present if classes is None else np.unique(classes)
+        if len(known) > MOST_CLASSES:
+            raise InputError(f"y has {len(known):,} classes; the limit is {MOST_CLASSES:,}.")
+        if classes is not None and len(strays := np.setdiff1d(present, known)):
+            raise InputError(f"y has labels {strays.tolist()} that are not in {known.tolist()}.")
+        self.classes_ = known
+        return rows.retarget(lambda y, weight: (np.searchsorted(known, to_host(y)), weight))
+
+    def _class_totals(self, rows: Rows) -> Array:
+        """The weight of each class among numbered rows."""
+        k = len(self.classes_)
+        return rows.fold(lambda b: np.bincount(to_host(b.y), to_host(b.weight), k).astype(float))
+
+    def _class_weights(self, rows: Rows, class_weight: Any) -> Array:
+        """The factor that `class_weight` (None, "balanced" or a dict) gives each class."""
+        labels = self.classes_.tolist()
+        if isinstance(class_weight, dict):
+            strays = [label for label in class_weight if label not in labels]
+            if strays and any(label not in class_weight for label in labels):
+                raise InputError(f"class_weight names {strays}, but the classes are {labels}.")
+            factors = np.array([class_weight.get(label, 1.0) for label in labels], dtype=float)
+            if not (np.isfinite(factors).all() and factors.min() >= 0):
+                raise InputError(f"class_weight must be finite and ≥ 0, not {class_weight}.")
+            return factors
+        check_choice("class_weight", class_weight, (None, "balanced"))
+        if class_weight is None:
+            return np.ones(len(labels))
+        totals = self._class_totals(rows)
+        return totals.sum() / (np.count_nonzero(totals) * np.where(totals > 0, totals, np.inf))
+
+    def _reweighted(self, rows: Rows, class_weight: Any) -> Rows:
+        """Numbered rows, with `class_weight` multiplied into their weights."""
+        if class_weight is None:
+            return rows
+        factors = self._class_weights(rows, class_weight)
+
+        def reweigh(y: Array, weight: Array) -> tuple[Array, Array]:
+            factor = beside(y, factors[to_host(y)])
+            return y, factor if weight is None else factor * weight
+
+        return rows.retarget(reweigh)
+
+    def _labels(self, index: Array) -> Array:
+        """The classes at these indices. Text cannot live on a device, so it comes to the host."""
+        labels = self.classes_[to_host(index)]
+        return (
+            labels if on_host(index) or labels.dtype.kind not in "biuf" else beside(index, labels)
+        )
+
+    def _predict(self, X: Matrix) -> Array:
+        scores, xp = self._scores(X), X.xp
+        if scores.ndim == 1:
+            return self._labels(xp.astype(scores > 0, xp.int64))
+        return self._labels(xp.argmax(scores, axis=1))
+
+    def predict(self, X: Any) -> Array:
+        return self._map(X, self._predict)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy of the predictions."""
+        return metrics.accuracy(to_host(y), to_host(self.predict(X)), to_host(sample_weight))

@@ -1,0 +1,155 @@
+"""What users pass as X, y and sample_weight, checked and turned into rows.
+
+Several messages use scikit-learn's words, because its checks and its users' code look for them.
+"""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from thalweg.errors import InputError
+from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows, Rows, Sparse
+from thalweg.rows.arrays import as_float, namespace, on_device, to_host
+from thalweg.rows.block import require_finite
+
+# What y must be: one column of numbers, one or more such columns, or labels of any type.
+Target = Literal["number", "numbers", "label"]
+
+
+def column_names(X: Any) -> list[str] | None:
+    """The names of a data frame's columns, if all of them are strings."""
+    names = getattr(X, "column_names" if hasattr(X, "num_columns") else "columns", None)
+    if names is None or not all(isinstance(name, str) for name in names):
+        return None
+    return list(names)
+
+
+def select_columns(frame: Any, names: Sequence[str]) -> Any:
+    """The columns that a model was fitted on, in that order."""
+    present = set(column_names(frame) or ())
+    if missing := [name for name in names if name not in present]:
+        raise InputError(f"X lacks columns that the model was fitted on: {missing}.")
+    return frame.select(list(names)) if hasattr(frame, "num_columns") else frame[list(names)]
+
+
+def as_numbers(values: Any, label: str) -> Array:
+    """`values` as an array of real numbers, without a copy where it already is one."""
+    if on_device(values):
+        return values
+    if isinstance(values, np.ma.MaskedArray):
+        values = np.ma.filled(values.astype(float), np.nan)
+    array = np.asarray(values)
+    kind = array.dtype.kind
+    if kind in "iub" or array.dtype in (np.float64, np.float32):
+        return array
+    if kind == "c":
+        raise InputError(f"Complex data not supported in {label}.")
+    if kind in "mM":
+        raise InputError(f"{label} holds dates or durations. Give numbers, or use thalweg.train.")
+    try:
+        if kind == "O" and hasattr(values, "isna"):  # pandas' NA has no value as a float
+            return values.to_numpy(dtype=np.float64, na_value=np.nan)
+        return array.astype(np.float64)
+    except ValueError as error:
+        raise InputError(
+            f"{label} must hold numbers only ({error}). thalweg.train reads text and categories."
+        ) from error
+
+
+def is_sparse(X: Any) -> bool:
+    sparse = sys.modules.get("scipy.sparse")  # whoever made a sparse matrix has imported it
+    return sparse is not None and sparse.issparse(X)
+
+
+def as_matrix(X: Any) -> Matrix:
+    if isinstance(X, Matrix):
+        return X
+    sparse = is_sparse(X)
+    values = X if sparse else as_numbers(X, "X")
+    if values.ndim != 2:
+        raise InputError(
+            f"X must be 2-D, a row for each sample, but its shape is {values.shape}. Reshape your "
+            "data with X.reshape(-1, 1) for one feature, or X.reshape(1, -1) for one sample."
+        )
+    if 0 in values.shape:
+        what = "feature" if values.shape[0] else "sample"
+        raise InputError(
+            f"X has 0 {what}(s) (shape={values.shape}) while a minimum of 1 is required."
+        )
+    if not sparse:
+        return Dense(values)
+    from scipy.sparse import csr_array
+
+    csr = csr_array(X.tocsr())
+    csr.data = as_numbers(csr.data, "X")
+    if not (X if X.format == "csr" else csr).has_canonical_format:
+        csr = csr.copy()
+        csr.sum_duplicates()
+    return Sparse(csr)
+
+
+def as_target(y: Any, X: Matrix, kind: Target) -> Array:
+    if y is None:
+        raise InputError("This model requires y to be passed, but the target y is None.")
+    if is_sparse(y):
+        raise InputError("Sparse y is not supported. Pass y.toarray().")
+    y = np.asarray(to_host(y)) if kind == "label" else as_float(as_numbers(y, "y"))
+    if y.ndim == 2 and y.shape[1] == 1 and kind != "numbers":
+        category = getattr(sys.modules.get("sklearn.exceptions"), "DataConversionWarning", None)
+        message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel()."
+        warnings.warn(message, category or UserWarning, stacklevel=6)
+        y = y[:, 0]
+    if y.ndim != 1 and not (y.ndim == 2 and y.shape[1] and kind == "numbers"):
+        raise InputError(f"y should be a 1d array, but its shape is {y.shape}.")
+    if y.shape[0] != X.shape[0]:
+        raise InputError(
+            f"Found inconsistent numbers of samples: {X.shape[0]} in X, {y.shape[0]} in y."
+        )
+    if kind == "label":
+        return _checked_labels(y)
+    y = X.beside(y) if X.xp is not np else to_host(y)
+    require_finite(Dense(X.xp.reshape(y, (X.shape[0], -1))), label="y")
+    return y
+
+
+def _checked_labels(y: Array) -> Array:
+    if y.dtype.kind == "O" and set(map(type, y)) - {str, np.str_}:
+        row = next(i for i, label in enumerate(y) if not isinstance(label, str))
+        if any(isinstance(label, str) for label in y):
+            raise InputError(f"Unknown label type: y is text, but row {row} holds {y[row]!r}.")
+        y = np.array(y.tolist())
+        y = as_numbers(y, "y") if y.dtype.kind == "O" else y
+    if y.dtype.kind in "fc":
+        require_finite(Dense(as_numbers(y, "y")[:, None]), label="y")
+        if np.any(y != np.floor(y)):
+            raise InputError("Unknown label type: continuous. Use a regressor for a quantity.")
+    return y
+
+
+def as_weights(weight: Any, X: Matrix) -> Array:
+    if weight is None:
+        return None
+    weight = as_float(as_numbers(weight, "sample_weight"))
+    if weight.ndim == 0:
+        weight = np.full(X.shape[0], float(weight))
+    if weight.shape != X.shape[:1]:
+        raise InputError(f"sample_weight has shape {weight.shape}; expected {X.shape[:1]}.")
+    require_finite(Dense(weight[:, None]), label="sample_weight")
+    xp = namespace(weight)
+    if xp.min(weight) < 0:
+        raise InputError(f"Negative values in sample_weight, as at row {int(xp.argmin(weight))}.")
+    if xp.max(weight) == 0:
+        raise InputError("Sample weights are all zero. At least one must be positive.")
+    return X.beside(weight) if X.xp is not np else to_host(weight)
+
+
+def as_rows(X: Any, y: Any = None, weight: Any = None, *, target: Target | None = None) -> Rows:
+    """Rows of X, with y if a kind of `target` is asked for. `Rows` bring y and weights along."""
+    if isinstance(X, Rows):
+        return X
+    matrix = as_matrix(X)
+    y = as_target(y, matrix, target) if target else None
+    return MemoryRows(Block(matrix, y, as_weights(weight, matrix)), column_names(X))

@@ -1,0 +1,130 @@
+"""A model as JSON and a list of arrays, and back.
+
+JSON's own values stand for themselves. Anything else is an object with one key that says what it
+is, such as {"array": 3} or {"object": ["Ridge", {...its attributes}]}.
+"""
+
+import math
+from functools import cached_property
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+import thalweg
+from thalweg.errors import InputError
+from thalweg.models.inputs import is_sparse
+from thalweg.rows import Array
+from thalweg.rows.arrays import to_host
+
+# The only classes that a file can name: the public estimators, and these parts of models.
+PARTS = {
+    "Moments": "rows.moments",
+    "Dense": "rows.dense",
+    "Sparse": "rows.sparse",
+    "Coded": "rows.coded",
+    "Column": "tables.columns",
+    "Polynomial": "models.polynomial",
+    "Inference": "models.summary",
+    "TableNB": "models.bayes",
+    "Nystroem": "models.nystroem",
+}
+
+
+class UnknownClassError(Exception):
+    pass
+
+
+def _class_named(name: str) -> Any:
+    if name in PARTS:
+        return getattr(import_module(f"thalweg.{PARTS[name]}"), name)
+    if name in thalweg.__all__ and hasattr(getattr(thalweg, name), "fit"):
+        return getattr(thalweg, name)
+    raise UnknownClassError(repr(name))
+
+
+def to_document(value: Any, arrays: list[Array]) -> Any:
+    """`value` as JSON. Its arrays are appended to `arrays`."""
+    value = to_host(value)
+    if isinstance(value, np.generic):
+        return (
+            {"scalar": to_document(np.asarray(value), arrays)}
+            if value.dtype.kind in "mM"
+            else to_document(value.item(), arrays)
+        )
+    if value is None or isinstance(value, bool | int | str):
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else {"float": repr(value)}
+    if isinstance(value, list):
+        return [to_document(item, arrays) for item in value]
+    if isinstance(value, tuple):
+        return {"tuple": to_document(list(value), arrays)}
+    if isinstance(value, dict):
+        return {"dict": to_document([list(pair) for pair in value.items()], arrays)}
+    if isinstance(value, np.ndarray):
+        if value.dtype.kind in "OT":
+            return {"objects": to_document(value.tolist(), arrays)}
+        index = next((i for i, stored in enumerate(arrays) if stored is value), len(arrays))
+        arrays[index : index + 1] = [value]
+        return {"array": index}
+    if is_sparse(value):
+        csr = value.tocsr()
+        return {"csr": to_document([csr.data, csr.indices, csr.indptr, csr.shape], arrays)}
+    if isinstance(value, np.random.Generator | np.random.RandomState):
+        return None  # a source of randomness is the caller's, and no part of what was learned
+    return {"object": [_name_of(value), {k: to_document(v, arrays) for k, v in _state(value)}]}
+
+
+def _name_of(value: object) -> str:
+    name = type(value).__name__
+    try:
+        if _class_named(name) is type(value):
+            return name
+    except UnknownClassError:
+        pass
+    raise InputError(f"Cannot save a {name}: a model file holds only Thalweg's own models.")
+
+
+def _state(value: object) -> list[tuple[str, Any]]:
+    """The attributes of an object, less those that it can work out again."""
+    return [
+        (name, attribute)
+        for name, attribute in vars(value).items()
+        if not isinstance(getattr(type(value), name, None), cached_property)
+        and name != "_metadata_request"
+    ]
+
+
+def from_document(node: Any, arrays: list[Array]) -> Any:
+    if isinstance(node, list):
+        return [from_document(item, arrays) for item in node]
+    if not isinstance(node, dict):
+        return node
+    [(kind, content)] = node.items()
+    if kind == "object":
+        cls, state = _class_named(content[0]), content[1]
+        value = object.__new__(cls)
+        vars(value).update({name: from_document(item, arrays) for name, item in state.items()})
+        return value
+    content = from_document(content, arrays)
+    match kind:
+        case "float":
+            return float(content)
+        case "scalar":
+            return content[()]
+        case "tuple":
+            return tuple(content)
+        case "dict":
+            return dict(content)
+        case "objects":
+            return np.array(content, dtype=object)
+        case "array":
+            return arrays[content]
+        case "csr":
+            from scipy.sparse import csr_array
+
+            matrix = csr_array(tuple(content[:3]), shape=content[3])
+            matrix.check_format(full_check=True)  # compiled loops trust these indices
+            return matrix
+    raise ValueError(f"unknown kind of value {kind!r}")

@@ -1,0 +1,111 @@
+"""The model file: a zip of one JSON document and .npy arrays. Opening one runs no code."""
+
+import json
+import math
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from thalweg.errors import InputError
+from thalweg.files import PathLike, replacing
+from thalweg.rows import Array
+from thalweg.workflow.document import UnknownClassError, from_document, to_document
+
+FORMAT = "thalweg model"
+VERSION = 1
+DOCUMENT = "model.json"
+
+
+def save(model: Any, path: PathLike) -> None:
+    """Write a fitted estimator, or a model from `train`. A failure leaves any old file whole."""
+    if hasattr(model, "_require_fitted"):
+        model._require_fitted()
+    arrays: list[Array] = []
+    document = {"format": FORMAT, "version": VERSION, "model": to_document(model, arrays)}
+    # Entries carry no date, so the same model is always the same bytes.
+    with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(DOCUMENT), json.dumps(document, allow_nan=False))
+        for index, array in enumerate(arrays):
+            with archive.open(zipfile.ZipInfo(f"{index}.npy"), "w", force_zip64=True) as entry:
+                np.lib.format.write_array(entry, array, version=(1, 0), allow_pickle=False)
+        archive.comment = _seal(archive)
+
+
+def load(path: PathLike) -> Any:
+    """Read what `save` wrote."""
+    try:
+        with open(path, "rb") as file:
+            if not _begins_as_model(file.read(64)):
+                raise InputError(f"{path} is not a Thalweg model file.")
+            if not zipfile.is_zipfile(file):
+                raise InputError(f"{path} is truncated: its end is missing. Copy it again.")
+            with zipfile.ZipFile(file) as archive:
+                return _read(archive, path)
+    except InputError:
+        raise
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnknownClassError as error:
+        raise InputError(
+            f"{path} holds a {error}, which this Thalweg does not know: it is newer, or altered."
+        ) from error
+    except _DAMAGE as error:
+        raise InputError(f"{path} has been altered or damaged ({error}). Copy it again.") from error
+
+
+_DAMAGE = (
+    *(zipfile.BadZipFile, EOFError, OSError, RuntimeError),  # of the archive
+    *(ValueError, LookupError, TypeError, AttributeError),  # of what it holds
+)
+
+
+def is_model_file(path: PathLike) -> bool:
+    if not Path(path).is_file():
+        return False
+    with open(path, "rb") as file:
+        return _begins_as_model(file.read(64))
+
+
+def _begins_as_model(head: bytes) -> bool:
+    """A zip names its first entry at byte 30, so even a truncated file can be recognised."""
+    return head.startswith(b"PK\x03\x04") and head[30:].startswith(DOCUMENT.encode())
+
+
+def _read(archive: zipfile.ZipFile, path: PathLike) -> Any:
+    # Nothing is compressed, so an honest file can never ask for more memory than its own size.
+    entries = archive.infolist()
+    if any(entry.compress_type != zipfile.ZIP_STORED for entry in entries):
+        raise ValueError("it has been packed again")
+    if sum(entry.file_size for entry in entries) > Path(path).stat().st_size:
+        raise ValueError("it claims more than it holds")
+    document = json.loads(archive.read(DOCUMENT))
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise InputError(f"{path} is not a Thalweg model file.")
+    if document["version"] > VERSION:
+        raise InputError(
+            f"{path} has format {document['version']}, from a newer Thalweg; this one reads up to "
+            f"format {VERSION}. Upgrade Thalweg."
+        )
+    if archive.comment != _seal(archive):
+        raise ValueError("its checksum does not match")
+    arrays = [_read_array(archive, f"{index}.npy") for index in range(len(entries) - 1)]
+    return from_document(document["model"], arrays)
+
+
+def _seal(archive: zipfile.ZipFile) -> bytes:
+    """A checksum of the entries' own checksums, which a zip tool would renew after an edit."""
+    listing = [(entry.filename, entry.file_size, entry.CRC) for entry in archive.infolist()]
+    return b"%08x" % zlib.crc32(json.dumps(listing).encode())
+
+
+def _read_array(archive: zipfile.ZipFile, name: str) -> Array:
+    with archive.open(name) as entry:
+        np.lib.format.read_magic(entry)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(entry)
+        if entry.tell() + math.prod(shape) * dtype.itemsize != archive.getinfo(name).file_size:
+            raise ValueError(f"{name} is not the size that it claims")
+        entry.seek(0)
+        return np.lib.format.read_array(entry, allow_pickle=False)
