@@ -1,0 +1,91 @@
+"""Rows packed so that one `product` gives a tile of squared distances inside a kernel.
+
+With z = scale·(x − origin) and q = scale·(p − origin),
+
+    [z, ‖z‖², 1] · [−2q, 1, ‖q‖²] = scale²·‖x − p‖²
+
+so `product(rows[i : i + r], panels[b], tile, False)` measures r rows against the points of panel b.
+`rows.distances.rounding` bounds the error of each entry.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from thalweg.kernels.compiler import kernel
+from thalweg.kernels.product import PATCH_VECTORS, VECTOR_BYTES
+
+ALIGNMENT = 64  # bytes; a vector that straddles two cache lines takes two loads
+STRIP = 2**18  # entries converted at a time, so that no float64 copy of the whole is made
+
+
+def aligned(shape: tuple[int, ...], dtype: Any) -> Any:
+    """An empty array that starts on a cache line."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    room = np.empty(size + ALIGNMENT, np.uint8)
+    start = -room.ctypes.data % ALIGNMENT
+    return room[start : start + size].view(dtype).reshape(shape)
+
+
+def plain(X: Any, dtype: Any = np.float64) -> Any:
+    """X in one type and order, and read-only: every other form would be compiled for anew."""
+    view = np.ascontiguousarray(X, dtype).view()
+    view.flags.writeable = False
+    return view
+
+
+def panel_width(dtype: Any) -> int:
+    """As many points as `product` takes in one sweep."""
+    return PATCH_VECTORS * VECTOR_BYTES // np.dtype(dtype).itemsize
+
+
+def pack_rows(X: Any, origin: Any, scale: float = 1.0, dtype: Any = np.float32) -> Any:
+    """(n, d + 2): the rows [z, ‖z‖², 1]."""
+    n, d = X.shape
+    rows, step = aligned((n, d + 2), dtype), max(STRIP // d, 1)
+    for i in range(0, n, step):
+        _fill_rows(plain(X[i : i + step]), plain(origin), float(scale), rows[i : i + step])
+    return rows
+
+
+def pack_panels(
+    X: Any, origin: Any, scale: float = 1.0, dtype: Any = np.float32, width: int | None = None
+) -> Any:
+    """(⌈n / width⌉, d + 2, width): the columns [−2q, 1, ‖q‖²], point i in panel i // width.
+
+    The spare columns of the last panel are infinitely far from every row.
+    """
+    (n, d), width = X.shape, width or panel_width(dtype)
+    panels, step = aligned((-(-n // width), d + 2, width), dtype), max(STRIP // (d * width), 1)
+    panels[-1:] = 0
+    panels[-1:, -1] = np.inf
+    for b in range(0, len(panels), step):
+        strip = plain(X[b * width : (b + step) * width])
+        _fill_panels(strip, plain(origin), float(scale), panels[b : b + step])
+    return panels
+
+
+@kernel
+def _fill_rows(X: Any, origin: Any, scale: float, rows: Any) -> None:
+    n, d = X.shape
+    for i in range(n):
+        norm = 0.0
+        for j in range(d):
+            z = (X[i, j] - origin[j]) * scale
+            rows[i, j] = z
+            norm += z * z
+        rows[i, d], rows[i, d + 1] = norm, 1
+
+
+@kernel
+def _fill_panels(X: Any, origin: Any, scale: float, panels: Any) -> None:
+    (n, d), width = X.shape, panels.shape[2]
+    for b in range(len(panels)):
+        for column in range(min(width, n - b * width)):
+            i, norm = b * width + column, 0.0
+            for j in range(d):
+                q = (X[i, j] - origin[j]) * scale
+                panels[b, j, column] = -2 * q
+                norm += q * q
+            panels[b, d, column], panels[b, d + 1, column] = 1, norm

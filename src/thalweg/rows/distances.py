@@ -1,0 +1,85 @@
+"""Squared distances between a block of rows and some points, by one matrix product.
+
+    ‖x − p‖² = ‖x − o‖² − 2 (x − o)·(p − o) + ‖p − o‖²
+
+holds about any origin o. About zero, an offset such as a timestamp's would cancel every digit, so o
+is a typical row.
+"""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from thalweg.rows.arrays import Array, as_float
+from thalweg.rows.base import ORIGIN_SAMPLE
+from thalweg.rows.dense import Dense
+from thalweg.rows.matrix import Matrix
+
+SPARSEST_DENSE = 16  # entries for each stored one; up to here a dense product is the quicker
+
+
+def typical_row(X: Matrix) -> Array:
+    """An origin among these rows, on the host. It is zero for a sparse column."""
+    return X[:: X.shape[0] // ORIGIN_SAMPLE + 1].median()
+
+
+def squared_norms(X: Matrix) -> Array:
+    """‖x‖² of each row."""
+    return X.squared() @ np.ones(X.shape[1])
+
+
+def rounding(width: int, dtype: Any = np.float64) -> float:
+    """The most that the expansion can be off, as a share of ‖x − o‖² + ‖p − o‖².
+
+    A sum of d + 2 products loses (d + 2)·ε/2 of the sum of their sizes (Higham, Accuracy and
+    Stability of Numerical Algorithms, 3.1), which is at most twice those norms. The rest allows for
+    rounding the coordinates and the norms themselves.
+    """
+    return (1.5 * width + 8) * float(np.finfo(dtype).eps)
+
+
+class Points:
+    """m points of any storage, prepared once on the host to be measured against many blocks.
+
+    The `origin` is by default a typical one of them. For dense points and sparse blocks, give the
+    blocks' own origin, which keeps them sparse.
+    """
+
+    def __init__(self, points: Matrix, origin: Array = None) -> None:
+        points = points.to_host()
+        self.origin = typical_row(points) if origin is None else origin
+        self.centred = points.minus(self.origin)
+        self.norms = squared_norms(self.centred)  # (m,)
+
+    @cached_property
+    def _columns(self) -> Any:
+        """The centred points as the columns of a (d, m) array, sparse only where that pays."""
+        P = self.centred
+        if P.shape[0] * P.shape[1] > SPARSEST_DENSE * P.entries:
+            return P.to_csr().T.tocsr()
+        return np.ascontiguousarray(P.to_dense().T)
+
+    def products(self, Z: Matrix) -> Array:
+        """(n, m): z·(p − origin), beside Z. With a zero origin, the plain inner products."""
+        columns = self._columns
+        if isinstance(columns, np.ndarray):
+            return Z @ columns
+        if Z.xp is not np:
+            return Z @ columns.toarray()
+        if isinstance(Z, Dense):
+            return as_float(Z.values) @ columns
+        return (Z.to_csr() @ columns).toarray()
+
+    def measure(self, X: Matrix) -> tuple[Array, Array]:
+        """(n, m) ‖x − p‖² as rounded, perhaps below zero; and (n,) ‖x − origin‖², to bound that."""
+        Z = X.minus(self.origin)
+        norms, squares = squared_norms(Z), self.products(Z)
+        squares *= -2
+        squares += norms[:, None]
+        squares += X.beside(self.norms)
+        return squares, norms
+
+    def squared_distances(self, X: Matrix) -> Array:
+        """(n, m): ‖x − p‖² in float64, beside X."""
+        return X.xp.maximum(self.measure(X)[0], 0.0)

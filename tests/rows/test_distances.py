@@ -1,0 +1,50 @@
+import array_api_strict
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+from scipy.spatial.distance import cdist
+
+from thalweg.kernels.distances import pack_panels, pack_rows
+from thalweg.kernels.product import product
+from thalweg.rows import Coded, Dense, Sparse
+from thalweg.rows.arrays import to_host
+from thalweg.rows.distances import Points, rounding
+
+STORES = {
+    "dense": Dense,
+    "sparse": lambda X: Sparse(sparse.csr_array(X)),
+    "coded": lambda X: Coded(
+        Dense(X[:, :2]), np.empty((len(X), 0), int), (), Sparse(sparse.csr_array(X[:, 2:]))
+    ),
+    "device": lambda X: Dense(
+        array_api_strict.asarray(X, device=array_api_strict.Device("device1"))
+    ),
+}
+
+
+@pytest.mark.parametrize("stored", [0.005, 0.5])
+@pytest.mark.parametrize("of_points", STORES)
+@pytest.mark.parametrize("of_rows", STORES)
+def test_any_storage_at_any_offset(of_rows, of_points, stored):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(50, 100)) * (rng.random((50, 100)) < stored)
+    X[:, 0] = 1.7e9 + rng.normal(size=50)
+    found = Points(STORES[of_points](X[:20])).squared_distances(STORES[of_rows](X))
+    assert_allclose(to_host(found), cdist(X, X[:20], "sqeuclidean"), atol=1e-12)
+    assert to_host(found).min() >= 0
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_packed_tiles_keep_within_the_rounding_bound(dtype):
+    rng = np.random.default_rng(0)
+    X = 1.7e9 + rng.normal(size=(101, 7)) * 10.0 ** rng.integers(-2, 3, size=(101, 1))
+    origin = np.median(X, axis=0)
+    rows, panels = pack_rows(X, origin, 0.5, dtype), pack_panels(X, origin, 0.5, dtype)
+    tiles = np.empty((len(panels), len(X), panels.shape[2]), dtype)
+    for panel, tile in zip(panels, tiles, strict=True):
+        product(rows, panel, tile, False)
+    found, norms = np.hstack(tiles), rows[:, -2]
+    error = np.abs(found[:, : len(X)] - cdist(X, X, "sqeuclidean") / 4)
+    assert np.all(error <= rounding(7, dtype) * (norms[:, None] + norms))
+    assert np.all(found[:, len(X) :] == np.inf)
