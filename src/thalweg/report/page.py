@@ -1,0 +1,83 @@
+"""A page is one HTML file that holds its own scripts, styles and data, and asks for nothing else.
+
+Its template extends `base.html`, which draws every Plotly figure placed with `{{ figure(...) }}`.
+"""
+
+import html
+import json
+import math
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from thalweg.files import PathLike, replacing
+
+MARKER = '<meta name="generator" content="Thalweg">'
+
+
+@dataclass(frozen=True)
+class Page:
+    """Shows itself in a notebook; `save` writes it."""
+
+    html: str = field(repr=False)
+
+    def save(self, path: PathLike) -> None:
+        with replacing(path) as draft:
+            draft.write_text(self.html, encoding="utf-8", errors="replace")
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's styles and scripts apart from the notebook's.
+        return (
+            f'<iframe title="Thalweg" srcdoc="{html.escape(self.html)}" '
+            'style="width: 100%; height: 900px; border: 0"></iframe>'
+        )
+
+
+def render(template: str, title: str, **context: Any) -> Page:
+    """Fill a template of report/templates. Text is escaped, and `tojson` takes NumPy's arrays."""
+    return Page(_environment().get_template(template).render(title=title, **context))
+
+
+def is_ours(path: Path) -> bool:
+    """Whether Thalweg wrote this page, for `files.spare_name`."""
+    try:
+        with path.open("rb") as page:
+            return MARKER.encode() in page.read(256)
+    except OSError:
+        return False
+
+
+def plain(value: Any) -> Any:
+    """`value` in JSON's own types. NaN and infinity become None, which Plotly leaves undrawn."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+@cache
+def _environment() -> Any:
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+    from markupsafe import Markup
+
+    environment = Environment(
+        loader=PackageLoader("thalweg.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    # Jinja's `tojson` then escapes <, > and &, so that no text can close its script element.
+    environment.policies["json.dumps_function"] = lambda value, **_: json.dumps(
+        plain(value), separators=(",", ":")
+    )
+    plotly = files("plotly").joinpath("package_data/plotly.min.js").read_text(encoding="utf-8")
+    environment.globals.update(marker=Markup(MARKER), plotly=Markup(plotly))
+    return environment
