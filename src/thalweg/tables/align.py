@@ -1,0 +1,76 @@
+"""Lining up the columns of several files with one another, and with a model's."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+import polars as pl
+
+from thalweg.errors import InputError
+from thalweg.tables.column import Column, distinct_names, match_names, unnamed
+from thalweg.tables.grid import Grid, Piece, counted
+
+
+class Stack:
+    """Files read one after another, with their columns in the order of the first."""
+
+    def __init__(self, grids: Sequence[Grid]) -> None:
+        self.grids = grids
+        self.names = distinct_names(grids[0].header)
+        self._positions = [self._positions_in(grid) for grid in grids]
+
+    def _positions_in(self, grid: Grid) -> list[int | None]:
+        first, own = self.grids[0], distinct_names(grid.header)
+        if not grid.has_header and len(own) == len(self.names):
+            return list(range(len(own)))
+        matches = match_names(self.names, own)
+        sides = (first, self.names, set(matches), grid), (grid, own, set(matches.values()), first)
+        for has, names, matched, lacks in sides:
+            for j, name in enumerate(names):
+                if name not in matched and (has.header[j] or j not in has.blank):
+                    raise InputError(
+                        f"{has.name} has a column {name!r}, and {lacks.name} has not. "
+                        "Files that are read together need the same columns."
+                    )
+        position = {name: j for j, name in enumerate(own)}
+        return [position[matches[name]] if name in matches else None for name in self.names]
+
+    def pieces(self, floats: Collection[int] = ()) -> Iterator[tuple[Grid, Piece]]:
+        for grid, positions in zip(self.grids, self._positions, strict=True):
+            in_order = positions == list(range(len(positions)))
+            for piece in grid.pieces(floats if in_order else ()):
+                absent = (
+                    piece.rows.clear(len(piece.rows)).cast(pl.String)
+                    if None in positions
+                    else piece.rows
+                )
+                columns = [absent if j is None else piece.columns[j] for j in positions]
+                yield grid, Piece(columns, piece.rows)
+
+
+def model_names(stack: Stack, like: Sequence[Column], target: str | None) -> list[str]:
+    """The name for each column of the stack: the model's, where it has that column."""
+    grid, wanted = stack.grids[0], [column.name for column in like]
+    found = match_names(wanted, stack.names)
+    nameless = bool(like) and all(name.startswith(unnamed(0)[:-1]) for name in wanted)
+    if like and (not grid.has_header or (nameless and not found)):
+        found = _by_position(grid, stack.names, wanted, target or wanted[-1])
+    renamed = {own: name for name, own in found.items()}
+    # The model's names come first, so that it is the other column that yields in a clash.
+    others = [name for name in stack.names if name not in renamed]
+    spare = distinct_names([*renamed.values(), *others])[len(renamed) :]
+    renamed.update(zip(others, spare, strict=True))
+    return [renamed[name] for name in stack.names]
+
+
+def _by_position(grid: Grid, names: list[str], wanted: list[str], target: str) -> dict[str, str]:
+    inputs = [name for name in wanted if name != target]
+    edges = {0, len(names) - 1} & grid.blank
+    for skipped in (edges, set(), grid.blank):
+        present = [name for j, name in enumerate(names) if j not in skipped]
+        for candidates in (wanted, inputs):
+            if len(present) == len(candidates):
+                return dict(zip(candidates, present, strict=True))
+    raise InputError(
+        f"{grid.name} has {counted(len(names), 'column')}, with no names that the model knows, "
+        f"and the model needs {len(inputs)}. Add a header with the names "
+        f"{', '.join(map(repr, inputs[:12]))}{', …' if len(inputs) > 12 else ''}."
+    )

@@ -1,0 +1,75 @@
+"""What a column is, how it is spelt, and how its name is found."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from thalweg.errors import InputError
+
+
+@dataclass(frozen=True)
+class Column:
+    """Stored in a model, so every field is plain JSON: `Column(**asdict(column))` restores it."""
+
+    name: str
+    type: str  # "number", "category", "date" or "text"
+    decimal: str = ""  # "." or ","; empty where the file never showed one
+    unit: str = ""  # "%" or a currency sign
+    thousands: bool = False  # whether the numbers reach 1,000, so that "1.234" may be one
+    date_order: str = ""  # "dmy", "mdy" or "ymd"; "clock" for times of day, dated 1970-01-01
+    categories: tuple[str, ...] = ()  # sorted; the levels of the column's Enum
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "categories", tuple(self.categories))
+
+
+def unnamed(position: int) -> str:
+    return f"column_{position + 1}"
+
+
+def name_key(name: str) -> str:
+    """What stays of a name when case and spacing are set aside."""
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def distinct_names(header: Sequence[str]) -> list[str]:
+    """Name the columns that have no name, and number the repeats: `a`, `a_2`, `column_3`."""
+    taken = set(header)
+    names: dict[str, None] = {}
+    repeats: dict[str, int] = {}
+    for position, given in enumerate(header):
+        name = stem = given or unnamed(position)
+        while name in names or (name != given and name in taken):
+            repeats[stem] = repeats.get(stem, 1) + 1
+            name = f"{stem}_{repeats[stem]}"
+        names[name] = None
+    return list(names)
+
+
+def match_names(wanted: Sequence[str], names: Sequence[str]) -> dict[str, str]:
+    """Pair each wanted name with one of `names`: exactly, or else by the only one with its key."""
+    exact = set(wanted) & set(names)
+    matches = {name: name for name in exact}
+    spare: dict[str, list[str]] = {}
+    for name in names:
+        if name not in exact:
+            spare.setdefault(name_key(name), []).append(name)
+    for name in wanted:
+        if name not in exact and len(spare.get(name_key(name), ())) == 1:
+            matches[name] = spare.pop(name_key(name))[0]
+    return matches
+
+
+def find_name(name: str, names: Sequence[str], source: str) -> str:
+    """The one of `names` that the user means by `name`, or an error that suggests the nearest."""
+    if match := match_names([name], names):
+        return match[name]
+    by_key = {name_key(each): each for each in names}
+    if nearest := difflib.get_close_matches(name_key(name), by_key, n=1):
+        advice = f"Did you mean {by_key[nearest[0]]!r}?"
+    else:
+        more = f" and {len(names) - 12:,} more" if len(names) > 12 else ""
+        advice = f"Its columns are {', '.join(map(repr, names[:12]))}{more}."
+    raise InputError(f"{source} has no column {name!r}. {advice}")

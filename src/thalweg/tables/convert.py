@@ -1,0 +1,203 @@
+"""Turning each piece of a column into values, and telling what was odd about it."""
+
+import math
+from collections import Counter
+from dataclasses import replace
+
+import polars as pl
+
+from thalweg.errors import InputError
+from thalweg.tables.cells import Cells
+from thalweg.tables.column import Column
+from thalweg.tables.dates import from_serials
+from thalweg.tables.decide import Reading, holds_codes
+from thalweg.tables.grid import SHOWN, Findings, counted, quoted
+from thalweg.tables.labels import TRUTH, Vocabulary
+from thalweg.tables.limits import MAX_CATEGORIES, MAX_CELL_BYTES
+from thalweg.tables.numbers import numerals, values_of
+from thalweg.tables.options import DECIMALS
+from thalweg.tables.survey import Survey
+
+NINES = (999.0, 999.9, 999.99, 9999.0, 9999.9, 99999.0, 999999.0, 9999999.0)
+SENTINELS = frozenset({-1.0, -9.0, -99.0, -99.9, -99.99, -200.0, *NINES, *(-x for x in NINES)})
+
+
+class Converter:
+    """Reads one column: `add` each piece, then `settle`, then `finish` what `add` returned."""
+
+    def __init__(self, name: str, reading: Reading, known: Column | None) -> None:
+        self.name, self.reading, self.known = name, reading, known
+        self.strays = Findings()
+        self.notes: list[str] = []
+
+    def add(self, cells: Cells, rows: pl.Series, file: str) -> pl.Series:
+        """`file` is " of NAME" where the table has several, and otherwise empty."""
+        raise NotImplementedError
+
+    def settle(self, survey: Survey) -> Column:
+        raise NotImplementedError
+
+    def finish(self, stored: pl.Series) -> pl.Series:
+        return stored
+
+    def _note_strays(self, noun: str) -> None:
+        if self.strays.count:
+            self.notes.append(
+                f"{self.name!r}: {counted(self.strays.count, 'cell')} with no {noun}, "
+                f"read as missing: {self.strays}."
+            )
+
+
+def _record(findings: Findings, found: pl.Series, cells: Cells, rows: pl.Series, file: str) -> None:
+    at = found.arg_true()
+    shown = (f"{quoted(cells.text[i])} in row {rows[i]}{file}" for i in at.head(SHOWN))
+    findings.add(len(at), shown)
+
+
+class NumberConverter(Converter):
+    def __init__(self, name: str, reading: Reading, known: Column | None) -> None:
+        super().__init__(name, reading, known)
+        self.other_mark = Findings()
+        self.sentinels: Counter[float] = Counter()
+        self.low, self.high = math.inf, -math.inf  # of the values that are not suspected
+
+    def add(self, cells: Cells, rows: pl.Series, file: str) -> pl.Series:
+        decimal = self.reading.spelling
+        values = cells.numbers(decimal)
+        if not cells.is_plain:
+            if self.known and values.count() < cells.filled.count():  # a model's 0 and 1
+                truth = cells.filled.str.to_lowercase().replace_strict(TRUTH, default=None)
+                values = values.fill_null(truth.cast(pl.Float64))
+            _record(self.strays, values.is_null() & cells.filled.is_not_null(), cells, rows, file)
+        if cells.raw.dtype == pl.String and decimal and (decimal == "," or not cells.is_plain):
+            other = "." if decimal == "," else ","
+            marked = cells.numerals.str.contains(other, literal=True)
+            if marked.any():
+                odd = marked & (values == cells.numbers(other))
+                _record(self.other_mark, odd, cells, rows, file)
+        if cells.missing:
+            declared = values_of(numerals(pl.Series(cells.missing)), decimal).drop_nulls()
+            values = values.set(values.is_in(declared.to_list()).fill_null(False), None)
+        self._track_range(values)
+        return values
+
+    def _track_range(self, values: pl.Series) -> None:
+        low, high = values.min(), values.max()
+        for end in SENTINELS & {low, high}:
+            rest = values.filter(values != end)
+            self.sentinels[end] += values.count() - len(rest)
+            values = rest
+            low, high = values.min(), values.max()
+        if isinstance(low, float) and isinstance(high, float):
+            self.low, self.high = min(self.low, low), max(self.high, high)
+
+    def _stands_apart(self, value: float) -> bool:
+        if value == -1:
+            return self.low > 0 and self.high > 10 and self.sentinels[value] > 2
+        gap = max(self.low - value, value - self.high)
+        return self.low < self.high and (gap > self.high - self.low or value < 0 <= self.low)
+
+    def settle(self, survey: Survey) -> Column:
+        self._note_strays("number")
+        if self.other_mark.count:
+            other = DECIMALS["." if self.reading.spelling == "," else ","]
+            self.notes.append(f"{self.name!r}: read with a decimal {other}: {self.other_mark}.")
+        if len(survey.units) > 1 or 0 < survey.units["%"] < survey.numbers:
+            self.notes.append(
+                f"{self.name!r} mixes units: {', '.join(survey.units)} on "
+                f"{survey.units.total():,} of {counted(survey.numbers, 'number')}."
+            )
+        for value in filter(self._stands_apart, sorted(self.sentinels)):
+            self.notes.append(
+                f"{self.name!r} has {value:.10g} in {counted(self.sentinels[value], 'row')}, apart "
+                f"from its other values. If that means missing, give --missing={value:.10g}."
+            )
+        unit = max(survey.units, key=survey.units.__getitem__, default="")
+        thousands = max(-self.low, self.high) >= 1000
+        return Column(self.name, "number", unit=unit, thousands=thousands)
+
+
+class DateConverter(Converter):
+    def add(self, cells: Cells, rows: pl.Series, file: str) -> pl.Series:
+        values = cells.dates(self.reading.spelling or "dmy")
+        if values.null_count() > cells.raw.null_count():
+            if self.known:
+                values = values.fill_null(from_serials(cells.numbers(".")))
+            _record(self.strays, values.is_null() & cells.filled.is_not_null(), cells, rows, file)
+        return values
+
+    def settle(self, survey: Survey) -> Column:
+        self._note_strays("date")
+        return Column(self.name, "date")
+
+
+class LabelConverter(Converter):
+    def __init__(self, name: str, reading: Reading, known: Column | None) -> None:
+        super().__init__(name, reading, known)
+        self.vocabulary = Vocabulary()
+        self.missing: list[str] = []
+        self.lookup = pl.Series(dtype=pl.String)  # the value of each entry of the vocabulary
+
+    def add(self, cells: Cells, rows: pl.Series, file: str) -> pl.Series:
+        self.missing = cells.missing
+        if cells.raw.dtype == pl.String and cells.raw.estimated_size() > MAX_CELL_BYTES:
+            too_long = (cells.raw.str.len_bytes() > MAX_CELL_BYTES).arg_true()
+            if len(too_long):
+                raise InputError(
+                    f"Row {rows[too_long[0]]}{file}, column {self.name!r}: a cell is longer than "
+                    f"the limit of {MAX_CELL_BYTES:,} bytes. Shorten it, or close its quotes."
+                )
+        return self.vocabulary.encode(cells.raw)
+
+    def settle(self, survey: Survey) -> Column:
+        vocabulary, known = self.vocabulary, self.known
+        if not known and survey.numbers == survey.filled > 0 and holds_codes(self.name, survey):
+            self.notes.append(
+                f"{self.name!r} is read as codes. If it holds quantities, "
+                f"give --as {self.name + '=number'!r}."
+            )
+        if known:
+            is_text = known.type == "text"
+        else:
+            is_text = vocabulary.overflowed or (not survey.declared and vocabulary.is_text())
+        if is_text:
+            self.lookup = Cells(
+                pl.Series(list(vocabulary.counts), dtype=pl.String), self.missing
+            ).text
+            return Column(self.name, "text")
+        if vocabulary.overflowed:
+            raise InputError(
+                f"Column {self.name!r} has more than {MAX_CATEGORIES:,} distinct values, the limit "
+                f"for categories. Give --as {self.name + '=text'!r}."
+            )
+        spellings = vocabulary.spellings(self.missing, known.categories if known else ())
+        categories = sorted({label for label in spellings if label is not None})
+        self.lookup = pl.Series(spellings, dtype=pl.Enum(categories))
+        if not (known and known.categories):
+            self._note_merged(spellings)
+        return Column(self.name, "category", categories=tuple(categories))
+
+    def _note_merged(self, spellings: list[str | None]) -> None:
+        pairs = zip(map(str.strip, self.vocabulary.counts), spellings, strict=True)
+        changed = sorted({(cell, label) for cell, label in pairs if label and cell != label})
+        if changed:
+            merged = Findings()
+            merged.add(len(changed), (f"{quoted(a)} as {quoted(b)}" for a, b in changed[:SHOWN]))
+            self.notes.append(f"{self.name!r}: read {merged}.")
+
+    def finish(self, stored: pl.Series) -> pl.Series:
+        if stored.dtype == pl.String:
+            return Cells(stored, self.missing).text
+        return self.lookup.gather(stored).rename(stored.name)
+
+
+def converter_for(name: str, reading: Reading, known: Column | None) -> Converter:
+    kinds = {"number": NumberConverter, "date": DateConverter, "label": LabelConverter}
+    return kinds[reading.kind](name, reading, known)
+
+
+def spelt(column: Column, reading: Reading) -> Column:
+    """The column, with the spelling that the whole file showed."""
+    if column.type == "number":
+        return replace(column, decimal=reading.spelling)
+    return replace(column, date_order=reading.spelling)

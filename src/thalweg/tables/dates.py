@@ -1,0 +1,118 @@
+"""Dates and times as people write them.
+
+A cell that is still unread suggests a format, which Polars then tries on all the others.
+"""
+
+import re
+from datetime import datetime
+
+import polars as pl
+
+DATETIME = pl.Datetime("us")
+MAX_FORMATS = 12  # in one column
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_CLOCK = r"\d\d?(?P<tick>[:.])\d\d(?P<seconds>[:.]\d\d(?P<fraction>\.\d+)?)?(?P<half> ?[ap]m)?"
+_ZONE = r"(?P<zone> ?(?:z|utc|gmt)| ?[+-]\d\d(?::?\d\d)?)?"
+_TIME = rf"(?:(?P<gap>t|,? +|, ?| at ){_CLOCK}{_ZONE})?"
+_WEEKDAY = r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +"
+_ORDINAL = r"(?i)([0-9])(?:st|nd|rd|th)\b"
+
+# {0} and {1} stand for the marks between the fields, and {year} for %Y or %y.
+_YEAR = r"(?P<year>\d{4}|\d\d)"
+_FORMS = {
+    r"\d{4}([-/.])\d\d?([-/.])\d\d?": "%Y{0}%m{1}%d",
+    r"(?:19|20)\d{6}": "%Y%m%d",
+    r"(?:19|20)\d{6}t\d{6}": "%Y%m%dT%H%M%S",
+    r"(?:19|20)\d{6}t\d{6}z": "%Y%m%dT%H%M%SZ",
+    r"\d{4}([-/])\d\d": "%Y{0}%m",
+    r"\d\d?(/)\d{4}": "%m{0}%Y",
+    rf"\d\d?([-/. ]*){_MONTH}([-/., ]*){_YEAR}": "%d{0}%B{1}{year}",
+    rf"{_MONTH}([-/. ]+)\d\d?([-/., ]+){_YEAR}": "%B{0}%d{1}{year}",
+    rf"\d{{4}}([-/ ]){_MONTH}([-/ ])\d\d?": "%Y{0}%B{1}%d",
+    rf"{_MONTH}(-|,? (?=\d{{4}})){_YEAR}": "%B{0}{year}",
+}
+# 1.2.10 is a version, so a dotted date needs a whole year or two digits in each field.
+_ORDERED = rf"(?!\d\.\d+\.\d\d$|\d+\.\d\.\d\d$)\d\d?([-/]|\. ?)\d\d?([-/]|\. ?){_YEAR}"
+_ORDERS = {"dmy": "%d{0}%m{1}{year}", "mdy": "%m{0}%d{1}{year}", "ymd": "%y{0}%m{1}%d"}
+
+
+def is_ordered(cell: str) -> bool:
+    """Whether the cell is like 01/02/2024, whose reading depends on the order of its fields."""
+    return re.match(_ORDERED, cell) is not None
+
+
+def format_of(cell: str, order: str) -> str | None:
+    """The strptime format that the cell's shape suggests. The order "clock" reads times of day."""
+    if len(cell) > 50 or not re.search(r"\d", cell):
+        return None
+    if order == "clock":
+        match = re.fullmatch(_CLOCK, cell, re.IGNORECASE)
+        return _clock_format(match) if match and (match["seconds"] or ":" in cell) else None
+    for pattern, form in (*_FORMS.items(), (_ORDERED, _ORDERS[order])):
+        # The date alone is tried first, as it is far cheaper to compile.
+        if re.match(pattern, cell, re.IGNORECASE) and (
+            match := re.fullmatch(pattern + _TIME, cell, re.IGNORECASE)
+        ):
+            year = "%y" if len(match.groupdict().get("year", "")) == 2 else "%Y"
+            date = form.format(*match.groups(), year=year)
+            if not match["gap"]:
+                return date
+            zone = match["zone"] or ""
+            return date + match["gap"] + _clock_format(match) + re.sub(r"[+-].*", "%#z", zone)
+    return None
+
+
+def _clock_format(match: re.Match[str]) -> str:
+    seconds = match["seconds"][0] + "%S" if match["seconds"] else ""
+    fraction = "%.f" if match["fraction"] else ""
+    half = match["half"][:-2] + "%p" if match["half"] else ""
+    return f"{'%I' if half else '%H'}{match['tick']}%M{seconds}{fraction}{half}"
+
+
+def plainly(cell: str) -> str:
+    """The cell without a weekday or the "rd" of "3rd"."""
+    return re.sub(_ORDINAL, r"\1", re.sub(_WEEKDAY, "", cell))
+
+
+def parse_dates(cells: pl.Series, order: str) -> pl.Series:
+    """The moment in each stripped cell, in UTC if it names a zone; null where there is none."""
+    moments = pl.Series(dtype=DATETIME).extend_constant(None, len(cells))
+    unread = cells.is_not_null().arg_true()
+    tried: set[str | None] = {None}
+    while len(unread) and len(tried) <= MAX_FORMATS:
+        rest = cells.gather(unread)
+        examples = rest.gather_every(len(rest) // 50 + 1).to_list()
+        if any(plainly(cell) != cell for cell in examples):
+            rest = rest.str.replace(_WEEKDAY, "").str.replace(_ORDINAL, "${1}")
+        forms = (format_of(plainly(cell), order) for cell in examples)
+        form = next((form for form in forms if form not in tried), None)
+        if form is None:
+            break
+        tried.add(form)
+        read = _parse(rest, form, order == "clock")
+        moments = moments.scatter(unread, read)
+        unread = unread.filter(read.is_null())
+    return moments
+
+
+def _parse(cells: pl.Series, form: str, clock: bool) -> pl.Series:
+    if clock:
+        cells, form = "1970-01-01 " + cells, "%Y-%m-%d " + form
+    elif "%d" not in form:
+        cells, form = "1 " + cells, "%d " + form
+    if "%B" in form:
+        cells = cells.str.replace(r"(?i)\bsept\b", "Sep")
+    read = cells.str.to_datetime(form, time_unit="us", strict=False).dt.replace_time_zone(None)
+    if "%y" in form:  # "55" is a year of birth more often than it is 2055
+        read = read.dt.offset_by("-100y").zip_with(read >= datetime(2050, 1, 1), read)
+    # %Y also takes the "24" of 01/02/24, which must be left for %y.
+    earliest = datetime(1900 if form.startswith("%Y%m") else 1000, 1, 1)
+    return read.set(~read.is_between(earliest, datetime.max).fill_null(True), None)
+
+
+def from_serials(days: pl.Series) -> pl.Series:
+    """A workbook's count of days, as it shows when a date has lost its format."""
+    days = days.set(~days.is_between(0, 100_000).fill_null(True), None)
+    seconds = ((days - 25_569 * (days >= 1)) * 86_400).round().cast(pl.Int64)
+    return (seconds * 1_000_000).cast(DATETIME)

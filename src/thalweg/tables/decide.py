@@ -1,0 +1,143 @@
+"""From the evidence of a whole file to each column's type and spelling."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from thalweg.errors import InputError
+from thalweg.tables.column import Column
+from thalweg.tables.grid import Grid, quoted
+from thalweg.tables.options import ReadOptions
+from thalweg.tables.survey import Survey
+
+_POSTAL = r"(?i)(?<![a-z])(?:zip|zip.?code|post.?code|postal.?code|plz|postleitzahl)s?$"
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to turn cells into values. Labels become categories or text once all are counted."""
+
+    kind: str  # "number", "date" or "label"
+    spelling: str = ""  # the decimal mark or the date order
+    doubt: str = ""  # why the spelling is only a guess
+
+
+def decide(
+    surveys: Mapping[str, Survey], like: Mapping[str, Column], grid: Grid, options: ReadOptions
+) -> dict[str, Reading]:
+    """`like` holds the columns whose type is given, by a model or by the user."""
+    kinds = {name: _kind(name, survey, like.get(name)) for name, survey in surveys.items()}
+    decimal = _agreed([surveys[name].decimals for name in kinds if kinds[name] == "number"])
+    order = _agreed([surveys[name].orders for name in kinds if kinds[name] == "date"])
+    readings = {}
+    for name, survey in surveys.items():
+        known = like.get(name, Column(name, ""))
+        if kinds[name] == "number":
+            readings[name] = _number_reading(survey, options.decimal, decimal, known, grid)
+        elif kinds[name] == "date":
+            european = decimal == "," and not known.date_order
+            usual = order or ("dmy" if european else "")
+            readings[name] = _date_reading(survey, options.date_order, usual, known)
+        else:
+            readings[name] = Reading("label")
+    return readings
+
+
+def refuse_doubts(readings: Mapping[str, Reading], source: str) -> None:
+    for name, reading in readings.items():
+        if reading.doubt:
+            raise InputError(f"{source}, column {name!r}, {reading.doubt}")
+
+
+def holds_codes(name: str, survey: Survey) -> bool:
+    """Whether digits name something rather than measure it."""
+    return not survey.fractions and bool(survey.codes or re.search(_POSTAL, name))
+
+
+def _kind(name: str, survey: Survey, known: Column | None) -> str:
+    if known:
+        return known.type if known.type in ("number", "date") else "label"
+    if survey.declared or (survey.markers and not survey.filled):
+        return "label"
+    if survey.dates and survey.dates >= survey.numbers and _few(survey.dates, survey.filled):
+        return "date"
+    if survey.clocks and _few(survey.clocks, survey.filled):
+        return "date"
+    return "number" if _mostly_numbers(survey) and not holds_codes(name, survey) else "label"
+
+
+def _few(fitting: int, filled: int) -> bool:
+    """Whether the cells that do not fit are few enough to be slips."""
+    strays = filled - fitting
+    return strays <= 0.1 * filled or (strays <= 2 and fitting >= 3 * strays)
+
+
+def _mostly_numbers(survey: Survey) -> bool:
+    strays = survey.filled - survey.numbers
+    if survey.variety <= 12 and strays > max(2, 0.05 * survey.filled):
+        return False  # a scale such as 0, 1, 2, 3+, whose last step is no slip
+    stock_phrases = survey.variety > 12 and len(survey.words) <= 3 and strays <= survey.numbers
+    return stock_phrases or _few(survey.numbers, survey.filled)
+
+
+def _agreed(proofs: Sequence[Counter[str]]) -> str:
+    """The spelling that all columns with any proof prefer, if there is one."""
+    preferred = {proof.most_common(1)[0][0] for proof in proofs if +proof}
+    return preferred.pop() if len(preferred) == 1 else ""
+
+
+def _is_split(proofs: Counter[str]) -> bool:
+    """Whether two spellings are both too common to be slips."""
+    return len(+proofs) == 2 and min(proofs.values()) > max(1, 0.02 * proofs.total())
+
+
+def _number_reading(
+    survey: Survey, given: str | None, usual: str, known: Column, grid: Grid
+) -> Reading:
+    """The nearest evidence wins: the option, the column, the file, the model, then custom."""
+    if given:
+        return Reading("number", given)
+    own = _agreed([survey.decimals])
+    if not +survey.doubts:
+        return Reading("number", own or usual)
+    mark = survey.doubts.most_common(1)[0][0]
+    grouping = "," if mark == "." else "."  # the decimal mark, if `mark` separates thousands
+    row, cell = survey.examples["number"]
+    doubt = (
+        f"row {row}: {quoted(cell)} may have a decimal mark or a thousands separator. "
+        "Say which mark is the decimal one, with --decimal point or --decimal comma."
+    )
+    if grid.stores_numbers and (own != "," or survey.decimals["."]):
+        return Reading("number", ".")
+    if _is_split(survey.decimals):
+        return Reading("number", own, doubt)
+    if own or usual:
+        return Reading("number", own or usual)
+    english = grid.separator in ("", ",")
+    if known.decimal and (known.decimal == mark or known.thousands or not english):
+        return Reading("number", known.decimal)
+    if english or survey.units.keys() & {"$", "£"}:
+        return Reading("number", "," if "€" in survey.units and mark == "." else ".")
+    if survey.hundreds or known.thousands:
+        return Reading("number", grouping)
+    return Reading("number", ".", "" if mark == "." and grid.separator != ";" else doubt)
+
+
+def _date_reading(survey: Survey, given: str | None, usual: str, known: Column) -> Reading:
+    if known.date_order == "clock" or survey.clocks > survey.dates:
+        return Reading("date", "clock")
+    own = _agreed([survey.orders])
+    advice = "Give --date-order day-first or --date-order month-first."
+    if _is_split(survey.orders):
+        (row, cell), (other_row, other) = survey.examples["dmy"], survey.examples["mdy"]
+        doubt = f"row {row}: {quoted(cell)} has the day first, but {quoted(other)} in row "
+        return Reading("date", own, f"{doubt}{other_row} has the month first. Mend it. {advice}")
+    if given or own or not survey.open_dates:
+        return Reading("date", given or own or usual)
+    row, cell = survey.examples["date"]
+    dotted = "dmy" if re.match(r"\d+\.", cell) else ""  # nobody writes 02.01.2024 for February
+    if order := dotted or usual or known.date_order:
+        return Reading("date", order)
+    doubt = f"row {row}: {quoted(cell)} may have the day or the month first. {advice}"
+    return Reading("date", "", doubt)

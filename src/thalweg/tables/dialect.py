@@ -1,0 +1,128 @@
+"""Which separator a text file uses, and how its rows split when its quotes are untidy."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from itertools import islice
+
+from thalweg.tables.column import name_key
+from thalweg.tables.layout import HEAD_ROWS, Row, shape_of
+
+SPACES = " "  # runs of spaces and tabs
+NO_SEPARATOR = "\x1f"  # for a file of one column
+
+
+def split_rows(text: str, separator: str, width: int = 0) -> Iterator[tuple[Row, int]]:
+    """Each row of `text`, which ends in a newline, with the offset of its end.
+
+    A quote is part of its cell unless it opens the cell and another closes it. Quotes that
+    would join lines which are whole rows of `width` cells by themselves are strays too.
+    """
+    spaced = separator == SPACES
+    mark = r" \t" if spaced else re.escape(separator)
+    pad, gap = ("", r"[ \t]*(?:\r\n?|\n)|[ \t]+") if spaced else (" *", rf"\r\n?|\n|{mark}")
+    bare = rf"([^{mark}\r\n]*)"
+    cell = re.compile(rf'(?:{pad}"((?:[^"]++|"")*+)"{pad}|{bare})({gap})')
+    cell_in_line = re.compile(rf'(?:{pad}"((?:[^"\r\n]++|"")*+)"{pad}|{bare})({gap})')
+    line = re.compile(r"([^\r\n]*)(?:\r\n?|\n)")
+
+    def split(start: int, pattern: re.Pattern[str]) -> tuple[Row, int]:
+        row = []
+        while spaced and text[start] in " \t":
+            start += 1
+        while match := pattern.match(text, start):
+            row.append(match[2] if match[1] is None else match[1].replace('""', '"'))
+            start = match.end()
+            if match[3][-1] in "\r\n":
+                break
+        return row, start
+
+    def are_whole_rows(start: int, end: int) -> bool:
+        count = 0
+        while start < end:
+            row, start = split(start, cell_in_line)
+            count += 1
+            if len(row) != width:
+                return False
+        return width > 2 or (width == 2 and (count > 3 or separator == "\t"))
+
+    start = 0
+    while whole := line.match(text, start):
+        if '"' not in whole[1]:
+            row, end = whole[1].split(None if spaced else separator), whole.end()
+        else:
+            row, end = split(start, cell)
+            if end > whole.end() and are_whole_rows(start, end):
+                row, end = split(start, cell_in_line)
+        yield row, end
+        start = end
+
+
+def has_tidy_quotes(text: str, separator: str) -> bool:
+    """Whether every quote is where the CSV standard puts it."""
+    mark = re.escape(separator)
+    return '"' not in re.sub(rf'(?<![^{mark}\n])"(?:[^"]++|"")*+"(?=[{mark}\r\n])', "", text)
+
+
+def find_separator(sample: str, expected: Collection[str]) -> str:
+    """The separator that splits the rows most evenly. CleverCSV settles a tie."""
+    splits = {mark: _head(sample, mark) for mark in ",;\t|" if mark in sample}
+    scores = {mark: _evenness(rows) for mark, rows in splits.items()}
+    best = max(scores.values(), default=0)
+    marks = [mark for mark, score in scores.items() if score == best > 0]
+    if len(marks) > 1:
+        import clevercsv
+
+        lines = "".join(sample.splitlines(keepends=True)[:HEAD_ROWS])[:10_000]
+        dialect = clevercsv.Sniffer().sniff(lines, delimiters=marks)
+        marks = [dialect.delimiter] if dialect and dialect.delimiter in marks else marks[1:]
+    if marks and not _is_one_column(sample, marks[0], expected):
+        crowded = any(re.fullmatch(_SPACED_NUMBERS, cell) for cell in splits[marks[0]][-1])
+        if not crowded:
+            return marks[0]
+    spaced = _head(sample, SPACES)
+    numeric = any(shape_of(cell) == "number" for cell in spaced[-1]) if spaced else False
+    if (
+        numeric
+        and _evenness(spaced) >= max(best, 0.7)
+        and not _is_one_column(sample, SPACES, expected)
+    ):
+        return SPACES
+    return marks[0] if marks and not _is_one_column(sample, marks[0], expected) else NO_SEPARATOR
+
+
+# Several numbers in one cell, other than the groups of 1 234 567.
+_SPACED_NUMBERS = r" *(?!-?\d{1,3}(?: \d{3})+(?:[.,]\d+)? *$)[-+.\deE?]+(?: +[-+.\deE?]+)+ *"
+
+
+def _head(sample: str, separator: str) -> list[Row]:
+    rows = (row for row, _ in islice(split_rows(sample, separator), HEAD_ROWS))
+    return [row for row in rows if any(row)]
+
+
+def _evenness(rows: list[Row]) -> float:
+    """The share of rows with the usual number of cells; 0 if the mark hardly splits them."""
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    if not widths:
+        return 0
+    below_title = len(rows) - next(i for i, row in enumerate(rows) if len(row) > 1)
+    if widths.total() < 0.6 * below_title or (widths.total() == 1 and len(rows) > 1):
+        return 0
+    return max(widths.values()) / len(rows)
+
+
+def _is_one_column(sample: str, separator: str, expected: Collection[str]) -> bool:
+    """Whether the mark is part of the cells under a lone name, as in `price`, `1,5`, `2,25`."""
+    (name, *others), *rows = _head(sample, separator)
+    if others:
+        return name_key(separator.join([name, *others])) in map(name_key, expected)
+    if name_key(name) in map(name_key, expected):
+        return True
+    if separator not in (",", SPACES):
+        return False
+    number = r"[-(]?[$€£]?\d{1,3}(?:[,. ]\d{3})*(?:[.,]\d+)? ?[%€)]?|-?\d+,\d+"
+    if all(re.fullmatch(number, separator.join(row)) for row in rows):
+        return True
+    # Prose has a space after its commas, and no fixed number of them.
+    prose = separator == "," and all(cell[:1] == " " for row in rows for cell in row[1:])
+    return prose and " " not in name and not any(shape_of(c.strip()) == "number" for c in rows[-1])

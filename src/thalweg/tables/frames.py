@@ -1,0 +1,153 @@
+"""Sources that know their own types: data frames, Python containers, Parquet and JSON Lines."""
+
+import io
+import json
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import IO, Any
+
+import polars as pl
+
+from thalweg.errors import InputError
+from thalweg.tables.decoding import Opener
+from thalweg.tables.grid import Grid, Piece
+from thalweg.tables.limits import check_width
+
+
+def frame_grid(name: str, description: str, columns: Sequence[pl.Series]) -> Grid:
+    check_width(name, len(columns))
+    if len({len(cells) for cells in columns}) > 1:
+        lengths = ", ".join(f"{cells.name!r} has {len(cells)}" for cells in columns[:12])
+        raise InputError(f"The columns of {name} differ in length: {lengths}.")
+    flat = [_flat(cells) for cells in columns]
+
+    def pieces(floats: Collection[int]) -> Iterator[Piece]:
+        if flat and len(flat[0]):
+            yield Piece(flat, pl.int_range(1, len(flat[0]) + 1, eager=True))
+
+    header = [cells.name.strip() for cells in columns]
+    return Grid(name, lambda: description, header, pieces, any(header), stores_numbers=True)
+
+
+def parquet_grid(name: str, opener: Opener, piece_bytes: int) -> Grid:
+    def scan(file: IO[bytes], query: Any) -> pl.DataFrame:
+        try:
+            file.seek(0)
+            return query(pl.scan_parquet(file)).collect()
+        except (pl.exceptions.PolarsError, OSError) as error:
+            raise InputError(f"{name} is not a whole Parquet file: {error}") from None
+
+    with opener() as file:
+        header = scan(file, lambda rows: rows.head(0)).columns
+        height = scan(file, lambda rows: rows.select(pl.len())).item()
+    check_width(name, len(header))
+    step = max(piece_bytes // (2 * len(header) + 1), 1)
+
+    def pieces(floats: Collection[int]) -> Iterator[Piece]:
+        for start in range(0, height, step):
+            with opener() as file:
+                frame = scan(file, lambda rows, start=start: rows.slice(start, step))
+            yield Piece.starting_at(start + 1, pl.DataFrame(list(map(_flat, frame))))
+
+    return Grid(name, lambda: "Parquet", [n.strip() for n in header], pieces, stores_numbers=True)
+
+
+def json_grid(name: str, data: bytes) -> Grid:
+    """One object on each line, or one array of objects."""
+    is_array = data.lstrip().startswith(b"[")
+    read = pl.read_json if is_array else pl.read_ndjson
+    try:
+        frame = read(io.BytesIO(data), infer_schema_length=None)
+    except (pl.exceptions.PolarsError, TypeError, RuntimeError) as error:
+        raise InputError(f"{name}{_json_fault(data, is_array) or f': {error}'}") from None
+    return frame_grid(name, "JSON" if is_array else "JSON Lines", frame.get_columns())
+
+
+def _json_fault(data: bytes, is_array: bool) -> str | None:
+    for number, line in enumerate([data] if is_array else data.splitlines(), 1):
+        try:
+            json.loads(line.strip() or "{}")
+        except json.JSONDecodeError as error:
+            return f", line {number + error.lineno - 1}, is not valid JSON: {error.msg}."
+    return None
+
+
+def columns_of(data: Any) -> list[pl.Series]:
+    """The columns of a data frame, a dict of columns, a list of dicts, or a 2-D array."""
+    if isinstance(data, pl.LazyFrame | pl.DataFrame):
+        return data.lazy().collect().get_columns()
+    if isinstance(data, Mapping):
+        if not any(map(_is_column, data.values())):
+            return columns_of([data])
+        return [_series(str(k), v if _is_column(v) else [v]) for k, v in data.items()]
+    if isinstance(data, list | tuple) and all(isinstance(row, Mapping) for row in data):
+        names = dict.fromkeys(name for row in data for name in row)
+        return [_series(str(name), [row.get(name) for row in data]) for name in names]
+    if hasattr(data, "__array_interface__") and data.ndim == 2:
+        return [_series("", cells) for cells in data.T]
+    return _foreign_columns(data)
+
+
+def _is_column(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes)
+
+
+def _foreign_columns(data: Any) -> list[pl.Series]:
+    import narwhals as nw
+
+    try:
+        frame = nw.from_native(data)
+    except TypeError:
+        raise InputError(
+            f"A {type(data).__name__} is not a table. Give a path, a data frame, "
+            "a dict of columns or a list of dicts."
+        ) from None
+    except nw.exceptions.DuplicateError as error:
+        raise InputError(f"The data frame's columns need distinct names. {error}") from None
+    columns = []
+    for cells in (frame.collect() if isinstance(frame, nw.LazyFrame) else frame).iter_columns():
+        # By way of NumPy or a list, because Polars converts pandas only with PyArrow.
+        name, nulls = str(cells.name), cells.is_null()
+        naive = cells.dtype == nw.Datetime and not getattr(cells.dtype, "time_zone", None)
+        if naive or cells.dtype.is_float() or (cells.dtype.is_integer() and not nulls.any()):
+            columns.append(_series(name, cells.to_numpy()))
+            continue
+        pairs = zip(cells.to_list(), nulls.to_list(), strict=True)
+        column = _series(name, [None if null else cell for cell, null in pairs])
+        is_category = cells.dtype in (nw.Categorical, nw.Enum)
+        columns.append(column.cast(pl.String).cast(pl.Categorical) if is_category else column)
+    return columns
+
+
+def _series(name: str, cells: Any) -> pl.Series:
+    if isinstance(cells, pl.Series):
+        return cells.rename(name)
+    if hasattr(cells, "__array_interface__") and cells.dtype.kind in "biufM":
+        return pl.Series(name, cells.astype("M8[us]") if cells.dtype.kind == "M" else cells)
+    cells = [None if _is_missing(cell) else cell for cell in cells]
+    kinds = {type(cell) for cell in cells if cell is not None}
+    if len(kinds) == 1 or kinds == {int, float}:
+        try:
+            return pl.Series(name, cells, dtype=pl.Float64 if float in kinds else None)
+        except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
+            pass  # such as dates in several zones, which are read from their spelling
+    return pl.Series(name, [None if cell is None else str(cell) for cell in cells], pl.String)
+
+
+def _is_missing(cell: Any) -> bool:
+    return (isinstance(cell, float) and cell != cell) or type(cell).__name__ in (
+        "NAType",
+        "NaTType",
+    )
+
+
+def _flat(cells: pl.Series) -> pl.Series:
+    """Types that no column has are read from their spelling."""
+    if cells.dtype == pl.Duration:
+        return cells.dt.total_seconds(fractional=True)
+    if cells.dtype == pl.Null:
+        return cells.cast(pl.String)
+    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
+        spell = (lambda cell: json.dumps(cell, default=str)) if cells.dtype.is_nested() else str
+        spelt = [None if cell is None else spell(cell) for cell in cells.to_list()]
+        return pl.Series(cells.name, spelt, pl.String)
+    return cells

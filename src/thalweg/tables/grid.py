@@ -1,0 +1,74 @@
+"""What every format is turned into: named columns of cells, which come piece by piece."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import polars as pl
+
+SHOWN = 5  # examples in one note
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Consecutive rows. Cells are strings, unless the source knows their type."""
+
+    columns: list[pl.Series]
+    rows: pl.Series  # the numbers that the user sees beside these rows
+
+    @classmethod
+    def starting_at(cls, row: int, frame: pl.DataFrame) -> "Piece":
+        return cls(frame.get_columns(), pl.int_range(row, row + frame.height, eager=True))
+
+    def filter(self, keep: pl.Series) -> "Piece":
+        return Piece([cells.filter(keep) for cells in self.columns], self.rows.filter(keep))
+
+
+@dataclass
+class Findings:
+    """Rows or cells with something in common, to be told in one note."""
+
+    count: int = 0
+    examples: list[str] = field(default_factory=list)
+
+    def add(self, count: int, examples: Iterable[object]) -> None:
+        self.count += count
+        self.examples = [*self.examples, *map(str, examples)][:SHOWN]
+
+    def add_rows(self, rows: pl.Series) -> None:
+        self.add(len(rows), rows.head(SHOWN))
+
+    def __str__(self) -> str:
+        more = self.count - len(self.examples)
+        return ", ".join(self.examples) + (f" and {more:,} more" if more else "")
+
+
+@dataclass
+class Grid:
+    """One file, sheet or frame, whose `pieces` can be read any number of times.
+
+    `pieces(floats)` may hand over the columns at the positions `floats` as Float64, where every
+    cell of the piece is a plain number. The caller may change that set between pieces.
+    """
+
+    name: str
+    describe: Callable[[], str]  # the last piece may be the first to show the encoding
+    header: list[str]  # "" where a column has no name
+    pieces: Callable[[Collection[int]], Iterator[Piece]]
+    has_header: bool = True
+    blank: frozenset[int] = frozenset()  # columns with nothing in their first rows
+    separator: str = ""  # of a text file
+    stores_numbers: bool = False  # as numbers, so that "1.234" is not in doubt
+    wants_bom: bool = False  # it came from a program that takes unmarked text for a code page
+    path: Path | None = None
+    notes: dict[str, str] = field(default_factory=dict)  # by topic, so that a second pass adds none
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def quoted(cell: object) -> str:
+    """A cell for a message: short, and with its control characters spelt out."""
+    text = str(cell)
+    return repr(text if len(text) <= 40 else text[:39] + "…")

@@ -1,0 +1,100 @@
+"""Columns of words: their vocabulary, and whether they are categories or text."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from decimal import Decimal
+
+import polars as pl
+
+from thalweg.tables.cells import as_text
+from thalweg.tables.limits import MAX_CATEGORIES
+from thalweg.tables.numbers import SHEET_ERRORS
+
+TRUTH = dict.fromkeys(("yes", "y", "true", "t", "ja", "wahr", "oui", "vrai"), 1) | dict.fromkeys(
+    ("no", "n", "false", "f", "nein", "falsch", "non", "faux"), 0
+)
+
+
+class Vocabulary:
+    """The distinct cells of a column and their counts, until there are too many to be categories.
+
+    Pieces are stored as positions in it, so a category may first appear in the last piece.
+    """
+
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()  # in order of first appearance
+        self.overflowed = False
+
+    def encode(self, cells: pl.Series) -> pl.Series:
+        """The position of each cell, or the cells themselves once the vocabulary is full."""
+        text = as_text(cells)
+        if not self.overflowed:
+            found = text.drop_nulls().rename("cell").value_counts(name="count")
+            self.overflowed = found.height > MAX_CATEGORIES
+        if self.overflowed:
+            return text
+        self.counts.update(dict(zip(*(each.to_list() for each in found), strict=True)))
+        self.overflowed = len(self.counts) > MAX_CATEGORIES
+        return text.cast(pl.Enum(list(self.counts))).to_physical()
+
+    def is_text(self) -> bool:
+        """Whether the cells are names, IDs or sentences, which hardly recur."""
+        if self.overflowed:
+            return True
+        cells = [cell for cell in self.counts if cell.strip()]
+        distinct = len({_key(cell) for cell in cells})
+        share = distinct / max(sum(self.counts[cell] for cell in cells), 1)
+        words = sum(len(cell.split()) for cell in cells) / max(len(cells), 1)
+        if words >= 4 and distinct >= 4 and (share > 0.5 or (words >= 5 and distinct > 30)):
+            return True
+        return (distinct > 30 and share > 0.5) or (distinct >= 10 and share >= 0.9)
+
+    def spellings(self, missing: Sequence[str], known: Sequence[str]) -> list[str | None]:
+        """The category of each entry: as it is spelt among `known`, or as it mostly is here."""
+        absent = {"", *SHEET_ERRORS, *map(_key, missing)}
+        keys = {cell: _key(cell) for cell in self.counts}
+        present = set(keys.values()) - absent
+        if present <= TRUTH.keys() and len({TRUTH[key] for key in present}) == 2:
+            keys = {cell: _loose_key(key) for cell, key in keys.items()}
+        totals: Counter[str] = Counter()
+        for cell, count in self.counts.items():
+            totals[cell.strip()] += count
+        usual: dict[str, str] = {}
+        for cell in sorted(self.counts, key=lambda cell: (-totals[cell.strip()], cell.strip())):
+            usual.setdefault(keys[cell], cell.strip())
+        if known:
+            usual = dict(zip(usual, _respell(list(usual.values()), known), strict=True))
+        return [None if _key(cell) in absent else usual[keys[cell]] for cell in self.counts]
+
+
+def _key(cell: str) -> str:
+    """What stays of a label when case and spacing are set aside."""
+    key = " ".join(unicodedata.normalize("NFC", cell).casefold().split())
+    return key[:-2] if key.endswith(".0") and key[:-2].lstrip("-").isdigit() else key
+
+
+def _loose_key(key: str) -> str:
+    """What survives another program's saving: 01234 and 1234 agree, as do yes, TRUE and 1."""
+    if re.fullmatch(r"[+-]?[0-9]{1,40}(?:[.,][0-9]{0,40})?", key):
+        whole, _, fraction = f"{Decimal(key.replace(',', '.')):f}".partition(".")
+        return f"{whole}.{fraction}".rstrip("0").rstrip(".")
+    return str(TRUTH.get(key, key))
+
+
+def _respell(labels: Sequence[str], known: Sequence[str]) -> list[str]:
+    exact = {_key(label): label for label in known}
+    meanings = [_loose_key(key) for key in exact]
+    two_valued = {"0", "1"} <= set(meanings) and len(meanings) <= 3
+    loose: dict[str, list[str]] = {}
+    for key, label in exact.items():
+        if two_valued or key not in TRUTH:  # among grades A to F, "F" is not "no"
+            loose.setdefault(_loose_key(key), []).append(label)
+
+    def respell(label: str) -> str:
+        key = _key(label)
+        near = loose.get(_loose_key(key), []) if two_valued or key not in TRUTH else []
+        return exact.get(key) or (near[0] if len(near) == 1 else label)
+
+    return [respell(label) for label in labels]

@@ -1,0 +1,200 @@
+"""Where a table starts in its sheet, and whether it has a header, judged from the first rows."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from thalweg.errors import InputError
+from thalweg.tables.column import name_key
+from thalweg.tables.grid import counted, quoted
+from thalweg.tables.limits import check_width
+from thalweg.tables.numbers import CURRENCY_CODES, MARKERS
+
+HEAD_ROWS = 120
+MAX_TITLE_ROWS = 60
+
+Row = list[str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: list[str]  # "" where a column has no name
+    has_header: bool
+    start: int  # the index of the first row of data
+    blank: frozenset[int]
+    notes: dict[str, str]
+
+
+def shape_of(cell: str) -> str:
+    """A rough class of a stripped cell: "number", "date", "word", or "" for no value."""
+    if not cell or cell.lower() in MARKERS:
+        return ""
+    if re.fullmatch(r"[-+]?[\d.,]*\d\.?(?:[eE][-+]?\d+)?", cell):
+        return "date" if re.fullmatch(r"\d\d?\.\d\d?\.\d{2,4}", cell) else "number"
+    if not re.search(r"\d", cell):
+        return "word"
+    bare = re.sub(rf"{CURRENCY_CODES}|kr|zł|[$€£¥₹%()\s'’]", "", cell)
+    if re.fullmatch(r"[-+−]?[\d.,]+-?", bare):
+        return "number"
+    date = r"\d+[-/.:]\d+(?:[-/.:T ][-+\d:. ]*[APZ]?M?)?|\d{8}T\d+|(?:\d+[- ])?[A-Za-z]{3,9}[- ]"
+    return "date" if re.fullmatch(date + r"(?:\d+, )?\d{4}|\d+-[A-Za-z]{3}-\d\d", cell) else "word"
+
+
+def find_layout(
+    head: Sequence[Row], source: str, header: bool | None, expected: Sequence[str]
+) -> Layout:
+    """`expected` are the names that a model knows, if the table is read for one."""
+    rows = {i: [cell.strip() for cell in row] for i, row in enumerate(head)}
+    rows = {i: row for i, row in rows.items() if any(row)}
+    if not rows:
+        raise InputError(f"{source} is empty.")
+    check_width(source, max(map(len, rows.values())))
+    known = {name_key(name) for name in expected}
+    first = _first_row(rows, known)
+    top = rows[first]
+    body = [row for i, row in rows.items() if i > first and row != top]
+    if header is None:
+        header = _is_header(top, body, known)
+    data = body if header else [top, *body]
+    widths = Counter(map(len, data))
+    width = max(widths, key=lambda width: (widths[width], width), default=len(top))
+    names = _names(top, data, width, source, first) if header else [""] * width
+
+    notes, start = {}, first + header
+    if titles := [i for i in rows if i < first]:
+        text = quoted(next(cell for cell in rows[titles[0]] if cell))
+        notes["title"] = f"Skipped {counted(len(titles), 'row')} above the table, from {text}."
+    if header and start in rows and _is_units(rows[start], body[1:]):
+        notes["units"] = f"Skipped row {start + 1}, which has units or names and no values."
+        start += 1
+    blank = (j for j in range(len(names)) if len(data) >= 5 and not any(_column(data, j)))
+    return Layout(names, header, start, frozenset(blank), notes)
+
+
+def _filled(row: Row) -> int:
+    return len(row) - row.count("")
+
+
+def _column(rows: Sequence[Row], position: int) -> list[str]:
+    return [row[position] for row in rows if position < len(row)]
+
+
+def _shapes(rows: Sequence[Row], width: int) -> list[str]:
+    """What most cells of each column are."""
+    spread = rows[:: len(rows) // 12 + 1]
+    columns = (Counter(filter(None, map(shape_of, _column(spread, j)))) for j in range(width))
+    return [max(shapes, key=shapes.__getitem__, default="") for shapes in columns]
+
+
+def _first_row(rows: dict[int, Row], known: set[str]) -> int:
+    """The header, or else the first row of data. A title is narrower than what follows it."""
+    order, listed = list(rows), list(rows.values())
+    widest = 0
+    for at, row in enumerate(listed[:MAX_TITLE_ROWS]):
+        if _filled(row) <= widest or (row[0].startswith("# ") and len(row) < len(listed[-1])):
+            continue
+        widest = _filled(row)
+        below = listed[at + 1 :]
+        usual = sorted(map(_filled, below))[len(below) // 2] if below else 0
+        if widest >= usual and _is_named(row, below, known):
+            return order[at]
+    # No row is clearly a header, so only lines of a single remark are set aside.
+    usual = sorted(map(_filled, listed))[len(listed) // 2]
+    for at, row in enumerate(listed[:MAX_TITLE_ROWS]):
+        remark = _filled(row) == 1 and shape_of(max(row)) == "word"
+        indexed = len(row) == 2 and not row[0]  # the ",name" over an index and one column
+        if not ((remark and usual > 1 and not indexed) or row[0].startswith("# ")):
+            return order[at]
+    return order[0]
+
+
+def _is_named(row: Row, below: Sequence[Row], known: set[str]) -> bool:
+    """Whether the row has words over all the columns of values, or a model's names."""
+    if known and sum(name_key(cell) in known for cell in row) > _filled(row) / 2:
+        return True
+    shapes = _shapes(below, len(row))
+    over_values = [
+        c for c, shape in zip(row, shapes, strict=True) if c and shape not in ("", "word")
+    ]
+    return bool(over_values) and (
+        all(shape_of(cell) == "word" for cell in over_values) or _is_axis(row, below)
+    )
+
+
+def _is_header(top: Row, body: Sequence[Row], known: set[str]) -> bool:
+    named = [cell for cell in top if name_key(cell) in known]
+    if any(shape_of(cell) == "word" for cell in named) or len(named) == _filled(top):
+        return True
+    if not body:
+        return not known and all(shape_of(cell) in ("", "word") for cell in top)
+    votes: Counter[str] = Counter()
+    for j, (cell, shape) in enumerate(zip(top, _shapes(body, len(top)), strict=True)):
+        own = shape_of(cell)
+        if shape in ("number", "date") and own:
+            votes["data" if own == shape else "header"] += 1
+        elif own and cell in _column(body, j):
+            votes["recurs"] += 1
+    if votes["header"] or votes["data"]:
+        return votes["header"] > votes["data"] + votes["recurs"] / 2 or _is_axis(top, body)
+    # Words over words: a header, unless one of them comes again or a model expected other names.
+    return not votes["recurs"] and not known
+
+
+def _is_axis(top: Row, body: Sequence[Row]) -> bool:
+    """Whether the row's numbers are names: years, or the even steps of 0, 1, 2 or 400, 410, 420."""
+    at = [j for j, cell in enumerate(top) if shape_of(cell) == "number"]
+    if not at or not all(top[j].isdecimal() and len(top[j]) < 10 for j in at):
+        return False
+    names = [int(top[j]) for j in at]
+    steps = {b - a for a, b in pairwise(names)}
+    under = [cell for j in at for cell in _column(body, j) if cell]
+    if all(1900 <= year <= 2100 for year in names):
+        years = sum(cell.isdecimal() and 1500 <= int(cell[:9]) <= 2500 for cell in under)
+        in_order = all(0 < step <= 10 for step in steps) or all(-10 <= step < 0 for step in steps)
+        if len(names) == 1:  # a lone 2020 may well be an area or a price
+            return years == 0 and _has_other_names(top, body)
+        return in_order and years < len(under) / 2
+    even = len(steps) == 1 and 0 not in steps and (len(names) >= 4 or names[:2] == [0, 1])
+    return even and sum(not cell.isdecimal() for cell in under) > len(under) / 2
+
+
+def _has_other_names(top: Row, body: Sequence[Row]) -> bool:
+    shapes = zip(top, _shapes(body, len(top)), strict=True)
+    return any(shape_of(cell) == "word" and shape in ("number", "date") for cell, shape in shapes)
+
+
+def _is_units(row: Row, below: Sequence[Row]) -> bool:
+    """Whether the row under a header has words, and no value, over several columns of numbers."""
+    shapes = list(map(shape_of, row))
+    if len(below) < 3 or "number" in shapes or "date" in shapes:
+        return False
+    return (
+        sum(
+            pair == ("word", "number")
+            for pair in zip(shapes, _shapes(below, len(row)), strict=True)
+        )
+        >= 2
+    )
+
+
+def _names(top: Row, data: Sequence[Row], width: int, source: str, index: int) -> list[str]:
+    names = [" ".join(cell.split()) for cell in top]
+    if names[0].startswith("# ") and len(names) == width > 1 and " of " not in names[0]:
+        names[0] = names[0][2:]  # as NumPy writes a header
+    if len(names) == width - 1 and any(_column(data, width - 1)):
+        labels = _column(data, 0)
+        counting = labels == [str(i + 1) for i in range(len(labels))]
+        worded = len(set(labels)) == len(labels) and set(map(shape_of, labels)) == {"word"}
+        if len(labels) > 2 and (counting or worded):
+            return ["", *names]  # R gives the column of row labels no name
+    if any(any(row[len(names) :]) for row in data if len(row) == width):
+        raise InputError(
+            f"{source}: the header in row {index + 1} has {counted(len(names), 'name')}, but most "
+            f"rows have {width} cells. Name every column, put quotes around cells that hold the "
+            "separator, or give --separator."
+        )
+    while len(names) > width and not names[-1]:
+        names.pop()
+    return names + [""] * (width - len(names))

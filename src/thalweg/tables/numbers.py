@@ -1,0 +1,86 @@
+"""Numbers as people write them: `1.234,50 €`, `(1,200)`, `12 %`.
+
+Each cell is first cut down to a *numeral*: a sign, digits, at most one mark and an exponent.
+All numerals but one kind read in one way only. The kind that is in doubt, `1.234` or `1,234`,
+needs the column's decimal mark.
+"""
+
+import polars as pl
+
+# What stands for "no value" among numbers or dates, in lower case.
+SHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "#wert!")
+MARKERS = frozenset(
+    {"na", "n/a", "n.a.", "n.a", "nan", "-nan", "nat", "null", "none", "nil", "<na>", "\\n"}
+    | {"?", "-", "--", "---", "–", "—", ".", "..", "...", "missing", "unknown", *SHEET_ERRORS}
+)
+
+CURRENCY_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR"
+UNIT = rf"%|(?:US|[ACR]|NZ|HK|CA|AU)?[$€£¥₹₩₽₺₪฿₫₱]|{CURRENCY_CODES}|kr\.?|zł|Kč|Rs\.?|Fr\."
+IN_DOUBT = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}(?:e-2)?$"
+
+_SPACE = "[ \u00a0\u202f\u2009]"
+_DRESSING = rf"{_SPACE}*(?:{UNIT}){_SPACE}*"
+_DRESSED = (
+    rf"^[-−–+(' ]*(?:{_DRESSING})?[-−–( ]*[0-9.,](?:[0-9.,'’]|{_SPACE})*(?:{_DRESSING}|[-–)])*$"
+)
+
+
+def _grouped(group: str, decimal: str) -> str:
+    """Digits in threes, or in the Indian twos, such as 1,234,567.8 and 12,34,567.8."""
+    twos = rf"|[1-9][0-9]?(?:{group}[0-9]{{2}})+{group}[0-9]{{3}}" if group == "," else ""
+    return rf"^[+-]?(?:[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+{twos})(?:{decimal}[0-9]*)?$"
+
+
+def numerals(cells: pl.Series) -> pl.Series:
+    """The numeral in each stripped cell, or null where the cell is not a number."""
+    found = _only_numerals(cells)
+    if found.null_count() == cells.null_count():
+        return found
+    dressed = (found.is_null() & cells.str.contains(_DRESSED)).arg_true()
+    if dressed.is_empty():
+        return found
+    return found.scatter(dressed, _only_numerals(_undress(cells.gather(dressed))))
+
+
+def values_of(numerals: pl.Series, decimal: str) -> pl.Series:
+    """Read numerals, taking the other mark for a thousands separator where it can be one."""
+    group = "." if decimal == "," else ","
+    has_group = numerals.str.contains(group, literal=True)
+    if has_group.any():
+        grouped = (has_group & numerals.str.contains(IN_DOUBT)).fill_null(False)
+        numerals = numerals.str.replace(group, "", literal=True).zip_with(grouped, numerals)
+    return _to_float(numerals)
+
+
+def _to_float(numerals: pl.Series) -> pl.Series:
+    return numerals.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+
+
+def _only_numerals(cells: pl.Series) -> pl.Series:
+    """Null for every other cell, `inf` and `nan` among them."""
+    return cells.set(~_to_float(cells).is_finite().fill_null(False), None)
+
+
+def _undress(cells: pl.Series) -> pl.Series:
+    """Take off units, brackets and thousands separators."""
+    cell, bare = pl.col("cell"), pl.col("bare")
+    signed = (
+        cell.str.replace(rf"^([-−–+(]?){_DRESSING}|{_DRESSING}(\)?-?)$", "${1}${2}")
+        .str.replace(r"^'|[.,][-–]$", "")  # a spreadsheet's text prefix; the "12,-" of prices
+        .str.replace(r"^\( *([0-9.,].*?) *\)$|^([0-9].*)-$|^[-−–] *(.*)$", "-${1}${2}${3}")
+    )
+    # A mark is left at the end of "1.234.567,", as proof of the column's decimal mark.
+    ungrouped = (
+        pl.when(bare.str.contains(IN_DOUBT))
+        .then(bare)
+        .when(bare.str.contains(_grouped(",", r"\.")))
+        .then(bare.str.replace_all(",", "", literal=True).str.replace(r"^([^.]*)$", "${1}."))
+        .when(bare.str.contains(_grouped(r"\.", ",")))
+        .then(bare.str.replace_all(".", "", literal=True).str.replace(r"^([^,]*)$", "${1},"))
+        .when(bare.str.contains(_grouped(f"(?:{_SPACE}|['’])", "[.,]")))
+        .then(bare.str.replace_all(f"{_SPACE}|['’]", ""))
+        .otherwise(bare)
+    )
+    # An exponent scales exactly: 12.3% is the 0.123 that a workbook holds, and 12.3 / 100 is not.
+    scale = pl.when(cell.str.contains("%", literal=True)).then(pl.lit("e-2")).otherwise(pl.lit(""))
+    return cells.to_frame("cell").with_columns(bare=signed).select(ungrouped + scale).to_series()

@@ -1,0 +1,65 @@
+"""What a user may say about a file, where the file leaves it open."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from thalweg.errors import InputError
+
+TYPES = ("number", "category", "date", "text")
+SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
+DECIMALS = {".": "point", ",": "comma"}
+DATE_ORDERS = {"dmy": "day-first", "mdy": "month-first", "ymd": "year-first"}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Each field that is left as None is worked out from the file."""
+
+    sheet: str | int | None = None  # a name, or a position from 1
+    encoding: str | None = None
+    separator: str | None = None  # one character, or a name in SEPARATORS
+    header: bool | None = None
+    decimal: str | None = None  # "." or ","
+    date_order: str | None = None  # "dmy", "mdy" or "ymd"
+    missing: Sequence[str] = ()  # further markers of a missing value, such as "-200"
+    types: Mapping[str, str] = field(default_factory=dict)  # column name -> one of TYPES
+    memory: int | None = None  # bytes for the whole job
+
+    def __post_init__(self) -> None:
+        separator = "\t" if self.separator == "\\t" else self.separator
+        if not (separator and len(separator.encode()) == 1 and separator not in '"\r\n'):
+            separator = _choice("--separator", separator, SEPARATORS)
+        missing = [self.missing] if isinstance(self.missing, str | int | float) else self.missing
+        settled = {
+            "separator": separator,
+            "decimal": _choice("--decimal", self.decimal, DECIMALS),
+            "date_order": _choice("--date-order", self.date_order, DATE_ORDERS),
+            "missing": tuple(str(marker).strip() for marker in missing),
+        }
+        for name, value in settled.items():
+            object.__setattr__(self, name, value)
+        for name, kind in self.types.items():
+            if kind not in TYPES:
+                raise InputError(f"--as {name}={kind}: the type must be one of {', '.join(TYPES)}.")
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise InputError(
+                f"--encoding {self.encoding} is not known. Try utf-8, utf-16 or windows-1252."
+            ) from None
+
+    @property
+    def piece_bytes(self) -> int:
+        """How much text to parse at a time. Parsing takes several times that much memory."""
+        most = 8 << 20
+        return most if self.memory is None else min(max(self.memory // 100, 1 << 16), most)
+
+
+def _choice(option: str, given: str | None, names: Mapping[str, str]) -> str | None:
+    """The key of `names` that the user gave, as itself or by its name."""
+    if given is None:
+        return None
+    for key, name in names.items():
+        if given.lower() in (key, name):
+            return key
+    raise InputError(f"{option} {given} is not known. Give one of {', '.join(names.values())}.")

@@ -1,0 +1,207 @@
+"""The one reader behind every command.
+
+A source becomes grids of cells, which come in pieces. The first piece gives a guess at how to
+read each column. Every piece is converted by that guess while a survey gathers evidence, and the
+survey of the whole input decides. Only where it overrules the guess is the input read again.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import polars as pl
+
+from thalweg.errors import InputError
+from thalweg.tables.align import Stack, model_names
+from thalweg.tables.cells import Cells
+from thalweg.tables.column import Column, find_name
+from thalweg.tables.convert import Converter, converter_for, spelt
+from thalweg.tables.decide import Reading, decide, refuse_doubts
+from thalweg.tables.frames import frame_grid
+from thalweg.tables.grid import Grid, counted
+from thalweg.tables.options import ReadOptions
+from thalweg.tables.sources import BUNDLED, is_bundled, open_grids
+from thalweg.tables.store import Store
+from thalweg.tables.survey import Survey
+from thalweg.tables.table import RowNumbers, Table
+
+__all__ = ["Column", "ReadOptions", "Table", "read_table", "table_of_pairs"]
+
+_DEFAULTS = ReadOptions()
+
+
+def read_table(
+    source: Any,
+    options: ReadOptions = _DEFAULTS,
+    like: Sequence[Column] = (),
+    target: str | None = None,
+) -> Table:
+    """Read a path, a glob, a list of paths, "-", a bundled name, a data frame, or dicts.
+
+    `like` are all the columns of a model's training table, in order. Columns that match them
+    take their names and types. A file with no header is matched by position, and may lack
+    `target` (by default the last).
+    """
+    grids = open_grids(source, options, [column.name for column in like])
+    table = _read(grids, options, like, target)
+    table.default_target = BUNDLED[str(source)] if is_bundled(source) else None
+    return table
+
+
+def table_of_pairs(
+    pairs: Sequence[str], like: Sequence[Column], options: ReadOptions = _DEFAULTS
+) -> Table:
+    """One row from `name=value` arguments, each of which must name a column of `like`."""
+    names = [column.name for column in like]
+    cells: dict[str, str] = {}
+    for pair in pairs:
+        whole = [name for name in names if pair.startswith(name + "=")]  # a name may hold "="
+        given = max(whole, key=len, default=pair.partition("=")[0])
+        if "=" not in pair:
+            raise InputError(f"{pair!r} is not of the form name=value.")
+        name = find_name(given, names, "The model")
+        if name in cells:
+            raise InputError(f"{name!r} is given twice.")
+        cells[name] = pair[len(given) + 1 :]
+    columns = [pl.Series(name, [cell]) for name, cell in cells.items()]
+    grid = replace(frame_grid("the command line", "pairs", columns), stores_numbers=False)
+    table = _read([grid], options, like, None)
+    for name in sorted(table.irregular):
+        raise InputError(f"{name}={cells[name]}: that is not a {table.column(name).type}.")
+    return table
+
+
+@dataclass
+class _Pass:
+    """What one reading of the whole input leaves."""
+
+    store: Store
+    surveys: dict[str, Survey]
+    converters: dict[str, Converter] = field(default_factory=dict)
+    row_numbers: RowNumbers = field(default_factory=RowNumbers)
+
+    def holds(self, readings: Mapping[str, Reading]) -> bool:
+        """Whether the values are those that `readings` would have given."""
+        for name, right in readings.items():
+            used, survey = self.converters[name].reading, self.surveys[name]
+            default = {"number": ".", "date": "dmy"}.get(right.kind)
+            matters = right.kind == "date" or +survey.doubts
+            differs = (used.spelling or default) != (right.spelling or default)
+            if used.kind != right.kind or (matters and differs):
+                return False
+        return True
+
+
+def _read(
+    grids: Sequence[Grid], options: ReadOptions, like: Sequence[Column], target: str | None
+) -> Table:
+    stack = Stack(grids)
+    source = grids[0].name + (f" and {counted(len(grids) - 1, 'other')}" if grids[1:] else "")
+    names = model_names(stack, like, target)
+    known = {column.name: column for column in like if column.name in set(names)}
+    for name, kind in options.types.items():
+        name = find_name(name, names, source)
+        known.setdefault(name, Column(name, kind))
+    done = _convert(stack, names, known, options)
+    if not done.row_numbers.height:
+        raise InputError(f"{source} has no rows of data" + (", only a header." if names else "."))
+    readings = decide(done.surveys, known, grids[0], options)
+    if like:  # a column that the model does not read need not be understood
+        unused = [name for name in names if name not in known and readings[name].doubt]
+        readings |= dict.fromkeys(unused, Reading("label"))
+    refuse_doubts(readings, source)
+    if not done.holds(readings):
+        surveys = done.surveys
+        del done  # so that two copies of the values are never held
+        done = _convert(stack, names, known, options, readings)
+        done.surveys = surveys
+    return _table(source, stack, done, readings, like)
+
+
+def _convert(
+    stack: Stack,
+    names: Sequence[str],
+    known: Mapping[str, Column],
+    options: ReadOptions,
+    readings: Mapping[str, Reading] | None = None,
+) -> _Pass:
+    """Convert every piece, by `readings` or else by what the first piece suggests."""
+    done = _Pass(Store(options.memory), {name: Survey() for name in names})
+    floats: set[int] = set()
+    for grid, piece in stack.pieces(floats):
+        columns = [Cells(cells, options.missing) for cells in piece.columns]
+        if readings is None:
+            for survey, cells in zip(done.surveys.values(), columns, strict=True):
+                survey.add(cells, piece.rows, options.date_order)
+        if not done.converters:
+            first = readings or decide(done.surveys, known, grid, options)
+            done.converters = {n: converter_for(n, first[n], known.get(n)) for n in names}
+        file = f" of {grid.name}" if len(stack.grids) > 1 else ""
+        values = {}
+        for j, (name, cells) in enumerate(zip(names, columns, strict=True)):
+            converter = done.converters[name]
+            values[name] = converter.add(cells, piece.rows, file)
+            # Once a column has shown a decimal point, its spelling can tell nothing more.
+            settled = (
+                converter.reading == Reading("number", ".") and done.surveys[name].decimals["."]
+            )
+            (floats.add if settled and cells.is_plain else floats.discard)(j)
+        done.store.add(pl.DataFrame(values))
+        done.row_numbers.add(piece.rows, grid.name)
+    return done
+
+
+def _table(
+    source: str, stack: Stack, done: _Pass, readings: Mapping[str, Reading], like: Sequence[Column]
+) -> Table:
+    first, modelled = stack.grids[0], {column.name for column in like}
+    converters = list(done.converters.values())
+    kept = {
+        j: converter
+        for j, (converter, survey) in enumerate(zip(converters, done.surveys.values(), strict=True))
+        if first.header[j] or survey.filled or survey.markers or converter.name in modelled
+    }
+    columns = [spelt(c.settle(done.surveys[c.name]), readings[c.name]) for c in kept.values()]
+    notes = [
+        f"{grid.name}: {note}" if len(stack.grids) > 1 else note
+        for grid in stack.grids
+        for note in grid.notes.values()
+    ]
+    if empty := len(converters) - len(kept):
+        notes.append(f"Skipped {counted(empty, 'blank column')}.")
+    notes += [note for c in kept.values() if not like or c.name in modelled for note in c.notes]
+
+    def value_pieces() -> Iterator[pl.DataFrame]:
+        for stored in done.store:
+            series = stored.get_columns()
+            yield pl.DataFrame([converter.finish(series[j]) for j, converter in kept.items()])
+
+    def cell_pieces() -> Iterator[pl.DataFrame]:
+        for _, piece in stack.pieces():
+            yield pl.DataFrame({stack.names[j]: piece.columns[j] for j in kept})
+
+    decimal = _decimal_mark(columns, like, first.separator)
+    return Table(
+        name=source,
+        description=first.describe() + (", decimal comma" * any(c.decimal == "," for c in columns)),
+        columns=tuple(columns),
+        notes=notes,
+        paths=tuple(grid.path for grid in stack.grids if grid.path),
+        in_memory=done.store.in_memory,
+        separator=first.separator,
+        decimal=decimal,
+        wants_bom=first.wants_bom,
+        irregular=frozenset(c.name for c in kept.values() if c.strays.count),
+        row_numbers=done.row_numbers,
+        value_pieces=value_pieces,
+        cell_pieces=cell_pieces,
+    )
+
+
+def _decimal_mark(columns: Sequence[Column], like: Sequence[Column], separator: str) -> str:
+    """The file's mark. Where it shows none, a semicolon is the sign of a decimal comma."""
+    for evidence in (columns, like if separator == ";" else ()):
+        if marks := Counter(column.decimal for column in evidence if column.decimal):
+            return marks.most_common(1)[0][0]
+    return "," if separator == ";" else "."

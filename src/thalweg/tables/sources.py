@@ -1,0 +1,102 @@
+"""From what the user named to grids. A file's first bytes tell its format, whatever its name."""
+
+import glob
+import os
+import re
+import shutil
+import sys
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any
+
+from thalweg.errors import InputError
+from thalweg.tables.decoding import Opener, Text
+from thalweg.tables.delimited import delimited_grid
+from thalweg.tables.frames import columns_of, frame_grid, json_grid, parquet_grid
+from thalweg.tables.grid import Grid
+from thalweg.tables.margins import trimmed
+from thalweg.tables.options import ReadOptions
+from thalweg.tables.store import scratch_file, writing_scratch
+
+BUNDLED = {"houses": "price", "ames": "price", "penguins": "species"}  # and their targets
+
+
+def is_bundled(source: Any) -> bool:
+    return isinstance(source, str | Path) and str(source) in BUNDLED and not Path(source).is_file()
+
+
+def open_grids(source: Any, options: ReadOptions, expected: Sequence[str]) -> list[Grid]:
+    """`expected` are the names that a model knows, if the table is read for one."""
+    if is_bundled(source):
+        path = Path(__file__).with_name("bundled") / f"{source}.csv"
+        return [_grid(str(source), lambda: path.open("rb"), options, expected)]
+    listed = source if isinstance(source, list | tuple) else [source]
+    if not listed or not all(isinstance(each, str | os.PathLike) for each in listed):
+        return [frame_grid("the data", "data frame", columns_of(source))]
+    names = [name for each in listed for name in _expand(os.fspath(each))]
+    return [_file_grid(name, options, expected) for name in names]
+
+
+def _expand(pattern: str) -> list[str]:
+    """A file's own name wins over its meaning as a glob. `part-2` comes before `part-10`."""
+    pattern = os.path.expanduser(pattern)
+    if os.path.isdir(pattern):
+        example = os.path.join(pattern, "*.csv")
+        raise InputError(f"{pattern} is a folder. Give a file, or a pattern such as '{example}'.")
+    if pattern == "-" or os.path.exists(pattern):
+        return [pattern]
+    if found := list(filter(os.path.isfile, glob.glob(pattern, recursive=True))):
+        return sorted(found, key=lambda name: re.sub(r"\d+", lambda m: m[0].zfill(20), name))
+    if glob.has_magic(pattern):
+        raise InputError(f"No file matches {pattern}.")
+    raise InputError(f"There is no file {pattern}. The bundled tables are {', '.join(BUNDLED)}.")
+
+
+def _file_grid(name: str, options: ReadOptions, expected: Sequence[str]) -> Grid:
+    if name == "-":
+        return _grid("standard input", _Spool(sys.stdin.buffer), options, expected)
+
+    def opener() -> IO[bytes]:
+        try:
+            return open(name, "rb")
+        except OSError as error:
+            raise InputError(f"Cannot read {name}: {error.strerror}.") from None
+
+    if os.path.isfile(name):
+        return replace(_grid(name, opener, options, expected), path=Path(name))
+    with opener() as pipe:
+        return _grid(name, _Spool(pipe), options, expected)
+
+
+class _Spool:
+    """A copy of a stream, which itself can be read only once."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        with writing_scratch():
+            self._file = scratch_file(self)
+            shutil.copyfileobj(stream, self._file)
+            self._file.flush()
+
+    def __call__(self) -> "nullcontext[IO[bytes]]":
+        self._file.seek(0)
+        return nullcontext(self._file)
+
+
+def _grid(name: str, opener: Opener, options: ReadOptions, expected: Sequence[str]) -> Grid:
+    with opener() as file:
+        magic = file.read(4)
+        if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+            from thalweg.tables.workbook import workbook_grid
+
+            return trimmed(workbook_grid(name, magic + file.read(), options, expected))
+    if magic == b"PAR1":
+        return parquet_grid(name, opener, options.piece_bytes)
+    text = Text(name, opener, options.encoding, options.piece_bytes)
+    first = next(text.blocks())
+    if re.match(rb'\s*(?:\[\s*)?\{\s*"', first):
+        return json_grid(name, b"".join(text.blocks()))
+    if re.match(rb"(?i)\s*(?:<(?:!doctype|html|\?xml|table)|%PDF)", first):
+        raise InputError(f"{name} is a page or a document, not a table. Save the table as CSV.")
+    return trimmed(delimited_grid(text, first, options, expected))

@@ -1,0 +1,149 @@
+"""Evidence of what a column holds. It adds up over pieces, so that the whole file decides."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from thalweg.tables.cells import Cells
+from thalweg.tables.dates import format_of, is_ordered, plainly
+from thalweg.tables.numbers import IN_DOUBT, UNIT
+
+LONG_CODE = 1e15  # a float64 would round whole numbers of 16 digits
+
+
+@dataclass
+class Survey:
+    """Counts of cells, by what they can be read as."""
+
+    declared: bool = False  # the source itself calls the column categorical
+    filled: int = 0  # neither blank nor a marker such as NA
+    markers: int = 0
+    numbers: int = 0
+    variety: int = 0  # most distinct numbers in a piece that also has words
+    words: set[str] = field(default_factory=set)  # a few of the cells that are not numbers
+    fractions: int = 0  # numbers with a mark or a unit, which no code has
+    codes: int = 0  # whole numbers with a leading zero or 16 digits
+    hundreds: int = 0  # whole numbers from 100 to 999, which betray 1.234 as a grouped one
+    decimals: Counter[str] = field(default_factory=Counter)  # cells that prove a decimal mark
+    doubts: Counter[str] = field(default_factory=Counter)  # 1.234 and 1,234, by their mark
+    units: Counter[str] = field(default_factory=Counter)
+    dates: int = 0
+    clocks: int = 0
+    orders: Counter[str] = field(default_factory=Counter)  # cells that prove a date order
+    open_dates: int = 0  # like 01/02/2024
+    examples: dict[str, tuple[int, str]] = field(default_factory=dict)  # a row and cell in doubt
+
+    def add(self, cells: Cells, rows: pl.Series, order: str | None) -> None:
+        dtype = cells.raw.dtype
+        self.declared |= dtype in (pl.Categorical, pl.Enum)
+        if dtype in (pl.Date, pl.Datetime):
+            self.filled += cells.raw.count()
+            self.dates += cells.raw.count()
+        elif dtype.is_numeric() and not _may_be_codes(cells):
+            count = cells.numbers(".").count()
+            self.filled += count
+            self.numbers += count
+            if dtype.is_float() and not self.fractions:
+                self.fractions += int((cells.numbers(".") % 1 != 0).sum())
+        elif not self._add_words(cells):
+            self.filled += cells.filled.count()
+            self.markers += cells.text.count() - cells.filled.count()
+            self._add_numbers(cells, rows)
+            self._add_dates(cells, rows, order)
+
+    def _add_words(self, cells: Cells) -> bool:
+        """A short cut for the usual column of categories, where no cell is a number or a date."""
+        if len(cells.raw) < 1000 or cells.is_plain or cells.raw.head(200).n_unique() > 150:
+            return False
+        distinct = Cells(cells.raw.unique(), cells.missing)
+        trial = Survey()
+        trial._add_dates(distinct, pl.int_range(len(distinct.raw), eager=True), None)
+        if distinct.filled.count() < distinct.raw.count() or distinct.numerals.count():
+            return False
+        if trial.dates or trial.clocks:
+            return False
+        self.filled += cells.raw.count()
+        self.words.update(distinct.filled.drop_nulls().head(10))
+        return True
+
+    def _add_numbers(self, cells: Cells, rows: pl.Series) -> None:
+        numerals = cells.numerals
+        count = numerals.count()
+        self.numbers += count
+        if count < cells.filled.count():
+            self.variety = max(self.variety, numerals.drop_nulls().n_unique())
+            self.words.update(
+                cells.filled.filter(numerals.is_null()).drop_nulls().unique().head(10)
+            )
+        if not count:
+            return
+        if not cells.is_plain:
+            dressed = cells.filled.filter(cells.filled != numerals)
+            self.fractions += len(dressed)
+            if len(dressed):
+                units = dressed.str.extract(UNIT, 0).drop_nulls().rename("unit")
+                self.units.update(dict(units.value_counts(name="cells").iter_rows()))
+        for mark in "." if cells.is_plain else ".,":
+            marked = numerals.str.contains(mark, literal=True)
+            if total := int(marked.sum()):
+                in_doubt = marked & numerals.str.contains(IN_DOUBT)
+                doubts = self._count("number", in_doubt, cells, rows)
+                self.fractions += total
+                self.doubts[mark] += doubts
+                self.decimals[mark] += total - doubts
+        if +self.doubts and not +self.decimals:
+            self.hundreds += int(numerals.str.contains("^-?[1-9][0-9]{2}$").sum())
+        if not self.fractions:
+            self.codes += _count_codes(cells)
+
+    def _add_dates(self, cells: Cells, rows: pl.Series, order: str | None) -> None:
+        if cells.is_plain and not _may_be_codes(cells):
+            return
+        filled = cells.filled.drop_nulls()
+        examples = [plainly(cell) for cell in filled.gather_every(len(filled) // 10 + 1)]
+        if any(format_of(cell, "clock") for cell in examples):
+            self.clocks += cells.dates("clock").count()
+        if not any(format_of(cell, "dmy") for cell in examples):
+            return
+        first = cells.dates(order or "dmy")
+        if order or not (any(map(is_ordered, examples)) or filled.str.contains(_ORDERED).any()):
+            self.dates += first.count()
+            return
+        second = cells.dates("mdy")
+        self.dates += int((first.is_not_null() | second.is_not_null()).sum())
+        self.orders["dmy"] += self._count(
+            "dmy", first.is_not_null() & second.is_null(), cells, rows
+        )
+        self.orders["mdy"] += self._count(
+            "mdy", second.is_not_null() & first.is_null(), cells, rows
+        )
+        self.open_dates += self._count("date", first != second, cells, rows)
+
+    def _count(self, topic: str, found: pl.Series, cells: Cells, rows: pl.Series) -> int:
+        """Count the cells found, and keep the first for a message."""
+        count = int(found.sum())
+        if count and topic not in self.examples:
+            first = found.arg_true()[0]
+            self.examples[topic] = rows[first], cells.text[first]
+        return count
+
+
+_ORDERED = r"^(?:[A-Za-z]+,? +)?[0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.]"
+
+
+def _may_be_codes(cells: Cells) -> bool:
+    """Whether numbers are as large as an ID, or all of the size of a date such as 20240131."""
+    low, high = cells.floats.min(), cells.floats.max()
+    if not isinstance(low, float) or not isinstance(high, float):
+        return False
+    is_id = high >= LONG_CODE and not cells.raw.dtype.is_float()
+    return is_id or 19000101 <= low <= high <= 20991231
+
+
+def _count_codes(cells: Cells) -> int:
+    lengths = cells.numerals.str.len_bytes()
+    suspects = cells.numerals.filter(
+        (cells.numerals.str.starts_with("0") & (lengths > 1)) | (lengths >= 16)
+    )
+    return int(suspects.str.contains("^[0-9]+$").sum()) if len(suspects) else 0

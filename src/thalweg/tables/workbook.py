@@ -1,0 +1,134 @@
+"""A sheet of an xlsx, xls or ods workbook, as the strings that a CSV of it would hold."""
+
+import io
+import re
+import zipfile
+from collections.abc import Collection, Iterator, Sequence
+from typing import IO
+
+import fastexcel
+import polars as pl
+
+from thalweg.errors import InputError
+from thalweg.tables import limits
+from thalweg.tables.cells import as_text
+from thalweg.tables.column import match_names
+from thalweg.tables.grid import Grid, Piece
+from thalweg.tables.layout import HEAD_ROWS, find_layout
+from thalweg.tables.options import ReadOptions
+
+
+def workbook_grid(name: str, data: bytes, options: ReadOptions, expected: Sequence[str]) -> Grid:
+    try:
+        if data.startswith(b"PK"):
+            _check_size(name, data)
+        book = fastexcel.read_excel(data)
+        sheet, others = _choose_sheet(book, name, options.sheet)
+        cells = _cells(book, sheet)
+    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"{name} cannot be opened as a workbook ({str(error).splitlines()[0]}). If it has a "
+            "password, save it without one; if it is a zip archive, unpack it first."
+        ) from None
+    top = int(cells.select(pl.any_horizontal(pl.all().is_not_null()).arg_max()).item() or 0)
+    head = cells.head(top + HEAD_ROWS).fill_null("").rows()
+    layout = find_layout(list(map(list, head)), name, options.header, expected)
+    if others:
+        layout.notes["sheets"] = (
+            f"Read the largest sheet, {sheet.name!r}. "
+            f"For {', '.join(map(repr, others))}, give --sheet."
+        )
+
+    def pieces(floats: Collection[int]) -> Iterator[Piece]:
+        yield Piece.starting_at(layout.start + 1, cells.slice(layout.start))
+
+    description = f"workbook, sheet {sheet.name!r}" + ("" if layout.has_header else ", no header")
+    return Grid(
+        name,
+        lambda: description,
+        layout.header,
+        pieces,
+        layout.has_header,
+        layout.blank,
+        stores_numbers=True,
+        wants_bom=True,
+        notes=layout.notes,
+    )
+
+
+def _load(book: fastexcel.ExcelReader, sheet: str, dtype: fastexcel.DType) -> fastexcel.ExcelSheet:
+    return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
+
+
+def _choose_sheet(
+    book: fastexcel.ExcelReader, name: str, wanted: str | int | None
+) -> tuple[fastexcel.ExcelSheet, list[str]]:
+    """The sheet to read, and the others with data if the user did not choose."""
+    names = book.sheet_names
+    if wanted is not None:
+        by_position = {str(i + 1): sheet for i, sheet in enumerate(names)}
+        found = (by_position | match_names([str(wanted)], names)).get(str(wanted))
+        if found is None:
+            listed = ", ".join(map(repr, names))
+            raise InputError(f"{name} has no sheet {wanted!r}. Its sheets are {listed}.")
+        names = [found]
+    sheets = [_load(book, each, "string") for each in names]
+    sheets = [sheet for sheet in sheets if sheet.height and sheet.width]
+    if not sheets:
+        raise InputError(f"{name} is empty." if wanted is None else f"Sheet {wanted!r} is empty.")
+    best = max(sheets, key=lambda sheet: (sheet.visible == "visible", sheet.height * sheet.width))
+    return best, [sheet.name for sheet in sheets if sheet is not best]
+
+
+def _cells(book: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet) -> pl.DataFrame:
+    # Asked for strings, the reader rounds numbers to nine decimals, so they are fetched as well.
+    numbers = _load(book, sheet.name, "float").to_polars()
+    columns = []
+    for text, exact in zip(sheet.to_polars(), numbers, strict=True):
+        rounded = (text.cast(pl.Float64, strict=False) != exact).fill_null(False)
+        text = as_text(exact).zip_with(rounded, text)
+        if text.str.contains(":", literal=True).any():
+            text = text.str.replace(r"^1899-12-3[01] ([0-9:.]+)$", "${1}")  # a time of day
+            if not text.str.contains(r"^[0-9-]{10} (?:[0:]*[1-9])").any():
+                text = text.str.replace(r"^([0-9-]{10}) 00:00:00$", "${1}")
+        columns.append(text)
+    return pl.DataFrame(columns)
+
+
+def _check_size(name: str, data: bytes) -> None:
+    """Refuse, before it is unpacked into memory, a workbook that would not fit there."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        size = sum(entry.file_size for entry in archive.infolist())
+        ratio_limit = max(limits.ALWAYS_UNPACKED_BYTES, limits.MAX_UNPACKING_RATIO * len(data))
+        if size > (limit := min(limits.MAX_WORKBOOK_BYTES, ratio_limit)):
+            raise InputError(
+                f"{name} unpacks to {size:,} bytes, and the limit for it is {limit:,}. "
+                "Save the sheet as CSV."
+            )
+        for entry in archive.namelist():
+            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", entry):
+                with archive.open(entry) as sheet:
+                    _check_extent(name, sheet)
+
+
+def _check_extent(name: str, sheet: IO[bytes]) -> None:
+    """The reader sets aside memory for every cell up to the farthest one that is filled."""
+    xml = sheet.read(1 << 12)
+    stated = re.findall(rb'<dimension ref="[A-Z\d]+:([A-Z]+)(\d+)"', xml)
+    if stated and _area(stated) <= limits.MAX_SHEET_CELLS:
+        return
+    corners = []  # mere formatting also widens the stated range
+    while xml:
+        if filled := re.findall(rb'<c r="([A-Z]+)(\d+)"[^>/]*>', xml):
+            corners += [filled[-1], max(filled, key=lambda cell: (len(cell[0]), cell[0]))]
+        xml = sheet.read(1 << 22)
+    if corners and _area(corners) > limits.MAX_SHEET_CELLS:
+        raise InputError(
+            f"A sheet of {name} spans more than the limit of {limits.MAX_SHEET_CELLS:,} cells. "
+            "Clear any stray cell far from the table, or save the sheet as CSV."
+        )
+
+
+def _area(cells: Sequence[tuple[bytes, bytes]]) -> int:
+    columns = (sum((c - 64) * 26**i for i, c in enumerate(name[::-1])) for name, _ in cells)
+    return max(columns) * max(int(row) for _, row in cells)

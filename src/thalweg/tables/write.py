@@ -1,0 +1,156 @@
+"""Handing a table back, with every cell as the user typed it and new columns beside them."""
+
+import codecs
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+
+from thalweg.errors import InputError
+from thalweg.files import PathLike, check_output, replacing
+from thalweg.tables.cells import as_text, typed_values
+from thalweg.tables.column import name_key
+from thalweg.tables.numbers import numerals
+from thalweg.tables.table import Table
+
+# The new columns for the whole table, or a function from a piece of its values to that piece's.
+Added = pl.DataFrame | Callable[[pl.DataFrame], pl.DataFrame]
+
+PREFIX = "thalweg_"
+SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".jsonl", ".ndjson", "")
+
+
+def joined(table: Table, added: Added) -> pl.DataFrame:
+    """The user's cells and the added columns, in one frame."""
+    return pl.concat(
+        (cells.hstack(new) for cells, new in _pieces(table, added)), how="vertical_relaxed"
+    )
+
+
+def check_format(path: PathLike) -> None:
+    """Refuse, before any work is done, a name whose suffix is not a format that we write."""
+    if Path(path).suffix.lower() not in SUFFIXES:
+        raise InputError(f"Cannot write {path}: end its name in {', '.join(SUFFIXES[:-1])}.")
+
+
+def write_table(table: Table, added: Added, path: PathLike | None = None) -> None:
+    """Write in the format that the suffix names, or CSV to standard output if there is no path."""
+    pieces = _pieces(table, added)
+    if path is None:
+        sys.stdout.flush()
+        _write_delimited(table, pieces, sys.stdout.buffer, _separator(table, None))
+        sys.stdout.buffer.flush()
+        return
+    check_format(path)
+    check_output(path, table.paths)
+    suffix = Path(path).suffix.lower()
+    with replacing(path) as draft:
+        if suffix == ".xlsx":
+            from thalweg.tables.write_workbook import write_workbook
+
+            write_workbook(table, pieces, draft)
+        elif suffix == ".parquet":
+            _write_parquet(_typed(table, pieces), draft)
+        else:
+            with draft.open("wb") as file:
+                if suffix in (".jsonl", ".ndjson"):
+                    for frame in _typed(table, pieces):
+                        file.write(frame.write_ndjson().encode())
+                else:
+                    file.write(codecs.BOM_UTF8 * table.wants_bom)
+                    _write_delimited(table, pieces, file, _separator(table, suffix))
+
+
+def _pieces(table: Table, added: Added) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    """The user's cells with the added columns for the same rows, under names that are free."""
+    changed = InputError(f"{table.name} changed while it was in use. Run the command again.")
+    values, start = table.value_pieces(), 0
+    for cells in table.cell_pieces():
+        new = (
+            added.slice(start, cells.height)
+            if isinstance(added, pl.DataFrame)
+            else added(next(values))
+        )
+        start += cells.height
+        if start > table.height or (new.width and new.height != cells.height):
+            raise changed
+        taken = {name_key(name) for name in cells.columns}
+        names = {}
+        for name in new.columns:
+            names[name] = name
+            while name_key(names[name]) in taken:
+                names[name] = PREFIX + names[name]
+        yield cells, new.rename(names)
+    if start != table.height:
+        raise changed
+
+
+def _separator(table: Table, suffix: str | None) -> str:
+    if suffix == ".tsv":
+        return "\t"
+    # Tabs stay, unless the user asks for a .csv from a file that was called something else.
+    renamed = suffix == ".csv" and any(path.suffix.lower() != ".csv" for path in table.paths)
+    if table.separator in ("", " ") or (table.separator == "\t" and renamed):
+        return ";" if table.decimal == "," else ","
+    return table.separator
+
+
+def _write_delimited(
+    table: Table,
+    pieces: Iterable[tuple[pl.DataFrame, pl.DataFrame]],
+    file: IO[bytes],
+    separator: str,
+) -> None:
+    def write(columns: Iterable[pl.Series]) -> None:
+        frame = pl.DataFrame(
+            {str(j): _spelt(cells, table.decimal) for j, cells in enumerate(columns)}
+        )
+        file.write(frame.write_csv(separator=separator, include_header=False).encode())
+
+    for index, (cells, new) in enumerate(pieces):
+        if index == 0:
+            names = _defused(pl.Series(cells.columns + new.columns))
+            header = pl.DataFrame([names.to_list()], orient="row")
+            file.write(header.write_csv(separator=separator, include_header=False).encode())
+        write([*cells, *new])
+
+
+def _spelt(cells: pl.Series, decimal: str) -> pl.Series:
+    text = as_text(cells)
+    if cells.dtype.is_numeric():
+        return text if decimal == "." else text.str.replace(".", decimal, literal=True)
+    return _defused(text.set((text == "").fill_null(False), None))
+
+
+def _defused(text: pl.Series) -> pl.Series:
+    """Put an apostrophe before each cell that a spreadsheet would run. -5 and - are harmless."""
+    risky = text.str.contains(r"^\s*[=@]|^\s*[-+]+[^-+]|^[\t\r]").arg_true()
+    if len(risky):
+        risky = risky.filter(numerals(text.gather(risky).str.strip_chars()).is_null())
+    return text.clone().scatter(risky, "'" + text.gather(risky)) if len(risky) else text
+
+
+def _typed(
+    table: Table, pieces: Iterable[tuple[pl.DataFrame, pl.DataFrame]]
+) -> Iterator[pl.DataFrame]:
+    """For formats with one type to a column. One with stray words stays text, to keep them."""
+    for cells, new in pieces:
+        pairs = zip(cells, table.columns, strict=True)
+        columns = [
+            c if column.name in table.irregular else typed_values(c, column) for c, column in pairs
+        ]
+        yield pl.DataFrame([*columns, *new])
+
+
+def _write_parquet(frames: Iterable[pl.DataFrame], path: Path) -> None:
+    """Polars cannot append to a Parquet file, but it can stream several files into one."""
+    with tempfile.TemporaryDirectory(prefix="thalweg-") as folder:
+        parts = []
+        for index, frame in enumerate(frames):
+            part = Path(folder, f"{index}.parquet")
+            frame.write_parquet(part, compression="lz4", statistics=False)
+            parts.append(pl.scan_parquet(part, glob=False))
+        pl.concat(parts, how="vertical_relaxed", parallel=False).sink_parquet(path)

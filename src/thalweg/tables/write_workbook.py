@@ -1,0 +1,92 @@
+"""Writing an xlsx workbook, in which text is always text and never a formula or a link."""
+
+import math
+from collections.abc import Iterable
+from datetime import date, datetime, time
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import xlsxwriter
+
+from thalweg.errors import InputError
+from thalweg.tables.cells import as_text, typed_values
+from thalweg.tables.column import Column
+from thalweg.tables.table import Table
+
+# The format's own limits.
+MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS, MAX_WHOLE = 1_048_575, 16_384, 32_767, 10**15
+
+
+def write_workbook(
+    table: Table, pieces: Iterable[tuple[pl.DataFrame, pl.DataFrame]], path: Path
+) -> None:
+    if table.height > MAX_ROWS:
+        raise _too_large(f"{MAX_ROWS:,} rows")
+    try:
+        with xlsxwriter.Workbook(path, {"constant_memory": True, "use_zip64": True}) as book:
+            sheet = _Sheet(book)
+            for cells, new in pieces:
+                if not sheet.row:
+                    units = [column.unit for column in table.columns] + [""] * new.width
+                    sheet.start(cells.columns + new.columns, units)
+                columns = [_contents(*pair) for pair in zip(cells, table.columns, strict=True)]
+                for row in zip(*columns, *(each.to_list() for each in new), strict=True):
+                    sheet.append(row)
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise error.args[0] from None  # the OSError, which the caller explains
+
+
+def _too_large(limit: str) -> InputError:
+    return InputError(f"A workbook holds at most {limit}. Write a .csv or .parquet file instead.")
+
+
+def _contents(cells: pl.Series, column: Column) -> list[Any]:
+    """Each cell as a number or a date where it is one, and otherwise as it was typed."""
+    pairs = zip(typed_values(cells, column).to_list(), as_text(cells).to_list(), strict=True)
+    return [text if value is None else value for value, text in pairs]
+
+
+class _Sheet:
+    def __init__(self, book: Any) -> None:
+        self._book, self._sheet = book, book.add_worksheet()
+        self._day = book.add_format({"num_format": "yyyy-mm-dd"})
+        self._moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+        self._number_formats: list[Any] = []
+        self.row = 0
+
+    def start(self, names: list[str], units: list[str]) -> None:
+        if len(names) > MAX_COLUMNS:
+            raise _too_large(f"{MAX_COLUMNS:,} columns")
+        codes = {unit: "0.00%" if unit == "%" else f'"{unit}"#,##0.00' for unit in units if unit}
+        formats = {unit: self._book.add_format({"num_format": c}) for unit, c in codes.items()}
+        self._number_formats = [formats.get(unit) for unit in units]
+        bold = self._book.add_format({"bold": True})
+        for j, name in enumerate(names):
+            self._sheet.set_column(j, j, min(max(len(name) + 2, 18), 40))
+            self._sheet.write_string(0, j, name, bold)
+        self._sheet.freeze_panes(1, 0)
+        self.row = 1
+
+    def append(self, cells: Iterable[Any]) -> None:
+        for j, cell in enumerate(cells):
+            if cell is not None and cell == cell:
+                self._write(j, cell)
+        self.row += 1
+
+    def _write(self, j: int, cell: Any) -> None:
+        if isinstance(cell, bool):
+            self._sheet.write_boolean(self.row, j, cell)
+        elif (isinstance(cell, float) and math.isfinite(cell)) or (
+            isinstance(cell, int) and abs(cell) < MAX_WHOLE
+        ):
+            self._sheet.write_number(self.row, j, cell, self._number_formats[j])
+        elif isinstance(cell, date) and cell.year > 1900 and not getattr(cell, "tzinfo", None):
+            timed = isinstance(cell, datetime) and cell.time() != time()
+            self._sheet.write_datetime(self.row, j, cell, self._moment if timed else self._day)
+        elif len(text := str(cell)) > MAX_CHARACTERS:
+            raise _too_large(f"{MAX_CHARACTERS:,} characters in a cell")
+        elif text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter's own mark for raw XML
+            self._sheet.write_rich_string(self.row, j, text[:1], text[1:2], text[2:])
+        elif text:
+            self._sheet.write_string(self.row, j, text)
