@@ -1,1 +1,50 @@
 """The command line: each command parses, calls and prints."""
+
+import io
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+
+import typer
+
+from thalweg import progress
+from thalweg.cli.options import with_shared_options
+from thalweg.cli.terminal import Bars, note
+from thalweg.errors import InputError
+
+# Each is the function of that name in the module of that name.
+COMMANDS = ("train", "predict", "evaluate", "explain", "inspect", "cost", "descend")
+
+
+def _application(arguments: Sequence[str]) -> typer.Typer:
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+    app.callback(help="Turn a table into a model and predictions.")(lambda: None)
+    # A command starts sooner without the imports of the others.
+    for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
+        command = getattr(import_module(f"thalweg.cli.{name}"), name)
+        app.command(name)(with_shared_options(command))
+    return app
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command and return its exit status: 2 for a mistake that the user can mend."""
+    try:
+        with progress.listening(Bars()), warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
+            _application(arguments)(list(arguments), prog_name="thalweg")
+    except InputError as error:
+        note(f"Error: {error}")
+        return 2
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    return 0
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe cannot spell α
+    # Being told to stop should tidy up drafts and caches, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.exit(run(sys.argv[1:]))

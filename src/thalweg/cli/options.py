@@ -1,0 +1,105 @@
+"""The options that several commands share, declared once."""
+
+import inspect
+import os
+import re
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from thalweg.errors import InputError
+from thalweg.rows.threads import limit_threads
+from thalweg.tables.options import ReadOptions
+
+Data = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="DATA",
+        help="A file, several files or a glob, - for standard input, or houses, ames or penguins.",
+        show_default=False,
+    ),
+]
+ModelFile = Annotated[str, typer.Argument(metavar="MODEL", help="A .thalweg file.")]
+Target = Annotated[
+    str | None, typer.Option("--target", "-t", metavar="COLUMN", help="The column to predict.")
+]
+Keep = Annotated[
+    list[str] | None, typer.Option(metavar="COLUMN", help="Use a column that would be left out.")
+]
+Drop = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Leave a column out.")]
+Seed = Annotated[int, typer.Option(min=0, help="Fixes every random choice.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+
+def source(data: list[str]) -> str | list[str]:
+    """What `read_table` takes, from a command's DATA."""
+    return data[0] if len(data) == 1 else data
+
+
+def _option(*names: str, help: str, metavar: str | None = None, panel: str = "Reading") -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel=panel)
+
+
+def _reading(
+    sheet: Annotated[str | None, _option(help="A workbook's sheet, by name or number.")] = None,
+    encoding: Annotated[str | None, _option(help="Such as utf-8 or windows-1252.")] = None,
+    separator: Annotated[str | None, _option(help="comma, semicolon, tab, bar or space.")] = None,
+    header: Annotated[bool | None, _option(help="Whether the first row names the columns.")] = None,
+    decimal: Annotated[str | None, _option(help="point or comma.")] = None,
+    date_order: Annotated[str | None, _option(help="dmy, mdy or ymd.")] = None,
+    missing: Annotated[
+        list[str] | None, _option(metavar="MARKER", help="A value that means blank, such as -200.")
+    ] = None,
+    types: Annotated[
+        list[str] | None,
+        _option("--as", metavar="COLUMN=TYPE", help="Read as number, category, date or text."),
+    ] = None,
+    memory: Annotated[
+        str | None, _option(metavar="SIZE", help="Such as 800MB or 2GB.", panel="Scale")
+    ] = None,
+) -> ReadOptions:
+    if stray := [pair for pair in types or () if "=" not in pair]:
+        raise InputError(f"--as {stray[0]}: write it as COLUMN=TYPE, such as zip=category.")
+    return ReadOptions(
+        sheet=sheet,
+        encoding=encoding,
+        separator=separator,
+        header=header,
+        decimal=decimal,
+        date_order=date_order,
+        missing=missing or (),
+        types={name: kind.lower() for name, _, kind in (t.rpartition("=") for t in types or ())},
+        memory=None if memory is None else _bytes(memory),
+    )
+
+
+def _bytes(size: str) -> int:
+    if not (found := re.fullmatch(r"(\d+(?:\.\d+)?) *([kmgt])(i?)b?", size.strip().lower())):
+        raise InputError(f"--memory {size}: give a size with its unit, such as 800MB or 2GB.")
+    return int(float(found[1]) * (1024 if found[3] else 1000) ** ("kmgt".index(found[2]) + 1))
+
+
+_Threads = Annotated[int | None, _option(help="By default, one a core.", panel="Scale")]
+
+
+def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command --threads, and the reading options in place of its parameter `reading`."""
+    own = dict(inspect.signature(command).parameters)
+    reading = inspect.signature(_reading).parameters if own.pop("reading", None) else {}
+
+    def run(threads: int | None, **given: Any) -> None:
+        if reading:
+            given["reading"] = _reading(**{name: given.pop(name) for name in reading})
+        with limit_threads(threads):
+            if threads:
+                os.environ["POLARS_MAX_THREADS"] = str(threads)  # read when Polars first works
+            command(**given)
+
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    parameters = [each.replace(kind=keyword) for each in (*own.values(), *reading.values())]
+    parameters.append(inspect.Parameter("threads", keyword, default=None, annotation=_Threads))
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
+    run.__doc__ = command.__doc__
+    return run
