@@ -1,0 +1,190 @@
+"""The elastic net: minimise ½ wᵀGw − crossᵀw + Σⱼ l1ⱼ|wⱼ| + ½ Σⱼ l2ⱼ wⱼ².
+
+Coordinate descent soon learns which coefficients are zero, and the signs of the rest, but then
+crawls along any narrow valley. Once the signs are fixed, though, the objective is a plain
+quadratic, which one Newton step minimises. So the two take turns. Both work on a *working set*:
+the columns in use, and those that most want to join them.
+"""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from thalweg.kernels.coordinate import compiled, sweep_gram
+from thalweg.optimize.solution import Solution
+from thalweg.rows import Array
+from thalweg.rows.threads import check_interrupt
+
+EPSILON = float(np.finfo(float).eps)
+FIRST_WORKING_SET = 256  # columns
+WIDEST_INTERPRETED = 24  # columns; so few are swept before the compiler could be loaded
+TURNS = 10  # of sweeps and Newton steps, before the working set is chosen anew
+
+
+class Curvature(Protocol):
+    """A positive semidefinite G, which need never be written out."""
+
+    diagonal: Array
+
+    def __matmul__(self, w: Array) -> Array: ...
+
+    def restricted(self, columns: Array) -> "Sweepable":
+        """G[columns, columns], for sorted columns."""
+
+
+class Sweepable(Curvature, Protocol):
+    """A G that is near enough at hand to be taken one column at a time."""
+
+    def sweep(self, w: Array, *problem: Array) -> None:
+        """Some sweeps of coordinate descent, in place, given (cross, l1, l2, positive, slack)."""
+
+    def solve(self, ridge: Array, b: Array) -> Array:
+        """(G + diag(ridge))⁻¹ b, or a step towards it."""
+
+
+class Gram:
+    """G, written out."""
+
+    def __init__(self, matrix: Array) -> None:
+        self.matrix = np.ascontiguousarray(matrix)
+        self.diagonal = self.matrix.diagonal()
+
+    def __matmul__(self, w: Array) -> Array:
+        return self.matrix @ w
+
+    def restricted(self, columns: Array) -> "Gram":
+        return Gram(self.matrix.take(columns, axis=0).take(columns, axis=1))
+
+    def sweep(self, w: Array, *problem: Array) -> None:
+        if len(w) <= WIDEST_INTERPRETED:
+            sweep_gram(self.matrix, w, *problem, 2)  # type: ignore[call-arg]
+        else:  # for about as long as a Newton step would take
+            compiled(sweep_gram)(self.matrix, w, *problem, 40 + len(w) // 16)
+
+    def solve(self, ridge: Array, b: Array) -> Array:
+        scale = (self.diagonal + ridge) ** -0.5
+        unit = self.matrix * scale * scale[:, None]
+        # Dependent columns leave a direction with no curvature. This sends the step far along it
+        # if it slopes, until some coefficient reaches zero and the dependence ends.
+        unit.flat[:: len(b) + 1] = 1 + 4 * EPSILON * (len(b) + 4)
+        return scale * np.linalg.solve(unit, scale * b)
+
+
+@dataclass
+class _Problem:
+    G: Sweepable
+    cross: Array
+    l1: Array
+    l2: Array
+    positive: bool
+
+    def restricted(self, columns: Array) -> "_Problem":
+        G = self.G.restricted(columns)
+        return _Problem(G, self.cross[columns], self.l1[columns], self.l2[columns], self.positive)
+
+    def pull(self, w: Array) -> Array:
+        """Minus the gradient of the smooth terms."""
+        return self.cross - self.G @ w - self.l2 * w if w.any() else self.cross
+
+    def violation(self, w: Array) -> Array:
+        """By how much each coordinate misses its optimality condition; negative for a safe zero."""
+        pull = self.pull(w)
+        at_zero = (pull if self.positive else abs(pull)) - self.l1
+        return np.where(w, abs(pull - np.copysign(self.l1, w)), at_zero)
+
+
+def elastic_net(
+    gram: Curvature | Array,
+    cross: Array,
+    l1: Array,
+    l2: Array = 0.0,
+    *,
+    start: Array = None,
+    positive: bool = False,
+    tol: float = 1e-13,
+    max_steps: int = 1000,
+) -> Solution:
+    """Minimise the objective above, over w ≥ 0 if `positive`. A penalty is a number or is (d,).
+
+    The optimum is reached when no violation, taken on standardised columns so that units do not
+    matter, exceeds `tol` times the largest entry of `cross`. Each step is one working set.
+    """
+    G: Array = Gram(gram) if isinstance(gram, np.ndarray) else gram
+    zeros = np.zeros(len(cross))
+    whole = _Problem(G, cross + zeros, l1 + zeros, l2 + zeros, bool(positive))
+    varies = G.diagonal + whole.l2 > 0  # any other column would divide by zero
+    root = np.sqrt(np.where(varies, G.diagonal + whole.l2, 0))
+    per_unit = np.divide(1, root, out=zeros.copy(), where=varies)
+    w = zeros if start is None else np.where(varies, np.maximum(start, 0) if positive else start, 0)
+    size = float((abs(cross) * per_unit).max())
+
+    for step in range(max_steps + 1):
+        violation = whole.violation(w) * per_unit
+        worst, enough = float(violation.max()), tol * size
+        if worst <= enough + _rounding(w, root):
+            return Solution(w, step)
+        if step == max_steps:
+            break
+        working, complete = _working_set(w, violation, varies)
+        # Precision is wasted on a set that must yet grow.
+        target = enough / 2 if complete else max(enough / 2, worst / 100)
+        part = whole.restricted(working)
+        w[working] = _descend(part, w[working], root[working], target)
+    trouble = f"after {max_steps} steps the gradient is still {worst / size:.1g} of its first size."
+    return Solution(w, max_steps, f"{trouble} Raise max_iter or the penalty.")
+
+
+def _rounding(w: Array, root: Array) -> float:
+    """The error in a standardised entry of Gw, below which a violation means nothing."""
+    return 8 * EPSILON * float(abs(w) @ root)
+
+
+def _working_set(w: Array, violation: Array, varies: Array) -> tuple[Array, bool]:
+    """The columns in use and the keenest others, and whether they include every violator."""
+    if len(w) <= FIRST_WORKING_SET:
+        return varies.nonzero()[0], True
+    keenness = np.where(w, np.inf, np.where(varies, violation, -np.inf))
+    used, wanted = np.count_nonzero(w), np.count_nonzero(keenness > 0)
+    # Some room is left for columns that are about to violate, since each new set costs a pass.
+    count = min(max(2 * used, FIRST_WORKING_SET), wanted + wanted // 8 + 32, int(varies.sum()))
+    return np.sort(np.argpartition(keenness, -count)[-count:]), count >= wanted
+
+
+def _descend(problem: _Problem, w: Array, root: Array, target: float) -> Array:
+    for _ in range(TURNS):
+        check_interrupt()
+        slack = (target + _rounding(w, root)) / 4
+        problem.G.sweep(w, problem.cross, problem.l1, problem.l2, problem.positive, slack)
+        if (problem.violation(w) <= 4 * slack * root).all():
+            break
+        _newton(problem, w)
+        if (problem.violation(w) <= (target + _rounding(w, root) / 2) * root).all():
+            break
+    return w
+
+
+def _newton(problem: _Problem, w: Array) -> None:
+    """Move w, in place, to the lowest point at which no coefficient has changed its sign."""
+    used = np.arange(len(w))
+    while len(kept := w[used].nonzero()[0]):
+        if len(kept) < len(used):
+            problem, used = problem.restricted(kept), used[kept]
+        v = w[used]
+        downhill = problem.pull(v) - np.copysign(problem.l1, v)
+        step = problem.G.solve(problem.l2, downhill)
+        # An unpenalised coefficient has no kink at zero, and may cross it.
+        crossing = (v * (v + step) < 0) & ((problem.l1 > 0) | problem.positive)
+        if not step @ downhill > 0:
+            return
+        if not crossing.any():
+            w[used] = v + step
+            return
+        reach = np.divide(-v, step, out=np.full(len(v), np.inf), where=crossing)
+        # As far as the first zero is surely downhill. Further, stopping each coefficient at its
+        # zero, is often so too, and is rid of many at once.
+        for length in np.geomspace(1, reach.min(), 6):
+            move = np.where(reach <= length, -v, length * step)
+            if move @ (problem.G @ move + problem.l2 * move) < 2 * move @ downhill:
+                break
+        w[used] = v + move
