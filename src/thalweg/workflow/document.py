@@ -23,7 +23,7 @@ PARTS = {
     "Dense": "rows.dense",
     "Sparse": "rows.sparse",
     "Coded": "rows.coded",
-    "Column": "tables.columns",
+    "Column": "tables.column",
     "Polynomial": "models.polynomial",
     "Inference": "models.summary",
     "TableNB": "models.bayes",
