@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 import polars as pl
 
 from thalweg.errors import InputError
+from thalweg.phrases import count
 from thalweg.tables.column import Column, distinct_names, match_names, unnamed
-from thalweg.tables.grid import Grid, Piece, counted
+from thalweg.tables.grid import Grid, Piece
 
 
 class Stack:
@@ -70,7 +71,7 @@ def _by_position(grid: Grid, names: list[str], wanted: list[str], target: str) -
             if len(present) == len(candidates):
                 return dict(zip(candidates, present, strict=True))
     raise InputError(
-        f"{grid.name} has {counted(len(names), 'column')}, with no names that the model knows, "
+        f"{grid.name} has {count(len(names), 'column')}, with no names that the model knows, "
         f"and the model needs {len(inputs)}. Add a header with the names "
         f"{', '.join(map(repr, inputs[:12]))}{', …' if len(inputs) > 12 else ''}."
     )

@@ -7,11 +7,12 @@ from dataclasses import replace
 import polars as pl
 
 from thalweg.errors import InputError
+from thalweg.phrases import count
 from thalweg.tables.cells import Cells
 from thalweg.tables.column import Column
 from thalweg.tables.dates import from_serials
 from thalweg.tables.decide import Reading, holds_codes
-from thalweg.tables.grid import SHOWN, Findings, counted, quoted
+from thalweg.tables.grid import SHOWN, Findings, quoted
 from thalweg.tables.labels import TRUTH, Vocabulary
 from thalweg.tables.limits import MAX_CATEGORIES, MAX_CELL_BYTES
 from thalweg.tables.numbers import numerals, values_of
@@ -43,7 +44,7 @@ class Converter:
     def _note_strays(self, noun: str) -> None:
         if self.strays.count:
             self.notes.append(
-                f"{self.name!r}: {counted(self.strays.count, 'cell')} with no {noun}, "
+                f"{self.name!r}: {count(self.strays.count, 'cell')} with no {noun}, "
                 f"read as missing: {self.strays}."
             )
 
@@ -105,11 +106,11 @@ class NumberConverter(Converter):
         if len(survey.units) > 1 or 0 < survey.units["%"] < survey.numbers:
             self.notes.append(
                 f"{self.name!r} mixes units: {', '.join(survey.units)} on "
-                f"{survey.units.total():,} of {counted(survey.numbers, 'number')}."
+                f"{survey.units.total():,} of {count(survey.numbers, 'number')}."
             )
         for value in filter(self._stands_apart, sorted(self.sentinels)):
             self.notes.append(
-                f"{self.name!r} has {value:.10g} in {counted(self.sentinels[value], 'row')}, apart "
+                f"{self.name!r} has {value:.10g} in {count(self.sentinels[value], 'row')}, apart "
                 f"from its other values. If that means missing, give --missing={value:.10g}."
             )
         unit = max(survey.units, key=survey.units.__getitem__, default="")

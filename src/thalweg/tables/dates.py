@@ -114,5 +114,5 @@ def _parse(cells: pl.Series, form: str, clock: bool) -> pl.Series:
 def from_serials(days: pl.Series) -> pl.Series:
     """A workbook's count of days, as it shows when a date has lost its format."""
     days = days.set(~days.is_between(0, 100_000).fill_null(True), None)
-    seconds = ((days - 25_569 * (days >= 1)) * 86_400).round().cast(pl.Int64)
+    seconds = ((days - 25_569 * (days >= 1).cast(pl.Float64)) * 86_400).round().cast(pl.Int64)
     return (seconds * 1_000_000).cast(DATETIME)

@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
@@ -15,8 +16,8 @@ Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 GZIP = b"\x1f\x8b"
 SAMPLE_BYTES = 1 << 16
-# Below this, chardet has too few letters to go on, and Windows' western code page is likelier.
-MIN_CONFIDENCE = 0.2
+# A few accented letters fit many code pages. Another must beat the commonest by this confidence.
+WESTERN, MIN_LEAD = "windows-1252", 0.03
 
 
 class Text:
@@ -82,18 +83,20 @@ class Text:
             sample = chunk[:SAMPLE_BYTES]
         elif _is_utf8(chunk):
             return "utf-8"
-        else:  # only the words that are not ASCII say anything about the code page
-            lines = (line for line in chunk.splitlines() if not line.isascii())
-            sample = b"\n".join(lines)[:SAMPLE_BYTES]
+        else:  # only the cells that are not ASCII say anything about the code page
+            lines = b"\n".join(line for line in chunk.splitlines() if not line.isascii())
+            cells = re.split(rb'[,;\t\n"]', lines[: 8 * SAMPLE_BYTES])
+            sample = b" ".join(cell for cell in cells if not cell.isascii())[:SAMPLE_BYTES] + b" "
         import chardet
 
-        found = chardet.detect(
-            sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True
-        )
-        if found["encoding"] is None:
+        era = chardet.EncodingEra.MODERN_WEB
+        found = chardet.detect_all(sample, True, encoding_era=era, prefer_superset=True)
+        scores = {str(each["encoding"]).lower(): each["confidence"] for each in found[::-1]}
+        best = found[0]["encoding"]
+        if best is None:
             raise self._not_text()
         return (
-            found["encoding"].lower() if found["confidence"] >= MIN_CONFIDENCE else "windows-1252"
+            WESTERN if found[0]["confidence"] < scores.get(WESTERN, -1) + MIN_LEAD else best.lower()
         )
 
     def _not_text(self) -> InputError:

@@ -9,9 +9,10 @@ from itertools import chain, islice
 import polars as pl
 
 from thalweg.errors import InputError
+from thalweg.phrases import count
 from thalweg.tables.decoding import SAMPLE_BYTES, Text
 from thalweg.tables.dialect import NO_SEPARATOR, SPACES, find_separator, has_tidy_quotes, split_rows
-from thalweg.tables.grid import Findings, Grid, Piece, counted
+from thalweg.tables.grid import Findings, Grid, Piece
 from thalweg.tables.layout import HEAD_ROWS, find_layout
 from thalweg.tables.options import SEPARATORS, ReadOptions
 
@@ -21,7 +22,10 @@ def delimited_grid(text: Text, first: bytes, options: ReadOptions, expected: Seq
     sample = _sample(first)
     declared = re.match(r'(?i)"?sep=(.)"?[,;]*\r?\n', sample)
     sample = sample[declared.end() :] if declared else sample
-    separator = options.separator or (declared[1] if declared else find_separator(sample, expected))
+    if not sample.strip(",;| \t\r\n") and text.is_exhausted:
+        raise InputError(f"{text.name} is empty.")
+    separator = options.separator or (declared and declared[1])
+    separator = separator or find_separator(sample, text.name, expected)
     head = list(islice(split_rows(sample, separator), HEAD_ROWS))
     usual = Counter(len(row) for row, _ in head).most_common(1)[0][0] if head else 0
     if '"' in sample:
@@ -42,7 +46,7 @@ def delimited_grid(text: Text, first: bytes, options: ReadOptions, expected: Seq
             row += frame.height
         if parser.short.count:
             layout.notes["short"] = (
-                f"{counted(parser.short.count, 'row')} had too few cells, and the last ones are "
+                f"{count(parser.short.count, 'row')} had too few cells, and the last ones are "
                 f"read as missing: {parser.short}."
             )
 
@@ -127,7 +131,7 @@ class _Parser:
             if any(cell.strip() for cell in row[self.width :]):
                 raise InputError(
                     f"{self.source}, row {number}: {len(row)} cells, where the table has "
-                    f"{counted(self.width, 'column')}. Put quotes around any cell that holds "
+                    f"{count(self.width, 'column')}. Put quotes around any cell that holds "
                     f"{self.separator!r}, or give --separator."
                 )
             if 1 < len(row) < self.width and any(row):

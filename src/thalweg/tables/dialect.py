@@ -5,8 +5,10 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import islice
 
+from thalweg.errors import InputError
 from thalweg.tables.column import name_key
 from thalweg.tables.layout import HEAD_ROWS, Row, shape_of
+from thalweg.tables.options import SEPARATORS
 
 SPACES = " "  # runs of spaces and tabs
 NO_SEPARATOR = "\x1f"  # for a file of one column
@@ -64,31 +66,35 @@ def has_tidy_quotes(text: str, separator: str) -> bool:
     return '"' not in re.sub(rf'(?<![^{mark}\n])"(?:[^"]++|"")*+"(?=[{mark}\r\n])', "", text)
 
 
-def find_separator(sample: str, expected: Collection[str]) -> str:
-    """The separator that splits the rows most evenly. CleverCSV settles a tie."""
+def find_separator(sample: str, source: str, expected: Collection[str]) -> str:
+    """The separator that splits the rows most evenly. `expected` are the names a model knows."""
     splits = {mark: _head(sample, mark) for mark in ",;\t|" if mark in sample}
     scores = {mark: _evenness(rows) for mark, rows in splits.items()}
     best = max(scores.values(), default=0)
     marks = [mark for mark, score in scores.items() if score == best > 0]
-    if len(marks) > 1:
-        import clevercsv
+    mark = _break_tie(sample, source, marks) if len(marks) > 1 else "".join(marks)
+    if mark and _is_one_column(splits[mark], mark, expected):
+        return NO_SEPARATOR
+    if mark and not any(re.fullmatch(_SPACED_NUMBERS, cell) for cell in splits[mark][-1]):
+        return mark
+    rows = _head(sample, SPACES)
+    if _evenness(rows) >= max(best, 0.7) and not _is_one_column(rows, SPACES, expected):
+        numbers = sum(shape_of(cell) == "number" for cell in rows[-1])
+        if numbers >= (1 if len(rows) > 3 else len(rows[-1]) / 2):  # so not a few sentences
+            return SPACES
+    return mark or NO_SEPARATOR
 
-        lines = "".join(sample.splitlines(keepends=True)[:HEAD_ROWS])[:10_000]
-        dialect = clevercsv.Sniffer().sniff(lines, delimiters=marks)
-        marks = [dialect.delimiter] if dialect and dialect.delimiter in marks else marks[1:]
-    if marks and not _is_one_column(sample, marks[0], expected):
-        crowded = any(re.fullmatch(_SPACED_NUMBERS, cell) for cell in splits[marks[0]][-1])
-        if not crowded:
-            return marks[0]
-    spaced = _head(sample, SPACES)
-    numeric = any(shape_of(cell) == "number" for cell in spaced[-1]) if spaced else False
-    if (
-        numeric
-        and _evenness(spaced) >= max(best, 0.7)
-        and not _is_one_column(sample, SPACES, expected)
-    ):
-        return SPACES
-    return marks[0] if marks and not _is_one_column(sample, marks[0], expected) else NO_SEPARATOR
+
+def _break_tie(sample: str, source: str, marks: list[str]) -> str:
+    """CleverCSV looks at what the cells would hold. Importing it takes longer than most files."""
+    import clevercsv
+
+    lines = "".join(sample.splitlines(keepends=True)[:HEAD_ROWS])[:10_000]
+    dialect = clevercsv.Sniffer().sniff(lines, delimiters=marks)
+    if dialect is None or dialect.delimiter not in marks:
+        choices = " or ".join(f"--separator {SEPARATORS[mark]}" for mark in marks)
+        raise InputError(f"{source} splits into columns in more than one way. Give {choices}.")
+    return dialect.delimiter
 
 
 # Several numbers in one cell, other than the groups of 1 234 567.
@@ -111,18 +117,17 @@ def _evenness(rows: list[Row]) -> float:
     return max(widths.values()) / len(rows)
 
 
-def _is_one_column(sample: str, separator: str, expected: Collection[str]) -> bool:
-    """Whether the mark is part of the cells under a lone name, as in `price`, `1,5`, `2,25`."""
-    (name, *others), *rows = _head(sample, separator)
-    if others:
-        return name_key(separator.join([name, *others])) in map(name_key, expected)
-    if name_key(name) in map(name_key, expected):
+def _is_one_column(rows: list[Row], separator: str, expected: Collection[str]) -> bool:
+    """Whether the mark is a part of the cells, as in a column of `1,5` or of sentences."""
+    top, known = rows[0], set(map(name_key, expected))
+    if name_key(separator.join(top)) in known:
         return True
-    if separator not in (",", SPACES):
+    if separator not in (",", SPACES) or name_key(top[0]) in known:
         return False
     number = r"[-(]?[$€£]?\d{1,3}(?:[,. ]\d{3})*(?:[.,]\d+)? ?[%€)]?|-?\d+,\d+"
-    if all(re.fullmatch(number, separator.join(row)) for row in rows):
+    if len(top) == 1 and all(re.fullmatch(number, separator.join(row)) for row in rows[1:]):
         return True
-    # Prose has a space after its commas, and no fixed number of them.
-    prose = separator == "," and all(cell[:1] == " " for row in rows for cell in row[1:])
-    return prose and " " not in name and not any(shape_of(c.strip()) == "number" for c in rows[-1])
+    # Prose has a space after each comma, and no fixed number of them.
+    prose = all(cell[:1] == " " for row in rows for cell in row[1:])
+    uneven = _evenness(rows) < 0.7 or (len(top) == 1 and " " not in top[0]) or 0 < len(known) <= 2
+    return prose and uneven and not any(shape_of(cell.strip()) == "number" for cell in rows[-1])

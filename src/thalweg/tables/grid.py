@@ -64,10 +64,6 @@ class Grid:
     notes: dict[str, str] = field(default_factory=dict)  # by topic, so that a second pass adds none
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def quoted(cell: object) -> str:
     """A cell for a message: short, and with its control characters spelt out."""
     text = str(cell)

@@ -12,6 +12,7 @@ from thalweg.tables.cells import as_text
 from thalweg.tables.limits import MAX_CATEGORIES
 from thalweg.tables.numbers import SHEET_ERRORS
 
+MAX_BYTES = 100 * MAX_CATEGORIES  # of a vocabulary; longer cells are prose
 TRUTH = dict.fromkeys(("yes", "y", "true", "t", "ja", "wahr", "oui", "vrai"), 1) | dict.fromkeys(
     ("no", "n", "false", "f", "nein", "falsch", "non", "faux"), 0
 )
@@ -32,11 +33,12 @@ class Vocabulary:
         text = as_text(cells)
         if not self.overflowed:
             found = text.drop_nulls().rename("cell").value_counts(name="count")
-            self.overflowed = found.height > MAX_CATEGORIES
+            self.overflowed = found.height > MAX_CATEGORIES or found.estimated_size() > MAX_BYTES
         if self.overflowed:
             return text
         self.counts.update(dict(zip(*(each.to_list() for each in found), strict=True)))
-        self.overflowed = len(self.counts) > MAX_CATEGORIES
+        size = sum(map(len, self.counts))
+        self.overflowed = len(self.counts) > MAX_CATEGORIES or size > MAX_BYTES
         return text.cast(pl.Enum(list(self.counts))).to_physical()
 
     def is_text(self) -> bool:

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from thalweg.errors import InputError
+from thalweg.phrases import count
 from thalweg.tables.column import name_key
-from thalweg.tables.grid import counted, quoted
+from thalweg.tables.grid import quoted
 from thalweg.tables.limits import check_width
 from thalweg.tables.numbers import CURRENCY_CODES, MARKERS
 
@@ -65,7 +66,7 @@ def find_layout(
     notes, start = {}, first + header
     if titles := [i for i in rows if i < first]:
         text = quoted(next(cell for cell in rows[titles[0]] if cell))
-        notes["title"] = f"Skipped {counted(len(titles), 'row')} above the table, from {text}."
+        notes["title"] = f"Skipped {count(len(titles), 'row')} above the table, from {text}."
     if header and start in rows and _is_units(rows[start], body[1:]):
         notes["units"] = f"Skipped row {start + 1}, which has units or names and no values."
         start += 1
@@ -93,7 +94,7 @@ def _first_row(rows: dict[int, Row], known: set[str]) -> int:
     order, listed = list(rows), list(rows.values())
     widest = 0
     for at, row in enumerate(listed[:MAX_TITLE_ROWS]):
-        if _filled(row) <= widest or (row[0].startswith("# ") and len(row) < len(listed[-1])):
+        if _filled(row) <= widest or (row[0].startswith("# ") and len(row) != len(listed[-1])):
             continue
         widest = _filled(row)
         below = listed[at + 1 :]
@@ -166,17 +167,12 @@ def _has_other_names(top: Row, body: Sequence[Row]) -> bool:
 
 
 def _is_units(row: Row, below: Sequence[Row]) -> bool:
-    """Whether the row under a header has words, and no value, over several columns of numbers."""
+    """Whether the row under a header has no value, but words over the columns of numbers."""
     shapes = list(map(shape_of, row))
     if len(below) < 3 or "number" in shapes or "date" in shapes:
         return False
-    return (
-        sum(
-            pair == ("word", "number")
-            for pair in zip(shapes, _shapes(below, len(row)), strict=True)
-        )
-        >= 2
-    )
+    pairs = Counter(zip(shapes, _shapes(below, len(row)), strict=True))
+    return pairs["word", "number"] >= (2 if pairs["word", "word"] or len(row) == 1 else 1)
 
 
 def _names(top: Row, data: Sequence[Row], width: int, source: str, index: int) -> list[str]:
@@ -191,7 +187,7 @@ def _names(top: Row, data: Sequence[Row], width: int, source: str, index: int) -
             return ["", *names]  # R gives the column of row labels no name
     if any(any(row[len(names) :]) for row in data if len(row) == width):
         raise InputError(
-            f"{source}: the header in row {index + 1} has {counted(len(names), 'name')}, but most "
+            f"{source}: the header in row {index + 1} has {count(len(names), 'name')}, but most "
             f"rows have {width} cells. Name every column, put quotes around cells that hold the "
             "separator, or give --separator."
         )

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import polars as pl
 
+from thalweg.phrases import count
 from thalweg.tables.cells import Cells, as_text
-from thalweg.tables.grid import Findings, Grid, Piece, counted, quoted
+from thalweg.tables.grid import Findings, Grid, Piece, quoted
 from thalweg.tables.layout import shape_of
 
 TAIL_ROWS = 30
@@ -29,9 +30,9 @@ def trimmed(grid: Grid) -> Grid:
             if piece.rows.len():
                 yield piece
         if blanks.count:
-            grid.notes["blank"] = f"Skipped {counted(blanks.count, 'blank row')}: {blanks}."
+            grid.notes["blank"] = f"Skipped {count(blanks.count, 'blank row')}: {blanks}."
         if headers.count:
-            repeats = counted(headers.count, "row")
+            repeats = count(headers.count, "row")
             grid.notes["headers"] = f"Skipped the header's repeat in {repeats}: {headers}."
 
     return replace(grid, pieces=pieces)
@@ -102,7 +103,7 @@ def _without_closing(piece: Piece, grid: Grid) -> Piece:
             closes = apart or bool(sourced) or _is_out_of_place(row, body)
         if closes:
             grid.notes["closing"] = (
-                f"Skipped {counted(len(rows) - at, 'row')} below the table, "
+                f"Skipped {count(len(rows) - at, 'row')} below the table, "
                 f"from {quoted(label)} in row {numbers[at]}."
             )
             return piece.filter(piece.rows < numbers[at])
@@ -149,9 +150,9 @@ def _adds_up(row: list[str], number: int, grid: Grid, summary: re.Match[str]) ->
             values = Cells(above.columns[j]).numbers(decimal)
             running[0] += values.sum()
             running[1] += values.count()
-    for (j, decimal), (total, count) in sums.items():
+    for (j, decimal), (total, n) in sums.items():
         claim = claims[j].numbers(decimal)[0]
-        exact = total if summary["sum"] else total / max(count, 1)
-        if claim and count > 1 and abs(claim - exact) <= 0.005 * abs(exact):
+        exact = total if summary["sum"] else total / max(n, 1)
+        if claim and n > 1 and abs(claim - exact) <= 0.005 * abs(exact):
             return True
     return not claims

@@ -23,6 +23,7 @@ _DRESSING = rf"{_SPACE}*(?:{UNIT}){_SPACE}*"
 _DRESSED = (
     rf"^[-−–+(' ]*(?:{_DRESSING})?[-−–( ]*[0-9.,](?:[0-9.,'’]|{_SPACE})*(?:{_DRESSING}|[-–)])*$"
 )
+_NIL = rf"^{_DRESSING}-$|^-{_DRESSING}$"  # the accountant's zero
 
 
 def _grouped(group: str, decimal: str) -> str:
@@ -36,7 +37,11 @@ def numerals(cells: pl.Series) -> pl.Series:
     found = _only_numerals(cells)
     if found.null_count() == cells.null_count():
         return found
-    dressed = (found.is_null() & cells.str.contains(_DRESSED)).arg_true()
+    if cells.str.contains("[０-９]").any():
+        return numerals(
+            cells.str.replace_many(list("０１２３４５６７８９．，－％"), list("0123456789.,-%"))
+        )
+    dressed = (found.is_null() & cells.str.contains(f"{_DRESSED}|{_NIL}")).arg_true()
     if dressed.is_empty():
         return found
     return found.scatter(dressed, _only_numerals(_undress(cells.gather(dressed))))
@@ -65,7 +70,8 @@ def _undress(cells: pl.Series) -> pl.Series:
     """Take off units, brackets and thousands separators."""
     cell, bare = pl.col("cell"), pl.col("bare")
     signed = (
-        cell.str.replace(rf"^([-−–+(]?){_DRESSING}|{_DRESSING}(\)?-?)$", "${1}${2}")
+        cell.str.replace(_NIL, "0")
+        .str.replace(rf"^([-−–+(]?){_DRESSING}|{_DRESSING}(\)?-?)$", "${1}${2}")
         .str.replace(r"^'|[.,][-–]$", "")  # a spreadsheet's text prefix; the "12,-" of prices
         .str.replace(r"^\( *([0-9.,].*?) *\)$|^([0-9].*)-$|^[-−–] *(.*)$", "-${1}${2}${3}")
     )

@@ -13,13 +13,14 @@ from typing import Any
 import polars as pl
 
 from thalweg.errors import InputError
+from thalweg.phrases import count
 from thalweg.tables.align import Stack, model_names
 from thalweg.tables.cells import Cells
 from thalweg.tables.column import Column, find_name
 from thalweg.tables.convert import Converter, converter_for, spelt
 from thalweg.tables.decide import Reading, decide, refuse_doubts
 from thalweg.tables.frames import frame_grid
-from thalweg.tables.grid import Grid, counted
+from thalweg.tables.grid import Grid
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.sources import BUNDLED, is_bundled, open_grids
 from thalweg.tables.store import Store
@@ -97,7 +98,7 @@ def _read(
     grids: Sequence[Grid], options: ReadOptions, like: Sequence[Column], target: str | None
 ) -> Table:
     stack = Stack(grids)
-    source = grids[0].name + (f" and {counted(len(grids) - 1, 'other')}" if grids[1:] else "")
+    source = grids[0].name + (f" and {count(len(grids) - 1, 'other')}" if grids[1:] else "")
     names = model_names(stack, like, target)
     known = {column.name: column for column in like if column.name in set(names)}
     for name, kind in options.types.items():
@@ -169,7 +170,7 @@ def _table(
         for note in grid.notes.values()
     ]
     if empty := len(converters) - len(kept):
-        notes.append(f"Skipped {counted(empty, 'blank column')}.")
+        notes.append(f"Skipped {count(empty, 'blank column')}.")
     notes += [note for c in kept.values() if not like or c.name in modelled for note in c.notes]
 
     def value_pieces() -> Iterator[pl.DataFrame]:

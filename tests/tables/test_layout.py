@@ -1,0 +1,170 @@
+"""Separators, encodings, headers, and the rows that are not data."""
+
+import gzip
+
+import pytest
+
+from thalweg.errors import InputError
+
+HOUSES = {"town": ["Oslo", "Lima", "Oslo"], "area": [50, 70.5, 90], "price": [100, 150, 200]}
+BODY = "Oslo,50,100\nLima,70.5,150\nOslo,90,200\n"
+CLEAN = "town,area,price\n" + BODY
+
+
+def columns(table):
+    return table.values.to_dict(as_series=False)
+
+
+@pytest.mark.parametrize(
+    ("content", "note"),
+    [
+        (CLEAN.rstrip(), None),
+        (CLEAN.replace("\n", "\r"), None),
+        (CLEAN.replace("100\n", "100\r").replace("150\n", "150\r\n"), None),
+        (CLEAN.replace(",", "   "), None),
+        (CLEAN.replace(",", " , "), None),
+        (CLEAN.replace(",", ', "').replace(', "', ", ").replace("Lima", ' "Lima"'), None),
+        ("sep=:\n" + CLEAN.replace(",", ":"), None),
+        ("# " + CLEAN, None),
+        (gzip.compress(CLEAN.encode("utf-16")), None),
+        (CLEAN.encode("utf-16-le"), None),
+        (CLEAN.replace("\n", ",\n"), "1 blank column"),
+        (CLEAN.replace("price", "price,"), None),
+        (CLEAN.replace("150", "150,,"), None),
+        ("Sales, by town\n\n" + CLEAN, "1 row above"),
+        ("Sales,,\nPrinted,2024-01-31,\n,,\n" + CLEAN, "2 rows above"),
+        ("# made by hand, in 2024, by me, at home\n# twice\n" + CLEAN, "2 rows above"),
+        (",Size and cost,\n" + CLEAN, "1 row above"),
+        ("town,area,price\n,m²,EUR\n" + BODY, "units"),
+        ("town,area,price\n,-,$\n" + BODY, "units"),
+        (CLEAN.replace("Lima", "\n , ,\nLima"), "2 blank rows: 3, 4"),
+        (CLEAN.replace("Lima", "town,area,price\nLima"), "header's repeat"),
+        (CLEAN + "Total,210.5,450\n", "1 row below"),
+        (CLEAN + "Grand total:,,450\nAverage,,150\n", "2 rows below"),
+        (CLEAN + "\nSource: the land registry\n", "1 row below"),
+    ],
+)
+def test_a_table_is_found_however_it_is_laid_out(read, content, note):
+    table = read(content)
+    assert columns(table) == HOUSES
+    assert any(note in each for each in table.notes) if note else not table.notes
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("price\n1,5\n2,25\n3\n", {"price": [1.5, 2.25, 3]}),
+        ("price\n1,5\n2,25\n", {"price": [1.5, 2.25]}),
+        ("price\n1 200\n2 500\n", {"price": [1200, 2500]}),
+        ("house price\n100\n200\n", {"house price": [100, 200]}),
+        ("7\n8\n", {"column_1": [7, 8]}),
+        ("city\nNew York\nSan Jose\n", {"city": ["New York", "San Jose"]}),
+        ("text\nHi, you\nYes, ok\nNo\n", {"text": ["Hi, you", "Yes, ok", "No"]}),
+        ("1,5;2,5\n3,5;4,25\n", {"column_1": [1.5, 3.5], "column_2": [2.5, 4.25]}),
+        ("1,5\t2\n3,5\t4\n", {"column_1": [1.5, 3.5], "column_2": [2, 4]}),
+        ("1,5 2,5\n3,5 4,25\n", {"column_1": [1.5, 3.5], "column_2": [2.5, 4.25]}),
+        ("a;1,5\nb;2,5\n", {"column_1": ["a", "b"], "column_2": [1.5, 2.5]}),
+        ("x;Preis, netto\n1;1,5\n2;2,5\n", {"x": [1, 2], "Preis, netto": [1.5, 2.5]}),
+        ("1,2\n3,4\n", {"column_1": [1, 3], "column_2": [2, 4]}),
+        ("1650,3\n", {"column_1": [1650], "column_2": [3]}),
+        ("1,NA\n3,4\n", {"column_1": [1, 3], "column_2": [None, 4]}),
+        ("2020,5\n1650,3\n", {"column_1": [2020, 1650], "column_2": [5, 3]}),
+        (
+            "land,2019,2020\nA,1.5,2\nB,3,4\n",
+            {"land": ["A", "B"], "2019": [1.5, 3], "2020": [2, 4]},
+        ),
+        ("0,1\n0.5,2.5\n1.5,3.5\n", {"0": [0.5, 1.5], "1": [2.5, 3.5]}),
+        ("0,1\n1,0\n", {"column_1": [0, 1], "column_2": [1, 0]}),
+        ("label,text\nham,hi\nham,yo\n", {"label": ["ham", "ham"], "text": ["hi", "yo"]}),
+        ("ham,hi\nham,yo\n", {"column_1": ["ham", "ham"], "column_2": ["hi", "yo"]}),
+        (",y\n0,a\n1,b\n", {"column_1": [0, 1], "y": ["a", "b"]}),
+        ("a,a,,a_2\n1,2,3,4\n", {"a": [1], "a_3": [2], "column_3": [3], "a_2": [4]}),
+        ("^a.*$,*\n1,x\n", {"^a.*$": [1], "*": ["x"]}),
+        ("x y\n1 5 0\n2 6 0\n3 7 0\n", {"column_1": [1, 2, 3], "x": [5, 6, 7], "y": [0, 0, 0]}),
+        ('a,b\n5" nail,1\n"x" y,2\n7",3\n', {"a": ['5" nail', '"x" y', '7"'], "b": [1, 2, 3]}),
+        ('a,b,c\n1,"x,2\n3,y",4\n', {"a": [1, 3], "b": ['"x', 'y"'], "c": [2, 4]}),
+        ('a,b\n1,"x,\n""y"""\n2,z\n', {"a": [1, 2], "b": ['x,\n"y"', "z"]}),
+    ],
+)
+def test_files_that_invite_a_misreading(read, content, expected):
+    assert columns(read(content)) == expected
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("utf-8", ["é", "ß"]),
+        ("utf-8-sig", ["Zürich", "東京"]),
+        ("utf-32", ["Zürich", "東京"]),
+        ("cp1252", ["München", "5 € each"]),
+        ("cp1252", ["São Paulo", "Niño"]),
+        ("cp1252", ["café", "tea"]),
+        ("cp1252", ["Århus", "Tromsø"]),
+        ("cp1250", ["Łódź Śródmieście", "Białystok żółty"]),
+        ("cp1251", ["Москва", "Новосибирск"]),
+        ("cp1253", ["Αθήνα", "Θεσσαλονίκη"]),
+        ("cp932", ["東京都の住宅", "大阪府のマンション"]),
+        ("gbk", ["北京市朝阳区", "上海市浦东新区"]),
+    ],
+)
+def test_encodings_of_short_files(read, encoding, words):
+    text = "name,n\n" + "".join(f"{word},1\n" for word in words)
+    assert columns(read(text.encode(encoding)))["name"] == words
+
+
+def test_a_company_called_total_is_data(read):
+    table = read("firm,sales\nShell,10\nBP,20\nTotal,17\n")
+    assert columns(table)["firm"] == ["Shell", "BP", "Total"]
+    assert "kept as data" in table.notes[0]
+    assert read("firm,sales\nShell,10\nTotal,10\nBP,20\n").height == 3
+
+
+def test_rows_keep_the_numbers_that_the_user_sees(read):
+    table = read("Title\n\n" + CLEAN.replace("Lima", "\nLima"))
+    assert [table.line(i) for i in range(3)] == [4, 6, 7]
+    assert table.place(1).endswith("table.csv, row 6")
+
+
+def test_short_rows_are_kept_and_named(read):
+    table = read(CLEAN.replace("70.5,", ""))
+    assert table.height == 3
+    assert table.notes == ["1 row had too few cells, and the last ones are read as missing: 3."]
+
+
+def test_options_overrule_the_guesses(read):
+    assert columns(read("1,2\n3,4\n", header=True)) == {"1": [3], "2": [4]}
+    assert read("a,b\nc,d\n", header=False).height == 2
+    assert columns(read("1,5\n2,5\n", separator="semicolon")) == {"column_1": [1.5, 2.5]}
+    assert columns(read(b"a\n\xe8\n", encoding="cp1250")) == {"a": ["č"]}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        (" \n,,\n", "is empty"),
+        ("a|b,1\nc|d,2\n", "--separator comma or --separator bar"),
+        ("a,b,c\n", "only a header"),
+        (bytes(range(256)) * 9, "binary data"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(200)), "binary data"),
+        (b"PK\x03\x04 and no more", "cannot be opened as a workbook"),
+        (b"PAR1 and no more", "not a whole Parquet file"),
+        (gzip.compress(CLEAN.encode())[:-9], "cut short"),
+        ('{"a": 1}\n{"a": \n', "line 2, is not valid JSON"),
+        ("<!DOCTYPE html><table>", "not a table"),
+        (CLEAN.replace("Lima", "Lima, Peru"), "row 3: 4 cells"),
+        ("a,b\n1,5,2\n3,5,4\n", "header in row 1 has 2 names"),
+        (",".join(["1"] * 20_001), "20,001 columns"),
+        ("a,b\n1," + "x" * 1_000_001, "longer than the limit"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_what_cannot_be_read_is_refused_with_its_cause(read, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content)
+
+
+def test_an_archive_that_unpacks_without_end_is_refused(read, monkeypatch):
+    monkeypatch.setattr("thalweg.tables.limits.ALWAYS_UNPACKED_BYTES", 1000)
+    with pytest.raises(InputError, match="unpacks to over 200 times"):
+        read(gzip.compress(b"1,2\n" * 500_000))

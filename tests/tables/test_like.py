@@ -1,0 +1,88 @@
+"""A file to predict on is read as the training file was, however it was saved."""
+
+import json
+from dataclasses import asdict
+from datetime import datetime
+
+import pytest
+import xlsxwriter
+
+from thalweg.errors import InputError
+from thalweg.tables.read import Column, read_table, table_of_pairs
+
+GERMAN = """Preis;Wohn Fläche;Datum;PLZ;Garten;Stadt
+250.000,50;1.650;13/02/2024;01067;ja;Köln
+300.000,00;850,5;01/03/2024;80331;nein;Bonn
+"""
+ROW = {
+    "Wohn Fläche": 1234,
+    "Datum": datetime(2024, 2, 1),
+    "PLZ": "01067",
+    "Garten": "ja",
+    "Stadt": "Köln",
+}
+
+
+@pytest.fixture
+def like(read):
+    stored = json.dumps([asdict(column) for column in read(GERMAN).columns])
+    return [Column(**fields) for fields in json.loads(stored)]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Wohn Fläche;Datum;PLZ;Garten;Stadt\n1.234;01/02/2024;01067;ja;Köln\n",
+        "STADT,garten,plz,datum,wohn_fläche\n KÖLN ,TRUE,1067.0,2024-02-01,1234.0\n",
+        "1.234;01/02/2024;1067;1;köln\n",
+    ],
+)
+def test_other_spellings_give_the_same_values(read, like, content):
+    assert read(content, like, "Preis").values.row(0, named=True) == ROW
+
+
+def test_a_workbook_after_a_german_csv(like, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "new.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, list(ROW))
+        sheet.write_row(1, 0, [1.234, None, 1067, True, "Köln"])
+        sheet.write(1, 1, ROW["Datum"], book.add_format({"num_format": "d.m.yy"}))
+    table = read_table(tmp_path / "new.xlsx", like=like)
+    assert table.values.row(0, named=True) == ROW | {"Wohn Fläche": 1.234}
+
+
+def test_the_file_outranks_the_model_where_it_speaks(read, like):
+    table = read("Wohn Fläche;Datum\n1.234;01/02/2024\n2.5;01/31/2024\n", like)
+    assert table.values.row(0) == (1.234, datetime(2024, 1, 2))
+
+
+def test_a_file_without_a_header_may_have_the_target(read, like):
+    table = read("9,5;1.234;01/02/2024;01067;ja;Köln\n", like, "Preis")
+    assert table.values.row(0, named=True) == {"Preis": 9.5} | ROW
+    with pytest.raises(InputError, match="2 columns.*the model needs 5"):
+        read("1;2\n", like, "Preis")
+
+
+def test_absent_unseen_and_extra(read, like):
+    table = read("Stadt,seen\nUlm,01/02/2024\n", like)
+    assert table.values.row(0) == ("Ulm", "01/02/2024")
+    with pytest.raises(InputError, match="no column 'Garten'"):
+        table.column("Garten")
+
+
+def test_one_column_of_messages(read):
+    like = [Column("label", "category", categories=("ham",)), Column("text", "text")]
+    messages = ["Hi, you", "Yes, at 5"]
+    for header in ([], ["Text"]):
+        table = read("\n".join(header + messages), like, "label")
+        assert table.values.to_dict(as_series=False) == {"text": messages}
+
+
+def test_pairs(like):
+    pairs = ["wohn_fläche=1.234", "datum=01/02/2024", "plz=1067", "Garten=yes", "stadt=köln"]
+    assert table_of_pairs(pairs, like).values.row(0, named=True) == ROW
+    assert table_of_pairs(["Preis="], like).values.row(0) == (None,)
+    mistakes = {"Stat=Ulm": "Did you mean 'Stadt'", "Preis=viel": "not a number", "5": "name=value"}
+    for pair, message in mistakes.items():
+        with pytest.raises(InputError, match=message):
+            table_of_pairs([pair], like)

@@ -1,0 +1,136 @@
+"""Formats, several files, standard input, data frames and the bundled tables."""
+
+import io
+import subprocess
+import sys
+from datetime import date, datetime
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import xlsxwriter
+
+from thalweg.errors import InputError
+from thalweg.tables.read import ReadOptions, read_table
+
+ROWS = [
+    {"n": 1.5, "kind": "a", "day": datetime(2024, 1, 31), "flag": "true"},
+    {"n": None, "kind": None, "day": None, "flag": "false"},
+]
+COLUMNS = {
+    "n": [1.5, np.nan],
+    "kind": ["a", None],
+    "day": [date(2024, 1, 31), None],
+    "flag": [True, False],
+}
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        COLUMNS,
+        ROWS,
+        pl.DataFrame(COLUMNS),
+        pl.LazyFrame(COLUMNS),
+        pd.DataFrame(COLUMNS),
+        pd.DataFrame(COLUMNS).astype({"kind": "category", "day": "datetime64[ns]"}),
+        pd.DataFrame(COLUMNS).convert_dtypes(),
+        dict(pd.DataFrame(COLUMNS).items()),
+    ],
+)
+def test_frames_and_containers(data):
+    assert read_table(data).values.to_dicts() == ROWS
+
+
+def test_mixed_objects_and_arrays():
+    mixed = pd.DataFrame({"x": [1, "2.5", None, pd.NA], 7: [2**60, 1, 2, 3]})
+    assert read_table(mixed).values.row(0) == (1, str(2**60))
+    assert read_table(np.eye(2)).values.to_dicts()[0] == {"column_1": 1, "column_2": 0}
+    with pytest.raises(InputError, match="differ in length"):
+        read_table({"a": [1], "b": [1, 2]})
+    with pytest.raises(InputError, match="not a table"):
+        read_table(7)
+
+
+def test_pandas_needs_no_pyarrow_and_a_small_file_no_detector():
+    script = """
+import sys
+from thalweg.tables.read import read_table
+read_table("houses")
+assert not {"chardet", "clevercsv", "fastexcel", "narwhals", "psutil"} & set(sys.modules)
+sys.modules["pyarrow"] = None
+import pandas as pd
+frame = pd.DataFrame({"a": ["x", None], "b": pd.array([1, None]), "c": pd.Categorical([1, 2])})
+assert read_table(frame).values.rows() == [("x", 1, "1"), (None, None, "2")]
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_glob_is_one_table(saved, tmp_path):
+    saved("B,a\nz,3\n", "part-10.csv")
+    saved("a,b\n1,x\n\n2,y\n", "part-2.csv")
+    table = read_table(tmp_path / "part-*.csv")
+    assert table.values.rows() == [(1, "x"), (2, "y"), (3, "z")]
+    assert len(table.paths) == 2
+    assert table.place(2).endswith("part-10.csv, row 2")
+    saved("a,c\n1,x\n", "part-11.csv")
+    with pytest.raises(InputError, match=r"has a column 'b', and .*part-11\.csv has not"):
+        read_table(tmp_path / "part-*.csv")
+
+
+def test_paths(saved, tmp_path):
+    assert read_table(saved("a\n1\n", "sales [1].csv")).height == 1
+    for name, message in {"no.csv": "no file", "*.tsv": "No file matches", "": "folder"}.items():
+        with pytest.raises(InputError, match=message):
+            read_table(tmp_path / name)
+
+
+def test_standard_input_can_be_read_again_for_its_cells(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"a,b\n" + b"1.50,x\n" * 50_000)))
+    table = read_table("-", ReadOptions(memory=1))
+    assert table.values["a"].sum() == 75_000
+    assert table.cells["a"].to_list() == ["1.50"] * 50_000
+
+
+def test_sheets(tmp_path):
+    path = tmp_path / "book.xlsx"
+    with xlsxwriter.Workbook(path) as book:
+        book.add_worksheet("Empty")
+        book.add_worksheet("Notes").write_column(0, 0, ["note", "hello"])
+        sheet = book.add_worksheet("Data")
+        sheet.write("B2", "Measurements")
+        for row, cells in enumerate([["x", "id"], [1.234567890123e-12, "007"], [1 / 3, "008"]], 3):
+            sheet.write_row(row, 1, cells)
+    table = read_table(path)
+    assert table.values.rows() == [(1.234567890123e-12, "007"), (1 / 3, "008")]
+    assert table.line(0) == 5
+    assert "For 'Notes', give --sheet" in table.notes[1]
+    for sheet in ("notes", 2):
+        assert read_table(path, ReadOptions(sheet=sheet)).values.rows() == [("hello",)]
+    with pytest.raises(InputError, match="Its sheets are 'Empty', 'Notes', 'Data'"):
+        read_table(path, ReadOptions(sheet="Date"))
+
+
+def test_a_sheet_with_a_far_stray_cell_is_refused_before_it_fills_memory(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "far.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["x", 1, 2])
+        sheet.write("XFD1048576", "stray")
+    with pytest.raises(InputError, match="stray cell"):
+        read_table(tmp_path / "far.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "target"),
+    [("houses", (5, 2), "price"), ("ames", (2930, 15), "price"), ("penguins", (344, 8), "species")],
+)
+def test_bundled_tables(name, shape, target):
+    table = read_table(name)
+    assert (table.values.shape, table.default_target, table.notes) == (shape, target, [])
+
+
+def test_a_real_file_outranks_a_bundled_name(saved, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    saved("a\n1\n", "ames")
+    assert (read_table("ames").height, read_table("ames").default_target) == (1, None)

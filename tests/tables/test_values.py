@@ -1,0 +1,137 @@
+"""What the cells of a column mean."""
+
+from datetime import datetime
+
+import pytest
+
+from thalweg.errors import InputError
+
+
+@pytest.fixture
+def column(read):
+    """Read cells as the column `x`, beside one that tells nothing about their spelling."""
+
+    def column(cells, separator=",", name="x", **options):
+        lines = [f"{name}{separator}n", *(f'"{cell}"{separator}1' for cell in cells)]
+        table = read("\n".join(lines), **options)
+        return table.columns[0].type, table.values[name].to_list(), " ".join(table.notes)
+
+    return column
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1,200", "850"], [1200, 850]),
+        (["1.234", "2.345"], [1.234, 2.345]),
+        (["1.234", "2,5"], [1234, 2.5]),
+        (["1.234", "1.234.567"], [1234, 1234567]),
+        (["1,234", "0,125"], [1.234, 0.125]),
+        (["1,234,567.5", "12,34,567"], [1234567.5, 1234567]),
+        (["1.234,50 €", "-3,00 €", "12,- €"], [1234.5, -3, 12]),
+        (["$1,200.50", "($300)", "-$5", "$-6", "$ (7.00)"], [1200.5, -300, -5, -6, -7]),
+        (["1 234,5", "2\u00a0000", "1'000"], [1234.5, 2000, 1000]),
+        (["12.3%", "-5 %", "(1%)"], [0.123, -0.05, -0.01]),
+        (["−5", "5-", "+5", " 5 ", "５"], [-5, -5, 5, 5, 5]),
+        (["CHF 10", "CHF 1'200.50"], [10, 1200.5]),
+        (["1,5E+03", "2e-2", ",5"], [1500, 0.02, 0.5]),
+        (["1", "", "NA", "n/a", "?", "-", "#DIV/0!", "NaN", " "], [1] + [None] * 8),
+        ([" $ 1,200.00 ", " $ -   "], [1200, 0]),
+        (["0", "0.5", "00.25"], [0, 0.5, 0.25]),
+    ],
+)
+def test_numbers(column, cells, values):
+    assert column(cells) == ("number", values, "")
+
+
+def test_stray_words_are_reported_by_row_and_do_not_retype(column):
+    kind, values, notes = column([*range(20), "about 7", "inf"])
+    assert (kind, values) == ("number", [*range(20), None, None])
+    assert "'about 7' in row 22, 'inf' in row 23" in notes
+
+
+def test_a_mark_that_could_be_either_is_settled_or_refused(column, read):
+    with pytest.raises(InputError, match=r"column 'x', row 2: '1\.234'.*--decimal"):
+        column(["1.234", "2.345"], ";")
+    assert column(["1.234"], ";", decimal="comma")[1] == [1234]
+    assert column(["1.234"], ";", decimal=".")[1] == [1.234]
+    assert column(["1.234", "850"], ";")[1] == [1234, 850]
+    assert read("a;b\n1.234;2,5\n").values.row(0) == (1234, 2.5)
+    assert read("a;b\n1.234;2.5\n").values.row(0) == (1.234, 2.5)
+
+
+def test_sentinels_are_pointed_out_and_can_be_declared(column):
+    cells = [12, 15, -999, 30, -999]
+    assert "-999 in 2 rows" in column(cells)[2]
+    assert column(cells, missing=["-999"]) == ("number", [12, 15, None, 30, None], "")
+    assert column([-150, -200, 40])[2] == column([998, 999, 500])[2] == column([-1, 1, -1])[2] == ""
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["2024-03-04", "2024-12-25"],
+        ["2024/3/4", "2024/12/25"],
+        ["04/03/2024", "25/12/2024"],
+        ["3/4/24", "12/25/24"],
+        ["04.03.2024", "25.12.2024"],
+        ["4 March 2024", "25-Dec-24"],
+        ["Mar 4, 2024", "Wednesday, December 25th, 2024"],
+        ["20240304", "20241225"],
+        ["20240304T000000", "20241225T000000"],
+        ["2024-03-04T01:00:00+01:00", "2024-12-25T00:00:00.000Z"],
+        ["3/4/2024 12:00 AM", "12/25/2024 0:00"],
+        ["2024-03-04 00:00:00", "25/12/2024"],
+    ],
+)
+def test_dates(column, cells):
+    expected = [datetime(2024, 3, 4), datetime(2024, 12, 25), None]
+    assert column([*cells, "n/a"]) == ("date", expected, "")
+
+
+def test_months_and_times_of_day(column):
+    assert column(["2024-03", "Apr 2024"])[1] == [datetime(2024, 3, 1), datetime(2024, 4, 1)]
+    assert column(["18.30.00", "6:30 pm"])[1] == [datetime(1970, 1, 1, 18, 30)] * 2
+
+
+def test_a_date_that_could_be_either_is_settled_or_refused(column, read):
+    with pytest.raises(InputError, match=r"row 2: '01/02/2024'.*--date-order"):
+        column(["01/02/2024", "03/04/2024"])
+    with pytest.raises(InputError, match="has the month first"):
+        column(["13/02/2024", "02/13/2024"] * 3)
+    assert column(["01/02/2024"], date_order="month-first")[1] == [datetime(2024, 1, 2)]
+    assert column(["01.02.2024"])[1] == [datetime(2024, 2, 1)]
+    assert read("a,b\n01/02/2024,01/31/2024\n").values["a"][0] == datetime(2024, 1, 2)
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["NA", "None", "ZA", ""], ["NA", "None", "ZA", None]),
+        (["Oslo", " oslo ", "Oslo", "LIMA"], ["Oslo", "Oslo", "Oslo", "LIMA"]),
+        (["Yes", "Yes", "TRUE", "no", "no", "N"], ["Yes"] * 3 + ["no"] * 3),
+        (["01234", "98101", "01234"], ["01234", "98101", "01234"]),
+        (["4111111111111111", "4111111111111112"], ["4111111111111111", "4111111111111112"]),
+        (["0", "1", "2", "3+"] * 5, ["0", "1", "2", "3+"] * 5),
+        (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
+    ],
+)
+def test_categories(column, cells, values):
+    assert column(cells)[:2] == ("category", values)
+
+
+def test_text_and_codes(column):
+    assert column([f"A{i}" for i in range(40)])[0] == "text"
+    assert column([f"{i:05}" for i in range(40)])[1][7] == "00007"
+    assert column([98101, 10001], name="Zip Code")[:2] == ("category", ["98101", "10001"])
+
+
+def test_the_user_can_overrule_any_type(column):
+    assert column(["007", "010"], types={"X": "number"})[:2] == ("number", [7, 10])
+    assert column([20, 60, "20.0"], types={"x": "category"})[:2] == ("category", ["20", "60", "20"])
+    assert column(["a", "a"], types={"x": "text"})[0] == "text"
+    assert column([45355], types={"x": "date"})[1] == [datetime(2024, 3, 4)]
+    with pytest.raises(InputError, match="no column 'xx'. Did you mean 'x'"):
+        column([1], types={"xx": "text"})
+    with pytest.raises(InputError, match="must be one of number"):
+        column([1], types={"x": "integer"})

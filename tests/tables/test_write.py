@@ -1,0 +1,76 @@
+"""A table comes back as it was typed, with the new columns beside it."""
+
+import zipfile
+
+import polars as pl
+import pytest
+
+from thalweg.errors import InputError
+from thalweg.tables.read import read_table
+from thalweg.tables.write import joined, write_table
+
+ADDED = pl.DataFrame({"prediction": [1.5, -2.25], "warning": [None, "far"]})
+GERMAN = "id;Preis;Prediction;Tag\n007;1.234,50 €;a;13.02.2024\n010;-3,5;b;01.03.2024\n"
+
+
+def test_a_csv_keeps_its_cells_separator_and_decimal_mark(read, capfd, tmp_path):
+    expected = (
+        "id;Preis;Prediction;Tag;thalweg_prediction;warning\n"
+        "007;1.234,50 €;a;13.02.2024;1,5;\n"
+        "010;-3,5;b;01.03.2024;-2,25;far\n"
+    )
+    write_table(read(GERMAN), ADDED, None)
+    assert capfd.readouterr().out == expected
+    write_table(read(GERMAN.encode("cp1252")), ADDED, tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_bytes() == expected.encode("utf-8-sig")
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx", ".parquet", ".jsonl"])
+def test_every_format_reads_back_the_same(read, tmp_path, suffix):
+    table = read(GERMAN)
+    write_table(table, ADDED, tmp_path / f"out{suffix}")
+    back = read_table(tmp_path / f"out{suffix}").values
+    assert back.rows() == table.values.hstack(ADDED).rows()
+
+
+def test_formulas_are_defused_and_negative_numbers_are_not(read, capfd):
+    cells = ["=1+1", "@SUM(A1)", "-2+3", "+cmd", " =1", "-5", "-$5", "-1e3", "-", "a=b"]
+    table = read("=name,n\n" + "".join(f"{cell},1\n" for cell in cells))
+    write_table(table, pl.DataFrame({"class": ["=A1"] * 10}), None)
+    header, *rows = (line.split(",") for line in capfd.readouterr().out.splitlines())
+    assert header[0] == "'=name"
+    assert [row[0] for row in rows] == ["'" + cell for cell in cells[:5]] + cells[5:]
+    assert rows[0][2] == "'=A1"
+
+
+def test_in_a_workbook_text_is_text(read, tmp_path):
+    cells = ["=1+1", "{=A1}", "https://example.com", "<r><t>x</t></r>", "007"]
+    table = read("text,n\n" + "".join(f"{cell},1\n" for cell in cells))
+    write_table(table, pl.DataFrame(), tmp_path / "out.xlsx")
+    assert read_table(tmp_path / "out.xlsx").cells["text"].to_list() == cells
+    sheet = zipfile.ZipFile(tmp_path / "out.xlsx").read("xl/worksheets/sheet1.xml")
+    assert b"</f>" not in sheet and b"hyperlink" not in sheet
+
+
+def test_stray_words_survive_a_typed_format(read, tmp_path):
+    table = read("x\n1\n2\n3\nfour\n")
+    write_table(table, pl.DataFrame(), tmp_path / "out.parquet")
+    assert pl.read_parquet(tmp_path / "out.parquet")["x"].to_list() == ["1", "2", "3", "four"]
+
+
+def test_joined_keeps_the_users_names(read):
+    like = read("Area,price\n1,2\n").columns
+    frame = joined(read("AREA\n1.50\n2\n", like), ADDED)
+    assert frame.row(0, named=True) == {"AREA": "1.50", "prediction": 1.5, "warning": None}
+
+
+def test_a_failure_loses_nothing(read, saved, tmp_path):
+    table, old = read(GERMAN), saved("old", "out.csv")
+    with pytest.raises(InputError, match="is an input"):
+        write_table(table, ADDED, table.paths[0])
+    with pytest.raises(InputError, match="end its name in"):
+        write_table(table, ADDED, tmp_path / "out.pdf")
+    with pytest.raises(ZeroDivisionError):
+        write_table(table, lambda part: 1 / 0, old)
+    assert old.read_text() == "old"
+    assert {path.name for path in tmp_path.iterdir()} == {"table.csv", "out.csv"}
