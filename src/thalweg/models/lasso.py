@@ -1,0 +1,166 @@
+"""Least squares with a penalty that sets coefficients to zero."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from thalweg.models.base import Regressor, estimator, fitting
+from thalweg.models.parameters import check_choice, check_number
+from thalweg.optimize.coordinate import Curvature, Gram, elastic_net
+from thalweg.optimize.curvature import covariance_of
+from thalweg.optimize.solution import Solution
+from thalweg.rows import Array, Block, Matrix, Rows, Sparse
+from thalweg.rows.moments import moments
+from thalweg.rows.threads import serial_blas
+
+# Up to so many columns, one pass that gives all of G costs less than several that give parts.
+WIDEST_GRAM, WIDEST_SPARSE_GRAM = 500, 100
+FAR = 10  # standard deviations from zero, beyond which a column's squares would lose digits
+
+
+@dataclass(frozen=True)
+class _SquaredError:
+    """Σᵢ pᵢ (yᵢ − w·xᵢ − b)² / 2 at the best b, which is ½ wᵀGw − crossᵀw plus a constant."""
+
+    G: Curvature
+    cross: Array  # (targets, d)
+    x_mean: Array  # (d,); both means are zero without an intercept
+    y_mean: Array  # (targets,)
+    loosest: float  # the largest tolerance worth having
+
+    @classmethod
+    def of(cls, rows: Rows, fit_intercept: bool, path: bool = False) -> "_SquaredError":
+        d = rows.width
+        widest = WIDEST_SPARSE_GRAM if isinstance(rows.glimpse.X, Sparse) else WIDEST_GRAM
+        if d > widest * (4 if path else 1):
+            return cls._of_wide(rows, fit_intercept)
+        found = moments(rows, target=True)
+        products, mean = found.scatter / found.weight, found.mean
+        if not fit_intercept:
+            products, mean = products + np.outer(mean, mean), 0 * mean
+        # With all of G at hand the exact optimum costs next to nothing more.
+        return cls(Gram(products[:d, :d]), products[d:, :d], mean[:d], mean[d:], loosest=1e-13)
+
+    @classmethod
+    def _of_wide(cls, rows: Rows, fit_intercept: bool) -> "_SquaredError":
+        d, found = rows.width, moments(rows, target=True, diagonal=True)
+        mean, diagonal = found.mean, found.variance[:d]
+        if not fit_intercept:
+            mean, diagonal = 0 * mean, diagonal + mean[:d] ** 2
+        x_mean, y_mean = mean[:d], mean[d:]
+        offset = np.where(x_mean**2 > FAR**2 * diagonal, x_mean, 0)
+        if offset.any():
+            rows = rows.through(lambda block: Block(block.X.minus(offset), block.y, block.weight))
+
+        def products(block: Block) -> tuple[Array, Array]:
+            xp = block.X.xp
+            Y = block.weighted(xp.reshape(block.y, (len(block), -1)) - block.X.beside(y_mean))
+            return block.X.tdot(Y), xp.sum(Y, axis=0)
+
+        sums, y_sums = rows.fold(products)
+        cross = (sums.T - np.outer(y_sums, x_mean - offset)) / found.weight
+        return cls(covariance_of(rows, x_mean - offset, diagonal), cross, x_mean, y_mean, 1.0)
+
+
+@estimator
+class ElasticNet(Regressor):
+    """Minimises Σᵢ (yᵢ − w·xᵢ − b)² / 2m + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)·‖w‖² / 2).
+
+    With weights, the sum is weighted and m is their total. `tol` bounds the gradient that is left,
+    on standardised columns, as a share of that at w = 0; `max_iter` counts working sets. The fit
+    draws nothing at random and never writes to X, whatever `random_state` and `copy_X` are.
+    """
+
+    alpha: float = 1.0
+    _: KW_ONLY
+    l1_ratio: float = 0.5
+    fit_intercept: bool = True
+    max_iter: int = 1000
+    tol: float = 1e-8
+    warm_start: bool = False
+    positive: bool = False
+    copy_X: bool = True
+    random_state: Any = None
+
+    _target = "numbers"
+    _tags: ClassVar[dict[str, Any]] = {"target_tags.multi_output": True}
+
+    def _check(self) -> None:
+        check_number("alpha", self.alpha, at_least=0)
+        check_number("l1_ratio", self.l1_ratio, at_least=0, at_most=1)
+        check_number("max_iter", self.max_iter, at_least=1, whole=True)
+        check_number("tol", self.tol, at_least=0)
+        for name in ("fit_intercept", "warm_start", "positive"):
+            if not isinstance(getattr(self, name), bool):
+                check_choice(name, getattr(self, name), (True, False))
+
+    @fitting
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        self._check()
+        error = _SquaredError.of(self._training_rows(X, y, sample_weight), self.fit_intercept)
+        return self._descend(error, getattr(self, "coef_", None) if self.warm_start else None)
+
+    def _descend(self, error: _SquaredError, start: Array) -> Self:
+        """Find the optimum for each target, from the coefficients `start` if they suit."""
+        W = np.zeros(error.cross.shape)
+        if start is not None and np.size(start) == W.size:
+            W = np.array(start, dtype=float).reshape(W.shape)
+        self.n_iter_ = 1
+        for target, cross in enumerate(error.cross):
+            solution = elastic_net(
+                error.G,
+                cross,
+                self.alpha * self.l1_ratio,
+                self.alpha * (1 - self.l1_ratio),
+                start=W[target],
+                positive=self.positive,
+                tol=min(max(self.tol, 1e-13), error.loosest),
+                max_steps=self.max_iter,
+            )
+            solution.warn_if_short(self)
+            W[target], self.n_iter_ = solution.x, max(self.n_iter_, solution.steps)
+        b = error.y_mean - W @ error.x_mean
+        self.coef_: Array = W[0] if len(W) == 1 else W
+        self.intercept_: Array = b[0] if len(W) == 1 else b
+        return self
+
+    def _predict(self, X: Matrix) -> Array:
+        return X.affine(self.coef_.T, self.intercept_)
+
+
+@estimator
+class Lasso(ElasticNet):
+    """Minimises Σᵢ (yᵢ − w·xᵢ − b)² / 2m + alpha·‖w‖₁: the elastic net with `l1_ratio` 1."""
+
+    l1_ratio: ClassVar[float] = 1.0  # type: ignore[misc]
+
+
+def lasso_path(
+    rows: Rows,
+    alphas: Sequence[float] | None = None,
+    *,
+    count: int = 30,
+    span: float = 1e-3,
+    **parameters: Any,
+) -> list[ElasticNet]:
+    """A fitted model for each penalty, each started from the fit of the next larger one.
+
+    By default there are `count` penalties, from the smallest that leaves every coefficient zero
+    down to `span` times that; given ones keep their order. `parameters` are `Lasso`'s, or with
+    `l1_ratio` among them `ElasticNet`'s.
+    """
+    pattern = (ElasticNet if "l1_ratio" in parameters else Lasso)(**parameters)
+    pattern._check()
+    with serial_blas:
+        error = _SquaredError.of(rows, pattern.fit_intercept, path=True)
+        if alphas is None:
+            largest = abs(error.cross).max() / max(pattern.l1_ratio, 1e-3) or 1.0
+            alphas = (largest * np.geomspace(1, span, count)).tolist()
+        models, start = [replace(pattern, alpha=alpha) for alpha in alphas], None
+        for model in sorted(models, key=lambda model: -model.alpha):
+            model._check()
+            model.n_features_in_ = rows.width
+            start = model._descend(error, start).coef_
+        return models

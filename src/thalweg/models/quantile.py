@@ -1,0 +1,175 @@
+"""The line that a given share of the rows lies below.
+
+A row that is far from the line matters only through its side of it. So a fit to a sample shows
+which rows are near; those are gathered, and the rest are summed into one row above the line and one
+below. That small problem's loss is never more than the real one, and equals it if no summed row has
+changed sides, in which case its optimum is the real one (Portnoy and Koenker, 1997).
+"""
+
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from thalweg.models.base import Regressor, estimator, fitting
+from thalweg.models.parameters import check_choice, check_number
+from thalweg.optimize.interior import quantile_fit
+from thalweg.optimize.solution import Solution
+from thalweg.rows import Array, Block, Dense, Matrix, Rows, Sparse
+from thalweg.rows.arrays import as_float, to_host
+from thalweg.rows.moments import moments
+
+ACCURACY = 1e-13  # of the loss, as a share of a typical |y − median|
+SAMPLE_ACCURACY = 1e-5
+BAND = 3.5  # standard errors of the sample's fit, within which a row counts as near
+
+
+@estimator
+class QuantileRegressor(Regressor):
+    """Minimises Σᵢ ρ(yᵢ − w·xᵢ − b) / m + alpha·‖w‖₁, for ρ(r) = max(τr, (τ − 1)r), τ = `quantile`.
+
+    By default this is the fit of least absolute error. With weights, the sum is weighted and m is
+    their total. Where several lines are equally good, the result lies amid them.
+    """
+
+    _: KW_ONLY
+    quantile: float = 0.5
+    alpha: float = 0.0
+    fit_intercept: bool = True
+
+    @fitting
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        check_number("quantile", self.quantile, above=0, below=1)
+        check_number("alpha", self.alpha, at_least=0)
+        check_choice("fit_intercept", self.fit_intercept, (True, False))
+        solution = self._search(self._training_rows(X, y, sample_weight))
+        solution.warn_if_short(self)
+        self.coef_, self.intercept_ = solution.x[:-1], solution.x[-1]
+        self.n_iter_ = solution.steps
+        return self
+
+    def _predict(self, X: Matrix) -> Array:
+        return X.affine(self.coef_, self.intercept_)
+
+    def _search(self, rows: Rows) -> Solution:
+        n, d, tau = rows.count, rows.width + 1, self.quantile
+        # This size balances the work on the sample with that on the band, which narrows as it grows.
+        size = max(int((BAND * n * d**0.5) ** (2 / 3)), 2000)
+        share = 2 * BAND * (tau * (1 - tau) * d / size) ** 0.5 + 2 * d / size
+        if n > 4 * size and share < 0.4 and (sample := rows.sample(size)).weights().any():
+            pilot = self._solve(_on_host(sample), SAMPLE_ACCURACY).x
+            spread = moments(rows, diagonal=True)
+            ruler = _Band(pilot, spread.origin, spread.scale**-2, 0.0)
+            distances = abs(ruler.distance(sample))
+            while share < 0.8:
+                band = replace(ruler, width=float(np.quantile(distances, share)))
+                if solution := self._search_band(rows, band, most_strays=int(share * n / 2)):
+                    return solution
+                share *= 2
+        return self._solve(rows.fold(_on_host))
+
+    def _search_band(self, rows: Rows, band: "_Band", most_strays: int) -> Solution | None:
+        """The optimum, unless so many rows change sides that the band is clearly too narrow."""
+        while True:
+            near, sums = rows.fold(band.reduce)
+            # Each sum becomes one row: its mean, with all of its weight.
+            weight = sums[-1, sums[-1] > 0]
+            means = (sums[:-1, sums[-1] > 0] / weight).T
+            summed = Block(Dense(means[:, :-1] + band.origin), means[:, -1], weight)
+            solution = self._solve([*near, summed])
+            strays = rows.fold(partial(band.count_strays, solution.x))
+            if not strays:
+                return solution
+            if (most_strays := most_strays - max(strays, most_strays // 8)) <= 0:
+                return None
+            band = replace(band, tried=(*band.tried, solution.x))
+
+    def _solve(self, blocks: list[Block], accuracy: float = ACCURACY) -> Solution:
+        """The optimum (w, b) for rows on the host."""
+        X = _stacked([block.X for block in blocks])
+        y = np.concatenate([block.y for block in blocks])
+        p = np.concatenate([block.weights() for block in blocks])
+        (n, d), ones = X.shape, float(self.fit_intercept)
+        p, typical = p / p.sum(), slice(None, None, n // 256 + 1)
+        origin, level = ones * _centre(X, p), ones * float(np.median(y[typical]))
+        y = y - level
+        # Not the mean: a gross error in y is just what this loss is chosen to ignore.
+        unit = float(np.median(abs(y[y != 0]))) if y.any() else 1.0
+        Z = _with_column(X.minus(origin), np.full((n, 1), ones))
+        l1 = np.append(np.full(d, float(self.alpha)), 0)
+        solution = quantile_fit(Z, y / unit, p, self.quantile, l1, accuracy)
+        w, b = unit * solution.x[:-1], unit * solution.x[-1]
+        return replace(solution, x=np.append(w, b + level - origin @ w))
+
+
+@dataclass(frozen=True)
+class _Band:
+    """The rows near a `pilot` line (w, b), and those that any line `tried` put on another side."""
+
+    pilot: Array
+    origin: Array
+    precision: Array  # 1 / variance, of each column
+    width: float
+    tried: tuple[Array, ...] = ()
+
+    def distance(self, block: Block) -> Array:
+        """Residuals over their uncertainty, which is larger for a far row or a rare category."""
+        leverage = 1 + block.X.minus(self.origin).squared() @ self.precision
+        return _residual(block, self.pilot) / block.X.xp.sqrt(leverage)
+
+    def side(self, block: Block) -> Array:
+        """1 for a row that is taken to be above the optimum, −1 below, and 0 if it is near."""
+        xp, key = block.X.xp, ("distance", self.pilot.tobytes())
+        if key not in block.memo:
+            block.memo[key] = self.distance(block)
+        distance = block.memo[key]
+        far = xp.abs(distance) > self.width
+        for line in self.tried:
+            far = far & (_residual(block, line) * distance >= 0)
+        return xp.sign(distance) * as_float(far)
+
+    def count_strays(self, line: Array, block: Block) -> int:
+        crossed = block.weighted(_residual(block, line) * self.side(block)) < 0
+        return int(block.X.xp.count_nonzero(crossed))
+
+    def reduce(self, block: Block) -> tuple[list[Block], Array]:
+        """The near rows, and the weighted sums of [x − origin, y, 1] above and below: (d + 2, 2)."""
+        xp, side = block.X.xp, self.side(block)
+        member = block.weighted(as_float(xp.stack([side > 0, side < 0], axis=1)))
+        ends = xp.stack([block.y, xp.ones_like(block.y)])
+        sums = xp.concat([block.X.minus(self.origin).tdot(member), ends @ member])
+        return _on_host(block[np.flatnonzero(to_host(side == 0))]), sums
+
+
+def _residual(block: Block, line: Array) -> Array:
+    return block.y - block.X.affine(line[:-1], line[-1])
+
+
+def _on_host(block: Block) -> list[Block]:
+    """The rows that have weight."""
+    block = block.to_host()
+    return [block if block.weight is None else block[np.flatnonzero(block.weight)]]
+
+
+def _stacked(parts: list[Matrix]) -> Matrix:
+    if all(isinstance(part, Dense) for part in parts):
+        return Dense(np.concatenate([part.to_dense() for part in parts]))
+    from scipy.sparse import vstack
+
+    return Sparse(vstack([part.to_csr() for part in parts], format="csr"))
+
+
+def _centre(X: Matrix, p: Array) -> Array:
+    """Each column's mean, exact for a constant; but zero for a sparse column of mostly zeros."""
+    median = X[:: X.shape[0] // 64 + 1].median()
+    mean = median + X.minus(median).tdot(p)
+    return mean if isinstance(X, Dense) or X.shape[1] <= 64 else np.where(median, mean, 0)
+
+
+def _with_column(X: Matrix, column: Array) -> Array:
+    if isinstance(X, Dense):
+        return np.hstack([X.values, column])
+    from scipy.sparse import hstack
+
+    return hstack([X.to_csr(), Dense(column).to_csr()], format="csr")

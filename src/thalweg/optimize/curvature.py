@@ -1,0 +1,120 @@
+"""G = Σᵢ pᵢ xᵢxᵢᵀ − mean·meanᵀ for rows too wide to write it out, p being their shares of weight.
+
+These are the forms of G that `elastic_net` takes besides a matrix.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from thalweg.errors import InputError
+from thalweg.kernels.coordinate import compiled, sweep_columns
+from thalweg.optimize.coordinate import Curvature, Gram
+from thalweg.rows import Array, Block, Dense, Matrix, Rows, Sparse
+from thalweg.rows.arrays import as_float
+from thalweg.rows.base import tile_rows
+
+MOST_COLUMNS_IN_USE = 20_000  # their Gram matrix takes 3.2 GB
+SWEEPS = 10
+CONJUGATE_STEPS = 50
+
+
+def covariance_of(rows: Rows, mean: Array, diagonal: Array) -> Curvature:
+    """G, given its diagonal. Large offsets must have been taken off the rows already."""
+    if not isinstance(rows.glimpse.X, Dense):
+        try:
+            block = rows.gather()
+        except InputError:  # beyond memory
+            return RowsGram(rows, mean, diagonal)
+        Z = block.X.to_csr().T.tocsr()
+        root = np.sqrt(block.weights() / rows.total_weight)
+        Z.data = Z.data * (root[0] if block.weight is None else root[Z.indices])
+        return Columns(Z, mean, diagonal)
+    return RowsGram(rows, mean, diagonal)
+
+
+class RowsGram:
+    """G as passes over the rows. Each entry is computed when first needed, and remembered."""
+
+    def __init__(self, rows: Rows, mean: Array, diagonal: Array) -> None:
+        self.rows, self.mean, self.diagonal = rows, mean, diagonal
+        self.known, self.entries = np.zeros(0, np.intp), np.zeros((0, 0))
+
+    def __matmul__(self, w: Array) -> Array:
+        sums = self.rows.fold(lambda block: block.X.tdot(block.weighted(block.X @ w)))
+        return sums / self.rows.total_weight - self.mean * (self.mean @ w)
+
+    def restricted(self, columns: Array) -> Gram:
+        if len(columns) > MOST_COLUMNS_IN_USE:
+            raise InputError(
+                f"The fit needs more than {MOST_COLUMNS_IN_USE:,} columns at once. Raise alpha."
+            )
+        if len(new := np.setdiff1d(columns, self.known)):
+            if len(self.known) > 2 * len(columns):
+                self._keep(np.isin(self.known, columns).nonzero()[0])
+            self._learn(new)
+        order = np.argsort(self.known)
+        return Gram(self.entries).restricted(order[np.searchsorted(self.known[order], columns)])
+
+    def _keep(self, kept: Array) -> None:
+        self.known, self.entries = self.known[kept], self.entries[np.ix_(kept, kept)]
+
+    def _learn(self, new: Array) -> None:
+        old = self.known
+
+        def products(block: Block) -> tuple[Array, Array]:
+            A, B = (_weighted_columns(block, columns) for columns in (old, new))
+            parts = A.T @ B, B.T @ B
+            return parts if isinstance(block.X, Dense) else (parts[0].toarray(), parts[1].toarray())
+
+        # A tile must outweigh the products that it returns.
+        tile = max(tile_rows(self.rows.glimpse), min(len(new), 512))
+        between, within = (s / self.rows.total_weight for s in self.rows.fold(products, tile=tile))
+        between -= np.outer(self.mean[old], self.mean[new])
+        within -= np.outer(self.mean[new], self.mean[new])
+        self.known = np.concatenate([old, new])
+        self.entries = np.block([[self.entries, between], [between.T, within]])
+
+
+def _weighted_columns(block: Block, columns: Array) -> Any:
+    """√weight · X[:, columns]."""
+    X: Matrix = block.X
+    if isinstance(X, Dense):
+        Z = as_float(X.xp.take(X.values, X.beside(columns), axis=1))
+    else:
+        Z = X.to_csr()[:, columns].astype(float)
+    if block.weight is None:
+        return Z
+    weighted = Z * X.xp.sqrt(block.weight)[:, None]
+    return weighted if isinstance(X, Dense) else weighted.tocsr()
+
+
+class Columns:
+    """G = ZᵀZ − mean·meanᵀ, for a sparse Z held column by column, as the CSR array Zᵀ."""
+
+    def __init__(self, transposed: Any, mean: Array, diagonal: Array) -> None:
+        self.transposed, self.mean, self.diagonal = Sparse(transposed), mean, diagonal
+
+    def __matmul__(self, w: Array) -> Array:
+        return self.transposed @ self.transposed.tdot(w) - self.mean * (self.mean @ w)
+
+    def restricted(self, columns: Array) -> "Columns":
+        return Columns(self.transposed.values[columns], self.mean[columns], self.diagonal[columns])
+
+    def sweep(self, w: Array, *problem: Array) -> None:
+        T = self.transposed.values
+        columns = T.indptr, T.indices, T.data, self.mean, self.diagonal
+        compiled(sweep_columns)(columns, self.transposed.tdot(w), w, *problem, SWEEPS)
+
+    def solve(self, ridge: Array, b: Array) -> Array:
+        from scipy.sparse.linalg import LinearOperator, cg
+
+        # A little damping keeps the step finite where rare words always occur together.
+        scale = (self.diagonal + ridge) ** -0.5
+        ridge = ridge * scale**2 + 1e-9
+
+        def times(v: Array) -> Array:
+            return scale * (self @ (scale * v)) + ridge * v
+
+        unit = LinearOperator((len(b), len(b)), times, dtype=float)
+        return scale * cg(unit, scale * b, rtol=1e-3, maxiter=CONJUGATE_STEPS)[0]
