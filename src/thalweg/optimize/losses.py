@@ -18,6 +18,10 @@ class Loss:
     value: Formula  # L(z, y)
     slope: Formula  # ∂L/∂z
     curvature: Formula  # ∂²L/∂z²
+    both: Formula | None = None  # (L, ∂L/∂z), where the two share their costly terms
+
+    def value_and_slope(self, z: Array, y: Array, xp: Any) -> tuple[Array, Array]:
+        return self.both(z, y, xp) if self.both else (self.value(z, y, xp), self.slope(z, y, xp))
 
 
 def squared(z: Array, y: Array, xp: Any) -> Array:
@@ -56,9 +60,58 @@ def log_curvature(z: Array, y: Array, xp: Any) -> Array:
     return odds / (1 + odds) ** 2
 
 
+def log_and_slope(z: Array, y: Array, xp: Any) -> tuple[Array, Array]:
+    """Both from one exponential, and to full precision however sure the prediction is."""
+    odds = xp.exp(-xp.abs(z))
+    side = xp.copysign(xp.ones_like(z), z)
+    miss = (1 + side) / 2 - y  # that of the likelier class: −1, 0 or 1
+    return miss * z + xp.log1p(odds), miss - side * odds / (1 + odds)
+
+
 SQUARED = Loss(squared, squared_slope, lambda z, y, xp: xp.ones_like(z))
 ABSOLUTE = Loss(absolute, absolute_slope, lambda z, y, xp: xp.zeros_like(z))
-LOG = Loss(log, log_slope, log_curvature)
+LOG = Loss(log, log_slope, log_curvature, log_and_slope)
+
+
+# For a margin, the sign of y is the row's side, and |y| (usually 1) is the margin that it is owed.
+
+
+def shortfall(z: Array, y: Array, xp: Any) -> Array:
+    return xp.abs(y) - xp.sign(y) * z
+
+
+def hinge(z: Array, y: Array, xp: Any) -> Array:
+    return xp.maximum(shortfall(z, y, xp), 0.0)
+
+
+def squared_hinge(z: Array, y: Array, xp: Any) -> Array:
+    return hinge(z, y, xp) ** 2
+
+
+def squared_hinge_slope(z: Array, y: Array, xp: Any) -> Array:
+    return -2 * xp.sign(y) * hinge(z, y, xp)
+
+
+def squared_hinge_curvature(z: Array, y: Array, xp: Any) -> Array:
+    return 2 * xp.sign(hinge(z, y, xp))
+
+
+SQUARED_HINGE = Loss(squared_hinge, squared_hinge_slope, squared_hinge_curvature)
+
+
+def rounded_hinge(width: float) -> Loss:
+    """The hinge, with a parabola for its corner as far as a shortfall of `width`."""
+
+    def both(z: Array, y: Array, xp: Any) -> tuple[Array, Array]:
+        short = hinge(z, y, xp)
+        pull = xp.minimum(short / width, 1.0)
+        return pull * (short - pull * (width / 2)), -xp.sign(y) * pull
+
+    def curvature(z: Array, y: Array, xp: Any) -> Array:
+        short = hinge(z, y, xp)
+        return xp.sign(short * xp.maximum(width - short, 0.0)) / width
+
+    return Loss(lambda *row: both(*row)[0], lambda *row: both(*row)[1], curvature, both)
 
 
 # With several classes, Z and Y have a column for each, and Y is one-hot.
@@ -88,4 +141,13 @@ def cross_entropy_curvature(Z: Array, Y: Array, xp: Any) -> Array:
     return P * (1 - P)
 
 
-CROSS_ENTROPY = Loss(cross_entropy, cross_entropy_slope, cross_entropy_curvature)
+def cross_entropy_and_slope(Z: Array, Y: Array, xp: Any) -> tuple[Array, Array]:
+    shifted = Z - xp.max(Z, axis=1, keepdims=True)
+    E = xp.exp(shifted)
+    total = xp.sum(E, axis=1)
+    return xp.log(total) - xp.sum(Y * shifted, axis=1), E / total[:, None] - Y
+
+
+CROSS_ENTROPY = Loss(
+    cross_entropy, cross_entropy_slope, cross_entropy_curvature, cross_entropy_and_slope
+)

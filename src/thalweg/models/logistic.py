@@ -1,0 +1,137 @@
+"""Logistic regression, for two classes or, by softmax, for more."""
+
+import math
+from dataclasses import KW_ONLY, replace
+from typing import Any, Self
+
+import numpy as np
+
+from thalweg.errors import InputError
+from thalweg.models.base import estimator, fitting
+from thalweg.models.linear_classifier import LinearClassifier
+from thalweg.models.objective import Design, Objective
+from thalweg.models.parameters import check_choice, check_number
+from thalweg.models.strategy import MOST_UNKNOWNS, solve
+from thalweg.optimize.losses import CROSS_ENTROPY, LOG, log, log_softmax, sigmoid, softmax
+from thalweg.optimize.newton import Offer, Stop, minimise
+from thalweg.optimize.solution import Solution
+from thalweg.rows import Array, Block, Coded, Dense, Matrix, Rows
+from thalweg.rows.moments import moments
+
+SOLVERS = ("auto", "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
+SEPARABLE = (
+    "the classes, or some of their rows, can be separated perfectly, so with no penalty there is "
+    "no finite optimum: larger coefficients always fit better. Use a penalty (a finite C)."
+)
+
+
+@estimator
+class LogisticRegression(LinearClassifier):
+    """P(y = 1 | x) = sigmoid(w·x + b); with more classes, the softmax of a score for each.
+
+    Minimises  C·Σᵢ weightᵢ·(−log P(yᵢ | xᵢ)) + (1 − l1_ratio)·‖w‖²/2 + l1_ratio·‖w‖₁.
+
+    C: None is C = 1 with w measured on standardised columns, so that units do not matter (sparse
+        columns and categories are left as they are). A number applies to the columns as given.
+        Infinity, like `penalty=None`, is no penalty.
+    penalty: "l2" and "l1" stand for `l1_ratio` 0 and 1.
+    tol: the fit stops once the objective is within about tol² of its minimum, as a share.
+    warm_start: start from the last fit, as along a path of C.
+    solver, random_state: accepted for scikit-learn's sake. There is one optimum, and one solver.
+    """
+
+    penalty: str | None = "elasticnet"
+    _: KW_ONLY
+    C: float | None = None
+    l1_ratio: float = 0.0
+    tol: float = 1e-5
+    fit_intercept: bool = True
+    class_weight: Any = None
+    max_iter: int = 10_000
+    warm_start: bool = False
+    solver: str = "auto"
+    random_state: Any = None
+
+    @fitting
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        stop, (l2, l1) = self._stop(), self._strengths()
+        rows = self._class_rows(X, y, sample_weight)
+        design = Design.of(rows, float(self.fit_intercept), centre=self.fit_intercept)
+        scale = _scale(rows) if self.C is None and (l2 or l1) else np.ones(rows.width)
+        scale = np.append(scale, 0.0)  # the intercept is free
+        k, start = len(self.classes_), self._start(design)
+        if k == 2:
+            rows = rows.retarget(lambda y, weight: (_as_number(y), weight))
+        objective = Objective(
+            rows,
+            design,
+            LOG if k == 2 else CROSS_ENTROPY,
+            l2=l2 * scale**2,
+            l1=l1 * scale if l1 else None,
+            classes=0 if k == 2 else k,
+        )
+        if start is not None:
+            start = start[:, 0] if k == 2 else start - (not l1) * start.mean(axis=1, keepdims=True)
+        if l2 or l1:
+            solution = solve(objective, stop, start)
+        else:
+            solution = _maximum_likelihood(objective, stop, start)
+        self._keep(design, solution.x)
+        if k > 2:
+            self.intercept_ -= self.intercept_.mean()
+        self.n_iter_ = np.array([solution.steps])
+        solution.warn_if_short(self)
+        return self
+
+    def _strengths(self) -> tuple[float, float]:
+        """The factors of ‖w‖²/2 and of ‖w‖₁, when that of the loss is 1."""
+        check_choice("penalty", self.penalty, ("elasticnet", "l2", "l1", None))
+        check_choice("solver", self.solver, SOLVERS)
+        check_number("l1_ratio", self.l1_ratio, at_least=0, at_most=1)
+        C = 1.0 if self.C is None else self.C
+        check_number("C", C, above=0, below=None)
+        ratio = {"l2": 0.0, "l1": 1.0}.get(self.penalty or "", self.l1_ratio)
+        if self.l1_ratio not in (0, ratio):
+            raise InputError(f"penalty={self.penalty!r} contradicts l1_ratio={self.l1_ratio}.")
+        C = math.inf if self.penalty is None else C
+        return (1 - ratio) / C, ratio / C
+
+    def _probabilities(self, X: Matrix) -> Array:
+        z, xp = self._scores(X), X.xp
+        if z.ndim == 1:
+            return xp.stack([sigmoid(-z, xp), sigmoid(z, xp)], axis=1)
+        return softmax(z, xp)
+
+    def _log_probabilities(self, X: Matrix) -> Array:
+        z, xp = self._scores(X), X.xp
+        if z.ndim == 1:
+            return -xp.stack([log(z, 0.0, xp), log(-z, 0.0, xp)], axis=1)
+        return log_softmax(z, xp)
+
+    def predict_proba(self, X: Any) -> Array:
+        """(n, classes): the probability of each of `classes_`."""
+        return self._map(X, self._probabilities)
+
+    def predict_log_proba(self, X: Any) -> Array:
+        return self._map(X, self._log_probabilities)
+
+
+def _as_number(y: Array) -> Array:
+    from thalweg.rows.arrays import as_float
+
+    return as_float(y)
+
+
+def _scale(rows: Rows) -> Array:
+    """The standard deviation of each dense column, and 1 for the rest."""
+    X, scale = rows.glimpse.X, np.ones(rows.width)
+    if isinstance(X, Dense):
+        return moments(rows, diagonal=True).scale
+    if isinstance(X, Coded) and (width := X.numbers.shape[1]):
+        numbers = rows.through(lambda block: replace(block, X=block.X.numbers), width)
+        scale[:width] = moments(numbers, diagonal=True).scale
+    return scale
+
+
+def _maximum_likelihood(objective: Objective, stop: Stop, start: Array) -> Solution:
+    return solve(objective, replace(stop, floor=objective.rows.total_weight / 100), start)
