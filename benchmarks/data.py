@@ -1,6 +1,11 @@
 """Seeded data for the races: float64, with correlated columns."""
 
+import tempfile
+from pathlib import Path
+
 import numpy as np
+
+from thalweg.files import replacing
 
 
 def features(n, d, seed=0):
@@ -28,3 +33,31 @@ def classification(n, d, classes=2, seed=0):
     W = np.random.default_rng(d + 1).normal(size=(d, classes)) * 2 / np.sqrt(d)
     noise = np.random.default_rng(seed + 1000).gumbel(size=(n, classes))
     return X, np.argmax(X @ W + noise, axis=1)
+
+
+def sales_csv(rows=3_000_000, folder=None):
+    """The path of a CSV with 16 numbers, the last called y, and 3 categories: 137 bytes a row.
+
+    The file is written once, and kept in `folder` or else in the temporary folder.
+    """
+    import polars as pl
+
+    path = Path(folder or tempfile.gettempdir(), f"thalweg-sales-{rows}.csv")
+    if path.exists():
+        return path
+    levels = {
+        "region": ["north", "south", "east", "west", "centre"],
+        "product": [f"p{i:02}" for i in range(20)],
+        "shop": [f"s{i:02}" for i in range(50)],
+    }
+    with replacing(path) as draft, draft.open("wb") as file:
+        for start in range(0, rows, 250_000):
+            X, y = regression(min(250_000, rows - start), 15, seed=start)
+            frame = pl.DataFrame(X, schema=[f"x{j + 1}" for j in range(15)])
+            rng = np.random.default_rng(start + 1)
+            for name, labels in levels.items():
+                codes = rng.integers(len(labels), size=len(y))
+                y += np.cos(codes)
+                frame = frame.with_columns(pl.Series(name, labels).gather(codes))
+            frame.with_columns(y=y).write_csv(file, include_header=not start, float_precision=4)
+    return path
