@@ -1,0 +1,96 @@
+"""Typed columns to a matrix. Whatever this needs to know, it learns from training rows alone."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from thalweg.rows import Coded, Dense, Matrix, Sparse
+from thalweg.tables.features import Category, Number, cycles_of, level_counts
+from thalweg.tables.words import Words
+
+MOST_PIECES = 400  # over all columns
+
+
+@dataclass(frozen=True)
+class Style:
+    """What a kind of model wants its inputs to be like."""
+
+    scaled: bool = True  # standardised numbers
+    limit: float | None = None  # in standard deviations
+    pieces: int = 0  # the most for one number
+    reference: bool = False  # no column for the commonest level of a category
+    vocabulary: int = 100_000
+    counts: bool = False  # of words, in place of tf-idf
+
+
+@dataclass(frozen=True)
+class Encoder:
+    numbers: tuple[Number, ...]
+    categories: tuple[Category, ...]
+    texts: tuple[Words, ...]
+
+    @classmethod
+    def learn(
+        cls,
+        frame: pl.DataFrame,
+        style: Style,
+        levels: Mapping[str, dict[str | None, int]] | None = None,
+    ) -> Self:
+        """Learn every column of `frame`. If that is a sample, give the whole table's `levels`."""
+        numbers, categories, texts = [], [], []
+        quantities = sum(not isinstance(dtype, pl.Enum | pl.String) for dtype in frame.dtypes)
+        pieces = min(style.pieces, MOST_PIECES // max(quantities, 1))
+        for values in frame:
+            name = values.name
+            if isinstance(values.dtype, pl.Enum):
+                counts = levels[name] if levels else level_counts(values)
+                categories.append(Category.learn(name, "", counts, style.reference))
+            elif values.dtype == pl.String:
+                texts.append(Words.learn(values, style.vocabulary, style.counts))
+            else:
+                numbers.append(Number.learn(values, style.scaled, style.limit, pieces))
+                for cycle in cycles_of(values) if isinstance(values.dtype, pl.Datetime) else ():
+                    counts = level_counts(values.drop_nulls(), cycle)
+                    categories.append(Category.learn(name, cycle, counts, style.reference))
+        return cls(
+            tuple(numbers),
+            tuple(category for category in categories if category.levels),
+            tuple(words for words in texts if words.vocabulary),
+        )
+
+    @property
+    def features(self) -> tuple[Number | Category | Words, ...]:
+        """In the order of the matrix's columns."""
+        return *self.numbers, *self.categories, *self.texts
+
+    @property
+    def names(self) -> list[str]:
+        return [name for feature in self.features for name in feature.names]
+
+    def encode(self, frame: pl.DataFrame) -> Matrix:
+        n, edges = frame.height, np.cumsum([0, *(number.width for number in self.numbers)])
+        if not self.features:
+            return Dense(np.zeros((n, 1)))  # nothing to go on, which leaves a model its intercept
+        if any(len(number.knots) for number in self.numbers):
+            values = np.empty((n, edges[-1]), np.float32)  # many columns, all of modest size
+        else:
+            values = np.empty((n, edges[-1]), order="F")
+        for number, start, stop in zip(self.numbers, edges, edges[1:], strict=False):
+            number.encode(frame, values[:, start:stop])
+        if not self.categories and not self.texts:
+            return Dense(values)
+        codes = np.empty((n, len(self.categories)), np.int32)
+        for j, category in enumerate(self.categories):
+            codes[:, j] = category.codes(frame)
+        levels = [len(category.levels) for category in self.categories]
+        return Coded(Dense(values), codes, levels, self._words(frame))
+
+    def _words(self, frame: pl.DataFrame) -> Sparse | None:
+        if not self.texts:
+            return None
+        from scipy.sparse import hstack
+
+        return Sparse(hstack([words.encode(frame) for words in self.texts], format="csr"))

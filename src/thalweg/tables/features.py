@@ -1,0 +1,154 @@
+"""How one column becomes numbers. Each kind learns from training rows, then encodes any rows."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from thalweg.rows import Array
+
+BLANK = "(blank)"
+MOST_LEVELS = 2_000  # of one category; rarer ones are encoded as an unseen one would be
+
+# The cycles of a date: their length in days, and the names of their steps.
+CYCLES = {
+    "month": (365, "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()),  # noqa: SIM905
+    "weekday": (7, "Mon Tue Wed Thu Fri Sat Sun".split()),  # noqa: SIM905
+    "hour": (1, [f"{hour:02}:00" for hour in range(24)]),
+}
+
+
+def quantity(values: pl.Series) -> Array:
+    """A column of numbers, or of dates in days since 1970, with NaN for a blank. Read-only."""
+    if isinstance(values.dtype, pl.Datetime):
+        return values.dt.epoch("ms").to_numpy() / 86_400_000
+    return values.to_numpy()
+
+
+def numbered(values: pl.Series, cycle: str = "") -> tuple[Array, list[str | None]]:
+    """A category, or a date's place in a cycle, as indices into a list of labels. None is blank."""
+    labels: list[str]
+    if cycle:
+        labels = CYCLES[cycle][1]
+        index = getattr(values.dt, cycle)() - (cycle != "hour")
+    else:
+        assert isinstance(values.dtype, pl.Enum)
+        labels, index = values.dtype.categories.to_list(), values.to_physical()
+    return index.cast(pl.Int32).fill_null(len(labels)).to_numpy(), [*labels, None]
+
+
+@dataclass(frozen=True)
+class Number:
+    """(x − centre) / scale, then its pieces, then a 1 where x was blank and `fill` stood in.
+
+    Piece j rises from 0 to 1 between knots j and j + 1, so a weighted sum of the pieces is any
+    broken line through the knots (Gorishniy, Rubachev and Babenko, 2022).
+    """
+
+    column: str
+    fill: float
+    flags_blanks: bool
+    centre: float = 0.0
+    scale: float = 1.0
+    limit: float | None = None  # far values are eased towards so many standard deviations
+    knots: Array = field(default_factory=lambda: np.empty(0))
+
+    @classmethod
+    def learn(cls, values: pl.Series, scaled: bool, limit: float | None, pieces: int) -> Self:
+        x = quantity(values)
+        known = x[~np.isnan(x)]
+        if not len(known):
+            return cls(values.name, 0.0, False)
+        known.sort()
+        middle, blanks = (
+            float(known[(len(known) - 1) // 2] + known[len(known) // 2]) / 2,
+            len(known) < len(x),
+        )
+        if not scaled or known[0] == known[-1]:
+            return cls(values.name, middle, blanks, middle if scaled else 0.0)
+        shifted = known - middle
+        centre, scale = middle + float(shifted.mean()), float(shifted.std())
+        return cls(values.name, middle, blanks, centre, scale, limit, _knots(known, pieces))
+
+    @property
+    def width(self) -> int:
+        return max(len(self.knots), 1) + self.flags_blanks
+
+    @property
+    def names(self) -> list[str]:
+        pieces = [f"{self.column} from {knot:g}" for knot in self.knots[:-1]]
+        return [self.column, *pieces, *[f"{self.column} is blank"] * self.flags_blanks]
+
+    def encode(self, frame: pl.DataFrame, out: Array) -> None:
+        """Write into `out`, of shape (rows, width)."""
+        values = frame[self.column]
+        x = quantity(values)
+        if self.flags_blanks:
+            out[:, -1] = np.isnan(x)
+        if values.has_nulls():
+            x = np.where(np.isnan(x), self.fill, x)
+        z = x if (self.centre, self.scale) == (0, 1) else (x - self.centre) / self.scale
+        out[:, 0] = z if self.limit is None else z / np.hypot(1, z / self.limit)
+        if len(self.knots):
+            pieces = (x[:, None] - self.knots[:-1]) / np.diff(self.knots)
+            out[:, 1 : len(self.knots)] = pieces.clip(0, 1, out=pieces)
+
+
+def _knots(ordered: Array, pieces: int) -> Array:
+    """Quantiles of sorted values. One that fills most rows, such as 0, does not use them up."""
+    if not pieces:
+        return np.empty(0)
+    distinct, counts = np.unique(ordered, return_counts=True)
+    mass = np.minimum(counts, len(ordered) / pieces).cumsum()
+    chosen = np.searchsorted(mass, np.linspace(0, mass[-1], pieces + 1)[:-1])
+    knots = distinct if len(distinct) <= pieces + 1 else np.union1d(distinct[chosen], distinct[-1])
+    return knots if len(knots) > 2 else np.empty(0)
+
+
+@dataclass(frozen=True)
+class Category:
+    """A column of 0s and 1s for each of `levels`. Any other label has 0 in them all."""
+
+    column: str
+    cycle: str  # for a date, one of CYCLES
+    levels: tuple[str | None, ...]
+
+    @classmethod
+    def learn(cls, name: str, cycle: str, counts: dict[str | None, int], reference: bool) -> Self:
+        """With `reference`, the commonest level has no column: the others are measured from it."""
+        commonest = sorted(counts, key=lambda level: -counts[level])[reference:MOST_LEVELS]
+        kept = set(commonest)
+        return cls(name, cycle, tuple(level for level in counts if level in kept))
+
+    @property
+    def names(self) -> list[str]:
+        stem = f"{self.column} {self.cycle}".strip()
+        return [f"{stem} = {BLANK if level is None else level}" for level in self.levels]
+
+    def codes(self, frame: pl.DataFrame) -> Array:
+        index, labels = numbered(frame[self.column], self.cycle)
+        position = {level: j for j, level in enumerate(self.levels)}
+        return np.array([position.get(label, -1) for label in labels], np.int32)[index]
+
+
+def level_counts(values: pl.Series, cycle: str = "") -> dict[str | None, int]:
+    """How many rows have each label that occurs."""
+    index, labels = numbered(values, cycle)
+    counts = np.bincount(index, minlength=len(labels)).tolist()
+    return {label: count for label, count in zip(labels, counts, strict=True) if count}
+
+
+def cycles_of(dates: pl.Series) -> list[str]:
+    """The cycles that these dates go round more than once, with rows enough to learn from."""
+    days = quantity(dates.drop_nulls())
+    if not len(days):
+        return []
+    times_of_day = days.min() >= 0 and days.max() < 1
+    return [
+        cycle
+        for cycle, (length, steps) in CYCLES.items()
+        if (np.ptp(days) > 1.5 * length or (cycle == "hour" and times_of_day))
+        and len(days) >= 2 * len(steps)
+        and len(level_counts(dates.drop_nulls(), cycle)) > 1
+    ]

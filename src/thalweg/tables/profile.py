@@ -1,0 +1,145 @@
+"""What each column looked like in training, so that new rows can be compared with it."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from thalweg.phrases import number
+from thalweg.rows import Array
+from thalweg.tables.column import Column
+from thalweg.tables.features import BLANK, level_counts, numbered, quantity
+
+DRIFT = 0.2  # the population stability index at which, by custom, a column has shifted
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str
+    type: str
+    rows: int
+    blanks: int
+    levels: dict[str | None, int]  # of a category
+    low: float = np.inf  # of a number, or of a date in days
+    high: float = -np.inf
+    deciles: tuple[float, ...] = ()  # the nine that lie between
+    shares: tuple[float, ...] = ()  # of the rows in each of the ten bins, then of the blanks
+
+    @classmethod
+    def of(cls, column: Column, values: pl.Series) -> Self:
+        levels = level_counts(values) if column.type == "category" else {}
+        counted = cls(column.name, column.type, len(values), values.null_count(), levels)
+        if column.type not in ("number", "date") or counted.blanks == len(values):
+            return counted
+        low, high = quantity(pl.Series([values.min(), values.max()], dtype=values.dtype)).tolist()
+        return replace(counted, low=low, high=high)
+
+    def __add__(self, other: "Profile") -> "Profile":
+        """Of two sets of rows together."""
+        return replace(
+            self,
+            rows=self.rows + other.rows,
+            blanks=self.blanks + other.blanks,
+            levels=dict(Counter(self.levels) + Counter(other.levels)),
+            low=min(self.low, other.low),
+            high=max(self.high, other.high),
+        )
+
+    def with_deciles(self, sample: pl.Series) -> "Profile":
+        if self.low > self.high or sample.null_count() == len(sample):
+            return self
+        ordered = np.sort(quantity(sample.drop_nulls()))
+        binned = replace(
+            self, deciles=tuple(ordered[np.arange(1, 10) * len(ordered) // 10].tolist())
+        )
+        return replace(binned, shares=tuple(binned._binned(sample).tolist()))
+
+    def _binned(self, values: pl.Series) -> Array:
+        x = quantity(values)
+        bins = np.where(np.isnan(x), 10, np.searchsorted(self.deciles, x))
+        return np.bincount(bins, minlength=11) / len(x)
+
+    @property
+    def typical(self) -> Any:
+        """The median, the commonest level, or for a text none at all."""
+        if self.levels:
+            return max(self.levels, key=self.levels.__getitem__)
+        return self.value(self.deciles[4]) if self.deciles else None
+
+    def value(self, x: float) -> float | datetime:
+        """A quantity as the column holds it."""
+        return datetime(1970, 1, 1) + timedelta(days=x) if self.type == "date" else x
+
+    def spelt(self, x: float) -> str:
+        if self.type != "date":
+            return number(x, 6)
+        return (
+            f"{self.value(x):%H:%M}"
+            if 0 <= self.low <= self.high < 1
+            else f"{self.value(x):%Y-%m-%d}"
+        )
+
+    def doubts(self, values: pl.Series) -> Iterable[tuple[Array, str]]:
+        """Which rows are unlike any in training, and in what way."""
+        if not self.blanks and values.has_nulls():
+            yield values.is_null().to_numpy(), f"{self.name} is blank"
+        if self.levels:
+            index, labels = numbered(values)
+            unseen = np.array([label is not None and label not in self.levels for label in labels])
+            yield unseen[index], f"{self.name} is a category not seen in training"
+        elif self.low <= self.high:
+            x, span = quantity(values), f"{self.spelt(self.low)} to {self.spelt(self.high)}"
+            yield (
+                (x < self.low) | (x > self.high),
+                f"{self.name} is outside the training range ({span})",
+            )
+
+    def drift(self, values: pl.Series) -> str:
+        """How new values differ from training's by more than chance would have it, if they do."""
+        if self.levels:
+            common = sorted(self.levels, key=lambda level: -self.levels[level])[:20]
+            counts = level_counts(values)
+            before = np.array([self.levels[level] for level in common]) / self.rows
+            now = np.array([counts.get(level, 0) for level in common]) / len(values)
+            before, now = np.append(before, 1 - before.sum()), np.append(now, 1 - now.sum())
+            names = [repr(BLANK if level is None else level) for level in common] + ["rare or new"]
+        elif self.deciles:
+            before, now = np.array(self.shares), self._binned(values)
+        else:
+            return ""
+        # Without drift, the index is about chance × a χ² variable.
+        chance, freedom = (
+            1 / self.rows + 1 / len(values),
+            np.count_nonzero(before + now > 1e-12) - 1,
+        )
+        index = np.sum((now - before) * np.log((now + chance / 2) / (before + chance / 2)))
+        if index <= max(DRIFT, chance * (freedom + 4 * np.sqrt(2 * freedom) + 2)):
+            return ""
+        j = int(np.argmax(abs(now - before)))
+        if self.levels or j == 10 or values.null_count() == len(values):
+            what = names[j] if self.levels else "blank"
+            j = j if self.levels else 10
+            return f"{what} in {now[j]:.0%} of rows, against {before[j]:.0%} in training"
+        return "its middle 80% is {} to {}, against {} to {} in training".format(
+            *map(self.spelt, np.nanquantile(quantity(values), [0.1, 0.9], method="nearest")),
+            *map(self.spelt, self.deciles[::8]),
+        )
+
+
+def warnings_for(profiles: Sequence[Profile], frame: pl.DataFrame) -> pl.Series:
+    """For each row, what makes it unlike the training rows; null if nothing does."""
+    found = [
+        pl.DataFrame({"row": np.flatnonzero(rows), "doubt": doubt})
+        for profile in profiles
+        for rows, doubt in profile.doubts(frame[profile.name])
+        if rows.any()
+    ]
+    warning = pl.Series("warning", dtype=pl.String).extend_constant(None, frame.height)
+    if not found:
+        return warning
+    told = pl.concat(found).group_by("row").agg(pl.col("doubt").str.join("; ")).sort("row")
+    return warning.scatter(told["row"], told["doubt"])

@@ -1,0 +1,55 @@
+"""Free text as a bag of words."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from thalweg.rows import Array
+
+# Chinese and Japanese put no spaces between words, so each character counts as one.
+WORD = (
+    r"[\p{Han}\p{Hiragana}\p{Katakana}]|[\w&&[^\p{Han}\p{Hiragana}\p{Katakana}]]+|[\p{Sc}\p{So}!?%]"
+)
+
+
+def _occurrences(texts: pl.Series) -> pl.DataFrame:
+    """A `row` and a `word` for each word of each text, in order."""
+    words = texts.str.to_lowercase().str.extract_all(WORD).alias("word")
+    return words.to_frame().with_row_index("row").explode("word").drop_nulls()
+
+
+@dataclass(frozen=True)
+class Words:
+    """A sparse column for each word: its count, or with `rarity` its tf-idf in a unit-length row."""
+
+    column: str
+    vocabulary: tuple[str, ...]
+    rarity: Array | None  # 1 + log(texts / texts with the word), smoothed
+
+    @classmethod
+    def learn(cls, texts: pl.Series, most: int, counts: bool) -> Self:
+        spread = _occurrences(texts).unique()["word"].value_counts(name="texts")
+        # Among many texts, a word that only one of them holds can teach nothing.
+        spread = spread.filter(pl.col("texts") >= (2 if len(texts) >= 200 else 1))
+        spread = spread.sort("texts", "word", descending=[True, False]).head(most)
+        rarity = 1 + np.log((1 + len(texts)) / (1 + spread["texts"].to_numpy()))
+        return cls(texts.name, tuple(spread["word"]), None if counts else rarity)
+
+    @property
+    def names(self) -> list[str]:
+        return [f'{self.column} has "{word}"' for word in self.vocabulary]
+
+    def encode(self, frame: pl.DataFrame) -> Any:
+        """A SciPy CSR array."""
+        from scipy.sparse import csr_array
+
+        index = pl.col("word").cast(pl.Enum(self.vocabulary), strict=False).to_physical()
+        found = _occurrences(frame[self.column]).with_columns(index).drop_nulls().cast(pl.Int32)
+        places = found["row"].to_numpy(), found["word"].to_numpy()
+        X = csr_array((np.ones(found.height), places), (frame.height, len(self.vocabulary)))
+        if self.rarity is not None:
+            X.data = (1 + np.log(X.data)) * self.rarity[X.indices]
+            X.data /= np.sqrt(X.power(2).sum(axis=1)).repeat(np.diff(X.indptr))
+        return X

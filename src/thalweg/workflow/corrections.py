@@ -1,0 +1,106 @@
+"""What stands between a model's own output and the answer in the user's terms."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from thalweg.optimize.losses import log_softmax, softmax
+from thalweg.rows import Array
+from thalweg.rows.arrays import one_hot
+
+
+def bounds(y: Array) -> tuple[float, float]:
+    """The floor and the ceiling at which values pile up, as at 0 or at a cap; else infinite."""
+    values, counts = np.unique(y, return_counts=True)
+
+    def piles_up(end: int, neighbours: Array) -> bool:
+        return len(values) > 5 and counts[end] >= max(5 * neighbours.max(), len(y) / 200)
+
+    floor = values[0] if piles_up(0, counts[1:4]) else -np.inf
+    return float(floor), float(values[-1] if piles_up(-1, counts[-4:-1]) else np.inf)
+
+
+def is_skewed(y: Array) -> bool:
+    """Whether a quantity has the long upper tail of a price or a count."""
+    if y.min() < 0 or len(y) < 20 or len(np.unique(y)) < 10:
+        return False
+    return bool(np.mean(((y - y.mean()) / y.std()) ** 3) > 0.75)
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A model sees a quantity as (y − centre) / spread, or sees log(y + shift) in that way."""
+
+    centre: float = 0.0
+    spread: float = 1.0
+    shift: float | None = None
+    lowest: float = -np.inf  # of predictions, on the model's scale
+    highest: float = np.inf
+
+    @classmethod
+    def learn(cls, y: Array, log: bool, bounded: bool) -> Self:
+        if not np.ptp(y):
+            return cls(float(y[0]))
+        z, shift, least = y, None, y.min()
+        if log:
+            shift = 0.0 if least > 0 else float(np.quantile(y[y > least] - least, 0.1) - least)
+            z = np.log(y + shift)
+        centre, spread = float(z.mean()), float(z.std())
+        lowest, highest = bounds(z) if bounded else (-np.inf, np.inf)
+        if log:  # e to the power of an extrapolation can be anything
+            highest = min(highest, float(z.max()) + spread / 2)
+        return cls(centre, spread, shift, (lowest - centre) / spread, (highest - centre) / spread)
+
+    def forward(self, y: Array) -> Array:
+        if self.shift is not None:
+            # Rows beyond the sample that taught us the scale may lie below its reach.
+            y = np.log(np.maximum(y + self.shift, np.exp(self.centre - 10 * self.spread)))
+        return y if (self.centre, self.spread) == (0, 1) else (y - self.centre) / self.spread
+
+    def backward(self, z: Array) -> Array:
+        y = self.centre + self.spread * np.clip(z, self.lowest, self.highest)
+        return y if self.shift is None else np.exp(y) - self.shift
+
+
+@dataclass(frozen=True)
+class Correction:
+    """factor · output + offset, fitted on held-out rows; then, for classes, a softmax."""
+
+    factor: float = 1.0
+    offset: Array = 0.0
+
+    @classmethod
+    def of_log_target(cls, output: Array, y: Array) -> Self:
+        """The mean of log y is the log of less than the mean of y. Make up the shortfall."""
+        return cls(float(y.sum() / output.sum()) if output.sum() > 0 else 1.0)
+
+    @classmethod
+    def of_scores(cls, scores: Array, y: Array) -> Self:
+        """Calibrate: a logistic fit of how far to trust the scores, and how far the classes' shares."""
+        n, k = scores.shape
+        prior = np.log((np.bincount(y, minlength=k) + 1) / (n + k))
+        # Platt's (1999) softened labels keep the optimum finite when the scores make no mistake.
+        Y = (one_hot(y, k) * n + np.exp(prior)) / (n + 1)
+        F = np.stack([scores - scores.mean(axis=1, keepdims=True), np.tile(prior, (n, 1))])
+
+        def cost(theta: Array) -> float:
+            return float(-np.sum(Y * log_softmax(np.tensordot(theta, F, 1), np)))
+
+        theta = np.array([0.0, 1.0])
+        for _ in range(30):  # Newton's method
+            P = softmax(np.tensordot(theta, F, 1), np)
+            centred = (F - np.sum(F * P, axis=2, keepdims=True)).reshape(2, -1)
+            gradient = centred @ (P - Y).ravel()
+            step = np.linalg.solve((centred * P.ravel()) @ centred.T + 1e-9 * np.eye(2), gradient)
+            if gradient @ step < 1e-6 * n:
+                break
+            now = cost(theta)
+            while cost(theta - step) > now:
+                step /= 2
+            theta -= step
+        return cls(float(theta[0]), theta[1] * prior) if theta[0] > 0 else cls(0.0, prior)
+
+    def __call__(self, output: Array) -> Array:
+        corrected = self.factor * output + self.offset
+        return corrected if output.ndim == 1 else softmax(corrected, np)

@@ -1,0 +1,95 @@
+"""Dividing rows so that no model is scored on what it has seen."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+import polars as pl
+
+from thalweg.errors import InputError
+from thalweg.rows import Array
+
+FOLDS = 5
+
+
+class Split(NamedTuple):
+    fitting: Array  # indices of rows
+    held_out: Array
+
+
+@dataclass(frozen=True)
+class Splitter:
+    """Rows of one `unit` always stay together. With `time`, the later units are held out."""
+
+    unit: Array  # a number for each row
+    y: Array
+    time: Array | None
+    seed: int
+
+    @classmethod
+    def of(
+        cls,
+        frame: pl.DataFrame,
+        y: Array,
+        group: pl.Series | None,
+        time: pl.Series | None,
+        seed: int,
+    ) -> Self:
+        """`frame` holds the features and the target, by which copies of a row are known."""
+        key = group if group is not None else time
+        unit = _copies(frame) if key is None else _ranks(key)
+        if key is not None and unit.max() < 2:
+            raise InputError(f"{key.name!r} needs at least three different values to split by.")
+        return cls(unit, y, None if time is None else _ranks(time), seed)
+
+    def folds(self, rows: Array) -> list[Split]:
+        """Up to five splits of `rows` that hold out different rows. In time, the latest is first."""
+        _, unit, sizes = np.unique(self.unit[rows], return_inverse=True, return_counts=True)
+        count = min(FOLDS, len(sizes))
+        if self.time is None:
+            fold = self._dealt(np.bincount(unit, self.y[rows]) / sizes, count)[unit]
+            return [Split(rows[fold != k], rows[fold == k]) for k in range(count) if count > 1]
+        last = np.zeros(len(sizes))
+        np.maximum.at(last, unit, self.time[rows])
+        order = np.argsort(last, kind="stable")
+        period = np.empty(len(sizes), int)
+        period[order] = (sizes[order].cumsum() - sizes[order] / 2) * count // len(rows)
+        fold = period[unit]
+        latest_first = np.unique(fold)[:0:-1]
+        return [Split(rows[fold < k], rows[fold == k]) for k in latest_first]
+
+    def _dealt(self, y: Array, count: int) -> Array:
+        """Stratify: line the units up by their target, and deal each `count` of them at random."""
+        rng = np.random.default_rng(self.seed)
+        hands = rng.permuted(np.tile(np.arange(count), (-(-len(y) // count), 1)), axis=1)
+        fold = np.empty(len(y), int)
+        fold[np.lexsort((rng.random(len(y)), y))] = hands.ravel()[: len(y)]
+        return fold
+
+
+def _ranks(values: pl.Series) -> Array:
+    """0 for the least value, 1 for the next, and so on. Blanks come first."""
+    ranks = values.rank("dense").fill_null(0).to_numpy().astype(int)
+    return ranks - ranks.min()
+
+
+def _copies(frame: pl.DataFrame) -> Array:
+    """A number for each row, which it shares with its copies.
+
+    Where columns have few values, rows repeat by chance, and new rows will repeat them too. Keeping
+    those together would score the model only on combinations that it was denied.
+    """
+    n = frame.height
+    repeated = frame.is_duplicated().arg_true().to_numpy()
+    unit = np.arange(n)
+    if not len(repeated):
+        return unit
+    chance = np.full(len(repeated), np.log(n))  # log of the rows expected if columns were unrelated
+    for values in frame:
+        ranks = _ranks(values)
+        chance += np.log(np.bincount(ranks)[ranks[repeated]] / n)
+    pattern = _ranks(frame[repeated].to_struct())
+    _, first, sizes = np.unique(pattern, return_index=True, return_counts=True)
+    copy = (chance < np.log(5)) & (sizes[pattern] <= max(n / 10, min(3, n / 3)))
+    unit[repeated[copy]] = repeated[first[pattern[copy]]]
+    return unit

@@ -1,0 +1,111 @@
+"""What every model of a table shares: it reads new rows as it read its own, and hands them back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import polars as pl
+
+from thalweg.errors import InputError
+from thalweg.files import PathLike
+from thalweg.phrases import listing
+from thalweg.tables.column import Column
+from thalweg.tables.options import ReadOptions
+from thalweg.tables.profile import Profile, warnings_for
+from thalweg.tables.read import read_table
+from thalweg.tables.table import Table
+from thalweg.tables.write import joined
+from thalweg.workflow import file
+
+
+@dataclass(frozen=True)
+class Schema:
+    """How the training table was read, and what the columns that the model uses were like."""
+
+    columns: tuple[Column, ...]  # all of them, by which a file with no header is matched
+    profiles: tuple[Profile, ...]  # of the model's inputs
+    missing: tuple[str, ...] = ()  # markers that the user declared
+    target: str | None = None
+
+    @classmethod
+    def of(
+        cls,
+        table: Table,
+        profiles: Sequence[Profile],
+        options: ReadOptions,
+        target: str | None = None,
+    ) -> Self:
+        used = {target, *(profile.name for profile in profiles)}
+        # Of a column that is left out, such as a list of customers, only the name is kept.
+        columns = (c if c.name in used else Column(c.name, "text") for c in table.columns)
+        return cls(tuple(columns), tuple(profiles), tuple(options.missing), target)
+
+    @property
+    def inputs(self) -> list[str]:
+        return [profile.name for profile in self.profiles]
+
+    def options(self, given: ReadOptions) -> ReadOptions:
+        return replace(given, missing=(*self.missing, *given.missing))
+
+    def read(self, data: Any, options: ReadOptions) -> Table:
+        return self.checked(read_table(data, self.options(options), self.columns, self.target))
+
+    def checked(self, table: Table) -> Table:
+        present = {column.name for column in table.columns}
+        if absent := [name for name in self.inputs if name not in present]:
+            raise InputError(
+                f"The model needs {listing(map(repr, absent))}, which {table.name} lacks. "
+                "If a value is not known, give the column and leave it blank."
+            )
+        return table
+
+
+@dataclass(eq=False, repr=False)
+class TableModel:
+    """A subclass gives `outputs` and `describe`, and is listed in `document.PARTS`."""
+
+    schema: Schema
+
+    def outputs(self, values: pl.DataFrame) -> pl.DataFrame:
+        """The new columns for some rows' typed values."""
+        raise NotImplementedError
+
+    def describe(self) -> list[str]:
+        """What the model is, in a few sentences."""
+        raise NotImplementedError
+
+    def facts(self) -> dict[str, Any]:
+        """What `--json` prints of the model."""
+        raise NotImplementedError
+
+    def added(self, values: pl.DataFrame) -> pl.DataFrame:
+        """The outputs, and a warning for each row that is unlike the training rows."""
+        return self.outputs(values).with_columns(warnings_for(self.schema.profiles, values))
+
+    def predict(self, data: Any, **reading: Any) -> Any:
+        """The rows of a file or frame with the model's columns added. `reading` is as in `train`.
+
+        A data frame comes back as the same kind of frame, and anything else as a Polars frame.
+        """
+        table = self.schema.read(data, ReadOptions(**reading))
+        added = pl.concat(map(self.added, table.parts()))
+        whole = joined(table, added)
+        if isinstance(data, pl.DataFrame | pl.LazyFrame):
+            return data.lazy().collect().hstack(whole[:, -added.width :])
+        return _beside(data, whole[:, -added.width :]) if hasattr(data, "columns") else whole
+
+    def save(self, path: PathLike) -> None:
+        file.save(self, path)
+
+    def __repr__(self) -> str:
+        return "\n".join(self.describe())
+
+
+def _beside(data: Any, added: pl.DataFrame) -> Any:
+    """Another library's frame, with its own types and index, and these columns after its own."""
+    import narwhals as nw
+
+    frame = nw.from_native(data)
+    frame = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
+    new = (nw.new_series(c.name, c.to_numpy(), backend=frame.implementation) for c in added)
+    return frame.with_columns(*new).to_native()

@@ -1,0 +1,97 @@
+"""The column to predict, and whether it is a quantity or a class."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from thalweg.errors import InputError
+from thalweg.rows import Array
+from thalweg.tables.features import numbered
+from thalweg.tables.overview import parts_with
+from thalweg.tables.table import Table
+from thalweg.workflow.guards import words_of
+
+TASKS = ("regression", "classification")
+MOST_CLASSES = 1_000
+MOST_CODES = 30  # whole numbers with more values than this are taken for a quantity
+_CLASS_WORDS = {"class", "label", "category", "type", "digit", "species", "cluster", "group"}
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    classes: tuple[Any, ...] = ()  # none for a quantity
+
+    @classmethod
+    def of(cls, table: Table, name: str, task: str | None) -> Self:
+        """The target for `task`, or else for the task that its values suggest."""
+        column = table.column(name)
+        name = column.name
+        if column.type == "date":
+            raise InputError(f"{name!r} holds dates. Predict a number of days instead.")
+        if column.type != "number" and task == "regression":
+            raise InputError(
+                f"{name!r} does not hold numbers, so it needs a classifier such as --model "
+                f"logistic. If it should be numbers, give --as {name}=number."
+            )
+        if task == "regression":
+            return cls(name)
+        counts = _value_counts(table, name)
+        if column.type == "number" and not task and not _look_like_codes(name, counts):
+            return cls(name)
+        if len(counts) > MOST_CLASSES or column.type == "text":
+            raise InputError(
+                f"{name!r} has too many different values to be classes (the limit is "
+                f"{MOST_CLASSES:,}, each with several rows). Check --target, or give "
+                f"--as {name}=number or --as {name}=category."
+            )
+        if len(counts) == 1:
+            raise InputError(f"{name!r} is {next(iter(counts))!r} in every row: nothing to learn.")
+        whole = column.type == "number" and all(value.is_integer() for value in counts)
+        return cls(name, tuple(sorted(map(int, counts) if whole else counts)))
+
+    @property
+    def task(self) -> str:
+        return TASKS[bool(self.classes)]
+
+    def values(self, frame: pl.DataFrame) -> Array:
+        """y: the quantity, or each row's index among the classes (their count, for a new one)."""
+        values = frame[self.name]
+        if not self.classes:
+            return values.to_numpy()
+        if isinstance(values.dtype, pl.Enum):
+            index, labels = numbered(values)
+        else:
+            distinct, index = np.unique(values.to_numpy(), return_inverse=True)
+            labels = distinct.tolist()
+        position = {label: j for j, label in enumerate(self.classes)}
+        return np.array([position.get(label, len(position)) for label in labels])[index]
+
+
+def _value_counts(table: Table, name: str) -> dict[Any, int]:
+    """How often each value occurs. Past the limit on classes, some of them will do."""
+    counts: dict[Any, int] = {}
+    for part in parts_with(table, [name]):
+        head = part[name].head(50 * MOST_CLASSES)  # enough, as a rule, to know a quantity by
+        for values in (head, part[name].slice(len(head))):
+            for value, times in values.alias("value").value_counts().head(MOST_CLASSES + 1).rows():
+                counts[value] = counts.get(value, 0) + times
+            if len(counts) > MOST_CLASSES:
+                return counts
+    return counts
+
+
+def _look_like_codes(name: str, counts: dict[float, int]) -> bool:
+    """Whether numbers stand for classes, as 0 and 1 do, rather than count or grade something."""
+    k, rows = len(counts), sum(counts.values())
+    if not 2 <= k <= min(MOST_CODES, rows / 2) or not all(value.is_integer() for value in counts):
+        return False
+    if k == 2:
+        return rows >= 10 or set(counts) <= {-1, 0, 1}
+    if _CLASS_WORDS & set(words_of(name)):
+        return True
+    # Counts and grades tail off towards their ends; numbered classes seldom do.
+    consecutive = min(counts) in (0, 1) and max(counts) - min(counts) == k - 1
+    return consecutive and rows >= 5 * k and 5 * min(counts.values()) >= max(counts.values())
