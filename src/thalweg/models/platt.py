@@ -1,0 +1,55 @@
+"""Probabilities from a classifier's scores (Platt, Probabilistic Outputs for SVMs, 1999)."""
+
+import numpy as np
+
+from thalweg.optimize.losses import log, log_curvature, log_slope
+from thalweg.rows import Array, Matrix
+from thalweg.rows.arrays import to_host
+
+FOLDS = 5
+MOST_STEPS, MOST_HALVINGS = 100, 40
+
+
+def folds(X: Matrix, classes: list[Array], rng: np.random.Generator) -> Array:
+    """The fold of each row. The rows of a class are dealt out in their order along a random line.
+
+    So copies of a row share a fold, where they cannot vouch for each other, and the order in which
+    the rows came does not matter.
+    """
+    place, fold = to_host(X @ rng.normal(size=X.shape[1])), np.zeros(X.shape[0], int)
+    rounding = 1e-12 * np.abs(place).max()
+    for members in classes:
+        ranked = members[np.argsort(place[members])]
+        fold[ranked[1:]] = np.cumsum(np.diff(place[ranked]) > rounding) % FOLDS
+    return fold
+
+
+def platt(scores: Array, positive: Array, weight: Array = None) -> tuple[float, float]:
+    """(a, b) such that P(positive) = sigmoid(a·score + b) has the least log loss.
+
+    The (n,) `scores` should come from models that did not see their rows. Each label is drawn in
+    from 0 or 1 by Laplace's rule of succession, so separable scores still have a finite optimum.
+    """
+    if not len(scores):
+        return 0.0, 0.0
+    w = np.ones(len(scores)) if weight is None else weight
+    w = w * max(len(w) / w.sum(), 1)  # weights that sum to 1 must not leave the prior in charge
+    yes, no = w[positive].sum(), w[~positive].sum()
+    target = np.where(positive, (yes + 1) / (yes + 2), 1 / (no + 2))
+    centre = np.average(scores, weights=w)
+    spread = np.abs(scores - centre).max() or 1.0
+    Z = np.column_stack([(scores - centre) / spread, np.ones(len(w))])
+
+    theta = np.array([0, np.log((yes + 1) / (no + 1))])
+    for _ in range(MOST_STEPS):
+        z = Z @ theta
+        cost, gradient = w @ log(z, target, np), Z.T @ (w * log_slope(z, target, np))
+        step = np.linalg.lstsq((Z.T * (w * log_curvature(z, target, np))) @ Z, gradient)[0]
+        if gradient @ step <= 1e-14 * cost:  # Newton's decrement: about twice what is left to gain
+            break
+        for _ in range(MOST_HALVINGS):
+            if w @ log(Z @ (theta - step), target, np) < cost:
+                break
+            step /= 2
+        theta -= step
+    return float(theta[0] / spread), float(theta[1] - theta[0] * centre / spread)

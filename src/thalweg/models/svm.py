@@ -1,0 +1,206 @@
+"""Support vector machines with a kernel."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+
+from thalweg import progress
+from thalweg.errors import InputError
+from thalweg.models import contests
+from thalweg.models.base import Regressor, estimator, fitting
+from thalweg.models.classifier import Classifier
+from thalweg.models.kernel_machine import KernelMachine
+from thalweg.models.kernel_matrix import KernelMatrix
+from thalweg.models.parameters import check_choice, check_number, generator
+from thalweg.models.platt import FOLDS, folds, platt
+from thalweg.optimize.losses import sigmoid
+from thalweg.optimize.smo import Gram
+from thalweg.optimize.solution import Solution
+from thalweg.rows import Array, Matrix
+from thalweg.rows.arrays import namespace, to_host
+
+MOST_CLASSES = 1000  # each two of them need a machine
+
+
+@estimator
+class SVC(KernelMachine, Classifier):
+    """The widest margin between two classes y = ±1, with f(x) = w·φ(x) + b:
+
+        minimise  ½‖w‖² + C · Σᵢ weightᵢ · max(0, 1 − yᵢ f(xᵢ))
+
+    The kernel K(x, z) = φ(x)·φ(z) stands in for φ. More classes hold a contest between each two;
+    the one with most wins is predicted, and the margins break a tie.
+
+    With `probability`, a sigmoid is fitted to margins from five-fold cross-validation, and the
+    predicted class always has the largest probability. `random_state` draws those folds.
+
+    Fitted, in scikit-learn's shapes: `support_`, `support_vectors_`, `n_support_`, `dual_coef_`,
+    `intercept_`, `n_iter_`, and for a linear kernel `coef_`. Also `gamma_`, and `sigmoids_`.
+    """
+
+    class_weight: Any = None
+    probability: bool = False
+    decision_function_shape: str = "ovr"
+    random_state: Any = 0
+
+    @fitting
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        check_choice("probability", self.probability, (False, True))
+        check_choice("decision_function_shape", self.decision_function_shape, ("ovr", "ovo"))
+        rows = self._training_rows(X, y, sample_weight)
+        block, rows = self._gathered(rows), self._numbered(rows)
+        self.class_weight_ = self._class_weights(rows, self.class_weight)
+        y, k = np.searchsorted(self.classes_, to_host(block.y)), len(self.classes_)
+        box = self._boxes(block) * self.class_weight_[y]
+        order = np.flatnonzero(box)
+        order = order[np.argsort(y[order], kind="stable")]
+        sizes = np.bincount(y[order], minlength=k)
+        if np.count_nonzero(sizes) < 2:
+            raise InputError("SVC needs at least 2 classes with weight, but y has only 1 class.")
+        if k > MOST_CLASSES:
+            raise InputError(f"SVC takes up to {MOST_CLASSES:,} classes, not {k:,}.")
+
+        K, members = self._gram(rows, block.X), np.split(order, np.cumsum(sizes)[:-1])
+        first, second = contests.pairs(k)
+        entrants = [np.concatenate([members[a], members[b]]) for a, b in zip(first, second)]  # noqa: B905
+        # As in scikit-learn, a lone machine favours the second class, and one of several the first.
+        favoured = second if k == 2 else first
+        signs = [np.where(y[some] == c, 1.0, -1.0) for some, c in zip(entrants, favoured)]  # noqa: B905
+        with progress.task("Fitting support vector machines", len(first)) as advance:
+
+            def contest(gram: Gram, m: int) -> Solution:
+                solution = self._separate(gram, signs[m], box[entrants[m]])
+                advance()
+                return solution
+
+            solutions = K.each(contest, entrants)
+        max(solutions, key=lambda solution: bool(solution.trouble)).warn_if_short(self)
+
+        beta = np.zeros((k - 1, len(y)))
+        for a, b, solution in zip(first, second, solutions, strict=True):
+            beta[b - 1, members[a]] = solution.x[: sizes[a]]
+            beta[a, members[b]] = solution.x[sizes[a] : -1]
+        support = order[beta.any(axis=0)[order]]
+        self.n_support_ = np.bincount(y[support], minlength=k).astype(np.int32)
+        self.n_iter_ = np.array([solution.steps for solution in solutions])
+        self._keep(K.rows, support, beta[:, support], np.array([s.x[-1] for s in solutions]))
+
+        vars(self).pop("sigmoids_", None)
+        if self.probability:
+            fold = folds(block.X.minus(rows.origin), members, generator(self.random_state))
+            weight = to_host(block.weights()) * self.class_weight_[y]
+            machines = zip(entrants, signs, strict=True)
+            margins = self._held_out(K, entrants, signs, box, fold)
+            self.sigmoids_ = np.array(
+                [platt(f, s > 0, weight[e]) for f, (e, s) in zip(margins, machines, strict=True)]
+            )
+        return self
+
+    def _separate(self, K: Gram, sign: Array, box: Array) -> Solution:
+        """The machine for rows on the sides `sign`. A side with no rows loses everywhere."""
+        reach = sign * box
+        lower, upper = np.minimum(reach, 0), np.maximum(reach, 0)
+        if not (lower.any() and upper.any()):
+            return Solution(np.append(0 * sign, np.sign(reach.sum())), 0)
+        return self._solve(K, sign, lower, upper, 0.0)
+
+    def _held_out(
+        self, K: KernelMatrix, entrants: list[Array], signs: list[Array], box: Array, fold: Array
+    ) -> list[Array]:
+        """Each row's margin in each of its contests, by a machine that did not see its fold."""
+
+        def cross_validate(gram: Gram, m: int) -> Array:
+            some, margins = entrants[m], np.zeros(len(entrants[m]))
+            for out in (fold[some] == f for f in range(FOLDS)):
+                if out.any():
+                    x = self._separate(gram, signs[m], box[some] * ~out).x
+                    used = np.flatnonzero(x[:-1])
+                    margins[out] = gram.times(used, x[used])[out] + x[-1]
+            return margins
+
+        return K.each(cross_validate, entrants)
+
+    def _groups(self) -> list[slice]:
+        if len(self.classes_) == 2:
+            return super()._groups()
+        return [slice(a, b) for a, b in pairwise([0, *np.cumsum(self.n_support_).tolist()])]
+
+    def _by_machine(self, sums: Array) -> Array:
+        return sums if len(self.classes_) == 2 else contests.joined(sums, len(self.classes_))
+
+    def _scores(self, X: Matrix) -> Array:
+        margins, k = self._margins(X), len(self.classes_)
+        return margins[:, 0] if k == 2 else contests.votes(margins, k)
+
+    def decision_function(self, X: Any) -> Array:
+        """(n,) f(x) for two classes. For more, each class's wins ("ovr") or each margin ("ovo")."""
+        self._require_fitted()
+        each_pair = self.decision_function_shape == "ovo" and len(self.classes_) > 2
+        return self._map(X, self._margins if each_pair else self._scores)
+
+    def _probabilities(self, X: Matrix) -> Array:
+        xp, margins, k = X.xp, self._margins(X), len(self.classes_)
+        slope, shift = (X.beside(column) for column in self.sigmoids_.T.copy())
+        chances = sigmoid(slope * margins + shift, xp)
+        if k == 2:
+            chances, winner = 1 - chances, xp.astype(margins[:, 0] > 0, xp.int64)
+        else:
+            winner = xp.argmax(contests.votes(margins, k), axis=1)
+        return contests.led_by(winner, contests.coupled(chances, k))
+
+    @property
+    def predict_proba(self) -> Callable[[Any], Array]:
+        """(n, classes) calibrated probabilities. Only a model with `probability` has them."""
+        if not self.probability:
+            raise AttributeError("predict_proba needs SVC(probability=True).")
+
+        def predict_proba(X: Any) -> Array:
+            self._require_fitted()
+            if not hasattr(self, "sigmoids_"):
+                raise InputError("This SVC was fitted without probability=True. Fit it again.")
+            return self._map(X, self._probabilities)
+
+        return predict_proba
+
+    @property
+    def predict_log_proba(self) -> Callable[[Any], Array]:
+        probabilities = self.predict_proba
+
+        def predict_log_proba(X: Any) -> Array:
+            p = probabilities(X)
+            return namespace(p).log(p)
+
+        return predict_log_proba
+
+
+@estimator
+class SVR(KernelMachine, Regressor):
+    """The flattest f(x) = w·φ(x) + b that keeps most targets within a tube of half-width ε:
+
+        minimise  ½‖w‖² + C · Σᵢ weightᵢ · max(0, |yᵢ − f(xᵢ)| − ε)
+
+    The kernel K(x, z) = φ(x)·φ(z) stands in for φ. `C`, `epsilon` and `tol` are in the target's
+    units. The fitted attributes are those of `SVC`, less the ones about classes.
+    """
+
+    epsilon: float = 0.1
+
+    @fitting
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        check_number("epsilon", self.epsilon, at_least=0)
+        rows = self._training_rows(X, y, sample_weight)
+        block = self._gathered(rows)
+        K, box, y = self._gram(rows, block.X), self._boxes(block), to_host(block.y)
+        level = np.median(y[box > 0])  # an offset in y belongs to b, and would cost the rest digits
+        with progress.task("Fitting a support vector machine"):
+            solution = self._solve(K, y - level, -box, box, self.epsilon)
+        solution.warn_if_short(self)
+        support = np.flatnonzero(solution.x[:-1])
+        self.n_support_, self.n_iter_ = np.array([len(support)], np.int32), solution.steps
+        self._keep(K.rows, support, solution.x[None, support], solution.x[-1:] + level)
+        return self
+
+    def _predict(self, X: Matrix) -> Array:
+        return self._margins(X)[:, 0]
