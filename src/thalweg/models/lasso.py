@@ -10,7 +10,6 @@ from thalweg.models.base import Regressor, estimator, fitting
 from thalweg.models.parameters import check_choice, check_number
 from thalweg.optimize.coordinate import Curvature, Gram, elastic_net
 from thalweg.optimize.curvature import covariance_of
-from thalweg.optimize.solution import Solution
 from thalweg.rows import Array, Block, Matrix, Rows, Sparse
 from thalweg.rows.moments import moments
 from thalweg.rows.threads import serial_blas

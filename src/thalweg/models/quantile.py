@@ -54,7 +54,7 @@ class QuantileRegressor(Regressor):
 
     def _search(self, rows: Rows) -> Solution:
         n, d, tau = rows.count, rows.width + 1, self.quantile
-        # This size balances the work on the sample with that on the band, which narrows as it grows.
+        # This size balances the work on the sample with that on the band, which it narrows.
         size = max(int((BAND * n * d**0.5) ** (2 / 3)), 2000)
         share = 2 * BAND * (tau * (1 - tau) * d / size) ** 0.5 + 2 * d / size
         if n > 4 * size and share < 0.4 and (sample := rows.sample(size)).weights().any():
@@ -134,7 +134,7 @@ class _Band:
         return int(block.X.xp.count_nonzero(crossed))
 
     def reduce(self, block: Block) -> tuple[list[Block], Array]:
-        """The near rows, and the weighted sums of [x − origin, y, 1] above and below: (d + 2, 2)."""
+        """The near rows, and weighted sums of [x − origin, y, 1] above and below: (d + 2, 2)."""
         xp, side = block.X.xp, self.side(block)
         member = block.weighted(as_float(xp.stack([side > 0, side < 0], axis=1)))
         ends = xp.stack([block.y, xp.ones_like(block.y)])

@@ -42,8 +42,13 @@ PARTS = {
     "Scale": "workflow.corrections",
     "Correction": "workflow.corrections",
     "Polynomial": "models.polynomial",
-    "Inference": "models.summary",
+    "Inference": "models.inference",
     "TableNB": "models.bayes",
+    "Gaussians": "models.likelihoods",
+    "Multinomials": "models.likelihoods",
+    "Bernoullis": "models.likelihoods",
+    "Categories": "models.bayes_categories",
+    "Numbers": "models.bayes_numbers",
     "Nystroem": "models.nystroem",
 }
 

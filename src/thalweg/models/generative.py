@@ -1,0 +1,108 @@
+"""What every naive Bayes model shares: Bayes' rule, in log space, and learning piece by piece."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+from thalweg.errors import InputError
+from thalweg.models.base import fitting
+from thalweg.models.classifier import Classifier
+from thalweg.optimize.losses import log_softmax, softmax
+from thalweg.rows import Array, Block, Matrix, Rows
+from thalweg.rows.base import tile_rows
+
+MOST_COUNTS = 2**29  # classes × columns or levels; they take 4 GB
+MOST_SCORES = 2**18  # of one tile, so that they stay in the cache
+FEW_CLASSES = 16
+
+
+class NaiveBayes(Classifier):
+    """log P(class | x) = log P(class) + Σⱼ log P(xⱼ | class) − log P(x).
+
+    A subclass gives `_learn`, which sets `class_count_` and `class_log_prior_`, and
+    `_log_likelihood`.
+    """
+
+    class_count_: Array
+    class_log_prior_: Array
+
+    def _learn(self, rows: Rows, resume: bool) -> None:
+        """Take in numbered rows; with `resume`, on top of the earlier ones."""
+        raise NotImplementedError
+
+    def _log_likelihood(self, X: Matrix) -> Array:
+        raise NotImplementedError
+
+    @fitting
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        self._learn(self._numbered(self._training_rows(X, y, sample_weight)), resume=False)
+        return self
+
+    @fitting
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Learn from more rows, as if all had come at once. The first call lists all `classes`."""
+        if resume := self.__sklearn_is_fitted__():
+            if classes is not None and not np.array_equal(np.unique(classes), self.classes_):
+                raise InputError(f"classes must stay as they were: {self.classes_.tolist()}.")
+            classes = self.classes_
+        elif classes is None:
+            raise InputError("classes must be passed on the first call to partial_fit.")
+        rows = self._training_rows(X, y, sample_weight, resume=True)
+        self._learn(self._numbered(rows, classes), resume)
+        return self
+
+    def _fold(self, rows: Rows, part: Callable[[Block], Any], width: int = 0) -> Any:
+        """The sum of each block's `part`, which has `width` numbers for each class."""
+        k, width = len(self.classes_), width or rows.width
+        if k * width > MOST_COUNTS:
+            raise InputError(
+                f"{k:,} classes by {width:,} columns or levels are more than the "
+                f"{MOST_COUNTS:,} counts that a model can hold."
+            )
+        tile = None
+        if k * width > FEW_CLASSES * rows.width:  # a tile must outweigh the sums that it returns
+            per_row = max(rows.glimpse.X.entries // len(rows.glimpse), 1)
+            tile = max(tile_rows(rows.glimpse), 16 * k * width // per_row)
+        return rows.fold(part, tile=tile)
+
+    def _set_prior(self, total: Array, given: Any = None) -> Array:
+        """Set the classes' weights and log prior, which is their share unless `given`."""
+        prior = total / total.sum() if given is None else np.array(given, dtype=float)
+        if prior.shape != total.shape:
+            raise InputError(f"Number of priors must match number of classes ({len(total)}).")
+        if not (np.isfinite(prior).all() and prior.min() >= 0 and prior.any()):
+            raise InputError(f"Priors must be non-negative, and not all zero, not {given}.")
+        with np.errstate(divide="ignore"):
+            self.class_count_, self.class_log_prior_ = total, np.log(prior)
+        return prior
+
+    def _map(self, X: Any, function: Callable[[Matrix], Any], tile: int | None = None) -> Any:
+        rows, k = self._rows(X), len(self.classes_)
+        if k > FEW_CLASSES and rows.count * k > MOST_SCORES:
+            tile = min(tile_rows(rows.glimpse), MOST_SCORES // k)
+        return rows.map(lambda block: function(block.X), tile=tile)
+
+    def _scores(self, X: Matrix) -> Array:
+        scores = self._log_likelihood(X)
+        if X.xp is np and scores.shape[1] <= FEW_CLASSES:
+            scores = np.asfortranarray(scores)  # NumPy is slow along a short row
+        scores += X.beside(self.class_log_prior_)
+        return scores
+
+    def _predict(self, X: Matrix) -> Array:
+        if len(self.classes_) != 2:
+            return super()._predict(X)
+        scores = self._scores(X)
+        return self._labels(X.xp.astype(scores[:, 1] > scores[:, 0], X.xp.int64))
+
+    def predict_joint_log_proba(self, X: Any) -> Array:
+        """(n, classes): log P(x, class)."""
+        return self._map(X, self._scores)
+
+    def predict_log_proba(self, X: Any) -> Array:
+        return self._map(X, lambda X: log_softmax(self._scores(X), X.xp))
+
+    def predict_proba(self, X: Any) -> Array:
+        """(n, classes): the probability of each of `classes_`."""
+        return self._map(X, lambda X: softmax(self._scores(X), X.xp))

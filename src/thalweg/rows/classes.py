@@ -1,0 +1,77 @@
+"""Sums over the rows of each of k classes. A block's y numbers them; results are on the host."""
+
+import numpy as np
+
+from thalweg.rows.arrays import Array, as_float, one_hot, take_rows, to_host
+from thalweg.rows.block import Block
+from thalweg.rows.coded import Coded
+from thalweg.rows.dense import Dense
+
+MANY_PRODUCTS = 2**25  # with a one-hot matrix; more are slower than loading a kernel
+MANY_STORED = 2**17  # entries of a sparse tile, which is then likely to be one of many
+
+
+def class_totals(block: Block, k: int) -> Array:
+    """The weight of each class: (k,)."""
+    return np.bincount(to_host(block.y), to_host(block.weight), k).astype(float)
+
+
+def class_sums(block: Block, k: int) -> Array:
+    """Σ weight·x for each class: (k, d)."""
+    X, y, weight, d = block.X, block.y, block.weight, block.X.shape[1]
+    if isinstance(X, Coded):
+        parts = (class_sums(Block(part, y, weight), k) for part in (X.numbers, X.sparse))
+        return np.hstack(list(parts))
+    if isinstance(X, Dense):
+        if _compiled(X, k):
+            return _sums_about(block, np.zeros((k, d)))[0]
+        return to_host(X.tdot(block.weighted(one_hot(y, k)))).T
+    csr = X.to_csr()
+    if X.entries >= MANY_STORED:
+        from thalweg.kernels.classes import sparse_sums
+
+        sums = np.zeros((d, k))
+        sparse_sums(csr.indptr, csr.indices, csr.data, y, block.weights(), sums)
+        return sums.T
+    lengths = np.diff(csr.indptr)
+    values = csr.data if weight is None else csr.data * weight.repeat(lengths)
+    cells = csr.indices * np.intp(k) + y.repeat(lengths)
+    return as_float(np.bincount(cells, values, d * k)).reshape(d, k).T
+
+
+def class_moments(block: Block, k: int, origin: Array) -> tuple[Array, Array, Array]:
+    """Each class's weight (k,), mean (k, d) and scatter Σ weight·(x − mean)² (k, d).
+
+    The raw squares of timestamps would swamp their variance. So dense rows are measured from the
+    heaviest row of their own class, and others, to stay sparse, from a shared `origin`.
+    """
+    X, total = block.X, class_totals(block, k)
+    if isinstance(X, Dense):
+        order = np.arange(len(block)) if block.weight is None else to_host(block.weight).argsort()
+        heaviest = np.zeros(k, np.intp)
+        heaviest[to_host(block.y)[order]] = order  # the last one written stays
+        origin = to_host(as_float(take_rows(X.values, heaviest)))
+        sums, squares = _sums_about(block, np.ascontiguousarray(origin))
+    else:
+        Z = X.minus(origin)
+        sums, squares = (class_sums(Block(M, block.y, block.weight), k) for M in (Z, Z.squared()))
+    some = (total > 0)[:, None]
+    shift = sums / np.where(some, total[:, None], 1)
+    return total, some * (origin + shift), np.maximum(squares - sums * shift, 0)
+
+
+def _compiled(X: Dense, k: int) -> bool:
+    return X.large or (X.xp is np and X.entries * k >= MANY_PRODUCTS)
+
+
+def _sums_about(block: Block, anchor: Array) -> tuple[Array, Array]:
+    """The sums and the sums of squares of dense rows, each less the anchor of its class."""
+    X = block.X
+    assert isinstance(X, Dense)
+    if _compiled(X, len(anchor)):
+        from thalweg.kernels.classes import dense_sums
+
+        return dense_sums(X.values, block.y, block.weights(), anchor)
+    member = block.weighted(one_hot(block.y, len(anchor))).T
+    gap = X.minus(X.xp.take(X.beside(anchor), block.y, axis=0)).values
+    return to_host((member @ gap, member @ gap**2))
