@@ -1,5 +1,3 @@
-from fractions import Fraction
-
 import array_api_strict
 import numpy as np
 import pytest
@@ -35,7 +33,7 @@ def test_multiplying_out_keeps_the_values(width, degree):
     X, origin = Dense(rng.integers(-5, 6, (9, width))), rng.integers(-3, 4, width).astype(float)
     shifted = Polynomial(width, degree, origin)
     c = rng.integers(-9, 10, shifted.count + 1)
-    plain = shifted.multiply_out(c.astype(object), Fraction).astype(float)
+    plain = shifted.multiply_out(c.astype(object)).astype(float)
     expected = shifted.expand(X) @ c[1:] + c[0]
     assert_array_equal(Polynomial(width, degree).expand(X) @ plain[1:] + plain[0], expected)
 

@@ -2,16 +2,16 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations_with_replacement
-from typing import Any
 
 import numpy as np
 
 from thalweg.errors import InputError
 from thalweg.models.parameters import check_number
+from thalweg.optimize.twice import Twice
 from thalweg.rows import Array, Block, Dense, Matrix, Rows
 from thalweg.rows.arrays import as_float
 
@@ -42,6 +42,11 @@ class Polynomial:
     def count(self) -> int:
         """How many terms there are."""
         return math.comb(self.width + self.degree, self.degree) - 1
+
+    @property
+    def tile(self) -> int | None:
+        """How many rows to expand at a time."""
+        return None if self.degree == 1 else max(2**18 // self.count, 64)
 
     @cached_property
     def terms(self) -> list[tuple[int, ...]]:
@@ -82,18 +87,24 @@ class Polynomial:
             return rows
         return rows.through(lambda b: Block(self.expand(b.X), b.y, b.weight), self.count)
 
-    def multiply_out(self, coefficients: Array, number: Callable[[float], Any] = float) -> Array:
+    def multiply_out(self, coefficients: Array) -> Array:
         """The same polynomial in powers of x, not of x − origin: Horner's shift, column by column.
 
-        The constant's row comes first, then one for each term. For exact arithmetic, give
-        fractions and `number=Fraction`.
+        The constant's row comes first, then one for each term. Fractions stay exact.
         """
-        shifted = coefficients.copy()
-        for j in () if self.origin is None else np.flatnonzero(self.origin):
+        shifted, origin = coefficients.copy(), self.origin
+        if origin is None:
+            return shifted
+        if shifted.dtype == object:
+            origin = Twice(origin, 0 * origin).exact()
+        if self.degree == 1:
+            shifted[0] -= origin @ shifted[1:]
+            return shifted
+        for j in np.flatnonzero(origin):
             for lowest in range(1, self.degree + 1):
                 for power in range(self.degree, lowest - 1, -1):
                     terms, lowered = self._lowering[j, power]
-                    shifted[lowered] -= number(self.origin[j]) * shifted[terms]
+                    shifted[lowered] -= origin[j] * shifted[terms]
         return shifted
 
     @cached_property

@@ -19,24 +19,6 @@ def critical_value(level: float, dof: float = math.inf) -> float:
     return -float(stdtrit(dof, (1 - level) / 2))
 
 
-@dataclass(frozen=True, eq=False)
-class Inference:
-    """What a least-squares fit to k targets keeps for its standard errors and intervals."""
-
-    rows: int  # of positive weight
-    weight: float  # their total
-    dof: int  # rows, less the parameters that they fix
-    residual_squares: Array  # (k,)
-    total_squares: Array  # (k,): about the mean, or about zero without an intercept
-    shift: Array  # (d,): the mean of the terms, less their origin; None without an intercept
-    root: Array  # (d, r): the covariance of the coefficients is σ²·root·rootᵀ
-
-    @property
-    def variance(self) -> Array:
-        """σ², of the noise in a row of weight 1."""
-        return self.residual_squares / (self.dof if self.dof > 0 else math.nan)
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Summary:
     """Coefficients with their uncertainty. Print it, show it in a notebook, or read its arrays."""

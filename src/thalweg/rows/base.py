@@ -93,6 +93,13 @@ class Rows(ABC):
         return self.fold(lambda block: float(block.X.xp.sum(block.weights())))
 
     @cached_property
+    def counted(self) -> int:
+        """How many rows have a positive weight."""
+        if self.glimpse.weight is None:
+            return self.count
+        return int(self.fold(lambda block: block.X.xp.count_nonzero(block.weight)))
+
+    @cached_property
     def glimpse(self) -> Block:
         """A few rows, which show the storage, the type and the shape of the rest."""
         return self.sample(ORIGIN_SAMPLE)

@@ -35,6 +35,7 @@ PARTS = {
     "Use": "workflow.guards",
     "Findings": "workflow.findings",
     "Ranges": "workflow.ranges",
+    "Sizes": "workflow.ranges",
     "Blend": "workflow.predictor",
     "Member": "workflow.predictor",
     "Guess": "workflow.predictor",

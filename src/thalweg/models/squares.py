@@ -1,0 +1,170 @@
+"""Least squares by the normal equations (XᵀX + alpha·I) w = Xᵀy, and what rescues them.
+
+One pass gives the centred Gram matrix, and easy data needs no more. Its inverse tells how many
+digits the answer has lost, and only then do more passes follow:
+
+    columns seem dependent     one pass checks that their combination really comes to zero
+    it does not, or nearly so  one pass of QR, which resolves twice the digits
+    digits were lost           refinement: solve again for what is left in the residuals
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from thalweg.models.polynomial import Polynomial
+from thalweg.models.residuals import ExactResiduals, residual_sums
+from thalweg.optimize.coordinate import Gram, elastic_net
+from thalweg.optimize.inverse import EPSILON, NEGLIGIBLE, UNRESOLVED, Inverse, solve_positive
+from thalweg.optimize.solution import Solution
+from thalweg.optimize.twice import Twice
+from thalweg.rows import Array, Dense, Rows
+from thalweg.rows.moments import Moments, moments
+from thalweg.rows.triangle import triangle
+
+SMALL = 2**15  # entries; so few can be refined in compensated arithmetic within milliseconds
+# By what factor rounding may be magnified before it is worth more passes.
+TOLERATED_IF_SMALL, TOLERATED, TOLERATED_BY_REFINEMENT = 1e3, 1e7, 1e10
+MOST_REFINEMENTS = 6
+
+
+@dataclass(frozen=True)
+class Fit:
+    """ŷ = theta[0] + (x − origin)·theta[1:], for k targets."""
+
+    theta: Array  # (1 + d, k)
+    origin: Array  # (d,)
+    low: Array = None  # what theta lost to rounding, where that is known
+    inverse: Inverse | None = None
+    residual_squares: Array = None  # (k,)
+    rank: int | None = None
+    search: Solution = field(default=Solution(None, 1))  # how an iterative solver ended
+
+
+class Squares:
+    """The sum of squared errors over the `terms` of some rows, with any penalty."""
+
+    def __init__(self, rows: Rows, terms: Polynomial, fit_intercept: bool) -> None:
+        self.source, self.terms, self.fit_intercept = rows, terms, fit_intercept
+        self.rows, self.d = terms.rows(rows), terms.count
+        found = self._moments()
+        d, mean, self.weight = self.d, found.mean, found.weight
+        self.origin, self.shift, self.y_mean = found.origin[:d], found.shift[:d], mean[d:]
+        self.scatter, squares = found.scatter, found.variance * found.weight
+        if not fit_intercept:
+            self.origin, self.shift, self.y_mean = 0 * mean[:d], 0 * mean[:d], 0 * mean[d:]
+            squares = squares + self.weight * mean**2
+            if self.scatter.ndim == 2:
+                self.scatter += np.outer(self.weight * mean, mean)
+        self.mean, self.total_squares = mean[:d], squares[d:]
+        # A column that differs only in its last bit is a constant that was worked out by sums.
+        varies = squares[:d] > self.weight * (EPSILON * self.mean) ** 2
+        self.squares = squares[:d] * varies
+
+    def _moments(self) -> Moments:
+        return moments(self.rows, target=True)
+
+    def with_intercept(self, w: Array) -> Array:
+        """theta for these slopes. The best line passes through the means."""
+        return np.concatenate([(self.y_mean - self.shift @ w)[None], w])
+
+    def solve_each(self, alphas: list[float]) -> list[Fit]:
+        return [self.solve(alpha) for alpha in alphas]
+
+    def solve(self, alpha: float) -> Fit:
+        d, targets = self.d, len(self.y_mean)
+        G, cross = self.scatter[:d, :d], self.scatter[:d, d:]
+        small = self.rows.count * d * targets <= SMALL
+        tolerated = TOLERATED_IF_SMALL if small else TOLERATED
+        if self.squares.max() < alpha * tolerated and self.squares.all():
+            return Fit(self.with_intercept(solve_positive(G, alpha, cross)), self.origin)
+
+        length = np.sqrt(self.squares + alpha) * (self.squares > 0)
+        inverse = Inverse.of_gram(G, length)
+        if inverse.inflation < TOLERATED_BY_REFINEMENT and self._is_null(inverse, length, alpha):
+            inverse, error = inverse.shortest(length), EPSILON * inverse.inflation
+            explained = inverse.root.T @ cross
+        else:
+            inverse, explained = self._by_qr(length, alpha)
+            inverse, error = inverse.shortest(length), EPSILON * np.sqrt(inverse.inflation)
+        theta = self.with_intercept(inverse.root @ explained)
+        left = np.maximum(self.total_squares - (explained**2).sum(axis=0), 0)
+        rank = inverse.root.shape[1]
+        if (
+            inverse.inflation > tolerated
+            or (not alpha and (self.total_squares > tolerated * left).any())
+            or (small and self.terms.degree > 1)  # multiplying the terms out will cancel digits
+        ):
+            exact, left = self._refined(theta, inverse, alpha, error, small)
+            return Fit(exact.high, self.origin, exact.low if small else None, inverse, left, rank)
+        return Fit(theta, self.origin, None, inverse, left, rank)
+
+    def solve_nonnegative(self, alpha: float) -> Fit:
+        d = self.d
+        G = Gram(self.scatter[:d, :d] / self.weight)
+        searches = [
+            elastic_net(G, cross, 0, alpha / self.weight, positive=True, tol=1e-13, max_steps=1000)
+            for cross in self.scatter[d:, :d] / self.weight
+        ]
+        theta = self.with_intercept(np.column_stack([search.x for search in searches]))
+        return Fit(theta, self.origin, search=min(searches, key=lambda search: search.converged))
+
+    @cached_property
+    def _noise(self) -> Array:
+        """The rounding that each column came with, as a share of its length."""
+        X = self.source.glimpse.X
+        single = isinstance(X, Dense) and X.values.dtype == np.float32
+        spread = np.sqrt(np.where(self.squares > 0, self.squares / self.weight, np.inf))
+        noise = (2.0**-23 if single else EPSILON) * (1 + abs(self.mean) / spread)
+        return np.minimum(noise, np.sqrt(UNRESOLVED))
+
+    def _is_null(self, inverse: Inverse, length: Array, alpha: float) -> bool:
+        """Whether the rows agree that the combinations in `inverse.null` come to zero."""
+        if not inverse.null.size:
+            return True
+        # Were any of them not zero, then neither would this irregular blend of them be.
+        v = inverse.null @ (2 + np.sin(np.arange(inverse.null.shape[1]) ** 2))
+        origin, level = self.origin, float(self.shift @ v)
+        found = self.rows.fold(
+            lambda b: b.X.xp.sum(b.weighted((b.X.minus(origin) @ v - level) ** 2))
+        )
+        return found + alpha * (v @ v) <= np.sum(((self._noise + NEGLIGIBLE) * length * v) ** 2)
+
+    def _by_qr(self, length: Array, alpha: float) -> tuple[Inverse, Array]:
+        """The inverse, and the targets in the orthonormal basis X·root."""
+        R = self._triangle
+        if alpha:  # the penalty is the error on d more rows, √alpha·I, whose targets are zero
+            R = np.vstack([R, np.sqrt(alpha) * np.eye(self.d, R.shape[1])])
+        inverse, basis = Inverse.of_triangle(R[:, : self.d], length, self._noise)
+        return inverse, basis.T @ R[:, self.d :]
+
+    @cached_property
+    def _triangle(self) -> Array:
+        return triangle(self.rows, np.r_[self.origin, self.y_mean], centre=self.fit_intercept)
+
+    def _refined(
+        self, start: Array, inverse: Inverse, alpha: float, error: float, small: bool
+    ) -> tuple[Twice, Array]:
+        """Newton's steps, each of which leaves the share `error`; and the residual squares."""
+        sums_at: Callable[[Twice], tuple[Array, Array]] = (
+            ExactResiduals(self.source, self.terms, self.origin)
+            if small
+            else lambda theta: residual_sums(self.rows, self.origin, theta.high)
+        )
+        theta, last = Twice(start, 0 * start), np.inf
+        for _ in range(MOST_REFINEMENTS):
+            sums, squares = sums_at(theta)
+            level = sums[0] * (self.fit_intercept / self.weight)
+            pull = sums[1:] - self.shift[:, None] * sums[0] - alpha * theta.high[1:]
+            step = inverse @ pull
+            gain = (step * pull).sum(axis=0) + level * sums[0]
+            size = np.max(self.squares @ step**2 / (self.squares @ theta.high[1:] ** 2 + 1e-300))
+            if size > last:
+                break  # rounding in the residuals has the last word
+            theta += np.concatenate([(level - self.shift @ step)[None], step])
+            squares, last = np.maximum(squares - gain, 0), size / 4
+            if error * np.sqrt(size) < (1e-22 if small else 1e-13):
+                break
+        return theta, squares

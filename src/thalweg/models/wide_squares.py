@@ -1,0 +1,147 @@
+"""Least squares with too many columns for a Gram matrix: by the rows' products, or by iteration."""
+
+from dataclasses import replace
+from functools import cached_property, reduce
+from operator import iadd
+
+import numpy as np
+
+from thalweg.models.polynomial import Polynomial
+from thalweg.models.squares import TOLERATED, Fit, Squares
+from thalweg.optimize.conjugate import conjugate_gradients
+from thalweg.optimize.inverse import NARROW, Inverse, solve_positive
+from thalweg.rows import Array, Block, Coded, Dense, Rows, Sparse
+from thalweg.rows.base import tile_rows
+from thalweg.rows.moments import Moments, moments
+from thalweg.rows.threads import in_order
+
+# The largest matrices worth factoring. Sparse rows make iteration cheap, so it takes over sooner.
+LARGEST = {Dense: 10_000, Coded: 4096, Sparse: 1024}
+LARGEST_RESCUE = 4096  # columns, for a problem on which the methods here fail
+FAR = 10  # standard deviations from zero, beyond which a column is shifted before it is used
+
+
+def squares_of(
+    rows: Rows, terms: Polynomial, fit_intercept: bool, tol: float, max_steps: int | None
+) -> Squares:
+    """The method that suits the shape and the storage of the rows."""
+    d = terms.count
+    if d > NARROW:
+        largest = LARGEST.get(type(rows.glimpse.X) if terms.degree == 1 else Dense, LARGEST[Dense])
+        if d > min(rows.count, largest):
+            return WideSquares(rows, terms, fit_intercept, rows.count <= largest, tol, max_steps)
+    return Squares(rows, terms, fit_intercept)
+
+
+class WideSquares(Squares):
+    def __init__(
+        self,
+        rows: Rows,
+        terms: Polynomial,
+        fit_intercept: bool,
+        few_rows: bool,
+        tol: float,
+        max_steps: int | None,
+    ) -> None:
+        super().__init__(rows, terms, fit_intercept)
+        self.few_rows, self.tol, self.max_steps = few_rows, tol, max_steps
+        far = self.weight * self.origin**2 > FAR**2 * self.squares
+        offset = np.where(far, self.origin, 0)
+        self.centre = self.origin - offset + self.shift  # the mean of the rows below
+        if offset.any():
+            self.rows = self.rows.through(lambda b: Block(b.X.minus(offset), b.y, b.weight))
+
+    def _moments(self) -> Moments:
+        return moments(self.rows, target=True, diagonal=True)
+
+    def solve(self, alpha: float) -> Fit:
+        return self.solve_each([alpha])[0]
+
+    def solve_each(self, alphas: list[float]) -> list[Fit]:
+        fits = {alpha: self._by_rows(alpha) if self.few_rows else None for alpha in alphas}
+        rescue = self.d <= LARGEST_RESCUE and self.max_steps is None
+        if (left := [alpha for alpha in fits if not fits[alpha]]) and not (
+            rescue and self.few_rows
+        ):
+            for alpha, fit in zip(left, self._by_iteration(left), strict=True):
+                fits[alpha] = fit if fit.search.converged or not rescue else None
+        return [fits[alpha] or self._by_gram.solve(alpha) for alpha in alphas]
+
+    @cached_property
+    def _by_gram(self) -> Squares:
+        return Squares(self.source, self.terms, self.fit_intercept)
+
+    @cached_property
+    def _products(self) -> tuple[Block, Array, Array]:
+        """The rows that count, the roots of their weights, and K = ZZᵀ for Z = √D·(X − mean)."""
+        block = self.rows.sample(self.rows.count)
+        if block.weight is not None and not block.weight.all():
+            block = block[np.flatnonzero(block.weight)]
+        X, root = block.X, np.sqrt(block.weights())
+        if isinstance(X, Dense):
+            width = max(2**18 // len(block), len(block))
+
+            def of_columns(start: int) -> Array:
+                Z = X.values[:, start : start + width] - self.centre[start : start + width]
+                return Z @ Z.T
+
+            K = reduce(iadd, in_order(of_columns, range(0, self.d, width), ahead=1))
+        else:
+            Z, along = X.minus(0 * self.centre).to_csr(), X @ self.centre
+            K = (Z @ Z.T).toarray() - along - along[:, None] + self.centre @ self.centre
+        K *= root
+        K *= root[:, None]
+        if self.fit_intercept:  # centring leaves K nothing along `root`, and y has nothing there
+            K += np.outer(root, root * (K.trace() / len(K) / self.weight))
+        return block, root, K
+
+    def _by_rows(self, alpha: float) -> Fit | None:
+        """w = Zᵀ(ZZᵀ + alpha·I)⁻¹y. None if rows depend on one another, or units hide columns."""
+        block, root, K = self._products
+        y = root[:, None] * (block.y.reshape(len(block), -1) - self.y_mean)
+        if K.diagonal().max() < alpha * TOLERATED:
+            a = solve_positive(K, alpha, y)
+        else:
+            inverse = Inverse.of_gram(K, np.sqrt(np.maximum(K.diagonal(), 0) + alpha))
+            if inverse.root.shape[1] < len(K) or inverse.inflation > TOLERATED:
+                return None
+            a = inverse @ y
+        a *= root[:, None]
+        w = (block.X.tdot(a) - np.outer(self.centre, a.sum(axis=0))) * (self.squares > 0)[:, None]
+        rank = len(K) - self.fit_intercept
+        return Fit(self.with_intercept(w), self.origin, residual_squares=0 * w[0], rank=rank)
+
+    def _by_iteration(self, alphas: list[float]) -> list[Fit]:
+        rows, centre, y_mean = self.rows, self.centre, self.y_mean
+        tile = max(tile_rows(rows.glimpse), rows.count // 8 + 1) if self._sparse else None
+
+        def pull(block: Block, r: Array) -> tuple[Array, Array]:
+            r = block.weighted(r)
+            return block.X.tdot(r), block.X.xp.sum(r, axis=0)
+
+        def centred(sums: Array, totals: Array) -> Array:
+            return np.subtract(sums.T, totals[:, None] * centre, order="C")
+
+        def times_G(V: Array) -> Array:
+            level, V = -(V @ centre), np.ascontiguousarray(V.T)
+            return centred(*rows.fold(lambda b: pull(b, b.X.affine(V, level)), tile=tile))
+
+        cross = centred(
+            *rows.fold(lambda b: pull(b, b.X.xp.reshape(b.y, (len(b), -1)) - b.X.beside(y_mean)))
+        )
+        search = conjugate_gradients(
+            times_G,
+            self.squares,
+            np.repeat(alphas, len(cross)),
+            np.tile(cross, (len(alphas), 1)),
+            tol=max(self.tol, 1e-14),
+            max_steps=self.max_steps or (300 if self.d <= LARGEST_RESCUE else 5000),
+        )
+        return [
+            Fit(self.with_intercept(W.T), self.origin, search=replace(search, x=None))
+            for W in np.split(search.x, len(alphas))
+        ]
+
+    @property
+    def _sparse(self) -> bool:
+        return not isinstance(self.rows.glimpse.X, Dense)

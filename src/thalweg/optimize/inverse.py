@@ -1,0 +1,126 @@
+"""The inverse of a Gram matrix G = ZᵀZ, or its pseudo-inverse where Z's columns are dependent.
+
+Rank is decided after every column is scaled to length 1, so none is lost to its units.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from thalweg.rows import Array
+from thalweg.rows.threads import scipy_linalg
+
+EPSILON = float(np.finfo(float).eps)
+NARROW = 200  # columns; NumPy factors these in less time than SciPy takes to import
+UNRESOLVED = 1e-11  # an eigenvalue of the scaled G below this may be mere rounding
+NEGLIGIBLE = 1e-12  # a combination of unit columns that is no longer than this is zero
+
+
+@dataclass(frozen=True)
+class Inverse:
+    root: Array  # (d, rank): G⁺ = root·rootᵀ
+    null: Array  # (d, m): combinations of the columns that come to zero
+    inflation: float  # the trace of the scaled inverse: by how much it magnifies an error in G
+
+    def __matmul__(self, v: Array) -> Array:
+        return self.root @ (self.root.T @ v)
+
+    @classmethod
+    def of_gram(cls, G: Array, length: Array) -> "Inverse":
+        """Of G with `length`² on its diagonal. A column of length 0 is left out."""
+        unit = _reciprocal(length)
+        scaled = G * unit
+        scaled *= unit[:, None]
+        scaled.flat[:: len(G) + 1] = 1.0
+        factor = _by_pivots if len(G) > NARROW else _by_eigenvectors
+        if length.all():
+            return cls._unscaled(*factor(scaled), unit)
+        kept = np.flatnonzero(length)
+        return cls._unscaled(*_spread(factor(scaled[np.ix_(kept, kept)]), kept, len(G)), unit)
+
+    @classmethod
+    def of_triangle(cls, R: Array, length: Array, noise: Array) -> tuple["Inverse", Array]:
+        """Of RᵀR, to twice the digits of `of_gram`; and R·root, whose columns are orthonormal.
+
+        `noise` is the rounding in each column's entries, as a share of its length.
+        """
+        unit, kept = _reciprocal(length), np.flatnonzero(length)
+        U, sigma, Vt = np.linalg.svd((R * unit)[:, kept], full_matrices=len(R) < len(kept))
+        floor = np.sqrt(Vt[: len(sigma)] ** 2 @ noise[kept] ** 2) + NEGLIGIBLE
+        real = np.flatnonzero(sigma > floor)
+        parts = Vt[real].T / sigma[real], np.delete(Vt, real, axis=0).T
+        return cls._unscaled(*_spread(parts, kept, len(length)), unit), U[:, real]
+
+    @classmethod
+    def _unscaled(cls, root: Array, null: Array, unit: Array) -> "Inverse":
+        flat = root.ravel("K")
+        inflation = float(flat @ flat)
+        root *= unit[:, None]
+        return cls(root, null * unit[:, None], inflation)
+
+    def dependent(self, length: Array) -> Array:
+        """The columns that take part in a combination that comes to zero."""
+        share = abs(self.null * length[:, None])
+        return np.flatnonzero((share > 1e-6 * share.max(axis=0, initial=0)).any(axis=1))
+
+    def shortest(self, length: Array) -> "Inverse":
+        """The inverse that gives, of all the solutions, the shortest in the columns' own units."""
+        if not self.null.size:
+            return self
+        involved, null = self.dependent(length), self.null
+        # The rounding in a column that takes no part must not count, however small its units are.
+        N = null[involved]
+        size = np.linalg.norm(N, axis=0)
+        overlap = N.T @ N / np.outer(size, size) + NEGLIGIBLE * np.eye(len(size))
+        along = np.linalg.solve(overlap, (N / size).T @ self.root[involved])
+        return Inverse(self.root - (null / size) @ along, null, self.inflation)
+
+
+def _reciprocal(length: Array) -> Array:
+    return 1 / np.where(length > 0, length, np.inf)
+
+
+def _spread(parts: tuple[Array, Array], kept: Array, d: int) -> tuple[Array, Array]:
+    """Both matrices, with rows of zeros for the columns that were left out."""
+    root, null = (np.zeros((d, part.shape[1])) for part in parts)
+    root[kept], null[kept] = parts
+    return root, null
+
+
+def _by_eigenvectors(G: Array) -> tuple[Array, Array]:
+    with suppress(np.linalg.LinAlgError):  # Cholesky's factor is quicker, where there is one
+        root = np.linalg.inv(np.linalg.cholesky(G)).T
+        if abs(root).max(initial=0) ** 2 * len(G) * UNRESOLVED < 1e-2:
+            return root, root[:, :0]
+    values, V = np.linalg.eigh(G)
+    real = values > UNRESOLVED
+    return V[:, real] / np.sqrt(values[real]), V[:, ~real]
+
+
+def _by_pivots(G: Array) -> tuple[Array, Array]:
+    """Cholesky's factor, taking the most independent column first. It overwrites G."""
+    if not len(G):
+        return G, G
+    lapack, d = scipy_linalg().lapack, len(G)
+    U, order, rank, _ = lapack.dpstrf(G.T, tol=UNRESOLVED, overwrite_a=True)
+    rest = U[:rank, rank:].copy()
+    U[:rank, :rank] = lapack.dtrtri(U[:rank, :rank], overwrite_c=True)[0]
+    root, back = U[:, :rank], np.argsort(order)
+    for j in range(rank):
+        root[j + 1 :, j] = 0
+        root[:, j] = root[:, j][back]
+    null = -root @ rest
+    null[order[rank:] - 1, np.arange(d - rank)] = 1
+    return root, null
+
+
+def solve_positive(G: Array, alpha: float, B: Array) -> Array:
+    """(G + alpha·I)⁻¹B, where alpha is known to make the matrix well conditioned."""
+    length = np.sqrt(G.diagonal() + alpha)[:, None]
+    scaled = G / length
+    scaled /= length.T
+    scaled.flat[:: len(G) + 1] = 1.0
+    if len(G) <= NARROW:
+        return np.linalg.solve(scaled, B / length) / length
+    return scipy_linalg().lapack.dposv(scaled.T, B / length, lower=1, overwrite_a=1)[1] / length

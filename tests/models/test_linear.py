@@ -1,0 +1,269 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn import linear_model
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures
+
+import thalweg
+from tests.models.suite import Suite
+from thalweg import InputError, LinearRegression, Ridge
+from thalweg.models.inputs import as_rows
+from thalweg.models.linear import ridge_path
+from thalweg.rows import Coded, Dense, Sparse
+
+NIST = ["Norris", "Pontius", "NoInt1", "NoInt2", "Filip", "Longley"]
+NIST += [f"Wampler{i}" for i in range(1, 6)]
+
+
+class TestLinearRegression(Suite):
+    model = LinearRegression()
+
+
+class TestRidge(Suite):
+    model = Ridge()
+    exempt = {"units": "the penalty is in the columns' units"}  # noqa: RUF012
+
+
+def noisy(n, d, targets=(), seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, d)) + rng.normal(size=(n, 1)) + 2
+    return X, X @ rng.normal(size=(d, *targets)) + 3 + rng.normal(size=(n, *targets))
+
+
+def nist(reference, name):
+    certified = json.loads((reference / "nist" / "certified.json").read_text())[name]
+    table = np.loadtxt(reference / "nist" / certified["file"], delimiter=",", skiprows=1)
+    return table[:, 1:], table[:, 0], certified
+
+
+@pytest.mark.parametrize("name", NIST)
+def test_nist(reference, name):
+    X, y, certified = nist(reference, name)
+    model = LinearRegression(degree=certified["degree"], fit_intercept=certified["intercept"])
+    summary = model.fit(X, y).summary()
+    assert_allclose(summary.coef, np.double(certified["coefficients"]), rtol=1e-13)
+    errors, sd = np.double(certified["coefficient_sd"]), float(certified["residual_sd"])
+    assert_allclose(summary.standard_error, errors, rtol=1e-8, atol=0 if sd else 1e-13)
+    assert_allclose(summary.measures["residual_sd"], sd, rtol=1e-12, atol=0 if sd else 1e-13)
+    assert_allclose(summary.measures["r2"], float(certified["r_squared"]), rtol=1e-11)
+
+
+@pytest.mark.parametrize("name", ["Pontius", "Wampler1", "Wampler4", "Wampler5", "Filip"])
+def test_nist_with_the_powers_given_as_columns(reference, name):
+    x, y, certified = nist(reference, name)
+    summary = LinearRegression().fit(x ** np.arange(1, certified["degree"] + 1), y).summary()
+    rtol = 1e-7 if name == "Filip" else 1e-13  # Filip's powers are themselves rounded
+    assert_allclose(summary.coef, np.double(certified["coefficients"]), rtol=rtol)
+
+
+def test_portland_houses(reference, course):
+    table = np.loadtxt(reference / "course" / "ex1data2.txt", delimiter=",")
+    [price] = LinearRegression().fit(table[:, :2], table[:, 2]).predict([[1650, 3]])
+    assert price == pytest.approx(course["ex1.portland_price"], rel=1e-12)
+    assert round(price, 2) == 293_081.46
+
+
+def test_five_houses():
+    model = LinearRegression().fit(
+        [[2104], [1600], [2400], [1416], [3000]], [400, 330, 369, 232, 540]
+    )
+    assert_allclose([*model.coef_, model.intercept_], [0.165118878, 26.7898805], rtol=1e-8)
+
+
+def test_revenue_beside_a_rate():
+    X = np.random.default_rng(0).uniform([1e5, 0.01], [5e6, 0.3], (200, 2))
+    assert_allclose(LinearRegression().fit(X, X @ [2e-6, 50]).coef_, [2e-6, 50], rtol=1e-13)
+
+
+@pytest.mark.parametrize("n", [200, 20_000])
+@pytest.mark.parametrize(("low", "high"), [(500, 4000), (1990, 2025)])
+def test_exact_cubic(n, low, high):
+    x = np.random.default_rng(0).uniform(low, high, (n, 1))
+    y = np.polyval([1, -2, 0.5, 3], (x[:, 0] - low) / (high - low))
+    assert_allclose(LinearRegression(degree=3).fit(x, y).predict(x), y, rtol=1e-12)
+    powers = x ** [1, 2, 3]
+    assert_allclose(LinearRegression().fit(powers, y).predict(powers), y, rtol=1e-9)
+
+
+def test_trend_against_epoch_milliseconds():
+    day = np.arange(365.0)
+    X = 1.7e12 + 86_400_000 * day[:, None]
+    assert_allclose(LinearRegression().fit(X, day / 2).predict(X), day / 2, atol=1e-11)
+
+
+def test_a_far_origin_costs_predictions_nothing():
+    X = np.random.default_rng(0).integers(0, 100, (50, 2)).astype(float)
+    y = X @ [0.3, -0.7]
+    assert_allclose(LinearRegression().fit(X + 1e15, y).predict(X + 1e15), y, atol=1e-12)
+
+
+def test_many_float32_integers():
+    X = np.random.default_rng(0).integers(20_000, 20_100, (500_000, 2)).astype(np.float32)
+    model = LinearRegression().fit(X, 2 * X[:, 0] - X[:, 1] + 7)
+    assert_allclose([*model.coef_, model.intercept_], [2, -1, 7], rtol=1e-10)
+
+
+@pytest.mark.parametrize("n", [60, 9000])
+@pytest.mark.parametrize("unit", [1e-9, 1, 1e9])
+def test_collinear_and_constant_columns_are_named(n, unit):
+    X, y = noisy(n, 3)
+    a, b, c = X.T
+    frame = pd.DataFrame({"a": a, "one": 0.1, "b": b, "c": c * unit, "total": a + b})
+    frame["nearly one"] = np.where(a > 2, 0.3, 0.1 + 0.2)
+    model, plain = LinearRegression().fit(frame, y), LinearRegression().fit(X, y)
+    assert (model.rank_, list(model.constant_), list(model.collinear_)) == (3, [1, 5], [0, 2, 4])
+    assert "Collinear: a, b and total" in str(model.summary())
+    assert "left out: one and nearly one" in str(model.summary())
+    assert_allclose(model.predict_interval(frame), plain.predict_interval(X), atol=1e-10)
+    assert model.coef_[4] == pytest.approx(plain.coef_[:2].sum() / 3)  # the shortest solution
+
+
+def test_a_sum_rounded_to_float32_is_collinear():
+    X, y = noisy(300, 3)
+    X = np.float32(X)
+    X[:, 2] = X[:, 0] + X[:, 1]
+    assert list(LinearRegression().fit(X, y).collinear_) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("n", [100, 30_000])
+@pytest.mark.parametrize("gap", [2.0**-14, 2.0**-22, 2.0**-32])
+def test_nearly_collinear_columns_are_told_apart(n, gap):
+    a, b = np.random.default_rng(0).integers(-1000, 1000, (2, n))
+    model = LinearRegression().fit(np.column_stack([a, a + gap * b]), b + 5)
+    assert_allclose(model.coef_, [-1 / gap, 1 / gap], rtol=1e-5 if n > 100 else 1e-13)
+
+
+@given(
+    st.sampled_from([(40, 3), (12, 30), (30, 260), (300, 220)]),
+    st.sampled_from([0, 1e-3, 10]),
+    st.sampled_from([np.asarray, sparse.csr_array]),
+    st.booleans(),
+    st.booleans(),
+    st.booleans(),
+)
+def test_agrees_with_the_pseudo_inverse(shape, alpha, store, intercept, weighted, duplicated):
+    X, Y = noisy(*shape, (2,))
+    if duplicated:
+        X[:, 1], X[-1] = X[:, 0], X[-2]
+        X[-1, 1] = X[-1, 0]
+    weight = np.arange(len(X)) % 4 / 2 if weighted else np.ones(len(X))
+    x_mean, y_mean = (intercept * np.average(v, 0, weight) for v in (X, Y))
+    U, s, Vt = np.linalg.svd(np.sqrt(weight)[:, None] * (X - x_mean), full_matrices=False)
+    shrink = np.divide(s, s**2 + alpha, out=0 * s, where=s > 1e-9)
+    W = (Vt.T * shrink) @ U.T @ (np.sqrt(weight)[:, None] * (Y - y_mean))
+    model = (Ridge(alpha) if alpha else LinearRegression()).set_params(fit_intercept=intercept)
+    model.fit(store(X), Y, weight if weighted else None)
+    assert_allclose(model.coef_, W.T, atol=1e-8)
+    assert_allclose(model.intercept_, y_mean - x_mean @ W, atol=1e-7)
+
+
+@pytest.mark.parametrize("shape", [(20, 40), (20, 300), (20, 5000)])
+def test_more_columns_than_rows_in_any_units(shape):
+    X, y = noisy(*shape)
+    X[:, :3] = X[:, :3] * 1e9 + 1e12
+    model = LinearRegression().fit(X, y)
+    assert_allclose(model.predict(X), y, atol=1e-6)
+    assert "too few rows" in str(model.summary())
+    with pytest.raises(InputError, match="too few rows"):
+        model.predict_interval(X)
+
+
+def words(n, d):
+    rng = np.random.default_rng(0)
+    column = (d ** rng.random(12 * n)).astype(np.int32) - 1
+    X = sparse.csr_array(
+        (np.ones(12 * n), (np.arange(12 * n, dtype=np.int32) // 12, column)), (n, d)
+    )
+    return X, X @ rng.normal(size=d) + rng.normal(size=n)
+
+
+def test_very_wide_sparse_rows_reach_the_optimum():
+    X, y = words(5000, 60_000)
+    for model in [Ridge(2.0).fit(X, y), *ridge_path(as_rows(X, y, target="number"), [1, 30])]:
+        residual = y - model.predict(X)
+        assert_allclose(X.T @ residual, model.alpha * model.coef_, atol=1e-3)
+        assert abs(residual.mean()) < 1e-10
+    with pytest.warns(thalweg.ConvergenceWarning, match="after 2 steps"):
+        Ridge(max_iter=2).fit(X, y)
+
+
+@pytest.mark.parametrize("vocabulary", [0, 40])
+def test_path_on_a_coded_table(vocabulary):
+    X, y = noisy(900, 3)
+    codes = np.random.default_rng(1).integers(-1, [4, 250], (900, 2))
+    text = Sparse(words(900, vocabulary)[0]) if vocabulary else None
+    table, alphas = Coded(Dense(X), codes, (4, 250), text), [100, 1e-2, 1]
+    for alpha, model in zip(
+        alphas, ridge_path(as_rows(table, y, target="number"), alphas), strict=True
+    ):
+        peer = linear_model.Ridge(alpha, solver="svd").fit(table.to_dense(), y)
+        assert_allclose(model.predict(table), peer.predict(table.to_dense()), atol=1e-9)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("degree", [1, 2])
+def test_inference_agrees_with_statsmodels(intercept, degree):
+    X, Y = noisy(50, 3, (2,))
+    weight, expand = np.linspace(0.5, 2, 50), PolynomialFeatures(degree, include_bias=intercept)
+    model = LinearRegression(degree=degree, fit_intercept=intercept).fit(X, Y, weight)
+    ours, theirs = (
+        model.summary(level=0.9, target=1),
+        sm.WLS(Y[:, 1], expand.fit_transform(X), weight).fit(),
+    )
+    assert_allclose(
+        [ours.coef, ours.standard_error, ours.p_value, ours.low, ours.high],
+        [theirs.params, theirs.bse, theirs.pvalues, *theirs.conf_int(0.1).T],
+    )
+    assert_allclose(
+        [ours.measures["r2"], ours.measures["adjusted_r2"]], [theirs.rsquared, theirs.rsquared_adj]
+    )
+    new = theirs.get_prediction(expand.transform(2 * X), weights=np.ones(50))
+    for kind in ("prediction", "mean"):
+        bounds = np.array(model.predict_interval(2 * X, 0.9, kind=kind))[:, :, 1]
+        assert_allclose(bounds.T, new.conf_int(obs=kind == "prediction", alpha=0.1))
+
+
+def test_ridge_with_terms_and_a_penalty_for_each_target():
+    X, Y = noisy(60, 2, (2,))
+    peer = make_pipeline(
+        PolynomialFeatures(3, include_bias=False), linear_model.Ridge(np.array([1.0, 50]))
+    )
+    assert_allclose(Ridge([1, 50], degree=3).fit(X, Y).coef_, peer.fit(X, Y)[-1].coef_)
+
+
+def test_positive_coefficients():
+    X, y = noisy(80, 6)
+    ours, peer = (
+        m(positive=True).fit(X, y) for m in (LinearRegression, linear_model.LinearRegression)
+    )
+    assert_array_equal(ours.coef_ == 0, peer.coef_ == 0)
+    assert_allclose(ours.predict(X), peer.predict(X))
+
+
+def test_search_in_other_processes():
+    X, y = noisy(60, 3)
+    search = GridSearchCV(make_pipeline(Ridge()), {"ridge__alpha": [1e4, 0.1]}, cv=2, n_jobs=2)
+    assert search.fit(X, y).best_params_ == {"ridge__alpha": 0.1}
+
+
+def test_a_small_table_loads_neither_scipy_nor_numba():
+    code = """
+import sys, numpy as np, thalweg
+from thalweg.rows import Coded, Dense
+X = Coded(Dense(np.random.rand(47, 2)), np.arange(47)[:, None] % 3, [3])
+for model in (thalweg.LinearRegression(), thalweg.Ridge()):
+    model.fit(X, np.random.rand(47)).predict(X)
+assert not {"scipy", "numba"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
