@@ -6,7 +6,7 @@ import numpy as np
 
 from thalweg.errors import InputError
 from thalweg.models.classifier import Classifier
-from thalweg.models.objective import Design
+from thalweg.models.design import Design
 from thalweg.models.parameters import check_choice, check_number
 from thalweg.optimize.newton import Stop
 from thalweg.rows import Array, Matrix, Rows
@@ -30,20 +30,18 @@ class LinearClassifier(Classifier):
         check_number("max_iter", self.max_iter, at_least=1, whole=True)
         return Stop(self.tol, self.max_iter)
 
-    def _class_rows(self, X: Any, y: Any, sample_weight: Any) -> Rows:
-        """The rows to fit, with classes numbered and weighted."""
+    def _class_rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[Rows, Array]:
+        """The rows to fit, with classes numbered and weighted, and the weight of each class."""
         check_choice("fit_intercept", self.fit_intercept, (True, False))
         rows = self._numbered(self._training_rows(X, y, sample_weight))
         rows = self._reweighted(rows, self.class_weight)
-        present = self.classes_
-        if rows.glimpse.weight is not None:
-            present = present[self._class_totals(rows) > 0]
-        if len(present) < 2:
+        totals = self._class_totals(rows)
+        if len(present := self.classes_[totals > 0]) < 2:
             raise InputError(
                 f"{type(self).__name__} needs rows of at least two classes, with weight, but y has "
                 f"{f'only one class: {present.tolist()[0]!r}' if len(present) else 'none'}."
             )
-        return rows
+        return rows, totals
 
     def _start(self, design: Design) -> Array:
         """The last fit's parameters, (d + 1, scores), if `warm_start` asks and they still suit."""

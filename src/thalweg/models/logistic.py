@@ -1,6 +1,7 @@
 """Logistic regression, for two classes or, by softmax, for more."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, replace
 from typing import Any, Self
 
@@ -8,21 +9,20 @@ import numpy as np
 
 from thalweg.errors import InputError
 from thalweg.models.base import estimator, fitting
+from thalweg.models.design import Design, by_class
+from thalweg.models.likelihood import Likelihood, maximum_likelihood
 from thalweg.models.linear_classifier import LinearClassifier
-from thalweg.models.objective import Design, Objective
+from thalweg.models.objective import Objective
 from thalweg.models.parameters import check_choice, check_number
-from thalweg.models.strategy import MOST_UNKNOWNS, solve
-from thalweg.optimize.losses import CROSS_ENTROPY, LOG, log, log_softmax, sigmoid, softmax
-from thalweg.optimize.newton import Offer, Stop, minimise
-from thalweg.optimize.solution import Solution
-from thalweg.rows import Array, Block, Coded, Dense, Matrix, Rows
+from thalweg.models.strategy import solve
+from thalweg.models.summary import Summary
+from thalweg.optimize.losses import CROSS_ENTROPY, LOG, log, log_softmax, softmax
+from thalweg.rows import Array, Coded, Dense, Matrix, Rows
+from thalweg.rows.arrays import as_float
 from thalweg.rows.moments import moments
 
 SOLVERS = ("auto", "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
-SEPARABLE = (
-    "the classes, or some of their rows, can be separated perfectly, so with no penalty there is "
-    "no finite optimum: larger coefficients always fit better. Use a penalty (a finite C)."
-)
+PENALISED = "A penalty shrinks the coefficients. For standard errors, fit with penalty=None."
 
 
 @estimator
@@ -55,13 +55,13 @@ class LogisticRegression(LinearClassifier):
     @fitting
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         stop, (l2, l1) = self._stop(), self._strengths()
-        rows = self._class_rows(X, y, sample_weight)
+        rows, totals = self._class_rows(X, y, sample_weight)
         design = Design.of(rows, float(self.fit_intercept), centre=self.fit_intercept)
         scale = _scale(rows) if self.C is None and (l2 or l1) else np.ones(rows.width)
         scale = np.append(scale, 0.0)  # the intercept is free
         k, start = len(self.classes_), self._start(design)
         if k == 2:
-            rows = rows.retarget(lambda y, weight: (_as_number(y), weight))
+            rows = rows.retarget(lambda y, weight: (as_float(y), weight))
         objective = Objective(
             rows,
             design,
@@ -72,13 +72,15 @@ class LogisticRegression(LinearClassifier):
         )
         if start is not None:
             start = start[:, 0] if k == 2 else start - (not l1) * start.mean(axis=1, keepdims=True)
+        self.likelihood_: Likelihood | None = None
         if l2 or l1:
             solution = solve(objective, stop, start)
         else:
-            solution = _maximum_likelihood(objective, stop, start)
+            solution, self.likelihood_ = maximum_likelihood(objective, stop, start, totals)
         self._keep(design, solution.x)
-        if k > 2:
+        if k > 2:  # raising every class's score alike changes no probability
             self.intercept_ -= self.intercept_.mean()
+            self.coef_ -= (not l1) * self.coef_.mean(axis=0)
         self.n_iter_ = np.array([solution.steps])
         solution.warn_if_short(self)
         return self
@@ -99,14 +101,16 @@ class LogisticRegression(LinearClassifier):
     def _probabilities(self, X: Matrix) -> Array:
         z, xp = self._scores(X), X.xp
         if z.ndim == 1:
-            return xp.stack([sigmoid(-z, xp), sigmoid(z, xp)], axis=1)
-        return softmax(z, xp)
+            odds = xp.exp(xp.minimum(z, 700.0))  # any more would overflow
+            total = 1 + odds
+            return xp.stack([1 / total, odds / total], axis=1)
+        return softmax(by_class(z), xp)
 
     def _log_probabilities(self, X: Matrix) -> Array:
         z, xp = self._scores(X), X.xp
         if z.ndim == 1:
             return -xp.stack([log(z, 0.0, xp), log(-z, 0.0, xp)], axis=1)
-        return log_softmax(z, xp)
+        return log_softmax(by_class(z), xp)
 
     def predict_proba(self, X: Any) -> Array:
         """(n, classes): the probability of each of `classes_`."""
@@ -115,11 +119,32 @@ class LogisticRegression(LinearClassifier):
     def predict_log_proba(self, X: Any) -> Array:
         return self._map(X, self._log_probabilities)
 
+    def summary(self, names: Sequence[str] | None = None, level: float = 0.95) -> Summary:
+        """Coefficients and odds ratios; with no penalty, also standard errors and p-values.
 
-def _as_number(y: Array) -> Array:
-    from thalweg.rows.arrays import as_float
-
-    return as_float(y)
+        The odds are those of each class against the first. Weights count as repeats of rows.
+        """
+        self._require_fitted()
+        d, (first, *others) = self.n_features_in_, self.classes_.tolist()
+        if names is None:
+            names = getattr(self, "feature_names_in_", [f"x{j}" for j in range(d)])
+        if len(names) != d:
+            raise InputError(f"The model has {d} columns, but {len(names)} names were given.")
+        terms, table = ["intercept", *names], np.column_stack([self.intercept_, self.coef_])
+        if len(others) > 1:
+            terms = [f"{label}: {term}" for label in others for term in terms]
+            table = table[1:] - table[0]
+        known = self.likelihood_ or Likelihood(None, {}, PENALISED)
+        errors = np.full(table.shape, np.nan)
+        if known.standard_error is not None:
+            errors = np.roll(known.standard_error.T, 1, axis=1)
+        if not self.fit_intercept:
+            terms = [term for i, term in enumerate(terms) if i % (d + 1)]
+            table, errors = table[:, 1:], errors[:, 1:]
+        subject = repr(others[0]) if len(others) == 1 else "each class"
+        title = f"Logistic regression: the log odds of {subject} against {first!r}"
+        shown = {"level": level, "measures": known.measures, "notes": [known.note], "odds": True}
+        return Summary(title, terms, table.ravel(), errors.ravel(), **shown)
 
 
 def _scale(rows: Rows) -> Array:
@@ -131,7 +156,3 @@ def _scale(rows: Rows) -> Array:
         numbers = rows.through(lambda block: replace(block, X=block.X.numbers), width)
         scale[:width] = moments(numbers, diagonal=True).scale
     return scale
-
-
-def _maximum_likelihood(objective: Objective, stop: Stop, start: Array) -> Solution:
-    return solve(objective, replace(stop, floor=objective.rows.total_weight / 100), start)

@@ -6,76 +6,21 @@
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from thalweg.errors import InputError
-from thalweg.optimize.pictures import Diagonal, Full, Kronecker
+from thalweg.models.design import FEW_CLASSES, Design
 from thalweg.optimize.losses import Loss, softmax
+from thalweg.optimize.pictures import Deflated, Diagonal, Full, Kronecker
 from thalweg.optimize.search import Point
-from thalweg.rows import Array, Block, Dense, Matrix, Rows
+from thalweg.rows import Array, Block, MemoryRows, Rows
 from thalweg.rows.arrays import as_float, one_hot
-from thalweg.rows.base import tile_rows
-
-FAR = 8  # spreads from zero; a nearer column loses too few digits to be worth shifting
-FEW_ENTRIES = 2**21  # so few that a shifted copy may be kept
-
-
-@dataclass(frozen=True, eq=False)
-class Design:
-    """The columns [x − origin, unit] that θ multiplies. A `unit` of 0 means no intercept."""
-
-    origin: Array
-    unit: float
-    shifts: bool
-    keeps: bool  # whether blocks remember their shifted features
-
-    @classmethod
-    def of(cls, rows: Rows, unit: float, centre: bool) -> "Design":
-        """A design that, if it may `centre`, brings columns such as timestamps near to zero."""
-        glimpse, origin = rows.glimpse.X, np.zeros(rows.width)
-        n = glimpse.shape[0]
-        if centre:
-            with np.errstate(over="ignore"):
-                spread = np.sqrt(glimpse.minus(rows.origin).squared().tdot(np.full(n, 1 / n)))
-            origin = np.where(np.abs(rows.origin) > FAR * spread, rows.origin, 0.0)
-        return cls(origin, unit, origin.any(), glimpse.entries / n * rows.count <= FEW_ENTRIES)
-
-    def features(self, block: Block) -> Matrix:
-        if self in block.memo:
-            return block.memo[self]
-        X = block.X
-        if self.shifts:
-            X = X.minus(self.origin)
-        elif isinstance(X, Dense):
-            X = Dense(as_float(X.values), X.large)
-        if self.keeps:
-            block.memo[self] = X
-        return X
-
-    def scores(self, X: Matrix, theta: Array) -> Array:
-        z = X.affine(theta[:-1], theta[-1:] * self.unit)
-        # NumPy sums across a few classes far sooner if each has its own stretch of memory.
-        return np.asfortranarray(z) if X.xp is np else z
-
-    def gram(self, X: Matrix, weight: Array) -> Array:
-        """Σᵢ weightᵢ·[xᵢ, unit][xᵢ, unit]ᵀ."""
-        xp = X.xp
-        if 0 < xp.count_nonzero(weight) < 0.7 * X.shape[0]:  # few rows touch a margin
-            rows = xp.nonzero(weight)[0]
-            X, weight = X[rows], xp.take(weight, rows)
-        return X.gram(weight, None, [xp.full_like(weight, self.unit)])
-
-    def coefficients(self, theta: Array) -> tuple[Array, Array]:
-        """w and b for the columns as the user gave them."""
-        return theta[:-1], self.unit * theta[-1] - self.origin @ theta[:-1]
-
-    def parameters(self, w: Array, b: Array) -> Array:
-        """The inverse of `coefficients`."""
-        return np.concatenate([w, [(b + self.origin @ w) / (self.unit or np.inf)]])
+from thalweg.rows.base import add, tile_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +31,7 @@ class Objective:
     design: Design
     loss: Loss
     l2: Array  # (d + 1,)
-    l1: Array = field(default=None)  # (d + 1,), if there is any
+    l1: Array = None  # (d + 1,), if there is any
     classes: int = 0
 
     @property
@@ -99,8 +44,6 @@ class Objective:
 
     def sample(self, count: int) -> "Objective | None":
         """An estimate of J from `count` rows, unless these have no weight."""
-        from thalweg.rows import MemoryRows
-
         block = self.rows.sample(count)
         weight = block.weights()
         if not weight.any():
@@ -108,46 +51,61 @@ class Objective:
         block = Block(block.X, block.y, weight * (self.rows.total_weight / weight.sum()))
         return replace(self, rows=MemoryRows(block, finite=True))
 
+    @cached_property
+    def tile(self) -> int | None:
+        """The rows of a tile, whose scores must fit the cache too. A device chooses its own."""
+        rows = self.rows
+        if isinstance(rows, MemoryRows) and rows.block.X.xp is not np:
+            return None
+        most = min(tile_rows(rows.glimpse), max(2**16 // (self.classes or 1), rows.width))
+        count = -(-rows.count // most)
+        count += count % 2 * (count > 1)  # an odd tile would leave a thread idle
+        return -(-rows.count // count)
+
+    @cached_property
+    def _whole(self) -> Block | None:
+        """Rows that make a single tile are prepared once, which halves the time of a small fit."""
+        if isinstance(self.rows, MemoryRows) and self.tile == self.rows.count:
+            return _prepared(self.design, self.classes, self.rows.gather())
+        return None
+
     def fold(
-        self, theta: Array, statistic: Callable[[Block, Array], Any], least: int = 0, **merge: Any
+        self,
+        theta: Array,
+        statistic: Callable[[Block, Array], Any],
+        merge: Callable[[Any, Any], Any] = add,
+        least: int = 0,
     ) -> Any:
-        """Sum `statistic(block, z)` over blocks of shifted features, of `least` rows if possible."""
+        """Merge `statistic(block, z)` over blocks of shifted features, of `least` rows or more."""
         design, k = self.design, self.classes
+        if self._whole is not None:
+            return statistic(self._whole, design.scores(self._whole.X, theta))
 
         def scored(block: Block) -> Any:
-            X, y = design.features(block), block.y
-            if k:
-                y = (np.arange(k)[:, None] == y).T.astype(float) if X.xp is np else one_hot(y, k)
-            return statistic(Block(X, y, block.weight), design.scores(X, theta))
+            block = _prepared(design, k, block)
+            return statistic(block, design.scores(block.X, theta))
 
-        tile = tile_rows(self.rows.glimpse)
-        if k and self.rows.glimpse.X.xp is np:  # the scores must fit the cache too
-            tile = min(tile, max(2**15 // k, self.rows.width))
-        return self.rows.fold(scored, tile=max(tile, least), **merge)
+        return self.rows.fold(scored, merge, tile=self.tile and max(self.tile, least))
 
     def __call__(self, theta: Array) -> Point:
         """J without its l1 term, and the gradient of that."""
-        loss = self.loss
+        design, loss = self.design, self.loss
 
-        def sums(block: Block, z: Array) -> tuple[Array, Array, Array]:
+        def sums(block: Block, z: Array) -> tuple[Array, Array]:
             xp = block.X.xp
             value, slope = loss.value_and_slope(z, block.y, xp)
-            slope = block.weighted(slope)
-            return xp.sum(block.weighted(value)), block.X.tdot(slope), xp.sum(slope, axis=0)
+            return xp.sum(block.weighted(value)), design.times(block.X, block.weighted(slope))
 
-        value, by_w, by_b = self.fold(theta, sums)
-        gradient = self.each(self.l2) * theta
-        value += np.vdot(theta, gradient) / 2
-        gradient[:-1] += by_w
-        gradient[-1] += self.design.unit * by_b
-        return Point(theta, float(value), gradient)
+        value, gradient = self.fold(theta, sums)
+        shrinkage = self.each(self.l2) * theta
+        return Point(theta, float(value + np.vdot(theta, shrinkage) / 2), gradient + shrinkage)
 
     def hessian(self, theta: Array) -> Array:
         """∂²J/∂θ², for θ flattened."""
         design, loss, k, width = self.design, self.loss, self.classes, len(self.l2)
 
         def gram(block: Block, z: Array) -> Array:
-            return design.gram(block.X, block.weighted(loss.curvature(z, block.y, block.X.xp)))
+            return design.gram(block.X, _curvature(loss, block, z))
 
         def grams_of_pairs(block: Block, Z: Array) -> tuple[Array, ...]:
             P = softmax(Z, block.X.xp)
@@ -155,16 +113,16 @@ class Objective:
             return tuple(design.gram(block.X, block.weighted(P[:, a] * P[:, b])) for a, b in pairs)
 
         if k:
-            # A row's curvature diag(p) − ppᵀ is the sum over pairs of p_a·p_b·(e_a − e_b)(e_a − e_b)ᵀ.
+            # A row's diag(p) − ppᵀ is the sum over pairs of p_a·p_b·(e_a − e_b)(e_a − e_b)ᵀ.
             H = np.zeros((width, k, width, k))
-            grams = self.fold(theta, grams_of_pairs, max(4 * width, tile_rows(self.rows.glimpse)))
+            grams = self.fold(theta, grams_of_pairs, least=max(4 * width, 4096))
             for (a, b), G in zip(combinations(range(k), 2), grams, strict=True):
                 H[:, a, :, b] = H[:, b, :, a] = -G
                 H[:, a, :, a] += G
                 H[:, b, :, b] += G
             H = H.reshape(width * k, width * k)
         else:
-            H = self.fold(theta, gram, 4 * width)
+            H = self.fold(theta, gram, least=2 * width)
         H.flat[:: len(H) + 1] += self.l2.repeat(k or 1)
         _require_finite(H.diagonal().reshape(self.shape))
         return H
@@ -174,9 +132,8 @@ class Objective:
         if k:
             # Raising every class's score alike changes no probability, and no gradient asks for
             # it. Curvature in that direction spares H from being singular, and alters no step.
-            stiffness = H.diagonal().reshape(self.shape).mean(axis=1) / k
-            for j, added in enumerate(stiffness):
-                H[j * k : (j + 1) * k, j * k : (j + 1) * k] += added
+            j, stiffness = np.arange(len(self.l2)), H.diagonal().reshape(self.shape).mean(axis=1)
+            H.reshape(self.shape * 2)[j, :, j, :] += stiffness[:, None, None] / k
         return Full(H)
 
     def kronecker(self, theta: Array) -> Kronecker:
@@ -188,29 +145,48 @@ class Objective:
             doubt = block.weighted(xp.sum(P * (1 - P), axis=1))
             return design.gram(block.X, doubt), P.T @ block.weighted(P)
 
-        columns, together = self.fold(theta, factors, 4 * len(self.l2))
+        columns, together = self.fold(theta, factors, least=2 * len(self.l2))
         _require_finite(columns.diagonal())
         np.fill_diagonal(together, 0)
         classes = np.diag(together.sum(axis=1)) - together
         return Kronecker(columns, classes / (classes.trace() or 1), self.l2)
 
     def diagonal(self, theta: Array) -> Diagonal:
-        loss, unit = self.loss, self.design.unit
+        design, loss = self.design, self.loss
 
-        def sums(block: Block, z: Array) -> tuple[Array, Array, Array]:
-            D = block.weighted(loss.curvature(z, block.y, block.X.xp))
-            return block.X.xp.sum(D, axis=0), block.X.tdot(D), block.X.squared().tdot(D)
+        def sums(block: Block, z: Array) -> tuple[Array, Array]:
+            D = _curvature(loss, block, z)
+            return design.times(block.X, D), design.times(block.X.squared(), D)
 
-        total, first, second = self.fold(theta, sums)
+        first, second = self.fold(theta, sums)
         _require_finite(second)
-        total = unit**2 * total + self.l2[-1]
-        mean = unit * first / np.where(total > 0, total, np.inf)
-        scatter = np.maximum(second - unit * first * mean, 1e-10 * second)
-        balanced = bool(self.classes) and self.l1 is None
-        return Diagonal(SHARE * scatter + self.each(self.l2[:-1]), mean, SHARE * total, balanced)
+        return Diagonal(design.unit * first, second[:-1], self.each(self.l2), self.l1 is None)
+
+    def deflated(self, theta: Array) -> Deflated:
+        design, loss = self.design, self.loss
+
+        def products(V: Array, block: Block, z: Array) -> Array:
+            D = _curvature(loss, block, z)
+            D = block.X.xp.mean(D, axis=1) if D.ndim == 2 else D
+            return design.times(block.X, D[:, None] * design.scores(block.X, V))
+
+        def times(V: Array) -> Array:
+            return self.fold(theta, partial(products, V), least=256) + self.l2[:, None] * V
+
+        return Deflated(self.diagonal(theta), times)
 
 
-SHARE = 1.0
+def _prepared(design: Design, classes: int, block: Block) -> Block:
+    """The block with its features shifted, and for a softmax its classes one-hot."""
+    X, y = design.features(block), block.y
+    if classes:
+        by_class = X.xp is np and classes <= FEW_CLASSES
+        y = as_float(np.arange(classes)[:, None] == y).T if by_class else one_hot(y, classes)
+    return Block(X, y, block.weight)
+
+
+def _curvature(loss: Loss, block: Block, z: Array) -> Array:
+    return block.weighted(loss.curvature(z, block.y, block.X.xp))
 
 
 def _require_finite(squares: Array) -> None:

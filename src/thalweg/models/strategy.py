@@ -1,24 +1,27 @@
 """How to minimise an `Objective`: where to start, and which pictures of its Hessian to offer."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from thalweg.models.objective import Objective
 from thalweg.optimize.newton import Offer, Stop, minimise
+from thalweg.optimize.pictures import RANK
+from thalweg.optimize.proximal import orthant_wise, proximal_newton
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array, Coded, Dense
 
 MOST_UNKNOWNS = 4_200  # in a matrix that is factored: 140 MB
-AFFORDABLE = 25  # evaluations: a picture so cheap is taken from the start
+AFFORDABLE = 8  # evaluations: a picture so cheap is taken from the start
 SMALLEST_SAMPLE, LARGEST_SAMPLE = 2_500, 200_000  # rows
-ROWS_PER_UNKNOWN = 40  # with fewer, a sample's Hessian misleads
+ROWS_PER_UNKNOWN = 30  # with fewer, a sample's Hessian misleads
 
 
 def solve(objective: Objective, stop: Stop, start: Array = None) -> Solution:
     """The minimum of J. Many rows are approached through a sample of them, and that likewise.
 
-    The sample gives the start and the Hessian, so that all the rows are read only three or four
+    The sample gives the start and the Hessian, so that all the rows are read only four or five
     times. They still decide when to stop, since a sample can miss a rare class or category.
     """
     sample = _sample(objective)
@@ -26,31 +29,35 @@ def solve(objective: Objective, stop: Stop, start: Array = None) -> Solution:
         start = np.zeros(objective.shape)
         if sample is not None:
             start = solve(sample, replace(stop, tol=0.03, max_steps=30)).x
-    if objective.l1 is not None:
-        from thalweg.optimize.proximal import orthant_wise, proximal_newton
-
-        l1 = np.broadcast_to(objective.each(objective.l1), objective.shape)
-        if start.size <= MOST_UNKNOWNS and Prices(objective).full < 8 * AFFORDABLE:
-            return proximal_newton(objective, objective.hessian, l1, start, stop)
+    if objective.l1 is None:
+        return minimise(objective, _offers(objective, sample), start, stop)
+    l1 = np.broadcast_to(objective.each(objective.l1), objective.shape)
+    if start.size > MOST_UNKNOWNS or Prices(objective).full > 10 * AFFORDABLE:
         return orthant_wise(objective, objective.diagonal, l1, start, stop)
-    return minimise(objective, offers(objective, sample), start, stop)
+    H = (sample or objective).hessian(start)
+    return proximal_newton(objective, H, objective.hessian, l1, start, stop)
 
 
 def _sample(objective: Objective) -> Objective | None:
-    n, unknowns = objective.rows.count, int(np.prod(objective.shape))
+    n, unknowns = objective.rows.count, math.prod(objective.shape)
     count = max(min(n // 16, LARGEST_SAMPLE), SMALLEST_SAMPLE, ROWS_PER_UNKNOWN * unknowns)
     return objective.sample(count) if count <= n / 6 and unknowns <= MOST_UNKNOWNS else None
 
 
-def offers(objective: Objective, sample: Objective | None = None) -> list[Offer]:
+def _offers(objective: Objective, sample: Objective | None) -> list[Offer]:
     """The pictures within reach, from the best that is affordable at once to the best of all."""
     width, k = objective.rows.width + 1, objective.classes
     prices = Prices(objective)
+    if objective.design.tiny and prices.full < 3:
+        return [Offer(objective.full, 0, exact=True)]  # plain Newton
     found = [Offer(objective.diagonal, 2)]
+    if width > 4 * RANK and prices.dense:
+        found.append(Offer(objective.deflated, prices.deflated))
     if k and width <= MOST_UNKNOWNS:
         found.append(Offer(objective.kronecker, prices.kronecker))
     if sample is not None:
-        found.append(Offer(sample.full, Prices(sample).full * sample.rows.count / prices.rows))
+        share = sample.rows.count / objective.rows.count
+        found.append(Offer(sample.full, Prices(sample).full * share))
     if width * (k or 1) <= MOST_UNKNOWNS:
         found.append(Offer(objective.full, prices.full, exact=True))
     choices = found if sample is None else found[:-1]
@@ -59,18 +66,24 @@ def offers(objective: Objective, sample: Objective | None = None) -> list[Offer]
 
 
 class Prices:
-    """Roughly what each picture costs, in evaluations of J. The figures are nanoseconds of a core."""
+    """Roughly what each picture costs, in evaluations of J. The terms are nanoseconds of a core."""
 
     def __init__(self, objective: Objective) -> None:
-        X, self.rows = objective.rows.glimpse.X, objective.rows.count
-        n, d, k = self.rows, X.shape[1], objective.classes or 1
+        X, n = objective.rows.glimpse.X, objective.rows.count
+        d, k = X.shape[1], objective.classes or 1
         numbers = X.numbers if isinstance(X, Coded) else X
         dense = numbers.shape[1] if isinstance(numbers, Dense) else 0
         sparse = X.entries / X.shape[0] - dense  # entries in a row
+        if objective.design.tiny:
+            dense, sparse = d, 0
+        self.dense = 2 * dense > d
 
-        evaluation = 1e5 + n * (dense * (0.4 + 0.06 * k) + sparse * (2 + k) + 10 * k) + 30 * d * k
+        def evaluation(k: int) -> float:
+            return 1e5 + n * (dense * (0.4 + 0.06 * k) + sparse * (2 + k) + 10 * k) + 30 * d * k
+
         gram = 2e4 + n * (dense * (1 + dense / 60) + sparse * (dense + 2 * sparse + 10)) + 5 * d * d
         unknowns = (d + 1) * k
         factor = unknowns**3 / 120 + 5 * unknowns**2
-        self.full = (max(k * (k - 1) / 2, 1) * gram + factor) / evaluation + 0.5
-        self.kronecker = (gram + d**3 / 4 + 100 * d * d) / evaluation + 1
+        self.full = (max(k * (k - 1) / 2, 1) * gram + factor) / evaluation(k) + 0.5
+        self.kronecker = (gram + d**3 / 4 + 100 * d * d) / evaluation(k) + 1
+        self.deflated = 2 * evaluation(RANK) / evaluation(k) + 3

@@ -12,6 +12,7 @@ from thalweg.rows import Array
 from thalweg.rows.threads import scipy_linalg
 
 DAMPING = 1e-13  # of a unit diagonal: what dependent columns have instead of curvature
+RANK = 32  # directions that `Deflated` takes apart
 LARGEST_INVERTED = 128  # unknowns; so few are done by NumPy sooner than SciPy can be loaded
 
 
@@ -60,6 +61,13 @@ class Full:
             step = substitute(self.factor, substitute(self.factor, g, lower=1), lower=1, trans=1)
         return (self.scale * step).reshape(gradient.shape)
 
+    def root(self) -> Array:
+        """R for which H⁻¹ = R·Rᵀ."""
+        inverse = self.factor
+        if len(inverse) > LARGEST_INVERTED:
+            inverse = np.tril(scipy_linalg().lapack.dtrtri(inverse, lower=1)[0])
+        return self.scale[:, None] * inverse.T
+
 
 class Kronecker:
     """H = columns ⊗ classes + diag(l2) ⊗ I: a softmax whose rows all confuse the classes alike.
@@ -84,15 +92,25 @@ class Kronecker:
 
 
 class Diagonal:
-    """The H of columns that have nothing in common but their `mean`s, which the intercept undoes.
+    """The H of columns that have nothing in common but their means, which the intercept undoes.
 
-    `scatter` is the curvature of each centred column, and `total` that of the intercept. A
-    `balanced` step leaves alone the sum over the classes, which a softmax cannot see.
+    `edge` is the intercept's row of H, and `squares` the rest of its diagonal, both less the
+    penalty. A `balanced` step leaves alone the sum over classes, which a softmax cannot see.
     """
 
-    def __init__(self, scatter: Array, mean: Array, total: Array, balanced: bool) -> None:
-        self.by_w, self.by_b = (1 / np.where(v > 0, v, np.inf) for v in (scatter, total))
-        self.mean, self.balanced = mean, balanced
+    def __init__(self, edge: Array, squares: Array, l2: Array, balanced: bool) -> None:
+        self.edge, self.squares, self.l2 = edge, squares, l2
+        self.balanced = balanced and edge.ndim == 2
+        self.by_b = _reciprocal(edge[-1] + l2[-1])
+        self.mean = edge[:-1] * self.by_b
+        scatter = np.maximum(squares - edge[:-1] * self.mean, 1e-10 * squares)
+        self.by_w = _reciprocal(scatter + l2[:-1])
+
+    def averaged(self) -> "Diagonal":
+        """That of the average class, which serves for any number of gradients side by side."""
+        parts = (v.reshape(len(v), -1) for v in (self.edge, self.squares, self.l2))
+        edge, squares, l2 = (v.mean(axis=1, keepdims=True) for v in parts)
+        return Diagonal(edge, squares, l2, balanced=False)
 
     def solve(self, gradient: Array) -> Array:
         step = np.empty_like(gradient)
@@ -100,6 +118,51 @@ class Diagonal:
         w += gradient[:-1]
         w *= self.by_w
         step[-1] = self.by_b * gradient[-1] - np.einsum("j...,j...->...", self.mean, w)
-        if self.balanced:
-            step -= (step @ np.full(step.shape[1], 1 / step.shape[1]))[:, None]
-        return step
+        return _balanced(step) if self.balanced else step
+
+
+class Deflated:
+    """A diagonal H, but exact in the few stiffest directions, where columns vary together.
+
+    `times(V)` is H·V for the average class. Two such products find those directions (Halko,
+    Martinsson and Tropp, 2011), and a block update of BFGS writes them into the picture.
+    """
+
+    def __init__(self, diagonal: Diagonal, times: Callable[[Array], Array]) -> None:
+        average = diagonal.averaged()
+        width = len(average.l2)
+        HV = np.random.default_rng(0).standard_normal((width, RANK))
+        HV[:-1] *= _reciprocal(average.by_w) ** 0.5
+        HV[-1] = 0
+        for _ in range(2):
+            V = average.solve(HV)
+            V = V @ _whitening(V.T @ HV)
+            HV = times(V)
+        whiten = _whitening(V.T @ HV)
+        self.V, self.HV, self.diagonal = V @ whiten, HV @ whiten, diagonal
+        # The diagonal counted these directions too. What is left is that much less stiff.
+        self.rest = max(1 - np.vdot(self.HV, average.solve(self.HV)) / width, 1e-3)
+        softness = diagonal.by_w.sum(axis=0) / average.by_w.sum()
+        self.softness = diagonal.by_b / average.by_b if average.by_b.all() else softness
+
+    def solve(self, gradient: Array) -> Array:
+        along = self.V.T @ gradient
+        step = self.diagonal.solve(gradient - self.HV @ along) / self.rest
+        step += self.V @ (self.softness * along - self.HV.T @ step)
+        return _balanced(step) if self.diagonal.balanced else step
+
+
+def _whitening(gram: Array) -> Array:
+    """W for which Wᵀ·gram·W = I, leaving out the directions that have no length."""
+    squares, directions = np.linalg.eigh(gram)
+    real = squares > 1e-12 * squares[-1]
+    return directions[:, real] / np.sqrt(squares[real])
+
+
+def _reciprocal(curvature: Array) -> Array:
+    return 1 / np.where(curvature > 0, curvature, np.inf)
+
+
+def _balanced(step: Array) -> Array:
+    step -= (step @ np.full(step.shape[1], 1 / step.shape[1]))[:, None]
+    return step

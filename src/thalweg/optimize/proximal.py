@@ -11,6 +11,7 @@ from thalweg.optimize.search import MOST_TRIALS, Function, Point, descends
 from thalweg.optimize.secants import Secants
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array
+from thalweg.rows.threads import check_interrupt
 
 
 def _total(point: Point, l1: Array) -> float:
@@ -22,6 +23,7 @@ def _backtrack(
 ) -> Point | None:
     """The first point of `path` at 1, ½, ¼, ... that is lower."""
     for length in 0.5 ** np.arange(MOST_TRIALS):
+        check_interrupt()
         trial = function(path(length))
         if descends(_total(point, l1), _total(trial, l1), length * promised):
             return trial
@@ -29,13 +31,18 @@ def _backtrack(
 
 
 def proximal_newton(
-    function: Function, hessian: Callable[[Array], Array], l1: Array, x: Array, stop: Stop
+    function: Function, H: Array, hessian: Callable[[Array], Array], l1: Array, x: Array, stop: Stop
 ) -> Solution:
-    """Each step replaces f by its quadratic, which leaves a lasso (Lee, Sun and Saunders, 2014)."""
-    point = function(x)
+    """Each step replaces f by a quadratic, which leaves a lasso (Lee, Sun and Saunders, 2014).
+
+    H is an estimate of the Hessian, and serves for as long as the descent is quick.
+    """
+    point, promises = function(x), [np.inf, np.inf]
     for steps in range(1, stop.max_steps + 1):
-        x, H = point.x, hessian(point.x)
-        H.flat[:: len(H) + 1] *= 1 + 1e-10  # of equally good points, prefer the nearest
+        x = point.x
+        if steps > 1 and (x.size <= 32 or promises[-1] > promises[-2] / 16):
+            H, promises = hessian(x), [np.inf]
+        H.flat[:: len(H) + 1] *= 1 + 1e-11  # of equally good points, prefer the nearest
         cross = H @ x.ravel() - point.gradient.ravel()
         goal = elastic_net(H, cross, l1.ravel(), start=x.ravel(), max_steps=30).x.reshape(x.shape)
         promised = float(np.vdot(point.gradient, x - goal) + np.vdot(l1, abs(x) - abs(goal)))
@@ -44,7 +51,7 @@ def proximal_newton(
         found = _backtrack(function, l1, point, lambda t: (1 - t) * x + t * goal, promised)  # noqa: B023
         if found is None:
             return stop.stalled(x, steps, promised, _total(point, l1))
-        point = found
+        point, promises = found, [promises[-1], promised]
     return stop.exhausted(point.x)
 
 

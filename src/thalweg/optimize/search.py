@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from thalweg.rows import Array
+from thalweg.rows.threads import check_interrupt
 
 MOST_TRIALS = 40
 ROUNDING = 1e-13  # values that differ by a smaller share than this cannot be told apart
@@ -42,6 +43,7 @@ def line_search(function: Function, start: Point, direction: Array) -> tuple[Poi
     short, long = _Trial(0.0, start.value, -steepness), None
     best, length = None, 1.0
     for trials in range(1, MOST_TRIALS + 1):
+        check_interrupt()
         point = function(start.x + length * direction)
         trial = _Trial(length, point.value, float(np.vdot(point.gradient, direction)))
         lower = descends(start.value, trial.value, length * steepness)
