@@ -55,3 +55,17 @@ def adam(w: Array, g: Array, m: Array, v: Array, h: Constants, xp: Any) -> Moved
     m = h.beta1 * m + h.rest1 * g
     v = h.beta2 * v + h.rest2 * g * g
     return w - h.alpha * h.unbias1 * m / (xp.sqrt(h.unbias2 * v) + h.epsilon), m, v
+
+
+def shrink(w: Array, g: Array, alpha: float, l2: Array, decay: Array) -> tuple[Array, Array]:
+    """w and g for a rule to go on from, under two ways of keeping w small.
+
+    The penalty l2·w² / 2 joins the gradient. Weight decay goes round it, so that Adam does not
+    rescale it (Loshchilov and Hutter, 2019).
+    """
+    return w - alpha * decay * w, g + l2 * w
+
+
+def blend(average: Array, w: Array, share: float) -> Array:
+    """A moving average of w, which smooths out the noise of the last steps."""
+    return average + share * (w - average)

@@ -50,6 +50,7 @@ PARTS = {
     "Bernoullis": "models.likelihoods",
     "Categories": "models.bayes_categories",
     "Numbers": "models.bayes_numbers",
+    "Scaling": "models.network_inputs",
     "Nystroem": "models.nystroem",
 }
 

@@ -1,0 +1,222 @@
+"""Array code, run once on stand-ins, becomes a program that `replay` can run again and again.
+
+A `Tape` plays the part of the namespace `xp`, and a `Value` that of an array. An operation on them
+computes nothing: it sets aside a buffer for its result and writes a line of the program. So the
+mathematics is written once, and a whole epoch of it runs without the interpreter or its lock.
+"""
+
+import math
+import weakref
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import partialmethod
+from typing import Any
+
+import numpy as np
+
+from thalweg.kernels import replay as codes
+
+RUN = 1024  # a constant stands for this many copies of itself
+
+
+def aligned(*shape: int) -> Any:
+    """Float32 zeros that start on a cache line."""
+    room = np.zeros(math.prod(shape) + 16, np.float32)
+    return room[-room.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
+
+
+def _place(array: Any) -> tuple[int, int, int]:
+    """The address of a matrix, and its strides in entries."""
+    return array.ctypes.data, array.strides[0] // 4, array.strides[1] // 4
+
+
+class Lease:
+    """Held by every view of a result. When the last has gone, the buffer can serve again."""
+
+    def __init__(self, line: int) -> None:
+        self.line = line  # of the program, which writes the result
+
+
+class Value:
+    """An array whose entries will be there when the program runs."""
+
+    __array_ufunc__ = None
+    dtype = np.float32
+
+    def __init__(self, tape: "Tape", array: Any, lease: Lease | None = None) -> None:
+        self.tape, self.array, self.lease, self.shape = tape, array, lease, array.shape
+
+    def view(self, array: Any) -> "Value":
+        return Value(self.tape, array, self.lease)
+
+    def __getitem__(self, key: Any) -> "Value":
+        return self.view(self.array[key])
+
+    @property
+    def T(self) -> "Value":
+        return self.view(self.array.T)
+
+    def __matmul__(self, other: "Value") -> "Value":
+        (m, k), n = self.shape, other.shape[1]
+        (A, *a_strides), (B, *b_strides) = _place(self.array), _place(other.array)
+        if not k:
+            return self.tape.given(aligned(m, n))
+        return self.tape.write(codes.PRODUCT, (m, n), A, B, m, n, k, *a_strides, *b_strides)
+
+    def _with(self, code: int, other: Any) -> "Value":
+        return self.tape.each(code, self, other)
+
+    __add__ = __radd__ = partialmethod(_with, codes.ADD)
+    __mul__ = __rmul__ = partialmethod(_with, codes.MULTIPLY)
+    __sub__ = partialmethod(_with, codes.SUBTRACT)
+    __truediv__ = partialmethod(_with, codes.DIVIDE)
+    __gt__ = partialmethod(_with, codes.GREATER)
+    __eq__ = partialmethod(_with, codes.EQUAL)  # type: ignore[assignment]
+
+    def __rsub__(self, other: float) -> "Value":
+        return self.tape.each(codes.SUBTRACT, other, self)
+
+    def __rtruediv__(self, other: float) -> "Value":
+        return self.tape.each(codes.DIVIDE, other, self)
+
+    def __neg__(self) -> "Value":
+        return self.tape.each(codes.MULTIPLY, self, -1)
+
+    def __pow__(self, power: int) -> "Value":
+        return self if power == 1 else self.tape.each(codes.MULTIPLY, self, self ** (power - 1))
+
+
+@dataclass(frozen=True)
+class SparseValue:
+    """The batch's rows of a CSR matrix, which are read where they lie."""
+
+    tape: "Tape"
+    arrays: tuple[Any, Any, Any]
+    shape: tuple[int, int]
+    code: int = codes.SPARSE_PRODUCT
+
+    @property
+    def T(self) -> "SparseValue":
+        return replace(self, shape=self.shape[::-1], code=codes.SPARSE_TRANSPOSED)
+
+    def __matmul__(self, other: Value) -> Value:
+        (data, indices, starts), m, n = self.arrays, self.shape[0], other.shape[1]
+        sizes = len(data), indices.ctypes.data, starts.ctypes.data, len(starts) - 1
+        B = other.array.ctypes.data
+        return self.tape.write(self.code, (m, n), data.ctypes.data, B, m, n, *sizes)
+
+
+class Tape:
+    """Records a program for batches of so many rows. It must outlive the program's last run."""
+
+    def __init__(self, rows: int) -> None:
+        self.rows = rows
+        self.program: list[list[int]] = []
+        self.kept: list[Any] = []  # everything whose address the program holds
+        self.free: defaultdict[int, list[Any]] = defaultdict(list)  # buffers, by size
+
+    def given(self, array: Any) -> Value:
+        self.kept.append(array)
+        return Value(self, array)
+
+    def write(self, code: int, shape: tuple[int, ...], *fields: int) -> Value:
+        """Add a line to the program, and return its result."""
+        size, lease = math.prod(shape), Lease(len(self.program))
+        free = self.free[size]
+        buffer = free.pop() if free else self.given(aligned(size)).array
+        weakref.finalize(lease, free.append, buffer)
+        self.program.append(
+            [code, buffer.ctypes.data, *fields, *[0] * codes.FIELDS][: codes.FIELDS]
+        )
+        return Value(self, buffer.reshape(shape), lease)
+
+    def store(self, results: Any, flat: Any) -> int:
+        """Have results that nothing else reads written, end to end, in `flat`. Returns the end."""
+        if isinstance(results, Value):
+            assert results.lease
+            self.program[results.lease.line][1] = self.given(flat).array.ctypes.data
+            return results.array.size
+        end = 0
+        for result in results:
+            end += self.store(result, flat[end:])
+        return end
+
+    def take(self, data: Any) -> Value | SparseValue:
+        """The batch's rows of a float32 matrix, dense or CSR."""
+        m, n = shape = self.rows, data.shape[1]
+        if isinstance(data, np.ndarray):
+            A, *strides = _place(self.given(np.require(data, np.float32, "A")).array)
+            return self.write(codes.TAKE, shape, A, 0, m, n, 0, *strides)
+        kinds = (data.data, np.float32), (data.indices, np.int32), (data.indptr, np.int64)
+        self.kept.append(tuple(np.ascontiguousarray(*kind) for kind in kinds))
+        return SparseValue(self, self.kept[-1], shape)
+
+    def mask(self, units: int, keep: float) -> Value:
+        """A new dropout mask on every run."""
+        m, chance = self.rows, self._full(keep, 1).array.ctypes.data
+        return self.write(codes.MASK, (m, units), chance, 0, m, units)
+
+    def _full(self, number: float, *shape: int) -> Value:
+        array = aligned(*shape)
+        array[...] = number
+        return self.given(array)
+
+    def each(self, code: int, *operands: Any) -> Value:
+        """An operation entry by entry, with NumPy's broadcasting."""
+        shape = np.broadcast_shapes(*(x.shape for x in operands if isinstance(x, Value)))
+        size = run = math.prod(shape)
+        held = []  # with each operand, 1 if it moves along with the result or 0 if it repeats
+        for x in (operands[0], operands[-1]):
+            if not isinstance(x, Value):
+                run = min(run, RUN)
+                held.append((self._full(x, run), 0))
+            elif x.shape == shape and x.array.flags.c_contiguous:
+                held.append((x, 1))
+            elif x.shape == shape[1:] and shape[1] >= 32:
+                run = shape[1]
+                held.append((x, 0))
+            else:
+                A, *strides = _place(np.broadcast_to(x.array, shape))
+                held.append((self.write(codes.SPREAD, shape, A, 0, *shape, 0, *strides), 1))
+        (a, da), (b, db) = held
+        return self.write(
+            code, shape, a.array.ctypes.data, b.array.ctypes.data, size, run, 0, da, db
+        )
+
+    # As much of the array API as the passes and the losses use.
+
+    maximum = partialmethod(each, codes.MAXIMUM)
+    minimum = partialmethod(each, codes.MINIMUM)
+    copysign = partialmethod(each, codes.COPYSIGN)
+    exp = partialmethod(each, codes.EXP)
+    log = partialmethod(each, codes.LOG)
+    concat = staticmethod(list)  # for `store`, which lays the pieces end to end anyway
+
+    def abs(self, x: Value) -> Value:
+        return self.copysign(x, 1)
+
+    def log1p(self, x: Value) -> Value:
+        return self.log(1 + x)
+
+    def tanh(self, x: Value) -> Value:
+        return 1 - 2 / (self.exp(x + x) + 1)
+
+    def ones_like(self, x: Value) -> Value:
+        return self._full(1, *x.shape)
+
+    def astype(self, x: Value, dtype: Any) -> Value:
+        return x  # comparisons already give 0 or 1
+
+    def reshape(self, x: Value, shape: tuple[int, ...]) -> Value:
+        return x.view(x.array.reshape(shape, copy=False))
+
+    def _along_rows(self, code: int, x: Value, axis: int | None, keepdims: bool = False) -> Value:
+        m, n = x.array.reshape((1, -1) if axis is None else x.shape, copy=False).shape
+        return self.write(code, (m, 1) if keepdims else (m,), x.array.ctypes.data, 0, m, n)
+
+    max = partialmethod(_along_rows, codes.MAX)
+
+    def sum(self, x: Value, axis: int | None = None, keepdims: bool = False) -> Value:
+        if axis == 0:
+            return (self._full(1, 1, x.shape[0]) @ x)[0]
+        return self._along_rows(codes.SUM, x, axis, keepdims)

@@ -1,0 +1,142 @@
+"""Rows as a network takes them: scaled, and in float32."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from thalweg.rows import Array, Block, Coded, Dense, Matrix, Rows, Sparse
+from thalweg.rows.arrays import take_rows
+from thalweg.rows.moments import moments
+from thalweg.rows.sparse import csr_view
+
+SETTLED = 1000  # rows, after which `partial_fit` leaves a column's scaling as it is
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """x ↦ (x − centre) / scale. A constant column has a scale of 0, and becomes 0.
+
+    Most columns are standardised. One that is mostly zero (a pixel near the edge, a word, a
+    category) would then be huge on the rare rows that have it. It keeps its zeros instead, and is
+    divided by the root mean square of its other entries.
+    """
+
+    centre: Array
+    scale: Array
+    # What they come from, for `partial_fit` to add to.
+    count: int
+    weight: float
+    mean: Array
+    variance: Array
+    filled: Array  # the share of each column that is not zero
+
+    @classmethod
+    def of(cls, rows: Rows, earlier: "Scaling | None" = None) -> "Scaling":
+        if earlier and earlier.count >= SETTLED and earlier.scale.all():
+            return earlier
+        found = moments(rows, diagonal=True)
+        count, weight, mean, variance = rows.count, found.weight, found.mean, found.variance
+        filled = np.ones(rows.width) if rows.origin.all() else rows.fold(_nonzeros) / weight
+        if earlier:
+            count, weight = count + earlier.count, weight + earlier.weight
+            old, gap = earlier.weight / weight, earlier.mean - mean
+            mean, filled = mean + old * gap, filled + old * (earlier.filled - filled)
+            variance = variance + old * (earlier.variance - variance + (1 - old) * gap**2)
+        rare = (filled > 0) & (filled < 0.5)
+        centre = np.where(rare, 0, mean)
+        scale = np.sqrt((variance + (mean - centre) ** 2) / np.where(rare, filled, 1))
+        if earlier and earlier.count >= SETTLED:
+            centre = np.where(earlier.scale > 0, earlier.centre, centre)
+            scale = np.where(earlier.scale > 0, earlier.scale, scale)
+        return cls(centre, scale, count, weight, mean, variance, filled)
+
+    @cached_property
+    def gain(self) -> Array:
+        return 1 / np.where(self.scale > 0, self.scale, np.inf)
+
+
+def _nonzeros(block: Block) -> Array:
+    X, xp = block.X, block.X.xp
+    if isinstance(X, Dense):
+        return Dense(xp.astype(X.values != 0, xp.float64)).tdot(block.weights())
+    return Sparse(X.to_csr() != 0).tdot(block.weights())
+
+
+class Beside(NamedTuple):
+    """The matrix [dense, sparse], or its transpose: as much of one as a first layer needs."""
+
+    dense: Array
+    sparse: Any
+    xp: Any = np
+    transposed: bool = False
+
+    @property
+    def T(self) -> "Beside":
+        return self._replace(transposed=not self.transposed)
+
+    def __matmul__(self, other: Array) -> Array:
+        if self.transposed:
+            return self.xp.concat([self.dense.T @ other, self.sparse.T @ other])
+        split = self.dense.shape[1]
+        return self.dense @ other[:split] + self.sparse @ other[split:]
+
+
+def features(X: Matrix, scaling: Scaling | None, precision: str = "float32") -> Any:
+    """X, scaled: as an array, a CSR array, or one `Beside` the other."""
+    xp, dtype = X.xp, getattr(X.xp, precision)
+    if scaling:
+        X = X.minus(scaling.centre)
+
+    def dense(values: Array) -> Array:
+        if scaling:
+            values *= X.beside(scaling.gain[: values.shape[1]])  # `minus` made it our own
+        return xp.astype(values, dtype, copy=False)
+
+    def sparse(csr: Any, first: int) -> Any:
+        data = csr.data * scaling.gain[first:][csr.indices] if scaling else csr.data
+        return csr_view(data.astype(dtype), csr.indices, csr.indptr, csr.shape)
+
+    if isinstance(X, Coded):
+        numbers = dense(X.numbers.values)
+        if numbers.shape == X.shape:
+            return numbers
+        return Beside(numbers, sparse(X.sparse.values, numbers.shape[1]))
+    return sparse(X.values, 0) if isinstance(X, Sparse) else dense(X.to_dense())
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    X: Any  # (n, d), from `features`
+    y: Array  # (n, outputs), or (n, 1) for the index of a class
+    weight: Array  # (n, 1)
+
+    def __len__(self) -> int:
+        return self.y.shape[0]
+
+    def each(self, take: Callable[[Any], Any], xp: Any = np) -> "Examples":
+        """These examples with `take` applied to each of their arrays."""
+        X = self.X
+        X = Beside(take(X.dense), take(X.sparse), xp) if isinstance(X, Beside) else take(X)
+        return replace(self, X=X, y=take(self.y), weight=take(self.weight))
+
+    def __getitem__(self, rows: slice | Array) -> "Examples":
+        return self.each(lambda A: A[rows] if hasattr(A, "indptr") else take_rows(A, rows))
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """Turns a block into examples."""
+
+    inputs: Scaling | None
+    target: Scaling | None
+
+    def __call__(self, block: Block, X: Any = None) -> Examples:
+        xp, n = block.X.xp, len(block)
+        return Examples(
+            features(block.X, self.inputs) if X is None else X,
+            features(Dense(xp.reshape(block.y, (n, -1))), self.target),
+            xp.astype(block.weights()[:, None], xp.float32),
+        )

@@ -1,0 +1,101 @@
+"""Mini-batch descent on a network: for each batch, backpropagate, then move the parameters."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from thalweg.models.network import Activation, backpropagate, unflatten, weight_count
+from thalweg.models.network_inputs import Examples
+from thalweg.optimize.losses import CROSS_ENTROPY, Loss
+from thalweg.optimize.updates import Constants, Rule, blend, shrink
+from thalweg.rows import Array
+from thalweg.rows.arrays import beside, namespace
+from thalweg.rows.threads import check_interrupt
+
+WORTH_COMPILING = 0.1  # seconds that NumPy would take
+
+
+class State(NamedTuple):
+    """Flat float32 arrays, which live beside the rows."""
+
+    w: Array  # the parameters
+    m: Array  # the update rule's memory
+    v: Array
+    average: Array  # of w over the recent steps: what predictions use
+
+
+@dataclass(frozen=True)
+class Design:
+    """A network, its cost, and how one step lowers it."""
+
+    sizes: tuple[int, ...]  # of the input, the hidden layers and the output
+    activation: Activation
+    loss: Loss
+    rule: Rule
+    batch: int
+    l2: float  # the cost includes l2·ΣW² / 2
+    decay: float
+    dropout: float
+
+    @property
+    def work(self) -> int:
+        """Roughly the floating-point operations of a step."""
+        return 6 * self.batch * weight_count(self.sizes)
+
+    def targets(self, y: Array, classes: Array, xp: Any) -> Array:
+        """What the outputs are compared with. `classes` is 0, 1, …, one number an output."""
+        return xp.astype(y == classes, y.dtype) if self.loss is CROSS_ENTROPY else y
+
+    def gradient(
+        self, w: Array, batch: Examples, classes: Array, masks: Sequence[Array], xp: Any
+    ) -> tuple[Array, list[Array]]:
+        layers, Y = unflatten(w, self.sizes, xp), self.targets(batch.y, classes, xp)
+        weight = batch.weight * (1 / self.batch)
+        return backpropagate(layers, batch.X, Y, weight, self.activation, self.loss, xp, masks)
+
+
+@dataclass
+class Steps:
+    design: Design
+
+    def __call__(
+        self, state: State, examples: Examples, order: Array, schedule: Array, seed: int
+    ) -> tuple[State, float]:
+        """Go through the rows that `order` lists; return the sum of the batches' costs too.
+
+        `schedule` has a row for each batch: its `Constants`, then its share in the average.
+        """
+        design, xp = self.design, namespace(examples.y)
+        w, m, v, average = (beside(examples.y, array) for array in state)
+        classes = beside(w, np.arange(design.sizes[-1], dtype=np.float32))
+        is_W = beside(w, (np.arange(w.shape[0]) < weight_count(design.sizes)).astype(np.float32))
+        l2, decay = design.l2 * is_W, design.decay * is_W  # biases go free
+        rng, cost = np.random.default_rng(seed) if design.dropout else None, 0.0
+
+        for step, (*numbers, share) in enumerate(schedule.tolist()):
+            check_interrupt()
+            batch, h = examples[order[step * design.batch :][: design.batch]], Constants(*numbers)
+            masks = [beside(w, mask) for mask in self._masks(len(batch), rng)] if rng else []
+            J, parts = design.gradient(w, batch, classes, masks, xp)
+            g = xp.concat([xp.reshape(part, (-1,)) for part in parts])
+            w, g = shrink(w, g, h.alpha, l2, decay)
+            w, m, v = design.rule(w, g, m, v, h, xp)
+            average, cost = blend(average, w, share), cost + J
+        return State(w, m, v, average), float(cost)
+
+    def _masks(self, rows: int, rng: np.random.Generator) -> list[Array]:
+        keep = np.float32(1 - self.design.dropout)
+        hidden = self.design.sizes[1:-1]
+        return [(rng.random((rows, units), np.float32) < keep) / keep for units in hidden]
+
+
+def steps_for(design: Design, visits: int) -> Steps:
+    """The way to take steps that suits so many `visits` to rows."""
+    seconds = visits / design.batch * (40e-6 * len(design.sizes) + design.work / 50e9)
+    if seconds < WORTH_COMPILING:
+        return Steps(design)
+    from thalweg.models.network_compiled import CompiledSteps
+
+    return CompiledSteps(design)
