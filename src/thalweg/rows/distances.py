@@ -6,6 +6,7 @@ holds about any origin o. About zero, an offset such as a timestamp's would canc
 is a typical row.
 """
 
+import math
 from functools import cached_property
 from typing import Any
 
@@ -22,6 +23,13 @@ SPARSEST_DENSE = 16  # entries for each stored one; up to here a dense product i
 def typical_row(X: Matrix) -> Array:
     """An origin among these rows, on the host. It is zero for a sparse column."""
     return X[:: X.shape[0] // ORIGIN_SAMPLE + 1].median()
+
+
+def unit_scale(Z: Array) -> float:
+    """A power of two that brings a typical one of these centred rows near 1, to suit float32."""
+    sizes = np.sort(np.abs(Z).max(axis=1))
+    typical = sizes[len(sizes) // 2] or sizes[-1] or 1.0
+    return 2.0 ** -min(max(math.frexp(typical)[1], -400), 400)
 
 
 def squared_norms(X: Matrix) -> Array:

@@ -1,0 +1,138 @@
+"""The nearest of some rows to each query: by a tree, a compiled screen or array code.
+
+All three rank rows by the same direct differences, bit for bit, and equally distant rows by their
+number. So the choice among them changes the time and nothing else.
+"""
+
+import sys
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from thalweg.errors import InputError
+from thalweg.rows.arrays import Array, as_float
+from thalweg.rows.dense import Dense
+from thalweg.rows.distances import SPARSEST_DENSE, rounding, typical_row, unit_scale
+from thalweg.rows.matrix import Matrix
+from thalweg.rows.sieve import Sieve, row_sums
+from thalweg.rows.sparse import Sparse
+from thalweg.rows.threads import check_interrupt
+
+if TYPE_CHECKING:
+    from thalweg.kernels.screen import Screen
+    from thalweg.kernels.tree import Tree
+
+MOST_DENSIFIED = 2**25  # entries
+WIDEST_TREE, WIDEST_SCREEN = 16, 20_000  # columns
+WORTH_COMPILING = 2**23  # products; array code does fewer sooner than the compiler loads
+TREE_STEP = 20  # what a tree spends on one coordinate, in the screen's time for one
+
+
+def directions(X: Matrix, spare: int) -> Matrix:
+    """The rows at length 1, between which the cosine distance is half the squared distance.
+
+    A row of zeros points along one of two `spare` columns, at a right angle to all the others.
+    """
+    if isinstance(X, Dense):
+        values = as_float(X.values)
+        lengths = np.sqrt(row_sums(values * values))[:, None]
+    else:
+        lengths = np.sqrt(row_sums(X.squared().to_csr()))[:, None]
+    _require_measurable(lengths)
+    spares, lengths = (lengths == 0) * np.eye(2)[spare], np.where(lengths > 0, lengths, 1)
+    if isinstance(X, Dense):
+        return Dense(np.hstack([values / lengths, spares]))
+    from scipy.sparse import csr_array, hstack
+
+    unit = X.to_csr().astype(float)
+    unit.data /= lengths.repeat(np.diff(unit.indptr))
+    return Sparse(hstack([unit, csr_array(spares)], format="csr"))
+
+
+def _require_measurable(costs: Array) -> None:
+    if not costs.max() < np.inf:
+        raise InputError("X holds numbers too large to measure distances. Use a larger unit.")
+
+
+class Index:
+    """The rows X under a `metric`: "euclidean", "manhattan" or "cosine"."""
+
+    def __init__(self, X: Matrix, metric: str, algorithm: str = "auto") -> None:
+        self.metric, self.algorithm, self.p = metric, algorithm, 1 if metric == "manhattan" else 2
+        self.count, size = X.shape[0], X.shape[0] * X.shape[1]
+        self.dense = isinstance(X, Dense) or size <= min(SPARSEST_DENSE * X.entries, MOST_DENSIFIED)
+        self.X = self._stored(X, spare=0)
+        self.sieve = Sieve(self.X, self.p)
+        self.compiled: Screen | Tree | None = None
+        self.asked = 0  # queries so far
+
+    def _stored(self, X: Matrix, spare: int) -> Matrix:
+        if not self.dense:
+            X = Sparse(X.to_csr())
+        elif not isinstance(X, Dense):
+            X = Dense(X.to_dense())
+        if self.metric != "cosine":
+            return X
+        with np.errstate(over="ignore"):
+            unit = directions(X.to_host(), spare)
+        return unit if X.xp is np else Dense(X.beside(unit.to_dense()))
+
+    def expect(self, queries: int) -> None:
+        """Turn to compiled code once the queries so far would have repaid loading it."""
+        (m, d), self.asked = self.X.shape, self.asked + queries
+        if self.compiled or not self.dense or d > WIDEST_SCREEN or self.asked == 1:
+            return
+        work = self.asked * m * (d + 32) * (1 if self.p == 2 else 8)
+        if work >= WORTH_COMPILING or "thalweg.kernels.heap" in sys.modules:
+            self.compiled = self._tree or self._screen()
+
+    @cached_property
+    def _tree(self) -> "Tree | None":
+        """A tree, if a trial shows that it skips enough of these rows to beat the screen."""
+        (m, d), X = self.X.shape, self.X.to_dense()
+        forced = self.algorithm == "kd_tree"
+        if not forced and (self.algorithm == "brute" or d > WIDEST_TREE or m < 1024):
+            return None
+        from thalweg.kernels.tree import Tree
+
+        tree = Tree(X, self.p)
+        effort = tree.effort(X[:: m // 16 + 1], min(8, m))
+        return tree if forced or TREE_STEP * effort * (d + 2) < m * (d + 8) else None
+
+    def _screen(self) -> "Screen":
+        from thalweg.kernels.screen import Screen
+
+        X, origin = self.X.to_dense(), typical_row(self.X)
+        scale = unit_scale(X[:: len(X) // 64 + 1] - origin)
+        return Screen(X, self.p, origin, scale, rounding(X.shape[1], np.float32))
+
+    def tile(self, queries: int) -> int:
+        """How many of so many queries make one task for a thread."""
+        if self.compiled is None:
+            return min(2**23 // self.count + 1, 1024)
+        if self._tree:
+            return 2048
+        # Enough to repay reading every row, and to hide Python's overhead when those are few.
+        most = max(192 if self.X.shape[1] > 32 else 384, min(2**27 // self.X.entries, 2048))
+        return most if self.X.entries < 2**19 else min(most, 6 * (queries // 24 + 1))
+
+    def nearest(self, Q: Matrix, k: int) -> tuple[Array, Array]:
+        """(n, k) distances and row numbers on the host, nearest first."""
+        compiled, n, pieces = self.compiled if Q.xp is np else None, Q.shape[0], []
+        room = 2**19 if Q.xp is np else 2**27
+        step = room // k + 1 if compiled else max(room // self.count, 4)
+        for start in range(0, n, step):
+            check_interrupt()
+            some = self._stored(Q if n <= step else Q[start : min(start + step, n)], spare=1)
+            with np.errstate(over="ignore", invalid="ignore"):
+                pieces.append(
+                    compiled.nearest(some.to_dense(), k)
+                    if compiled
+                    else self.sieve.nearest(some, k)
+                )
+        costs, rows = pieces[0] if len(pieces) == 1 else map(np.vstack, zip(*pieces, strict=True))
+        _require_measurable(costs[:, -1])
+        if self.metric == "euclidean":
+            return np.sqrt(costs), rows
+        return (costs / 2 if self.metric == "cosine" else costs), rows
