@@ -14,6 +14,10 @@ from thalweg.errors import InputError
 from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows, Rows, Sparse
 from thalweg.rows.arrays import as_float, namespace, on_device, to_host
 from thalweg.rows.block import require_finite
+from thalweg.rows.columns import Columns
+from thalweg.rows.dense import LARGE
+
+MOST_COLUMNS_APART = 400  # beyond this, fetching each one for every tile costs more than a copy
 
 # What y must be: one column of numbers, one or more such columns, or labels of any type.
 Target = Literal["number", "numbers", "label"]
@@ -64,9 +68,28 @@ def is_sparse(X: Any) -> bool:
     return sparse is not None and sparse.issparse(X)
 
 
+def _as_columns(frame: Any) -> Matrix | None:
+    """A large pandas or Polars frame of plain numbers, without the copy that one array would be."""
+    library = type(frame).__module__.partition(".")[0]
+    if library not in ("pandas", "polars") or len(getattr(frame, "shape", ())) != 2:
+        return None
+    n, d = frame.shape
+    if n * d < LARGE or n < 4096 or d > MOST_COLUMNS_APART:
+        return None
+    series = frame.get_columns() if library == "polars" else [s for _, s in frame.items()]
+    columns = [one.to_numpy() for one in series]
+    if any(column.dtype.kind not in "fiub" or column.ndim != 1 for column in columns):
+        return None
+    if library == "pandas" and np.size(columns[0].base) == n * d:
+        return None  # made from one array, which it will hand back as it is
+    return Columns(columns)
+
+
 def as_matrix(X: Any) -> Matrix:
     if isinstance(X, Matrix):
         return X
+    if not isinstance(X, np.ndarray) and (columns := _as_columns(X)):
+        return columns
     sparse = is_sparse(X)
     values = X if sparse else as_numbers(X, "X")
     if values.ndim != 2:

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from thalweg.rows.arrays import Array, as_float, take_rows
-from thalweg.rows.dense import Dense
+from thalweg.rows.arrays import Array, take_rows
+from thalweg.rows.categories import OneHot
+from thalweg.rows.dense import LARGE, Dense
 from thalweg.rows.matrix import Matrix
-from thalweg.rows.sparse import Sparse, csr_view
+from thalweg.rows.sparse import Sparse
 
 
 class Coded(Matrix):
@@ -25,20 +26,23 @@ class Coded(Matrix):
         self.numbers, self.codes, self.levels, self.words = numbers, codes, tuple(levels), words
         n, self._split = numbers.shape
         self.shape = n, self._split + sum(levels) + (words.shape[1] if words else 0)
+        if numbers.entries + codes.size >= LARGE and not numbers.large:
+            self.numbers = Dense(numbers.values, large=True)  # which tiles will inherit
+
+    @cached_property
+    def hot(self) -> OneHot:
+        return OneHot(self.codes, self.levels, self.numbers.large)
 
     @cached_property
     def sparse(self) -> Sparse:
         """The columns after the numbers."""
-        n, categories = self.codes.shape
-        first = np.cumsum([0, *self.levels[:-1]], dtype=np.int32)[:categories]
-        indices = (np.maximum(self.codes, 0) + first).astype(np.int32, copy=False).ravel()
-        ones = as_float(self.codes >= 0).ravel()
-        hot = csr_view(ones, indices, np.arange(n + 1) * categories, (n, sum(self.levels)))
         if self.words is None:
-            return Sparse(hot)
+            return Sparse(self.hot.to_csr())
+        if not self.levels:
+            return self.words
         from scipy.sparse import hstack
 
-        return Sparse(hstack([hot, self.words.values], format="csr")) if categories else self.words
+        return Sparse(hstack([self.hot.to_csr(), self.words.values], format="csr"))
 
     @property
     def entries(self) -> int:
@@ -49,21 +53,30 @@ class Coded(Matrix):
         return Coded(self.numbers[rows], take_rows(self.codes, rows), self.levels, words)
 
     def __matmul__(self, v: Array) -> Array:
-        return self.numbers @ v[: self._split] + self.sparse @ v[self._split :]
+        words = self._split + self.hot.width
+        z = self.numbers @ v[: self._split]
+        if self.levels:
+            z += self.hot @ v[self._split : words]
+        if self.words:
+            z += self.words @ v[words:]
+        return z
 
     def tdot(self, v: Array) -> Array:
-        return np.concatenate([self.numbers.tdot(v), self.sparse.tdot(v)])
+        return np.concatenate([p.tdot(v) for p in (self.numbers, self.hot, self.words) if p])
 
     def gram(
         self, weight: Array = None, origin: Array = None, extra: Sequence[Array] = ()
     ) -> Array:
+        if self.shape[1] == self._split:
+            return self.numbers.gram(weight, origin, extra)
         X = self if origin is None else self.minus(origin)
-        p, d = self._split, self.shape[1]
+        p, d, rest = self._split, self.shape[1], X.sparse if X.words else X.hot
         full = np.column_stack([X.numbers.values, *extra])
-        cross = X.sparse.tdot(full if weight is None else full * weight[:, None])
-        gram = np.block([[Dense(full).gram(weight), cross.T], [cross, X.sparse.gram(weight)]])
-        order = np.r_[:p, p + len(extra) : d + len(extra), p : p + len(extra)]
-        return gram[np.ix_(order, order)]
+        cross = rest.tdot(full if weight is None else full * weight[:, None])
+        gram, dense = np.empty((d + len(extra),) * 2), np.r_[:p, d : d + len(extra)]
+        gram[np.ix_(dense, dense)] = Dense(full, self.numbers.large and p > 0).gram(weight)
+        gram[p:d, dense], gram[dense, p:d], gram[p:d, p:d] = cross, cross.T, rest.gram(weight)
+        return gram
 
     def _with(self, numbers: Dense, rest: Sparse) -> "Coded":
         return Coded(numbers, self.codes[:, :0], (), rest)
@@ -85,7 +98,7 @@ class Coded(Matrix):
         return self.numbers.first_nonfinite()  # codes and counts of words are finite
 
     def to_dense(self) -> Array:
-        return np.hstack([self.numbers.values, self.sparse.to_dense()])
+        return np.hstack([p.to_dense() for p in (self.numbers, self.hot, self.words) if p])
 
     def to_csr(self) -> Any:
         from scipy.sparse import hstack

@@ -4,6 +4,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import cached_property, reduce
 from typing import Any
 
@@ -12,6 +13,8 @@ import numpy as np
 from thalweg.rows.arrays import Array, namespace, to_host
 from thalweg.rows.base import Rows, State, Statistic, add, distinct, tile_rows
 from thalweg.rows.block import Block, require_finite
+from thalweg.rows.columns import Columns
+from thalweg.rows.dense import Dense
 from thalweg.rows.threads import check_interrupt, in_order, serial_blas, side_by_side
 
 
@@ -117,6 +120,8 @@ class MemoryRows(Rows):
     def gather(self) -> Block:
         if not self.finite:
             self.fold(len)
+        if isinstance(X := self.block.X, Columns):
+            self.block = replace(self.block, X=Dense(X.values))
         return self.block
 
     def retarget(self, function: Callable[[Array, Array], tuple[Array, Array]]) -> "MemoryRows":

@@ -6,6 +6,7 @@ to the mean once, at the end.
 """
 
 from dataclasses import dataclass
+from operator import iadd
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from thalweg.errors import InputError
 from thalweg.rows.arrays import Array
 from thalweg.rows.base import Rows, tile_rows
 from thalweg.rows.block import Block
-from thalweg.rows.dense import Dense
+from thalweg.rows.dense import WIDEST_COMPILED_GRAM, Dense
 
 # Moving a sum of squares to the mean cancels digits. Past this factor, sum again about the mean.
 MOST_CANCELLATION = 1e3
@@ -80,11 +81,23 @@ def _products_about(rows: Rows, origin: Array) -> Moments:
         ones = block.X.beside(np.ones(len(block)))
         return block.X.gram(block.weight, origin[:d], [*_targets_less(block, origin[d:]), ones])
 
-    # A tile must outweigh the d × d products that it returns.
-    gram = rows.fold(products, tile=max(tile_rows(rows.glimpse), d) if d > 256 else None)
-    weight, sums = gram[-1, -1], gram[-1, :-1]
+    gram = rows.fold(products, iadd, tile=_tile(rows, len(origin)))
+    weight, sums, scatter = gram[-1, -1], gram[-1, :-1], gram[:-1, :-1]
     shift = sums / weight
-    return Moments(float(weight), origin, shift, gram[:-1, :-1] - np.outer(sums, shift))
+    for start in range(0, len(sums), 128):  # in place, since a wide one fills much of the memory
+        scatter[start : start + 128] -= sums[start : start + 128, None] * shift
+    return Moments(float(weight), origin, shift, scatter)
+
+
+def _tile(rows: Rows, width: int) -> int | None:
+    """Enough rows to outweigh the width × width products that they return."""
+    some = rows.glimpse
+    if width <= 64:
+        return None
+    if isinstance(some.X, Dense) and some.X.large and rows.width > WIDEST_COMPILED_GRAM:
+        # Unless there are tiles for every thread, let the threads share one.
+        return rows.count if rows.count < 128 * width else 8 * width
+    return max(tile_rows(some), 4 * width**2 * len(some) // max(some.X.entries, len(some)))
 
 
 def _squares_about(rows: Rows, origin: Array) -> Moments:

@@ -1,0 +1,84 @@
+"""The one-hot columns H of some categories, stored as the index of each category's 1."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from thalweg.rows.arrays import Array, as_float
+from thalweg.rows.sparse import csr_view
+
+MUCH_WORK = 2**23  # additions; fewer are done by NumPy sooner than the compiler can be loaded
+
+
+class OneHot:
+    """Category c has `levels[c]` columns, and its 1 is at `codes[:, c]`; −1 is a row of zeros."""
+
+    def __init__(self, codes: Array, levels: Sequence[int], large: bool) -> None:
+        self.codes, self.large = codes, large
+        self.first = np.array([0, *accumulate(levels)], dtype=np.intp)
+        self.width = int(self.first[-1])
+
+    def _columns(self) -> Array:
+        """The column of each 1: (categories, n). A row of zeros has it one past the last."""
+        return np.where(self.codes < 0, self.width, self.codes + self.first[:-1]).T
+
+    def _compiled(self, k: int) -> bool:
+        return bool(self.codes.size) and (self.large or self.codes.size * k >= MUCH_WORK)
+
+    def _run(self, kernel: str, operand: Array, shape: tuple[int, int]) -> Array:
+        from thalweg.kernels import codes
+
+        out, operand = np.zeros(shape), np.ascontiguousarray(operand, dtype=np.float64)
+        getattr(codes, kernel)(np.ascontiguousarray(self.codes, np.int32), self.first, operand, out)
+        return out
+
+    def __matmul__(self, v: Array) -> Array:
+        n, k = len(self.codes), v.shape[1] if v.ndim > 1 else 1
+        if self._compiled(k):
+            return self._run("times", v.reshape(len(v), k), (n, k)).reshape(n, *v.shape[1:])
+        padded = np.concatenate([v, np.zeros((1, *v.shape[1:]))])
+        return padded.take(self._columns(), axis=0).sum(axis=0)
+
+    def tdot(self, v: Array) -> Array:
+        V = v.reshape(len(v), -1)
+        k = V.shape[1]
+        if self._compiled(k):
+            sums = self._run("transposed_times", V, (self.width, k))
+        else:
+            columns, sums = self._columns().ravel(), np.empty((self.width, k))
+            for j in range(k):
+                repeated = np.tile(V[:, j], self.codes.shape[1])
+                sums[:, j] = np.bincount(columns, repeated, self.width + 1)[:-1]
+        return sums.reshape(self.width, *v.shape[1:])
+
+    def gram(self, weight: Array = None) -> Array:
+        (n, categories), width = self.codes.shape, self.width
+        weight = np.ones(n) if weight is None else weight
+        if self._compiled(categories):
+            upper = self._run("count_pairs", weight, (width, width))
+        else:
+            columns, upper = np.ascontiguousarray(self._columns()), np.zeros((width, width))
+            for c in range(categories):
+                own = upper[self.first[c] : self.first[c + 1]]
+                cells = (np.minimum(columns[c] - self.first[c], len(own)) * (width + 1)) + columns[
+                    c:
+                ]
+                size = (len(own) + 1) * (width + 1)
+                sums = np.bincount(cells.ravel(), np.tile(weight, categories - c), size)
+                own[:] = sums.reshape(-1, width + 1)[:-1, :-1]
+        gram = upper + upper.T
+        gram.flat[:: width + 1] = upper.diagonal()
+        return gram
+
+    def to_dense(self) -> Array:
+        hot = np.zeros((len(self.codes), self.width + 1))
+        hot[np.arange(len(hot)), self._columns()] = 1
+        return hot[:, :-1]
+
+    def to_csr(self) -> Any:
+        n, categories = self.codes.shape
+        indices = (np.maximum(self.codes, 0) + self.first[:-1].astype(np.int32)).astype(np.int32)
+        ones, starts = as_float(self.codes >= 0).ravel(), np.arange(n + 1) * categories
+        return csr_view(ones, indices.ravel(), starts, (n, self.width))

@@ -1,0 +1,73 @@
+"""Every storage, by NumPy and by its kernels, against the same matrix written out."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+from thalweg import InputError
+from thalweg.models.inputs import as_matrix, as_rows
+from thalweg.rows import Coded, Dense, Sparse
+from thalweg.rows.columns import Columns
+from thalweg.rows.moments import moments
+
+
+def assert_acts_as(X, A, weighted):
+    rng = np.random.default_rng(1)
+    (n, d), origin = A.shape, X.median()
+    assert_array_equal(X.to_dense(), A)
+    assert_array_equal(X.to_csr().toarray(), A)
+    for k in [(), (3,)]:
+        v, u = rng.normal(size=(d, *k)), rng.normal(size=(n, *k))
+        assert_allclose(X @ v, A @ v, atol=1e-11)
+        assert_allclose(X.tdot(u), A.T @ u, atol=1e-11)
+    weight, extra = rng.random(n) if weighted else np.ones(n), rng.normal(size=n)
+    Z = np.column_stack([A - origin, extra])
+    assert_allclose(
+        X.gram(weight if weighted else None, origin, [extra]), Z.T * weight @ Z, atol=1e-9
+    )
+
+
+@pytest.mark.parametrize("large", [False, True])
+@pytest.mark.parametrize(
+    ("numbers", "levels", "words"),
+    [(2, (3, 1, 7), 0), (0, (4,), 0), (2, (3,), 5), (1, (), 5), (2, (), 0)],
+)
+def test_coded(numbers, levels, words, large):
+    rng, n = np.random.default_rng(0), 50
+    values, codes = (
+        rng.normal(size=(n, numbers)),
+        rng.integers(-1, np.int64(levels), (n, len(levels))),
+    )
+    counts = rng.poisson(0.2, (n, words)).astype(float)
+    hot = [codes[:, [c]] == np.arange(size) for c, size in enumerate(levels)]
+    X = Coded(
+        Dense(values, large), codes, levels, Sparse(sparse.csr_array(counts)) if words else None
+    )
+    for weighted in (False, True):
+        assert_acts_as(X, np.hstack([values, *hot, counts]), weighted)
+
+
+@pytest.mark.parametrize("shape", [(700, 1), (700, 9), (300, 67), (1300, 410)])
+@pytest.mark.parametrize("store", [np.asarray, np.asfortranarray, np.float32, np.int16])
+def test_large_dense(shape, store):
+    A = np.random.default_rng(0).integers(-9, 9, shape).astype(float)
+    assert_acts_as(Dense(store(A), large=True), A, weighted=shape[1] != 9)
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_a_large_frame_is_read_in_place(library):
+    rng, n = np.random.default_rng(0), 700_000
+    columns = {"a": rng.random(n), "b": rng.integers(0, 9, n), "c": rng.random(n) < 0.5}
+    frame, A = library.DataFrame(columns), np.column_stack(list(columns.values()))
+    rows = as_rows(frame)
+    assert_allclose(moments(rows).scatter, np.cov(A.T) * (n - 1), atol=1e-6)
+    assert isinstance(rows.block.X, Columns)
+    assert "values" not in vars(rows.block.X)
+    assert_array_equal(rows.gather().X.values, A)
+    columns["a"][600_000] = np.nan
+    assert as_matrix(library.DataFrame(columns)).first_nonfinite()[:2] == (600_000, 0)
+    with pytest.raises(InputError, match="NaN at row 600000, column 'a'"):
+        moments(as_rows(library.DataFrame(columns)))
