@@ -8,6 +8,8 @@ const PLOT_CONFIG = {
 };
 const TOUCH = matchMedia("(pointer: coarse)").matches;
 
+document.body.classList.toggle("framed", window !== top);
+
 // Resolves once every figure is drawn; the body then has the class "drawn".
 const drawn = Promise.all(
   [...document.querySelectorAll(".plot")].map((plot) => {

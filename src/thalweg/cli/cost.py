@@ -1,0 +1,126 @@
+"""thalweg cost: the arithmetic of J, row by row."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+from thalweg.cli.examples import L2, Degree, Examples, Features, LossName, read_examples, weights
+from thalweg.cli.options import Data, Drop, Json, Target
+from thalweg.cli.terminal import print_json, print_table, say
+from thalweg.errors import InputError
+from thalweg.models.cost import LOSSES, Cost, examples, parameters
+from thalweg.models.polynomial import Polynomial
+from thalweg.optimize.losses import sigmoid
+from thalweg.phrases import count, number
+from thalweg.rows import Array, Dense
+from thalweg.tables.options import ReadOptions
+from thalweg.workflow.verdict import equation
+
+MOST_COLUMNS = 5  # of x, in the table
+
+
+@dataclass(frozen=True)
+class Sum:
+    """How the lectures add up a loss."""
+
+    heading: str
+    factor: int  # the table shows the loss times this, and J divides by it
+
+
+SUMS = {"squared": Sum("square", 2), "absolute": Sum("|error|", 1), "log": Sum("log loss", 1)}
+
+
+def cost(
+    data: Data,
+    reading: ReadOptions,
+    w: Annotated[
+        list[str] | None,
+        typer.Option("--w", help="The slope, or one a column: 0.1,-8. Repeat it to compare lines."),
+    ] = None,
+    b: Annotated[
+        list[float] | None, typer.Option("--b", help="The intercept: one, or one for each --w.")
+    ] = None,
+    target: Target = None,
+    feature: Features = None,
+    drop: Drop = None,
+    loss: LossName = None,
+    l2: L2 = 0.0,
+    degree: Degree = 1,
+    rows: Annotated[int, typer.Option(min=0, help="How many rows to show.")] = 10,
+    json: Json = False,
+) -> None:
+    """Work out the cost J of a line that you choose, row by row."""
+    found = read_examples(data, reading, target, feature, drop, loss)
+    polynomial = Polynomial(found.X.width, degree)
+    names = polynomial.names(found.X.columns)
+    J = Cost(polynomial.rows(examples(found.X, found.y, found.loss)), found.loss, l2)
+    with np.errstate(over="ignore", invalid="ignore"):
+        lines = [_line(J, theta, found, polynomial, rows) for theta in _thetas(w, b, names)]
+    lowest = min(line["cost"] for line in lines)
+    if json:
+        facts = {"rows": len(found.y), "columns": names, "target": found.y.name, "loss": found.loss}
+        print_json(facts | {"cost": lowest, "lines": lines})
+        return
+    for line in lines:
+        _print_arithmetic(line, J, found, names)
+    if lines[1:]:
+        ranking = [
+            [_equation(line, names, J), line["cost"], "lowest" * (line["cost"] == lowest)]
+            for line in lines
+        ]
+        print_table(["ŷ", "J", ""], ranking, digits=6)
+
+
+def _thetas(w: list[str] | None, b: list[float] | None, names: list[str]) -> list[Array]:
+    ws, bs = [weights(text, names) for text in w or ()] or [[0.0] * len(names)], b or [0.0]
+    if len(ws) != len(bs) and min(len(ws), len(bs)) > 1:
+        raise InputError(f"There are {len(ws)} --w and {len(bs)} --b. Give one --b, or one each.")
+    pairs = range(max(len(ws), len(bs)))
+    return [parameters(ws[k % len(ws)], bs[k % len(bs)], len(names)) for k in pairs]
+
+
+def _line(J: Cost, theta: Array, found: Examples, terms: Polynomial, shown: int) -> dict[str, Any]:
+    x, y = found.X.head(shown).to_numpy(), found.y.head(shown).to_numpy()
+    z = terms.expand(Dense(x)).affine(theta[:-1], theta[-1])
+    predictions = sigmoid(z, np) if J.loss == "log" else z
+    losses = SUMS[J.loss].factor * LOSSES[J.loss].value(z, y, np)
+    lines = map(found.table.line, found.positions[:shown].tolist())
+    keys = ("row", "x", "y", "prediction", "error", "loss")
+    rows = zip(lines, x, y, predictions, predictions - y, losses, strict=True)
+    value, slopes = J(theta)
+    return {
+        "w": theta[:-1],
+        "b": theta[-1],
+        "cost": value,
+        "penalty": J.penalty @ theta**2 / 2,
+        "dj_dw": slopes[:-1],
+        "dj_db": slopes[-1],
+        "rows": [dict(zip(keys, row, strict=True)) for row in rows],
+    }
+
+
+def _equation(line: dict[str, Any], names: list[str], J: Cost) -> str:
+    return equation(line["w"], line["b"], names, J.loss, digits=8)
+
+
+def _print_arithmetic(line: dict[str, Any], J: Cost, found: Examples, names: list[str]) -> None:
+    m, how = len(found.y), SUMS[J.loss]
+    columns = found.X.columns[:MOST_COLUMNS]
+    say(f"ŷ = {_equation(line, names, J)}", "")
+    rows: list[list[Any]] = [
+        [*row["x"][:MOST_COLUMNS], row["y"], row["prediction"], row["error"], row["loss"]]
+        for row in line["rows"]
+    ]
+    blanks = [None] * (len(columns) + 2)
+    total = (line["cost"] - line["penalty"]) * how.factor * m
+    if rest := m - len(rows):
+        rows.append([*blanks, count(rest, "more row"), total - sum(row[-1] for row in rows)])
+    header = [*columns, f"{found.y.name} (y)", "ŷ", "error (ŷ − y)", how.heading]
+    print_table(header, [*rows, [*blanks, "sum", total]], digits=6)
+    divisor = f"(2 × {m:,})" if how.factor == 2 else f"{m:,}"
+    penalty = f" + {number(line['penalty'], 6)} (penalty)" if J.l2 else ""
+    slopes = ", ".join(number(each, 6) for each in line["dj_dw"][:8]) + ", …" * (len(names) > 8)
+    say("", f"J = {number(total, 6)} / {divisor}{penalty} = {number(line['cost'], 6)}")
+    say(f"∂J/∂w = {slopes}    ∂J/∂b = {number(line['dj_db'], 6)}", "")

@@ -1,0 +1,79 @@
+"""Descent on standardised columns, without ever forming them.
+
+A step of −g on z = (x − mean) / sd moves the user's w by −(g_w − mean·g_b) / sd², and b so as to
+make up for the mean. So only the gradient is rescaled, and sparse rows stay sparse. Where there
+are few columns, the correlations in a sample of rows are divided out too, which rounds the valleys
+that standardising leaves.
+"""
+
+import numpy as np
+
+from thalweg.rows import Array, Block, MemoryRows, Rows
+from thalweg.rows.moments import Moments, moments
+
+WIDEST = 256  # columns whose correlations are divided out
+SAMPLE = 4096  # rows that estimate them
+FAR = 100  # standard deviations from zero, beyond which a column's products would lose digits
+
+
+def pooled(rows: Rows, earlier: Moments | None = None) -> Moments:
+    """The moments of [x, y] over `rows` and the `earlier` ones (Chan, Golub and LeVeque, 1979).
+
+    A first few narrow rows get their covariances too, in the same pass.
+    """
+    whole = earlier is None and rows.count <= SAMPLE and rows.width <= WIDEST
+    new = moments(rows, target=True, diagonal=not whole)
+    if earlier is None:
+        return new
+    weight = earlier.weight + new.weight
+    gap, share = new.origin - earlier.origin + new.shift - earlier.shift, new.weight / weight
+    scatter = earlier.weight * (earlier.variance + share * gap**2) + new.weight * new.variance
+    return Moments(weight, earlier.origin, earlier.shift + share * gap, scatter)
+
+
+class Rescaling:
+    """`rows` less an `origin`, and how to step on them. They are `alone` if `found` is theirs."""
+
+    def __init__(self, rows: Rows, found: Moments, l2: float, intercept: bool, alone: bool) -> None:
+        n, d = rows.count, rows.width
+        mean, variance = found.mean[:d], found.variance[:d]
+        far = (mean**2 > FAR**2 * variance) & intercept
+        self.origin = origin = np.where(far, found.origin[:d], 0.0)
+        self.mean = (found.origin[:d] - origin + found.shift[:d]) * intercept
+        self.variance = variance if intercept else variance + mean**2
+        self.y_mean, self.intercept = found.mean[d] * intercept, intercept
+        self.rows = rows
+        if far.any():
+            self.rows = rows.through(lambda b: Block(b.X.minus(origin), b.y, b.weight))
+
+        # A column that has not varied yet stays as it is.
+        spread = np.sqrt(np.where(self.variance > 0, self.variance + l2, np.inf))
+        self._inverse = 1 / spread**2
+        if d <= WIDEST and (alone or n >= 10 * d):
+            C = self._correlations(rows, found) * np.outer(*[np.sqrt(self.variance) / spread] * 2)
+            # Columns that are dependent in a sample need not be so in the other rows.
+            np.fill_diagonal(C, 1 + (1e-11 if found.scatter.ndim == 2 else 1e-5 if alone else 1e-2))
+            self._inverse = np.linalg.inv(C) / np.outer(spread, spread)
+            size = max(min(n // 128, 8192), 256, 8 * d)
+        else:  # small batches, so long as each outweighs the d numbers that its step updates
+            size = max(64, 2 * d * len(rows.glimpse) // max(rows.glimpse.X.entries, 1))
+        self.batch_size = min(size, n)
+
+    def _correlations(self, rows: Rows, found: Moments) -> Array:
+        d = rows.width
+        if found.scatter.ndim == 1:
+            sample = rows.sample(SAMPLE)
+            if not sample.weights().any():
+                return np.eye(d)
+            found = moments(MemoryRows(sample, finite=True))
+        C = found.scatter[:d, :d] / found.weight
+        C = C if self.intercept else C + np.outer(found.mean[:d], found.mean[:d])
+        spread = np.sqrt(np.where(C.diagonal() > 0, C.diagonal(), np.inf))
+        return C / np.outer(spread, spread)
+
+    def rescale(self, g: Array) -> Array:
+        centred = g[:-1] - self.mean * g[-1]
+        step = np.empty_like(g)
+        step[:-1] = self._inverse @ centred if self._inverse.ndim == 2 else self._inverse * centred
+        step[-1] = self.intercept * g[-1] - self.mean @ step[:-1]
+        return step

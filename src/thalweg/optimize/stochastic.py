@@ -1,0 +1,81 @@
+"""One epoch of mini-batch descent for a linear model, at a rate that cannot overshoot."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from thalweg.optimize.losses import Loss, absolute
+from thalweg.optimize.updates import constants, plain
+from thalweg.rows import Array, Block
+from thalweg.rows.arrays import to_host
+
+
+def huber(epsilon: float) -> Loss:
+    """The squared loss for errors up to `epsilon`, and straight on from there."""
+
+    def slope(z: Array, y: Array, xp: Any) -> Array:
+        return xp.clip(z - y, -epsilon, epsilon)
+
+    def value(z: Array, y: Array, xp: Any) -> Array:
+        pull = slope(z, y, xp)
+        return pull * (z - y - pull / 2)
+
+    return Loss(value, slope, lambda z, y, xp: xp.astype(absolute(z, y, xp) < epsilon, z.dtype))
+
+
+def insensitive(loss: Loss, epsilon: float, factor: float = 1.0) -> Loss:
+    """`factor` times `loss`, of that part of the error which exceeds `epsilon`."""
+
+    def beyond(formula: Callable[..., Array]) -> Callable[..., Array]:
+        return lambda z, y, xp: factor * formula(z - y, xp.clip(z - y, -epsilon, epsilon), xp)
+
+    return Loss(beyond(loss.value), beyond(loss.slope), beyond(loss.curvature))
+
+
+class Progress(NamedTuple):
+    theta: Array  # [w, b]
+    average: Array  # of the θ so far, in which later ones count for more: their noise cancels
+    seen: int = 0  # rows
+
+
+@dataclass(frozen=True, eq=False)
+class Stepper:
+    """Steps down Σᵢ weightᵢ·L(w·xᵢ + b, yᵢ) / Σᵢ weightᵢ + l2·‖w‖² / 2 + l1·‖w‖₁."""
+
+    loss: Loss
+    l2: float
+    l1: float
+    # From ∂J/∂θ to the step that descent on standardised columns would take, in the user's units.
+    rescale: Callable[[Array], Array]
+    batch_size: int
+    mean_weight: float
+    rate: float
+    gain: float  # a typical error over its slope, by which any loss steps like the squared one
+
+    def __call__(self, progress: Progress, block: Block) -> Progress:
+        theta, average, seen = progress
+        for first in range(0, len(block), self.batch_size):
+            stop = min(first + self.batch_size, len(block))
+            theta = self._step(theta, block if stop - first == len(block) else block[first:stop])
+            before, seen = seen, seen + stop - first
+            average = theta + (average - theta) * (before / seen) ** 2
+        return Progress(theta, average, seen)
+
+    def _step(self, theta: Array, batch: Block) -> Array:
+        X, xp, w = batch.X, batch.X.xp, theta[:-1]
+        slope = batch.weighted(self.loss.slope(X.affine(w, theta[-1:]), batch.y, xp))
+        total = len(batch) * self.mean_weight
+        g = np.concatenate(to_host((X.tdot(slope), xp.sum(slope, keepdims=True)))) / total
+        if self.l2 or self.l1:
+            g[:-1] += self.l2 * w + self.l1 * np.sign(w)
+        direction = self.rescale(g)
+        # Along this direction the batch's cost is a parabola. Never step past its bottom.
+        change = X.affine(direction[:-1], direction[-1:])
+        bend = float(change @ batch.weighted(change)) / total / self.gain
+        bend += self.l2 * (direction[:-1] @ direction[:-1])
+        if not bend > 0:
+            return theta
+        rate = min(self.rate * self.gain, g @ direction / bend) * len(batch) / self.batch_size
+        return plain(theta, direction, None, None, constants(rate, 1), np)[0]

@@ -1,0 +1,59 @@
+"""One of the explorer's figures, and how it moves."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from thalweg.report.theme import INK, ORANGE, RED, Figure
+from thalweg.rows import Array
+
+Trace = dict[str, Any]
+
+PATH = {
+    "mode": "lines+markers",
+    "line": {"color": RED, "width": 2.5},
+    "marker": {"color": RED, "size": 5},
+    "name": "path",
+}
+HERE = {
+    "mode": "markers",
+    "marker": {"color": ORANGE, "size": 15, "line": {"color": INK, "width": 2}},
+    "name": "this step",
+}
+BEST = {
+    "mode": "markers",
+    "marker": {"color": INK, "symbol": "star", "size": 14},
+    "name": "optimum",
+}
+
+
+@dataclass(frozen=True)
+class Panel:
+    """A trace may hold `moves`: for some attributes, such as x, a value for each moment. Or it may
+    be a `trail`, with a point for each moment, of which those up to the present are drawn."""
+
+    id: str
+    heading: str
+    figure: Figure
+    caption: str = ""
+    close_up: dict[str, Any] = field(default_factory=dict)  # a change of layout, behind a button
+
+
+def here(**coordinates: Array) -> Trace:
+    """The marker of the present moment, given a value of each coordinate for every moment."""
+    return HERE | {"moves": {axis: values[:, None] for axis, values in coordinates.items()}}
+
+
+def padded(values: Array, share: float = 0.08) -> list[float]:
+    """An axis range that holds `values` with some room."""
+    low, high = float(np.min(values)), float(np.max(values))
+    room = share * (high - low) or share * abs(high) or 1.0
+    return [low - room, high + room]
+
+
+def compact(values: Array, span: list[float]) -> Array:
+    """`values` to a fraction of a pixel on an axis that shows `span`, which keeps the page small."""
+    size = span[1] - span[0]
+    within = np.clip(values, span[0] - 100 * size, span[1] + 100 * size)
+    return np.round(within, 3 - int(np.floor(np.log10(size))))

@@ -1,0 +1,90 @@
+"""J along one or two parameters, with the others held at the optimum."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from thalweg.rows import Array
+from thalweg.workflow.descent import Descent
+from thalweg.workflow.terrain import Terrain
+from thalweg.workflow.verdict import brief
+
+RAYS, RADII = 120, 48
+SLIVER = 0.995  # a correlation beyond which a contour would be thinner than its own line
+
+
+class Slice:
+    """Places in it are offsets from its `centre`: the optimum, or failing that the best step."""
+
+    def __init__(self, run: Descent) -> None:
+        terrain, path = run.terrain, run.path
+        self.centre, self.lowest = terrain.optimum or (
+            path.theta[path.cost.argmin()],
+            float(path.cost.min()),
+        )
+        self.height = _height(terrain, self.centre)
+        self.free = len(self.centre) - (not terrain.bowl.intercept)
+        H = terrain.bowl.hessian
+        travel = abs(path.theta[0] - self.centre) * np.sqrt(H.diagonal())
+        self.shown = np.sort(np.argsort(-travel[: self.free], kind="stable")[:2])
+        self.titles = [f"w for {name}" for name in run.names] + ["b"]
+        self.titles = [self.titles[j] for j in self.shown]
+        H = H[np.ix_(self.shown, self.shown)]
+        H = H + np.diag(np.where(H.diagonal() > 0, 1e-15 * H.diagonal(), 1))
+        # Axes = shear·θ. Where the valley is a sliver, the second axis runs across it.
+        self.shear = np.eye(len(H))
+        self.sheared = len(H) == 2 and H[0, 1] ** 2 > SLIVER**2 * H[0, 0] * H[1, 1]
+        if self.sheared:
+            self.shear[1, 0] = k = H[0, 1] / H[1, 1]
+            self.titles[1] += f" {'+' if k > 0 else '−'} {brief(abs(k), 6)}·({self.titles[0]})"
+        self._unshear = np.linalg.inv(self.shear)
+        # It maps the unit circle to a contour of the squared error.
+        self._ellipse = self.shear @ np.linalg.inv(np.linalg.cholesky(H)).T
+        self.middle = self.shear @ self.centre[self.shown]
+
+    def offsets(self, thetas: Array) -> Array:
+        return (thetas - self.centre)[:, self.shown] @ self.shear.T
+
+    def heights(self, offsets: Array) -> Array:
+        """How far J is above the centre, at an array of offsets."""
+        flat = offsets.reshape(-1, offsets.shape[-1]) @ self._unshear.T
+        return np.maximum(self.height(self.shown, flat), 0).reshape(offsets.shape[:-1])
+
+    def radii(self, offsets: Array) -> Array:
+        """Distances from the centre, in the root mean square change of a score."""
+        return np.linalg.norm(np.linalg.solve(self._ellipse, offsets.T), axis=0)
+
+    def rays(self) -> Array:
+        """Offsets of radius 1, all the way round; with one parameter, left and right."""
+        if len(self.shown) == 1:
+            return np.array([[-1.0], [1.0]]) @ self._ellipse
+        angles = np.linspace(0, 2 * np.pi, RAYS + 1)
+        return np.column_stack([np.cos(angles), np.sin(angles)]) @ self._ellipse.T
+
+    def contours(self, levels: Array, radius: float) -> Array:
+        """(levels, rays): how far each ray goes until J is so high above the centre.
+
+        J is convex, so a ray crosses a contour once. Unlike a grid, rays give smooth curves
+        however narrow the valley is. `radius` is roughly that of the highest level.
+        """
+        radii = radius * np.geomspace(1e-6, 1e3, RADII)
+        heights = self.heights(self.rays()[:, None] * radii[:, None])
+        logs = np.log(np.maximum.accumulate(heights, axis=1) + 1e-6 * levels.min())
+        return np.exp([np.interp(np.log(levels), ray, np.log(radii)) for ray in logs]).T
+
+
+def _height(terrain: Terrain, centre: Array) -> Callable[[Array, Array], Array]:
+    """J(centre + moves) − J(centre), for rows of `moves` in the `shown` parameters."""
+    few = terrain.sample
+    value, slopes = few(centre)
+    # A sample has its minimum elsewhere. Tilting its J moves that to where it belongs.
+    tilt = terrain(centre)[1] - slopes
+
+    def height(shown: Array, moves: Array) -> Array:
+        if terrain.quadratic:
+            return np.vecdot(moves @ terrain.bowl.hessian[np.ix_(shown, shown)], moves) / 2
+        thetas = np.tile(centre, (len(moves), 1))
+        thetas[:, shown] += moves
+        return few.cost.values(thetas) - value + moves @ tilt[shown]
+
+    return height
