@@ -38,6 +38,16 @@ def print_json(document: Any) -> None:
     print(json.dumps(_jsonable(document), indent=2))
 
 
+def print_records(frames: Iterable[Any]) -> None:
+    """Polars frames as one JSON array, with an object for each row."""
+    opening = "["
+    for frame in frames:
+        for row in frame.iter_rows(named=True):
+            print(opening, json.dumps(_jsonable(row)), sep="\n", end="")
+            opening = ","
+    print("\n]")
+
+
 def _jsonable(value: Any) -> Any:
     if hasattr(value, "tolist"):
         value = value.tolist()
@@ -51,7 +61,7 @@ def _jsonable(value: Any) -> Any:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], digits: int = 4) -> None:
-    """Aligned columns, numbers to the right. A long cell is cut short, except in the last column."""
+    """Aligned columns, numbers to the right. Long cells are cut, except in the last column."""
     from rich.cells import cell_len
 
     def shown(cell: Any, last: bool) -> str:

@@ -49,7 +49,8 @@ class Encoder:
                 counts = levels[name] if levels else level_counts(values)
                 categories.append(Category.learn(name, "", counts, style.reference))
             elif values.dtype == pl.String:
-                texts.append(Words.learn(values, style.vocabulary, style.counts))
+                if style.vocabulary:
+                    texts.append(Words.learn(values, style.vocabulary, style.counts))
             else:
                 numbers.append(Number.learn(values, style.scaled, style.limit, pieces))
                 for cycle in cycles_of(values) if isinstance(values.dtype, pl.Datetime) else ():

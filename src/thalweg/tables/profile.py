@@ -26,6 +26,7 @@ class Profile:
     levels: dict[str | None, int]  # of a category
     low: float = np.inf  # of a number, or of a date in days
     high: float = -np.inf
+    total: float = 0.0  # of a number
     deciles: tuple[float, ...] = ()  # the nine that lie between
     shares: tuple[float, ...] = ()  # of the rows in each of the ten bins, then of the blanks
 
@@ -36,7 +37,8 @@ class Profile:
         if column.type not in ("number", "date") or counted.blanks == len(values):
             return counted
         low, high = quantity(pl.Series([values.min(), values.max()], dtype=values.dtype)).tolist()
-        return replace(counted, low=low, high=high)
+        total = values.sum() if column.type == "number" else 0.0
+        return replace(counted, low=low, high=high, total=float(total))
 
     def __add__(self, other: "Profile") -> "Profile":
         """Of two sets of rows together."""
@@ -47,6 +49,7 @@ class Profile:
             levels=dict(Counter(self.levels) + Counter(other.levels)),
             low=min(self.low, other.low),
             high=max(self.high, other.high),
+            total=self.total + other.total,
         )
 
     def with_deciles(self, sample: pl.Series) -> "Profile":
@@ -64,11 +67,28 @@ class Profile:
         return np.bincount(bins, minlength=11) / len(x)
 
     @property
+    def mean(self) -> float | None:
+        return self.total / (self.rows - self.blanks) if self.rows > self.blanks else None
+
+    @property
     def typical(self) -> Any:
         """The median, the commonest level, or for a text none at all."""
         if self.levels:
             return max(self.levels, key=self.levels.__getitem__)
         return self.value(self.deciles[4]) if self.deciles else None
+
+    def with_typical(self, values: pl.Series) -> pl.Series:
+        """The values, and after them the typical one."""
+        if isinstance(values.dtype, pl.Enum) and self.typical is not None:
+            values = values.cast(pl.Enum(sorted({*values.dtype.categories, self.typical})))
+        return pl.concat([values, pl.Series(values.name, [self.typical], values.dtype)])
+
+    @property
+    def spread(self) -> float:
+        """About a standard deviation."""
+        if not self.deciles:
+            return 0.0
+        return (self.deciles[-1] - self.deciles[0]) / 2.56 or (self.high - self.low) / 6
 
     def value(self, x: float) -> float | datetime:
         """A quantity as the column holds it."""

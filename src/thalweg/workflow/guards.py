@@ -15,6 +15,7 @@ from thalweg.tables.profile import Profile
 from thalweg.tables.table import Table
 
 FEWEST_TO_JUDGE = 20  # rows; in fewer, an honest column can follow the target by chance
+GLANCE = 5_000  # rows
 _ID_WORDS = {"id", "uuid", "guid", "key", "index", "idx", "rowid", "rownames", "unnamed"}
 _COUNTER_WORDS = {
     *("no", "nr", "num", "number", "row", "serial", "sno"),
@@ -35,6 +36,11 @@ class Use:
 def words_of(name: str) -> list[str]:
     """The words of a column's name: PassengerId has "passenger" and "id"."""
     return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def names_an_entity(name: str) -> bool:
+    words = words_of(name)
+    return bool(words) and (words[-1] in _ID_WORDS or words[0] == "id")
 
 
 def choose_columns(
@@ -102,7 +108,7 @@ def _is_constant(profile: Profile, values: pl.Series) -> bool:
 
 def _is_identifier(values: pl.Series, y: Array) -> bool:
     words, known = words_of(values.name), values.drop_nulls()
-    named = bool(words) and (words[-1] in _ID_WORDS or words[0] == "id")
+    named = names_an_entity(values.name)
     if isinstance(values.dtype, pl.Enum | pl.String):
         unique = known.n_unique() >= 0.9 * len(known) >= 0.5 * len(values)
         if not unique or not (named or len(known) >= FEWEST_TO_JUDGE):
@@ -141,6 +147,13 @@ def _leak(values: pl.Series, y: Array) -> str:
         return ""
     category = isinstance(values.dtype, pl.Enum)
     x, y = (numbered(values)[0] if category else quantity(values))[~blank], y[~blank]
+    step = len(y) // GLANCE + 1
+    if step > 1 and len(np.unique(y[::step])) > 10 and not _follows(x[::step], y[::step], category):
+        return ""  # a glance clears most columns
+    return _follows(x, y, category)
+
+
+def _follows(x: Array, y: Array, category: bool) -> str:
     (xs, x_rank), (ys, y_rank) = (np.unique(v, return_inverse=True) for v in (x, y))
     if len(ys) < 2:
         return ""

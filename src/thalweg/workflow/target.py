@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from thalweg.errors import InputError
+from thalweg.phrases import listing
 from thalweg.rows import Array
 from thalweg.tables.features import numbered
 from thalweg.tables.overview import parts_with
@@ -25,8 +26,13 @@ class Target:
     classes: tuple[Any, ...] = ()  # none for a quantity
 
     @classmethod
-    def of(cls, table: Table, name: str, task: str | None) -> Self:
+    def of(cls, table: Table, name: str | None, task: str | None) -> Self:
         """The target for `task`, or else for the task that its values suggest."""
+        if not (name := name or table.default_target):
+            names = listing((repr(column.name) for column in table.columns), 20)
+            raise InputError(
+                f"Say which column to predict, with --target. {table.name} has {names}."
+            )
         column = table.column(name)
         name = column.name
         if column.type == "date":

@@ -1,0 +1,60 @@
+"""thalweg explain"""
+
+from typing import Annotated
+
+import polars as pl
+import typer
+
+from thalweg.cli.options import Json, ModelFile
+from thalweg.cli.rows import NewRows, load_trained, new_rows
+from thalweg.cli.terminal import note, print_json, print_table, say
+from thalweg.errors import InputError
+from thalweg.phrases import count, number
+from thalweg.tables.options import ReadOptions
+from thalweg.tables.table import Table
+from thalweg.workflow.explanation import contributions
+
+MOST_SHOWN = 15  # columns
+
+
+def explain(
+    model: ModelFile,
+    data: NewRows,
+    reading: ReadOptions,
+    row: Annotated[int, typer.Option(min=1, help="1 is the first row under the header.")] = 1,
+    json: Json = False,
+) -> None:
+    """Show how each column of one row moves its prediction from that of a typical row."""
+    trained = load_trained(model)
+    values = _row(new_rows(trained, data, reading), row)
+    target, added = trained.target, trained.added(values).row(0, named=True)
+    steps = contributions(trained.blend, trained.schema.profiles, target, values)
+    typical, *parts = steps.select("column", "value", "contribution").rows(named=True)
+    parts.sort(key=lambda part: -abs(part["contribution"]))
+    if json:
+        print_json(
+            {"row": row, **added, "typical": typical["contribution"], "contributions": parts}
+        )
+        return
+
+    lines = [list(part.values()) for part in (typical, *parts[:MOST_SHOWN])]
+    if rest := parts[MOST_SHOWN:]:
+        lines.append([count(len(rest), "other"), None, sum(part["contribution"] for part in rest)])
+    total, answer = steps["contribution"].sum(), added["prediction"]
+    if target.classes:
+        say(f"Row {row:,}: {target.name} is {answer!r}, with probability {number(total)}.", "")
+    else:
+        span = f"{number(added['low'])} to {number(added['high'])}"
+        say(f"Row {row:,}: {target.name} is {number(answer)} (likely {span}).", "")
+    print_table(["column", "value", "contribution"], [*lines, ["prediction", None, total]])
+    if added["warning"]:
+        note(f"Warning: {added['warning']}.")
+
+
+def _row(table: Table, row: int) -> pl.DataFrame:
+    index = row - 1
+    for part in table.parts():
+        if index < part.height:
+            return part.slice(index, 1)
+        index -= part.height
+    raise InputError(f"--row {row}: {table.name} has only {count(table.height, 'row')}.")

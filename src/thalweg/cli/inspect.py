@@ -1,0 +1,83 @@
+"""thalweg inspect"""
+
+from typing import Annotated, Any
+
+import typer
+
+from thalweg.cli.options import Json, source
+from thalweg.cli.scores import print_test
+from thalweg.cli.terminal import note, print_json, print_table, say
+from thalweg.phrases import count, listing
+from thalweg.tables.options import ReadOptions
+from thalweg.tables.overview import Overview
+from thalweg.tables.profile import Profile
+from thalweg.tables.read import read_table
+from thalweg.workflow.file import is_model_file, load
+from thalweg.workflow.model import Model
+from thalweg.workflow.table_model import TableModel
+
+
+def inspect(
+    data: Annotated[
+        list[str],
+        typer.Argument(metavar="DATA|MODEL", help="A table or a model file.", show_default=False),
+    ],
+    reading: ReadOptions,
+    json: Json = False,
+) -> None:
+    """Show how a table is read, or what a model file holds."""
+    if len(data) == 1 and (data[0].endswith(".thalweg") or is_model_file(data[0])):
+        _inspect_model(load(data[0]), json)
+        return
+    table = read_table(source(data), reading)
+    profiles = Overview.of(table, 1_000, 0).profiles.values()
+    if json:
+        columns = list(map(_facts, profiles))
+        facts = {"rows": table.height, "format": table.description, "columns": columns}
+        print_json(facts | {"warnings": table.notes})
+        return
+    size = f"{count(table.height, 'row')}, {count(len(profiles), 'column')}"
+    say(f"{table.name} ({table.description}): {size}.", "")
+    lines = [[p.name, p.type, p.blanks, _facts(p).get("mean"), _values(p)] for p in profiles]
+    print_table(["column", "type", "missing", "mean", "values"], lines)
+    note(*(f"Note: {each}" for each in table.notes))
+
+
+def _facts(profile: Profile) -> dict[str, Any]:
+    facts = {"name": profile.name, "type": profile.type, "missing": profile.blanks}
+    if profile.type == "number":
+        facts["mean"] = profile.mean
+    if profile.low <= profile.high:
+        facts |= {"min": profile.value(profile.low), "max": profile.value(profile.high)}
+    if profile.type == "category":
+        facts["distinct"] = len(profile.levels.keys() - {None})
+    return facts
+
+
+def _values(profile: Profile) -> str:
+    if profile.low <= profile.high:
+        return f"{profile.spelt(profile.low)} to {profile.spelt(profile.high)}"
+    commonest = sorted(profile.levels, key=lambda level: -profile.levels[level])
+    return listing((level[:30] for level in commonest if level is not None), 5)
+
+
+def _inspect_model(model: Any, json: bool) -> None:
+    if not isinstance(model, TableModel):
+        stores_rows = hasattr(model, "kneighbors") or hasattr(model, "support_vectors_")
+        if json:
+            facts = {"model": type(model).__name__, "parameters": model.get_params()}
+            print_json(facts | {"contains_training_rows": stores_rows})
+        else:
+            say(f"{model!r}, for Python.", *["It contains training rows."] * stores_rows)
+    elif json:
+        print_json(model.facts())
+    else:
+        say(*model.describe())
+        if isinstance(model, Model):
+            print_test(model)
+            say("")
+            lines = [
+                [u.name, u.type, "yes" * u.used or "no", u.reason] for u in model.findings.columns
+            ]
+            print_table(["column", "type", "used", "reason"], lines)
+            note(*(f"Note: {warning}" for warning in model.findings.warnings))

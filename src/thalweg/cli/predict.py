@@ -1,0 +1,83 @@
+"""thalweg predict"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import polars as pl
+import typer
+
+from thalweg import progress
+from thalweg.cli.options import Json, ModelFile
+from thalweg.cli.rows import NewRows, load_table_model, new_rows
+from thalweg.cli.terminal import note, print_json, print_records, print_table
+from thalweg.errors import InputError
+from thalweg.files import check_output
+from thalweg.phrases import count
+from thalweg.tables.options import ReadOptions
+from thalweg.tables.table import Table
+from thalweg.tables.write import check_format, joined_pieces, write_table
+
+MOST_ROWS_SHOWN = 30
+MOST_COLUMNS_SHOWN = 4  # of the user's own
+
+
+def predict(
+    model: ModelFile,
+    data: NewRows,
+    reading: ReadOptions,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="A .csv, .xlsx or .parquet file."),
+    ] = None,
+    level: Annotated[
+        float | None, typer.Option(help="The share that ranges should hold, such as 0.9.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Add a model's predictions to new rows: as a table on a terminal, and as CSV in a pipe."""
+    if output:
+        check_format(output)
+        check_output(output, [model, *data])
+    loaded = load_table_model(model)
+    if level is not None:
+        if not getattr(loaded, "ranges", None):
+            raise InputError(f"--level sets the range around a quantity, and {model} gives none.")
+        loaded = loaded.at_level(level)  # type: ignore[attr-defined]
+    table = new_rows(loaded, data, reading)
+    note(*(f"Note: {each}" for each in table.notes))
+    flagged = 0
+
+    with progress.task("Predicting", table.height) as advance:
+
+        def added(values: pl.DataFrame) -> pl.DataFrame:
+            nonlocal flagged
+            new = loaded.added(values)
+            flagged += new["warning"].count()
+            advance(new.height)
+            return new
+
+        if output or not (json or sys.stdout.isatty()):
+            write_table(table, added, output)
+        elif json:
+            print_records(joined_pieces(table, added, typed=True))
+        else:
+            first = next(joined_pieces(table, lambda v: loaded.added(v)))
+            _show(table, first.head(MOST_ROWS_SHOWN))
+    if flagged:
+        note(f"{count(flagged, 'row')} unlike the training rows: see the warning column.")
+    if output and json:
+        print_json({"rows": table.height, "flagged": flagged, "file": output})
+    elif output:
+        note(f"Wrote {count(table.height, 'row')} to {output}.")
+
+
+def _show(table: Table, rows: pl.DataFrame) -> None:
+    own = len(table.columns)
+    names = rows.columns[: min(own, MOST_COLUMNS_SHOWN)] + rows.columns[own:]
+    print_table(names, rows[names].rows())
+    if table.height > rows.height or own > MOST_COLUMNS_SHOWN:
+        note(
+            f"Shown: {rows.height:,} of {count(table.height, 'row')}, and "
+            f"{min(own, MOST_COLUMNS_SHOWN)} of your {count(own, 'column')}. -o FILE writes them all."
+        )

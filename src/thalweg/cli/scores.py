@@ -1,0 +1,39 @@
+"""The tables of scores that several commands print."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from thalweg.cli.terminal import print_table, say
+from thalweg.rows import Array
+from thalweg.workflow.model import Model
+from thalweg.workflow.scores import NAMES
+
+MOST_CLASSES_SHOWN = 15
+MOST_EQUATIONS = 4
+
+
+def print_scores(columns: Mapping[str, Mapping[str, float]], order: Sequence[str]) -> None:
+    rows = [[NAMES[name], *(scores.get(name) for scores in columns.values())] for name in order]
+    print_table(["", *columns], rows)
+
+
+def print_confusion(confusion: Array, classes: Sequence[Any]) -> None:
+    if len(classes) > MOST_CLASSES_SHOWN:
+        say("", f"The confusion matrix of {len(classes):,} classes is in --json.")
+        return
+    say("", "Confusion matrix (a row for each true class, a column for each predicted one):")
+    labels = list(map(str, classes))
+    print_table(["", *labels], [[c, *row] for c, row in zip(labels, confusion, strict=True)])
+
+
+def print_test(model: Model) -> None:
+    """The scores at training, and the equation if there is one."""
+    found, classes = model.findings, model.target.classes
+    say("", f"Scores on {found.test_rows:,} held-out rows ({found.method}):")
+    guessing = "guessing the commonest class" if classes else "guessing the mean"
+    print_scores({"model": found.test, guessing: found.baseline}, list(found.test))
+    if found.confusion is not None:
+        print_confusion(found.confusion, classes)
+    equations = model.equations()
+    for equation in equations if len(equations) <= MOST_EQUATIONS else ():
+        say("", *equation.lines(10 if len(equations) == 1 else 4))

@@ -1,0 +1,96 @@
+"""thalweg train"""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from thalweg.cli.options import Data, Drop, Json, Keep, Seed, Target, source
+from thalweg.cli.outputs import model_path, page_path
+from thalweg.cli.scores import print_test
+from thalweg.cli.terminal import note, print_json, print_table, say
+from thalweg.files import check_output
+from thalweg.phrases import count, listing
+from thalweg.tables.options import ReadOptions
+from thalweg.tables.read import read_table
+from thalweg.tables.table import Table
+from thalweg.workflow.families import MODELS
+from thalweg.workflow.model import Model
+from thalweg.workflow.training import Request, train_on
+
+_PLURALS = {"category": "categories"}
+
+
+def train(
+    data: Data,
+    reading: ReadOptions,
+    target: Target = None,
+    model: Annotated[str, typer.Option(help=f"auto, {', '.join(MODELS)}.")] = "auto",
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="The model file.")
+    ] = None,
+    report: Annotated[bool, typer.Option(help="Write a page beside the model file.")] = True,
+    task: Annotated[str | None, typer.Option(help="regression or classification.")] = None,
+    keep: Keep = None,
+    drop: Drop = None,
+    group: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Test on values of it not trained on.")
+    ] = None,
+    time: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Test on the latest rows.")
+    ] = None,
+    effort: Annotated[str, typer.Option(help="quick, normal or thorough.")] = "normal",
+    level: Annotated[float, typer.Option(help="The share that ranges should hold.")] = 0.9,
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Learn to predict one column of a table from the others, and save the model."""
+    request = Request(target, model, task, keep or (), drop or (), group, time, effort, level, seed)
+    if output:
+        check_output(output, data)
+    table = read_table(source(data), reading)
+    output = output or model_path(table)
+    check_output(output, table.paths)
+    page = page_path(output) if report else None
+
+    trained = train_on(table, reading, request)
+    trained.save(output)
+    if page:
+        trained.report(page)
+    if json:
+        print_json(trained.facts() | {"file": output, "report": page})
+        return
+    _print_reading(table, trained, inferred=not task)
+    _print_comparison(trained)
+    print_test(trained)
+    say("", *trained.findings.verdict, "")
+    note(*(f"Note: {warning}" for warning in trained.findings.warnings))
+    contents = " It contains training rows." * trained.stores_rows
+    say(f"Saved {output}, refitted on all {count(trained.findings.rows, 'row')}.{contents}")
+    if page:
+        say(f"The report is {page}.")
+
+
+def _print_reading(table: Table, model: Model, inferred: bool) -> None:
+    types = Counter(column.type for column in table.columns)
+    columns = listing(count(n, kind, _PLURALS.get(kind, "")) for kind, n in types.items())
+    say(f"Read {table.name} ({table.description}): {count(table.height, 'row')} of {columns}.")
+    target = model.target
+    what = count(len(target.classes), "class", "classes") if target.classes else "a quantity"
+    override = inferred and table.column(target.name).type == "number"
+    say(f"Task: {target.task}. {target.name} is {what}{' (--task overrides)' * override}.")
+    doubted = [use for use in model.findings.columns if use.reason and use.name != target.name]
+    for use in doubted[:20]:
+        say(f"{'Kept' if use.used else 'Left out'} {use.name}: {use.reason}.")
+    if doubted[20:]:
+        say(f"... and {len(doubted) - 20:,} more, which thalweg inspect lists.")
+
+
+def _print_comparison(model: Model) -> None:
+    lines = model.findings.comparison
+    if len(lines) > 1:
+        say("", "Compared on validation rows:")
+        error = "log loss" if model.target.classes else "RMSE"
+        print_table(["", error], [[line["label"], line["error"]] for line in lines])
+    say("", f"Model: {model.title}.")

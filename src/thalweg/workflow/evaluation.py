@@ -1,0 +1,112 @@
+"""How a model does on new rows whose true values are known."""
+
+from dataclasses import asdict, dataclass
+from functools import reduce
+from operator import add
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import polars as pl
+
+from thalweg.errors import InputError
+from thalweg.phrases import count, number
+from thalweg.rows import Array
+from thalweg.tables.overview import Overview, parts_with
+from thalweg.tables.table import Table
+from thalweg.workflow.scores import NAMES, Errors, Hits, errors, hits, ranking
+
+if TYPE_CHECKING:
+    from thalweg.workflow.model import Model
+
+MOST_SAMPLED = 200_000  # rows, for what cannot be summed piece by piece: drift and ROC AUC
+OTHER = "(a new class)"
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    rows: int
+    test: dict[str, float]  # on these rows
+    baseline: dict[str, float]  # of training's guess, on these rows
+    at_training: dict[str, float]
+    classes: list[Any] | None
+    confusion: Array | None
+    level: float
+    coverage: float | None
+    drift: dict[str, str]  # how each column that has drifted differs
+    warnings: list[str]
+
+    @classmethod
+    def of(cls, model: "Model", table: Table) -> Self:
+        target, found = model.target, model.findings
+        name = table.column(target.name).name
+        overview = Overview.of(table, MOST_SAMPLED, 0, [name])
+        if not overview.rows:
+            raise InputError(f"{table.name} has no value of {name!r} to compare predictions with.")
+
+        def predict(part: pl.DataFrame) -> Array:
+            predicted = model.blend.predict(part)
+            return np.pad(predicted, [(0, 0), (0, 1)]) if target.classes else predicted
+
+        tally: Any = hits if target.classes else errors
+        guess = np.append(found.guess, 0) if target.classes else found.guess
+        parts, inside, ranked = [], 0, {}
+        for part in parts_with(table, [name]):
+            y, predicted = target.values(part), predict(part)
+            parts.append((tally(y, predicted), tally(y, np.full_like(predicted, guess))))
+            if model.ranges:
+                low, high = model.ranges.around(part, predicted, found.level)
+                inside += np.count_nonzero((low <= y) & (y <= high))
+        if target.classes:
+            if len(parts) > 1:
+                y, predicted = target.values(overview.sample), predict(overview.sample)
+            ranked = ranking(y, predicted)
+        total, guessed = (reduce(add, each) for each in zip(*parts, strict=True))
+
+        said, classes, confusion = list(table.notes), None, None
+        if table.height > overview.rows:
+            said.append(f"Set aside {count(table.height - overview.rows, 'row')} with no {name}.")
+        if isinstance(total, Hits):
+            classes, confusion = [*target.classes, OTHER], total.confusion
+            if strangers := int(confusion[-1].sum()):
+                said.append(f"A class that training never saw is in {count(strangers, 'row')}.")
+            else:
+                classes, confusion = classes[:-1], confusion[:-1, :-1]
+        drifts = {p.name: p.drift(overview.sample[p.name]) for p in model.schema.profiles}
+        return cls(
+            overview.rows,
+            _scores(total, found.positive) | ranked,
+            _scores(guessed, found.positive) | dict.fromkeys(ranked, 0.5),
+            found.test,
+            classes,
+            confusion,
+            found.level,
+            inside / overview.rows if model.ranges else None,
+            {name: drift for name, drift in drifts.items() if drift},
+            said,
+        )
+
+    def remarks(self) -> list[str]:
+        name = "log_loss" if self.classes else "rmse"
+        now, before = self.test[name], self.at_training[name]
+        lines = [
+            f"On {count(self.rows, 'row')}, {NAMES[name]} is {number(now)}, "
+            f"against {number(before)} at training."
+        ]
+        if now >= self.baseline[name]:
+            lines.append("Here the model is no better than guessing.")
+        if self.coverage is not None:
+            lines.append(
+                f"{100 * self.level:g}% ranges held {self.coverage:.0%} of the true values."
+            )
+        drifted = [f"{name} has drifted: {how}." for name, how in self.drift.items()]
+        return lines + (drifted or ["No column has clearly drifted."])
+
+    def facts(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def __repr__(self) -> str:
+        return "\n".join(self.remarks() + self.warnings)
+
+
+def _scores(tally: Errors | Hits, positive: int | None) -> dict[str, float]:
+    return tally.scores(positive) if isinstance(tally, Hits) else tally.scores()

@@ -1,0 +1,85 @@
+"""The mean of several small networks, on broken lines through each number."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+import thalweg
+from thalweg.rows import Array, Block, MemoryRows, Rows
+from thalweg.rows.threads import side_by_side
+from thalweg.tables.encoder import Style
+from thalweg.workflow.families.base import Family, Problem, Setting
+from thalweg.workflow.predictor import output
+
+MEMBERS = (2, 6, 12)  # at each effort
+
+
+class Networks(Family):
+    """Validation finds how long to train. Later fits take that many steps, with no rows held out."""
+
+    name, label = "neural", "neural networks"
+    style = Style(limit=3, pieces=16, vocabulary=5_000)
+    costly = True
+
+    def title(self, model: Any) -> str:
+        return f"{len(model)} {self.label}"
+
+    def suits(self, problem: Problem) -> bool:
+        return problem.rows >= 200
+
+    def _network(self, rows: int, problem: Problem, seed: int, **given: Any) -> Any:
+        kind = thalweg.MLPClassifier if problem.classes else thalweg.MLPRegressor
+        return kind(
+            hidden_layer_sizes=(128, 128),
+            batch_size=_batch(rows),
+            learning_rate="constant",
+            learning_rate_init=2e-3,
+            alpha=0,
+            weight_decay=0.05,
+            dropout=0.1,
+            averaging=0.999,
+            scale=False,
+            random_state=1000 * problem.seed + seed,
+            **given,
+        )
+
+    def try_out(
+        self, rows: Rows, held_out: Block, settings: Sequence[Setting], problem: Problem
+    ) -> list[tuple[Setting, Array]]:
+        epochs = int(np.clip(1_000_000 / rows.count, 10, 200))
+        network = self._network(
+            rows.count,
+            problem,
+            0,
+            max_iter=epochs,
+            early_stopping=True,
+            n_iter_no_change=epochs // 8,
+        )
+        if problem.classes:  # a class with a row or two may be in the held-out rows alone
+            held_in = held_out[np.flatnonzero(np.isin(held_out.y, rows.labels()))]
+        else:
+            held_in = held_out
+        network.fit(rows, None, X_val=MemoryRows(held_in, finite=True))
+        setting = {"epochs": network.best_epoch_, "rows": rows.count}
+        return [(setting, output(network, held_out.X, problem.classes))]
+
+    def agree(self, settings: Sequence[Setting]) -> Setting:
+        return {key: float(np.mean([each[key] for each in settings])) for key in settings[0]}
+
+    def fit(self, rows: Rows, setting: Setting, problem: Problem) -> list[Any]:
+        # Many times the rows bear more steps, but need fewer passes.
+        epochs = math.ceil(setting["epochs"] * min(2 * setting["rows"] / rows.count, 1) ** 0.7)
+
+        def member(seed: int) -> Any:
+            network = self._network(
+                rows.count, problem, seed, max_iter=epochs, early_stopping=False
+            )
+            return network.fit(rows, None)
+
+        return side_by_side(member, range(MEMBERS[problem.effort] if problem.final else 2))
+
+
+def _batch(rows: int) -> int:
+    return 32 if rows < 1_000 else 64 if rows < 5_000 else 128 if rows < 20_000 else 256

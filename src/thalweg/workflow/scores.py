@@ -1,0 +1,109 @@
+"""Scores of predictions, tallied piece by piece so that a table need not fit in memory."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from thalweg.models import metrics
+from thalweg.rows import Array
+
+NAMES = {
+    "rmse": "RMSE",
+    "mae": "mean absolute error",
+    "r2": "R²",
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "log_loss": "log loss",
+    "roc_auc": "ROC AUC",
+    "precision": "precision",
+    "recall": "recall",
+    "f1": "F1",
+}
+
+
+def row_losses(y: Array, predicted: Array) -> Array:
+    """What models are compared by: each row's squared error, or its log loss."""
+    return (predicted - y) ** 2 if predicted.ndim == 1 else metrics.log_losses(y, predicted)
+
+
+def standard_error(values: Array) -> float:
+    """Of their mean."""
+    return float(values.std() / np.sqrt(max(len(values) - 1, 1)))
+
+
+@dataclass(frozen=True)
+class Errors:
+    """Of a quantity."""
+
+    rows: int
+    squared: float  # Σ (ŷ − y)²
+    absolute: float  # Σ |ŷ − y|
+    mean: float  # of y
+    scatter: float  # Σ (y − mean)²
+
+    def __add__(self, other: "Errors") -> "Errors":
+        rows, gap = self.rows + other.rows, other.mean - self.mean
+        return Errors(
+            rows,
+            self.squared + other.squared,
+            self.absolute + other.absolute,
+            self.mean + gap * other.rows / rows,
+            self.scatter + other.scatter + gap**2 * self.rows * other.rows / rows,
+        )
+
+    def scores(self) -> dict[str, float]:
+        scores = {"rmse": (self.squared / self.rows) ** 0.5, "mae": self.absolute / self.rows}
+        return scores | ({"r2": 1 - self.squared / self.scatter} if self.scatter else {})
+
+
+@dataclass(frozen=True)
+class Hits:
+    """Of classes."""
+
+    confusion: Array
+    loss: float  # Σ −log p
+
+    def __add__(self, other: "Hits") -> "Hits":
+        return Hits(self.confusion + other.confusion, self.loss + other.loss)
+
+    def scores(self, positive: int | None = None) -> dict[str, float]:
+        """Precision, recall and F1 are of the `positive` class, or else means over the classes."""
+        rows, present = self.confusion.sum(), self.confusion.sum(axis=1) > 0
+        each = metrics.precision_recall_f1(self.confusion)
+        which = present if positive is None else positive
+        precision, recall, f1 = (float(np.mean(score[which])) for score in each)
+        return {
+            "accuracy": float(self.confusion.trace() / rows),
+            "balanced_accuracy": float(each[1][present].mean()),
+            "log_loss": float(self.loss / rows),
+            "precision": precision,
+            "recall": recall,
+            "f1": f1,
+        }
+
+
+def errors(y: Array, predicted: Array) -> Errors:
+    error = predicted - y
+    scatter = len(y) * float((y - y[0]).var())
+    return Errors(len(y), float(error @ error), float(abs(error).sum()), float(y.mean()), scatter)
+
+
+def hits(y: Array, probability: Array) -> Hits:
+    confusion = metrics.confusion_matrix(y, probability.argmax(axis=1), probability.shape[1])
+    return Hits(confusion, float(metrics.log_losses(y, probability).sum()))
+
+
+def ranking(y: Array, probability: Array) -> dict[str, float]:
+    """The ROC AUC of each class against the rest, averaged; nothing if there is only one."""
+    present = np.unique(y)
+    if len(present) < 2:
+        return {}
+    return {
+        "roc_auc": float(np.mean([metrics.roc_auc(y == k, probability[:, k]) for k in present]))
+    }
+
+
+def scores(y: Array, predicted: Array, positive: int | None = None) -> dict[str, float]:
+    if predicted.ndim == 1:
+        return errors(y, predicted).scores()
+    return hits(y, predicted).scores(positive) | ranking(y, predicted)
