@@ -29,10 +29,10 @@ def _exp_minus(t: float) -> float:
 
 
 @kernel
-def _tile(rows: Any, panel: Any, degree: int, room: Any) -> Any:
-    """The kernel between some rows and one panel, written in `room`."""
+def _tile(rows: Any, panel: Any, degree: int, room: Any, begun: bool) -> Any:
+    """The kernel between some rows and one panel, in `room`, where the product may have `begun`."""
     tile, flat = room[: len(rows)], room.reshape(-1)
-    product(rows, panel, tile, False)
+    product(rows, panel, tile, begun)
     if degree < 0:
         for i in range(tile.size):
             flat[i] = _exp_minus(flat[i])
@@ -49,12 +49,17 @@ def _tile(rows: Any, panel: Any, degree: int, room: Any) -> Any:
 
 
 @kernel
-def fill(rows: Any, panels: Any, degree: int, room: Any, K: Any) -> None:
-    """K[i, j] = the kernel between row i and point j."""
+def fill(rows: Any, panels: Any, degree: int, room: Any, begun: bool, K: Any) -> None:
+    """K[i, j] = the kernel between row i and point j. If `begun`, K holds part of the products."""
     width = panels.shape[2]
     for first in range(0, len(rows), TILE_ROWS):
+        strip = rows[first : first + TILE_ROWS]
         for b in range(len(panels)):
-            tile = _tile(rows[first : first + TILE_ROWS], panels[b], degree, room)
+            for i in range(len(strip) if begun else 0):
+                place = K[first + i, b * width : (b + 1) * width]
+                for j in range(len(place)):
+                    room[i, j] = place[j]
+            tile = _tile(strip, panels[b], degree, room, begun)
             for i in range(len(tile)):
                 place = K[first + i, b * width : (b + 1) * width]
                 for j in range(len(place)):
@@ -71,14 +76,37 @@ def add_sums(rows: Any, panels: Any, degree: int, room: Any, weights: Any, sums:
             for c in range(len(some)):
                 some[c, i] = weights[first + i, c]
         for b in range(len(panels)):
-            product(some, _tile(strip, panels[b], degree, room), sums[b], True)
+            tile = _tile(strip, panels[b], degree, room, np.bool_(False))
+            product(some, tile, sums[b], np.bool_(True))  # a literal would be compiled for anew
 
 
 @kernel
-def gather(K: Any, rows: Any, columns: Any) -> Any:
-    """K[rows][:, columns], without the copy between."""
-    part = np.empty((len(rows), len(columns)))
-    for a, i in enumerate(rows):
-        for b, j in enumerate(columns):
-            part[a, b] = K[i, np.uint64(j)]
-    return part
+def mirror(K: Any, first: int, last: int) -> None:
+    """K[:first, first:last] = K[first:last, :first]ᵀ, a cache line at a time."""
+    for start in range(first, last, 8):
+        for j in range(first):
+            for i in range(np.uint64(start), np.uint64(min(start + 8, last))):
+                K[j, i] = K[i, j]
+
+
+@kernel
+def add_rare(
+    starts: Any,
+    ends: Any,
+    columns: Any,
+    values: Any,
+    column_starts: Any,
+    points: Any,
+    point_values: Any,
+    count: int,
+    K: Any,
+) -> None:
+    """K += A·Bᵀ for the first `count` points of B. A is stored by rows, and B by columns."""
+    for i in range(len(starts)):
+        row = K[i]
+        for a in range(starts[i], ends[i]):
+            column, value = columns[a], values[a]
+            for b in range(np.uint64(column_starts[column]), np.uint64(column_starts[column + 1])):
+                if points[b] >= count:
+                    break
+                row[points[b]] += value * point_values[b]

@@ -10,6 +10,7 @@ import numpy as np
 from thalweg.kernels.compiler import kernel
 
 INDEX_MASK = 2**12 - 1  # so K may have up to 4,096 rows
+EPS = float(np.finfo(float).eps)
 FLATTEST = 1e-300  # stands in for the zero curvature between two copies of a row
 
 
@@ -42,6 +43,22 @@ def slopes(residual: Any, beta: Any, lower: Any, upper: Any, epsilon: float) -> 
         below, above = _tolls(beta[k], lower[k], upper[k], epsilon)
         gain[k], cost[k] = residual[k] - above, residual[k] - below
     return gain, cost
+
+
+@kernel
+def standing(
+    residual: Any, beta: Any, lower: Any, upper: Any, epsilon: float, diagonal: Any
+) -> tuple[float, float, float]:
+    """The gap, how far rounding leaves it in doubt, and b."""
+    gain, cost, total, free, squares, largest = -np.inf, np.inf, 0.0, 0, 0.0, 0.0
+    for k in range(len(beta)):
+        below, above = _tolls(beta[k], lower[k], upper[k], epsilon)
+        gain, cost = max(gain, residual[k] - above), min(cost, residual[k] - below)
+        if lower[k] < beta[k] < upper[k] and beta[k] != 0:
+            total, free = total + residual[k] - above, free + 1
+        squares, largest = squares + abs(diagonal[k]) * beta[k] ** 2, max(largest, abs(diagonal[k]))
+    doubt = 4 * EPS * np.sqrt(largest) * np.sqrt(squares)
+    return gain - cost, doubt, total / free if free else (gain + cost) / 2
 
 
 @kernel
@@ -148,6 +165,16 @@ def add_rows(K: Any, rows: Any, weights: Any, total: Any) -> None:
         if weight != 0:
             for k in range(len(total)):
                 total[k] += weight * K[i, k]
+
+
+@kernel
+def gather(K: Any, rows: Any) -> Any:
+    """K[rows][:, rows], without the copy between."""
+    part = np.empty((len(rows), len(rows)))
+    for a in range(len(rows)):
+        for b in range(len(rows)):
+            part[a, b] = K[rows[a], np.uint64(rows[b])]
+    return part
 
 
 @kernel

@@ -9,7 +9,7 @@ import numpy as np
 from thalweg.errors import InputError
 from thalweg.models.base import Estimator, estimator
 from thalweg.models.inputs import as_matrix
-from thalweg.models.kernel_matrix import KernelMatrix
+from thalweg.models.kernel_matrix import kernel_matrix
 from thalweg.models.parameters import check_choice, check_number
 from thalweg.models.similarity import Kernel, Mapped, choose_gamma, kept
 from thalweg.optimize.smo import Gram, smo
@@ -55,10 +55,10 @@ class KernelMachine(Estimator):
                 raise
             raise InputError(f"{error} {name} needs all its rows in memory. {remedy}") from None
 
-    def _gram(self, rows: Rows, X: Matrix) -> KernelMatrix:
+    def _gram(self, rows: Rows, X: Matrix) -> Gram:
         """Choose γ from the `rows`, and give the kernel matrix of their features X."""
         self.gamma_ = choose_gamma(self.gamma, rows)
-        return KernelMatrix(self._kernel().on(X, rows.origin), self.cache_size * MEGABYTE)
+        return kernel_matrix(self._kernel().on(X, rows.origin), self.cache_size * MEGABYTE)
 
     def _kernel(self) -> Kernel:
         return Kernel(self.kernel, self.gamma_, self.degree, self.coef0)
@@ -74,20 +74,18 @@ class KernelMachine(Estimator):
         cap = STEPS_AT_LEAST + STEPS_A_ROW * len(target) if self.max_iter < 0 else self.max_iter
         return smo(K, target, lower, upper, epsilon, float(self.tol), int(cap))
 
-    def _keep(self, rows: Mapped, support: Array, beta: Array, b: Array) -> None:
+    def _keep(self, X: Matrix, origin: Array, support: Array, beta: Array, b: Array) -> None:
         """Remember the rows that have a part in any machine."""
         self.support_, self.dual_coef_, self.intercept_ = support.astype(np.int32), beta, b
-        self.support_vectors_ = kept(rows.X[support])
+        self.support_vectors_ = kept(X[support])
         for stale in ("coef_", "_vectors"):
             vars(self).pop(stale, None)
         if self.kernel == "linear":
             # Since Σβ = 0, the slopes can be summed about the origin, where no digits cancel.
-            centred = as_matrix(self.support_vectors_).minus(rows.origin) if len(support) else None
-            self.coef_ = np.zeros((len(b), rows.X.shape[1]))
-            if centred is not None:
-                parts = [centred[group].tdot(beta.T[group]) for group in self._groups()]
-                self.coef_ = self._by_machine(np.hstack(parts)).T.copy()
-            self.intercept_ = b - self.coef_ @ rows.origin
+            centred = X[support].to_host().minus(origin)
+            parts = [centred[group].tdot(beta.T[group]) for group in self._groups()]
+            self.coef_ = self._by_machine(np.hstack(parts)).T.copy()
+            self.intercept_ = b - self.coef_ @ origin
         self._vectors  # noqa: B018  made now, so that predicting changes nothing
 
     def _groups(self) -> list[slice]:
@@ -107,10 +105,10 @@ class KernelMachine(Estimator):
 
     def _margins(self, X: Matrix) -> Array:
         """(n, machines): f(x)."""
+        if hasattr(self, "coef_"):
+            return X.affine(self.coef_.T, self.intercept_)
         if (vectors := self._vectors) is None:
-            slopes = getattr(self, "coef_", None)
-            zero = np.zeros((len(self.intercept_), X.shape[1])) if slopes is None else None
-            return X.affine((zero if slopes is None else slopes).T, self.intercept_)
+            return X.beside(np.tile(self.intercept_, (X.shape[0], 1)))
         sums = vectors.sums(vectors.like(X), self.dual_coef_.T, self._groups())
         return self._by_machine(sums) + X.beside(self.intercept_)
 

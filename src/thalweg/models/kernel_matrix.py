@@ -1,94 +1,112 @@
-"""The kernel matrix of the training rows, as the solver sees it: stored only within a budget."""
+"""The kernel matrix of the training rows, as the solver sees it: stored only within a budget.
+
+With few columns a kernel value is made as fast as it is fetched, so nothing large is stored.
+"""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
-from thalweg.models.similarity import Mapped
+from thalweg.models.similarity import COMPILED, Mapped
 from thalweg.optimize.smo import SMALL, Gram
-from thalweg.rows import Array, Dense
+from thalweg.rows import Array
 from thalweg.rows.arrays import to_host
-from thalweg.rows.threads import side_by_side
+from thalweg.rows.threads import limit_threads, side_by_side, thread_count
 
 Result = TypeVar("Result")
 
-AT_ONCE = 4
-NARROW = 12  # columns; with so few, a kernel value is made faster than it is fetched
+COSTLY = 100  # multiplications for a kernel value, from which it is worth keeping
+AT_ONCE = 4  # machines whose caches fill the budget
+FEW = 100  # rows in a machine that is done before another thread has woken
 
 
 class KernelMatrix:
-    """K among some rows. If all of it fits in `budget` bytes, each row is kept once it is made.
+    """K among some rows, made in tiles as it is needed. The latest costly rows of it are kept."""
 
-    If not, it is made anew in tiles, and the budget passes to the parts that the solver picks.
-    """
+    def __init__(self, rows: Any, diagonal: Array, budget: float) -> None:
+        self.rows, self.diagonal, self.budget = rows, diagonal, budget
+        room = int(budget // (8 * len(rows)))
+        self.capacity = room if rows.cost >= COSTLY and room >= SMALL else 0
+        self.kept: Array = None
 
-    def __init__(self, rows: Mapped, budget: float) -> None:
-        self.rows, self.budget, n = rows, budget, len(rows)
-        X = rows.X
-        cheap = X.xp is not np or (isinstance(X, Dense) and X.shape[1] <= NARROW)
-        self.keeps = n > SMALL and 8 * n * n <= budget and not cheap
-        self.keeps &= rows.kernel.name != "linear"
-        if self.keeps:
-            self.kept, self.slot, self.used = np.empty((n, n)), np.full(n, -1), 0
-
-    def __getitem__(self, rows: Array) -> "KernelMatrix | Stored":
-        if not self.keeps:
-            return KernelMatrix(self.rows[rows], self.budget)
-        return Stored(self.kept, self._slots(rows), rows)
-
-    def diagonal(self) -> Array:
-        return self.rows.diagonal()
+    def __getitem__(self, rows: Array) -> Gram:
+        if len(rows) > SMALL:
+            self.kept = None  # the budget passes to the part
+        return _within(self.rows[rows], self.diagonal[rows], self.budget)
 
     def matrix(self) -> Array:
-        # It is symmetric, so either memory order will do.
-        K = to_host(self.rows.values(self.rows))
-        return np.ascontiguousarray(K if K.flags.c_contiguous else K.T)
+        return self.rows.matrix()
 
     def times(self, rows: Array, weights: Array) -> Array:
-        if self.keeps:
-            return _combined(self.kept, self._slots(rows), weights)
-        if not len(rows):
-            return np.zeros(len(self.rows))
-        some = self.rows[rows]
-        sums = some.slopes_times if some.kernel.name == "linear" else some.sums
-        return to_host(sums(self.rows, weights[:, None]))[:, 0]
-
-    def each(self, work: Callable[[Gram, int], Result], subsets: list[Array]) -> list[Result]:
-        """`work(the matrix of subsets[m], m)` for each m, within one budget."""
-        budget = self.budget / min(len(subsets), AT_ONCE)
-        return side_by_side(
-            lambda m: work(KernelMatrix(self.rows[subsets[m]], budget), m), range(len(subsets))
-        )
-
-    def _slots(self, rows: Array) -> Array:
-        """Where these rows of K are kept, making those that are not there yet."""
-        if len(new := rows[self.slot[rows] < 0]):
-            first, self.used = self.used, self.used + len(new)
-            self.rows[new].values(self.rows, out=self.kept[first : self.used])
-            self.slot[new] = np.arange(first, self.used)
-        return self.slot[rows]
+        if not self.capacity or len(rows) > SMALL:
+            return to_host(self.rows[rows].sums(self.rows, weights[:, None]))[:, 0]
+        n = len(self.rows)
+        if self.kept is None:
+            self.kept, self.slot, self.next = np.empty((self.capacity, n)), np.full(n, -1), 0
+        there = self.slot[rows] >= 0
+        total = _combined(self.kept, self.slot[rows[there]], weights[there])
+        if len(new := rows[~there]):  # they replace the oldest
+            first = self.next if self.next + len(new) <= self.capacity else 0
+            self.next = first + len(new)
+            self.slot[(self.slot >= first) & (self.slot < self.next)] = -1
+            self.slot[new] = np.arange(first, self.next)
+            self.rows[new].values(self.rows, self.kept[first : self.next])
+            total += _combined(self.kept, self.slot[new], weights[~there])
+        return total
 
 
 class Stored:
-    """K[rows][:, columns] of a matrix at hand."""
+    """K among `some` rows of a matrix at hand, by default all of them."""
 
-    def __init__(self, K: Array, rows: Array, columns: Array) -> None:
-        from thalweg.kernels.similarity import gather
-
-        self.K = gather(K, rows, columns)
+    def __init__(self, K: Array, some: Array = None) -> None:
+        self.K, self.some = K, some
+        self.diagonal = K.diagonal().copy() if some is None else K.diagonal()[some]
 
     def __getitem__(self, rows: Array) -> "Stored":
-        return Stored(self.K, rows, rows)
-
-    def diagonal(self) -> Array:
-        return self.K.diagonal()
+        return Stored(self.K, rows if self.some is None else self.some[rows])
 
     def matrix(self) -> Array:
-        return self.K
+        from thalweg.kernels.smo import gather
+
+        return self.K if self.some is None else gather(self.K, self.some)
 
     def times(self, rows: Array, weights: Array) -> Array:
-        return _combined(self.K, rows, weights)
+        if self.some is None:
+            return _combined(self.K, rows, weights)
+        return _combined(self.K, self.some[rows], weights)[self.some]
+
+
+def kernel_matrix(rows: Mapped, budget: float) -> Gram:
+    """K among all the training rows, in at most `budget` bytes."""
+    packs = len(rows) ** 2 >= COMPILED and rows.kernel.name != "linear"
+    diagonal = rows.diagonal()
+    return _within((rows.packed if packs else None) or rows, diagonal, budget)
+
+
+def _within(rows: Any, diagonal: Array, budget: float) -> Gram:
+    n = len(rows)
+    if n <= SMALL or (rows.cost >= COSTLY and 8 * n * n <= budget):
+        return Stored(rows.matrix())
+    return KernelMatrix(rows, diagonal, budget)
+
+
+def each_part(K: Gram, parts: list[Array], work: Callable[[Gram, int], Result]) -> list[Result]:
+    """`work(K among parts[m], m)` for each m, side by side."""
+
+    def one(m: int) -> Result:
+        if isinstance(K, KernelMatrix):
+            share = K.budget / min(len(parts), AT_ONCE)
+            return work(_within(K.rows[parts[m]], K.diagonal[parts[m]], share), m)
+        return work(K[parts[m]], m)
+
+    if sum(map(len, parts)) < FEW * len(parts):
+        return [one(m) for m in range(len(parts))]
+    threads = thread_count()
+    if isinstance(K, KernelMatrix) and K.rows.cost >= COSTLY and max(map(len, parts)) > SMALL:
+        threads = min(threads, AT_ONCE)
+    with limit_threads(threads):
+        return side_by_side(one, range(len(parts)))
 
 
 def _combined(K: Array, rows: Array, weights: Array) -> Array:

@@ -38,7 +38,7 @@ class Nystroem(Transformer):
         seed = int(generator(self.random_state).integers(2**31))
         self.components_ = kept(rows.sample(self.n_components, seed).X)
         vars(self).pop("_landmarks", None)
-        strength, U = np.linalg.eigh(self._landmarks.values(self._landmarks))
+        strength, U = np.linalg.eigh(self._landmarks.matrix())
         useful = np.flatnonzero(strength > SMALLEST * strength[-1])[::-1]
         self.normalization_ = (U[:, useful] / np.sqrt(strength[useful])).T.copy()
         return self

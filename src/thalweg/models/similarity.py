@@ -4,13 +4,14 @@
     rbf     K(x, z) = exp(−γ·‖x − z‖²)
     poly    K(x, z) = (γ·x·z + coef0)^degree
 
-Every value is float64. They are made in tiles, so memory never grows as rows × rows unless asked to.
+Values are float64, and are made in tiles: by array code here, which runs on any device, or by the
+compiled loops of `kernel_tiles` when there are many on the host.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,12 +19,14 @@ from thalweg.errors import InputError
 from thalweg.models.parameters import check_choice, check_number
 from thalweg.rows import Array, Dense, Matrix, Rows
 from thalweg.rows.arrays import to_host
-from thalweg.rows.distances import SPARSEST_DENSE, Points, rounding, squared_norms, typical_row
+from thalweg.rows.distances import Points, rounding, squared_norms, typical_row
 from thalweg.rows.moments import moments
-from thalweg.rows.threads import side_by_side, thread_count
+from thalweg.rows.threads import side_by_side
+
+if TYPE_CHECKING:
+    from thalweg.models.kernel_tiles import Packed
 
 COMPILED = 2**16  # kernel values; fewer are not worth packing rows and loading the compiler for
-SHARED = 2**23  # multiplications; fewer are done before another thread has woken
 TILE, DEVICE_TILE = 2**18, 2**26  # kernel values at a time in array code
 FAR = 1e5  # γ·‖x − origin‖², past which distances by products lose digits that matter
 
@@ -91,19 +94,16 @@ class Mapped:
             raise InputError("The kernel's values are too large to square. Standardise X.")
         return diagonal
 
-    def values(self, other: "Mapped", out: Array = None) -> Array:
-        """(m, n): K(z, x) for the n other rows x; beside them, or in `out` on the host."""
-        if not self._compiles(other):
-            if out is None:
-                return other._in_tiles(self._against, len(self)).T
-            out[...] = to_host(other._in_tiles(self._against, len(self))).T
-            return out
-        from thalweg.kernels.similarity import fill
+    def matrix(self) -> Array:
+        """(m, m): K among these rows, on the host."""
+        if len(self) ** 2 >= COMPILED and self.packed is not None:
+            return self.packed.matrix()
+        return np.ascontiguousarray(to_host(self._in_tiles(self._against, len(self))))
 
-        K = np.empty((len(self), len(other))) if out is None else out
-        rows, panels = self._rows, other._panels
-        self._share(len(rows), other, lambda s, *rest: fill(rows[s], panels, *rest, K[s]))
-        return K
+    def values(self, other: "Mapped", out: Array) -> Array:
+        """(m, n): K(z, x) for the n other rows x, written in `out` on the host."""
+        out[...] = to_host(other._in_tiles(self._against, len(self))).T
+        return out
 
     def sums(self, other: "Mapped", weights: Array, groups: Sequence[slice] = ()) -> Array:
         """(n, k): Σⱼ K(zⱼ, x)·weights[j] for each other row x, beside it. `weights` is (m, k).
@@ -111,33 +111,45 @@ class Mapped:
         With `groups` of the rows z, each group's k sums, side by side.
         """
         if len(weights) != len(self) or other.X.shape[1] != self.X.shape[1]:
-            raise InputError("This model's arrays do not belong together.")  # only a forged file
-        groups, xp = groups or [slice(0, len(self))], other.X.xp
-        if not self._compiles(other):
-            there = other.X.beside(weights)
+            raise InputError("This model's arrays do not belong together.")  # an altered file
+        xp = other.X.xp
+        if self.kernel.name == "linear" and not groups:
+            return other._centred @ self._centred.tdot(self.X.beside(weights))
+        if xp is np and len(self) * len(other) >= COMPILED and len(other) >= 8:
+            if (packed := self.packed) is not None:
+                return packed.sums(packed.packing(other.X), weights, groups)
+        there, groups = other.X.beside(weights), groups or [slice(0, len(self))]
 
-            def grouped(X: Matrix) -> Array:
-                K = self._against(X)
-                return xp.concat([K[:, group] @ there[group, :] for group in groups], axis=1)
+        def grouped(X: Matrix) -> Array:
+            K = self._against(X)
+            return xp.concat([K[:, group] @ there[group, :] for group in groups], axis=1)
 
-            return other._in_tiles(grouped, len(self))
-        from thalweg.kernels.similarity import add_sums
+        return other._in_tiles(grouped, len(self))
 
-        rows, panels, w = self._rows, other._panels, np.array(weights, float, order="C")
-        sums = np.zeros((len(groups), len(panels), w.shape[1], panels.shape[2]))
+    @property
+    def cost(self) -> int:
+        """About how many multiplications on the host a kernel value is worth."""
+        if self.X.xp is not np:
+            return 0
+        width = self.X.entries // len(self)
+        return width // 8 if self.kernel.name == "linear" else width + 200
 
-        def add(part: slice, degree: int, room: Array) -> None:
-            for group, total in zip(groups, sums, strict=True):
-                add_sums(rows[group], panels[part], degree, room, w[group], total[part])
+    @cached_property
+    def packed(self) -> "Packed | None":
+        """These rows for compiled loops, unless they are on a device or too far apart."""
+        if self.X.xp is not np:
+            return None
+        from thalweg.models.kernel_tiles import Packing, common_columns
 
-        self._share(len(panels), other, add)
-        return sums.transpose(1, 3, 0, 2).reshape(-1, len(groups) * w.shape[1])[: len(other)]
-
-    def slopes_times(self, other: "Mapped", weights: Array) -> Array:
-        """`sums` for a linear kernel, which needs no kernel values."""
-        return other._centred @ self._centred.tdot(self.X.beside(weights))
-
-    # In array code.
+        name, gamma, degree, coef0 = astuple(self.kernel)
+        if name == "linear":
+            gamma, degree, coef0 = 1, 1, 0
+        degree, common = (
+            -1 if name == "rbf" else abs(int(degree)),
+            common_columns(self.X, self.origin),
+        )
+        packed = Packing(self.origin, np.sqrt(gamma), degree, coef0, common)(self.X)
+        return packed if name != "rbf" or packed.rows[:, -2].max() <= FAR else None
 
     @cached_property
     def _centred(self) -> Matrix:
@@ -177,47 +189,3 @@ class Mapped:
             pairs = i[first : first + step], j[first : first + step]
             squares[pairs] = (A[pairs[0]] - B[pairs[1]]).power(2).sum(axis=1)
         return squares
-
-    # In compiled loops.
-
-    def _compiles(self, other: "Mapped") -> bool:
-        if len(self) * len(other) < COMPILED or not (self._packs and other._packs):
-            return False
-        return self.kernel.name != "rbf" or self._rows[:, -2].max() <= FAR
-
-    @property
-    def _packs(self) -> bool:
-        X = self.X
-        return X.xp is np and X.shape[0] * X.shape[1] <= SPARSEST_DENSE * X.entries
-
-    def _packed(self, pack: Callable[..., Array]) -> Array:
-        scale = 1.0 if self.kernel.name == "linear" else np.sqrt(self.kernel.gamma)
-        return pack(self.X.to_dense(), self.origin, scale, np.float64)
-
-    @cached_property
-    def _rows(self) -> Array:
-        from thalweg.kernels.distances import pack_rows
-
-        rows = self._packed(pack_rows)
-        if self.kernel.name != "rbf":  # against a panel, these give γ·z·x + coef0
-            rows *= -0.5
-            rows[:, -2:] = self.kernel.coef0 * (self.kernel.name == "poly"), 0
-        return rows
-
-    @cached_property
-    def _panels(self) -> Array:
-        from thalweg.kernels.distances import pack_panels
-
-        return self._packed(pack_panels)
-
-    def _share(self, count: int, other: "Mapped", work: Callable[..., None]) -> None:
-        """Call `work(part, degree, room)` on parts of range(count). No value depends on the cut."""
-        from thalweg.kernels.distances import aligned
-        from thalweg.kernels.similarity import TILE_ROWS
-
-        degree = {"rbf": -1, "linear": 1}.get(self.kernel.name, int(self.kernel.degree))
-        shape = TILE_ROWS, other._panels.shape[2]
-        worth = len(self) * len(other) * (self.X.shape[1] + 20) // SHARED
-        step = -(-count // (min(thread_count(), worth) if worth > 1 else 1))
-        parts = [slice(first, first + step) for first in range(0, count, step)]
-        side_by_side(lambda part: work(part, degree, aligned(shape, np.float64)), parts)

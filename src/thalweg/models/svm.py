@@ -12,7 +12,7 @@ from thalweg.models import contests
 from thalweg.models.base import Regressor, estimator, fitting
 from thalweg.models.classifier import Classifier
 from thalweg.models.kernel_machine import KernelMachine
-from thalweg.models.kernel_matrix import KernelMatrix
+from thalweg.models.kernel_matrix import each_part
 from thalweg.models.parameters import check_choice, check_number, generator
 from thalweg.models.platt import FOLDS, folds, platt
 from thalweg.optimize.losses import sigmoid
@@ -75,7 +75,7 @@ class SVC(KernelMachine, Classifier):
                 advance()
                 return solution
 
-            solutions = K.each(contest, entrants)
+            solutions = each_part(K, entrants, contest)
         max(solutions, key=lambda solution: bool(solution.trouble)).warn_if_short(self)
 
         beta = np.zeros((k - 1, len(y)))
@@ -85,7 +85,8 @@ class SVC(KernelMachine, Classifier):
         support = order[beta.any(axis=0)[order]]
         self.n_support_ = np.bincount(y[support], minlength=k).astype(np.int32)
         self.n_iter_ = np.array([solution.steps for solution in solutions])
-        self._keep(K.rows, support, beta[:, support], np.array([s.x[-1] for s in solutions]))
+        b = np.array([solution.x[-1] for solution in solutions])
+        self._keep(block.X, rows.origin, support, beta[:, support], b)
 
         vars(self).pop("sigmoids_", None)
         if self.probability:
@@ -107,7 +108,7 @@ class SVC(KernelMachine, Classifier):
         return self._solve(K, sign, lower, upper, 0.0)
 
     def _held_out(
-        self, K: KernelMatrix, entrants: list[Array], signs: list[Array], box: Array, fold: Array
+        self, K: Gram, entrants: list[Array], signs: list[Array], box: Array, fold: Array
     ) -> list[Array]:
         """Each row's margin in each of its contests, by a machine that did not see its fold."""
 
@@ -117,10 +118,10 @@ class SVC(KernelMachine, Classifier):
                 if out.any():
                     x = self._separate(gram, signs[m], box[some] * ~out).x
                     used = np.flatnonzero(x[:-1])
-                    margins[out] = gram.times(used, x[used])[out] + x[-1]
+                    margins[out] = x[-1] + (gram.times(used, x[used])[out] if len(used) else 0)
             return margins
 
-        return K.each(cross_validate, entrants)
+        return each_part(K, entrants, cross_validate)
 
     def _groups(self) -> list[slice]:
         if len(self.classes_) == 2:
@@ -199,7 +200,8 @@ class SVR(KernelMachine, Regressor):
         solution.warn_if_short(self)
         support = np.flatnonzero(solution.x[:-1])
         self.n_support_, self.n_iter_ = np.array([len(support)], np.int32), solution.steps
-        self._keep(K.rows, support, solution.x[None, support], solution.x[-1:] + level)
+        beta, b = solution.x[None, support], solution.x[-1:] + level
+        self._keep(block.X, rows.origin, support, beta, b)
         return self
 
     def _predict(self, X: Matrix) -> Array:
