@@ -167,4 +167,4 @@ def test_what_cannot_be_read_is_refused_with_its_cause(read, content, message):
 def test_an_archive_that_unpacks_without_end_is_refused(read, monkeypatch):
     monkeypatch.setattr("thalweg.tables.limits.ALWAYS_UNPACKED_BYTES", 1000)
     with pytest.raises(InputError, match="unpacks to over 200 times"):
-        read(gzip.compress(b"1,2\n" * 500_000))
+        read(gzip.compress(b"1,2\n" * 500_000), memory=1)

@@ -59,7 +59,7 @@ def test_the_file_outranks_the_model_where_it_speaks(read, like):
 def test_a_file_without_a_header_may_have_the_target(read, like):
     table = read("9,5;1.234;01/02/2024;01067;ja;Köln\n", like, "Preis")
     assert table.values.row(0, named=True) == {"Preis": 9.5} | ROW
-    with pytest.raises(InputError, match="2 columns.*the model needs 5"):
+    with pytest.raises(InputError, match=r"2 columns.*the model needs 5"):
         read("1;2\n", like, "Preis")
 
 
@@ -86,3 +86,24 @@ def test_pairs(like):
     for pair, message in mistakes.items():
         with pytest.raises(InputError, match=message):
             table_of_pairs([pair], like)
+
+
+def test_a_file_without_a_header_may_have_only_the_columns_in_use(saved, like):
+    table = read_table(
+        saved("850;Köln\n"), like=like, target="Preis", needed=["Stadt", "Wohn Fläche"]
+    )
+    assert table.values.row(0, named=True) == {"Wohn Fläche": 850, "Stadt": "Köln"}
+
+
+@pytest.mark.parametrize(
+    ("trained", "given", "value"),
+    [
+        ("0.5", "1,234", 1.234),
+        ("2500.5", "1.234", 1234),
+        ("2500.5", "1,234", 1234),
+        ("2,5", "1.234", 1.234),
+    ],
+)
+def test_the_sizes_seen_in_training_settle_a_doubtful_mark(read, trained, given, value):
+    like = read(f"x;n\n{trained};1\n").columns
+    assert read(f"x;n\n{given};1\n", like).values["x"][0] == value

@@ -134,3 +134,10 @@ def test_a_real_file_outranks_a_bundled_name(saved, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     saved("a\n1\n", "ames")
     assert (read_table("ames").height, read_table("ames").default_target) == (1, None)
+
+
+def test_a_frame_remembers_booleans_and_integers():
+    frame = pd.DataFrame(
+        {"b": [True], "i": [1], "c": pd.Categorical([1]), "s": pd.Categorical(["1"])}
+    )
+    assert [column.native for column in read_table(frame).columns] == ["bool", "int", "int", ""]

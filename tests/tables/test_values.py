@@ -131,7 +131,7 @@ def test_the_user_can_overrule_any_type(column):
     assert column([20, 60, "20.0"], types={"x": "category"})[:2] == ("category", ["20", "60", "20"])
     assert column(["a", "a"], types={"x": "text"})[0] == "text"
     assert column([45355], types={"x": "date"})[1] == [datetime(2024, 3, 4)]
-    with pytest.raises(InputError, match="no column 'xx'. Did you mean 'x'"):
+    with pytest.raises(InputError, match=r"no column 'xx'\. Did you mean 'x'"):
         column([1], types={"xx": "text"})
     with pytest.raises(InputError, match="must be one of number"):
         column([1], types={"x": "integer"})

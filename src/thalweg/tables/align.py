@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 import polars as pl
 
 from thalweg.errors import InputError
-from thalweg.phrases import count
+from thalweg.phrases import count, listing
 from thalweg.tables.column import Column, distinct_names, match_names, unnamed
 from thalweg.tables.grid import Grid, Piece
 
@@ -34,26 +34,25 @@ class Stack:
         position = {name: j for j, name in enumerate(own)}
         return [position[matches[name]] if name in matches else None for name in self.names]
 
-    def pieces(self, floats: Collection[int] = ()) -> Iterator[tuple[Grid, Piece]]:
+    def pieces(self, verbatim: Collection[int]) -> Iterator[tuple[Grid, Piece]]:
         for grid, positions in zip(self.grids, self._positions, strict=True):
-            in_order = positions == list(range(len(positions)))
-            for piece in grid.pieces(floats if in_order else ()):
-                absent = (
-                    piece.rows.clear(len(piece.rows)).cast(pl.String)
-                    if None in positions
-                    else piece.rows
-                )
+            for piece in grid.pieces({at for j in verbatim if (at := positions[j]) is not None}):
+                absent = pl.Series(dtype=pl.String).extend_constant(None, len(piece.rows))
                 columns = [absent if j is None else piece.columns[j] for j in positions]
                 yield grid, Piece(columns, piece.rows)
 
 
-def model_names(stack: Stack, like: Sequence[Column], target: str | None) -> list[str]:
+def model_names(
+    stack: Stack, like: Sequence[Column], target: str | None, needed: Sequence[str]
+) -> list[str]:
     """The name for each column of the stack: the model's, where it has that column."""
     grid, wanted = stack.grids[0], [column.name for column in like]
     found = match_names(wanted, stack.names)
     nameless = bool(like) and all(name.startswith(unnamed(0)[:-1]) for name in wanted)
     if like and (not grid.has_header or (nameless and not found)):
-        found = _by_position(grid, stack.names, wanted, target or wanted[-1])
+        inputs = [name for name in wanted if name != (target or wanted[-1])]
+        used = [name for name in inputs if name in needed] or inputs
+        found = _by_position(grid, stack.names, [wanted, inputs, used])
     renamed = {own: name for name, own in found.items()}
     # The model's names come first, so that it is the other column that yields in a clash.
     others = [name for name in stack.names if name not in renamed]
@@ -62,16 +61,16 @@ def model_names(stack: Stack, like: Sequence[Column], target: str | None) -> lis
     return [renamed[name] for name in stack.names]
 
 
-def _by_position(grid: Grid, names: list[str], wanted: list[str], target: str) -> dict[str, str]:
-    inputs = [name for name in wanted if name != target]
+def _by_position(grid: Grid, names: list[str], choices: list[list[str]]) -> dict[str, str]:
+    """Match by the first of the `choices` that has as many names as the file has columns."""
     edges = {0, len(names) - 1} & grid.blank
     for skipped in (edges, set(), grid.blank):
         present = [name for j, name in enumerate(names) if j not in skipped]
-        for candidates in (wanted, inputs):
+        for candidates in choices:
             if len(present) == len(candidates):
                 return dict(zip(candidates, present, strict=True))
     raise InputError(
         f"{grid.name} has {count(len(names), 'column')}, with no names that the model knows, "
-        f"and the model needs {len(inputs)}. Add a header with the names "
-        f"{', '.join(map(repr, inputs[:12]))}{', …' if len(inputs) > 12 else ''}."
+        f"and the model needs {len(choices[-1])}. Add a header with the names "
+        f"{listing(map(repr, choices[-1]), 12)}."
     )

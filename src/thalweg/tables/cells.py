@@ -2,12 +2,17 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import polars as pl
 
 from thalweg.tables.column import Column
 from thalweg.tables.dates import DATETIME, parse_dates
+from thalweg.tables.limits import MAX_CATEGORIES, MAX_CATEGORY_BYTES
 from thalweg.tables.numbers import MARKERS, numerals, values_of
+
+# Polars has categories of strings only. These stand for the integers of a pandas Categorical.
+INTEGER_CODES = pl.Categorical(pl.Categories("integers", "thalweg"))
 
 
 def as_text(cells: pl.Series) -> pl.Series:
@@ -20,16 +25,23 @@ def as_text(cells: pl.Series) -> pl.Series:
 
 
 class Cells:
-    def __init__(self, raw: pl.Series, missing: Sequence[str] = ()) -> None:
-        """`missing` are the markers that the user declared."""
-        self.raw = raw
-        self.missing = list(missing)
+    def __init__(self, raw: pl.Series, missing: Sequence[str] = (), written: bool = False) -> None:
+        """`missing` are the markers that the user declared. `written` cells come from text."""
+        self.raw, self.missing, self.written = raw, list(missing), written
+        self.dtype = type(raw.dtype)
         self._dates: dict[str, pl.Series] = {}
+
+    @property
+    def native(self) -> str:
+        """See `Column.native`."""
+        if not self.written and (self.dtype.is_integer() or self.raw.dtype == INTEGER_CODES):
+            return "int"
+        return "bool" if self.dtype is pl.Boolean else ""
 
     @cached_property
     def text(self) -> pl.Series:
         """Stripped strings; null where blank or declared missing."""
-        if self.raw.dtype == pl.String and self.is_plain and not self.missing:
+        if self.dtype is pl.String and self.is_plain and not self.missing:
             return self.raw
         text = as_text(self.raw).str.strip_chars()
         return text.set(text.is_in(["", *self.missing]).fill_null(False), None)
@@ -44,9 +56,9 @@ class Cells:
     @cached_property
     def floats(self) -> pl.Series:
         """What Polars makes of the cells unaided."""
-        if self.raw.dtype.is_float():
-            return self.raw.cast(pl.Float64)
-        numeric = self.raw.dtype.is_numeric() or self.raw.dtype == pl.String
+        if self.dtype.is_float():
+            return self.raw if self.dtype is pl.Float64 else self.raw.cast(pl.Float64)
+        numeric = self.dtype.is_numeric() or self.dtype is pl.String
         return (self.raw if numeric else as_text(self.raw)).cast(pl.Float64, strict=False)
 
     @cached_property
@@ -58,11 +70,24 @@ class Cells:
         return total - total == 0  # not so after a NaN or an infinity
 
     @cached_property
+    def span(self) -> tuple[Any, Any]:
+        """The least and the greatest of `floats`."""
+        return self.floats.min(), self.floats.max()
+
+    @cached_property
+    def tally(self) -> dict[str, int] | None:
+        """How often each cell occurs, unless there are too many for them to be categories."""
+        found = as_text(self.raw).drop_nulls().rename("cell").value_counts(name="count")
+        if found.height > MAX_CATEGORIES or found.estimated_size() > MAX_CATEGORY_BYTES:
+            return None
+        return dict(zip(*(each.to_list() for each in found), strict=True))
+
+    @cached_property
     def numerals(self) -> pl.Series:
         return self.text if self.is_plain else numerals(self.filled)
 
     def numbers(self, decimal: str) -> pl.Series:
-        if self.raw.dtype.is_numeric() or (self.is_plain and decimal != ","):
+        if self.dtype.is_numeric() or (self.is_plain and decimal != ","):
             values = self.floats
             if not self.is_plain:
                 values = values.set(~values.is_finite().fill_null(True), None)
@@ -70,9 +95,9 @@ class Cells:
         return values_of(self.numerals, decimal)
 
     def dates(self, order: str) -> pl.Series:
-        if self.raw.dtype == pl.Date:
+        if self.dtype is pl.Date:
             return self.raw.cast(DATETIME)
-        if self.raw.dtype == pl.Datetime:
+        if self.dtype is pl.Datetime:
             return self.raw.dt.cast_time_unit("us").to_physical().cast(DATETIME)  # in UTC
         if order not in self._dates:
             self._dates[order] = parse_dates(self.filled, order)

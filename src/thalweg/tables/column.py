@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from thalweg.errors import InputError
+from thalweg.phrases import listing
 
 
 @dataclass(frozen=True)
@@ -17,12 +18,14 @@ class Column:
     type: str  # "number", "category", "date" or "text"
     decimal: str = ""  # "." or ","; empty where the file never showed one
     unit: str = ""  # "%" or a currency sign
-    thousands: bool = False  # whether the numbers reach 1,000, so that "1.234" may be one
+    span: tuple[float, ...] = ()  # least and greatest, which may tell whether 1.234 is 1234
     date_order: str = ""  # "dmy", "mdy" or "ymd"; "clock" for times of day, dated 1970-01-01
     categories: tuple[str, ...] = ()  # sorted; the levels of the column's Enum
+    native: str = ""  # "bool" or "int", where a data frame or Parquet held the cells as such
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "categories", tuple(self.categories))
+        object.__setattr__(self, "span", tuple(self.span))
 
 
 def unnamed(position: int) -> str:
@@ -70,6 +73,5 @@ def find_name(name: str, names: Sequence[str], source: str) -> str:
     if nearest := difflib.get_close_matches(name_key(name), by_key, n=1):
         advice = f"Did you mean {by_key[nearest[0]]!r}?"
     else:
-        more = f" and {len(names) - 12:,} more" if len(names) > 12 else ""
-        advice = f"Its columns are {', '.join(map(repr, names[:12]))}{more}."
+        advice = f"Its columns are {listing(map(repr, names), 12)}."
     raise InputError(f"{source} has no column {name!r}. {advice}")

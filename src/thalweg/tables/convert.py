@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from dataclasses import replace
+from typing import Any
 
 import polars as pl
 
@@ -70,7 +71,7 @@ class NumberConverter(Converter):
                 truth = cells.filled.str.to_lowercase().replace_strict(TRUTH, default=None)
                 values = values.fill_null(truth.cast(pl.Float64))
             _record(self.strays, values.is_null() & cells.filled.is_not_null(), cells, rows, file)
-        if cells.raw.dtype == pl.String and decimal and (decimal == "," or not cells.is_plain):
+        if cells.dtype is pl.String and decimal and (decimal == "," or not cells.is_plain):
             other = "." if decimal == "," else ","
             marked = cells.numerals.str.contains(other, literal=True)
             if marked.any():
@@ -79,11 +80,12 @@ class NumberConverter(Converter):
         if cells.missing:
             declared = values_of(numerals(pl.Series(cells.missing)), decimal).drop_nulls()
             values = values.set(values.is_in(declared.to_list()).fill_null(False), None)
-        self._track_range(values)
+        self._track_range(
+            values, *(cells.span if values is cells.floats else (values.min(), values.max()))
+        )
         return values
 
-    def _track_range(self, values: pl.Series) -> None:
-        low, high = values.min(), values.max()
+    def _track_range(self, values: pl.Series, low: Any, high: Any) -> None:
         for end in SENTINELS & {low, high}:
             rest = values.filter(values != end)
             self.sentinels[end] += values.count() - len(rest)
@@ -114,8 +116,8 @@ class NumberConverter(Converter):
                 f"from its other values. If that means missing, give --missing={value:.10g}."
             )
         unit = max(survey.units, key=survey.units.__getitem__, default="")
-        thousands = max(-self.low, self.high) >= 1000
-        return Column(self.name, "number", unit=unit, thousands=thousands)
+        span = (self.low, self.high) if self.low <= self.high else ()
+        return Column(self.name, "number", unit=unit, span=span)
 
 
 class DateConverter(Converter):
@@ -141,14 +143,14 @@ class LabelConverter(Converter):
 
     def add(self, cells: Cells, rows: pl.Series, file: str) -> pl.Series:
         self.missing = cells.missing
-        if cells.raw.dtype == pl.String and cells.raw.estimated_size() > MAX_CELL_BYTES:
+        if cells.dtype is pl.String and cells.raw.estimated_size() > MAX_CELL_BYTES:
             too_long = (cells.raw.str.len_bytes() > MAX_CELL_BYTES).arg_true()
             if len(too_long):
                 raise InputError(
                     f"Row {rows[too_long[0]]}{file}, column {self.name!r}: a cell is longer than "
                     f"the limit of {MAX_CELL_BYTES:,} bytes. Shorten it, or close its quotes."
                 )
-        return self.vocabulary.encode(cells.raw)
+        return self.vocabulary.encode(cells)
 
     def settle(self, survey: Survey) -> Column:
         vocabulary, known = self.vocabulary, self.known
@@ -197,8 +199,8 @@ def converter_for(name: str, reading: Reading, known: Column | None) -> Converte
     return kinds[reading.kind](name, reading, known)
 
 
-def spelt(column: Column, reading: Reading) -> Column:
+def spelt(column: Column, reading: Reading, survey: Survey) -> Column:
     """The column, with the spelling that the whole file showed."""
     if column.type == "number":
-        return replace(column, decimal=reading.spelling)
-    return replace(column, date_order=reading.spelling)
+        return replace(column, decimal=reading.spelling, native=survey.native)
+    return replace(column, date_order=reading.spelling, native=survey.native)

@@ -5,7 +5,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import polars as pl
+
 from thalweg.errors import InputError
+from thalweg.tables.cells import Cells
 from thalweg.tables.column import Column
 from thalweg.tables.grid import Grid, quoted
 from thalweg.tables.options import ReadOptions
@@ -114,14 +117,24 @@ def _number_reading(
         return Reading("number", own, doubt)
     if own or usual:
         return Reading("number", own or usual)
-    english = grid.separator in ("", ",")
-    if known.decimal and (known.decimal == mark or known.thousands or not english):
+    if len(fitting := _fitting_marks(cell, known.span)) == 1:
+        return Reading("number", fitting[0])
+    if known.decimal and grid.separator != "," and (known.decimal == mark or known.decimal == ","):
         return Reading("number", known.decimal)
-    if english or survey.units.keys() & {"$", "£"}:
+    if grid.separator in ("", ",") or survey.units.keys() & {"$", "£"}:
         return Reading("number", "," if "€" in survey.units and mark == "." else ".")
-    if survey.hundreds or known.thousands:
+    if survey.hundreds:
         return Reading("number", grouping)
     return Reading("number", ".", "" if mark == "." and grid.separator != ";" else doubt)
+
+
+def _fitting_marks(cell: str, span: Sequence[float]) -> list[str]:
+    """The decimal marks by which the cell is within ten times the sizes that a model saw."""
+    if not span:
+        return []
+    least, most = max(span[0], -span[1], 0), max(span[1], -span[0])
+    cells = Cells(pl.Series([cell]))
+    return [mark for mark in ".," if least / 10 <= abs(cells.numbers(mark)[0]) <= most * 10]
 
 
 def _date_reading(survey: Survey, given: str | None, usual: str, known: Column) -> Reading:

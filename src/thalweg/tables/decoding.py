@@ -6,7 +6,10 @@ import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
+from itertools import islice
 from typing import IO
+
+import numpy as np
 
 from thalweg.errors import InputError
 from thalweg.progress import task
@@ -16,15 +19,15 @@ Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 GZIP = b"\x1f\x8b"
 SAMPLE_BYTES = 1 << 16
-# A few accented letters fit many code pages. Another must beat the commonest by this confidence.
-WESTERN, MIN_LEAD = "windows-1252", 0.03
+# A lone £ or ² fits many code pages equally well, and then the commonest should win.
+PRIOR: dict[str | None, float] = {"Windows-1252": 0.03}
 
 
 class Text:
     """A text file, perhaps gzipped, that can be read any number of times."""
 
     def __init__(self, name: str, opener: Opener, encoding: str | None, block_bytes: int) -> None:
-        self.name, self._opener, self._block_bytes = name, opener, block_bytes
+        self.name, self._opener, self.block_bytes = name, opener, block_bytes
         self.encoding = encoding  # None for as long as only ASCII has been seen
         self.has_bom = False
         self.is_packed = False
@@ -79,25 +82,19 @@ class Text:
             ) from None
 
     def _detect(self, chunk: bytes) -> str:
-        if b"\0" in chunk:
-            sample = chunk[:SAMPLE_BYTES]
-        elif _is_utf8(chunk):
-            return "utf-8"
-        else:  # only the cells that are not ASCII say anything about the code page
-            lines = b"\n".join(line for line in chunk.splitlines() if not line.isascii())
-            cells = re.split(rb'[,;\t\n"]', lines[: 8 * SAMPLE_BYTES])
-            sample = b" ".join(cell for cell in cells if not cell.isascii())[:SAMPLE_BYTES] + b" "
         import chardet
 
+        if b"\0" not in chunk:  # digits and separators would only drown the few letters that tell
+            cells = re.finditer(
+                rb'(?<![^,;\t\n"])[^,;\t\n"\x80-\xff]*+[\x80-\xff][^,;\t\n"]*+', chunk
+            )
+            chunk = b"".join(cell[0] + b" " for cell in islice(cells, 2000))
         era = chardet.EncodingEra.MODERN_WEB
-        found = chardet.detect_all(sample, True, encoding_era=era, prefer_superset=True)
-        scores = {str(each["encoding"]).lower(): each["confidence"] for each in found[::-1]}
-        best = found[0]["encoding"]
-        if best is None:
+        found = chardet.detect_all(chunk, True, encoding_era=era, prefer_superset=True)
+        best = max(found, key=lambda each: each["confidence"] + PRIOR.get(each["encoding"], 0))
+        if best["encoding"] is None:
             raise self._not_text()
-        return (
-            WESTERN if found[0]["confidence"] < scores.get(WESTERN, -1) + MIN_LEAD else best.lower()
-        )
+        return best["encoding"].lower()
 
     def _not_text(self) -> InputError:
         return InputError(
@@ -110,40 +107,50 @@ class Text:
         with self._opener() as file, task(f"Reading {self.name}", file.seek(0, 2)) as advance:
             file.seek(0)
             self.is_packed = file.read(2) == GZIP
-            done = unpacked = file.seek(0)
-            stream = gzip.GzipFile(fileobj=file, mode="rb") if self.is_packed else file
-            ahead = b""
-            while True:
-                try:
-                    chunk = ahead + stream.read(self._block_bytes)
-                    ahead = stream.read(SAMPLE_BYTES)
-                except (OSError, EOFError, zlib.error) as error:
-                    raise InputError(f"{self.name} is damaged or cut short: {error}.") from None
-                advance(file.tell() - done)
-                done, unpacked = file.tell(), unpacked + len(chunk)
-                if unpacked > max(limits.ALWAYS_UNPACKED_BYTES, limits.MAX_UNPACKING_RATIO * done):
-                    raise InputError(
-                        f"{self.name} unpacks to over {limits.MAX_UNPACKING_RATIO} times its size, "
-                        "which is the limit. If it is a real table, unpack it first."
-                    )
-                if len(ahead) < SAMPLE_BYTES:
-                    yield chunk + ahead, True
-                    return
-                yield chunk, False
+            done = file.seek(0)
+            chunks = self._unpacked(file) if self.is_packed else self._whole_lines(file)
+            try:
+                for chunk, is_last in chunks:
+                    advance(file.tell() - done)
+                    done = file.tell()
+                    yield chunk, is_last
+            except (OSError, EOFError, zlib.error) as error:
+                raise InputError(f"{self.name} is damaged or cut short: {error}.") from None
+
+    def _whole_lines(self, file: IO[bytes]) -> Iterator[tuple[bytes, bool]]:
+        """Looking for the line's end before reading spares every later copy of the chunk."""
+        start, size, is_last = 0, file.seek(0, 2), False
+        while not is_last:
+            end = file.seek(start + self.block_bytes) + len(file.readline(SAMPLE_BYTES))
+            is_last = size - end < SAMPLE_BYTES
+            file.seek(start)
+            yield file.read((size if is_last else end) - start), is_last
+            start = end
+
+    def _unpacked(self, file: IO[bytes]) -> Iterator[tuple[bytes, bool]]:
+        stream, size = gzip.GzipFile(fileobj=file, mode="rb"), 0
+        chunk = stream.read(self.block_bytes)
+        while len(ahead := stream.read(SAMPLE_BYTES)) == SAMPLE_BYTES:
+            size += len(chunk)
+            if size > max(limits.ALWAYS_UNPACKED_BYTES, limits.MAX_UNPACKING_RATIO * file.tell()):
+                raise InputError(
+                    f"{self.name} unpacks to over {limits.MAX_UNPACKING_RATIO} times its size, "
+                    "which is the limit. If it is a real table, unpack it first."
+                )
+            yield chunk, False
+            chunk = ahead + stream.read(self.block_bytes)
+        yield chunk + ahead, True
 
 
-def _is_utf8(chunk: bytes) -> bool:
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(chunk)
-    except UnicodeDecodeError:
-        return False
-    return True
+def occurrences(mark: str, block: bytes) -> int:
+    """`block.count(mark)`, several times faster."""
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(mark)))
 
 
 def _end_of_rows(block: bytes) -> int:
     """The end of the last line that closes all quotes, or of the last line if one is a stray."""
     last = end = block.rfind(b"\n") + 1
-    quotes = block.count(b'"', 0, end) if b'"' in block else 0
+    quotes = occurrences('"', block) - block.count(b'"', end) if b'"' in block else 0
     while quotes % 2:
         start = block.rfind(b"\n", 0, block.rfind(b'"', 0, end)) + 1
         if last - start > limits.MAX_CELL_BYTES:

@@ -1,20 +1,22 @@
-"""CSV and its relatives. Polars parses every block that is tidy; the rest are split by hand."""
+"""CSV and its relatives: the first rows show the layout, and the rest is parsed block by block."""
 
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
-
-import polars as pl
+from typing import TypeVar
 
 from thalweg.errors import InputError
 from thalweg.phrases import count
 from thalweg.tables.decoding import SAMPLE_BYTES, Text
-from thalweg.tables.dialect import NO_SEPARATOR, SPACES, find_separator, has_tidy_quotes, split_rows
-from thalweg.tables.grid import Findings, Grid, Piece
+from thalweg.tables.dialect import NO_SEPARATOR, find_separator, has_tidy_quotes, split_rows
+from thalweg.tables.grid import Grid, Piece
 from thalweg.tables.layout import HEAD_ROWS, find_layout
 from thalweg.tables.options import SEPARATORS, ReadOptions
+from thalweg.tables.parser import Parser, plain_types
+
+Item = TypeVar("Item")
 
 
 def delimited_grid(text: Text, first: bytes, options: ReadOptions, expected: Sequence[str]) -> Grid:
@@ -34,14 +36,18 @@ def delimited_grid(text: Text, first: bytes, options: ReadOptions, expected: Seq
     above = sample[: head[layout.start - 1][1]] if layout.start else ""
     skipped = len(((declared[0] if declared else "") + above).encode())
     tidy = '"' not in sample or has_tidy_quotes(sample[len(above) : head[-1][1]], separator)
-    is_whole = text.is_exhausted
+    is_whole, width = text.is_exhausted, len(layout.header)
+    text.block_bytes = options.piece_bytes(width)
+    body = [row for row, _ in head[layout.start :]]
+    types = {} if options.decimal == "," else plain_types(body, width)
 
-    def pieces(floats: Collection[int]) -> Iterator[Piece]:
-        parser = _Parser(text.name, separator, len(layout.header), tidy)
+    def pieces(verbatim: Collection[int]) -> Iterator[Piece]:
+        wanted = {j: dtype for j, dtype in types.items() if j not in verbatim}
+        parser = Parser(text.name, separator, width, tidy, wanted)
         row = layout.start + 1 + bool(declared)
-        blocks = iter([first]) if is_whole else text.blocks()
+        blocks = iter([first]) if is_whole else _ahead(text.blocks())
         for block in filter(None, chain([next(blocks)[skipped:]], blocks)):
-            frame = parser.parse(block, row, floats)
+            frame = parser.parse(block, row)
             yield Piece.starting_at(row, frame)
             row += frame.height
         if parser.short.count:
@@ -60,7 +66,7 @@ def delimited_grid(text: Text, first: bytes, options: ReadOptions, expected: Seq
         text.name,
         describe,
         layout.header,
-        pieces,
+        pieces if is_whole else lambda verbatim: _ahead(pieces(verbatim)),
         layout.has_header,
         layout.blank,
         separator="" if separator == NO_SEPARATOR else separator,
@@ -77,65 +83,10 @@ def _sample(block: bytes) -> str:
     return block[: max(end, block.rfind(b"\n", 0, SAMPLE_BYTES) + 1)].decode()
 
 
-@dataclass
-class _Parser:
-    source: str
-    separator: str
-    width: int
-    tidy: bool
-    short: Findings = field(default_factory=Findings)
-
-    def parse(self, block: bytes, row: int, floats: Collection[int]) -> pl.DataFrame:
-        """One row for each row of the block, blank ones included. `row` is the first's number."""
-        has_quotes = b'"' in block
-        if not has_quotes or (self.tidy and self.separator != SPACES):
-            even = block
-            if self.separator == SPACES:
-                even = b"".join(b" ".join(line.split()) + b"\n" for line in block.splitlines())
-            for typed in [frozenset(floats)] * bool(floats) + [frozenset()]:
-                frame = self._parse_tidy(even, typed)
-                if frame is not None and self._is_faithful(frame, even, has_quotes):
-                    return frame
-        return self._parse_untidy(block, row)
-
-    def _parse_tidy(self, block: bytes, floats: Collection[int]) -> pl.DataFrame | None:
-        schema = {str(j): pl.Float64 if j in floats else pl.String for j in range(self.width)}
-        try:
-            return pl.read_csv(block, has_header=False, separator=self.separator, schema=schema)
-        except pl.exceptions.PolarsError:
-            return None
-
-    def _is_faithful(self, frame: pl.DataFrame, block: bytes, has_quotes: bool) -> bool:
-        """Whether Polars has neither padded short rows nor let stray quotes join rows."""
-        strings = [cells for cells in frame if cells.dtype == pl.String] if has_quotes else []
-        gaps = self.width - 1
-        if frame[:, -1].null_count():
-            inside = sum(c.str.count_matches(self.separator, literal=True).sum() for c in strings)
-            empty = frame.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
-            if block.count(self.separator.encode()) - inside < (frame.height - empty) * gaps:
-                return False
-        joined = block.count(b"\n") - frame.height if has_quotes else 0
-        for cells in strings if joined else []:
-            breaks = cells.str.count_matches("\n", literal=True)
-            marks = cells.str.count_matches(self.separator, literal=True)
-            if gaps and ((breaks > 0) & (marks == breaks * gaps)).any():
-                return False
-            joined -= int(breaks.sum())
-        return joined == 0
-
-    def _parse_untidy(self, block: bytes, first_row: int) -> pl.DataFrame:
-        rows = [row for row, _ in split_rows(block.decode(), self.separator, self.width)]
-        for number, row in enumerate(rows, first_row):
-            if len(row) == self.width:
-                continue
-            if any(cell.strip() for cell in row[self.width :]):
-                raise InputError(
-                    f"{self.source}, row {number}: {len(row)} cells, where the table has "
-                    f"{count(self.width, 'column')}. Put quotes around any cell that holds "
-                    f"{self.separator!r}, or give --separator."
-                )
-            if 1 < len(row) < self.width and any(row):
-                self.short.add(1, [number])
-            row[:] = row[: self.width] + [""] * (self.width - len(row))
-        columns = (pl.Series(str(j), cells) for j, cells in enumerate(zip(*rows, strict=True)))
-        return pl.DataFrame([cells.set(cells == "", None) for cells in columns])
+def _ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """The same items, each made while the caller works on the one before."""
+    with ThreadPoolExecutor(1, thread_name_prefix="thalweg-reader") as reader:
+        coming = reader.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = reader.submit(next, items, None)
+            yield item

@@ -67,25 +67,23 @@ def has_tidy_quotes(text: str, separator: str) -> bool:
 
 
 def find_separator(sample: str, source: str, expected: Collection[str]) -> str:
-    """The separator that splits the rows most evenly. `expected` are the names a model knows."""
+    """`expected` are the names that a model knows."""
     splits = {mark: _head(sample, mark) for mark in ",;\t|" if mark in sample}
-    scores = {mark: _evenness(rows) for mark, rows in splits.items()}
-    best = max(scores.values(), default=0)
-    marks = [mark for mark, score in scores.items() if score == best > 0]
-    mark = _break_tie(sample, source, marks) if len(marks) > 1 else "".join(marks)
+    marks = [mark for mark, rows in splits.items() if _evenness(rows)]
+    mark = _sniff(sample, source, marks) if len(marks) > 1 else "".join(marks)
     if mark and _is_one_column(splits[mark], mark, expected):
         return NO_SEPARATOR
     if mark and not any(re.fullmatch(_SPACED_NUMBERS, cell) for cell in splits[mark][-1]):
         return mark
     rows = _head(sample, SPACES)
-    if _evenness(rows) >= max(best, 0.7) and not _is_one_column(rows, SPACES, expected):
+    if _evenness(rows) >= 0.7 and not _is_one_column(rows, SPACES, expected):
         numbers = sum(shape_of(cell) == "number" for cell in rows[-1])
         if numbers >= (1 if len(rows) > 3 else len(rows[-1]) / 2):  # so not a few sentences
             return SPACES
     return mark or NO_SEPARATOR
 
 
-def _break_tie(sample: str, source: str, marks: list[str]) -> str:
+def _sniff(sample: str, source: str, marks: list[str]) -> str:
     """CleverCSV looks at what the cells would hold. Importing it takes longer than most files."""
     import clevercsv
 

@@ -8,9 +8,11 @@ from typing import IO, Any
 import polars as pl
 
 from thalweg.errors import InputError
+from thalweg.tables.cells import INTEGER_CODES
 from thalweg.tables.decoding import Opener
 from thalweg.tables.grid import Grid, Piece
 from thalweg.tables.limits import check_width
+from thalweg.tables.options import ReadOptions
 
 
 def frame_grid(name: str, description: str, columns: Sequence[pl.Series]) -> Grid:
@@ -20,7 +22,7 @@ def frame_grid(name: str, description: str, columns: Sequence[pl.Series]) -> Gri
         raise InputError(f"The columns of {name} differ in length: {lengths}.")
     flat = [_flat(cells) for cells in columns]
 
-    def pieces(floats: Collection[int]) -> Iterator[Piece]:
+    def pieces(verbatim: Collection[int]) -> Iterator[Piece]:
         if flat and len(flat[0]):
             yield Piece(flat, pl.int_range(1, len(flat[0]) + 1, eager=True))
 
@@ -28,7 +30,7 @@ def frame_grid(name: str, description: str, columns: Sequence[pl.Series]) -> Gri
     return Grid(name, lambda: description, header, pieces, any(header), stores_numbers=True)
 
 
-def parquet_grid(name: str, opener: Opener, piece_bytes: int) -> Grid:
+def parquet_grid(name: str, opener: Opener, options: ReadOptions) -> Grid:
     def scan(file: IO[bytes], query: Any) -> pl.DataFrame:
         try:
             file.seek(0)
@@ -40,9 +42,9 @@ def parquet_grid(name: str, opener: Opener, piece_bytes: int) -> Grid:
         header = scan(file, lambda rows: rows.head(0)).columns
         height = scan(file, lambda rows: rows.select(pl.len())).item()
     check_width(name, len(header))
-    step = max(piece_bytes // (2 * len(header) + 1), 1)
+    step = max(options.piece_bytes(len(header)) // (2 * len(header) + 1), 1)
 
-    def pieces(floats: Collection[int]) -> Iterator[Piece]:
+    def pieces(verbatim: Collection[int]) -> Iterator[Piece]:
         for start in range(0, height, step):
             with opener() as file:
                 frame = scan(file, lambda rows, start=start: rows.slice(start, step))
@@ -113,8 +115,10 @@ def _foreign_columns(data: Any) -> list[pl.Series]:
             continue
         pairs = zip(cells.to_list(), nulls.to_list(), strict=True)
         column = _series(name, [None if null else cell for cell, null in pairs])
-        is_category = cells.dtype in (nw.Categorical, nw.Enum)
-        columns.append(column.cast(pl.String).cast(pl.Categorical) if is_category else column)
+        if cells.dtype in (nw.Categorical, nw.Enum):
+            coded = INTEGER_CODES if column.dtype.is_integer() else pl.Categorical
+            column = column.cast(pl.String).cast(coded)
+        columns.append(column)
     return columns
 
 

@@ -47,8 +47,8 @@ class Findings:
 class Grid:
     """One file, sheet or frame, whose `pieces` can be read any number of times.
 
-    `pieces(floats)` may hand over the columns at the positions `floats` as Float64, where every
-    cell of the piece is a plain number. The caller may change that set between pieces.
+    `pieces(verbatim)` may hand over plain numbers of a text file as numbers, which is faster,
+    except in the columns at the positions `verbatim`.
     """
 
     name: str

@@ -8,11 +8,10 @@ from decimal import Decimal
 
 import polars as pl
 
-from thalweg.tables.cells import as_text
-from thalweg.tables.limits import MAX_CATEGORIES
+from thalweg.tables.cells import Cells, as_text
+from thalweg.tables.limits import MAX_CATEGORIES, MAX_CATEGORY_BYTES
 from thalweg.tables.numbers import SHEET_ERRORS
 
-MAX_BYTES = 100 * MAX_CATEGORIES  # of a vocabulary; longer cells are prose
 TRUTH = dict.fromkeys(("yes", "y", "true", "t", "ja", "wahr", "oui", "vrai"), 1) | dict.fromkeys(
     ("no", "n", "false", "f", "nein", "falsch", "non", "faux"), 0
 )
@@ -28,17 +27,15 @@ class Vocabulary:
         self.counts: Counter[str] = Counter()  # in order of first appearance
         self.overflowed = False
 
-    def encode(self, cells: pl.Series) -> pl.Series:
+    def encode(self, cells: Cells) -> pl.Series:
         """The position of each cell, or the cells themselves once the vocabulary is full."""
-        text = as_text(cells)
-        if not self.overflowed:
-            found = text.drop_nulls().rename("cell").value_counts(name="count")
-            self.overflowed = found.height > MAX_CATEGORIES or found.estimated_size() > MAX_BYTES
-        if self.overflowed:
+        text = as_text(cells.raw)
+        if self.overflowed or cells.tally is None:
+            self.overflowed = True
             return text
-        self.counts.update(dict(zip(*(each.to_list() for each in found), strict=True)))
+        self.counts.update(cells.tally)
         size = sum(map(len, self.counts))
-        self.overflowed = len(self.counts) > MAX_CATEGORIES or size > MAX_BYTES
+        self.overflowed = len(self.counts) > MAX_CATEGORIES or size > MAX_CATEGORY_BYTES
         return text.cast(pl.Enum(list(self.counts))).to_physical()
 
     def is_text(self) -> bool:

@@ -70,7 +70,7 @@ def find_layout(
     if header and start in rows and _is_units(rows[start], body[1:]):
         notes["units"] = f"Skipped row {start + 1}, which has units or names and no values."
         start += 1
-    blank = (j for j in range(len(names)) if len(data) >= 5 and not any(_column(data, j)))
+    blank = (j for j in range(len(names)) if len(data) >= 5 and not any(column_of(data, j)))
     return Layout(names, header, start, frozenset(blank), notes)
 
 
@@ -78,14 +78,14 @@ def _filled(row: Row) -> int:
     return len(row) - row.count("")
 
 
-def _column(rows: Sequence[Row], position: int) -> list[str]:
+def column_of(rows: Sequence[Row], position: int) -> list[str]:
     return [row[position] for row in rows if position < len(row)]
 
 
 def _shapes(rows: Sequence[Row], width: int) -> list[str]:
     """What most cells of each column are."""
     spread = rows[:: len(rows) // 12 + 1]
-    columns = (Counter(filter(None, map(shape_of, _column(spread, j)))) for j in range(width))
+    columns = (Counter(filter(None, map(shape_of, column_of(spread, j)))) for j in range(width))
     return [max(shapes, key=shapes.__getitem__, default="") for shapes in columns]
 
 
@@ -135,7 +135,7 @@ def _is_header(top: Row, body: Sequence[Row], known: set[str]) -> bool:
         own = shape_of(cell)
         if shape in ("number", "date") and own:
             votes["data" if own == shape else "header"] += 1
-        elif own and cell in _column(body, j):
+        elif own and cell in column_of(body, j):
             votes["recurs"] += 1
     if votes["header"] or votes["data"]:
         return votes["header"] > votes["data"] + votes["recurs"] / 2 or _is_axis(top, body)
@@ -150,7 +150,7 @@ def _is_axis(top: Row, body: Sequence[Row]) -> bool:
         return False
     names = [int(top[j]) for j in at]
     steps = {b - a for a, b in pairwise(names)}
-    under = [cell for j in at for cell in _column(body, j) if cell]
+    under = [cell for j in at for cell in column_of(body, j) if cell]
     if all(1900 <= year <= 2100 for year in names):
         years = sum(cell.isdecimal() and 1500 <= int(cell[:9]) <= 2500 for cell in under)
         in_order = all(0 < step <= 10 for step in steps) or all(-10 <= step < 0 for step in steps)
@@ -179,8 +179,8 @@ def _names(top: Row, data: Sequence[Row], width: int, source: str, index: int) -
     names = [" ".join(cell.split()) for cell in top]
     if names[0].startswith("# ") and len(names) == width > 1 and " of " not in names[0]:
         names[0] = names[0][2:]  # as NumPy writes a header
-    if len(names) == width - 1 and any(_column(data, width - 1)):
-        labels = _column(data, 0)
+    if len(names) == width - 1 and any(column_of(data, width - 1)):
+        labels = column_of(data, 0)
         counting = labels == [str(i + 1) for i in range(len(labels))]
         worded = len(set(labels)) == len(labels) and set(map(shape_of, labels)) == {"word"}
         if len(labels) > 2 and (counting or worded):

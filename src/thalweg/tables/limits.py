@@ -6,6 +6,7 @@ MAX_COLUMNS = 20_000
 MAX_CELL_BYTES = 1_000_000
 MAX_ROW_BYTES = 32_000_000
 MAX_CATEGORIES = 50_000  # a column with more distinct values is text
+MAX_CATEGORY_BYTES = 5_000_000  # of all the categories of a column; longer cells are prose
 MAX_WORKBOOK_BYTES = 2_000_000_000  # unpacked
 MAX_SHEET_CELLS = 100_000_000  # in the rectangle around the filled cells
 

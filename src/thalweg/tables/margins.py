@@ -19,9 +19,9 @@ _SUMMARY = rf"(?i)(?:(?P<sum>{_SUM})|average|mean|mittelwert)(?:[ :(].{{0,30}})?
 def trimmed(grid: Grid) -> Grid:
     """The grid without the rows that are not data, each of which is counted in a note."""
 
-    def pieces(floats: Collection[int]) -> Iterator[Piece]:
+    def pieces(verbatim: Collection[int]) -> Iterator[Piece]:
         blanks, headers = Findings(), Findings()
-        for piece, is_last in _marking_last(grid.pieces(floats)):
+        for piece, is_last in _marking_last(grid.pieces(verbatim)):
             piece = _without(piece, _blank_rows(piece), blanks)
             if grid.has_header and piece.rows.len():
                 piece = _without(piece, _header_rows(piece, grid.header), headers)
@@ -143,7 +143,7 @@ def _adds_up(row: list[str], number: int, grid: Grid, summary: re.Match[str]) ->
     }
     sums = {(j, decimal): [0.0, 0] for j in claims for decimal in ".,"}
     label = next(j for j, cell in enumerate(row) if shape_of(cell))
-    for piece in grid.pieces(()):
+    for piece in grid.pieces(range(len(row))):
         is_summary = piece.columns[label].str.contains(f"^ *(?:{_SUMMARY})$").fill_null(False)
         above = piece.filter((piece.rows < number) & ~is_summary)
         for (j, decimal), running in sums.items():

@@ -48,10 +48,9 @@ class ReadOptions:
                 f"--encoding {self.encoding} is not known. Try utf-8, utf-16 or windows-1252."
             ) from None
 
-    @property
-    def piece_bytes(self) -> int:
+    def piece_bytes(self, width: int = 1) -> int:
         """How much text to parse at a time. Parsing takes several times that much memory."""
-        most = 8 << 20
+        most = min(max(8 << 20, 20_000 * width), 64 << 20)  # each column of a piece has its cost
         return most if self.memory is None else min(max(self.memory // 100, 1 << 16), most)
 
 

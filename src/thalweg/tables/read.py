@@ -37,15 +37,16 @@ def read_table(
     options: ReadOptions = _DEFAULTS,
     like: Sequence[Column] = (),
     target: str | None = None,
+    needed: Sequence[str] = (),
 ) -> Table:
     """Read a path, a glob, a list of paths, "-", a bundled name, a data frame, or dicts.
 
     `like` are all the columns of a model's training table, in order. Columns that match them
     take their names and types. A file with no header is matched by position, and may lack
-    `target` (by default the last).
+    `target` (by default the last), or have just the columns that are `needed`.
     """
     grids = open_grids(source, options, [column.name for column in like])
-    table = _read(grids, options, like, target)
+    table = _read(grids, options, like, target, needed)
     table.default_target = BUNDLED[str(source)] if is_bundled(source) else None
     return table
 
@@ -67,7 +68,7 @@ def table_of_pairs(
         cells[name] = pair[len(given) + 1 :]
     columns = [pl.Series(name, [cell]) for name, cell in cells.items()]
     grid = replace(frame_grid("the command line", "pairs", columns), stores_numbers=False)
-    table = _read([grid], options, like, None)
+    table = _read([grid], options, like, None, ())
     for name in sorted(table.irregular):
         raise InputError(f"{name}={cells[name]}: that is not a {table.column(name).type}.")
     return table
@@ -95,11 +96,15 @@ class _Pass:
 
 
 def _read(
-    grids: Sequence[Grid], options: ReadOptions, like: Sequence[Column], target: str | None
+    grids: Sequence[Grid],
+    options: ReadOptions,
+    like: Sequence[Column],
+    target: str | None,
+    needed: Sequence[str],
 ) -> Table:
     stack = Stack(grids)
     source = grids[0].name + (f" and {count(len(grids) - 1, 'other')}" if grids[1:] else "")
-    names = model_names(stack, like, target)
+    names = model_names(stack, like, target, needed)
     known = {column.name: column for column in like if column.name in set(names)}
     for name, kind in options.types.items():
         name = find_name(name, names, source)
@@ -129,9 +134,14 @@ def _convert(
 ) -> _Pass:
     """Convert every piece, by `readings` or else by what the first piece suggests."""
     done = _Pass(Store(options.memory), {name: Survey() for name in names})
-    floats: set[int] = set()
-    for grid, piece in stack.pieces(floats):
-        columns = [Cells(cells, options.missing) for cells in piece.columns]
+    if readings:
+        plain = {n for n, r in readings.items() if r.kind == "number" and r.spelling != ","}
+    else:
+        plain = {n for n in names if n not in known or known[n].type == "number"}
+    for grid, piece in stack.pieces({j for j, name in enumerate(names) if name not in plain}):
+        columns = [
+            Cells(cells, options.missing, not grid.stores_numbers) for cells in piece.columns
+        ]
         if readings is None:
             for survey, cells in zip(done.surveys.values(), columns, strict=True):
                 survey.add(cells, piece.rows, options.date_order)
@@ -139,15 +149,8 @@ def _convert(
             first = readings or decide(done.surveys, known, grid, options)
             done.converters = {n: converter_for(n, first[n], known.get(n)) for n in names}
         file = f" of {grid.name}" if len(stack.grids) > 1 else ""
-        values = {}
-        for j, (name, cells) in enumerate(zip(names, columns, strict=True)):
-            converter = done.converters[name]
-            values[name] = converter.add(cells, piece.rows, file)
-            # Once a column has shown a decimal point, its spelling can tell nothing more.
-            settled = (
-                converter.reading == Reading("number", ".") and done.surveys[name].decimals["."]
-            )
-            (floats.add if settled and cells.is_plain else floats.discard)(j)
+        pairs = zip(done.converters.items(), columns, strict=True)
+        values = {name: each.add(cells, piece.rows, file) for (name, each), cells in pairs}
         done.store.add(pl.DataFrame(values))
         done.row_numbers.add(piece.rows, grid.name)
     return done
@@ -163,7 +166,10 @@ def _table(
         for j, (converter, survey) in enumerate(zip(converters, done.surveys.values(), strict=True))
         if first.header[j] or survey.filled or survey.markers or converter.name in modelled
     }
-    columns = [spelt(c.settle(done.surveys[c.name]), readings[c.name]) for c in kept.values()]
+    columns = [
+        spelt(c.settle(done.surveys[c.name]), readings[c.name], done.surveys[c.name])
+        for c in kept.values()
+    ]
     notes = [
         f"{grid.name}: {note}" if len(stack.grids) > 1 else note
         for grid in stack.grids
@@ -179,7 +185,7 @@ def _table(
             yield pl.DataFrame([converter.finish(series[j]) for j, converter in kept.items()])
 
     def cell_pieces() -> Iterator[pl.DataFrame]:
-        for _, piece in stack.pieces():
+        for _, piece in stack.pieces(range(len(stack.names))):
             yield pl.DataFrame({stack.names[j]: piece.columns[j] for j in kept})
 
     decimal = _decimal_mark(columns, like, first.separator)

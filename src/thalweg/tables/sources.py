@@ -92,8 +92,8 @@ def _grid(name: str, opener: Opener, options: ReadOptions, expected: Sequence[st
 
             return trimmed(workbook_grid(name, magic + file.read(), options, expected))
     if magic == b"PAR1":
-        return parquet_grid(name, opener, options.piece_bytes)
-    text = Text(name, opener, options.encoding, options.piece_bytes)
+        return parquet_grid(name, opener, options)
+    text = Text(name, opener, options.encoding, options.piece_bytes())
     first = next(text.blocks())
     if re.match(rb'\s*(?:\[\s*)?\{\s*"', first):
         return json_grid(name, b"".join(text.blocks()))

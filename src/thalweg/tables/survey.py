@@ -1,13 +1,15 @@
 """Evidence of what a column holds. It adds up over pieces, so that the whole file decides."""
 
+import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from thalweg.tables.cells import Cells
 from thalweg.tables.dates import format_of, is_ordered, plainly
-from thalweg.tables.numbers import IN_DOUBT, UNIT
+from thalweg.tables.numbers import IN_DOUBT, MARKERS, UNIT
 
 LONG_CODE = 1e15  # a float64 would round whole numbers of 16 digits
 
@@ -17,6 +19,7 @@ class Survey:
     """Counts of cells, by what they can be read as."""
 
     declared: bool = False  # the source itself calls the column categorical
+    native: str = ""
     filled: int = 0  # neither blank nor a marker such as NA
     markers: int = 0
     numbers: int = 0
@@ -33,19 +36,23 @@ class Survey:
     orders: Counter[str] = field(default_factory=Counter)  # cells that prove a date order
     open_dates: int = 0  # like 01/02/2024
     examples: dict[str, tuple[int, str]] = field(default_factory=dict)  # a row and cell in doubt
+    _plain_words: set[str] = field(default_factory=set)
 
     def add(self, cells: Cells, rows: pl.Series, order: str | None) -> None:
-        dtype = cells.raw.dtype
-        self.declared |= dtype in (pl.Categorical, pl.Enum)
-        if dtype in (pl.Date, pl.Datetime):
+        dtype = cells.dtype
+        self.native = cells.native
+        self.declared |= dtype is pl.Categorical or dtype is pl.Enum
+        if dtype is pl.Date or dtype is pl.Datetime:
             self.filled += cells.raw.count()
             self.dates += cells.raw.count()
         elif dtype.is_numeric() and not _may_be_codes(cells):
-            count = cells.numbers(".").count()
-            self.filled += count
-            self.numbers += count
+            numbers = cells.numbers(".")
+            self.filled += numbers.count()
+            self.numbers += numbers.count()
+            if dtype.is_float():
+                self.decimals["."] += numbers.count() * cells.written
             if dtype.is_float() and not self.fractions:
-                self.fractions += int((cells.numbers(".") % 1 != 0).sum())
+                self.fractions += bool((cells.span[1] or 0) % 1 > 0 or (numbers % 1).sum())
         elif not self._add_words(cells):
             self.filled += cells.filled.count()
             self.markers += cells.text.count() - cells.filled.count()
@@ -54,17 +61,16 @@ class Survey:
 
     def _add_words(self, cells: Cells) -> bool:
         """A short cut for the usual column of categories, where no cell is a number or a date."""
-        if len(cells.raw) < 1000 or cells.is_plain or cells.raw.head(200).n_unique() > 150:
+        if not self._plain_words and (cells.is_plain or cells.raw.head(200).n_unique() > 150):
             return False
-        distinct = Cells(cells.raw.unique(), cells.missing)
-        trial = Survey()
-        trial._add_dates(distinct, pl.int_range(len(distinct.raw), eager=True), None)
-        if distinct.filled.count() < distinct.raw.count() or distinct.numerals.count():
+        if cells.tally is None:
             return False
-        if trial.dates or trial.clocks:
+        new = [cell for cell in cells.tally if cell not in self._plain_words]
+        if not all(_is_plain_word(cell.strip(), cells.missing) for cell in new):
             return False
+        self._plain_words.update(new[: 10_000 - len(self._plain_words)])
+        self.words.update(new[:10])
         self.filled += cells.raw.count()
-        self.words.update(distinct.filled.drop_nulls().head(10))
         return True
 
     def _add_numbers(self, cells: Cells, rows: pl.Series) -> None:
@@ -73,9 +79,7 @@ class Survey:
         self.numbers += count
         if count < cells.filled.count():
             self.variety = max(self.variety, numerals.drop_nulls().n_unique())
-            self.words.update(
-                cells.filled.filter(numerals.is_null()).drop_nulls().unique().head(10)
-            )
+            self.words.update(cells.filled.filter(numerals.is_null()).drop_nulls().unique()[:10])
         if not count:
             return
         if not cells.is_plain:
@@ -132,12 +136,18 @@ class Survey:
 _ORDERED = r"^(?:[A-Za-z]+,? +)?[0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.]"
 
 
+def _is_plain_word(cell: str, missing: Sequence[str]) -> bool:
+    is_value = re.search(r"\d", cell) and not re.fullmatch(r"[^\W\d]{1,2}[-_]?\d+", cell)
+    is_amount = re.match(UNIT, cell) is not None
+    return bool(cell) and not (is_value or is_amount or cell.lower() in MARKERS or cell in missing)
+
+
 def _may_be_codes(cells: Cells) -> bool:
     """Whether numbers are as large as an ID, or all of the size of a date such as 20240131."""
-    low, high = cells.floats.min(), cells.floats.max()
+    low, high = cells.span
     if not isinstance(low, float) or not isinstance(high, float):
         return False
-    is_id = high >= LONG_CODE and not cells.raw.dtype.is_float()
+    is_id = high >= LONG_CODE and not cells.dtype.is_float()
     return is_id or 19000101 <= low <= high <= 20991231
 
 

@@ -39,7 +39,7 @@ def workbook_grid(name: str, data: bytes, options: ReadOptions, expected: Sequen
             f"For {', '.join(map(repr, others))}, give --sheet."
         )
 
-    def pieces(floats: Collection[int]) -> Iterator[Piece]:
+    def pieces(verbatim: Collection[int]) -> Iterator[Piece]:
         yield Piece.starting_at(layout.start + 1, cells.slice(layout.start))
 
     description = f"workbook, sheet {sheet.name!r}" + ("" if layout.has_header else ", no header")

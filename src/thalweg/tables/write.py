@@ -25,9 +25,19 @@ SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".jsonl", ".ndjson", ""
 
 def joined(table: Table, added: Added) -> pl.DataFrame:
     """The user's cells and the added columns, in one frame."""
-    return pl.concat(
-        (cells.hstack(new) for cells, new in _pieces(table, added)), how="vertical_relaxed"
-    )
+    return pl.concat(joined_pieces(table, added), how="vertical_relaxed")
+
+
+def joined_pieces(table: Table, added: Added, typed: bool = False) -> Iterator[pl.DataFrame]:
+    """`joined`, piece by piece. With `typed`, numbers and dates come as such, except in a column
+    with stray words, which stays text to keep them."""
+    for cells, new in _pieces(table, added):
+        pairs = zip(cells, table.columns, strict=True)
+        columns = (
+            typed_values(c, column) if typed and column.name not in table.irregular else c
+            for c, column in pairs
+        )
+        yield pl.DataFrame([*columns, *new])
 
 
 def check_format(path: PathLike) -> None:
@@ -53,11 +63,11 @@ def write_table(table: Table, added: Added, path: PathLike | None = None) -> Non
 
             write_workbook(table, pieces, draft)
         elif suffix == ".parquet":
-            _write_parquet(_typed(table, pieces), draft)
+            _write_parquet(joined_pieces(table, added, typed=True), draft)
         else:
             with draft.open("wb") as file:
                 if suffix in (".jsonl", ".ndjson"):
-                    for frame in _typed(table, pieces):
+                    for frame in joined_pieces(table, added, typed=True):
                         file.write(frame.write_ndjson().encode())
                 else:
                     file.write(codecs.BOM_UTF8 * table.wants_bom)
@@ -131,18 +141,6 @@ def _defused(text: pl.Series) -> pl.Series:
     if len(risky):
         risky = risky.filter(numerals(text.gather(risky).str.strip_chars()).is_null())
     return text.clone().scatter(risky, "'" + text.gather(risky)) if len(risky) else text
-
-
-def _typed(
-    table: Table, pieces: Iterable[tuple[pl.DataFrame, pl.DataFrame]]
-) -> Iterator[pl.DataFrame]:
-    """For formats with one type to a column. One with stray words stays text, to keep them."""
-    for cells, new in pieces:
-        pairs = zip(cells, table.columns, strict=True)
-        columns = [
-            c if column.name in table.irregular else typed_values(c, column) for c, column in pairs
-        ]
-        yield pl.DataFrame([*columns, *new])
 
 
 def _write_parquet(frames: Iterable[pl.DataFrame], path: Path) -> None:
