@@ -15,7 +15,7 @@ from thalweg.cli.terminal import Bars, note
 from thalweg.errors import InputError
 
 # Each is the function of that name in the module of that name.
-COMMANDS = ("train", "predict", "evaluate", "explain", "inspect", "cost", "descend")
+COMMANDS = ("train", "predict", "evaluate", "explain", "inspect", "cost", "descend", "reinforce")
 
 
 def _application(arguments: Sequence[str]) -> typer.Typer:
