@@ -26,6 +26,14 @@ def exact_kernel(function: Function) -> Function:
     return _compile(function, fastmath=False)
 
 
+def bare_kernel(function: Function) -> Function:
+    """An `exact_kernel` that makes no array, and so passes arrays on without counting references.
+
+    The counts are atomic, and would cost more than a small function called in an inner loop.
+    """
+    return _compile(function, fastmath=False, _nrt=False, forceinline=True)
+
+
 def _compile(function: Function, **options: Any) -> Function:
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     with suppress(RuntimeError):  # raised when no folder is writable; then each process compiles

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from thalweg.kernels.compiler import exact_kernel
+from thalweg.kernels.compiler import bare_kernel
 
 
 def empty_heaps(queries: int, k: int) -> tuple[Any, Any]:
@@ -15,7 +15,7 @@ def empty_heaps(queries: int, k: int) -> tuple[Any, Any]:
     return np.full((queries, k), np.inf), np.full((queries, k), np.iinfo(np.intp).max)
 
 
-@exact_kernel
+@bare_kernel
 def cost(Q: Any, i: int, X: Any, j: int, p: int) -> float:
     """Between Q[i] and X[j], summed from left to right as every other search sums it."""
     total = 0.0
@@ -25,7 +25,7 @@ def cost(Q: Any, i: int, X: Any, j: int, p: int) -> float:
     return total
 
 
-@exact_kernel
+@bare_kernel
 def _sink(costs: Any, rows: Any, i: int, size: int, new_cost: float, new_row: int) -> None:
     """Put a row in place of the top of heap i, and let it sink to its level."""
     place, one = np.uint64(0), np.uint64(1)  # unsigned indices skip the test for a negative one
@@ -43,14 +43,14 @@ def _sink(costs: Any, rows: Any, i: int, size: int, new_cost: float, new_row: in
     costs[i, place], rows[i, place] = new_cost, new_row
 
 
-@exact_kernel
+@bare_kernel
 def offer(costs: Any, rows: Any, i: int, new_cost: float, new_row: int) -> None:
     """Keep a row if it is nearer to query i than the farthest one kept."""
     if new_cost < costs[i, 0] or (new_cost == costs[i, 0] and new_row < rows[i, 0]):
         _sink(costs, rows, i, costs.shape[1], new_cost, new_row)
 
 
-@exact_kernel
+@bare_kernel
 def sort_heaps(costs: Any, rows: Any) -> None:
     """Put every heap in order, nearest first."""
     for i in range(len(costs)):

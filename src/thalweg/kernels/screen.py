@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from thalweg.kernels.compiler import exact_kernel
+from thalweg.kernels.compiler import bare_kernel
 from thalweg.kernels.distances import aligned, pack_panels, pack_rows, plain
 from thalweg.kernels.heap import cost, empty_heaps, offer, sort_heaps
 from thalweg.kernels.lanes import WIDTH, absolute_sums, not_above
@@ -61,14 +61,14 @@ class Screen:
         return costs, rows
 
 
-@exact_kernel
+@bare_kernel
 def _limit(bound: float, slack: float, growth: float) -> float:
     """The largest estimate that a cost within `bound` can have."""
     limit = bound * (1 + growth) + slack
     return limit if limit < HUGE else np.inf
 
 
-@exact_kernel
+@bare_kernel
 def _measure(exact: Any, waiting: Any, i: int, limit: float) -> None:
     """Offer query i those of its waiting rows that are still within the limit."""
     Q, X, p, _, costs, rows = exact
@@ -80,7 +80,7 @@ def _measure(exact: Any, waiting: Any, i: int, limit: float) -> None:
     counts[i] = 0
 
 
-@exact_kernel
+@bare_kernel
 def _search(exact: Any, screen: Any, bounds: Any, waiting: Any) -> None:
     Q, X, p, unit, costs, _ = exact
     packed, panels, room = screen

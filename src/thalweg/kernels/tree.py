@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from thalweg.kernels.compiler import exact_kernel
+from thalweg.kernels.compiler import bare_kernel
 from thalweg.kernels.distances import plain
 from thalweg.kernels.heap import cost, empty_heaps, offer, sort_heaps
 
@@ -45,7 +45,7 @@ class Tree:
         return costs, rows, measured
 
 
-@exact_kernel
+@bare_kernel
 def _choose_split(X: Any, start: int, stop: int, sample: Any) -> tuple[int, float]:
     """The column along which a few rows spread most, and their median there."""
     step, widest, spread = (stop - start - 1) // (SAMPLE - 1), 0, -1.0
@@ -67,7 +67,7 @@ def _choose_split(X: Any, start: int, stop: int, sample: Any) -> tuple[int, floa
     return widest, median if median > sample[0] else np.nextafter(median, np.inf)
 
 
-@exact_kernel
+@bare_kernel
 def _grow(X: Any, order: Any, nodes: Any, sample: Any) -> int:
     """Rearrange the rows so that each node's are together. Returns the number of nodes."""
     nodes[0, 0], nodes[0, 1], count = 0, len(X), 1
@@ -93,7 +93,7 @@ def _grow(X: Any, order: Any, nodes: Any, sample: Any) -> int:
     return count
 
 
-@exact_kernel
+@bare_kernel
 def _enclose(X: Any, nodes: Any, boxes: Any) -> None:
     for node in range(len(nodes) - 1, -1, -1):
         child = nodes[node, 2]
@@ -108,7 +108,7 @@ def _enclose(X: Any, nodes: Any, boxes: Any) -> None:
             boxes[node, 0, column], boxes[node, 1, column] = low, high
 
 
-@exact_kernel
+@bare_kernel
 def _cost_to_box(Q: Any, i: int, boxes: Any, node: int, p: int) -> float:
     total, box = 0.0, np.uint64(node)
     for column in range(Q.shape[1]):
@@ -118,7 +118,7 @@ def _cost_to_box(Q: Any, i: int, boxes: Any, node: int, p: int) -> float:
     return total
 
 
-@exact_kernel
+@bare_kernel
 def _search(Q: Any, p: int, tree: Any, stack: Any, costs: Any, rows: Any) -> int:
     (X, order, nodes, boxes), (pending, floors) = tree, stack
     measured = 0

@@ -1,0 +1,173 @@
+"""Which of k centres is nearest to each row of a block, and the sums of the rows that each has."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from thalweg.rows.arrays import Array, as_float, to_host
+from thalweg.rows.block import Block
+from thalweg.rows.classes import class_sums, class_totals
+from thalweg.rows.dense import Dense
+from thalweg.rows.distances import rounding, squared_norms
+from thalweg.rows.matrix import Matrix
+from thalweg.rows.sieve import Sieve
+from thalweg.rows.sparse import Sparse
+
+SPARSEST_DENSE = 4  # entries for each stored one; up to here a table is quicker as a dense tile
+
+
+def simplified(X: Matrix) -> Matrix:
+    """A table's tile as a dense or a sparse one."""
+    if isinstance(X, Dense | Sparse):
+        return X
+    dense = X.shape[0] * X.shape[1] <= SPARSEST_DENSE * X.entries
+    return Dense(X.to_dense()) if dense else Sparse(X.to_csr())
+
+
+class Tile:
+    """A block's rows about an origin, in the forms that every step over them needs again."""
+
+    def __init__(self, block: Block, origin: Array) -> None:
+        self.block, self.X, self.origin = block, simplified(block.X), origin
+        self.panels: dict[float, Array] = {}  # by their scale
+        self.last: dict[Any, tuple[Array, Array]] = {}  # labels and sums, by the fit they are of
+
+    @classmethod
+    def of(cls, block: Block, origin: Array) -> "Tile":
+        """The tile of an earlier pass over this block, if it is still there."""
+        tile = block.memo.get(cls)
+        if tile is None or not (tile.origin is origin or np.array_equal(tile.origin, origin)):
+            tile = block.memo[cls] = cls(Block(block.X, None, block.weight), origin)
+        return tile
+
+    @cached_property
+    def Z(self) -> Matrix:
+        return self.X.minus(self.origin)
+
+    @cached_property
+    def norms(self) -> Array:
+        return squared_norms(self.Z)
+
+    @cached_property
+    def weights(self) -> Array:
+        weights = self.block.weights()
+        return np.require(weights, float, "CW") if self.X.xp is np else weights
+
+    @cached_property
+    def squares(self) -> float:
+        return float(self.weights @ self.norms)
+
+    @cached_property
+    def values(self) -> Array:
+        """The dense rows in one of the few types that kernels are compiled for."""
+        X = self.X.to_dense()
+        X = X.view() if X.dtype in (np.float32, np.float64) else X.astype(float)
+        X.flags.writeable = False
+        return X
+
+
+class Centres:
+    """The (k, d) `points`, to be measured against rows about an `origin`.
+
+    With a `scale` that brings those rows near 1, dense tiles on the host go to compiled code.
+    """
+
+    def __init__(self, points: Array, origin: Array, scale: float | None = None) -> None:
+        self.points, self.origin, self.scale = points, origin, scale
+        self.k, self.Q = len(points), points - origin
+
+    @cached_property
+    def _affine(self) -> tuple[Array, Array]:
+        """W and b for which z·W + b = ‖q‖² − 2 z·q."""
+        return np.multiply(self.Q.T, -2, order="C"), np.einsum("ij,ij->i", self.Q, self.Q)
+
+    @cached_property
+    def _packed(self) -> tuple[Array, Array, Array]:
+        from thalweg.kernels.assign import pack_centres
+
+        error = rounding(self.Q.shape[1], np.float32) / 2
+        with np.errstate(over="ignore"):
+            return np.array(self.points, float, order="C"), *pack_centres(
+                self.Q * self.scale, error
+            )
+
+    def _compiled(self, tile: Tile) -> bool:
+        return self.scale is not None and isinstance(tile.X, Dense) and tile.X.xp is np
+
+    def labels(self, tile: Tile) -> Array:
+        """The number of each row's nearest centre."""
+        if not self._compiled(tile):
+            return tile.X.xp.astype(self._nearest(tile)[0], tile.X.xp.int32)
+        from thalweg.kernels.assign import nearest, pack
+
+        assert self.scale is not None
+        if self.scale not in tile.panels:
+            tile.panels[self.scale] = pack(tile.values, self.origin, self.scale)
+        return nearest(tile.values, tile.panels[self.scale], *self._packed)
+
+    def _nearest(self, tile: Tile) -> tuple[Array, Array]:
+        """The labels, and ‖x − centre‖² as the expansion gives it: zero if within its rounding."""
+        X, xp, (W, b) = tile.X, tile.X.xp, self._affine
+        scores = tile.Z.affine(W, b)
+        labels = xp.argmin(scores, axis=1)
+        best = xp.reshape(scores, (-1,))[labels + X.beside(np.arange(0, scores.size, self.k))]
+        # A rival is no farther from the row than the winner, which bounds its norm and rounding.
+        squares = best + tile.norms
+        slack = rounding(X.shape[1]) * (6 * tile.norms + 4 * xp.abs(squares))
+        rivals = scores <= (best + slack)[:, None]
+        if xp.count_nonzero(rivals) > X.shape[0]:
+            doubtful = xp.count_nonzero(rivals, axis=1) > 1
+            if isinstance(X, Sparse):  # rows that share no column tie in crowds, to no one's harm
+                doubtful &= slack > 1e-9 * squares
+            labels = self._settled(X, labels, np.flatnonzero(to_host(doubtful)))
+        return labels, squares * as_float(squares > slack)
+
+    def _settled(self, X: Matrix, labels: Array, doubtful: Array) -> Array:
+        """The labels, with the `doubtful` rows' found by direct differences."""
+        if not len(doubtful):
+            return labels
+        labels, points = to_host(labels), Dense(self.points)
+        sieve = Sieve(points if isinstance(X, Dense) else Sparse(points.to_csr()), 2)
+        labels[doubtful] = sieve.nearest(X[doubtful].to_host(), 1)[1][:, 0]
+        return X.beside(labels)
+
+    def costs(self, tile: Tile) -> tuple[Array, Array]:
+        """Each row's label, and its squared distance to that centre."""
+        X, xp = tile.X, tile.X.xp
+        if isinstance(X, Sparse):
+            return self._nearest(tile)
+        labels = self.labels(tile)
+        if self._compiled(tile):
+            from thalweg.kernels.assign import costs
+
+            squares = np.empty(len(labels))
+            costs(tile.values, self._packed[0], labels, squares)
+            return labels, squares
+        gaps = as_float(X.to_dense()) - xp.take(X.beside(self.points), labels, axis=0)
+        return labels, xp.vecdot(gaps, gaps)
+
+    def inertia(self, tile: Tile) -> tuple[Array, Array]:
+        """Σ w‖x − its centre‖², and the weight that each centre has."""
+        labels, costs = self.costs(tile)
+        block = Block(tile.X, labels, tile.block.weight)
+        return tile.X.xp.sum(block.weighted(costs)), class_totals(block, self.k)
+
+    def sums(self, tile: Tile, fit: Any) -> tuple[Array, Array, float]:
+        """Σwz (k, d) and Σw (k,) over the rows nearest to each centre; and Σw‖z‖² over them all.
+
+        `fit` names a run of steps, each of which need only move the rows that change their centre.
+        """
+        labels = self.labels(tile)
+        if not self._compiled(tile):
+            block = Block(tile.Z, labels, tile.block.weight)
+            return class_sums(block, self.k), class_totals(block, self.k), tile.squares
+        from thalweg.kernels.assign import move
+
+        rows = tile.values, tile.weights, self.origin
+        before, sums = tile.last.get(fit, (None, None))
+        if before is None or not move(*rows, before, labels, sums := sums.copy()):
+            sums = np.zeros((self.k, len(self.origin) + 2))
+            move(*rows, np.full(len(labels), -1, np.int32), labels, sums)
+        tile.last[fit] = labels, sums
+        return sums[:, :-2], sums[:, -2], sums[:, -1].sum()
