@@ -10,8 +10,8 @@ import numpy as np
 from thalweg.errors import InputError
 from thalweg.models.base import estimator, fitting
 from thalweg.models.design import Design, by_class
-from thalweg.models.likelihood import Likelihood, maximum_likelihood
 from thalweg.models.linear_classifier import LinearClassifier
+from thalweg.models.maximum_likelihood import Likelihood, maximum_likelihood
 from thalweg.models.objective import Objective
 from thalweg.models.parameters import check_choice, check_number
 from thalweg.models.strategy import solve

@@ -38,6 +38,12 @@ class Objective:
     def shape(self) -> tuple[int, ...]:
         return (len(self.l2), self.classes) if self.classes else (len(self.l2),)
 
+    @property
+    def at_zero(self) -> float:
+        """J(0), when every row has the same loss."""
+        first_class = np.eye(1, self.classes or 1)
+        return self.rows.total_weight * self.loss.value(0 * first_class, first_class, np).item()
+
     def each(self, penalty: Array) -> Array:
         """A number for each column, shaped to multiply θ."""
         return penalty[:, None] if self.classes else penalty
@@ -124,7 +130,7 @@ class Objective:
         else:
             H = self.fold(theta, gram, least=2 * width)
         H.flat[:: len(H) + 1] += self.l2.repeat(k or 1)
-        _require_finite(H.diagonal().reshape(self.shape))
+        require_squarable(H.diagonal().reshape(self.shape))
         return H
 
     def full(self, theta: Array) -> Full:
@@ -146,7 +152,7 @@ class Objective:
             return design.gram(block.X, doubt), P.T @ block.weighted(P)
 
         columns, together = self.fold(theta, factors, least=2 * len(self.l2))
-        _require_finite(columns.diagonal())
+        require_squarable(columns.diagonal())
         np.fill_diagonal(together, 0)
         classes = np.diag(together.sum(axis=1)) - together
         return Kronecker(columns, classes / (classes.trace() or 1), self.l2)
@@ -159,7 +165,7 @@ class Objective:
             return design.times(block.X, D), design.times(block.X.squared(), D)
 
         first, second = self.fold(theta, sums)
-        _require_finite(second)
+        require_squarable(second)
         return Diagonal(design.unit * first, second[:-1], self.each(self.l2), self.l1 is None)
 
     def deflated(self, theta: Array) -> Deflated:
@@ -189,7 +195,7 @@ def _curvature(loss: Loss, block: Block, z: Array) -> Array:
     return block.weighted(loss.curvature(z, block.y, block.X.xp))
 
 
-def _require_finite(squares: Array) -> None:
+def require_squarable(squares: Array) -> None:
     if not np.isfinite(squares).all():
         column = np.argwhere(~np.isfinite(squares))[0, 0]
         raise InputError(f"Column {column} holds numbers too large to square. Use a larger unit.")

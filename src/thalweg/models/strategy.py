@@ -18,6 +18,7 @@ SMALLEST_SAMPLE, LARGEST_SAMPLE = 2_500, 200_000  # rows
 ROWS_PER_UNKNOWN = 30  # with fewer, a sample's Hessian misleads
 
 
+@np.errstate(over="ignore", invalid="ignore")  # a wild step is simply refused
 def solve(objective: Objective, stop: Stop, start: Array = None) -> Solution:
     """The minimum of J. Many rows are approached through a sample of them, and that likewise.
 
@@ -25,17 +26,18 @@ def solve(objective: Objective, stop: Stop, start: Array = None) -> Solution:
     times. They still decide when to stop, since a sample can miss a rare class or category.
     """
     sample = _sample(objective)
-    if start is None:
-        start = np.zeros(objective.shape)
-        if sample is not None:
-            start = solve(sample, replace(stop, tol=0.03, max_steps=30)).x
+    if start is None and sample is not None:
+        start = solve(sample, replace(stop, tol=0.03, max_steps=30)).x
+    point = None if start is None else objective(start)
+    if point is None or not point.value < objective.at_zero:
+        point = objective(np.zeros(objective.shape))
     if objective.l1 is None:
-        return minimise(objective, _offers(objective, sample), start, stop)
+        return minimise(objective, _offers(objective, sample), point, stop)
     l1 = np.broadcast_to(objective.each(objective.l1), objective.shape)
-    if start.size > MOST_UNKNOWNS or Prices(objective).full > 10 * AFFORDABLE:
-        return orthant_wise(objective, objective.diagonal, l1, start, stop)
-    H = (sample or objective).hessian(start)
-    return proximal_newton(objective, H, objective.hessian, l1, start, stop)
+    if point.x.size > MOST_UNKNOWNS or Prices(objective).full > 10 * AFFORDABLE:
+        return orthant_wise(objective, objective.diagonal, l1, point, stop)
+    H = (sample or objective).hessian(point.x)
+    return proximal_newton(objective, H, objective.hessian, l1, point, stop)
 
 
 def _sample(objective: Objective) -> Objective | None:

@@ -73,11 +73,12 @@ ABSOLUTE = Loss(absolute, absolute_slope, lambda z, y, xp: xp.zeros_like(z))
 LOG = Loss(log, log_slope, log_curvature, log_and_slope)
 
 
-# For a margin, the sign of y is the row's side, and |y| (usually 1) is the margin that it is owed.
+# For a margin, y is the row's side: −1 or 1.
 
 
 def shortfall(z: Array, y: Array, xp: Any) -> Array:
-    return xp.abs(y) - xp.sign(y) * z
+    """How far a row is from clearing the margin."""
+    return 1 - y * z
 
 
 def hinge(z: Array, y: Array, xp: Any) -> Array:
@@ -89,7 +90,7 @@ def squared_hinge(z: Array, y: Array, xp: Any) -> Array:
 
 
 def squared_hinge_slope(z: Array, y: Array, xp: Any) -> Array:
-    return -2 * xp.sign(y) * hinge(z, y, xp)
+    return -2 * y * hinge(z, y, xp)
 
 
 def squared_hinge_curvature(z: Array, y: Array, xp: Any) -> Array:
@@ -100,16 +101,15 @@ SQUARED_HINGE = Loss(squared_hinge, squared_hinge_slope, squared_hinge_curvature
 
 
 def rounded_hinge(width: float) -> Loss:
-    """The hinge, with a parabola for its corner as far as a shortfall of `width`."""
+    """The hinge, with a parabola for its corner: for a shortfall within `width` / 2 of zero."""
 
     def both(z: Array, y: Array, xp: Any) -> tuple[Array, Array]:
-        short = hinge(z, y, xp)
-        pull = xp.minimum(short / width, 1.0)
-        return pull * (short - pull * (width / 2)), -xp.sign(y) * pull
+        into = xp.maximum(shortfall(z, y, xp) + width / 2, 0.0)
+        pull = xp.minimum(into / width, 1.0)
+        return pull * (into - pull * (width / 2)), -y * pull
 
     def curvature(z: Array, y: Array, xp: Any) -> Array:
-        short = hinge(z, y, xp)
-        return xp.sign(short * xp.maximum(width - short, 0.0)) / width
+        return xp.astype(xp.abs(shortfall(z, y, xp)) < width / 2, z.dtype) / width
 
     return Loss(lambda *row: both(*row)[0], lambda *row: both(*row)[1], curvature, both)
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from thalweg.optimize.pictures import Picture
-from thalweg.optimize.search import ROUNDING, Function, line_search
+from thalweg.optimize.search import ROUNDING, Function, Point, line_search
 from thalweg.optimize.secants import Secants
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array
@@ -52,10 +52,10 @@ class Stop:
         return Solution(x, self.max_steps, trouble)
 
 
-def minimise(function: Function, offers: Sequence[Offer], x: Array, stop: Stop) -> Solution:
-    """The minimum of a smooth convex function, from x. `offers` run from the crudest to the best."""
-    point, secants, market = function(x), Secants(x.size), _Market(offers)
-    curvature = offers[0].picture(x)
+def minimise(function: Function, offers: Sequence[Offer], point: Point, stop: Stop) -> Solution:
+    """The minimum of a smooth convex function. `offers` run from the crudest to the best."""
+    secants, market = Secants(point.x.size), _Market(offers)
+    curvature = offers[0].picture(point.x)
     decrements: list[float] = []
     for steps in range(1, stop.max_steps + 1):
         step = -secants.solve(point.gradient, curvature.solve) if market.patient else None

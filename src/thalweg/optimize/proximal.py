@@ -31,13 +31,18 @@ def _backtrack(
 
 
 def proximal_newton(
-    function: Function, H: Array, hessian: Callable[[Array], Array], l1: Array, x: Array, stop: Stop
+    function: Function,
+    H: Array,
+    hessian: Callable[[Array], Array],
+    l1: Array,
+    point: Point,
+    stop: Stop,
 ) -> Solution:
     """Each step replaces f by a quadratic, which leaves a lasso (Lee, Sun and Saunders, 2014).
 
     H is an estimate of the Hessian, and serves for as long as the descent is quick.
     """
-    point, promises = function(x), [np.inf, np.inf]
+    promises = [np.inf, np.inf]
     for steps in range(1, stop.max_steps + 1):
         x = point.x
         if steps > 1 and (x.size <= 32 or promises[-1] > promises[-2] / 16):
@@ -56,10 +61,10 @@ def proximal_newton(
 
 
 def orthant_wise(
-    function: Function, diagonal: Callable[[Array], Picture], l1: Array, x: Array, stop: Stop
+    function: Function, diagonal: Callable[[Array], Picture], l1: Array, point: Point, stop: Stop
 ) -> Solution:
     """L-BFGS on the coefficients in use, none of which may cross zero (Andrew and Gao, 2007)."""
-    point, secants, kinked = function(x), Secants(x.size), l1 > 0
+    secants, kinked = Secants(point.x.size), l1 > 0
     for steps in range(1, stop.max_steps + 1):
         x, g = point.x, point.gradient
         if steps & (steps - 1) == 0:

@@ -1,0 +1,105 @@
+"""Coordinate descent on the dual of a linear SVM, one row at a time (Hsieh et al., 2008).
+
+Rows are (starts, columns, values, origin): a CSR matrix or, with no columns, dense rows of values
+from which the origin is yet to be taken.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from thalweg.kernels.compiler import kernel
+
+AHEAD = 4  # rows
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Ask for `array.flat[index]` to be brought to the cache. No index can fail."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        data = context.make_array(array)(context, builder, values[0]).data
+        address = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
+        arguments = [address, *map(cgutils.int32_t, (0, 3, 1))]  # to read, keep near, as data
+        kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, arguments)
+
+    return types.void(array, types.intp), emit
+
+
+@kernel
+def squared_lengths(rows: tuple[Any, Any, Any, Any]) -> Any:
+    starts, columns, values, origin = rows
+    lengths = np.empty(len(starts) - 1)
+    for i in range(len(lengths)):
+        x, total = values[starts[i] : starts[i + 1]], 0.0
+        for j in range(len(x)):
+            total += (x[j] if len(columns) else x[j] - origin[j]) ** 2
+        lengths[i] = total
+    return lengths
+
+
+@kernel
+def sweep(
+    rows: tuple[Any, Any, Any, Any],
+    duals: Any,
+    order: Any,
+    w: Any,
+    b: float,
+    give: float,
+    patience: float,
+) -> tuple[int, float, float, float]:
+    """Set each α in `order` to its best value, keeping up w = Σ α·y·x and b, by `give`·α·y.
+
+    A row of `duals` is (α, y, its ceiling, its softness, the curvature along it). A row held at a
+    bound by more than `patience` is dropped from `order`. Returns how many are left, b, the worst
+    violation of optimality, and the duality gap that all of them add up to.
+    """
+    starts, columns, values, origin = rows
+    kept, worst, gap = 0, 0.0, 0.0
+    for place, i in enumerate(order):
+        # Rows come in a random order, which the processor cannot foresee.
+        if place + 2 * AHEAD < len(order):
+            later, soon = order[place + 2 * AHEAD], order[place + AHEAD]
+            _prefetch(starts, later)
+            _prefetch(duals, later * duals.shape[1])
+            _prefetch(duals, later * duals.shape[1] + 4)
+            for j in range(starts[soon], min(starts[soon + 1] + 7, starts[soon] + 128), 8):
+                _prefetch(values, j)
+                _prefetch(columns, j)
+        x, at = values[starts[i] : starts[i + 1]], columns[starts[i] : starts[i + 1]]
+        alpha, y, ceiling, softness = duals[i, 0], duals[i, 1], duals[i, 2], duals[i, 3]
+        z = b
+        if len(columns):
+            for j in range(len(x)):
+                z += x[j] * w[at[j]]
+        else:
+            for j in range(len(x)):
+                z += (x[j] - origin[j]) * w[j]
+        pull = 1 - y * z - softness * alpha
+        if (alpha == 0 and pull < 0) or (alpha == ceiling and pull > 0):
+            if abs(pull) > patience:
+                continue
+        else:
+            worst = max(worst, abs(pull))
+            if softness:
+                gap += pull * pull / (2 * softness)
+            else:
+                gap += pull * ((ceiling if pull > 0 else 0.0) - alpha)
+            duals[i, 0] = min(max(alpha + pull / duals[i, 4], 0.0), ceiling)
+            move = (duals[i, 0] - alpha) * y
+            b += give * move
+            if len(columns):
+                for j in range(len(x)):
+                    w[at[j]] += move * x[j]
+            else:
+                for j in range(len(x)):
+                    w[j] += move * (x[j] - origin[j])
+        order[kept] = i
+        kept += 1
+    return kept, b, worst, gap

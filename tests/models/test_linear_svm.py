@@ -1,0 +1,145 @@
+from typing import ClassVar
+
+import array_api_strict
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy import io, optimize, sparse
+from sklearn import svm
+
+from tests.models.suite import FarRows, Suite
+from tests.models.test_logistic import draw
+from thalweg import ConvergenceWarning, InputError, LinearSVC
+from thalweg.rows import Block, Dense
+
+pytestmark = pytest.mark.filterwarnings(
+    "error::thalweg.errors.ConvergenceWarning", "error::RuntimeWarning"
+)
+LOSSES = ["squared_hinge", "hinge"]
+
+
+class TestSquaredHinge(Suite):
+    model = LinearSVC()
+    exempt: ClassVar = {"units": "a margin is a distance, in the units given"}
+
+
+class TestHinge(TestSquaredHinge):
+    model = LinearSVC(loss="hinge")
+    large = (12_000, 30)
+
+
+def violation(model, X, y):
+    """How far w = Σ α·y·x, and Σ α·y = 0, are from holding for any α that the margins allow."""
+    side = 2.0 * y - 1
+    short = 1 - side * model.decision_function(X)
+    A = sparse.hstack([sparse.csr_array(X), np.ones((len(y), 1))], format="csr") * side[:, None]
+    A, size = A.tocsr(), np.sqrt((A * A).sum(axis=0) + 1 / model.C)
+    w = np.append(model.coef_, 0) / model.C
+    if model.loss == "squared_hinge":
+        return abs((A.T @ (2 * short.clip(0)) - w) / size).max()
+    on = abs(short) < 1e-4
+    left = (w - A.T @ (short >= 1e-4)) / size
+    if on.any():
+        left = optimize.lsq_linear((A[on].toarray() / size).T, left, (0, 1), "bvls", 1e-14).fun
+    return abs(left).max()
+
+
+def test_course_outlier(reference, course):
+    data = io.loadmat(reference / "course" / "ex6data1.mat")
+    X, y = data["X"], data["y"].ravel()
+    models = [LinearSVC(loss="hinge", C=C).fit(X, y) for C in (1, 100)]
+    assert [np.sum(m.predict(X) != y) for m in models] == course["ex6.linear_errors"]
+    support = [np.sum((2.0 * y - 1) * m.decision_function(X) < 1 + 1e-6) for m in models]
+    assert support == course["ex6.linear_support_vectors"]
+    expected = [[1.4067, 2.1332, -10.345], [4.6838, 13.0958, -53.1564]]
+    assert_allclose([np.append(m.coef_, m.intercept_) for m in models], expected, rtol=1e-3)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("intercept", [{"intercept_scaling": 2}, {"fit_intercept": False}])
+@pytest.mark.parametrize("options", [{}, {"loss": "hinge"}, {"penalty": "l1"}])
+@pytest.mark.parametrize(("n", "d", "density"), [(150, 5, 1), (400, 1000, 0.1)])
+def test_given_a_scaling_it_is_scikit_learns(n, d, density, options, intercept, classes):
+    X, y = draw(n, d, classes, density=density)
+    weight, given = np.arange(n) % 3 / 2, {"C": 0.1, **options, **intercept}
+    peer = svm.LinearSVC(**given, tol=1e-8, max_iter=10**5, random_state=0).fit(X, y, weight)
+    ours = LinearSVC(**given).fit(X, y, weight)
+    assert_allclose(ours.decision_function(X), peer.decision_function(X), atol=1e-3)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_years_are_as_good_as_their_differences(loss):
+    years = np.arange(1990.0, 2030)[:, None]
+    y = years[:, 0] >= 2010
+    assert LinearSVC(loss=loss).fit(years, y).score(years, y) == 1
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_one_column_far_larger_than_the_other(loss):
+    X, y = draw(60, 2)
+    X[:, 0] *= 2e4
+    model = LinearSVC(loss=loss).fit(X, y)
+    assert model.n_iter_ < 40
+    assert violation(model, X, y) < 1e-7
+
+
+@given(seed=st.integers(0, 10**6), power=st.integers(-3, 3), loss=st.sampled_from(LOSSES))
+def test_the_optimum_is_reached_in_any_units(seed, power, loss):
+    X, y = draw(40, 6, seed=seed)
+    X = (X + 3) * 10.0 ** np.random.default_rng(seed).integers(-3, 5, 6)
+    assert violation(LinearSVC(loss=loss, C=10.0**power).fit(X, y), X, y) < 1e-4
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize(
+    ("n", "d", "density", "stretch"),
+    [
+        (20_000, 6, 1, 1),  # through a sample, and a band about the margin
+        (6_000, 20, 0.3, 1),
+        (100, 700, 1, 1),  # by the dual
+        (150, 5_000, 0.05, 1),
+        (100, 700, 1, 1e4),  # where the dual stalls
+    ],
+)
+def test_every_shape_reaches_the_optimum(n, d, density, stretch, loss):
+    X, y = draw(n, d, density=density)
+    X = X * np.r_[stretch, np.ones(d - 1)] if stretch > 1 else X
+    assert violation(LinearSVC(loss=loss).fit(X, y), X, y) < 2e-4
+
+
+def test_the_band_works_wherever_the_rows_are():
+    X, y = draw(3_000, 3)
+    expected = LinearSVC(loss="hinge").fit(X, y).coef_
+    there = array_api_strict.asarray(X, device=array_api_strict.Device("device1"))
+    for rows in (there, FarRows(Block(Dense(X), y))):
+        assert_allclose(LinearSVC(loss="hinge").fit(rows, y).coef_, expected, rtol=1e-7)
+
+
+def test_a_rare_class_of_noise_is_given_up():
+    """Then w = 0, and every other row lies exactly on the margin."""
+    X, y = draw(4_000, 3)[0], np.arange(4_000) % 50 == 0
+    assert_allclose(LinearSVC(loss="hinge").fit(X, y).decision_function(X), -1, atol=1e-7)
+
+
+def test_class_weights_are_row_weights():
+    X, y = draw(200, 3, 3)
+    weighted = LinearSVC().fit(X, y, 1 + 4 * (y == 2))
+    assert_allclose(LinearSVC(class_weight={2: 5}).fit(X, y).coef_, weighted.coef_)
+
+
+def test_a_dual_that_stalls_says_so():
+    X, y = draw(100, 5_000, density=0.05)
+    X = sparse.hstack([X, 1e4 * draw(100, 1)[0]], format="csr")
+    with pytest.warns(ConvergenceWarning, match="Scale the columns"):
+        LinearSVC(loss="hinge", max_iter=100).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"loss": "hinge", "penalty": "l1"}, {"multi_class": "crammer_singer"}, {"C": np.inf}],
+)
+def test_what_is_not_supported_is_an_error(options):
+    with pytest.raises(InputError, match="must be"):
+        LinearSVC(**options).fit([[0], [1]], [0, 1])
