@@ -98,8 +98,9 @@ def initial(sizes: Sequence[int], activation: Activation, rng: np.random.Generat
     """Random parameters, which break the symmetry between units."""
     w = 2 * rng.random(weight_count(sizes) + sum(sizes[1:]), dtype=np.float32) - 1
     for W, b in unflatten(w, sizes, np):
-        # Glorot and Bengio's compromise between the forward and the backward pass.
-        bound = np.sqrt(3 * activation.gain / sum(W.shape))
+        # Glorot and Bengio's compromise between the forward and the backward pass, which is
+        # capped so that a few inputs still reach the bend of the activation.
+        bound = np.sqrt(3 * activation.gain / min(sum(W.shape), 4 * len(W)))
         W *= bound
         b *= bound
     return w

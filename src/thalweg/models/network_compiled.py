@@ -78,12 +78,11 @@ class CompiledSteps(Steps):
         shared = len(self.tapes) > 1 and len(schedule) * design.work > SHORTEST_SHARED
         members = min(thread_count(), len(self.tapes)) if shared else 1
         batches = order, self.edges, keys, self.programs, self.rooms
-        rule = RULES.index(design.rule), np.float32(design.l2), np.float32(design.decay)
         arrays = self.state, self.gradients, self.weights, self.size
 
         def work(member: int) -> None:
             home = member * len(self.tapes) // members
-            _work(board, home, *batches, *arrays, schedule, *rule, costs)
+            _work(board, home, *batches, *arrays, schedule, RULES.index(design.rule), costs)
 
         check_interrupt()
         side_by_side(work, range(members))
@@ -97,7 +96,7 @@ def _flush(x: Any) -> Any:
 
 @kernel
 def _update(
-    state: Any, gradients: Any, start: int, stop: int, step: Any, rule: int, l2: Any, decay: Any
+    state: Any, gradients: Any, start: int, stop: int, step: Any, rule: int, is_W: Any
 ) -> None:
     """Move the parameters from `start` to `stop`, in one pass over each array."""
     w, m, v = state[0, start:stop], state[1, start:stop], state[2, start:stop]
@@ -107,7 +106,7 @@ def _update(
         for i in range(len(g)):
             g[i] += more[i]
     h = Constants(step[0], step[1], step[2], step[3], step[4], step[5], step[6], step[7])
-    share = step[8]
+    l2, decay, share = is_W * step[8], is_W * step[9], step[10]
     for i in range(len(g)):
         wi, gi = _shrink(w[i], g[i], h.alpha, l2, decay)
         if rule == 0:
@@ -135,12 +134,10 @@ def _work(
     size: int,
     schedule: Any,
     rule: int,
-    l2: Any,
-    decay: Any,
     costs: Any,
 ) -> None:
     """One thread's part in a run of steps."""
-    shards, zero = len(programs), np.float32(0)
+    shards = len(programs)
     while True:
         phase, task = team.claim(board, member, 2 * len(schedule))
         if phase < 0:
@@ -153,8 +150,8 @@ def _work(
             start, stop = task * weights // shards & -16, (task + 1) * weights // shards & -16
             if task == shards - 1:
                 stop, costs[step] = weights, 0
-                _update(state, gradients, weights, size, schedule[step], rule, zero, zero)
+                _update(state, gradients, weights, size, schedule[step], rule, np.float32(0))
                 for shard in range(shards):
                     costs[step] += gradients[shard, size]
-            _update(state, gradients, start, stop, schedule[step], rule, l2, decay)
+            _update(state, gradients, start, stop, schedule[step], rule, np.float32(1))
         team.finish(board)

@@ -1,6 +1,7 @@
 """What MLPClassifier and MLPRegressor share: the course of a fit."""
 
 import warnings
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -19,7 +20,7 @@ from thalweg.optimize.losses import Loss
 from thalweg.rows import Rows
 from thalweg.rows.arrays import to_host
 
-FEWEST_TO_SPARE = 250  # rows; early_stopping="auto" holds none back from fewer
+FEWEST_TO_SPARE = 1000  # rows; early_stopping="auto" holds none back from fewer
 
 
 class Network(FittedNetwork):
@@ -70,7 +71,7 @@ class Network(FittedNetwork):
             if any(array.shape != self.parameters_.shape for array in arrays):
                 raise InputError("The model is damaged: its memory does not match its layers.")
             training.taken, training.state = memory[0], State(*arrays)
-        self._record(training.epoch(), source)
+        self._record(*training.epoch(), source)
         self.parameters_ = to_host(training.state.average)
         self.memory_ = (training.taken, *to_host(training.state[:3]))
         return self._finish(training)
@@ -116,7 +117,17 @@ class Network(FittedNetwork):
         steps = steps_for(design, epochs * source.count)
         w, zero = self.parameters_, np.zeros_like(self.parameters_)
         schedule, state = self._schedule(design, source.count), State(w, zero, zero, w)
-        return Training(design, steps, schedule, source, state, 0, rng, self.shuffle)
+        return Training(
+            design,
+            steps,
+            schedule,
+            source,
+            state,
+            0,
+            rng,
+            self.shuffle,
+            partial(self._penalty, design, source.count),
+        )
 
     def _run(self, training: Training, held: Source | None) -> bool:
         """Train, and say whether the loss levelled off."""
@@ -126,8 +137,8 @@ class Network(FittedNetwork):
         best, level = training.state.average, False
         with progress.task("Training a network", self.max_iter) as advance:
             while self.n_iter_ < self.max_iter and not level:
-                watched = training.epoch()
-                status = self._record(watched, training.source)
+                watched, penalty = training.epoch()
+                status = self._record(watched, penalty, training.source)
                 if held:
                     loss, score = assess(training.design, training.state.average, held)
                     self.validation_curve_.append(loss * self._loss_unit())
@@ -151,7 +162,9 @@ class Network(FittedNetwork):
         scaling = self.target_scaling_
         return float(np.mean(scaling.scale**2)) / self.sizes_[-1] if scaling else 1.0
 
-    def _record(self, cost: float, source: Source) -> str:
+    def _record(self, loss: float, penalty: float, source: Source) -> str:
+        # An automatic penalty changes from epoch to epoch, and would blur the curve.
+        cost = loss if self.alpha == "auto" else loss + penalty
         self.loss_curve_.append(cost * self._loss_unit())
         self.n_iter_, self.t_ = self.n_iter_ + 1, self.t_ + source.count
         return f"loss {phrases.number(self.loss_curve_[-1])}"

@@ -13,7 +13,7 @@ from thalweg.models.network_steps import Design
 from thalweg.models.network_training import Schedule
 from thalweg.models.parameters import check_choice, check_number
 from thalweg.optimize import updates
-from thalweg.optimize.losses import Loss
+from thalweg.optimize.losses import SQUARED, Loss
 
 BATCH = 200
 MOST_WEIGHTS = 2**28  # training keeps about a dozen float32 numbers for each
@@ -25,7 +25,7 @@ class NetworkParameters(Estimator):
     activation: str = "relu"
     _: KW_ONLY
     solver: str = "adam"
-    alpha: float = 1e-4
+    alpha: float | str = "auto"
     batch_size: int | str = "auto"
     learning_rate: str = "constant"
     learning_rate_init: float | str = "auto"
@@ -57,13 +57,15 @@ class NetworkParameters(Estimator):
         check_choice("early_stopping", self.early_stopping, ("auto", True, False))
         for name in ("shuffle", "warm_start", "nesterovs_momentum", "scale"):
             check_choice(name, getattr(self, name), (True, False))
-        for name in ("alpha", "power_t", "tol", "weight_decay"):
+        for name in ("power_t", "tol", "weight_decay"):
             check_number(name, getattr(self, name), at_least=0)
         for name in ("momentum", "beta_1", "beta_2", "dropout", "averaging", "validation_fraction"):
             check_number(name, getattr(self, name), at_least=0, below=1)
         check_number("epsilon", self.epsilon, at_least=1e-30)
         check_number("max_iter", self.max_iter, at_least=1, whole=True)
         check_number("n_iter_no_change", self.n_iter_no_change, at_least=1, below=None)
+        if self.alpha != "auto":
+            check_number("alpha", self.alpha, at_least=0)
         if self.batch_size != "auto":
             check_number("batch_size", self.batch_size, at_least=1, whole=True)
         if self.learning_rate_init != "auto":
@@ -93,8 +95,6 @@ class NetworkParameters(Estimator):
             loss,
             updates.adam if self.solver == "adam" else rule,
             batch,
-            l2=float(self.alpha) / batch,
-            decay=float(self.weight_decay),
             dropout=float(self.dropout),
         )
 
@@ -103,7 +103,9 @@ class NetworkParameters(Estimator):
             rate = float(self.learning_rate_init)
         elif self.solver == "adam":
             # Adam moves every weight by about the rate, and so a unit by its fan-in times that.
-            rate = min(max(1 / max(design.sizes[:-1]), 0.001), 0.01)
+            # The more steps an epoch has, the smaller they can afford to be.
+            reach = max(design.sizes[:-1]) * max(len(design.sizes) - 2, 1)
+            rate = max(min(3 / reach, 0.06 * math.sqrt(design.batch / count), 0.03), 0.001)
         else:
             rate = 0.5 * (1 - self.momentum)
         return Schedule(
@@ -114,4 +116,16 @@ class NetworkParameters(Estimator):
             (self.beta_1 if self.solver == "adam" else self.momentum, self.beta_2),
             self.epsilon,
             self.averaging,
+            self._penalty(design, count, 0.0),
+            self.weight_decay,
         )
+
+    def _penalty(self, design: Design, count: int, loss: float) -> float:
+        """The l2 of the next epoch, after one that ended at this `loss`."""
+        if not isinstance(self.alpha, str):
+            return self.alpha / design.batch
+        # A Gaussian prior on W: it counts for less as rows are added, and for more the noisier the
+        # target. A few columns leave little room to overfit, and a curve through them needs large
+        # weights. The constants were chosen on held-out rows of a dozen tables.
+        noise = min(2 * loss / design.sizes[-1], 1) if design.loss is SQUARED else 0.05
+        return noise * min(0.3 * design.sizes[0] ** 2, 40) / max(count, 100)

@@ -1,6 +1,6 @@
 """Mini-batch descent on a network: for each batch, backpropagate, then move the parameters."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -35,8 +35,6 @@ class Design:
     loss: Loss
     rule: Rule
     batch: int
-    l2: float  # the cost includes l2·ΣW² / 2
-    decay: float
     dropout: float
 
     @property
@@ -65,22 +63,21 @@ class Steps:
     ) -> tuple[State, float]:
         """Go through the rows that `order` lists; return the sum of the batches' costs too.
 
-        `schedule` has a row for each batch: its `Constants`, then its share in the average.
+        `schedule` has a row for each batch: its `Constants`, l2, decay, and share in the average.
         """
         design, xp = self.design, namespace(examples.y)
         w, m, v, average = (beside(examples.y, array) for array in state)
         classes = beside(w, np.arange(design.sizes[-1], dtype=np.float32))
         is_W = beside(w, (np.arange(w.shape[0]) < weight_count(design.sizes)).astype(np.float32))
-        l2, decay = design.l2 * is_W, design.decay * is_W  # biases go free
         rng, cost = np.random.default_rng(seed) if design.dropout else None, 0.0
 
-        for step, (*numbers, share) in enumerate(schedule.tolist()):
+        for step, (*numbers, l2, decay, share) in enumerate(schedule.tolist()):
             check_interrupt()
             batch, h = examples[order[step * design.batch :][: design.batch]], Constants(*numbers)
             masks = [beside(w, mask) for mask in self._masks(len(batch), rng)] if rng else []
             J, parts = design.gradient(w, batch, classes, masks, xp)
             g = xp.concat([xp.reshape(part, (-1,)) for part in parts])
-            w, g = shrink(w, g, h.alpha, l2, decay)
+            w, g = shrink(w, g, h.alpha, l2 * is_W, decay * is_W)  # biases go free
             w, m, v = design.rule(w, g, m, v, h, xp)
             average, cost = blend(average, w, share), cost + J
         return State(w, m, v, average), float(cost)

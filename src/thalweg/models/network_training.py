@@ -1,6 +1,7 @@
 """Epoch after epoch: the rate schedule, recovery from divergence, and when to stop."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,6 +32,8 @@ class Schedule:
     betas: tuple[float, float]
     epsilon: float
     averaging: float
+    l2: float  # the cost includes l2·ΣW² / 2
+    decay: float
 
     def __call__(self, taken: int, count: int) -> Array:
         t = np.arange(taken + 1.0, taken + count + 1)
@@ -42,8 +45,8 @@ class Schedule:
             rate = rate * np.minimum(done / WARM_UP, 1) * (1 + np.cos(np.pi * done)) / 2
         # The average reaches back a tenth of the way at most, so that it forgets the start.
         share = np.maximum(1 - self.averaging, 10 / (t + 9))
-        table = np.empty((count, 9), np.float32)
-        columns = (*constants(rate, t, *self.betas, self.epsilon), share)  # type: ignore[arg-type]
+        table = np.empty((count, 11), np.float32)
+        columns = (*constants(rate, t, *self.betas, self.epsilon), self.l2, self.decay, share)  # type: ignore[arg-type]
         for j, column in enumerate(columns):
             table[:, j] = column
         return table
@@ -59,10 +62,11 @@ class Training:
     taken: int  # steps so far
     rng: np.random.Generator
     shuffle: bool
+    next_l2: Callable[[float], float]  # given the last epoch's loss
     retreats: int = field(default=0, init=False)
 
-    def epoch(self) -> float:
-        """Visit every row and return the mean cost. If it blows up, try again more slowly."""
+    def epoch(self) -> tuple[float, float]:
+        """Visit every row; return the mean loss and the penalty. If they blow up, retry more slowly."""
         design, weights = self.design, weight_count(self.design.sizes)
         # Scaled targets and log losses start near 1. Dropout adds noise of its own.
         allowance = BLOW_UP / (1 - design.dropout) ** (len(design.sizes) - 2)
@@ -70,13 +74,13 @@ class Training:
             with np.errstate(all="ignore"):
                 state, taken, loss = self._attempt()
                 W, b = state.w[:weights], state.w[weights:]
-                cost = loss + design.l2 * float(W @ W) / 2
-                sound = math.isfinite(cost + float(b @ b))
+                penalty = self.schedule.l2 * float(W @ W) / 2
+                sound = math.isfinite(loss + penalty + float(b @ b))
                 if sound and loss > allowance:
                     sound = loss < allowance * assess(design, self.state.w, self.source)[0]
             if sound:
-                self.state, self.taken = state, taken
-                return cost
+                self.state, self.taken, self.schedule.l2 = state, taken, self.next_l2(loss)
+                return loss, penalty
             if self.retreats == MOST_RETREATS:
                 raise InputError(
                     "Training diverged even at a learning rate of "
