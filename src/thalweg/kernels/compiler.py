@@ -34,6 +34,13 @@ def bare_kernel(function: Function) -> Function:
     return _compile(function, fastmath=False, _nrt=False, forceinline=True)
 
 
+def inner_kernel(function: Function) -> Function:
+    """A `kernel` that only other kernels call, and that makes no array. It compiles sooner."""
+    options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    fastmath = {"reassoc", "contract"}
+    return cast(Function, numba.njit(error_model="numpy", fastmath=fastmath, **options)(function))
+
+
 def _compile(function: Function, **options: Any) -> Function:
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     with suppress(RuntimeError):  # raised when no folder is writable; then each process compiles
