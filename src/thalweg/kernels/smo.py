@@ -169,11 +169,15 @@ def add_rows(K: Any, rows: Any, weights: Any, total: Any) -> None:
 
 @kernel
 def gather(K: Any, rows: Any) -> Any:
-    """K[rows][:, rows], without the copy between."""
+    """K[rows][:, rows], from one triangle of K: fetching it is the slow part."""
     part = np.empty((len(rows), len(rows)))
     for a in range(len(rows)):
-        for b in range(len(rows)):
+        for b in range(a + 1):
             part[a, b] = K[rows[a], np.uint64(rows[b])]
+    for start in range(0, len(rows), 8):
+        for b in range(min(start + 8, len(rows))):
+            for a in range(max(start, b + 1), min(start + 8, len(rows))):
+                part[b, a] = part[a, b]
     return part
 
 

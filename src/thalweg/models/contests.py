@@ -4,6 +4,7 @@ Contests come in the order (0, 1), (0, 2), …, (1, 2), …, and a positive marg
 """
 
 from functools import cache
+from itertools import combinations
 
 import numpy as np
 
@@ -19,6 +20,29 @@ def pairs(classes: int) -> tuple[Array, Array]:
     return np.triu_indices(classes, 1)  # type: ignore[return-value]
 
 
+def draw(y: Array, members: list[Array]) -> tuple[list[Array], list[Array]]:
+    """The rows of each contest, sorted, and their sides ±1, from the rows of each class.
+
+    As in scikit-learn, the positive side of a lone contest is the second class.
+    """
+    entrants, signs, k = [], [], len(members)
+    for first, second in combinations(range(k), 2):
+        rows, side = np.concatenate([members[first], members[second]]), np.empty(k)
+        side[first], side[second] = (-1, 1) if k == 2 else (1, -1)
+        rows.sort()
+        entrants.append(rows)
+        signs.append(side[y[rows]])
+    return entrants, signs
+
+
+def by_rival(y: Array, classes: int, entrants: list[Array], values: list[Array]) -> Array:
+    """(k − 1, n): each row's value in its contest with each other class, in order."""
+    table, rows = np.zeros((classes - 1, len(y))), np.concatenate(entrants)
+    rival = np.repeat(np.add(*pairs(classes)), list(map(len, entrants))) - y[rows]
+    table[rival - (rival > y[rows]), rows] = np.concatenate(values)
+    return table
+
+
 def joined(sides: Array, classes: int) -> Array:
     """(n, contests), adding both sides' shares. Each class gives one for each rival, in order."""
     xp, (first, second) = namespace(sides), pairs(classes)
@@ -28,7 +52,7 @@ def joined(sides: Array, classes: int) -> Array:
 
 
 def _by_class(values: Array, classes: int, diagonal: float, mirrored: Array) -> Array:
-    """(n, k, k): `values` at [first, second] of each contest, and `mirrored` the other way round."""
+    """(n, k, k): each contest's `values` at [first, second], and `mirrored` at [second, first]."""
     xp, (n, count), (first, second) = namespace(values), values.shape, pairs(classes)
     place = np.full((classes, classes), 2 * count)
     place[first, second], place[second, first] = np.arange(count), count + np.arange(count)

@@ -68,11 +68,11 @@ class KernelMachine(Estimator):
         return float(self.C) * to_host(block.weights())
 
     def _solve(
-        self, K: Gram, target: Array, lower: Array, upper: Array, epsilon: float
+        self, K: Gram, target: Array, lower: Array, upper: Array, epsilon: float, tol: float
     ) -> Solution:
         """β followed by b."""
         cap = STEPS_AT_LEAST + STEPS_A_ROW * len(target) if self.max_iter < 0 else self.max_iter
-        return smo(K, target, lower, upper, epsilon, float(self.tol), int(cap))
+        return smo(K, target, lower, upper, epsilon, float(tol), int(cap))
 
     def _keep(self, X: Matrix, origin: Array, support: Array, beta: Array, b: Array) -> None:
         """Remember the rows that have a part in any machine."""
@@ -114,8 +114,10 @@ class KernelMachine(Estimator):
 
     def _map(self, X: Any, function: Callable[[Matrix], Any], tile: int | None = None) -> Any:
         self._require_fitted()
-        if self._vectors is not None or len(self.intercept_) > 1:
-            # A row is much work, and has a margin for each machine.
-            rows = max(2**22 // max(len(self.support_), 256), 1024)
-            tile = max(min(rows, 2**18 // len(self.intercept_)), 16)
+        tile = max(2**18 // len(self.intercept_), 16) if len(self.intercept_) > 1 else None
+        if self._vectors is not None:
+            # Each row is much work, so tiles are cut by the work, as far as memory allows.
+            count = len(self.support_)
+            width = self.support_vectors_.size // count + 64
+            tile = min(tile or 2**18, max(2**22 // count, 1024), max(2**20 // width, 128))
         return super()._map(X, function, tile)

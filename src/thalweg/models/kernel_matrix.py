@@ -92,9 +92,11 @@ def _within(rows: Any, diagonal: Array, budget: float) -> Gram:
 
 
 def each_part(K: Gram, parts: list[Array], work: Callable[[Gram, int], Result]) -> list[Result]:
-    """`work(K among parts[m], m)` for each m, side by side."""
+    """`work(K among parts[m], m)` for each m, side by side. Each part is sorted."""
 
     def one(m: int) -> Result:
+        if len(parts) == 1 and len(parts[0]) == len(K.diagonal):
+            return work(K, m)
         if isinstance(K, KernelMatrix):
             share = K.budget / min(len(parts), AT_ONCE)
             return work(_within(K.rows[parts[m]], K.diagonal[parts[m]], share), m)
@@ -112,6 +114,12 @@ def each_part(K: Gram, parts: list[Array], work: Callable[[Gram, int], Result]) 
 def _combined(K: Array, rows: Array, weights: Array) -> Array:
     from thalweg.kernels.smo import add_rows
 
-    total = np.zeros(K.shape[1])
-    add_rows(K, rows, weights, total)
-    return total
+    def some(part: slice) -> Array:
+        total = np.zeros(K.shape[1])
+        add_rows(K, rows[part], weights[part], total)
+        return total
+
+    if len(rows) * K.shape[1] < 2**20:
+        return some(slice(None))
+    # One thread cannot fetch from memory as fast as it can serve.
+    return np.add(*side_by_side(some, [slice(len(rows) // 2), slice(len(rows) // 2, None)]))

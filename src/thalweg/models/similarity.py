@@ -9,9 +9,8 @@ compiled loops of `kernel_tiles` when there are many on the host.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import astuple, dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -49,8 +48,7 @@ def kept(X: Matrix) -> Any:
     return X.to_csr().astype(float)
 
 
-@dataclass(frozen=True)
-class Kernel:
+class Kernel(NamedTuple):
     name: str
     gamma: float = 1.0
     degree: int = 3
@@ -141,7 +139,7 @@ class Mapped:
             return None
         from thalweg.models.kernel_tiles import Packing, common_columns
 
-        name, gamma, degree, coef0 = astuple(self.kernel)
+        name, gamma, degree, coef0 = self.kernel
         if name == "linear":
             gamma, degree, coef0 = 1, 1, 0
         degree, common = (

@@ -14,7 +14,7 @@ from thalweg.models.classifier import Classifier
 from thalweg.models.kernel_machine import KernelMachine
 from thalweg.models.kernel_matrix import each_part
 from thalweg.models.parameters import check_choice, check_number, generator
-from thalweg.models.platt import FOLDS, folds, platt
+from thalweg.models.platt import folds, platt
 from thalweg.optimize.losses import sigmoid
 from thalweg.optimize.smo import Gram
 from thalweg.optimize.solution import Solution
@@ -56,19 +56,14 @@ class SVC(KernelMachine, Classifier):
         box = self._boxes(block) * self.class_weight_[y]
         order = np.flatnonzero(box)
         order = order[np.argsort(y[order], kind="stable")]
-        sizes = np.bincount(y[order], minlength=k)
-        if np.count_nonzero(sizes) < 2:
+        members = np.split(order, np.cumsum(np.bincount(y[order], minlength=k))[:-1])
+        if sum(len(some) > 0 for some in members) < 2:
             raise InputError("SVC needs at least 2 classes with weight, but y has only 1 class.")
         if k > MOST_CLASSES:
             raise InputError(f"SVC takes up to {MOST_CLASSES:,} classes, not {k:,}.")
 
-        K, members = self._gram(rows, block.X), np.split(order, np.cumsum(sizes)[:-1])
-        first, second = contests.pairs(k)
-        entrants = [np.concatenate([members[a], members[b]]) for a, b in zip(first, second)]  # noqa: B905
-        # As in scikit-learn, a lone machine favours the second class, and one of several the first.
-        favoured = second if k == 2 else first
-        signs = [np.where(y[some] == c, 1.0, -1.0) for some, c in zip(entrants, favoured)]  # noqa: B905
-        with progress.task("Fitting support vector machines", len(first)) as advance:
+        K, (entrants, signs) = self._gram(rows, block.X), contests.draw(y, members)
+        with progress.task("Fitting support vector machines", len(entrants)) as advance:
 
             def contest(gram: Gram, m: int) -> Solution:
                 solution = self._separate(gram, signs[m], box[entrants[m]])
@@ -78,10 +73,7 @@ class SVC(KernelMachine, Classifier):
             solutions = each_part(K, entrants, contest)
         max(solutions, key=lambda solution: bool(solution.trouble)).warn_if_short(self)
 
-        beta = np.zeros((k - 1, len(y)))
-        for a, b, solution in zip(first, second, solutions, strict=True):
-            beta[b - 1, members[a]] = solution.x[: sizes[a]]
-            beta[a, members[b]] = solution.x[sizes[a] : -1]
+        beta = contests.by_rival(y, k, entrants, [solution.x[:-1] for solution in solutions])
         support = order[beta.any(axis=0)[order]]
         self.n_support_ = np.bincount(y[support], minlength=k).astype(np.int32)
         self.n_iter_ = np.array([solution.steps for solution in solutions])
@@ -91,37 +83,33 @@ class SVC(KernelMachine, Classifier):
         vars(self).pop("sigmoids_", None)
         if self.probability:
             fold = folds(block.X.minus(rows.origin), members, generator(self.random_state))
-            weight = to_host(block.weights()) * self.class_weight_[y]
-            machines = zip(entrants, signs, strict=True)
-            margins = self._held_out(K, entrants, signs, box, fold)
-            self.sigmoids_ = np.array(
-                [platt(f, s > 0, weight[e]) for f, (e, s) in zip(margins, machines, strict=True)]
-            )
+            self.sigmoids_ = self._calibrated(K, entrants, signs, box, fold)
         return self
 
     def _separate(self, K: Gram, sign: Array, box: Array) -> Solution:
         """The machine for rows on the sides `sign`. A side with no rows loses everywhere."""
         reach = sign * box
-        lower, upper = np.minimum(reach, 0), np.maximum(reach, 0)
-        if not (lower.any() and upper.any()):
+        lower, upper = np.minimum(reach, 0.0), np.maximum(reach, 0.0)
+        if not (np.count_nonzero(lower) and np.count_nonzero(upper)):
             return Solution(np.append(0 * sign, np.sign(reach.sum())), 0)
-        return self._solve(K, sign, lower, upper, 0.0)
+        return self._solve(K, sign, lower, upper, 0.0, self.tol)
 
-    def _held_out(
+    def _calibrated(
         self, K: Gram, entrants: list[Array], signs: list[Array], box: Array, fold: Array
-    ) -> list[Array]:
-        """Each row's margin in each of its contests, by a machine that did not see its fold."""
+    ) -> Array:
+        """(contests, 2): each sigmoid, from margins by machines that did not see their rows."""
 
-        def cross_validate(gram: Gram, m: int) -> Array:
+        def calibrate(gram: Gram, m: int) -> tuple[float, float]:
             some, margins = entrants[m], np.zeros(len(entrants[m]))
-            for out in (fold[some] == f for f in range(FOLDS)):
-                if out.any():
-                    x = self._separate(gram, signs[m], box[some] * ~out).x
-                    used = np.flatnonzero(x[:-1])
-                    margins[out] = x[-1] + (gram.times(used, x[used])[out] if len(used) else 0)
-            return margins
+            for out in (fold[some] == f for f in np.unique(fold[some])):
+                x = self._separate(gram, signs[m], box[some] * ~out).x
+                margins[out] = x[-1]
+                if len(used := np.flatnonzero(x[:-1])):
+                    margins[out] += gram.times(used, x[used])[out]
+            return platt(margins, signs[m] > 0, box[some] / self.C)
 
-        return each_part(K, entrants, cross_validate)
+        with progress.task("Calibrating probabilities"):
+            return np.array(each_part(K, entrants, calibrate))
 
     def _groups(self) -> list[slice]:
         if len(self.classes_) == 2:
@@ -183,7 +171,9 @@ class SVR(KernelMachine, Regressor):
         minimise  ½‖w‖² + C · Σᵢ weightᵢ · max(0, |yᵢ − f(xᵢ)| − ε)
 
     The kernel K(x, z) = φ(x)·φ(z) stands in for φ. `C`, `epsilon` and `tol` are in the target's
-    units. The fitted attributes are those of `SVC`, less the ones about classes.
+    units, but `tol` shrinks with a target whose standard deviation is under 1.
+
+    The fitted attributes are those of `SVC`, less the ones about classes.
     """
 
     epsilon: float = 0.1
@@ -194,9 +184,11 @@ class SVR(KernelMachine, Regressor):
         rows = self._training_rows(X, y, sample_weight)
         block = self._gathered(rows)
         K, box, y = self._gram(rows, block.X), self._boxes(block), to_host(block.y)
-        level = np.median(y[box > 0])  # an offset in y belongs to b, and would cost the rest digits
+        # An offset in y belongs to b, and would cost the rest digits.
+        level, spread = np.median(y[box > 0]), float(np.std(y[box > 0]))
+        tol = self.tol * min(spread or 1, 1)
         with progress.task("Fitting a support vector machine"):
-            solution = self._solve(K, y - level, -box, box, self.epsilon)
+            solution = self._solve(K, y - level, -box, box, self.epsilon, tol)
         solution.warn_if_short(self)
         support = np.flatnonzero(solution.x[:-1])
         self.n_support_, self.n_iter_ = np.array([len(support)], np.int32), solution.steps

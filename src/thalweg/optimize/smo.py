@@ -74,7 +74,7 @@ def smo(
     if n > SMALL:
         steps = _improve(gram, dual, tol, most)
     # With few rows on the margin, an exact finish costs little and leaves no trace of the path.
-    if n <= SMALL or len(dual.free()) <= SMALL // 2:
+    if n <= SMALL or len(dual.free()) <= SMALL // 4:
         steps += _improve(gram, dual, EXACT * tol, most - steps)
 
     gap, doubt, x[n] = standing(*dual, gram.diagonal)
