@@ -1,6 +1,11 @@
 """Separators, encodings, headers, and the rows that are not data."""
 
+import bz2
 import gzip
+import io
+import json
+import lzma
+import zipfile
 
 import pytest
 
@@ -9,6 +14,13 @@ from thalweg.errors import InputError
 HOUSES = {"town": ["Oslo", "Lima", "Oslo"], "area": [50, 70.5, 90], "price": [100, 150, 200]}
 BODY = "Oslo,50,100\nLima,70.5,150\nOslo,90,200\n"
 CLEAN = "town,area,price\n" + BODY
+
+
+def zipped(*names):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for name in names:
+            archive.writestr(zipfile.ZipInfo(name), CLEAN)
+    return packed.getvalue()
 
 
 def columns(table):
@@ -38,9 +50,24 @@ def columns(table):
         ("town,area,price\n,m²,EUR\n" + BODY, "units"),
         ("town,area,price\n,-,$\n" + BODY, "units"),
         (CLEAN.replace("Lima", "\n , ,\nLima"), "2 blank rows: 3, 4"),
-        (CLEAN.replace("Lima", "town,area,price\nLima"), "header's repeat"),
+        (CLEAN.replace("Lima", "town,area,price\nLima"), "repeated header"),
         (CLEAN + "Total,210.5,450\n", "1 row below"),
         (CLEAN + "Grand total:,,450\nAverage,,150\n", "2 rows below"),
+        (CLEAN + ",210.5,450\n", "1 row below"),
+        (CLEAN + "Mean,70.2,150\nStd,20,50\nCount,3,3\n", "3 rows below"),
+        (CLEAN + "\nExported by,Ann,\nDate,2024-01-31,\n", "2 rows below"),
+        (CLEAN + "\nyear,rate,note\n2020,0.5,a\n", "2 rows below"),
+        (CLEAN.replace("Oslo,50", "Total,210.5,450\nOslo,50"), "1 total row: 2"),
+        (CLEAN.replace("Lima", "# checked so far\nLima"), "1 comment row: 3"),
+        (CLEAN.replace("Lima", "\ufefftown,area,price\nLima"), "repeated header"),
+        ("town|area|price\n----+----+-----\n" + BODY.replace(",", "|") + "(3 rows)", "1 row below"),
+        ("town,area,price\nWhere?,How big?,How much?\nQ1,Q2,Q3\n" + BODY, "row 3, which has"),
+        ("".join(f'"{line}"\n' for line in CLEAN.split()), None),
+        (CLEAN.replace("70.5", "\u200e70.5").replace("Oslo,90", "Oslo\u200b,90"), None),
+        (bz2.compress(CLEAN.encode()), None),
+        (lzma.compress(CLEAN.encode()), None),
+        (zipped("houses.csv", "__MACOSX/._houses.csv"), None),
+        (json.dumps(HOUSES, indent=1), None),
         (CLEAN + "\nSource: the land registry\n", "1 row below"),
     ],
 )
@@ -57,6 +84,10 @@ def test_a_table_is_found_however_it_is_laid_out(read, content, note):
         ("price\n1,5\n2,25\n", {"price": [1.5, 2.25]}),
         ("price\n1 200\n2 500\n", {"price": [1200, 2500]}),
         ("house price\n100\n200\n", {"house price": [100, 200]}),
+        ('a,b\n"say \\"hi\\", ok",1\n"x",2\n', {"a": ['say "hi", ok', "x"], "b": [1, 2]}),
+        ('a,b\n"C:\\",1\n"x",2\n', {"a": ["C:\\", "x"], "b": [1, 2]}),
+        ("id,1,2,3\na,5,6,9\n", {"id": ["a"], "1": [5], "2": [6], "3": [9]}),
+        ("Site,Oslo\nLat,59.9\n\nx,y\n1,2\n3,4\n5,6\n", {"x": [1, 3, 5], "y": [2, 4, 6]}),
         ("7\n8\n", {"column_1": [7, 8]}),
         ("city\nNew York\nSan Jose\n", {"city": ["New York", "San Jose"]}),
         ("text\nHi, you\nYes, ok\nNo\n", {"text": ["Hi, you", "Yes, ok", "No"]}),
@@ -98,6 +129,7 @@ def test_files_that_invite_a_misreading(read, content, expected):
         ("utf-32", ["Zürich", "東京"]),
         ("cp1252", ["München", "5 € each"]),
         ("cp1252", ["São Paulo", "Niño"]),
+        ("cp1252", ["£5 each", "m²"]),
         ("cp1252", ["café", "tea"]),
         ("cp1252", ["Århus", "Tromsø"]),
         ("cp1250", ["Łódź Śródmieście", "Białystok żółty"]),
@@ -117,6 +149,21 @@ def test_a_company_called_total_is_data(read):
     assert columns(table)["firm"] == ["Shell", "BP", "Total"]
     assert "kept as data" in table.notes[0]
     assert read("firm,sales\nShell,10\nTotal,10\nBP,20\n").height == 3
+
+
+@pytest.mark.parametrize(
+    "last", ["Average,b,2020,20", "Max,,2020,5", "SD,,1,1", ",b,2020,7", "12%,,1,1"]
+)
+def test_a_last_row_that_only_looks_like_a_summary_is_data(read, last):
+    assert (
+        read("k,l,year,x\nAverage,a,2020,10\nGood,b,2020,30\nPoor,a,2020,20\n" + last).height == 4
+    )
+
+
+def test_subtotals_are_skipped_where_they_add_up(read):
+    table = read("k,x\nA,1\nA,2\nA Total,3\nB,4\nB,6\nB Total,10\nC,8\nC Total,8\nGrand Total,21\n")
+    assert columns(table)["x"] == [1, 2, 4, 6, 8]
+    assert table.notes == ["Skipped 4 total rows: 4, 7, 9, 10."]
 
 
 def test_rows_keep_the_numbers_that_the_user_sees(read):
@@ -144,6 +191,8 @@ def test_options_overrule_the_guesses(read):
         ("", "is empty"),
         (" \n,,\n", "is empty"),
         ("a|b,1\nc|d,2\n", "--separator comma or --separator bar"),
+        (zipped("a.csv", "b.csv"), "holds 'a.csv' and 'b.csv'"),
+        ("a,b\nx,1,200\ny,950\nz,2,300\n", "put quotes around"),
         ("a,b,c\n", "only a header"),
         (bytes(range(256)) * 9, "binary data"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(200)), "binary data"),

@@ -27,6 +27,7 @@ def text_of(usual, last):
         ("1.5", "NA", 1.5, None),
         ("1.5", "$1,200.5", 1.5, 1200.5),
         ("98101", "01234", "98101", "01234"),
+        ("98101", "1234567890123456789", "98101", "1234567890123456789"),
         ("", "word", None, "word"),
         ("NA", "7", None, 7),
         ("a", "Zürich", "a", "Zürich"),
@@ -42,6 +43,13 @@ def test_the_last_row_has_its_say(read, usual, last, first_value, last_value):
     assert all(part.schema == parts[0].schema for part in parts)
     assert pl.concat(parts)["x"].to_list() == [first_value] * ROWS + [last_value]
     assert table.line(ROWS) == ROWS + 2
+
+
+def test_numbers_that_turn_out_to_be_labels_keep_their_spelling(read):
+    table = read(
+        "x\n" + "1.10\n" * ROWS + "".join(f"v{i % 9}\n" for i in range(ROWS)), memory=SMALL
+    )
+    assert table.values["x"][0] == "1.10"
 
 
 def test_categories_turn_to_text_when_they_become_too_many(read):

@@ -141,3 +141,9 @@ def test_a_frame_remembers_booleans_and_integers():
         {"b": [True], "i": [1], "c": pd.Categorical([1]), "s": pd.Categorical(["1"])}
     )
     assert [column.native for column in read_table(frame).columns] == ["bool", "int", "int", ""]
+
+
+def test_a_number_stored_in_a_workbook_is_never_in_doubt(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "mixed.xlsx") as book:
+        book.add_worksheet().write_column(0, 0, ["x", 1.234, "2,5"])
+    assert read_table(tmp_path / "mixed.xlsx").values["x"].to_list() == [1.234, 2.5]

@@ -78,6 +78,10 @@ def test_sentinels_are_pointed_out_and_can_be_declared(column):
         ["4 March 2024", "25-Dec-24"],
         ["Mar 4, 2024", "Wednesday, December 25th, 2024"],
         ["20240304", "20241225"],
+        ["4. März 2024", "25 de diciembre de 2024"],
+        ["2024年3月4日", "2024年12月25日"],
+        ["04MAR2024:00:00:00", "25DEC2024:00:00:00"],
+        ["2024-03-04 00:00:00 EST", "25th of December 2024"],
         ["20240304T000000", "20241225T000000"],
         ["2024-03-04T01:00:00+01:00", "2024-12-25T00:00:00.000Z"],
         ["3/4/2024 12:00 AM", "12/25/2024 0:00"],
@@ -87,6 +91,15 @@ def test_sentinels_are_pointed_out_and_can_be_declared(column):
 def test_dates(column, cells):
     expected = [datetime(2024, 3, 4), datetime(2024, 12, 25), None]
     assert column([*cells, "n/a"]) == ("date", expected, "")
+
+
+def test_a_workbooks_day_counts_are_dates_under_the_name_of_a_date(column):
+    assert column([45355], name="Sale date")[:2] == ("date", [datetime(2024, 3, 4)])
+    assert column([45355], name="Sales to date")[0] == column([45355], name="update")[0] == "number"
+
+
+def test_numbers_with_units_are_pointed_out(column):
+    assert "such as" in column([f"{i} kg" for i in range(20)])[2]
 
 
 def test_months_and_times_of_day(column):
@@ -100,6 +113,9 @@ def test_a_date_that_could_be_either_is_settled_or_refused(column, read):
     with pytest.raises(InputError, match="has the month first"):
         column(["13/02/2024", "02/13/2024"] * 3)
     assert column(["01/02/2024"], date_order="month-first")[1] == [datetime(2024, 1, 2)]
+    with pytest.raises(InputError, match="may have the year first"):
+        column(["24-01-31", "24-02-15"])
+    assert column(["24-01-31"], date_order="year-first")[1] == [datetime(2024, 1, 31)]
     assert column(["01.02.2024"])[1] == [datetime(2024, 2, 1)]
     assert read("a,b\n01/02/2024,01/31/2024\n").values["a"][0] == datetime(2024, 1, 2)
 
@@ -113,6 +129,8 @@ def test_a_date_that_could_be_either_is_settled_or_refused(column, read):
         (["01234", "98101", "01234"], ["01234", "98101", "01234"]),
         (["4111111111111111", "4111111111111112"], ["4111111111111111", "4111111111111112"]),
         (["0", "1", "2", "3+"] * 5, ["0", "1", "2", "3+"] * 5),
+        (["'0123", "'0456"], ["'0123", "'0456"]),
+        (["+4915112345678", "+4915112345679"], ["+4915112345678", "+4915112345679"]),
         (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
     ],
 )

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from thalweg.tables.column import Column
+from thalweg.tables.column import BLANKS, Column
 from thalweg.tables.dates import DATETIME, parse_dates
 from thalweg.tables.limits import MAX_CATEGORIES, MAX_CATEGORY_BYTES
 from thalweg.tables.numbers import MARKERS, numerals, values_of
@@ -43,7 +43,7 @@ class Cells:
         """Stripped strings; null where blank or declared missing."""
         if self.dtype is pl.String and self.is_plain and not self.missing:
             return self.raw
-        text = as_text(self.raw).str.strip_chars()
+        text = as_text(self.raw).str.strip_chars(BLANKS)
         return text.set(text.is_in(["", *self.missing]).fill_null(False), None)
 
     @cached_property

@@ -9,6 +9,9 @@ from dataclasses import dataclass
 from thalweg.errors import InputError
 from thalweg.phrases import listing
 
+# What may surround a cell unseen: spaces, marks of direction, a stray BOM, DOS's end of file.
+BLANKS = " \t\r\n\x1a\u00a0\u2007\u2009\u202f\u3000\u200b\u200e\u200f\u202a\u202c\ufeff"
+
 
 @dataclass(frozen=True)
 class Column:

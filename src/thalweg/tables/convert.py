@@ -1,8 +1,10 @@
 """Turning each piece of a column into values, and telling what was odd about it."""
 
 import math
+import re
 from collections import Counter
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import polars as pl
@@ -11,7 +13,7 @@ from thalweg.errors import InputError
 from thalweg.phrases import count
 from thalweg.tables.cells import Cells
 from thalweg.tables.column import Column
-from thalweg.tables.dates import from_serials
+from thalweg.tables.dates import LIKELY_SERIALS, from_serials
 from thalweg.tables.decide import Reading, holds_codes
 from thalweg.tables.grid import SHOWN, Findings, quoted
 from thalweg.tables.labels import TRUTH, Vocabulary
@@ -22,6 +24,7 @@ from thalweg.tables.survey import Survey
 
 NINES = (999.0, 999.9, 999.99, 9999.0, 9999.9, 99999.0, 999999.0, 9999999.0)
 SENTINELS = frozenset({-1.0, -9.0, -99.0, -99.9, -99.99, -200.0, *NINES, *(-x for x in NINES)})
+_MEASURE = r" *[$€£]?-?[\d.,]+ ?[^\d]{1,8}[23]? *"
 
 
 class Converter:
@@ -124,8 +127,8 @@ class DateConverter(Converter):
     def add(self, cells: Cells, rows: pl.Series, file: str) -> pl.Series:
         values = cells.dates(self.reading.spelling or "dmy")
         if values.null_count() > cells.raw.null_count():
-            if self.known:
-                values = values.fill_null(from_serials(cells.numbers(".")))
+            span = (0, 100_000) if self.known else LIKELY_SERIALS
+            values = values.fill_null(from_serials(cells.numbers("."), span))
             _record(self.strays, values.is_null() & cells.filled.is_not_null(), cells, rows, file)
         return values
 
@@ -158,6 +161,12 @@ class LabelConverter(Converter):
             self.notes.append(
                 f"{self.name!r} is read as codes. If it holds quantities, "
                 f"give --as {self.name + '=number'!r}."
+            )
+        measures = [cell for cell in islice(vocabulary.counts, 200) if re.fullmatch(_MEASURE, cell)]
+        if not known and len(measures) > max(12, 0.9 * min(len(vocabulary.counts), 200)):
+            self.notes.append(
+                f"{self.name!r} has numbers with letters, such as {quoted(measures[0])}, and is "
+                "not read as numbers. If they are quantities, write them without their units."
             )
         if known:
             is_text = known.type == "text"

@@ -10,18 +10,38 @@ import polars as pl
 
 DATETIME = pl.Datetime("us")
 MAX_FORMATS = 12  # in one column
+LIKELY_SERIALS = (18_264, 54_789)  # 1950 to 2050, as a workbook counts days
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _CLOCK = r"\d\d?(?P<tick>[:.])\d\d(?P<seconds>[:.]\d\d(?P<fraction>\.\d+)?)?(?P<half> ?[ap]m)?"
-_ZONE = r"(?P<zone> ?(?:z|utc|gmt)| ?[+-]\d\d(?::?\d\d)?)?"
-_TIME = rf"(?:(?P<gap>t|,? +|, ?| at ){_CLOCK}{_ZONE})?"
-_WEEKDAY = r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +"
+_ZONE = r"(?P<zone> ?(?:z|utc|gmt)| [a-z]{2,3}t| ?[+-]\d\d(?::?\d\d)?)?"
+_TIME = rf"(?:(?P<gap>t|:|,? +|, ?| at ){_CLOCK}{_ZONE})?"
+# Replacements that leave a date plain: no weekday, no "rd" after 3, and the month in English.
+_FOREIGN = {
+    "Jan": "januar|jänner|janv(?:ier)?|ene(?:ro)?",
+    "Feb": "februar|févr(?:ier)?|febrero",
+    "Mar": "mär[z]?|mrz|mars|marzo",
+    "Apr": "avr(?:il)?|abr(?:il)?",
+    "May": "mai|mayo",
+    "Jun": "juni|juin|junio",
+    "Jul": "juli|juil(?:let)?|julio",
+    "Aug": "août|ago(?:sto)?",
+    "Sep": "sept|septembre|septiembre",
+    "Oct": "okt(?:ober)?|octobre|octubre",
+    "Nov": "novembre|noviembre",
+    "Dec": "dez(?:ember)?|déc(?:embre)?|dic(?:iembre)?",
+}
 _ORDINAL = r"(?i)([0-9])(?:st|nd|rd|th)\b"
+_PLAINER = {
+    r"(?i)^(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?),? +": "",
+    r" (?:of|de) ": " ",
+} | {rf"(?i)\b(?:{names})\b": month for month, names in _FOREIGN.items()}
 
 # {0} and {1} stand for the marks between the fields, and {year} for %Y or %y.
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _FORMS = {
     r"\d{4}([-/.])\d\d?([-/.])\d\d?": "%Y{0}%m{1}%d",
+    r"\d{4}([年년] ?)\d\d?([月월] ?)\d\d?([日일])": "%Y{0}%m{1}%d{2}",
     r"(?:19|20)\d{6}": "%Y%m%d",
     r"(?:19|20)\d{6}t\d{6}": "%Y%m%dT%H%M%S",
     r"(?:19|20)\d{6}t\d{6}z": "%Y%m%dT%H%M%SZ",
@@ -71,8 +91,12 @@ def _clock_format(match: re.Match[str]) -> str:
 
 
 def plainly(cell: str) -> str:
-    """The cell without a weekday or the "rd" of "3rd"."""
-    return re.sub(_ORDINAL, r"\1", re.sub(_WEEKDAY, "", cell))
+    """The cell after the replacements of `_PLAINER`."""
+    if re.search(r"\d", cell) and re.search(r"[^\W\d]{2}", cell) and len(cell) <= 60:
+        cell = re.sub(_ORDINAL, r"\1", cell)
+        for pattern, plain in _PLAINER.items():
+            cell = re.sub(pattern, plain, cell)
+    return cell
 
 
 def parse_dates(cells: pl.Series, order: str) -> pl.Series:
@@ -84,7 +108,9 @@ def parse_dates(cells: pl.Series, order: str) -> pl.Series:
         rest = cells.gather(unread)
         examples = rest.gather_every(len(rest) // 50 + 1).to_list()
         if any(plainly(cell) != cell for cell in examples):
-            rest = rest.str.replace(_WEEKDAY, "").str.replace(_ORDINAL, "${1}")
+            rest = rest.str.replace(_ORDINAL, "${1}")
+            for pattern, plain in _PLAINER.items():
+                rest = rest.str.replace_all(pattern, plain)
         forms = (format_of(plainly(cell), order) for cell in examples)
         form = next((form for form in forms if form not in tried), None)
         if form is None:
@@ -101,8 +127,6 @@ def _parse(cells: pl.Series, form: str, clock: bool) -> pl.Series:
         cells, form = "1970-01-01 " + cells, "%Y-%m-%d " + form
     elif "%d" not in form:
         cells, form = "1 " + cells, "%d " + form
-    if "%B" in form:
-        cells = cells.str.replace(r"(?i)\bsept\b", "Sep")
     read = cells.str.to_datetime(form, time_unit="us", strict=False).dt.replace_time_zone(None)
     if "%y" in form:  # "55" is a year of birth more often than it is 2055
         read = read.dt.offset_by("-100y").zip_with(read >= datetime(2050, 1, 1), read)
@@ -111,8 +135,8 @@ def _parse(cells: pl.Series, form: str, clock: bool) -> pl.Series:
     return read.set(~read.is_between(earliest, datetime.max).fill_null(True), None)
 
 
-def from_serials(days: pl.Series) -> pl.Series:
+def from_serials(days: pl.Series, span: tuple[int, int]) -> pl.Series:
     """A workbook's count of days, as it shows when a date has lost its format."""
-    days = days.set(~days.is_between(0, 100_000).fill_null(True), None)
+    days = days.set(~days.is_between(*span).fill_null(True), None)
     seconds = ((days - 25_569 * (days >= 1).cast(pl.Float64)) * 86_400).round().cast(pl.Int64)
     return (seconds * 1_000_000).cast(DATETIME)

@@ -15,6 +15,9 @@ from thalweg.tables.options import ReadOptions
 from thalweg.tables.survey import Survey
 
 _POSTAL = r"(?i)(?<![a-z])(?:zip|zip.?code|post.?code|postal.?code|plz|postleitzahl)s?$"
+_DATED = (
+    r"(?<![Tt]o.)(?<![a-z]To)(?:Date|(?<![A-Za-z])(?i:date)|(?i:datum))$"  # not "sales to date"
+)
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,12 @@ def _kind(name: str, survey: Survey, known: Column | None) -> str:
         return "label"
     if survey.dates and survey.dates >= survey.numbers and _few(survey.dates, survey.filled):
         return "date"
+    if (
+        survey.serials
+        and re.search(_DATED, name)
+        and _few(survey.serials + survey.dates, survey.filled)
+    ):
+        return "date"
     if survey.clocks and _few(survey.clocks, survey.filled):
         return "date"
     return "number" if _mostly_numbers(survey) and not holds_codes(name, survey) else "label"
@@ -78,10 +87,12 @@ def _few(fitting: int, filled: int) -> bool:
 
 def _mostly_numbers(survey: Survey) -> bool:
     strays = survey.filled - survey.numbers
+    measured = survey.fractions and not re.search(r"\d", "".join(survey.words))
+    if (survey.variety > 12 or measured) and len(survey.words) <= 3 and strays <= survey.numbers:
+        return True  # stock phrases, such as "on request" among prices
     if survey.variety <= 12 and strays > max(2, 0.05 * survey.filled):
         return False  # a scale such as 0, 1, 2, 3+, whose last step is no slip
-    stock_phrases = survey.variety > 12 and len(survey.words) <= 3 and strays <= survey.numbers
-    return stock_phrases or _few(survey.numbers, survey.filled)
+    return _few(survey.numbers, survey.filled)
 
 
 def _agreed(proofs: Sequence[Counter[str]]) -> str:
@@ -140,6 +151,12 @@ def _fitting_marks(cell: str, span: Sequence[float]) -> list[str]:
 def _date_reading(survey: Survey, given: str | None, usual: str, known: Column) -> Reading:
     if known.date_order == "clock" or survey.clocks > survey.dates:
         return Reading("date", "clock")
+    if not given and survey.year_first and known.date_order == "ymd":
+        return Reading("date", "ymd")
+    if not given and survey.year_first >= survey.dates > 0 and not known.date_order:
+        row, cell = survey.examples["ymd"]
+        doubt = f"row {row}: {quoted(cell)} may have the year first. Give --date-order year-first, "
+        return Reading("date", "", doubt + "day-first or month-first.")
     own = _agreed([survey.orders])
     advice = "Give --date-order day-first or --date-order month-first."
     if _is_split(survey.orders):

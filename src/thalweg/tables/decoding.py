@@ -1,9 +1,7 @@
 """From the bytes of a text file to blocks of whole rows in UTF-8."""
 
 import codecs
-import gzip
 import re
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from itertools import islice
@@ -14,23 +12,23 @@ import numpy as np
 from thalweg.errors import InputError
 from thalweg.progress import task
 from thalweg.tables import limits
+from thalweg.tables.archives import packing_of, unpacked
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
-GZIP = b"\x1f\x8b"
 SAMPLE_BYTES = 1 << 16
 # A lone £ or ² fits many code pages equally well, and then the commonest should win.
 PRIOR: dict[str | None, float] = {"Windows-1252": 0.03}
 
 
 class Text:
-    """A text file, perhaps gzipped, that can be read any number of times."""
+    """A text file, perhaps compressed, that can be read any number of times."""
 
     def __init__(self, name: str, opener: Opener, encoding: str | None, block_bytes: int) -> None:
         self.name, self._opener, self.block_bytes = name, opener, block_bytes
         self.encoding = encoding  # None for as long as only ASCII has been seen
         self.has_bom = False
-        self.is_packed = False
+        self.packing = ""  # such as "gzip"
         self.is_exhausted = False  # whether the last block has been handed out
 
     def blocks(self) -> Iterator[bytes]:
@@ -106,16 +104,16 @@ class Text:
         """Unpacked bytes. The last chunk is never tiny, so that closing rows stay together."""
         with self._opener() as file, task(f"Reading {self.name}", file.seek(0, 2)) as advance:
             file.seek(0)
-            self.is_packed = file.read(2) == GZIP
+            self.packing = packing_of(file.read(8))
             done = file.seek(0)
-            chunks = self._unpacked(file) if self.is_packed else self._whole_lines(file)
-            try:
-                for chunk, is_last in chunks:
-                    advance(file.tell() - done)
-                    done = file.tell()
-                    yield chunk, is_last
-            except (OSError, EOFError, zlib.error) as error:
-                raise InputError(f"{self.name} is damaged or cut short: {error}.") from None
+            for chunk, is_last in (
+                unpacked(self.name, file, self.packing, self.block_bytes, SAMPLE_BYTES)
+                if self.packing
+                else self._whole_lines(file)
+            ):
+                advance(file.tell() - done)
+                done = file.tell()
+                yield chunk, is_last
 
     def _whole_lines(self, file: IO[bytes]) -> Iterator[tuple[bytes, bool]]:
         """Looking for the line's end before reading spares every later copy of the chunk."""
@@ -126,20 +124,6 @@ class Text:
             file.seek(start)
             yield file.read((size if is_last else end) - start), is_last
             start = end
-
-    def _unpacked(self, file: IO[bytes]) -> Iterator[tuple[bytes, bool]]:
-        stream, size = gzip.GzipFile(fileobj=file, mode="rb"), 0
-        chunk = stream.read(self.block_bytes)
-        while len(ahead := stream.read(SAMPLE_BYTES)) == SAMPLE_BYTES:
-            size += len(chunk)
-            if size > max(limits.ALWAYS_UNPACKED_BYTES, limits.MAX_UNPACKING_RATIO * file.tell()):
-                raise InputError(
-                    f"{self.name} unpacks to over {limits.MAX_UNPACKING_RATIO} times its size, "
-                    "which is the limit. If it is a real table, unpack it first."
-                )
-            yield chunk, False
-            chunk = ahead + stream.read(self.block_bytes)
-        yield chunk + ahead, True
 
 
 def occurrences(mark: str, block: bytes) -> int:

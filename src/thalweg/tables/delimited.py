@@ -28,6 +28,10 @@ def delimited_grid(text: Text, first: bytes, options: ReadOptions, expected: Seq
         raise InputError(f"{text.name} is empty.")
     separator = options.separator or (declared and declared[1])
     separator = separator or find_separator(sample, text.name, expected)
+    # Databases write a quote inside quotes as \" where the standard has "".
+    escapes = '\\"' in sample and not has_tidy_quotes(sample, separator)
+    if escapes := escapes and has_tidy_quotes(sample.replace('\\"', '""'), separator):
+        sample = sample.replace('\\"', '""')
     head = list(islice(split_rows(sample, separator), HEAD_ROWS))
     usual = Counter(len(row) for row, _ in head).most_common(1)[0][0] if head else 0
     if '"' in sample:
@@ -47,7 +51,7 @@ def delimited_grid(text: Text, first: bytes, options: ReadOptions, expected: Seq
         row = layout.start + 1 + bool(declared)
         blocks = iter([first]) if is_whole else _ahead(text.blocks())
         for block in filter(None, chain([next(blocks)[skipped:]], blocks)):
-            frame = parser.parse(block, row)
+            frame = parser.parse(block.replace(b'\\"', b'""') if escapes else block, row)
             yield Piece.starting_at(row, frame)
             row += frame.height
         if parser.short.count:
@@ -59,7 +63,7 @@ def delimited_grid(text: Text, first: bytes, options: ReadOptions, expected: Seq
     def describe() -> str:
         name = SEPARATORS.get(separator, repr(separator))
         dialect = "one column" if separator == NO_SEPARATOR else f"{name}-separated"
-        parts = ["gzip"] * text.is_packed + [(text.encoding or "utf-8").upper(), dialect]
+        parts = [text.packing] * bool(text.packing) + [(text.encoding or "utf-8").upper(), dialect]
         return ", ".join(parts + ["no header"] * (not layout.has_header))
 
     return Grid(

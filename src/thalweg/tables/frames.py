@@ -3,8 +3,11 @@
 import io
 import json
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from types import NoneType
 from typing import IO, Any
 
+import numpy as np
 import polars as pl
 
 from thalweg.errors import InputError
@@ -54,7 +57,10 @@ def parquet_grid(name: str, opener: Opener, options: ReadOptions) -> Grid:
 
 
 def json_grid(name: str, data: bytes) -> Grid:
-    """One object on each line, or one array of objects."""
+    """One object on each line, one array of objects, or one object of columns or around rows."""
+    if data.lstrip().startswith(b"{"):
+        with suppress(json.JSONDecodeError):
+            return frame_grid(name, "JSON", columns_of(_table_in(json.loads(data))))
     is_array = data.lstrip().startswith(b"[")
     read = pl.read_json if is_array else pl.read_ndjson
     try:
@@ -62,6 +68,18 @@ def json_grid(name: str, data: bytes) -> Grid:
     except (pl.exceptions.PolarsError, TypeError, RuntimeError) as error:
         raise InputError(f"{name}{_json_fault(data, is_array) or f': {error}'}") from None
     return frame_grid(name, "JSON" if is_array else "JSON Lines", frame.get_columns())
+
+
+def _table_in(document: dict[str, Any]) -> Any:
+    values = list(document.values())
+    records = [
+        each for each in values if isinstance(each, list) and each and isinstance(each[0], dict)
+    ]
+    if len(records) == 1:
+        return records[0]
+    if all(isinstance(each, dict | list) for each in values):
+        return {k: list(v.values()) if isinstance(v, dict) else v for k, v in document.items()}
+    return [document]
 
 
 def _json_fault(data: bytes, is_array: bool) -> str | None:
@@ -108,13 +126,16 @@ def _foreign_columns(data: Any) -> list[pl.Series]:
     columns = []
     for cells in (frame.collect() if isinstance(frame, nw.LazyFrame) else frame).iter_columns():
         # By way of NumPy or a list, because Polars converts pandas only with PyArrow.
-        name, nulls = str(cells.name), cells.is_null()
+        name = str(cells.name)
         naive = cells.dtype == nw.Datetime and not getattr(cells.dtype, "time_zone", None)
-        if naive or cells.dtype.is_float() or (cells.dtype.is_integer() and not nulls.any()):
+        if naive or cells.dtype.is_float() or (cells.dtype.is_integer() and not cells.null_count()):
             columns.append(_series(name, cells.to_numpy()))
             continue
-        pairs = zip(cells.to_list(), nulls.to_list(), strict=True)
-        column = _series(name, [None if null else cell for cell, null in pairs])
+        objects = (
+            cells.to_numpy() if cells.dtype == nw.String else np.fromiter(cells.to_list(), object)
+        )
+        objects = np.where(cells.is_null().to_numpy(), None, objects).tolist()
+        column = _series(name, objects)
         if cells.dtype in (nw.Categorical, nw.Enum):
             coded = INTEGER_CODES if column.dtype.is_integer() else pl.Categorical
             column = column.cast(pl.String).cast(coded)
@@ -127,8 +148,10 @@ def _series(name: str, cells: Any) -> pl.Series:
         return cells.rename(name)
     if hasattr(cells, "__array_interface__") and cells.dtype.kind in "biufM":
         return pl.Series(name, cells.astype("M8[us]") if cells.dtype.kind == "M" else cells)
-    cells = [None if _is_missing(cell) else cell for cell in cells]
-    kinds = {type(cell) for cell in cells if cell is not None}
+    cells = list(cells)
+    if not (kinds := set(map(type, cells)) - {NoneType}) <= {str}:
+        cells = [None if _is_missing(cell) else cell for cell in cells]
+        kinds = set(map(type, cells)) - {NoneType}
     if len(kinds) == 1 or kinds == {int, float}:
         try:
             return pl.Series(name, cells, dtype=pl.Float64 if float in kinds else None)

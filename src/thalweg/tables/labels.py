@@ -9,6 +9,7 @@ from decimal import Decimal
 import polars as pl
 
 from thalweg.tables.cells import Cells, as_text
+from thalweg.tables.column import BLANKS
 from thalweg.tables.limits import MAX_CATEGORIES, MAX_CATEGORY_BYTES
 from thalweg.tables.numbers import SHEET_ERRORS
 
@@ -42,7 +43,7 @@ class Vocabulary:
         """Whether the cells are names, IDs or sentences, which hardly recur."""
         if self.overflowed:
             return True
-        cells = [cell for cell in self.counts if cell.strip()]
+        cells = [cell for cell in self.counts if cell.strip(BLANKS)]
         distinct = len({_key(cell) for cell in cells})
         share = distinct / max(sum(self.counts[cell] for cell in cells), 1)
         words = sum(len(cell.split()) for cell in cells) / max(len(cells), 1)
@@ -59,10 +60,12 @@ class Vocabulary:
             keys = {cell: _loose_key(key) for cell, key in keys.items()}
         totals: Counter[str] = Counter()
         for cell, count in self.counts.items():
-            totals[cell.strip()] += count
+            totals[cell.strip(BLANKS)] += count
         usual: dict[str, str] = {}
-        for cell in sorted(self.counts, key=lambda cell: (-totals[cell.strip()], cell.strip())):
-            usual.setdefault(keys[cell], cell.strip())
+        for cell in sorted(
+            self.counts, key=lambda cell: (-totals[cell.strip(BLANKS)], cell.strip(BLANKS))
+        ):
+            usual.setdefault(keys[cell], cell.strip(BLANKS))
         if known:
             usual = dict(zip(usual, _respell(list(usual.values()), known), strict=True))
         return [None if _key(cell) in absent else usual[keys[cell]] for cell in self.counts]
@@ -70,7 +73,9 @@ class Vocabulary:
 
 def _key(cell: str) -> str:
     """What stays of a label when case and spacing are set aside."""
-    key = " ".join(unicodedata.normalize("NFC", cell).casefold().split())
+    key = " ".join(unicodedata.normalize("NFC", cell.strip(BLANKS)).casefold().split())
+    if key.startswith(('="', "'0")):  # two ways of keeping a leading zero from a spreadsheet
+        key = key.strip("=\"'")
     return key[:-2] if key.endswith(".0") and key[:-2].lstrip("-").isdigit() else key
 
 

@@ -3,18 +3,21 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
 from thalweg.errors import InputError
 from thalweg.phrases import count
-from thalweg.tables.column import name_key
+from thalweg.tables.column import BLANKS, name_key
 from thalweg.tables.grid import quoted
 from thalweg.tables.limits import check_width
 from thalweg.tables.numbers import CURRENCY_CODES, MARKERS
 
 HEAD_ROWS = 120
 MAX_TITLE_ROWS = 60
+RULE = "[-=+:]*[-=]{3}[-=+:]*"  # the line under a header, in Markdown or from a database
 
 Row = list[str]
 
@@ -28,6 +31,7 @@ class Layout:
     notes: dict[str, str]
 
 
+@lru_cache(1 << 16)
 def shape_of(cell: str) -> str:
     """A rough class of a stripped cell: "number", "date", "word", or "" for no value."""
     if not cell or cell.lower() in MARKERS:
@@ -47,8 +51,8 @@ def find_layout(
     head: Sequence[Row], source: str, header: bool | None, expected: Sequence[str]
 ) -> Layout:
     """`expected` are the names that a model knows, if the table is read for one."""
-    rows = {i: [cell.strip() for cell in row] for i, row in enumerate(head)}
-    rows = {i: row for i, row in rows.items() if any(row)}
+    rows = {i: [cell.strip(BLANKS) for cell in row] for i, row in enumerate(head)}
+    rows = {i: row for i, row in rows.items() if not re.fullmatch(f"(?:{RULE})?", "".join(row))}
     if not rows:
         raise InputError(f"{source} is empty.")
     check_width(source, max(map(len, rows.values())))
@@ -67,9 +71,12 @@ def find_layout(
     if titles := [i for i in rows if i < first]:
         text = quoted(next(cell for cell in rows[titles[0]] if cell))
         notes["title"] = f"Skipped {count(len(titles), 'row')} above the table, from {text}."
-    if header and start in rows and _is_units(rows[start], body[1:]):
-        notes["units"] = f"Skipped row {start + 1}, which has units or names and no values."
-        start += 1
+    for row in body[:2] if header else ():
+        if rows.get(start) == row and _is_units(row, body[start - first :]):
+            start += 1
+            notes[f"units {start}"] = (
+                f"Skipped row {start}, which has units or names and no values."
+            )
     blank = (j for j in range(len(names)) if len(data) >= 5 and not any(column_of(data, j)))
     return Layout(names, header, start, frozenset(blank), notes)
 
@@ -92,15 +99,23 @@ def _shapes(rows: Sequence[Row], width: int) -> list[str]:
 def _first_row(rows: dict[int, Row], known: set[str]) -> int:
     """The header, or else the first row of data. A title is narrower than what follows it."""
     order, listed = list(rows), list(rows.values())
+
+    def is_header(at: int) -> bool:
+        row, below = listed[at], listed[at + 1 :]
+        usual = sorted(map(_filled, below))[len(below) // 2] if below else 0
+        is_comment = row[0].startswith("# ") and len(row) != len(listed[-1])
+        return not is_comment and _filled(row) >= usual and _is_named(row, below, known)
+
+    # Lines such as "Station,Oslo" may be as wide as the table, but a blank one sets them apart.
+    for at in range(2, min(MAX_TITLE_ROWS, (len(listed) + 1) // 2)):
+        apart = order[at] > order[at - 1] + 1 and listed[at] not in listed[:at]
+        if apart and set(map(shape_of, listed[at])) == {"word"} and is_header(at):
+            return order[at]
     widest = 0
     for at, row in enumerate(listed[:MAX_TITLE_ROWS]):
-        if _filled(row) <= widest or (row[0].startswith("# ") and len(row) != len(listed[-1])):
-            continue
-        widest = _filled(row)
-        below = listed[at + 1 :]
-        usual = sorted(map(_filled, below))[len(below) // 2] if below else 0
-        if widest >= usual and _is_named(row, below, known):
+        if _filled(row) > widest and is_header(at):
             return order[at]
+        widest = max(widest, _filled(row) * (not row[0].startswith("# ")))
     # No row is clearly a header, so only lines of a single remark are set aside.
     usual = sorted(map(_filled, listed))[len(listed) // 2]
     for at, row in enumerate(listed[:MAX_TITLE_ROWS]):
@@ -146,6 +161,10 @@ def _is_header(top: Row, body: Sequence[Row], known: set[str]) -> bool:
 def _is_axis(top: Row, body: Sequence[Row]) -> bool:
     """Whether the row's numbers are names: years, or the even steps of 0, 1, 2 or 400, 410, 420."""
     at = [j for j, cell in enumerate(top) if shape_of(cell) == "number"]
+    with suppress(ValueError):  # wavelengths, say, beside a name that is over numbers too
+        rising = [float(top[j].replace(",", ".")) for j in at]
+        if len(at) > 3 and all(a < b for a, b in pairwise(rising)) and _has_other_names(top, body):
+            return True
     if not at or not all(top[j].isdecimal() and len(top[j]) < 10 for j in at):
         return False
     names = [int(top[j]) for j in at]
@@ -157,6 +176,8 @@ def _is_axis(top: Row, body: Sequence[Row]) -> bool:
         if len(names) == 1:  # a lone 2020 may well be an area or a price
             return years == 0 and _has_other_names(top, body)
         return in_order and years < len(under) / 2
+    if steps == {1} and names[0] <= 1 and len(names) > 2 and shape_of(top[0]) == "word":
+        return True
     even = len(steps) == 1 and 0 not in steps and (len(names) >= 4 or names[:2] == [0, 1])
     return even and sum(not cell.isdecimal() for cell in under) > len(under) / 2
 
@@ -181,9 +202,9 @@ def _names(top: Row, data: Sequence[Row], width: int, source: str, index: int) -
         names[0] = names[0][2:]  # as NumPy writes a header
     if len(names) == width - 1 and any(column_of(data, width - 1)):
         labels = column_of(data, 0)
-        counting = labels == [str(i + 1) for i in range(len(labels))]
+        counting = any(labels == [str(i + k) for i in range(len(labels))] for k in (0, 1))
         worded = len(set(labels)) == len(labels) and set(map(shape_of, labels)) == {"word"}
-        if len(labels) > 2 and (counting or worded):
+        if len(labels) > 2 and set(map(len, data)) == {width} and (counting or worded):
             return ["", *names]  # R gives the column of row labels no name
     if any(any(row[len(names) :]) for row in data if len(row) == width):
         raise InputError(

@@ -1,39 +1,49 @@
-"""Rows inside a sheet that are not data: blank ones, a repeated header, closing totals, notes."""
+"""Rows inside a sheet that are not data: blank ones, comments, a repeated header, totals, notes."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
 import polars as pl
 
 from thalweg.phrases import count
-from thalweg.tables.cells import Cells, as_text
+from thalweg.tables.cells import as_text
+from thalweg.tables.column import BLANKS
 from thalweg.tables.grid import Findings, Grid, Piece, quoted
-from thalweg.tables.layout import shape_of
+from thalweg.tables.layout import RULE, Row, shape_of
+from thalweg.tables.totals import adds_up, is_summary, is_total, label_of, subtotal_rows
 
-TAIL_ROWS = 30
-_SUM = r"(?:grand |sub-?)?totals?|totale?s?|totaal|sums?|summe|gesamt(?:summe|ergebnis)?|合计|合計"
-_SUMMARY = rf"(?i)(?:(?P<sum>{_SUM})|average|mean|mittelwert)(?:[ :(].{{0,30}})?"
+TAIL_ROWS = 60
+_NO_ROWS = pl.Series(dtype=pl.UInt32)
 
 
 def trimmed(grid: Grid) -> Grid:
     """The grid without the rows that are not data, each of which is counted in a note."""
 
     def pieces(verbatim: Collection[int]) -> Iterator[Piece]:
-        blanks, headers = Findings(), Findings()
+        skipped: dict[str, Findings] = defaultdict(Findings)
+
+        def without(noun: str, at: pl.Series) -> Piece:
+            if at.is_empty():
+                return piece
+            rows = piece.rows.gather(at)
+            skipped[noun].add_rows(rows)
+            return piece.filter(~piece.rows.is_in(rows.implode()))
+
         for piece, is_last in _marking_last(grid.pieces(verbatim)):
-            piece = _without(piece, _blank_rows(piece), blanks)
-            if grid.has_header and piece.rows.len():
-                piece = _without(piece, _header_rows(piece, grid.header), headers)
-            if is_last and piece.rows.len():
-                piece = _without_closing(piece, grid)
-            if piece.rows.len():
+            piece = without("blank row", _rows_where(piece, _is_blank))
+            if len(piece.columns) > 1 and len(piece.rows):
+                if piece.columns[0].dtype == pl.String:
+                    piece = without("comment row", _rows_where(piece, _is_comment))
+                piece = without("repeated header row", _header_rows(piece, grid))
+                if is_last and len(piece.rows):
+                    piece = _without_closing(piece, grid)
+                piece = without("total row", subtotal_rows(piece))
+            if len(piece.rows):
                 yield piece
-        if blanks.count:
-            grid.notes["blank"] = f"Skipped {count(blanks.count, 'blank row')}: {blanks}."
-        if headers.count:
-            repeats = count(headers.count, "row")
-            grid.notes["headers"] = f"Skipped the header's repeat in {repeats}: {headers}."
+        for noun, rows in skipped.items():
+            grid.notes[noun] = f"Skipped {count(rows.count, noun)}: {rows}."
 
     return replace(grid, pieces=pieces)
 
@@ -44,14 +54,6 @@ def _marking_last(pieces: Iterator[Piece]) -> Iterator[tuple[Piece, bool]]:
         following = next(pieces, None)
         yield held, following is None
         held = following
-
-
-def _without(piece: Piece, at: pl.Series, findings: Findings) -> Piece:
-    if at.is_empty():
-        return piece
-    rows = piece.rows.gather(at)
-    findings.add_rows(rows)
-    return piece.filter(~piece.rows.is_in(rows.implode()))
 
 
 def _rows_where(piece: Piece, test: Callable[[int, pl.Series], pl.Series]) -> pl.Series:
@@ -65,94 +67,95 @@ def _rows_where(piece: Piece, test: Callable[[int, pl.Series], pl.Series]) -> pl
     return at
 
 
-def _blank_rows(piece: Piece) -> pl.Series:
-    def is_blank(_: int, cells: pl.Series) -> pl.Series:
-        if cells.dtype != pl.String:
-            return cells.is_null()
-        return (cells.str.strip_chars(" \t\r\u00a0\x1a") == "").fill_null(True)
-
-    return _rows_where(piece, is_blank)
+def _is_blank(position: int, cells: pl.Series) -> pl.Series:
+    if cells.dtype != pl.String:
+        return cells.is_null()
+    return cells.str.contains(f"^[{BLANKS}]*(?:{RULE} *)?$").fill_null(True)
 
 
-def _header_rows(piece: Piece, header: list[str]) -> pl.Series:
-    if len(header) == 1 or any(cells.dtype != pl.String for cells in piece.columns):
-        return pl.Series(dtype=pl.UInt32)
-    return _rows_where(piece, lambda j, cells: cells.str.strip_chars().fill_null("") == header[j])
+def _is_comment(position: int, cells: pl.Series) -> pl.Series:
+    return _is_blank(position, cells) if position else cells.str.starts_with("# ")
+
+
+def _header_rows(piece: Piece, grid: Grid) -> pl.Series:
+    if not grid.has_header or any(cells.dtype != pl.String for cells in piece.columns):
+        return _NO_ROWS
+    names = grid.header
+    return _rows_where(piece, lambda j, c: c.str.strip_chars(BLANKS).fill_null("") == names[j])
 
 
 def _without_closing(piece: Piece, grid: Grid) -> Piece:
-    """Drop the totals and remarks at the end. A row of data may be called "Total" too."""
+    """Drop what follows the table: totals, statistics, remarks."""
     numbers = piece.rows.tail(TAIL_ROWS).to_list()
-    tails = [cells.tail(TAIL_ROWS) for cells in piece.columns]
-    last = [str(cell).strip() for cells in tails if (cell := cells[-1]) is not None]
-    if len(tails) == 1 or not (_is_remark(last) or _summary(last)):
+    last = ["" if (cell := cells[-1]) is None else str(cell).strip() for cells in piece.columns]
+    unbroken = numbers[-1] - numbers[0] < len(numbers)
+    if unbroken and last[0] and not (_is_remark(last) or is_summary(last)):
         return piece
-    columns = (as_text(cells).str.strip_chars().fill_null("") for cells in tails)
-    rows = list(map(list, zip(*columns, strict=True)))
-    end = len(rows)
-    while end > 1 and (_is_remark(rows[end - 1]) or _summary(rows[end - 1])):
-        end -= 1
-    for at in range(end, len(rows)):
-        row, body = rows[at], rows[:end]
-        label = next(filter(None, row))
-        if summary := _summary(row):
-            closes = _is_out_of_place(row, body) or _adds_up(row, numbers[at], grid, summary)
+    tails = (as_text(cells.tail(TAIL_ROWS)).to_list() for cells in piece.columns)
+    rows = [[(cell or "").strip() for cell in row] for row in zip(*tails, strict=True)]
+
+    def above(number: int) -> Iterator[Piece]:
+        for each in grid.pieces(range(len(last))):
+            yield each.filter(each.rows < number)
+
+    shapes: list[set[str]] = [set() for _ in last]  # of the cells above the row in question
+    for at, row in enumerate(rows[1:], 1):
+        for seen, cell in zip(shapes, rows[at - 1], strict=True):
+            seen.add(shape_of(cell))
+        if not all(_may_close(each, shapes) for each in rows[at:]):
+            continue
+        label = label_of(row) or max(row)
+        if is_summary(row) and _is_out_of_place(row, shapes):
+            closes = True
+        elif is_summary(row) or not (_is_remark(row) or _misfits(row, shapes)):
+            is_grade = not is_total(row) and any(label in each for each in rows[:at])  # "Average"
+            closes = (
+                shape_of(label) != ""
+                and not (is_grade and is_summary(row))
+                and adds_up(row, above(numbers[at]))
+            )
         else:
-            apart = numbers[at] > numbers[at - 1] + 1 and len(label.split()) > 1
-            sourced = re.match(r"(?i)(?:sources?|notes?|quelle) ?:|[*#©]", label)
-            closes = apart or bool(sourced) or _is_out_of_place(row, body)
+            apart = numbers[at] > numbers[at - 1] + 1 and (" " in label or not _is_remark(row))
+            sourced = re.match(r"(?i)(?:sources?|notes?|quelle) ?:|[*#©]|\(\d+ rows?", label)
+            closes = apart or (_is_remark(row) and bool(sourced or _misfits(row, shapes)))
         if closes:
             grid.notes["closing"] = (
                 f"Skipped {count(len(rows) - at, 'row')} below the table, "
                 f"from {quoted(label)} in row {numbers[at]}."
             )
             return piece.filter(piece.rows < numbers[at])
-        if summary:
-            grid.notes[f"kept {at}"] = (
-                f"Row {numbers[at]} is called {quoted(label)}, but does not sum up the rows "
-                "above it, so it is kept as data."
-            )
+    if is_total(last) and subtotal_rows(piece).is_empty():
+        grid.notes["kept"] = (
+            f"Row {numbers[-1]} is called {quoted(label_of(last))}, but does not sum up the rows "
+            "above it, so it is kept as data."
+        )
     return piece
 
 
-def _is_remark(row: list[str]) -> bool:
+def _is_remark(row: Row) -> bool:
     filled = list(filter(None, row))
     return len(filled) == 1 and shape_of(filled[0]) == "word"
 
 
-def _summary(row: list[str]) -> re.Match[str] | None:
-    label = next((cell for cell in row if shape_of(cell)), "")
-    return re.fullmatch(_SUMMARY, label) if shape_of(label) == "word" else None
+def _misfits(row: Row, shapes: list[set[str]]) -> bool:
+    """Whether the row has a word among values, or a date among numbers."""
+    pairs = zip(map(shape_of, row), shapes, strict=True)
+    return any(
+        own in ("word", "date") and seen & {"number", "date"} and not seen & {own, "word"}
+        for own, seen in pairs
+    )
 
 
-def _is_out_of_place(row: list[str], body: list[list[str]]) -> bool:
+def _may_close(row: Row, shapes: list[set[str]]) -> bool:
+    first = next((j for j, seen in enumerate(shapes) if seen != {""}), 0)
+    unlabelled = not row[first] and "" not in shapes[first]
+    return unlabelled or _is_remark(row) or is_summary(row) or _misfits(row, shapes)
+
+
+def _is_out_of_place(row: Row, shapes: list[set[str]]) -> bool:
     """Whether the row's label stands among numbers or dates, or its other labels are blank."""
-    shapes = [{shape_of(cell) for cell in column} for column in zip(*body, strict=True)]
-    label = next(j for j, cell in enumerate(row) if shape_of(cell))
-    others = [row[j] for j, shape in enumerate(shapes) if j != label and shape in _LABELS]
-    return "word" not in shapes[label] or bool(_summary(row) and others and not any(others))
-
-
-_LABELS = ({"word"}, {"date"})
-
-
-def _adds_up(row: list[str], number: int, grid: Grid, summary: re.Match[str]) -> bool:
-    """Whether the row holds the sum, or the mean, of some column above it."""
-    claims = {
-        j: Cells(pl.Series([cell])) for j, cell in enumerate(row) if shape_of(cell) == "number"
-    }
-    sums = {(j, decimal): [0.0, 0] for j in claims for decimal in ".,"}
-    label = next(j for j, cell in enumerate(row) if shape_of(cell))
-    for piece in grid.pieces(range(len(row))):
-        is_summary = piece.columns[label].str.contains(f"^ *(?:{_SUMMARY})$").fill_null(False)
-        above = piece.filter((piece.rows < number) & ~is_summary)
-        for (j, decimal), running in sums.items():
-            values = Cells(above.columns[j]).numbers(decimal)
-            running[0] += values.sum()
-            running[1] += values.count()
-    for (j, decimal), (total, n) in sums.items():
-        claim = claims[j].numbers(decimal)[0]
-        exact = total if summary["sum"] else total / max(n, 1)
-        if claim and n > 1 and abs(claim - exact) <= 0.005 * abs(exact):
-            return True
-    return not claims
+    label = row.index(label_of(row))
+    others = [
+        row[j] for j, seen in enumerate(shapes) if j != label and seen in ({"word"}, {"date"})
+    ]
+    return "word" not in shapes[label] or bool(is_total(row) and others and not any(others))

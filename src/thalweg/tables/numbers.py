@@ -10,8 +10,23 @@ import polars as pl
 # What stands for "no value" among numbers or dates, in lower case.
 SHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "#wert!")
 MARKERS = frozenset(
-    {"na", "n/a", "n.a.", "n.a", "nan", "-nan", "nat", "null", "none", "nil", "<na>", "\\n"}
-    | {"?", "-", "--", "---", "–", "—", ".", "..", "...", "missing", "unknown", *SHEET_ERRORS}
+    {
+        "na",
+        "n/a",
+        "n.a.",
+        "n.a",
+        "n.d.",
+        "k.a.",
+        "nan",
+        "-nan",
+        "nat",
+        "null",
+        "none",
+        "nil",
+        "<na>",
+        "\\n",
+    }
+    | {"?", ":", "-", "--", "---", "–", "—", ".", "..", "...", "missing", "unknown", *SHEET_ERRORS}
 )
 
 CURRENCY_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR"
@@ -72,7 +87,9 @@ def _undress(cells: pl.Series) -> pl.Series:
     signed = (
         cell.str.replace(_NIL, "0")
         .str.replace(rf"^([-−–+(]?){_DRESSING}|{_DRESSING}(\)?-?)$", "${1}${2}")
-        .str.replace(r"^'|[.,][-–]$", "")  # a spreadsheet's text prefix; the "12,-" of prices
+        .str.replace(
+            r"^'([^0]|0[.,]|0$)|[.,][-–]$", "${1}"
+        )  # a sheet's text prefix; the "12,-" of prices
         .str.replace(r"^\( *([0-9.,].*?) *\)$|^([0-9].*)-$|^[-−–] *(.*)$", "-${1}${2}${3}")
     )
     # A mark is left at the end of "1.234.567,", as proof of the column's decimal mark.

@@ -1,6 +1,7 @@
 """From what the user named to grids. A file's first bytes tell its format, whatever its name."""
 
 import glob
+import io
 import os
 import re
 import shutil
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from thalweg.errors import InputError
+from thalweg.tables.archives import is_workbook, packing_of
 from thalweg.tables.decoding import Opener, Text
 from thalweg.tables.delimited import delimited_grid
 from thalweg.tables.frames import columns_of, frame_grid, json_grid, parquet_grid
@@ -87,16 +89,33 @@ class _Spool:
 def _grid(name: str, opener: Opener, options: ReadOptions, expected: Sequence[str]) -> Grid:
     with opener() as file:
         magic = file.read(4)
-        if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        if magic == b"\xd0\xcf\x11\xe0" or (packing_of(magic) == "zip" and is_workbook(file)):
             from thalweg.tables.workbook import workbook_grid
 
-            return trimmed(workbook_grid(name, magic + file.read(), options, expected))
+            file.seek(0)
+            return _unwrapped(
+                workbook_grid(name, file.read(), options, expected), options, expected
+            )
     if magic == b"PAR1":
         return parquet_grid(name, opener, options)
     text = Text(name, opener, options.encoding, options.piece_bytes())
     first = next(text.blocks())
     if re.match(rb'\s*(?:\[\s*)?\{\s*"', first):
         return json_grid(name, b"".join(text.blocks()))
-    if re.match(rb"(?i)\s*(?:<(?:!doctype|html|\?xml|table)|%PDF)", first):
+    if re.match(rb"(?i)\s*(?:<(?:!doctype|html|\?xml|table)|%PDF|@relation)", first):
         raise InputError(f"{name} is a page or a document, not a table. Save the table as CSV.")
-    return trimmed(delimited_grid(text, first, options, expected))
+    return _unwrapped(delimited_grid(text, first, options, expected), options, expected)
+
+
+def _unwrapped(grid: Grid, options: ReadOptions, expected: Sequence[str]) -> Grid:
+    """A CSV that a spreadsheet has opened with the wrong separator has each line in one cell."""
+    top = grid.header[0]
+    marks = [mark for mark in ",;" if re.search(mark + r"\S", top)]
+    if len(grid.header) > 1 or not marks or options.separator or top in expected:
+        return trimmed(grid)
+    lines = [top, *(cell or "" for piece in grid.pieces([0]) for cell in piece.columns[0])]
+    if not any(all(mark in line for line in lines if line) for mark in marks):
+        return trimmed(grid)
+    data = "\n".join(lines).encode()
+    text = Text(grid.name, lambda: io.BytesIO(data), "utf-8", len(data))
+    return trimmed(delimited_grid(text, next(text.blocks()), options, expected))

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from thalweg.tables.cells import Cells
-from thalweg.tables.dates import format_of, is_ordered, plainly
+from thalweg.tables.column import BLANKS
+from thalweg.tables.dates import LIKELY_SERIALS, format_of, is_ordered, plainly
 from thalweg.tables.numbers import IN_DOUBT, MARKERS, UNIT
 
 LONG_CODE = 1e15  # a float64 would round whole numbers of 16 digits
@@ -26,15 +27,17 @@ class Survey:
     variety: int = 0  # most distinct numbers in a piece that also has words
     words: set[str] = field(default_factory=set)  # a few of the cells that are not numbers
     fractions: int = 0  # numbers with a mark or a unit, which no code has
-    codes: int = 0  # whole numbers with a leading zero or 16 digits
+    codes: int = 0  # whole numbers with a leading zero or 16 digits; phone numbers
     hundreds: int = 0  # whole numbers from 100 to 999, which betray 1.234 as a grouped one
     decimals: Counter[str] = field(default_factory=Counter)  # cells that prove a decimal mark
     doubts: Counter[str] = field(default_factory=Counter)  # 1.234 and 1,234, by their mark
     units: Counter[str] = field(default_factory=Counter)
     dates: int = 0
+    serials: int = 0  # numbers that may be a workbook's count of days
     clocks: int = 0
     orders: Counter[str] = field(default_factory=Counter)  # cells that prove a date order
     open_dates: int = 0  # like 01/02/2024
+    year_first: int = 0  # like 24-01-31, in pieces whose first field varies less than the last
     examples: dict[str, tuple[int, str]] = field(default_factory=dict)  # a row and cell in doubt
     _plain_words: set[str] = field(default_factory=set)
 
@@ -58,6 +61,9 @@ class Survey:
             self.markers += cells.text.count() - cells.filled.count()
             self._add_numbers(cells, rows)
             self._add_dates(cells, rows, order)
+        if self.numbers and None not in cells.span:
+            likely = LIKELY_SERIALS[0] <= cells.span[0] and cells.span[1] <= LIKELY_SERIALS[1]
+            self.serials += cells.floats.count() * likely
 
     def _add_words(self, cells: Cells) -> bool:
         """A short cut for the usual column of categories, where no cell is a number or a date."""
@@ -66,10 +72,10 @@ class Survey:
         if cells.tally is None:
             return False
         new = [cell for cell in cells.tally if cell not in self._plain_words]
-        if not all(_is_plain_word(cell.strip(), cells.missing) for cell in new):
+        if not all(_is_plain_word(cell.strip(BLANKS), cells.missing) for cell in new):
             return False
         self._plain_words.update(new[: 10_000 - len(self._plain_words)])
-        self.words.update(new[:10])
+        self.words.update(new[: max(10 - len(self.words), 0)])
         self.filled += cells.raw.count()
         return True
 
@@ -115,6 +121,10 @@ class Survey:
             self.dates += first.count()
             return
         second = cells.dates("mdy")
+        if filled.str.contains(r"^[0-9]{2}[-/.][0-9]{2}[-/.][0-9]{2}(?: |$)").all():
+            fields = [filled.str.slice(start, 2).n_unique() for start in (0, 6)]
+            if fields[0] < fields[1] and cells.dates("ymd").count() == len(filled):
+                self.year_first += self._count("ymd", cells.filled.is_not_null(), cells, rows)
         self.dates += int((first.is_not_null() | second.is_not_null()).sum())
         self.orders["dmy"] += self._count(
             "dmy", first.is_not_null() & second.is_null(), cells, rows
@@ -154,6 +164,8 @@ def _may_be_codes(cells: Cells) -> bool:
 def _count_codes(cells: Cells) -> int:
     lengths = cells.numerals.str.len_bytes()
     suspects = cells.numerals.filter(
-        (cells.numerals.str.starts_with("0") & (lengths > 1)) | (lengths >= 16)
+        (cells.numerals.str.starts_with("0") & (lengths > 1))
+        | (lengths >= 16)
+        | (cells.numerals.str.starts_with("+") & (lengths > 9))
     )
-    return int(suspects.str.contains("^[0-9]+$").sum()) if len(suspects) else 0
+    return int(suspects.str.contains("^[+]?[0-9]+$").sum()) if len(suspects) else 0

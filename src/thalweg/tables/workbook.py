@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 from collections.abc import Collection, Iterator, Sequence
+from functools import cache
 from typing import IO
 
 import fastexcel
@@ -15,6 +16,7 @@ from thalweg.tables.cells import as_text
 from thalweg.tables.column import match_names
 from thalweg.tables.grid import Grid, Piece
 from thalweg.tables.layout import HEAD_ROWS, find_layout
+from thalweg.tables.numbers import IN_DOUBT
 from thalweg.tables.options import ReadOptions
 
 
@@ -28,7 +30,7 @@ def workbook_grid(name: str, data: bytes, options: ReadOptions, expected: Sequen
     except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
         raise InputError(
             f"{name} cannot be opened as a workbook ({str(error).splitlines()[0]}). If it has a "
-            "password, save it without one; if it is a zip archive, unpack it first."
+            "password, save it without one."
         ) from None
     top = int(cells.select(pl.any_horizontal(pl.all().is_not_null()).arg_max()).item() or 0)
     head = cells.head(top + HEAD_ROWS).fill_null("").rows()
@@ -76,7 +78,10 @@ def _choose_sheet(
     sheets = [sheet for sheet in sheets if sheet.height and sheet.width]
     if not sheets:
         raise InputError(f"{name} is empty." if wanted is None else f"Sheet {wanted!r} is empty.")
-    best = max(sheets, key=lambda sheet: (sheet.visible == "visible", sheet.height * sheet.width))
+    best = max(
+        sheets,
+        key=lambda sheet: (sheet.visible == "visible", sheet.width > 1, sheet.height * sheet.width),
+    )
     return best, [sheet.name for sheet in sheets if sheet is not best]
 
 
@@ -84,9 +89,14 @@ def _cells(book: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet) -> pl.DataF
     # Asked for strings, the reader rounds numbers to nine decimals, so they are fetched as well.
     numbers = _load(book, sheet.name, "float").to_polars()
     columns = []
-    for text, exact in zip(sheet.to_polars(), numbers, strict=True):
+    stored = cache(lambda: _load(book, sheet.name, "boolean").to_polars())  # null where text
+    for j, (text, exact) in enumerate(zip(sheet.to_polars(), numbers, strict=True)):
         rounded = (text.cast(pl.Float64, strict=False) != exact).fill_null(False)
         text = as_text(exact).zip_with(rounded, text)
+        if text.str.contains("^[^a-zA-Z]*,[0-9]").any():
+            # Beside text such as "2,5", a stored 1.234 must not be taken for a thousand and more.
+            sure = stored()[:, j].is_not_null() & text.str.contains(IN_DOUBT).fill_null(False)
+            text = (text + "0").zip_with(sure, text)
         if text.str.contains(":", literal=True).any():
             text = text.str.replace(r"^1899-12-3[01] ([0-9:.]+)$", "${1}")  # a time of day
             if not text.str.contains(r"^[0-9-]{10} (?:[0:]*[1-9])").any():

@@ -1,0 +1,72 @@
+"""Rows that sum up other rows. A firm may be called "Total" too, so the sums are checked."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from thalweg.tables.cells import Cells
+from thalweg.tables.grid import Piece
+from thalweg.tables.layout import Row, shape_of
+
+_SUM = r"(?:grand |sub-?)?total[es]{0,2}|totaal|sums?|(?:zwischen)?summe|gesamt(?:summe|ergebnis)?"
+SUM = rf"(?:.{{1,40}} (?:total|ergebnis)|{_SUM}|合計|合计)(?:[ :(].{{0,30}})?"
+_MEAN = r"(?:average|avg|mean|mittelwert)(?:[ :(].{0,30})?"
+_OTHER = r"(?:count|n|min|minimum|max|maximum|median|sd|std|st\.? ?dev|standard deviation):?"
+ROUNDING = 0.005  # a sheet adds its cells before it rounds them
+
+
+def label_of(row: Row) -> str:
+    return next((cell for cell in row if shape_of(cell)), "")
+
+
+def is_total(row: Row) -> bool:
+    return re.fullmatch(f"(?i){SUM}", label_of(row)) is not None
+
+
+def is_summary(row: Row) -> bool:
+    return re.fullmatch(f"(?i){SUM}|{_MEAN}|{_OTHER}", label_of(row)) is not None
+
+
+def adds_up(row: Row, above: Iterable[Piece]) -> bool:
+    """Whether a "Total" holds the sum of a column above it, or another row sums up most of them."""
+    claims = {
+        j: Cells(pl.Series([cell])) for j, cell in enumerate(row) if shape_of(cell) == "number"
+    }
+    sums = {(j, mark): np.zeros(2) for j in claims for mark in ".,"}
+    for piece in above:
+        for (j, mark), running in sums.items():
+            values = Cells(piece.columns[j]).numbers(mark)
+            running += values.sum(), values.count()
+    is_sum, is_mean, right = is_total(row), re.fullmatch(f"(?i){_MEAN}", label_of(row)), set()
+    for (j, mark), (total, n) in sums.items():
+        claim = claims[j].numbers(mark)[0]
+        if claim and n > (1 if is_sum else 2) and _agree(claim, total / n if is_mean else total):
+            right.add(j)
+    return bool(right or not claims) if is_sum else len(right) > len(claims) / 2
+
+
+def subtotal_rows(piece: Piece) -> pl.Series:
+    """The rows called totals, if most of them add up the rows next to them, or all the rows."""
+    labels = [cells for cells in piece.columns[:3] if cells.dtype == pl.String]
+    found = [cells.str.contains(f"(?i)^ *(?:{SUM}) *$").arg_true() for cells in labels]
+    at = pl.concat(found).unique().sort() if any(map(len, found)) else pl.Series(dtype=pl.UInt32)
+    if not 0 < len(at) <= len(piece.rows) / 2:
+        return at.clear()
+    rows, right = at.to_numpy().astype(int), np.zeros(len(at), bool)
+    for cells in map(Cells, piece.columns):
+        for mark in ".,":
+            values = cells.numbers(mark).to_numpy().copy()
+            claims, values[rows] = values[rows], np.nan
+            # Running sums and counts of the other rows, at the start, at each total, and at the end.
+            edges = np.stack([np.nancumsum(values), np.cumsum(~np.isnan(values))])[:, [*rows, -1]]
+            above, groups = edges[:, :-1], np.diff(edges, prepend=0)
+            for total, n in (groups[:, :-1], groups[:, 1:], above, edges[:, -1:]):
+                right |= (n > 1) & (claims != 0) & _agree(claims, total)
+    return at if right.mean() >= 0.5 and right.sum() >= min(len(at), 2) else at.clear()
+
+
+def _agree(claim: Any, exact: Any) -> Any:
+    return abs(claim - exact) <= ROUNDING * abs(exact)
