@@ -35,6 +35,15 @@ def classification(n, d, classes=2, seed=0):
     return X, np.argmax(X @ W + noise, axis=1)
 
 
+def words(n, d, length=40):
+    """Sparse counts of `length` words a row, which are as common as Zipf's law has them."""
+    from scipy.sparse import csr_array
+
+    word = d ** np.random.default_rng(0).random(n * length) - 1
+    places = np.arange(n * length, dtype=np.int32) // length, word.astype(np.int32)
+    return csr_array((np.ones(n * length), places), (n, d))
+
+
 def sales_csv(rows=3_000_000, folder=None):
     """The path of a CSV with 16 numbers, the last called y, and 3 categories: 137 bytes a row.
 

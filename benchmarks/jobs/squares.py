@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import polars as pl
-from scipy import sparse
 from sklearn import linear_model
 
 import thalweg
@@ -74,10 +73,8 @@ for name, store in STORES.items():
 
 @job("ridge on words 100k × 100k", target=1)
 def words():
-    rng, n, d, length = np.random.default_rng(0), 100_000, 100_000, 40
-    places = np.arange(n * length) // length, d ** rng.random(n * length) - 1  # Zipf's law
-    X = sparse.csr_array((np.ones(n * length), tuple(map(np.int32, places))), (n, d))
-    y = X @ rng.normal(size=d) + rng.normal(size=n)
+    rng, X = np.random.default_rng(1), data.words(100_000, 100_000)
+    y = X @ rng.normal(size=100_000) + rng.normal(size=100_000)
     peers = {"scikit-learn": lambda: linear_model.Ridge().fit(X, y)}
     return Race(lambda: thalweg.Ridge().fit(X, y), peers, _objective(X, y, 1.0))
 

@@ -4,9 +4,16 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from thalweg.kernels.compiler import exact_kernel
-from thalweg.kernels.product import PATCH_ROWS, product
+from thalweg.kernels.product import PATCH_ROWS, VECTOR_BYTES, Vectors, product
+
+LANES = VECTOR_BYTES // 8
+STRIP = 4096  # floats
 
 
 def gram(X: Any, weight: Any, origin: Any, extra: Sequence[Any]) -> Any:
@@ -15,25 +22,86 @@ def gram(X: Any, weight: Any, origin: Any, extra: Sequence[Any]) -> Any:
     if X.dtype not in (np.float32, np.float64):
         X = X.astype(np.float64)
     width = d + len(extra)
-    upper = np.zeros((width, width))
     root = np.empty(0) if weight is None else np.sqrt(weight)
     extras = np.array(extra, dtype=np.float64).reshape(len(extra), n)
-    strip = np.empty((max(4096 // width, 64), width))
-    _add_upper(X, root, np.ascontiguousarray(origin), extras, strip, upper)
-    return np.triu(upper) + np.triu(upper, 1).T
+    result = np.zeros((width, width))
+    _add_gram(X, root, np.array(origin, dtype=np.float64), extras, result, max(STRIP // width, 64))
+    return result
 
 
 @exact_kernel
-def _add_upper(X: Any, root: Any, origin: Any, extras: Any, strip: Any, upper: Any) -> None:
-    """Add ZᵀDZ to the upper triangle, forming √D·Z a strip at a time in the nearest cache."""
-    n, d = X.shape
-    for start in range(0, n, len(strip)):
-        Z = strip[: min(len(strip), n - start)]
-        for i in range(len(Z)):
-            scale = root[start + i] if len(root) else 1.0
+def _add_gram(X: Any, root: Any, origin: Any, extras: Any, result: Any, height: int) -> None:
+    """Form √D·Z a strip at a time in the nearest cache, while the next strip is on its way."""
+    (n, d), width = X.shape, len(result)
+    pitch = -(-width // LANES) * LANES
+    space = np.empty(height * pitch + LANES)
+    aligned = -np.intp(space.ctypes.data) % VECTOR_BYTES // 8
+    strip = space[aligned : aligned + height * pitch].reshape(height, pitch)
+    by_rows = X.strides[1] == X.itemsize
+    for start in range(0, n, height):
+        Z = strip[: min(height, n - start), :width]
+        if by_rows:
+            for i in range(len(Z)):
+                for j in range(0, d, LANES):
+                    _shift(X, start + i, j, origin, Z, i)
+                    _prefetch(X, start + height + i, j)
+        else:
             for j in range(d):
-                Z[i, j] = (X[start + i, j] - origin[j]) * scale
-            for j in range(len(extras)):
-                Z[i, d + j] = extras[j, start + i] * scale
-        for j in range(0, len(upper), PATCH_ROWS):
-            product(Z[:, j : j + PATCH_ROWS].T, Z[:, j:], upper[j : j + PATCH_ROWS, j:], True)
+                column = X[start:, j]
+                for i in range(0, height, 8):
+                    _prefetch(X, start + height + i, j)
+                for i in range(len(Z)):
+                    Z[i, j] = column[i] - origin[j]
+        for j in range(len(extras)):
+            extra = extras[j, start:]
+            for i in range(len(Z)):
+                Z[i, d + j] = extra[i]
+        if len(root):
+            for i in range(len(Z)):
+                row, scale = strip[i], root[start + i]
+                for j in range(pitch):
+                    row[j] *= scale
+        for j in range(0, width, PATCH_ROWS):
+            k = j // LANES * LANES
+            product(Z[:, j : j + PATCH_ROWS].T, Z[:, k:], result[j : j + PATCH_ROWS, k:], True)
+    for j in range(width):
+        for k in range(j):
+            result[j, k] = result[k, j]
+
+
+def _address(context: Any, builder: Any, kind: Any, value: Any, *index: Any) -> Any:
+    return cgutils.get_item_pointer(
+        context, builder, kind, context.make_array(kind)(context, builder, value), index
+    )
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _shift(typing: Any, X: Any, row: Any, j: Any, origin: Any, Z: Any, i: Any) -> Any:
+    """Z[i, j : j + LANES] = (X[row] − origin)[j : j + LANES], and zero past the end of the row."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        x, row, j, o, z, i = values
+        simd = Vectors(builder, ir.DoubleType(), 64)
+        given = Vectors(builder, context.get_value_type(X.dtype), X.dtype.bitwidth, LANES)
+        d = context.make_array(origin)(context, builder, o).nitems
+        mask = simd.first(builder.sub(d, j))
+        entries = given.load(_address(context, builder, X, x, row, j), mask)
+        entries = entries if X.dtype == Z.dtype else builder.fpext(entries, simd.type)
+        gap = builder.fsub(entries, simd.load(_address(context, builder, origin, o, j), mask))
+        simd.store(gap, _address(context, builder, Z, z, i, j), simd.first(d.type(LANES)))
+
+    return types.void(X, types.intp, types.intp, origin, Z, types.intp), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(typing: Any, X: Any, i: Any, j: Any) -> Any:
+    """Start to bring X[i, j] into the cache. It is only a hint, so it may lie outside X."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = builder.bitcast(_address(context, builder, X, *values), cgutils.voidptr_t)
+        read, second_cache, data = map(cgutils.int32_t, (0, 2, 1))
+        kind = ir.FunctionType(ir.VoidType(), [address.type] + [cgutils.int32_t] * 3)
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, read, second_cache, data])
+
+    return types.void(X, types.intp, types.intp), emit

@@ -27,11 +27,11 @@ PATCH_VECTORS = 4 if "+avx512f" in _FEATURES or "+neon" in _FEATURES else 2
 _INDEX, _LANE = ir.IntType(64), ir.IntType(32)
 
 
-class _Vectors:
+class Vectors:
     """Emits the vector operations of one floating-point type."""
 
-    def __init__(self, builder: Any, scalar: Any, bits: int) -> None:
-        self.builder, self.lanes = builder, VECTOR_BYTES * 8 // bits
+    def __init__(self, builder: Any, scalar: Any, bits: int, lanes: int = 0) -> None:
+        self.builder, self.lanes = builder, lanes or VECTOR_BYTES * 8 // bits
         self.type, self.suffix = ir.VectorType(scalar, self.lanes), f"v{self.lanes}f{bits}"
         self.zero = ir.Constant(self.type, None)
 
@@ -68,7 +68,7 @@ def _emit_patch(context: Any, builder: Any, signature: Any, values: Any, vectors
     kinds, (i, j, accumulate) = signature.args[:3], values[3:]
     A, B, C = (context.make_array(t)(context, builder, v) for t, v in zip(kinds, values))  # noqa: B905
     dtype = kinds[2].dtype
-    simd = _Vectors(builder, context.get_value_type(dtype), dtype.bitwidth)
+    simd = Vectors(builder, context.get_value_type(dtype), dtype.bitwidth)
     height, width = cgutils.unpack_tuple(builder, C.shape)
 
     def address(array: Any, row: Any, column: Any, vector: int = 0) -> Any:

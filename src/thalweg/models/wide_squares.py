@@ -1,8 +1,7 @@
 """Least squares with too many columns for a Gram matrix: by the rows' products, or by iteration."""
 
 from dataclasses import replace
-from functools import cached_property, reduce
-from operator import iadd
+from functools import cached_property
 
 import numpy as np
 
@@ -10,15 +9,13 @@ from thalweg.models.polynomial import Polynomial
 from thalweg.models.squares import TOLERATED, Fit, Squares
 from thalweg.optimize.conjugate import conjugate_gradients
 from thalweg.optimize.inverse import NARROW, Inverse, solve_positive
-from thalweg.rows import Array, Block, Coded, Dense, Rows, Sparse
-from thalweg.rows.base import tile_rows
+from thalweg.rows import Array, Coded, Dense, Rows, Sparse
+from thalweg.rows.centred import Centred
 from thalweg.rows.moments import Moments, moments
-from thalweg.rows.threads import in_order
 
 # The largest matrices worth factoring. Sparse rows make iteration cheap, so it takes over sooner.
 LARGEST = {Dense: 10_000, Coded: 4096, Sparse: 1024}
 LARGEST_RESCUE = 4096  # columns, for a problem on which the methods here fail
-FAR = 10  # standard deviations from zero, beyond which a column is shifted before it is used
 
 
 def squares_of(
@@ -45,11 +42,7 @@ class WideSquares(Squares):
     ) -> None:
         super().__init__(rows, terms, fit_intercept)
         self.few_rows, self.tol, self.max_steps = few_rows, tol, max_steps
-        far = self.weight * self.origin**2 > FAR**2 * self.squares
-        offset = np.where(far, self.origin, 0)
-        self.centre = self.origin - offset + self.shift  # the mean of the rows below
-        if offset.any():
-            self.rows = self.rows.through(lambda b: Block(b.X.minus(offset), b.y, b.weight))
+        self.centred = Centred(self.rows, self.origin, self.shift, self.squares / self.weight)
 
     def _moments(self) -> Moments:
         return moments(self.rows, target=True, diagonal=True)
@@ -72,33 +65,16 @@ class WideSquares(Squares):
         return Squares(self.source, self.terms, self.fit_intercept)
 
     @cached_property
-    def _products(self) -> tuple[Block, Array, Array]:
-        """The rows that count, the roots of their weights, and K = ZZᵀ for Z = √D·(X − mean)."""
-        block = self.rows.sample(self.rows.count)
-        if block.weight is not None and not block.weight.all():
-            block = block[np.flatnonzero(block.weight)]
-        X, root = block.X, np.sqrt(block.weights())
-        if isinstance(X, Dense):
-            width = max(2**18 // len(block), len(block))
-
-            def of_columns(start: int) -> Array:
-                Z = X.values[:, start : start + width] - self.centre[start : start + width]
-                return Z @ Z.T
-
-            K = reduce(iadd, in_order(of_columns, range(0, self.d, width), ahead=1))
-        else:
-            Z, along = X.minus(0 * self.centre).to_csr(), X @ self.centre
-            K = (Z @ Z.T).toarray() - along - along[:, None] + self.centre @ self.centre
-        K *= root
-        K *= root[:, None]
+    def _row_products(self) -> Array:
+        K, root = self.centred.row_products(), np.sqrt(self.centred.block.weights())
         if self.fit_intercept:  # centring leaves K nothing along `root`, and y has nothing there
             K += np.outer(root, root * (K.trace() / len(K) / self.weight))
-        return block, root, K
+        return K
 
     def _by_rows(self, alpha: float) -> Fit | None:
         """w = Zᵀ(ZZᵀ + alpha·I)⁻¹y. None if rows depend on one another, or units hide columns."""
-        block, root, K = self._products
-        y = root[:, None] * (block.y.reshape(len(block), -1) - self.y_mean)
+        block, K = self.centred.block, self._row_products
+        y = np.sqrt(block.weights())[:, None] * (block.y.reshape(len(block), -1) - self.y_mean)
         if K.diagonal().max() < alpha * TOLERATED:
             a = solve_positive(K, alpha, y)
         else:
@@ -106,31 +82,14 @@ class WideSquares(Squares):
             if inverse.root.shape[1] < len(K) or inverse.inflation > TOLERATED:
                 return None
             a = inverse @ y
-        a *= root[:, None]
-        w = (block.X.tdot(a) - np.outer(self.centre, a.sum(axis=0))) * (self.squares > 0)[:, None]
+        w = (self.centred.combine(a) * (self.squares > 0)).T
         rank = len(K) - self.fit_intercept
         return Fit(self.with_intercept(w), self.origin, residual_squares=0 * w[0], rank=rank)
 
     def _by_iteration(self, alphas: list[float]) -> list[Fit]:
-        rows, centre, y_mean = self.rows, self.centre, self.y_mean
-        tile = max(tile_rows(rows.glimpse), rows.count // 8 + 1) if self._sparse else None
-
-        def pull(block: Block, r: Array) -> tuple[Array, Array]:
-            r = block.weighted(r)
-            return block.X.tdot(r), block.X.xp.sum(r, axis=0)
-
-        def centred(sums: Array, totals: Array) -> Array:
-            return np.subtract(sums.T, totals[:, None] * centre, order="C")
-
-        def times_G(V: Array) -> Array:
-            level, V = -(V @ centre), np.ascontiguousarray(V.T)
-            return centred(*rows.fold(lambda b: pull(b, b.X.affine(V, level)), tile=tile))
-
-        cross = centred(
-            *rows.fold(lambda b: pull(b, b.X.xp.reshape(b.y, (len(b), -1)) - b.X.beside(y_mean)))
-        )
+        cross = self.centred.times_targets(self.y_mean)
         search = conjugate_gradients(
-            times_G,
+            self.centred.scatter_times,
             self.squares,
             np.repeat(alphas, len(cross)),
             np.tile(cross, (len(alphas), 1)),
@@ -141,7 +100,3 @@ class WideSquares(Squares):
             Fit(self.with_intercept(W.T), self.origin, search=replace(search, x=None))
             for W in np.split(search.x, len(alphas))
         ]
-
-    @property
-    def _sparse(self) -> bool:
-        return not isinstance(self.rows.glimpse.X, Dense)

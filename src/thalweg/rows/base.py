@@ -76,6 +76,17 @@ class Rows(ABC):
     def gather(self) -> Block:
         """All the rows at once, for a model that keeps them. Rows beyond memory refuse."""
 
+    def fold_unchecked(
+        self,
+        statistic: Callable[[Block], Array],
+        merge: Callable[[Array, Array], Array] = add,
+        *,
+        tile: int | None = None,
+    ) -> Array:
+        """`fold`, for an array that any NaN or infinity in X would spoil. The `statistic` may
+        meet one, since the rows need be searched only if the result is spoilt."""
+        return self.fold(statistic, merge, tile=tile)
+
     def through(self, function: Callable[[Block], Block], width: int | None = None) -> "Rows":
         """These rows as `function` rewrites them, row for row, anew on every pass."""
         return Rewritten(self, function, self.width if width is None else width)

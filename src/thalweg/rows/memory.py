@@ -62,6 +62,19 @@ class MemoryRows(Rows):
         self.finite = True
         return total
 
+    def fold_unchecked(
+        self,
+        statistic: Callable[[Block], Array],
+        merge: Callable[[Array, Array], Array] = add,
+        *,
+        tile: int | None = None,
+    ) -> Array:
+        total = MemoryRows(self.block, finite=True).fold(statistic, merge, tile=tile)
+        if not (self.finite or np.isfinite(total.sum())):
+            self.fold(len)
+        self.finite = True
+        return total
+
     def map(self, function: Callable[[Block], Any], *, tile: int | None = None) -> Any:
         if self.count == 1:  # too little for BLAS to share out, and too quick to be worth asking
             return function(self._tile(0, 1))

@@ -81,7 +81,7 @@ def _products_about(rows: Rows, origin: Array) -> Moments:
         ones = block.X.beside(np.ones(len(block)))
         return block.X.gram(block.weight, origin[:d], [*_targets_less(block, origin[d:]), ones])
 
-    gram = rows.fold(products, iadd, tile=_tile(rows, len(origin)))
+    gram = rows.fold_unchecked(products, iadd, tile=_tile(rows, len(origin)))
     weight, sums, scatter = gram[-1, -1], gram[-1, :-1], gram[:-1, :-1]
     shift = sums / weight
     for start in range(0, len(sums), 128):  # in place, since a wide one fills much of the memory

@@ -1,0 +1,49 @@
+"""The models of a covariance matrix: principal components and anomaly detection."""
+
+import numpy as np
+from scipy import sparse
+from sklearn import covariance, decomposition
+
+import thalweg
+from benchmarks import data
+from benchmarks.harness import Race, job
+
+
+def _intelex(X, k):
+    from sklearnex.decomposition import PCA
+
+    return PCA(k).fit(X)
+
+
+def _pca(X, k):
+    peers = {"scikit-learn": lambda: decomposition.PCA(k, random_state=0).fit(X)}
+    if not sparse.issparse(X):
+        peers["intelex"] = lambda: _intelex(X, k)
+    memory = X.nbytes / 4 if X.size > 3e7 else None
+
+    def variance_kept(model):
+        return (X @ model.components_.T).var(axis=0).sum()
+
+    return Race(lambda: thalweg.PCA(k).fit(X), peers, lambda m: -variance_kept(m), 1e-6, memory)
+
+
+job("PCA 1M × 50", 2.5)(lambda: _pca(data.features(1_000_000, 50), 10))
+job("PCA 200 × 5", 2)(lambda: _pca(data.features(200, 5), 2))
+job("PCA 10k × 4000", 1.5)(lambda: _pca(data.features(10_000, 4000), 10))
+
+
+@job("PCA of words 50k × 50k", target=1)
+def words():
+    return _pca(data.words(50_000, 50_000), 10)
+
+
+@job("anomaly fit and score 1M × 50", target=3)
+def anomaly():
+    X = data.features(1_000_000, 50)
+    return Race(
+        ours=lambda: thalweg.GaussianAnomalyDetector().fit(X).mahalanobis(X),
+        peers={"scikit-learn": lambda: covariance.EmpiricalCovariance().fit(X).mahalanobis(X)},
+        loss=np.mean,  # 50 for the exact fit
+        slack=1e-4,
+        memory=X.nbytes / 4,
+    )

@@ -1,0 +1,121 @@
+"""The principal axes of some rows: the eigenvectors of their scatter ZᵀZ, for Z = X − mean."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from thalweg.errors import InputError
+from thalweg.models.parameters import generator
+from thalweg.optimize.inverse import NARROW
+from thalweg.optimize.krylov import MOST_BLOCKS, SPARE, leading_eigenvectors, orthonormal
+from thalweg.rows import Array, Block, Dense, Rows
+from thalweg.rows.centred import Centred
+from thalweg.rows.moments import Moments, moments
+from thalweg.rows.threads import scipy_linalg
+
+LARGEST = 10_000  # the side of the largest matrix that is decomposed whole
+BLURRED = 1e-7  # an eigenvalue below this share of the largest has lost half its digits
+NOTHING = 1e-26  # and one below this share is the rounding of the rows themselves
+
+
+def principal_axes(
+    rows: Rows, wanted: int | float, exact: bool, tol: float, seed: Any
+) -> tuple[Moments, Array, Array]:
+    """The moments, then eigenvalues and axes (rows): `wanted` of them, or that share of variance."""
+    (n, d), share = (rows.count, rows.width), isinstance(wanted, float)
+    side, count = min(n, d), 16 if share else int(wanted)
+    quick = 4096 if share else 1500 if isinstance(rows.glimpse.X, Dense) else 500
+    whole = exact or side <= max(quick, 2 * MOST_BLOCKS * (count + SPARE))
+    if whole and side > LARGEST:
+        raise InputError(
+            f"That many components of {n:,} rows and {d:,} columns would take too long. Ask for "
+            f"at most {side // (2 * MOST_BLOCKS) - SPARE - 1:,}, with svd_solver='auto'."
+        )
+    tall = whole and d <= max(n, NARROW)
+    found = moments(rows, diagonal=not tall)
+    centred = Centred(rows, found.origin, found.shift, found.variance)
+    goal = wanted * found.variance.sum() * found.weight
+
+    def enough(values: Array) -> int:
+        reached = int(np.searchsorted(values.cumsum(), goal, "right")) + 1
+        return min(reached, side) if share else count
+
+    if tall:
+        values, axes = _largest_first(found.scatter, d if share else count)
+    elif whole:
+        values, U = _largest_first(centred.row_products(), n if share else count)
+        values, axes = _axes_from_rows(centred, values, U, enough(values))
+    else:
+        values, axes = _by_iteration(centred, count, tol, generator(seed))
+        while enough(values) > count:
+            count *= 3
+            if side <= 2 * MOST_BLOCKS * (count + SPARE):
+                return principal_axes(rows, wanted, True, tol, seed)
+            values, axes = _by_iteration(centred, count, tol, generator(seed))
+    count, rank = enough(values), min(n - 1, np.count_nonzero(found.variance))
+    _sharpen(centred, values, axes, min(count, rank))
+    values[rank:] = 0
+    return found, np.maximum(values[:count], 0), axes[:count]
+
+
+def _largest_first(G: Array, count: int) -> tuple[Array, Array]:
+    """At least `count` eigenvalues and their vectors as rows; all, if any wanted one is blurred."""
+    if len(G) > max(NARROW, 8 * count):
+        values, V = scipy_linalg().eigh(G, subset_by_index=(len(G) - count, len(G) - 1))
+        if values[0] > BLURRED * values[-1]:
+            return values[::-1], V.T[::-1]
+    values, V = np.linalg.eigh(G)
+    return values[::-1], np.ascontiguousarray(V.T[::-1])
+
+
+def _axes_from_rows(centred: Centred, values: Array, U: Array, count: int) -> tuple[Array, Array]:
+    """If u is an eigenvector of ZZᵀ, then Zᵀu is one of ZᵀZ, with the same eigenvalue."""
+    clear = int(np.count_nonzero(values[:count] > BLURRED * values[0]))
+    axes = centred.combine(U[: count if clear == count else None].T)
+    axes[:clear] /= np.sqrt(values[:clear, None])
+    if clear < count:
+        axes[clear:] = orthonormal(axes[clear:], axes[:clear])
+    return values[: len(axes)], axes
+
+
+def _blurred_tails(values: Array, count: int) -> Iterator[int]:
+    """Where the first `count` values become blurred; and again, as the caller mends them."""
+    first = 0
+    while values[first] > NOTHING * values[0]:
+        first += int(np.count_nonzero(values[first:] > BLURRED * values[first]))
+        if first >= count:
+            return
+        yield first
+
+
+def _by_iteration(
+    centred: Centred, count: int, tol: float, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Search again, at right angles to the axes that are clear, for any that were blurred."""
+    d = len(centred.mean)
+    values, axes = leading_eigenvectors(centred.scatter_times, d, count, tol, rng)
+    for first in _blurred_tails(values, count):
+
+        def deflated(V: Array, known: Array = axes[:first]) -> Array:
+            image = centred.scatter_times(V - V @ known.T @ known)
+            return image - image @ known.T @ known
+
+        values[first:], rest = leading_eigenvectors(deflated, d, count - first, tol, rng)
+        axes[first:] = orthonormal(rest, axes[:first])
+    return values, axes
+
+
+def _sharpen(centred: Centred, values: Array, axes: Array, count: int) -> None:
+    """Mend the first `count` in place. Squaring blurs the small eigenvalues, but not the space
+    that they span, so look at the rows again in that space alone."""
+    for first in _blurred_tails(values, count):
+        V = np.ascontiguousarray(axes[first:].T)
+        level = -(centred.mean @ V)
+
+        def project(block: Block, V: Array = V, level: Array = level) -> Block:
+            return Block(Dense(block.X.affine(V, level)), None, block.weight)
+
+        scatter = moments(centred.rows.through(project, len(level))).scatter
+        values[first:], U = _largest_first(scatter, len(scatter))
+        axes[first:] = U @ V.T

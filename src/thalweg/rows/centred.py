@@ -1,0 +1,90 @@
+"""Products with Z = √D·(X − mean), for rows too wide for ZᵀZ. Z itself is never formed."""
+
+from functools import cached_property, reduce
+from operator import iadd
+
+import numpy as np
+
+from thalweg.rows.arrays import Array
+from thalweg.rows.base import Rows, tile_rows
+from thalweg.rows.block import Block
+from thalweg.rows.dense import Dense
+from thalweg.rows.threads import in_order, side_by_side
+
+FAR = 30  # standard deviations from zero
+
+
+def offset_of(mean: Array, variance: Array) -> Array:
+    """The mean of each column that lies far from zero, and zero for the others.
+
+    Those few must be shifted before any product. For the rest, Xv − mean·v loses little, and
+    spares a copy of dense rows and the zeros of sparse ones.
+    """
+    return np.where(mean**2 > FAR**2 * variance, mean, 0)
+
+
+class Centred:
+    def __init__(self, rows: Rows, origin: Array, shift: Array, variance: Array) -> None:
+        """The mean is origin + shift."""
+        offset = offset_of(origin, variance)
+        self.rows, self.mean = rows, origin - offset + shift
+        if offset.any():
+            self.rows = rows.through(lambda b: Block(b.X.minus(offset), b.y, b.weight))
+        some, self.tile = rows.glimpse, None
+        if not isinstance(some.X, Dense):  # every tile returns a number for each column
+            self.tile = max(tile_rows(some), rows.count // 4 + 1)
+
+    def _pulled(self, sums: Array, totals: Array) -> Array:
+        return np.subtract(sums.T, totals[:, None] * self.mean, order="C")
+
+    def times_targets(self, y_mean: Array) -> Array:
+        """Zᵀ·√D·(y − y_mean), a row for each target."""
+
+        def sums(block: Block) -> tuple[Array, Array]:
+            y = block.X.xp.reshape(block.y, (len(block), -1))
+            return _pull(block, y - block.X.beside(y_mean))
+
+        return self._pulled(*self.rows.fold(sums, tile=self.tile))
+
+    def scatter_times(self, V: Array) -> Array:
+        """ZᵀZv for each row v of V, in one pass."""
+        level, V = -(V @ self.mean), np.ascontiguousarray(V.T)
+        sums = self.rows.fold(lambda b: _pull(b, b.X.affine(V, level)), tile=self.tile)
+        return self._pulled(*sums)
+
+    @cached_property
+    def block(self) -> Block:
+        """The rows that count, all at once. What follows is for a few rows only."""
+        block = self.rows.sample(self.rows.count)
+        return block if block.weights().all() else block[np.flatnonzero(block.weight)]
+
+    def row_products(self) -> Array:
+        """ZZᵀ."""
+        X, mean, root = self.block.X, self.mean, np.sqrt(self.block.weights())
+        if isinstance(X, Dense):
+            width = max(2**18 // len(root), len(root))
+
+            def of_columns(start: int) -> Array:
+                Z = X.values[:, start : start + width] - mean[start : start + width]
+                return Z @ Z.T
+
+            K = reduce(iadd, in_order(of_columns, range(0, len(mean), width), ahead=1))
+        else:
+            csr, along = X.minus(0 * mean).to_csr(), X @ mean
+            K = (csr @ csr.T).toarray() - along - along[:, None] + mean @ mean
+        K *= root
+        K *= root[:, None]
+        return K
+
+    def combine(self, A: Array) -> Array:
+        """Zᵀa for each column a of A, as rows."""
+        X, A = self.block.X, A * np.sqrt(self.block.weights())[:, None]
+        if not (isinstance(X, Dense) and X.large):
+            return self._pulled(X.tdot(A), A.sum(axis=0))
+        parts = side_by_side(lambda part: A.T @ part, np.array_split(X.values, 8, axis=1))
+        return self._pulled(np.hstack(parts).T, A.sum(axis=0))
+
+
+def _pull(block: Block, r: Array) -> tuple[Array, Array]:
+    r = block.weighted(r)
+    return block.X.tdot(r), block.X.xp.sum(r, axis=0)
