@@ -37,7 +37,9 @@ def mae(y: Any, predicted: Any, weight: Any = None) -> float:
 def r2(y: Any, predicted: Any, weight: Any = None) -> float:
     """The share of y's variance that is explained. A constant y scores 1 if it is hit, else 0."""
     y, predicted = _paired(y, predicted, float)
-    error, shifted = _mean((predicted - y) ** 2, weight), y - y[0]
+    # Measured from a row that counts, a constant has no variance at all, not even by rounding.
+    shifted = y - y[0 if weight is None else np.argmax(weight)]
+    error = _mean((predicted - y) ** 2, weight)
     variance = _mean((shifted - _mean(shifted, weight)) ** 2, weight)
     return float(1 - np.divide(error, variance, out=np.sign(error), where=variance > 0).mean())
 
@@ -77,6 +79,7 @@ def precision_recall_f1(confusion: Array) -> tuple[Array, Array, Array]:
 
 def roc_curve(positive: Array, score: Array, weight: Any = None) -> tuple[Array, Array]:
     """The false and true positive rates at every threshold, from the highest down."""
+    positive, score = np.asarray(positive, bool), np.asarray(score, float)
     weight = np.ones(len(score)) if weight is None else weight
     _, rank = np.unique(-score, return_inverse=True)  # tied scores cross a threshold together
     false, true = (np.bincount(rank, weight * side).cumsum() for side in (~positive, positive))
