@@ -105,7 +105,7 @@ def test_parameters_have_their_usual_meaning(name, parameters):
 @pytest.mark.parametrize("shape", [(50, 3, 2), (2200, 1000, 3), (2200, 1000, 30)])
 @pytest.mark.parametrize("store", [np.asarray, np.asfortranarray, sparse.csr_array])
 def test_small_and_compiled_sums_agree_with_scikit_learn(shape, store):
-    X, y, weight = counts(*shape)
+    X, y, weight = counts(*shape, rate=4)
     X = X * 1.0
     for name, parameters in [("GaussianNB", {"var_smoothing": 0}), ("MultinomialNB", {})]:
         ours = getattr(thalweg, name)(**parameters).fit(store(X), y, weight)

@@ -200,4 +200,4 @@ def _binary(X: Matrix, threshold: float | None) -> Matrix:
     if isinstance(X, Dense):
         return Dense(above if xp is np else as_float(above), X.large)
     csr = X.to_csr()
-    return Sparse(csr_view(above, csr.indices, csr.indptr, X.shape))
+    return Sparse(csr_view(above, csr.indices, csr.indptr, X.shape), getattr(X, "large", None))

@@ -6,9 +6,9 @@ from thalweg.rows.arrays import Array, as_float, one_hot, take_rows, to_host
 from thalweg.rows.block import Block
 from thalweg.rows.coded import Coded
 from thalweg.rows.dense import Dense
+from thalweg.rows.sparse import Sparse
 
 MANY_PRODUCTS = 2**25  # with a one-hot matrix; more are slower than loading a kernel
-MANY_STORED = 2**17  # entries of a sparse tile, which is then likely to be one of many
 
 
 def class_totals(block: Block, k: int) -> Array:
@@ -27,7 +27,7 @@ def class_sums(block: Block, k: int) -> Array:
             return _sums_about(block, np.zeros((k, d)))[0]
         return to_host(X.tdot(block.weighted(one_hot(y, k)))).T
     csr = X.to_csr()
-    if X.entries >= MANY_STORED:
+    if isinstance(X, Sparse) and X.large:
         from thalweg.kernels.classes import sparse_sums
 
         sums = np.zeros((d, k))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from thalweg.rows.arrays import Array, as_float
-from thalweg.rows.dense import Dense
+from thalweg.rows.dense import LARGE, Dense
 from thalweg.rows.matrix import Matrix
 
 
@@ -23,8 +23,10 @@ def csr_view(data: Array, indices: Array, indptr: Array, shape: tuple[int, int])
 class Sparse(Matrix):
     """Only the nonzero entries stored, as a SciPy CSR array with no entry given twice."""
 
-    def __init__(self, values: Any) -> None:
+    def __init__(self, values: Any, large: bool | None = None) -> None:
         self.values, self.shape = values, values.shape
+        # Whether a compiled kernel is worth loading. A tile inherits this from the whole.
+        self.large = self.entries >= LARGE if large is None else large
 
     @property
     def entries(self) -> int:
@@ -37,13 +39,22 @@ class Sparse(Matrix):
         X, shape = self.values, (stop - start, self.shape[1])
         stored = slice(X.indptr[start], X.indptr[stop])
         indptr = X.indptr[start : stop + 1] - stored.start
-        return Sparse(csr_view(X.data[stored], X.indices[stored], indptr, shape))
+        return Sparse(csr_view(X.data[stored], X.indices[stored], indptr, shape), self.large)
 
     def __matmul__(self, v: Array) -> Array:
-        return self.values @ v
+        X = self.values
+        if self.large and v.ndim == 2 and len(v) == self.shape[1]:
+            from thalweg.kernels.sparse import times
+
+            return times(X.indptr, X.indices, X.data, np.ascontiguousarray(v, float))
+        return X @ v
 
     def tdot(self, v: Array) -> Array:
-        return self.values.T @ v
+        from scipy.sparse import csc_array
+
+        X, transposed = self.values, csc_array(self.shape[::-1])  # `.T` would copy a tile
+        transposed.data, transposed.indices, transposed.indptr = X.data, X.indices, X.indptr
+        return transposed @ v
 
     def gram(
         self, weight: Array = None, origin: Array = None, extra: Sequence[Array] = ()
@@ -65,13 +76,14 @@ class Sparse(Matrix):
         X = self._holding(self.values, as_float(self.values.data))
         moved = np.flatnonzero(origin).astype(X.indices.dtype)
         if not len(moved):
-            return Sparse(X)
+            return Sparse(X, self.large)
         n = self.shape[0]
         starts = np.arange(n + 1) * len(moved)
-        return Sparse(X - csr_view(np.tile(origin[moved], n), np.tile(moved, n), starts, X.shape))
+        offsets = csr_view(np.tile(origin[moved], n), np.tile(moved, n), starts, X.shape)
+        return Sparse(X - offsets, self.large)
 
     def squared(self) -> "Sparse":
-        return Sparse(self._holding(self.values, as_float(self.values.data) ** 2))
+        return Sparse(self._holding(self.values, as_float(self.values.data) ** 2), self.large)
 
     def median(self) -> Array:
         n, d = self.shape
