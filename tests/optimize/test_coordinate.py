@@ -36,7 +36,7 @@ def test_finds_a_planted_optimum(seed, shape, correlation, ridge, positive):
 
 
 def test_a_start_at_the_optimum_takes_no_step_and_is_not_changed():
-    problem, w = planted(0, 50, 6)
+    problem, w = planted(0, 400, 150)  # fewer columns are solved at once, with no start
     assert elastic_net(*problem, start=w).steps == 0
     start = -w
     assert_allclose(elastic_net(*problem, start=start).x, w, rtol=1e-9)

@@ -68,8 +68,9 @@ class ElasticNet(Regressor):
     """Minimises Σᵢ (yᵢ − w·xᵢ − b)² / 2m + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)·‖w‖² / 2).
 
     With weights, the sum is weighted and m is their total. `tol` bounds the gradient that is left,
-    on standardised columns, as a share of that at w = 0; `max_iter` counts working sets. The fit
-    draws nothing at random and never writes to X, whatever `random_state` and `copy_X` are.
+    on standardised columns, as a share of that at w = 0; `max_iter` counts working sets. The last
+    four parameters choose scikit-learn's route to the optimum. Ours is the same for all of them:
+    it draws nothing at random and never writes to X.
     """
 
     alpha: float = 1.0
@@ -81,6 +82,8 @@ class ElasticNet(Regressor):
     warm_start: bool = False
     positive: bool = False
     copy_X: bool = True
+    precompute: bool = False
+    selection: str = "cyclic"
     random_state: Any = None
 
     _target = "numbers"
@@ -91,7 +94,9 @@ class ElasticNet(Regressor):
         check_number("l1_ratio", self.l1_ratio, at_least=0, at_most=1)
         check_number("max_iter", self.max_iter, at_least=1, whole=True)
         check_number("tol", self.tol, at_least=0)
-        for name in ("fit_intercept", "warm_start", "positive"):
+        if self.selection != "cyclic":
+            check_choice("selection", self.selection, ("cyclic", "random"))
+        for name in ("fit_intercept", "warm_start", "positive", "precompute"):
             if not isinstance(getattr(self, name), bool):
                 check_choice(name, getattr(self, name), (True, False))
 

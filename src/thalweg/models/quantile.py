@@ -20,6 +20,7 @@ from thalweg.rows import Array, Block, Dense, Matrix, Rows, Sparse
 from thalweg.rows.arrays import as_float, to_host
 from thalweg.rows.moments import moments
 
+SOLVERS = ("highs", "highs-ds", "highs-ipm", "interior-point", "revised simplex")
 ACCURACY = 1e-13  # of the loss, as a share of a typical |y − median|
 SAMPLE_ACCURACY = 1e-5
 BAND = 3.5  # standard errors of the sample's fit, within which a row counts as near
@@ -30,19 +31,22 @@ class QuantileRegressor(Regressor):
     """Minimises Σᵢ ρ(yᵢ − w·xᵢ − b) / m + alpha·‖w‖₁, for ρ(r) = max(τr, (τ − 1)r), τ = `quantile`.
 
     By default this is the fit of least absolute error. With weights, the sum is weighted and m is
-    their total. Where several lines are equally good, the result lies amid them.
+    their total. Where several lines are equally good, the result lies amid them. `solver` may
+    be any of scikit-learn's, since all seek the same optimum; ours is an interior-point method.
     """
 
     _: KW_ONLY
     quantile: float = 0.5
     alpha: float = 0.0
     fit_intercept: bool = True
+    solver: str = "highs"
 
     @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         check_number("quantile", self.quantile, above=0, below=1)
         check_number("alpha", self.alpha, at_least=0)
         check_choice("fit_intercept", self.fit_intercept, (True, False))
+        check_choice("solver", self.solver, SOLVERS)
         solution = self._search(self._training_rows(X, y, sample_weight))
         solution.warn_if_short(self)
         self.coef_, self.intercept_ = solution.x[:-1], solution.x[-1]

@@ -12,6 +12,7 @@ from typing import Protocol
 import numpy as np
 
 from thalweg.kernels.coordinate import compiled, sweep_gram
+from thalweg.optimize.signs import guess_signs
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array
 from thalweg.rows.threads import check_interrupt
@@ -19,7 +20,9 @@ from thalweg.rows.threads import check_interrupt
 EPSILON = float(np.finfo(float).eps)
 FIRST_WORKING_SET = 256  # columns
 WIDEST_INTERPRETED = 24  # columns; so few are swept before the compiler could be loaded
+WIDEST_GUESSED = 128  # columns
 TURNS = 10  # of sweeps and Newton steps, before the working set is chosen anew
+SHORTENING = np.linspace(0, 1, 6)
 
 
 class Curvature(Protocol):
@@ -111,6 +114,9 @@ def elastic_net(
     matter, exceeds `tol` times the largest entry of `cross`. Each step is one working set.
     """
     G: Array = Gram(gram) if isinstance(gram, np.ndarray) else gram
+    few = isinstance(G, Gram) and len(cross) <= WIDEST_GUESSED
+    if few and (guess := guess_signs(G.matrix, cross, l1, l2, positive)) is not None:
+        return Solution(guess, 1)
     zeros = np.zeros(len(cross))
     whole = _Problem(G, cross + zeros, l1 + zeros, l2 + zeros, bool(positive))
     varies = G.diagonal + whole.l2 > 0  # any other column would divide by zero
@@ -183,7 +189,7 @@ def _newton(problem: _Problem, w: Array) -> None:
         reach = np.divide(-v, step, out=np.full(len(v), np.inf), where=crossing)
         # As far as the first zero is surely downhill. Further, stopping each coefficient at its
         # zero, is often so too, and is rid of many at once.
-        for length in np.geomspace(1, reach.min(), 6):
+        for length in reach.min() ** SHORTENING:
             move = np.where(reach <= length, -v, length * step)
             if move @ (problem.G @ move + problem.l2 * move) < 2 * move @ downhill:
                 break

@@ -1,0 +1,75 @@
+"""The lasso and the absolute-error fit. A loss is the objective that every contestant minimises."""
+
+import numpy as np
+from sklearn import linear_model
+
+import thalweg
+from benchmarks import data
+from benchmarks.harness import Race, job
+from benchmarks.jobs.bayes import texts
+
+
+def lasso_race(X, y, alpha, peers, **race):
+    def objective(model):
+        return np.mean((X @ model.coef_ + model.intercept_ - y) ** 2) / 2 + alpha * np.sum(
+            abs(model.coef_)
+        )
+
+    return Race(
+        ours=lambda: thalweg.Lasso(alpha).fit(X, y),
+        peers={name: lambda peer=peer: peer.fit(X, y) for name, peer in peers.items()},
+        loss=objective,
+        **race,
+    )
+
+
+@job("lasso 1M × 50", target=5)
+def tall():
+    X, y = data.regression(1_000_000, 50)
+    peers = {"scikit-learn, Gram matrix": linear_model.Lasso(0.01, precompute=True)}
+    return lasso_race(X, y, 0.01, peers, memory=X.nbytes / 4)
+
+
+@job("lasso 200 × 5", target=2)
+def small():
+    return lasso_race(*data.regression(200, 5), 0.01, {"scikit-learn": linear_model.Lasso(0.01)})
+
+
+@job("lasso 5k × 5k", target=2)
+def wide():
+    X, rng = data.features(5000, 5000), np.random.default_rng(1)
+    y = X[:, :100] @ rng.normal(size=100) + rng.normal(size=5000)
+    return lasso_race(X, y, 0.05, {"scikit-learn": linear_model.Lasso(0.05)})
+
+
+@job("lasso 100k × 100k words", target=2)
+def words():
+    X, rng = texts(100_000, 100_000)[0].astype(float), np.random.default_rng(1)
+    y = X @ (rng.normal(size=100_000) * (rng.random(100_000) < 0.05)) + rng.normal(size=100_000)
+    return lasso_race(X, y, 2e-4, {"scikit-learn": linear_model.Lasso(2e-4)})
+
+
+def absolute_error_race(n, d):
+    from statsmodels.regression.quantile_regression import QuantReg
+
+    X, y = data.regression(n, d)
+    Z = np.column_stack([X, np.ones(n)])
+
+    def line(model):
+        model.fit(X, y)
+        return np.append(model.coef_, model.intercept_)
+
+    peers = {"statsmodels": lambda: QuantReg(y, Z).fit().params}
+    if n <= 1000:  # it takes 10 s for 10,000 rows
+        peers["scikit-learn"] = lambda: line(linear_model.QuantileRegressor(alpha=0))
+    return Race(lambda: line(thalweg.QuantileRegressor()), peers, lambda w: abs(Z @ w - y).mean())
+
+
+@job("absolute error 200k × 20", target=10)
+def absolute_error():
+    return absolute_error_race(200_000, 20)
+
+
+@job("absolute error 200 × 5", target=2)
+def small_absolute_error():
+    return absolute_error_race(200, 5)

@@ -1,0 +1,41 @@
+"""The elastic net for a few independent columns, by guessing the signs of its coefficients.
+
+Given the signs, the optimum solves a linear system. That solution suggests new signs, and if they
+are the same ones it is the optimum (Hintermüller, Ito and Kunisch, 2002). Nothing ensures that
+this happens, but it mostly does within three guesses, which is sooner than a compiler can load.
+"""
+
+import numpy as np
+
+from thalweg.rows import Array
+
+GUESSES = 10
+MOST_INFLATION = 1e6  # of a coefficient's variance, by its column's likeness to the others
+
+
+def guess_signs(G: Array, cross: Array, l1: Array, l2: Array, positive: bool) -> Array:
+    """The w that minimises ½ wᵀGw − crossᵀw + Σ l1ⱼ|wⱼ| + ½ Σ l2ⱼ wⱼ², or None if not found."""
+    curvature = G.diagonal() + l2
+    if not curvature.min() > 0:
+        return None
+    scale = curvature**-0.5
+    H, cross, l1 = G * scale * scale[:, None], cross * scale, l1 * scale
+    H.flat[:: len(H) + 1] = 1
+    try:
+        inverse = np.linalg.inv(H)
+    except np.linalg.LinAlgError:
+        return None
+    if not abs(inverse).max() < MOST_INFLATION:
+        return None
+    w, signs = inverse @ cross, None
+    pull = w  # on each coefficient, were it alone set to zero
+    for _ in range(GUESSES):
+        last, signs = signs, np.sign(pull) * ((pull if positive else abs(pull)) > l1)
+        if last is not None and (signs == last).all():
+            return w * scale
+        used, w = signs.nonzero()[0], np.zeros(len(H))
+        w[used] = np.linalg.solve(H[used][:, used], (cross - l1 * signs)[used])
+        pull = cross - H @ w + w
+        # A coefficient that has crossed its kink is dropped before it may try the other side.
+        pull[w * signs * l1 < 0] = 0
+    return None
