@@ -179,6 +179,17 @@ def test_more_columns_than_rows_in_any_units(shape):
         model.predict_interval(X)
 
 
+@pytest.mark.parametrize("awkward", [None, "tiny", "collinear"])
+def test_many_dense_columns_keep_float64_coefficients(awkward):
+    rng = np.random.default_rng(0)
+    X, w = rng.random((3000, 1000)), rng.normal(size=1000)
+    if awkward == "collinear":
+        X[:, 1], w[1] = X[:, 0], w[0]
+    y, unit = X @ w + 3, np.append(1e-30 if awkward == "tiny" else 1, np.ones(999))
+    model = LinearRegression().fit(X * unit, y)
+    assert_allclose([*model.coef_ * unit, model.intercept_], [*w, 3], atol=1e-10)
+
+
 def words(n, d):
     rng = np.random.default_rng(0)
     column = (d ** rng.random(12 * n)).astype(np.int32) - 1

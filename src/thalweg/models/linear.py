@@ -32,7 +32,7 @@ class _LeastSquares(Regressor):
     _target = "numbers"
     _tags: ClassVar[dict[str, Any]] = {"target_tags.multi_output": True}
 
-    def _squares(self, rows: Rows, origin: Array = None, max_steps: int | None = None) -> Squares:
+    def _squares(self, rows: Rows, origin: Array = None, max_steps: int | None = None, once: bool = True) -> Squares:
         check_number("tol", self.tol, at_least=0)
         for name in ("fit_intercept", "positive"):
             if not isinstance(getattr(self, name), bool):
@@ -40,7 +40,7 @@ class _LeastSquares(Regressor):
         terms, fit_intercept = Polynomial(rows.width, self.degree, origin), bool(self.fit_intercept)
         if self.positive:
             return Squares(rows, terms, fit_intercept)
-        return squares_of(rows, terms, fit_intercept, self.tol, max_steps)
+        return squares_of(rows, terms, fit_intercept, self.tol, max_steps, once)
 
     def _keep(self, squares: Squares, fit: Fit, flat: bool) -> Array:
         """Take on `fit`. Returns the mean of the terms from which the model predicts."""
@@ -181,7 +181,8 @@ class Ridge(_LeastSquares):
             check_number("max_iter", self.max_iter, at_least=1, whole=True)
         for alpha in alphas:
             check_number("alpha", alpha, at_least=0)
-        squares, alphas = self._squares(rows, max_steps=self.max_iter), list(map(float, alphas))
+        squares = self._squares(rows, max_steps=self.max_iter, once=len(alphas) == 1)
+        alphas = list(map(float, alphas))
         if self.positive:
             return squares, [squares.solve_nonnegative(alpha) for alpha in alphas]
         return squares, squares.solve_each(alphas)

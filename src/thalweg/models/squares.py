@@ -66,6 +66,11 @@ class Squares:
     def _moments(self) -> Moments:
         return moments(self.rows, target=True)
 
+    @cached_property
+    def _plain(self) -> "Squares":
+        """This method, for a subclass whose own has failed."""
+        return Squares(self.source, self.terms, self.fit_intercept)
+
     def with_intercept(self, w: Array) -> Array:
         """theta for these slopes. The best line passes through the means."""
         return np.concatenate([(self.y_mean - self.shift @ w)[None], w])
@@ -165,6 +170,6 @@ class Squares:
                 break  # rounding in the residuals has the last word
             theta += np.concatenate([(level - self.shift @ step)[None], step])
             squares, last = np.maximum(squares - gain, 0), size / 4
-            if error * np.sqrt(size) < (1e-22 if small else 1e-13):
+            if error * np.sqrt(size) < (1e-22 if small else 1e-11):
                 break
         return theta, squares

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from thalweg.models.polynomial import Polynomial
+from thalweg.models.rough_squares import RoughSquares
 from thalweg.models.squares import TOLERATED, Fit, Squares
 from thalweg.optimize.conjugate import conjugate_gradients
 from thalweg.optimize.inverse import NARROW, Inverse, solve_positive
@@ -19,14 +20,16 @@ LARGEST_RESCUE = 4096  # columns, for a problem on which the methods here fail
 
 
 def squares_of(
-    rows: Rows, terms: Polynomial, fit_intercept: bool, tol: float, max_steps: int | None
+    rows: Rows, terms: Polynomial, fit_intercept: bool, tol: float, max_steps: int | None, once: bool
 ) -> Squares:
-    """The method that suits the shape and the storage of the rows."""
+    """The method that suits the rows, and whether they are to be solved just `once`."""
     d = terms.count
     if d > NARROW:
         largest = LARGEST.get(type(rows.glimpse.X) if terms.degree == 1 else Dense, LARGEST[Dense])
         if d > min(rows.count, largest):
             return WideSquares(rows, terms, fit_intercept, rows.count <= largest, tol, max_steps)
+        if once and terms.degree == 1 and RoughSquares.suits(rows):
+            return RoughSquares(rows, terms, fit_intercept)
     return Squares(rows, terms, fit_intercept)
 
 
@@ -58,11 +61,7 @@ class WideSquares(Squares):
         ):
             for alpha, fit in zip(left, self._by_iteration(left), strict=True):
                 fits[alpha] = fit if fit.search.converged or not rescue else None
-        return [fits[alpha] or self._by_gram.solve(alpha) for alpha in alphas]
-
-    @cached_property
-    def _by_gram(self) -> Squares:
-        return Squares(self.source, self.terms, self.fit_intercept)
+        return [fits[alpha] or self._plain.solve(alpha) for alpha in alphas]
 
     @cached_property
     def _row_products(self) -> Array:

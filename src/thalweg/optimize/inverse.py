@@ -110,7 +110,7 @@ def _by_pivots(G: Array) -> tuple[Array, Array]:
     for j in range(rank):
         root[j + 1 :, j] = 0
         root[:, j] = root[:, j][back]
-    null = -root @ rest
+    null = root @ -rest
     null[order[rank:] - 1, np.arange(d - rank)] = 1
     return root, null
 

@@ -1,19 +1,16 @@
 """Dense storage."""
 
 from collections.abc import Sequence
-from functools import partial
-from itertools import combinations, pairwise, starmap
 from typing import Any
 
 import numpy as np
 
 from thalweg.rows.arrays import Array, as_float, beside, namespace, on_host, take_rows, to_host
 from thalweg.rows.matrix import Matrix
-from thalweg.rows.threads import side_by_side
+from thalweg.rows.wide import wide_gram
 
 LARGE = 2**21  # entries; fewer are done by NumPy sooner than the compiler can be loaded
 WIDEST_COMPILED_GRAM = 400  # columns; wider products belong to BLAS
-STRIP, PANEL = 1024, 600  # the rows and columns of each of those products
 
 
 class Dense(Matrix):
@@ -51,38 +48,11 @@ class Dense(Matrix):
 
             return gram(self.values, weight, origin, extra)
         if self.large:
-            return self._wide_gram(weight, origin, extra)
+            return wide_gram(self, weight, origin, extra)
         Z = xp.concat([self.minus(origin).values, *(column[:, None] for column in extra)], axis=1)
         if weight is not None:
             Z *= xp.sqrt(weight)[:, None]
         return Z.T @ Z
-
-    def _wide_gram(self, weight: Array, origin: Array, extra: Sequence[Array]) -> Array:
-        """Threads share each strip of rows, and fill squares of one result: it is too big to copy."""
-        (n, d), width = self.shape, self.shape[1] + len(extra)
-        gram, strip = np.zeros((width, width)), np.empty((min(STRIP, n), width))
-        edges = np.linspace(0, width, max(round(width / PANEL), 2) + 1).astype(int)
-        panels = list(starmap(slice, pairwise(edges)))
-        squares = [*combinations(panels, 2), *zip(panels, panels, strict=True)]
-
-        def fill(start: int) -> None:
-            rows = slice(start, min(start + STRIP // 4, n))
-            Z = strip[start % STRIP :][: rows.stop - start]
-            np.subtract(self[rows].values, origin, out=Z[:, :d])
-            for j, column in enumerate(extra, d):
-                Z[:, j] = column[rows]
-            if weight is not None:
-                Z *= np.sqrt(weight[rows, None])
-
-        def add(Z: Array, square: tuple[slice, slice]) -> None:
-            gram[square] += Z[:, square[0]].T @ Z[:, square[1]]
-
-        for start in range(0, n, STRIP):
-            side_by_side(fill, range(start, min(start + STRIP, n), STRIP // 4))
-            side_by_side(partial(add, strip[: n - start]), squares)
-        for above, below in combinations(panels, 2):
-            gram[below, above] = gram[above, below].T
-        return gram
 
     def minus(self, origin: Array) -> "Dense":
         values = (
