@@ -14,9 +14,17 @@ from typing import Any
 
 import numpy as np
 
-from thalweg.kernels import replay as codes
+from thalweg.kernels import operations as ops
+from thalweg.kernels.addresses import address_of, call
+from thalweg.kernels.compiler import inner_kernel
 
 RUN = 1024  # a constant stands for this many copies of itself
+
+
+@inner_kernel
+def replay(program: Any, batch: Any) -> None:
+    for line in range(len(program)):
+        call(program[line, 0], program[line], batch)
 
 
 def aligned(*shape: int) -> Any:
@@ -46,6 +54,10 @@ class Value:
     def __init__(self, tape: "Tape", array: Any, lease: Lease | None = None) -> None:
         self.tape, self.array, self.lease, self.shape = tape, array, lease, array.shape
 
+    @property
+    def address(self) -> int:
+        return self.array.ctypes.data
+
     def view(self, array: Any) -> "Value":
         return Value(self.tape, array, self.lease)
 
@@ -58,32 +70,33 @@ class Value:
 
     def __matmul__(self, other: "Value") -> "Value":
         (m, k), n = self.shape, other.shape[1]
-        (A, *a_strides), (B, *b_strides) = _place(self.array), _place(other.array)
         if not k:
             return self.tape.given(aligned(m, n))
-        return self.tape.write(codes.PRODUCT, (m, n), A, B, m, n, k, *a_strides, *b_strides)
+        return self.tape.write(
+            ops.matmul, (m, n), *_place(self.array), *_place(other.array), m, n, k
+        )
 
     def _with(self, code: int, other: Any) -> "Value":
         return self.tape.each(code, self, other)
 
-    __add__ = __radd__ = partialmethod(_with, codes.ADD)
-    __mul__ = __rmul__ = partialmethod(_with, codes.MULTIPLY)
-    __sub__ = partialmethod(_with, codes.SUBTRACT)
-    __truediv__ = partialmethod(_with, codes.DIVIDE)
-    __gt__ = partialmethod(_with, codes.GREATER)
-    __eq__ = partialmethod(_with, codes.EQUAL)  # type: ignore[assignment]
+    __add__ = __radd__ = partialmethod(_with, ops.ADD)
+    __mul__ = __rmul__ = partialmethod(_with, ops.MULTIPLY)
+    __sub__ = partialmethod(_with, ops.SUBTRACT)
+    __truediv__ = partialmethod(_with, ops.DIVIDE)
+    __gt__ = partialmethod(_with, ops.GREATER)
+    __eq__ = partialmethod(_with, ops.EQUAL)  # type: ignore[assignment]
 
     def __rsub__(self, other: float) -> "Value":
-        return self.tape.each(codes.SUBTRACT, other, self)
+        return self.tape.each(ops.SUBTRACT, other, self)
 
     def __rtruediv__(self, other: float) -> "Value":
-        return self.tape.each(codes.DIVIDE, other, self)
+        return self.tape.each(ops.DIVIDE, other, self)
 
     def __neg__(self) -> "Value":
-        return self.tape.each(codes.MULTIPLY, self, -1)
+        return self.tape.each(ops.MULTIPLY, self, -1)
 
     def __pow__(self, power: int) -> "Value":
-        return self if power == 1 else self.tape.each(codes.MULTIPLY, self, self ** (power - 1))
+        return self if power == 1 else self.tape.each(ops.MULTIPLY, self, self ** (power - 1))
 
 
 @dataclass(frozen=True)
@@ -93,17 +106,15 @@ class SparseValue:
     tape: "Tape"
     arrays: tuple[Any, Any, Any]
     shape: tuple[int, int]
-    code: int = codes.SPARSE_PRODUCT
+    transposed: bool = False
 
     @property
     def T(self) -> "SparseValue":
-        return replace(self, shape=self.shape[::-1], code=codes.SPARSE_TRANSPOSED)
+        return replace(self, shape=self.shape[::-1], transposed=not self.transposed)
 
     def __matmul__(self, other: Value) -> Value:
-        (data, indices, starts), m, n = self.arrays, self.shape[0], other.shape[1]
-        sizes = len(data), indices.ctypes.data, starts.ctypes.data, len(starts) - 1
-        B = other.array.ctypes.data
-        return self.tape.write(self.code, (m, n), data.ctypes.data, B, m, n, *sizes)
+        S, shape = (array.ctypes.data for array in self.arrays), (self.shape[0], other.shape[1])
+        return self.tape.write(ops.sparse_matmul, shape, *S, self.transposed, other.address, *shape)
 
 
 class Tape:
@@ -119,22 +130,21 @@ class Tape:
         self.kept.append(array)
         return Value(self, array)
 
-    def write(self, code: int, shape: tuple[int, ...], *fields: int) -> Value:
+    def write(self, operation: Any, shape: tuple[int, ...], *fields: int) -> Value:
         """Add a line to the program, and return its result."""
         size, lease = math.prod(shape), Lease(len(self.program))
         free = self.free[size]
         buffer = free.pop() if free else self.given(aligned(size)).array
         weakref.finalize(lease, free.append, buffer)
-        self.program.append(
-            [code, buffer.ctypes.data, *fields, *[0] * codes.FIELDS][: codes.FIELDS]
-        )
+        line = [address_of(operation), buffer.ctypes.data, *fields]
+        self.program.append(line + [0] * (ops.FIELDS - len(line)))
         return Value(self, buffer.reshape(shape), lease)
 
     def store(self, results: Any, flat: Any) -> int:
         """Have results that nothing else reads written, end to end, in `flat`. Returns the end."""
         if isinstance(results, Value):
             assert results.lease
-            self.program[results.lease.line][1] = self.given(flat).array.ctypes.data
+            self.program[results.lease.line][1] = self.given(flat).address
             return results.array.size
         end = 0
         for result in results:
@@ -143,18 +153,18 @@ class Tape:
 
     def take(self, data: Any) -> Value | SparseValue:
         """The batch's rows of a float32 matrix, dense or CSR."""
-        m, n = shape = self.rows, data.shape[1]
+        shape = self.rows, data.shape[1]
         if isinstance(data, np.ndarray):
-            A, *strides = _place(self.given(np.require(data, np.float32, "A")).array)
-            return self.write(codes.TAKE, shape, A, 0, m, n, 0, *strides)
+            place = _place(self.given(np.require(data, np.float32, "A")).array)
+            return self.write(ops.take, shape, *place, *shape)
         kinds = (data.data, np.float32), (data.indices, np.int32), (data.indptr, np.int64)
         self.kept.append(tuple(np.ascontiguousarray(*kind) for kind in kinds))
         return SparseValue(self, self.kept[-1], shape)
 
     def mask(self, units: int, keep: float) -> Value:
         """A new dropout mask on every run."""
-        m, chance = self.rows, self._full(keep, 1).array.ctypes.data
-        return self.write(codes.MASK, (m, units), chance, 0, m, units)
+        m, chance = self.rows, self._full(keep, 1).address
+        return self.write(ops.mask, (m, units), chance, m * units, len(self.program) << 26)
 
     def _full(self, number: float, *shape: int) -> Value:
         array = aligned(*shape)
@@ -176,20 +186,18 @@ class Tape:
                 run = shape[1]
                 held.append((x, 0))
             else:
-                A, *strides = _place(np.broadcast_to(x.array, shape))
-                held.append((self.write(codes.SPREAD, shape, A, 0, *shape, 0, *strides), 1))
+                place = _place(np.broadcast_to(x.array, shape))
+                held.append((self.write(ops.spread, shape, *place, *shape), 1))
         (a, da), (b, db) = held
-        return self.write(
-            code, shape, a.array.ctypes.data, b.array.ctypes.data, size, run, 0, da, db
-        )
+        return self.write(ops.each, shape, code, a.address, b.address, size, run, da, db)
 
     # As much of the array API as the passes and the losses use.
 
-    maximum = partialmethod(each, codes.MAXIMUM)
-    minimum = partialmethod(each, codes.MINIMUM)
-    copysign = partialmethod(each, codes.COPYSIGN)
-    exp = partialmethod(each, codes.EXP)
-    log = partialmethod(each, codes.LOG)
+    maximum = partialmethod(each, ops.MAXIMUM)
+    minimum = partialmethod(each, ops.MINIMUM)
+    copysign = partialmethod(each, ops.COPYSIGN)
+    exp = partialmethod(each, ops.EXP)
+    log = partialmethod(each, ops.LOG)
     concat = staticmethod(list)  # for `store`, which lays the pieces end to end anyway
 
     def abs(self, x: Value) -> Value:
@@ -212,11 +220,11 @@ class Tape:
 
     def _along_rows(self, code: int, x: Value, axis: int | None, keepdims: bool = False) -> Value:
         m, n = x.array.reshape((1, -1) if axis is None else x.shape, copy=False).shape
-        return self.write(code, (m, 1) if keepdims else (m,), x.array.ctypes.data, 0, m, n)
+        return self.write(ops.along_rows, (m, 1) if keepdims else (m,), x.address, m, n, code)
 
-    max = partialmethod(_along_rows, codes.MAX)
+    max = partialmethod(_along_rows, ops.MAXIMUM)
 
     def sum(self, x: Value, axis: int | None = None, keepdims: bool = False) -> Value:
         if axis == 0:
             return (self._full(1, 1, x.shape[0]) @ x)[0]
-        return self._along_rows(codes.SUM, x, axis, keepdims)
+        return self._along_rows(ops.ADD, x, axis, keepdims)

@@ -11,7 +11,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from thalweg.kernels.compiler import kernel
+from thalweg.kernels.compiler import inner_kernel
 
 LINE = 16  # counters lie this far apart, so that no two share a cache line
 PATIENCE = 4_000_000  # looks at the board: a millisecond or two
@@ -50,7 +50,7 @@ def _read(typing: Any, board: Any, index: Any) -> Any:
     return types.int64(board, types.intp), emit
 
 
-@kernel
+@inner_kernel
 def claim(board: Any, member: int, phases: int) -> tuple[int, int]:
     """The phase and the task that this member must do next; a phase of −1 means go home."""
     tasks, tried = len(board) // LINE - 1, 0
@@ -69,6 +69,6 @@ def claim(board: Any, member: int, phases: int) -> tuple[int, int]:
     return -1, -1
 
 
-@kernel
+@inner_kernel
 def finish(board: Any) -> None:
     _add(board, 0, 1)

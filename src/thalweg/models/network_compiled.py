@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from thalweg.kernels import team
-from thalweg.kernels.compiler import kernel
-from thalweg.kernels.replay import PANEL, replay
-from thalweg.kernels.tape import Tape, aligned
+from thalweg.kernels.compiler import inner_kernel, kernel
+from thalweg.kernels.operations import PANEL
+from thalweg.kernels.tape import Tape, aligned, replay
 from thalweg.models.network import weight_count
 from thalweg.models.network_inputs import Examples
 from thalweg.models.network_steps import Design, State, Steps
@@ -27,8 +27,8 @@ SHORTEST_SHARED, LONGEST_RUN = 5e7, 1e10  # operations; Python sees an interrupt
 TINY = np.float32(1e-30)
 
 RULES = (updates.adam, updates.nesterov, updates.momentum)
-_adam, _nesterov, _momentum = map(kernel, RULES)
-_shrink, _blend = kernel(updates.shrink), kernel(updates.blend)
+_adam, _nesterov, _momentum = map(inner_kernel, RULES)
+_shrink, _blend = inner_kernel(updates.shrink), inner_kernel(updates.blend)
 
 
 class CompiledSteps(Steps):
@@ -66,37 +66,46 @@ class CompiledSteps(Steps):
             self.examples, self.programs = examples, np.array([t.program for t in self.tapes])
         for ours, array in zip(self.state, state, strict=True):
             ours[: self.size] = array
-        keys = np.random.default_rng(seed).integers(2**32, size=(len(schedule), len(self.tapes)))
+        order = np.ascontiguousarray(order, np.int64)
+        batches = self._batches(order, len(schedule), seed)
         costs, length = np.empty(len(schedule)), int(LONGEST_RUN // design.work) + 1
         for first in range(0, len(schedule), length):
             run = slice(first, first + length)
-            self._run(order[first * design.batch :], schedule[run], keys[run], costs[run])
+            self._run(batches[run], schedule[run], costs[run])
         return State(*(array[: self.size].copy() for array in self.state)), float(costs.sum())
 
-    def _run(self, order: Array, schedule: Array, keys: Array, costs: Array) -> None:
+    def _batches(self, order: Array, steps: int, seed: int) -> Array:
+        """What the operations need to know of each shard of each step."""
+        edges = np.minimum(np.arange(steps)[:, None] * self.design.batch + self.edges, len(order))
+        batches = np.empty((steps, len(self.tapes), 4), np.int64)
+        batches[..., 0], batches[..., 1] = order.ctypes.data + 8 * edges[:, :-1], np.diff(edges)
+        batches[..., 2] = np.random.default_rng(seed).integers(2**32, size=batches.shape[:2])
+        batches[..., 3] = [room.ctypes.data for room in self.rooms]
+        return batches
+
+    def _run(self, batches: Array, schedule: Array, costs: Array) -> None:
         design, board = self.design, team.new_board(len(self.tapes))
         shared = len(self.tapes) > 1 and len(schedule) * design.work > SHORTEST_SHARED
         members = min(thread_count(), len(self.tapes)) if shared else 1
-        batches = order, self.edges, keys, self.programs, self.rooms
-        arrays = self.state, self.gradients, self.weights, self.size
+        arrays = self.programs, batches, self.state, self.gradients, self.weights, self.size
 
         def work(member: int) -> None:
             home = member * len(self.tapes) // members
-            _work(board, home, *batches, *arrays, schedule, RULES.index(design.rule), costs)
+            _work(board, home, *arrays, schedule, RULES.index(design.rule), costs)
 
         check_interrupt()
         side_by_side(work, range(members))
 
 
-@kernel
+@inner_kernel
 def _flush(x: Any) -> Any:
     """An idle unit's numbers fade into the subnormal range, where arithmetic is slow."""
     return np.float32(0) if abs(x) < TINY else x
 
 
-@kernel
+@inner_kernel
 def _update(
-    state: Any, gradients: Any, start: int, stop: int, step: Any, rule: int, is_W: Any
+    state: Any, gradients: Any, start: int, stop: int, weights: int, step: Any, rule: int
 ) -> None:
     """Move the parameters from `start` to `stop`, in one pass over each array."""
     w, m, v = state[0, start:stop], state[1, start:stop], state[2, start:stop]
@@ -106,9 +115,10 @@ def _update(
         for i in range(len(g)):
             g[i] += more[i]
     h = Constants(step[0], step[1], step[2], step[3], step[4], step[5], step[6], step[7])
-    l2, decay, share = is_W * step[8], is_W * step[9], step[10]
+    l2, decay, share = step[8], step[9], step[10]
     for i in range(len(g)):
-        wi, gi = _shrink(w[i], g[i], h.alpha, l2, decay)
+        is_W = np.float32(i < weights - start)
+        wi, gi = _shrink(w[i], g[i], h.alpha, l2 * is_W, decay * is_W)
         if rule == 0:
             wi, mi, vi = _adam(wi, gi, m[i], v[i], h, np)
         elif rule == 1:
@@ -116,18 +126,16 @@ def _update(
         else:
             wi, mi, vi = _momentum(wi, gi, m[i], v[i], h, np)
         w[i], m[i], v[i] = _flush(wi), _flush(mi), _flush(vi)
-        average[i] = _flush(_blend(average[i], wi, share))
+    for i in range(len(g) if share else 0):
+        average[i] = _flush(_blend(average[i], w[i], share))
 
 
 @kernel
 def _work(
     board: Any,
     member: int,
-    order: Any,
-    edges: Any,
-    keys: Any,
     programs: Any,
-    rooms: Any,
+    batches: Any,
     state: Any,
     gradients: Any,
     weights: int,
@@ -144,14 +152,12 @@ def _work(
             return
         step = phase // 2
         if phase % 2 == 0:
-            rows = order[step * edges[-1] + edges[task] : step * edges[-1] + edges[task + 1]]
-            replay(programs[task], rows, keys[step, task], np.int64(rooms[task].ctypes.data))
+            replay(programs[task], batches[step, task])
         else:
-            start, stop = task * weights // shards & -16, (task + 1) * weights // shards & -16
+            start, stop = task * size // shards & -16, (task + 1) * size // shards & -16
             if task == shards - 1:
-                stop, costs[step] = weights, 0
-                _update(state, gradients, weights, size, schedule[step], rule, np.float32(0))
+                stop, costs[step] = size, 0
                 for shard in range(shards):
                     costs[step] += gradients[shard, size]
-            _update(state, gradients, start, stop, schedule[step], rule, np.float32(1))
+            _update(state, gradients, start, stop, weights, schedule[step], rule)
         team.finish(board)

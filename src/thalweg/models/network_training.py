@@ -17,6 +17,7 @@ from thalweg.optimize.updates import constants
 from thalweg.rows import Array
 
 WARM_UP = 0.05  # the share of a cosine schedule in which the rate climbs
+AVERAGE_EVERY = 4  # steps
 BLOW_UP = 10  # an epoch has diverged if it multiplies the loss by this
 MOST_RETREATS = 20  # each divides the rate by 4
 
@@ -44,7 +45,10 @@ class Schedule:
             done = np.minimum((t - 0.5) / self.steps, 1)
             rate = rate * np.minimum(done / WARM_UP, 1) * (1 + np.cos(np.pi * done)) / 2
         # The average reaches back a tenth of the way at most, so that it forgets the start.
-        share = np.maximum(1 - self.averaging, 10 / (t + 9))
+        kept = np.minimum(self.averaging, 1 - 10 / (t + 9))
+        # Neighbouring steps are much alike, so only the last of each few joins it, for them all.
+        share, firsts = np.zeros(count), np.arange(0, count, AVERAGE_EVERY)
+        share[np.append(firsts[1:], count) - 1] = 1 - np.multiply.reduceat(kept, firsts)
         table = np.empty((count, 11), np.float32)
         columns = (*constants(rate, t, *self.betas, self.epsilon), self.l2, self.decay, share)  # type: ignore[arg-type]
         for j, column in enumerate(columns):
