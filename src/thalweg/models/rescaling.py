@@ -1,19 +1,23 @@
 """Descent on standardised columns, without ever forming them.
 
 A step of −g on z = (x − mean) / sd moves the user's w by −(g_w − mean·g_b) / sd², and b so as to
-make up for the mean. So only the gradient is rescaled, and sparse rows stay sparse. Where there
-are few columns, the correlations in a sample of rows are divided out too, which rounds the valleys
-that standardising leaves.
+make up for the mean. So only the gradient is rescaled, and sparse rows stay sparse. The
+correlations in a sample of rows are divided out too, which rounds the valleys that standardising
+leaves.
 """
 
 import numpy as np
 
-from thalweg.rows import Array, Block, MemoryRows, Rows
+from thalweg.rows import Array, Block, Dense, MemoryRows, Rows
 from thalweg.rows.moments import Moments, moments
 
-WIDEST = 256  # columns whose correlations are divided out
-SAMPLE = 4096  # rows that estimate them
+WIDEST, WIDEST_SPARSE = 1024, 256  # columns whose correlations are all divided out
+SAMPLE, FACTOR_SAMPLE = 4096, 256  # rows that estimate them, or only their strongest factors
 FAR = 100  # standard deviations from zero, beyond which a column's products would lose digits
+
+
+def _is_narrow(rows: Rows) -> bool:
+    return rows.width <= (WIDEST if isinstance(rows.glimpse.X, Dense) else WIDEST_SPARSE)
 
 
 def pooled(rows: Rows, earlier: Moments | None = None) -> Moments:
@@ -21,7 +25,7 @@ def pooled(rows: Rows, earlier: Moments | None = None) -> Moments:
 
     A first few narrow rows get their covariances too, in the same pass.
     """
-    whole = earlier is None and rows.count <= SAMPLE and rows.width <= WIDEST
+    whole = earlier is None and rows.count <= SAMPLE and _is_narrow(rows)
     new = moments(rows, target=True, diagonal=not whole)
     if earlier is None:
         return new
@@ -48,16 +52,28 @@ class Rescaling:
 
         # A column that has not varied yet stays as it is.
         spread = np.sqrt(np.where(self.variance > 0, self.variance + l2, np.inf))
-        self._inverse = 1 / spread**2
-        if d <= WIDEST and (alone or n >= 10 * d):
+        self._spread, self._inverse, self._factors = spread, None, np.zeros((0, d))
+        if _is_narrow(rows) and (alone or n >= 10 * d):
             C = self._correlations(rows, found) * np.outer(*[np.sqrt(self.variance) / spread] * 2)
             # Columns that are dependent in a sample need not be so in the other rows.
             np.fill_diagonal(C, 1 + (1e-11 if found.scatter.ndim == 2 else 1e-5 if alone else 1e-2))
-            self._inverse = np.linalg.inv(C) / np.outer(spread, spread)
-            size = max(min(n // 128, 8192), 256, 8 * d)
+            self._inverse = np.linalg.inv(C)
+            size = np.clip(max(n // 128, 8 * d), 256, np.clip(2**18 // d, 512, 8192))
         else:  # small batches, so long as each outweighs the d numbers that its step updates
             size = max(64, 2 * d * len(rows.glimpse) // max(rows.glimpse.X.entries, 1))
-        self.batch_size = min(size, n)
+            if alone and isinstance(rows.glimpse.X, Dense):
+                self._factors = self._common_factors()
+        self.batch_size = min(int(size), n)
+
+    def _common_factors(self) -> Array:
+        """F, such that I − FᵀF shortens a step along the few directions that many columns share."""
+        Z = (self.rows.sample(FACTOR_SAMPLE).X.to_dense() - self.mean) / self._spread
+        m, d = Z.shape
+        curvatures, mixes = np.linalg.eigh(Z @ Z.T / m)
+        chance = (1 + np.sqrt(d / m)) ** 2  # independent columns reach this (Marchenko and Pastur)
+        steep = curvatures[curvatures > chance]
+        directions = mixes[:, m - len(steep) :].T @ Z / np.sqrt(m * steep)[:, None]
+        return directions * np.sqrt(1 - chance / steep)[:, None]
 
     def _correlations(self, rows: Rows, found: Moments) -> Array:
         d = rows.width
@@ -72,8 +88,8 @@ class Rescaling:
         return C / np.outer(spread, spread)
 
     def rescale(self, g: Array) -> Array:
-        centred = g[:-1] - self.mean * g[-1]
+        z, F = (g[:-1] - self.mean * g[-1]) / self._spread, self._factors
         step = np.empty_like(g)
-        step[:-1] = self._inverse @ centred if self._inverse.ndim == 2 else self._inverse * centred
+        step[:-1] = (z - F @ z @ F if self._inverse is None else self._inverse @ z) / self._spread
         step[-1] = self.intercept * g[-1] - self.mean @ step[:-1]
         return step

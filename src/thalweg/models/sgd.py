@@ -69,10 +69,17 @@ class SGDRegressor(Regressor):
         rng, share = generator(self.random_state), 1.0
         cost, gain = _cost(view.rows, stepper, theta)
         best, lowest, calm, negligible = theta, cost, 0, 1e-9 * cost
+        # A single batch on a smooth bowl leaves nothing to chance, so one level epoch tells all.
+        certain = stepper.batch_size == rows.count and stepper.loss is SQUARED and not stepper.l1
+        patience = 1 if certain else self.n_iter_no_change
+        # The cost takes a pass of its own. Where nothing waits on it, look only now and then.
+        interval = 5 if self.tol is None and stepper.loss is SQUARED else 1
         with progress.task("Descending") as advance:
             for self.n_iter_ in range(1, self.max_iter + 1):
                 stepper = replace(stepper, rate=share * self._rate(stepper), gain=gain)
                 theta, previous = self._epoch(view.rows, stepper, theta, rng), cost
+                if self.n_iter_ % interval and self.n_iter_ < self.max_iter:
+                    continue
                 cost, gain = _cost(view.rows, stepper, theta)
                 advance(status=f"cost {cost:.6g}")
                 if cost < lowest:
@@ -81,7 +88,7 @@ class SGDRegressor(Regressor):
                     share /= 2
                 level = abs(previous - cost) <= (self.tol or 0) * (cost + negligible)
                 calm = calm + 1 if level and self.tol is not None else 0
-                if calm == self.n_iter_no_change:
+                if calm == patience:
                     break
         self._keep(view, _with_zeros(view, stepper, best, lowest) if stepper.l1 else best)
         if self.tol is not None and not calm:
@@ -100,7 +107,7 @@ class SGDRegressor(Regressor):
         view, stepper, theta = self._prepare(rows, warm, alone=not warm)
         rate = self._rate(stepper)
         if self.learning_rate == "auto":  # each batch has an ever smaller say
-            rate = min((4 * stepper.batch_size / self.t_) ** 0.75, 1.0)
+            rate = min((3 * stepper.batch_size / self.t_) ** 0.8, 1.0)
         gain = 1.0 if stepper.loss is SQUARED else _cost(view.rows, stepper, theta)[1]
         stepper = replace(stepper, rate=rate, gain=gain)
         self._keep(view, self._epoch(view.rows, stepper, theta, generator(self.random_state)))

@@ -16,6 +16,7 @@ from thalweg.workflow.descent import Descent
 from thalweg.workflow.verdict import brief, equation
 
 EVERY_STEP, MOMENTS = 30, 90  # the slider stops at each of the first steps, and then at ever fewer
+METHODS = {"momentum": "momentum", "adam": "Adam"}
 TONES = {"converged": "good", "not converged": "warning", "diverged": "bad"}
 
 
@@ -34,7 +35,7 @@ def explorer(run: Descent) -> Page:
     ]
     settings = [
         count(run.rows.count, "row"),
-        f"{run.method.name.replace('adam', 'Adam')} descent",
+        METHODS.get(run.method.name, f"{run.method.name} descent"),
         f"{loss} loss",
         *[f"L2 penalty {brief(run.terrain.cost.l2)}"] * bool(run.terrain.cost.l2),
         "scaled" if run.terrain.scaled else "not scaled",

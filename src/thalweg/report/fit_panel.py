@@ -3,9 +3,8 @@
 import numpy as np
 
 from thalweg.optimize.losses import sigmoid
-from thalweg.report import theme
-from thalweg.report.panel import Panel, Trace, compact, padded
-from thalweg.report.theme import BLUE, GREEN, GREY, INK, RED, label
+from thalweg.report.panel import Panel, Trace, axis, compact, figure, padded
+from thalweg.report.theme import BLUE, GREEN, GREY, INK, RED, Figure, label
 from thalweg.rows import Array, Dense
 from thalweg.rows.arrays import as_float
 from thalweg.workflow.descent import Descent
@@ -20,13 +19,13 @@ def fit_panel(run: Descent, moments: Array) -> Panel:
     x, y = as_float(sample.X.to_dense()), sample.y
     models = _Models(run, moments)
     if x.shape[1] == 1:
-        heading, figure = "The data and the model", _curve(run, models, x, y)
+        heading, plot = "The data and the model", _curve(run, models, x, y)
     elif x.shape[1] == 2 and models.logistic:
-        heading, figure = "The data and the decision boundary", _boundary(run, models, x, y)
+        heading, plot = "The data and the decision boundary", _boundary(run, models, x, y)
     else:
-        heading, figure = "The data and the predictions", _against_predictions(run, models, x, y)
+        heading, plot = "The data and the predictions", _against_predictions(run, models, x, y)
     partial = f"{len(y)} of {run.rows.count:,} rows, drawn at random."
-    return Panel("fit", heading, figure, partial if len(y) < run.rows.count else "")
+    return Panel("fit", heading, plot, partial if len(y) < run.rows.count else "")
 
 
 class _Models:
@@ -54,7 +53,13 @@ def _dots(count: int, **style: object) -> Trace:
 
 def _errors(count: int) -> Trace:
     line = {"color": GREY, "width": 2 if count <= 30 else 0.7}
-    return {"mode": "lines", "line": line, "name": "errors", "hoverinfo": "skip"}
+    return {
+        "mode": "lines",
+        "line": line,
+        "name": "errors",
+        "legendrank": 2000,
+        "hoverinfo": "skip",
+    }
 
 
 def _strokes(first: Array, second: Array) -> Array:
@@ -63,7 +68,7 @@ def _strokes(first: Array, second: Array) -> Array:
     return ends.reshape(*ends.shape[:-2], -1)
 
 
-def _curve(run: Descent, models: _Models, x: Array, y: Array) -> theme.Figure:
+def _curve(run: Descent, models: _Models, x: Array, y: Array) -> Figure:
     across = padded(x)
     grid = np.linspace(*across, CURVE)
     curves, predictions = models.predictions(grid[:, None]), models.predictions(x)[:-1]
@@ -77,14 +82,14 @@ def _curve(run: Descent, models: _Models, x: Array, y: Array) -> theme.Figure:
         | {"moves": {"y": compact(curves[:-1], up)}},
         {"mode": "lines", "line": OPTIMUM, "name": "optimum", "x": grid, "y": curves[-1]},
     ]
-    return theme.figure(
+    return figure(
         traces,
-        xaxis=theme.axis(label(run.columns[0]), range=across),
-        yaxis=theme.axis(label(run.target), range=up),
+        xaxis=axis(label(run.columns[0]), range=across),
+        yaxis=axis(label(run.target), range=up),
     )
 
 
-def _boundary(run: Descent, models: _Models, x: Array, y: Array) -> theme.Figure:
+def _boundary(run: Descent, models: _Models, x: Array, y: Array) -> Figure:
     across, up = padded(x[:, 0]), padded(x[:, 1])
     size = GRID if run.polynomial.degree > 1 else 2  # a plane is known by its corners
     grid = np.linspace(*across, size), np.linspace(*up, size)
@@ -114,14 +119,14 @@ def _boundary(run: Descent, models: _Models, x: Array, y: Array) -> theme.Figure
     ]
     if run.optimum:
         traces.append(boundary | {"line": OPTIMUM, "name": "optimum", "z": scores[-1]})
-    return theme.figure(
+    return figure(
         traces,
-        xaxis=theme.axis(label(run.columns[0]), range=across),
-        yaxis=theme.axis(label(run.columns[1]), range=up),
+        xaxis=axis(label(run.columns[0]), range=across),
+        yaxis=axis(label(run.columns[1]), range=up),
     )
 
 
-def _against_predictions(run: Descent, models: _Models, x: Array, y: Array) -> theme.Figure:
+def _against_predictions(run: Descent, models: _Models, x: Array, y: Array) -> Figure:
     """With no room to draw the columns, y goes against the score. Each step moves the points."""
     scores, target = models.scores(x)[:-1], label(run.target, 24)
     if models.logistic:
@@ -138,6 +143,4 @@ def _against_predictions(run: Descent, models: _Models, x: Array, y: Array) -> t
         _dots(len(y)) | {"y": y, "moves": {"x": scores}},
         {"mode": "lines", "line": MODEL, "name": "model", "x": grid, "y": curve},
     ]
-    return theme.figure(
-        traces, xaxis=theme.axis(title, range=across), yaxis=theme.axis(target, range=up)
-    )
+    return figure(traces, xaxis=axis(title, range=across), yaxis=axis(target, range=up))

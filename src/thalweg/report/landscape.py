@@ -4,9 +4,9 @@ import numpy as np
 from plotly.colors import sample_colorscale
 
 from thalweg.report import theme
-from thalweg.report.panel import BEST, HERE, PATH, Panel, Trace, here, padded
+from thalweg.report.panel import BEST, HERE, PATH, Panel, Trace, axis, figure, here, padded
 from thalweg.report.slices import Slice
-from thalweg.report.theme import BLUE, FAINT, GREY, INK, label
+from thalweg.report.theme import BLUE, GREY, INK, label
 from thalweg.rows import Array
 from thalweg.workflow.descent import Descent
 from thalweg.workflow.verdict import brief
@@ -59,12 +59,12 @@ class _View:
             here(x=x, y=y),
             *self._best(x=cut.middle[0], y=cut.lowest),
         ]
-        figure = theme.figure(
+        plot = figure(
             traces,
-            xaxis=theme.axis(self.titles[0], range=padded(w, 0.01)),
-            yaxis=theme.axis("cost J", range=padded(costs)),
+            xaxis=axis(self.titles[0], range=padded(w, 0.01)),
+            yaxis=axis("cost J", range=padded(costs)),
         )
-        return Panel("curve", "The cost J(w)", figure, self._off_the_picture())
+        return Panel("curve", "The cost J(w)", plot, self._off_the_picture())
 
     def contours(self) -> Panel:
         cut, rays = self.slice, self.slice.rays()
@@ -92,25 +92,25 @@ class _View:
         traces += self._best(x=cut.middle[0], y=cut.middle[1])
         window = np.column_stack([cut.middle - half, cut.middle + half])
         axes = [
-            theme.axis(title, range=span, showgrid=False)
+            axis(title, range=span, showgrid=False)
             for title, span in zip(self.titles, window, strict=True)
         ]
         if self.run.terrain.scaled and half.max() < 3 * half.min():  # then circles look round
             axes[1]["scaleanchor"] = "x"
-        figure = theme.figure(traces, xaxis=axes[0], yaxis=axes[1], plot_bgcolor=shades[0])
+        plot = figure(traces, xaxis=axes[0], yaxis=axes[1], plot_bgcolor=shades[0])
         half = 1.3 * np.maximum(abs(close).max(axis=0), abs(self.path[-1]))
         window = np.column_stack([cut.middle - half, cut.middle + half])
         close_up = {"xaxis.range": window[0], "yaxis.range": window[1]} if short else {}
         heading = "Contours of the cost" + ": a slice" * (cut.free > 2)
-        return Panel("contours", heading, figure, self._about_contours(), close_up)
+        return Panel("contours", heading, plot, self._about_contours(), close_up)
 
     def _about_contours(self) -> str:
         cut, through = self.slice, "the optimum" if self.run.optimum else "the best step"
         text = "J is equal along each ring, and lower where it is paler."
         if cut.free > 2:
             text = (
-                f"A slice through {through}, along the 2 of {cut.free:,} parameters that have "
-                "farthest to go. The path is its shadow on the slice."
+                f"2 of {cut.free:,} parameters, with the rest held at {through}. "
+                "The path is a shadow."
             )
         if cut.sheared:
             text += " The upright axis runs across the valley, which is otherwise too thin to see."
@@ -127,7 +127,7 @@ class _View:
             "y": y,
             "z": cut.lowest + cut.heights(mesh),
             "colorscale": [[0, "#DCEBF7"], [1, BLUE]],
-            "opacity": 0.55,
+            "opacity": 0.4,
             "showscale": False,
             "hoverinfo": "skip",
             "contours": {axis: {"highlight": False} for axis in "xy"}
@@ -148,17 +148,23 @@ class _View:
             for best in self._best(x=cut.middle[0], y=cut.middle[1], z=cut.lowest)
         ]
         scene = {
-            f"{axis}axis": {"title": {"text": title}, "gridcolor": FAINT, "nticks": 5}
+            f"{axis}axis": {
+                "title": {"text": title, "font": {"size": 13}},
+                "gridcolor": "#C5CCD6",
+                "nticks": 5,
+                "tickangle": 0,
+            }
             | {"zeroline": False, "showspikes": False, "tickfont": {"size": 11}}
-            for axis, title in zip("xyz", [*self.titles, "cost J"], strict=True)
+            for axis, title in zip(
+                "xyz", [*(label(title, 26) for title in cut.titles), "cost J"], strict=True
+            )
         }
-        camera = {"eye": {"x": 1.15, "y": -1.35, "z": 0.95}, "center": {"z": -0.2}}
+        camera = {"eye": {"x": 0.55, "y": -1.8, "z": 0.45}, "center": {"z": -0.25}}
         scene |= {"camera": camera, "aspectmode": "manual"}
-        scene["aspectratio"] = {"x": 1.1, "y": 1.1, "z": 0.75}
-        margin = dict.fromkeys("lrtb", 0)
-        figure = theme.figure(traces, scene=scene, showlegend=False, margin=margin)
+        scene["aspectratio"] = {"x": 1.15, "y": 1.0, "z": 0.78}
+        plot = figure(traces, scene=scene, showlegend=False)
         heading = "The cost surface" + ": the same slice" * (cut.free > 2)
-        return Panel("surface", heading, figure, "Drag to turn it.")
+        return Panel("surface", heading, plot, "Drag to turn it.")
 
 
 def _ring(outline: Array, cost: float, shade: str) -> Trace:

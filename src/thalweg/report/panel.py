@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from thalweg.report import theme
 from thalweg.report.theme import INK, ORANGE, RED, Figure
 from thalweg.rows import Array
 
@@ -38,6 +39,15 @@ class Panel:
     figure: Figure
     caption: str = ""
     close_up: dict[str, Any] = field(default_factory=dict)  # a change of layout, behind a button
+
+
+def axis(title: str, **settings: Any) -> dict[str, Any]:
+    """The common axis, drawn tight, since four figures share a screen."""
+    return theme.axis(**settings) | {"title": {"text": title, "standoff": 6}}
+
+
+def figure(traces: list[Trace], **layout: Any) -> Figure:
+    return theme.figure(traces, margin={"l": 4, "r": 8, "t": 4, "b": 4}, **layout)
 
 
 def here(**coordinates: Array) -> Trace:

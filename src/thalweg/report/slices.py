@@ -9,7 +9,7 @@ from thalweg.workflow.descent import Descent
 from thalweg.workflow.terrain import Terrain
 from thalweg.workflow.verdict import brief
 
-RAYS, RADII = 120, 48
+RAYS, RADII = 120, 80
 SLIVER = 0.995  # a correlation beyond which a contour would be thinner than its own line
 
 

@@ -1,0 +1,131 @@
+from typing import ClassVar
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+from sklearn import linear_model
+
+import thalweg
+from tests.models.suite import Suite
+from thalweg import SGDRegressor
+
+
+class TestSGDRegressor(Suite):
+    model = SGDRegressor(random_state=0)
+    large = (20_000, 30)  # enough for the pool; it has no compiled kernel
+    exempt: ClassVar[dict] = {"weights_are_repeats": "repeats are drawn into different batches"}
+    expected_failures: ClassVar[dict] = {
+        f"check_sample_weight_equivalence_on_{kind}_data": "it draws its batches at random"
+        for kind in ("dense", "sparse")
+    }
+
+
+def data(n=3000, d=5):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n, d)) + rng.normal(size=(n, 1))
+    return X, X[:, :3] @ [3, -2, 1] + 5 + rng.normal(size=n)
+
+
+def excess(model, X, y):
+    """The share by which its squared error is above the least."""
+    least = linear_model.LinearRegression(fit_intercept=model.fit_intercept).fit(X, y)
+    return np.mean((model.predict(X) - y) ** 2) / np.mean((least.predict(X) - y) ** 2) - 1
+
+
+@pytest.mark.parametrize("n", [200, 20_000])
+def test_areas_in_square_feet(n):
+    area = np.random.default_rng(0).uniform(500, 4000, (n, 1))
+    model = SGDRegressor(random_state=0).fit(area, 50 + 0.2 * area[:, 0])
+    assert_allclose([*model.coef_, *model.intercept_], [0.2, 50], rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("shape", "settings"),
+    [
+        ((3000, 5), {}),
+        ((3000, 5), {"fit_intercept": False}),
+        ((3000, 5), {"learning_rate": "invscaling"}),
+        ((3000, 5), {"learning_rate": "adaptive", "eta0": 1e6}),
+        ((2400, 260), {}),
+    ],
+)
+def test_it_reaches_the_least_squares_cost(shape, settings):
+    X, y = data(*shape)
+    model = SGDRegressor(random_state=0, **settings).fit(X, y)
+    assert excess(model, X, y) < 1e-3
+
+
+def test_a_wild_row_and_a_rare_column():
+    X, y = data(20_000)
+    X[:, 4] = 0
+    X[7, 3], X[9, 4] = 1e6, 1
+    y[9] += 1e3
+    assert excess(SGDRegressor(random_state=0).fit(X, y), X, y) < 1e-2
+
+
+def test_a_cubic_in_area():
+    area = np.random.default_rng(0).uniform(500, 4000, (5000, 1))
+    X = area ** [1, 2, 3]
+    y = X @ [1, -6e-4, 1e-7]
+    assert SGDRegressor(random_state=0).fit(X, y).score(X, y) > 1 - 1e-8
+
+
+def test_wide_rows_with_a_common_factor():
+    X, y = data(600, 1100)
+    assert SGDRegressor(random_state=0, max_iter=20, tol=None).fit(X, y).score(X, y) > 0.98
+
+
+def test_wide_sparse_rows():
+    X = sparse.random_array((4000, 600), density=0.02, format="csr", rng=0)
+    y = X @ np.arange(600) + 3
+    assert SGDRegressor(random_state=0, max_iter=30, tol=None).fit(X, y).score(X, y) > 0.999
+
+
+@pytest.mark.parametrize(("penalty", "ratio"), [("l2", 0), ("l1", 1), ("elasticnet", 0.5)])
+def test_penalties_have_scikit_learns_meaning(penalty, ratio):
+    X, y = data()
+    model = SGDRegressor(penalty=penalty, alpha=0.3, l1_ratio=ratio, random_state=0).fit(X, y)
+    exact = thalweg.ElasticNet(0.3, l1_ratio=ratio).fit(X, y)
+    assert_allclose(model.coef_, exact.coef_, atol=0.03)
+    assert (model.coef_ == 0).tolist() == (exact.coef_ == 0).tolist()
+
+
+@pytest.mark.parametrize("n", [200, 3000])
+@pytest.mark.parametrize("loss", ["huber", "epsilon_insensitive", "squared_epsilon_insensitive"])
+def test_other_losses_end_no_higher_than_scikit_learns(loss, n):
+    X, y = data(n)
+    y[::50] += 100
+
+    def objective(model):
+        e = abs(model.predict(X) - y)
+        if loss == "huber":
+            return np.where(e < 0.5, e**2 / 2, 0.5 * (e - 0.25)).mean()
+        return (np.maximum(e - 0.5, 0) ** (1 + loss.startswith("squared"))).mean()
+
+    settings = {"loss": loss, "epsilon": 0.5, "alpha": 0, "random_state": 0}
+    peer = linear_model.SGDRegressor(learning_rate="adaptive", **settings).fit(X, y)
+    assert objective(SGDRegressor(**settings).fit(X, y)) < 1.001 * objective(peer)
+
+
+def test_weights_count_as_repeats_in_the_cost():
+    X, y = data()
+    weight = np.where(y > 5, 10.0, 1)
+    exact = linear_model.LinearRegression().fit(X, y, weight)
+    assert_allclose(SGDRegressor(random_state=0).fit(X, y, weight).coef_, exact.coef_, atol=0.01)
+
+
+@pytest.mark.parametrize("size", [1, 30, 1000])
+def test_partial_fit_needs_no_scaling(size):
+    X, y = data(1000 if size == 1 else 6000)
+    X = X * [1e6, 1, 1e-4, 1, 1] + [0, 1.7e9, 0, 0, 0]
+    model = SGDRegressor(random_state=0)
+    for first in range(0, len(y), size):
+        model.partial_fit(X[first : first + size], y[first : first + size])
+    assert np.mean((model.predict(X) - y) ** 2) < 1.1  # the noise has variance 1
+    assert model.t_ == len(y) + 1
+
+
+def test_too_few_epochs_are_reported():
+    with pytest.warns(thalweg.ConvergenceWarning, match="Raise max_iter"):
+        SGDRegressor(max_iter=1).fit(*data())
