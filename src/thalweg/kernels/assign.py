@@ -25,15 +25,30 @@ def pack(X: Any, origin: Any, scale: float) -> Any:
     return panels
 
 
-def pack_centres(Q: Any, rounding: float) -> tuple[Any, Any]:
+def pack_centres(centres: Any, origin: Any, scale: float, rounding: float) -> tuple[Any, Any]:
     """The rows [q, (1 − ε)‖q‖², −2ε‖q‖]; and 2e for each, as a constant and a multiple of ‖z‖."""
-    squares = np.einsum("ij,ij->i", Q, Q)
-    margins = np.column_stack([2 * rounding * squares + TINY, 4 * rounding * np.sqrt(squares)])
-    if not squares.max() < HUGE**2:
-        return np.zeros((len(Q), Q.shape[1] + 2), np.float32), margins.astype(np.float32)
-    packed = np.empty((len(Q), Q.shape[1] + 2), np.float32)
-    packed[:, :-2], packed[:, -2], packed[:, -1] = Q, (1 - rounding) * squares, -margins[:, 1] / 2
-    return packed, margins.astype(np.float32)
+    k, d = centres.shape
+    packed, margins = np.empty((k, d + 2), np.float32), np.empty((k, 2), np.float32)
+    if not _fill(centres, origin, scale, rounding, packed, margins):
+        packed[:] = 0  # so that every row is left undecided
+    return packed, margins
+
+
+@kernel
+def _fill(
+    centres: Any, origin: Any, scale: float, rounding: float, packed: Any, margins: Any
+) -> bool:
+    d, in_range = len(origin), True
+    for c in range(len(centres)):
+        square = 0.0
+        for j in range(d):
+            packed[c, j] = q = (centres[c, j] - origin[j]) * scale
+            square += q * q
+        length = np.sqrt(square)
+        packed[c, d], packed[c, d + 1] = (1 - rounding) * square, -2 * rounding * length
+        margins[c, 0], margins[c, 1] = 2 * rounding * square + TINY, 4 * rounding * length
+        in_range &= length < HUGE
+    return in_range
 
 
 def nearest(X: Any, panels: Any, centres: Any, packed: Any, margins: Any) -> Any:

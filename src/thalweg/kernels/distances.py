@@ -24,7 +24,7 @@ def aligned(shape: tuple[int, ...], dtype: Any) -> Any:
     """An empty array that starts on a cache line."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     room = np.empty(size + ALIGNMENT, np.uint8)
-    start = -room.ctypes.data % ALIGNMENT
+    start = -room.__array_interface__["data"][0] % ALIGNMENT
     return room[start : start + size].view(dtype).reshape(shape)
 
 

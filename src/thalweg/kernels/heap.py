@@ -9,6 +9,8 @@ import numpy as np
 
 from thalweg.kernels.compiler import bare_kernel
 
+FEW = 16  # a heap up to this size is kept in order, which takes more steps but no guesses
+
 
 def empty_heaps(queries: int, k: int) -> tuple[Any, Any]:
     """(queries, k) costs and row numbers, which any real row displaces."""
@@ -46,15 +48,25 @@ def _sink(costs: Any, rows: Any, i: int, size: int, new_cost: float, new_row: in
 @bare_kernel
 def offer(costs: Any, rows: Any, i: int, new_cost: float, new_row: int) -> None:
     """Keep a row if it is nearer to query i than the farthest one kept."""
-    if new_cost < costs[i, 0] or (new_cost == costs[i, 0] and new_row < rows[i, 0]):
-        _sink(costs, rows, i, costs.shape[1], new_cost, new_row)
+    k, query = costs.shape[1], np.uint64(i)
+    if k <= FEW:
+        for step in range(k):  # carry whichever is the farther, from the nearest place to the top
+            place = np.uint64(k - 1 - step)
+            old_cost, old_row = costs[query, place], rows[query, place]
+            nearer = (new_cost < old_cost) | ((new_cost == old_cost) & (new_row < old_row))
+            swap = (old_row ^ new_row) & -np.intp(nearer)
+            costs[query, place], rows[query, place] = min(old_cost, new_cost), old_row ^ swap
+            new_cost, new_row = max(old_cost, new_cost), new_row ^ swap
+    elif new_cost < costs[i, 0] or (new_cost == costs[i, 0] and new_row < rows[i, 0]):
+        _sink(costs, rows, i, k, new_cost, new_row)
 
 
-@bare_kernel
-def sort_heaps(costs: Any, rows: Any) -> None:
-    """Put every heap in order, nearest first."""
-    for i in range(len(costs)):
-        for last in range(costs.shape[1] - 1, 0, -1):
-            moved_cost, moved_row = costs[i, last], rows[i, last]
-            costs[i, last], rows[i, last] = costs[i, 0], rows[i, 0]
-            _sink(costs, rows, i, last, moved_cost, moved_row)
+def nearest_first(costs: Any, rows: Any) -> tuple[Any, Any]:
+    """The heaps, used up and put in order."""
+    if costs.shape[1] <= FEW:
+        return costs[:, ::-1].copy(), rows[:, ::-1].copy()
+    order = np.argsort(costs, axis=1)
+    ranked = np.take_along_axis(costs, order, axis=1)
+    tied = (ranked[:, 1:] == ranked[:, :-1]).any(axis=1)
+    order[tied] = np.lexsort((rows[tied], costs[tied]))
+    return ranked, np.take_along_axis(rows, order, axis=1)

@@ -1,6 +1,6 @@
-"""Steps over the 64 columns of a float32 tile at once, which Numba's vectoriser does not find.
+"""Steps over many columns at once, which Numba's vectoriser does not find.
 
-Every array here is C-contiguous, and each of its rows has `WIDTH` entries unless it is a query.
+Every array here is C-contiguous. A tile or a panel is float32, and has `WIDTH` columns.
 """
 
 from typing import Any
@@ -11,8 +11,10 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 WIDTH = 64  # so that one bit for each column fills a word
+RUN = 32  # columns of float64
 
 _INDEX, _LANE = ir.IntType(64), ir.IntType(32)
+_DOUBLES = ir.VectorType(ir.DoubleType(), RUN)
 
 
 def _arrays(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
@@ -44,6 +46,14 @@ def _repeat(builder: Any, scalar: Any, lanes: int = WIDTH) -> Any:
     return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(_LANE, lanes), None))
 
 
+def _absolute(builder: Any, vector: Any, kind: str) -> Any:
+    signature, name = (
+        ir.FunctionType(vector.type, [vector.type]),
+        f"llvm.fabs.v{vector.type.count}{kind}",
+    )
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), [vector])
+
+
 @intrinsic  # type: ignore[untyped-decorator]
 def not_above(typing: Any, tile: Any, i: Any, limit: Any) -> Any:
     """A word whose bit j is set unless tile[i, j] > limit. So a NaN sets its bit."""
@@ -63,17 +73,66 @@ def absolute_sums(typing: Any, rows: Any, panel: Any, tile: Any, i: Any, d: Any)
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         (rows, panel, tile), (i, d) = _arrays(context, builder, signature, values), values[3:]
         vector = ir.VectorType(ir.FloatType(), WIDTH)
-        absolute = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(vector, [vector]), f"llvm.fabs.v{WIDTH}f32"
-        )
         total = cgutils.alloca_once_value(builder, ir.Constant(vector, None))
         with cgutils.for_range(builder, d) as k:
             entry = builder.load(builder.gep(_address(builder, rows, i), [k.index]))
             gap = builder.fsub(_repeat(builder, entry), _load(builder, panel, k.index))
-            builder.store(builder.fadd(builder.load(total), builder.call(absolute, [gap])), total)
+            builder.store(builder.fadd(builder.load(total), _absolute(builder, gap, "f32")), total)
         _store(builder, builder.load(total), tile, i)
 
     return types.void(rows, panel, tile, types.intp, types.intp), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def box_costs(typing: Any, q: Any, low: Any, high: Any, start: Any, p: Any, out: Any) -> Any:
+    """out[j] = Σₖ gapᵖ in order of k, from the point q to each of RUN boxes, in float64.
+
+    Box j spans low[k, start + j] to high[k, start + j]. Where those are equal it is a point.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        (q, low, high, out), (start, p) = _arrays(context, builder, signature, values), values[3:5]
+        total = cgutils.alloca_once_value(builder, ir.Constant(_DOUBLES, None))
+        squared = builder.icmp_signed("==", p, _INDEX(2))
+        with cgutils.for_range(builder, builder.extract_value(q.shape, 0)) as k:
+            nearest = entry = _repeat(builder, builder.load(builder.gep(q.data, [k.index])), RUN)
+            for side, beyond in ((low, "<"), (high, ">")):
+                place = builder.gep(_address(builder, side, k.index), [start])
+                edge = builder.load(place, align=8, typ=_DOUBLES)
+                nearest = builder.select(builder.fcmp_ordered(beyond, nearest, edge), edge, nearest)
+            gap = builder.fsub(entry, nearest)
+            term = builder.select(squared, builder.fmul(gap, gap), _absolute(builder, gap, "f64"))
+            builder.store(builder.fadd(builder.load(total), term), total)
+        _store(builder, builder.load(total), out, _INDEX(0))
+
+    return types.void(q, low, high, types.intp, types.intp, out), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def least_within(typing: Any, costs: Any, among: Any, limit: Any) -> Any:
+    """Of RUN costs, the least whose bit is set in `among` and that is ≤ limit; or else RUN."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        [costs], word = _arrays(context, builder, signature, values), ir.IntType(RUN)
+        among = builder.bitcast(builder.trunc(values[1], word), ir.VectorType(ir.IntType(1), RUN))
+        costs = builder.load(costs.data, align=8, typ=_DOUBLES)
+        # Numbers that are not negative are in the order of their bits, which reduce faster.
+        bits = builder.bitcast(costs, ir.VectorType(_INDEX, RUN))
+        limit = builder.bitcast(values[2], _INDEX)
+        bits = builder.select(among, bits, _repeat(builder, _INDEX(2**63 - 1), RUN))
+        reduce = cgutils.get_or_insert_function(
+            builder.module,
+            ir.FunctionType(_INDEX, [bits.type]),
+            f"llvm.vector.reduce.smin.v{RUN}i64",
+        )
+        least = builder.call(reduce, [bits])
+        places = builder.bitcast(
+            builder.icmp_signed("==", bits, _repeat(builder, least, RUN)), word
+        )
+        first = builder.zext(builder.cttz(places, ir.IntType(1)(0)), _INDEX)
+        return builder.select(builder.icmp_signed("<=", least, limit), first, _INDEX(RUN))
+
+    return types.intp(costs, types.int64, types.float64), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]

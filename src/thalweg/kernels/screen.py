@@ -16,7 +16,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from thalweg.kernels.compiler import bare_kernel
 from thalweg.kernels.distances import aligned, pack_panels, pack_rows, plain
-from thalweg.kernels.heap import cost, empty_heaps, offer, sort_heaps
+from thalweg.kernels.heap import cost, empty_heaps, nearest_first, offer
 from thalweg.kernels.lanes import WIDTH, absolute_sums, not_above
 from thalweg.kernels.product import PATCH_ROWS, product
 
@@ -45,47 +45,69 @@ class Screen:
             norms = np.abs(packed[:, :-2]).sum(axis=1, dtype=float)
         slack = np.where(norms < HUGE, 3 * self.rounding * norms + TINY, np.inf)
         costs, rows = empty_heaps(n, k)
-        room = 8 * k + 64
-        waiting = (
-            np.empty((n, room), np.float32),
-            np.empty((n, room), np.intp),
-            np.zeros(n, np.intp),
-        )
+        estimates = np.empty((n, 2 * k + 24), np.float32)
+        candidates, counts = np.empty(estimates.shape, np.intp), np.zeros(n, np.intp)
         _search(
             (Q, self.X, self.p, unit, costs, rows),
             (packed, self.panels, aligned((STRIP, WIDTH), np.float32)),
-            (slack, 2 * self.rounding, np.full(n, np.inf, np.float32), *empty_heaps(n, k)),
-            waiting,
+            (slack, 2 * self.rounding, np.full(n, np.inf, np.float32)),
+            (estimates, estimates.view(np.int32), candidates, counts),
         )
-        sort_heaps(costs, rows)
-        return costs, rows
+        return nearest_first(costs, rows)
 
 
 @bare_kernel
-def _limit(bound: float, slack: float, growth: float) -> float:
-    """The largest estimate that a cost within `bound` can have."""
-    limit = bound * (1 + growth) + slack
-    return limit if limit < HUGE else np.inf
+def _covering(bits: Any, k: int) -> float:
+    """A number that at least k of some estimates do not exceed, and seldom many more.
+
+    Numbers that are not negative are in the order of their bits, so those are bisected.
+    """
+    low, high = bits[0], bits[0]
+    for place in range(len(bits)):
+        low, high = min(low, bits[place]), max(high, bits[place])
+    while low < high:
+        middle, covered = np.int32(low + (high - low) // 2), 0
+        for place in range(len(bits)):
+            covered += bits[place] <= middle
+        if covered < k:
+            low = np.int32(middle + 1)
+        else:
+            high = middle
+            if covered <= k + k // 16:
+                break
+    return np.int32(high).view(np.float32)
 
 
 @bare_kernel
-def _measure(exact: Any, waiting: Any, i: int, limit: float) -> None:
-    """Offer query i those of its waiting rows that are still within the limit."""
-    Q, X, p, _, costs, rows = exact
-    estimates, candidates, counts = waiting
+def _thin(exact: Any, bounds: Any, waiting: Any, i: int, most: int) -> None:
+    """Lower the limit of query i, and drop its waiting rows that are beyond it.
+
+    The rest are measured now if there are more than `most`.
+    """
+    (Q, X, p, unit, costs, rows), (slack, growth, limits) = exact, bounds
+    (estimates, bits, candidates, counts), k = waiting, costs.shape[1]
+    bound = costs[i, 0] * unit
+    if counts[i] >= k:
+        bound = min(bound, (_covering(bits[i][: counts[i]], k) + slack[i]) / (1 - growth))
+    limit = bound * (1 + growth) + slack[i]
+    if limit < min(limits[i], HUGE):
+        limits[i] = limit
+    kept, query = np.uint64(0), np.uint64(i)
     for place in range(counts[i]):
-        if not estimates[i, place] > limit:
-            j = candidates[i, place]
-            offer(costs, rows, i, cost(Q, i, X, j, p), j)
-    counts[i] = 0
+        estimate = estimates[query, place]
+        estimates[query, kept], candidates[query, kept] = estimate, candidates[query, place]
+        kept += np.uint64(estimate <= limits[query])
+    counts[i] = kept
+    if counts[i] > most:
+        for place in range(counts[i]):
+            offer(costs, rows, i, cost(Q, i, X, candidates[i, place], p), candidates[i, place])
+        counts[i] = 0
 
 
 @bare_kernel
 def _search(exact: Any, screen: Any, bounds: Any, waiting: Any) -> None:
-    Q, X, p, unit, costs, _ = exact
-    packed, panels, room = screen
-    slack, growth, limits, uppers, upper_rows = bounds
-    estimates, candidates, counts = waiting
+    (Q, X, p), (packed, panels, room), limits = exact[:3], screen, bounds[2]
+    estimates, _, candidates, counts = waiting
     for b in range(len(panels)):
         panel, real = panels[b], -1 if (b + 1) * WIDTH <= len(X) else (1 << len(X) % WIDTH) - 1
         for first in range(0, len(Q), STRIP):
@@ -97,21 +119,16 @@ def _search(exact: Any, screen: Any, bounds: Any, waiting: Any) -> None:
                 for r in range(len(strip)):
                     absolute_sums(strip, panel, tile, r, Q.shape[1])
             for r in range(len(strip)):
-                i = first + r
-                passed = not_above(tile, r, limits[np.uint64(i)]) & real
-                while passed:
-                    column = trailing_zeros(passed)
-                    passed &= passed - 1
-                    estimate, j = tile[r, column], b * WIDTH + column
-                    if estimate > limits[i]:
-                        continue
-                    # Most who pass now are beaten later, so measuring them can wait.
-                    estimates[i, counts[i]], candidates[i, counts[i]] = estimate, j
+                i = np.uint64(first + r)
+                passed = not_above(tile, r, limits[i]) & real
+                while passed:  # most who pass now are beaten later, so measuring them can wait
+                    column, place = np.uint64(trailing_zeros(passed)), np.uint64(counts[i])
+                    estimate, passed = tile[r, column], passed & passed - 1
+                    estimates[i, place] = abs(estimate) if estimate < HUGE else np.inf
+                    candidates[i, place] = b * WIDTH + np.intp(column)
                     counts[i] += 1
-                    if abs(estimate) < HUGE:
-                        offer(uppers, upper_rows, i, (estimate + slack[i]) / (1 - growth), j)
                     if counts[i] == estimates.shape[1]:
-                        _measure(exact, waiting, i, limits[i])
-                    limits[i] = _limit(min(uppers[i, 0], costs[i, 0] * unit), slack[i], growth)
-    for i in range(len(Q)):
-        _measure(exact, waiting, i, limits[i])
+                        _thin(exact, bounds, waiting, first + r, 3 * counts[i] // 4)
+                        passed &= not_above(tile, r, limits[i])
+    for query in range(len(Q)):
+        _thin(exact, bounds, waiting, query, np.intp(0))

@@ -1,5 +1,6 @@
 """Exact nearest rows in few dimensions, by a k-d tree (Friedman, Bentley and Finkel, 1977).
 
+A node has up to 32 children and a leaf up to 32 rows, so that one vector step measures them all.
 Each node keeps the tight box around its rows. Rounding is monotonic, so the cost to a box as it is
 computed never exceeds that to a row inside, and skipping a box loses no neighbour.
 """
@@ -10,56 +11,70 @@ import numpy as np
 
 from thalweg.kernels.compiler import bare_kernel
 from thalweg.kernels.distances import plain
-from thalweg.kernels.heap import cost, empty_heaps, offer, sort_heaps
+from thalweg.kernels.heap import empty_heaps, nearest_first, offer
+from thalweg.kernels.lanes import RUN, box_costs, least_within
 
-LEAF = 24  # rows at most
 SAMPLE = 9  # rows that choose a split
-FAIREST = 8  # a child has at least one in so many of its parent's rows,
+FAIREST = 8  # each side of a split has at least one row in so many,
 DEEPEST = 256  # which keeps any tree shallower than this
+START, STOP, CHILD, CHILDREN = range(4)  # a node's range of rows; its first child, and how many
 
 
 class Tree:
     def __init__(self, X: Any, p: int) -> None:
         n, d = X.shape
-        self.p, self.X, self.order = p, np.array(X, np.float64, order="C"), np.arange(n)
-        # A node is its first row, the end of its rows, and the first of its two children or 0.
-        nodes = np.empty((2 * n // (LEAF // FAIREST) + 1, 3), np.intp)
-        self.nodes = nodes[: _grow(self.X, self.order, nodes, np.empty(SAMPLE))].copy()
-        self.boxes = np.empty((len(self.nodes), 2, d))
-        _enclose(self.X, self.nodes, self.boxes)
+        self.p, self.order = p, np.arange(n)
+        self.XT = np.zeros((d, n + RUN))  # by column, with room to read a whole run at the end
+        self.XT[:, :n] = X.T
+        nodes = np.empty((2 * n // (RUN // FAIREST) + 1, 4), np.intp)
+        self.nodes = nodes[: _grow(self.XT, self.order, nodes, np.empty(SAMPLE))].copy()
+        self.low, self.high = np.zeros((2, d, len(self.nodes) + RUN))
+        _enclose(self.XT, self.nodes, self.low, self.high)
 
     def nearest(self, Q: Any, k: int) -> tuple[Any, Any]:
         """(n, k) costs and row numbers, nearest first."""
         return self._visit(Q, k)[:2]
 
     def effort(self, Q: Any, k: int) -> float:
-        """How many rows and boxes a query like these is measured against."""
+        """How many nodes a query like these opens."""
         return self._visit(Q, k)[2] / len(Q)
 
     def _visit(self, Q: Any, k: int) -> tuple[Any, Any, int]:
         costs, rows = empty_heaps(len(Q), k)
-        tree = self.X, self.order, self.nodes, self.boxes
-        stack = np.empty(DEEPEST, np.intp), np.empty(DEEPEST)
-        measured = _search(plain(Q), self.p, tree, stack, costs, rows)
-        sort_heaps(costs, rows)
-        return costs, rows, measured
+        tree = self.XT, self.order, self.nodes, self.low, self.high
+        path = np.empty(DEEPEST, np.intp), np.empty(DEEPEST, np.int64), np.empty((DEEPEST, RUN))
+        opened = _search(plain(Q), _tour(Q), self.p, tree, path, costs, rows)
+        return *nearest_first(costs, rows), opened
+
+
+def _tour(Q: Any) -> Any:
+    """An order in which queries that follow one another find their nodes still in the cache."""
+    if len(Q) < 1024:
+        return np.arange(len(Q))
+    cells = np.zeros(len(Q), np.uint16)
+    for column in Q.T[:3]:
+        low, high = np.sort(column[:: len(Q) // 64])[[1, -2]].astype(float)
+        cells = 16 * cells + np.clip((column - low) * (16 / (high - low or 1)), 0, 15).astype(
+            np.uint16
+        )
+    return np.argsort(cells, kind="stable")
 
 
 @bare_kernel
-def _choose_split(X: Any, start: int, stop: int, sample: Any) -> tuple[int, float]:
+def _choose_split(XT: Any, start: int, stop: int, sample: Any) -> tuple[int, float]:
     """The column along which a few rows spread most, and their median there."""
     step, widest, spread = (stop - start - 1) // (SAMPLE - 1), 0, -1.0
-    for column in range(X.shape[1]):
+    for column in range(len(XT)):
         low, high = np.inf, -np.inf
         for s in range(SAMPLE):
             low, high = (
-                min(low, X[start + s * step, column]),
-                max(high, X[start + s * step, column]),
+                min(low, XT[column, start + s * step]),
+                max(high, XT[column, start + s * step]),
             )
         if high - low > spread:
             widest, spread = column, high - low
     for s in range(SAMPLE):  # an insertion sort without branches
-        value = X[start + s * step, widest]
+        value = XT[widest, start + s * step]
         for t in range(s):
             sample[t], value = min(sample[t], value), max(sample[t], value)
         sample[s] = value
@@ -68,77 +83,86 @@ def _choose_split(X: Any, start: int, stop: int, sample: Any) -> tuple[int, floa
 
 
 @bare_kernel
-def _grow(X: Any, order: Any, nodes: Any, sample: Any) -> int:
+def _split(XT: Any, order: Any, start: int, stop: int, sample: Any) -> int:
+    """Put the lower rows of a range before the higher ones. Returns where those begin."""
+    widest, pivot = _choose_split(XT, start, stop, sample)
+    left = np.uint64(start)
+    for i in range(np.uint64(start), np.uint64(stop)):  # always swapping beats a branch
+        goes_left = XT[np.uint64(widest), i] < pivot
+        for column in range(len(XT)):
+            XT[column, i], XT[column, left] = XT[column, left], XT[column, i]
+        order[i], order[left] = order[left], order[i]
+        left += np.uint64(goes_left)
+    fewest = (stop - start) // FAIREST
+    return min(max(np.intp(left), start + fewest), stop - fewest)
+
+
+@bare_kernel
+def _grow(XT: Any, order: Any, nodes: Any, sample: Any) -> int:
     """Rearrange the rows so that each node's are together. Returns the number of nodes."""
-    nodes[0, 0], nodes[0, 1], count = 0, len(X), 1
+    nodes[0, START], nodes[0, STOP], count = 0, len(order), 1
     for node in range(len(nodes)):
         if node == count:
             break
-        start, stop, nodes[node, 2] = nodes[node, 0], nodes[node, 1], 0
-        if stop - start <= LEAF:
-            continue
-        widest, pivot = _choose_split(X, start, stop, sample)
-        left = np.uint64(start)
-        for i in range(np.uint64(start), np.uint64(stop)):  # always swapping beats a branch
-            goes_left = X[i, np.uint64(widest)] < pivot
-            for column in range(X.shape[1]):
-                X[i, column], X[left, column] = X[left, column], X[i, column]
-            order[i], order[left] = order[left], order[i]
-            left += np.uint64(goes_left)
-        fewest = (stop - start) // FAIREST
-        middle = min(max(np.intp(left), start + fewest), stop - fewest)
-        nodes[count, 0], nodes[count, 1] = start, middle
-        nodes[count + 1, 0], nodes[count + 1, 1] = middle, stop
-        nodes[node, 2], count = count, count + 2
+        first, size, aim = count, nodes[node, STOP] - nodes[node, START], RUN
+        while aim * RUN // 2 < size:  # so that the lowest nodes are the full ones
+            aim *= RUN // 2
+        if size > RUN:
+            nodes[first, START], nodes[first, STOP] = nodes[node, START], nodes[node, STOP]
+            count += 1
+        while first < count < first + RUN:
+            largest, most = first, 0
+            for c in range(first, count):
+                if nodes[c, STOP] - nodes[c, START] > most:
+                    largest, most = c, nodes[c, STOP] - nodes[c, START]
+            if most <= aim:
+                break
+            middle = _split(XT, order, nodes[largest, START], nodes[largest, STOP], sample)
+            nodes[count, START], nodes[count, STOP] = middle, nodes[largest, STOP]
+            nodes[largest, STOP], count = middle, count + 1
+        nodes[node, CHILD], nodes[node, CHILDREN] = first, count - first
     return count
 
 
 @bare_kernel
-def _enclose(X: Any, nodes: Any, boxes: Any) -> None:
+def _enclose(XT: Any, nodes: Any, low: Any, high: Any) -> None:
     for node in range(len(nodes) - 1, -1, -1):
-        child = nodes[node, 2]
-        for column in range(X.shape[1]):
-            low, high = np.inf, -np.inf
-            if child:
-                for c in range(child, child + 2):
-                    low, high = min(low, boxes[c, 0, column]), max(high, boxes[c, 1, column])
-            else:
-                for i in range(np.uint64(nodes[node, 0]), np.uint64(nodes[node, 1])):
-                    low, high = min(low, X[i, column]), max(high, X[i, column])
-            boxes[node, 0, column], boxes[node, 1, column] = low, high
+        for column in range(len(XT)):
+            least, most = np.inf, -np.inf
+            for c in range(nodes[node, CHILD], nodes[node, CHILD] + nodes[node, CHILDREN]):
+                least, most = min(least, low[column, c]), max(most, high[column, c])
+            if nodes[node, CHILDREN] == 0:
+                for i in range(np.uint64(nodes[node, START]), np.uint64(nodes[node, STOP])):
+                    least, most = min(least, XT[column, i]), max(most, XT[column, i])
+            low[column, node], high[column, node] = least, most
 
 
 @bare_kernel
-def _cost_to_box(Q: Any, i: int, boxes: Any, node: int, p: int) -> float:
-    total, box = 0.0, np.uint64(node)
-    for column in range(Q.shape[1]):
-        q = Q[i, column]
-        gap = q - min(max(q, boxes[box, 0, column]), boxes[box, 1, column])
-        total += gap * gap if p == 2 else abs(gap)
-    return total
-
-
-@bare_kernel
-def _search(Q: Any, p: int, tree: Any, stack: Any, costs: Any, rows: Any) -> int:
-    (X, order, nodes, boxes), (pending, floors) = tree, stack
-    measured = 0
-    for i in range(len(Q)):
-        pending[0], floors[0], depth = 0, 0.0, 1
-        while depth > 0:
-            depth -= 1
-            node, child = pending[depth], nodes[pending[depth], 2]
-            if floors[depth] > costs[i, 0]:
-                pass
-            elif child > 0:  # the nearer child goes on top
-                left = _cost_to_box(Q, i, boxes, child, p)
-                right = _cost_to_box(Q, i, boxes, child + 1, p)
-                pending[depth], floors[depth] = child + (left <= right), max(left, right)
-                pending[depth + 1], floors[depth + 1] = child + (left > right), min(left, right)
-                depth, measured = depth + 2, measured + 4
+def _search(Q: Any, tour: Any, p: int, tree: Any, path: Any, costs: Any, rows: Any) -> int:
+    """At each depth: the first of some sibling nodes, a bit for each unopened one, their costs."""
+    (XT, order, nodes, low, high), (firsts, unopened, floors) = tree, path
+    opened = 0
+    for i in tour:
+        firsts[0], unopened[0], floors[0, 0], depth = 0, 1, 0.0, 0
+        while depth >= 0:
+            j = least_within(floors[depth], unopened[depth], costs[i, 0])
+            if j == RUN:
+                depth -= 1
             else:
-                for j in range(nodes[node, 0], nodes[node, 1]):
-                    found = cost(Q, i, X, j, p)
-                    if found <= costs[i, 0]:
-                        offer(costs, rows, i, found, order[j])
-                measured += nodes[node, 1] - nodes[node, 0]
-    return measured
+                unopened[depth] ^= 1 << j
+                node, found, opened = firsts[depth] + j, floors[depth + 1], opened + 1
+                if nodes[node, CHILDREN] > 0:
+                    depth += 1
+                    firsts[depth] = nodes[node, CHILD]
+                    unopened[depth] = (1 << nodes[node, CHILDREN]) - 1
+                    box_costs(Q[i], low, high, firsts[depth], p, found)
+                else:
+                    start = nodes[node, START]
+                    box_costs(Q[i], XT, XT, start, p, found)
+                    left = (1 << nodes[node, STOP] - start) - 1
+                    j = least_within(found, left, costs[i, 0])
+                    while j < RUN:
+                        offer(costs, rows, i, found[j], order[start + j])
+                        left ^= 1 << j
+                        j = least_within(found, left, costs[i, 0])
+    return opened

@@ -51,8 +51,8 @@ class KMeans(Transformer):
             runs = (lloyd.run(s, self.max_iter, self.tol, advance) for s in self._starts(lloyd))
             ends = ((*lloyd.inertia(centres), centres, steps) for centres, steps in runs)
             self.inertia_, weights, centres, self.n_iter_ = min(ends, key=lambda end: end[0])
-        self.cluster_centers_, self.origin_ = np.ascontiguousarray(centres), rows.origin
-        self.labels_ = lloyd.labels(self.cluster_centers_)
+        self.cluster_centers_, self.origin_ = centres.copy(), rows.origin
+        self.labels_ = lloyd.labels(centres)
         if (found := np.count_nonzero(weights)) < self.n_clusters:
             warnings.warn(
                 f"Only {found} of the {self.n_clusters} clusters have rows. X may have no more "

@@ -35,11 +35,11 @@ def plus_plus(tile: Tile, k: int, rng: np.random.Generator) -> Array:
 
     Arthur and Vassilvitskii, k-means++: the advantages of careful seeding, 2007.
     """
-    Z, norms, w = tile.Z, tile.norms, np.array(tile.weights)
+    Z, norms, w = tile.Z, tile.norms, tile.weights
     require_squarable(tile.squares)
     if isinstance(Z, Dense):  # one product then gives the squared distances
         left = np.column_stack([-2 * Z.values, norms, np.ones(len(w))])
-        right = np.vstack([Z.values.T, np.ones(len(w)), norms])
+        right = np.column_stack([Z.values, np.ones(len(w)), norms]).T
     else:
         left, right = -2 * Z.to_csr(), Z.to_csr().T.tocsr()
     chosen, costs, chances = np.empty(k, np.intp), np.full(len(w), np.inf), w
@@ -85,9 +85,11 @@ def careful_start(lloyd: Lloyd, k: int, rng: np.random.Generator) -> Array:
     """k centres from which Lloyd's steps have little left to do."""
     rows, origin, size = lloyd.rows, lloyd.origin, max(SAMPLE, SAMPLE_PER_CENTRE * k)
     if rows.count <= 2 * size:
-        some = rows.sample(rows.count)
-        tile = Tile(some, origin)
-        return regrouped(tile, plus_plus(tile, k, rng), lloyd.scale)
+        few = whole = Tile(rows.sample(rows.count), origin)
+        if rows.count > size // 2:
+            weighty = rng.permutation(np.flatnonzero(whole.weights))
+            few = Tile(whole.block[weighty[: size // 4]], origin)
+        return regrouped(whole, plus_plus(few, k, rng), lloyd.scale)
     some = rows.sample(size // 4, rng.integers(2**63))
     tile = Tile(Block(simplified(some.X)), origin)  # weights, perhaps all zero here, come later
     points = plus_plus(tile, k, rng)

@@ -15,6 +15,7 @@ from thalweg.rows.sieve import Sieve
 from thalweg.rows.sparse import Sparse
 
 SPARSEST_DENSE = 4  # entries for each stored one; up to here a table is quicker as a dense tile
+FEW_DIFFERENCES = 2**15  # these are taken sooner than an estimate can be checked
 
 
 def simplified(X: Matrix) -> Matrix:
@@ -25,11 +26,17 @@ def simplified(X: Matrix) -> Matrix:
     return Dense(X.to_dense()) if dense else Sparse(X.to_csr())
 
 
+def _same(a: Array, b: Array) -> bool:
+    return a is b or (a.shape == b.shape and (a[0] == b[0]).all() and (a == b).all())
+
+
 class Tile:
     """A block's rows about an origin, in the forms that every step over them needs again."""
 
     def __init__(self, block: Block, origin: Array) -> None:
         self.block, self.X, self.origin = block, simplified(block.X), origin
+        self.plain = isinstance(self.X, Dense) and self.X.xp is np
+        self.found: tuple[Array, Array, Array] | None = None  # the latest centres, labels and costs
         self.panels: dict[float, Array] = {}  # by their scale
         self.last: dict[Any, tuple[Array, Array]] = {}  # labels and sums, by the fit they are of
 
@@ -37,7 +44,7 @@ class Tile:
     def of(cls, block: Block, origin: Array) -> "Tile":
         """The tile of an earlier pass over this block, if it is still there."""
         tile = block.memo.get(cls)
-        if tile is None or not (tile.origin is origin or np.array_equal(tile.origin, origin)):
+        if tile is None or not _same(tile.origin, origin):
             tile = block.memo[cls] = cls(Block(block.X, None, block.weight), origin)
         return tile
 
@@ -59,6 +66,10 @@ class Tile:
         return float(self.weights @ self.norms)
 
     @cached_property
+    def columns(self) -> Array:
+        return np.array(self.X.to_dense().T, float, order="C")
+
+    @cached_property
     def values(self) -> Array:
         """The dense rows in one of the few types that kernels are compiled for."""
         X = self.X.to_dense()
@@ -75,39 +86,55 @@ class Centres:
 
     def __init__(self, points: Array, origin: Array, scale: float | None = None) -> None:
         self.points, self.origin, self.scale = points, origin, scale
-        self.k, self.Q = len(points), points - origin
+        self.k, self.d = points.shape
 
     @cached_property
     def _affine(self) -> tuple[Array, Array]:
         """W and b for which z·W + b = ‖q‖² − 2 z·q."""
-        return np.multiply(self.Q.T, -2, order="C"), np.einsum("ij,ij->i", self.Q, self.Q)
+        Q = np.subtract(self.points.T, self.origin[:, None], order="C")
+        return -2 * Q, np.einsum("ij,ij->j", Q, Q)
 
     @cached_property
     def _packed(self) -> tuple[Array, Array, Array]:
         from thalweg.kernels.assign import pack_centres
 
-        error = rounding(self.Q.shape[1], np.float32) / 2
-        with np.errstate(over="ignore"):
-            return np.array(self.points, float, order="C"), *pack_centres(
-                self.Q * self.scale, error
-            )
+        points, error = np.array(self.points, float, order="C"), rounding(self.d, np.float32) / 2
+        return points, *pack_centres(points, self.origin, self.scale or 1.0, error)
 
     def _compiled(self, tile: Tile) -> bool:
-        return self.scale is not None and isinstance(tile.X, Dense) and tile.X.xp is np
+        return self.scale is not None and tile.plain
 
     def labels(self, tile: Tile) -> Array:
         """The number of each row's nearest centre."""
-        if not self._compiled(tile):
-            return tile.X.xp.astype(self._nearest(tile)[0], tile.X.xp.int32)
+        return tile.X.xp.astype(self._nearest(tile)[0], tile.X.xp.int32, copy=False)
+
+    def _nearest(self, tile: Tile) -> tuple[Array, Array]:
+        """The labels; and the squared distances, if they came along, or else None."""
+        found = tile.found
+        if found is None or not _same(found[0], self.points):
+            if self._compiled(tile):
+                way = self._screened
+            elif tile.plain and tile.X.entries * self.k <= FEW_DIFFERENCES:
+                way = self._direct
+            else:
+                way = self._expanded
+            found = tile.found = self.points, *way(tile)
+        return found[1:]
+
+    def _screened(self, tile: Tile) -> tuple[Array, Array]:
         from thalweg.kernels.assign import nearest, pack
 
         assert self.scale is not None
         if self.scale not in tile.panels:
             tile.panels[self.scale] = pack(tile.values, self.origin, self.scale)
-        return nearest(tile.values, tile.panels[self.scale], *self._packed)
+        return nearest(tile.values, tile.panels[self.scale], *self._packed), None
 
-    def _nearest(self, tile: Tile) -> tuple[Array, Array]:
-        """The labels, and ‖x − centre‖² as the expansion gives it: zero if within its rounding."""
+    def _direct(self, tile: Tile) -> tuple[Array, Array]:
+        gaps = np.subtract(tile.columns[:, None, :], self.points.T[:, :, None], order="C")
+        squares = np.einsum("dkn,dkn->kn", gaps, gaps)
+        return squares.argmin(axis=0), squares.min(axis=0)
+
+    def _expanded(self, tile: Tile) -> tuple[Array, Array]:
         X, xp, (W, b) = tile.X, tile.X.xp, self._affine
         scores = tile.Z.affine(W, b)
         labels = xp.argmin(scores, axis=1)
@@ -121,7 +148,8 @@ class Centres:
             if isinstance(X, Sparse):  # rows that share no column tie in crowds, to no one's harm
                 doubtful &= slack > 1e-9 * squares
             labels = self._settled(X, labels, np.flatnonzero(to_host(doubtful)))
-        return labels, squares * as_float(squares > slack)
+        # Sparse rows have no cheap direct differences from dense centres.
+        return labels, squares * (squares > slack) if isinstance(X, Sparse) else None
 
     def _settled(self, X: Matrix, labels: Array, doubtful: Array) -> Array:
         """The labels, with the `doubtful` rows' found by direct differences."""
@@ -134,10 +162,9 @@ class Centres:
 
     def costs(self, tile: Tile) -> tuple[Array, Array]:
         """Each row's label, and its squared distance to that centre."""
-        X, xp = tile.X, tile.X.xp
-        if isinstance(X, Sparse):
-            return self._nearest(tile)
-        labels = self.labels(tile)
+        X, xp, (labels, squares) = tile.X, tile.X.xp, self._nearest(tile)
+        if squares is not None:
+            return labels, squares
         if self._compiled(tile):
             from thalweg.kernels.assign import costs
 
@@ -158,7 +185,7 @@ class Centres:
 
         `fit` names a run of steps, each of which need only move the rows that change their centre.
         """
-        labels = self.labels(tile)
+        labels = self._nearest(tile)[0]
         if not self._compiled(tile):
             block = Block(tile.Z, labels, tile.block.weight)
             return class_sums(block, self.k), class_totals(block, self.k), tile.squares

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 MOST_DENSIFIED = 2**25  # entries
 WIDEST_TREE, WIDEST_SCREEN = 16, 20_000  # columns
 WORTH_COMPILING = 2**23  # products; array code does fewer sooner than the compiler loads
-TREE_STEP = 20  # what a tree spends on one coordinate, in the screen's time for one
+TREE_STEP = 800  # what a tree spends on one column of a node, in the screen's time for one entry
 
 
 def directions(X: Matrix, spare: int) -> Matrix:
@@ -92,13 +92,13 @@ class Index:
         """A tree, if a trial shows that it skips enough of these rows to beat the screen."""
         (m, d), X = self.X.shape, self.X.to_dense()
         forced = self.algorithm == "kd_tree"
-        if not forced and (self.algorithm == "brute" or d > WIDEST_TREE or m < 1024):
+        if not forced and (self.algorithm == "brute" or d > WIDEST_TREE or m < 512):
             return None
         from thalweg.kernels.tree import Tree
 
         tree = Tree(X, self.p)
         effort = tree.effort(X[:: m // 16 + 1], min(8, m))
-        return tree if forced or TREE_STEP * effort * (d + 2) < m * (d + 8) else None
+        return tree if forced or TREE_STEP * effort * (d + 3) < (m + 10_000) * (d + 10) else None
 
     def _screen(self) -> "Screen":
         from thalweg.kernels.screen import Screen
@@ -112,7 +112,7 @@ class Index:
         if self.compiled is None:
             return min(2**23 // self.count + 1, 1024)
         if self._tree:
-            return 2048
+            return min(max(queries // 4 + 1, 512), 2**15)
         # Enough to repay reading every row, and to hide Python's overhead when those are few.
         most = max(192 if self.X.shape[1] > 32 else 384, min(2**27 // self.X.entries, 2048))
         return most if self.X.entries < 2**19 else min(most, 6 * (queries // 24 + 1))
