@@ -129,6 +129,29 @@ def test_collinear_and_constant_columns_are_named(n, unit):
     assert model.coef_[4] == pytest.approx(plain.coef_[:2].sum() / 3)  # the shortest solution
 
 
+@pytest.mark.parametrize("intercept", [True, False])
+def test_a_column_that_varies_only_in_rows_of_no_weight_is_constant(intercept):
+    (X, y), rng = noisy(90, 3), np.random.default_rng(1)
+    weight = rng.random(90) * (np.arange(90) < 30)
+    X[:30, 1] = 0
+    model = LinearRegression(fit_intercept=intercept).fit(X, y, weight)
+    assert (list(model.constant_), model.coef_[1]) == ([1], 0)
+
+
+@pytest.mark.parametrize(("unit", "word"), [(1e-170, "small"), (1e170, "large")])
+def test_units_beyond_floating_point_are_refused(unit, word):
+    X, y = noisy(30, 2)
+    with pytest.raises(InputError, match=f"Column 1 holds numbers too {word}"):
+        LinearRegression().fit(X * [1, unit], y)
+
+
+@pytest.mark.parametrize("offset", [-2, 1e3])
+def test_middling_rows_agree_with_scikit_learn(offset):
+    X, y = noisy(20_000, 20)
+    ours, peer = (m().fit(X + offset, y) for m in (LinearRegression, linear_model.LinearRegression))
+    assert_allclose([ours.coef_, ours.singular_], [peer.coef_, peer.singular_], rtol=1e-9)
+
+
 def test_a_sum_rounded_to_float32_is_collinear():
     X, y = noisy(300, 3)
     X = np.float32(X)

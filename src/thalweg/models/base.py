@@ -10,7 +10,7 @@ from thalweg.errors import InputError
 from thalweg.models import metrics
 from thalweg.models.inputs import Target, as_rows, column_names, select_columns
 from thalweg.models.protocol import Parameters, estimator, not_fitted
-from thalweg.rows import Array, Matrix, Rows
+from thalweg.rows import Array, Dense, Matrix, Rows
 from thalweg.rows.arrays import to_host
 from thalweg.rows.threads import serial_blas
 
@@ -80,6 +80,9 @@ class Estimator(Parameters):
 
     def _map(self, X: Any, function: Callable[[Matrix], Any], tile: int | None = None) -> Any:
         """`function` of each block of new rows, stacked."""
+        one_row = type(X) is np.ndarray and X.shape == (1, getattr(self, "n_features_in_", None))
+        if one_row and X.dtype == np.float64 and np.vdot(X, X) < np.inf:
+            return function(Dense(X, large=False))  # nothing is left to check, or to share out
         return self._rows(X).map(lambda block: function(block.X), tile=tile)
 
 

@@ -1,10 +1,12 @@
 """A normal distribution, and how far rows lie from it in a way that no unit changes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from thalweg.rows import Array, Matrix
+from thalweg.rows.centred import offset_of
 from thalweg.rows.moments import Moments
 
 # The variance allowed to a combination of standardised columns that never varied, such as a total
@@ -38,18 +40,25 @@ class Gaussian:
         log_volume += np.log(values[real]).sum()
         return cls(mean, root / scale[:, None], float(-log_volume / 2), int(real.sum()))
 
+    @cached_property
+    def _affine(self) -> tuple[Array, Array]:
+        """u = (x − offset)·whitening + level, where only columns far from zero have an offset."""
+        offset = offset_of(self.mean, 1 / np.maximum((self.whitening**2).sum(axis=1), 1e-300))
+        return offset, (offset - self.mean) @ self.whitening
+
     def whiten(self, X: Matrix) -> Array:
-        Z, W = X.minus(self.mean).to_dense(), X.beside(self.whitening)
-        if W.ndim == 2:
-            return Z @ W
-        Z *= W
-        return Z
+        if self.whitening.ndim == 2:
+            offset, level = self._affine
+            return (X.minus(offset) if offset.any() else X).affine(self.whitening, level)
+        U = X.minus(self.mean).to_dense()
+        U *= X.beside(self.whitening)
+        return U
 
     def distance(self, X: Matrix) -> Array:
         """The squared Mahalanobis distance (x − mean)ᵀΣ⁻¹(x − mean) of each row."""
-        with np.errstate(over="ignore"):
+        with np.errstate(over="ignore", invalid="ignore"):
             U = self.whiten(X)
-            return X.xp.vecdot(U, U)
+            return np.einsum("ij,ij->i", U, U) if X.xp is np else X.xp.sum(U * U, axis=1)
 
     @property
     def tile(self) -> int:

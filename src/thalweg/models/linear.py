@@ -32,7 +32,9 @@ class _LeastSquares(Regressor):
     _target = "numbers"
     _tags: ClassVar[dict[str, Any]] = {"target_tags.multi_output": True}
 
-    def _squares(self, rows: Rows, origin: Array = None, max_steps: int | None = None, once: bool = True) -> Squares:
+    def _squares(
+        self, rows: Rows, origin: Array = None, max_steps: int | None = None, once: bool = True
+    ) -> Squares:
         check_number("tol", self.tol, at_least=0)
         for name in ("fit_intercept", "positive"):
             if not isinstance(getattr(self, name), bool):
@@ -120,6 +122,15 @@ class LinearRegression(_LeastSquares):
             else np.flatnonzero(length * (fit.rank is not None))  # more columns than rows
         )
         return self
+
+    @property
+    def singular_(self) -> Array:
+        """The singular values of the centred terms, largest first."""
+        root = self.inference_.root
+        if root is None:
+            raise AttributeError("singular_ is known only where the terms were factored.")
+        sigma = 1 / np.linalg.svd(root, compute_uv=False)[::-1]
+        return np.pad(sigma, (0, min(self.inference_.rows, len(root)) - len(sigma)))
 
     def summary(
         self, names: Sequence[str] | None = None, *, level: float = 0.95, target: int = 0

@@ -16,6 +16,7 @@ from thalweg.rows.moments import moments
 GROSS = 3e-5  # the share of a foretold tail beyond which a row is gross
 FEWEST_ROWS = 8  # from which a tail can be foretold
 CORE, CORE_STEPS = 0.85, 2  # the share of rows, nearest the centre, that is trusted at first
+ENOUGH_ROWS = 2048  # to place the fences
 MOST_GROSS = 0.125
 
 
@@ -50,6 +51,7 @@ class Screen:
     def of(cls, X: Array, full: bool, robust: bool) -> "Screen":
         """Learned from a sample X: first by medians, which outliers cannot move, and then by the
         covariance of the rows that pass, which reveals those that are odd only in combination."""
+        X = X[:: max(len(X) // max(ENOUGH_ROWS, 10 * X.shape[1]), 1)]
         n, centre = len(X), Dense(X).median()
         gaps = np.sort(abs(X - centre).T, axis=1)
         zeros = np.count_nonzero(gaps == 0, axis=1)
@@ -68,11 +70,10 @@ class Screen:
             fit, distances, fence = _fenced(free, core, tied, full)
         if (beyond := passed & (distances > fence)).any():  # a fit to all the rest is fairer
             fit, distances, fence = _fenced(free, passed & ~beyond, tied, full)
-        fences.append((fit, fence))
         # What shuts out many rows has found a part of the data, not a few outliers.
-        while fences and cls(fences, tied).passes(Dense(X)).mean() < 1 - MOST_GROSS:
-            fences.pop()
-        return cls(fences, tied)
+        if np.mean(passed & (distances <= fence)) >= 1 - MOST_GROSS:
+            return cls([(fit, fence), *(fences if tied.any() else [])], tied)
+        return cls(fences if passed.mean() >= 1 - MOST_GROSS else [], tied)
 
     def passes(self, X: Matrix) -> Array:
         passed = X.beside(np.ones(X.shape[0], bool))

@@ -49,7 +49,8 @@ class RoughSquares(Squares):
         if (
             inverse.null.size
             or inverse.inflation > MOST_TOTAL_INFLATION
-            or np.max(np.einsum("jk,jk->j", inverse.root, inverse.root) * length**2) > MOST_INFLATION
+            or np.max(np.einsum("jk,jk->j", inverse.root, inverse.root) * length**2)
+            > MOST_INFLATION
         ):
             return self._plain.solve(alpha)
         start = self.with_intercept(inverse @ self.scatter[:d, d:])

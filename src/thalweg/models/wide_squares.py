@@ -20,7 +20,12 @@ LARGEST_RESCUE = 4096  # columns, for a problem on which the methods here fail
 
 
 def squares_of(
-    rows: Rows, terms: Polynomial, fit_intercept: bool, tol: float, max_steps: int | None, once: bool
+    rows: Rows,
+    terms: Polynomial,
+    fit_intercept: bool,
+    tol: float,
+    max_steps: int | None,
+    once: bool,
 ) -> Squares:
     """The method that suits the rows, and whether they are to be solved just `once`."""
     d = terms.count

@@ -10,6 +10,7 @@ from thalweg.rows.matrix import Matrix
 from thalweg.rows.wide import wide_gram
 
 LARGE = 2**21  # entries; fewer are done by NumPy sooner than the compiler can be loaded
+MIDDLING = 2**13  # entries; from here a copy costs more than a few calls
 WIDEST_COMPILED_GRAM = 400  # columns; wider products belong to BLAS
 
 
@@ -49,6 +50,12 @@ class Dense(Matrix):
             return gram(self.values, weight, origin, extra)
         if self.large:
             return wide_gram(self, weight, origin, extra)
+        if weight is None and self.entries >= MIDDLING and len(extra):  # spare the copy below
+            X = as_float(self.values) if not origin.any() else self.minus(origin).values
+            E = xp.stack(list(extra))
+            cross = E @ X
+            above, below = xp.concat([X.T @ X, cross.T], axis=1), [cross, E @ E.T]
+            return xp.concat([above, xp.concat(below, axis=1)])
         Z = xp.concat([self.minus(origin).values, *(column[:, None] for column in extra)], axis=1)
         if weight is not None:
             Z *= xp.sqrt(weight)[:, None]

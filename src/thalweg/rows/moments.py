@@ -14,10 +14,11 @@ from thalweg.errors import InputError
 from thalweg.rows.arrays import Array
 from thalweg.rows.base import Rows, tile_rows
 from thalweg.rows.block import Block
-from thalweg.rows.dense import WIDEST_COMPILED_GRAM, Dense
+from thalweg.rows.dense import MIDDLING, WIDEST_COMPILED_GRAM, Dense
 
 # Moving a sum of squares to the mean cancels digits. Past this factor, sum again about the mean.
 MOST_CANCELLATION = 1e3
+TINY = 1e-290  # a smaller variance is made of squares that have lost digits to underflow
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,11 @@ class Moments:
 
 def moments(rows: Rows, *, target: bool = False, diagonal: bool = False) -> Moments:
     """The moments of z = x, or with `target` of z = [x, y]; with `diagonal`, no covariances."""
-    origin = rows.origin
+    origin, some = rows.origin, rows.glimpse.X
+    if isinstance(some, Dense) and not some.large and rows.count * rows.width >= 8 * MIDDLING:
+        # Where zero will do for every column, the rows need not be shifted at all.
+        near = abs(origin) <= 2 * abs(some.values - origin).mean(axis=0)
+        origin = 0 * origin if near.all() else origin
     if target:
         y = rows.glimpse.y
         origin = np.concatenate([origin, Dense(y.reshape(len(y), -1)).median()])
@@ -58,11 +63,31 @@ def moments(rows: Rows, *, target: bool = False, diagonal: bool = False) -> Mome
         # Weights, or an unlucky sample, can leave the origin far from the rows that count.
         if np.any(found.shift**2 > MOST_CANCELLATION * found.variance):
             found = about(rows, np.where(found.shift**2 > found.variance, found.mean, origin))
-    if not np.isfinite(found.variance).all():
-        column = np.flatnonzero(~np.isfinite(found.variance))[0]
-        place = f"Column {column}" if column < rows.width else "The target"
-        raise InputError(f"{place} holds numbers too large to square. Use a larger unit.")
+            _clear_constants(found)
+    variance = found.variance
+    if not (variance.min() > TINY and variance.max() < np.inf):
+        _check_range(rows, variance)
     return found
+
+
+def _clear_constants(found: Moments) -> None:
+    """Rows of no weight can put the origin beside a constant, whose variance is then rounding."""
+    flat = found.shift**2 > 1e12 * found.variance
+    found.scatter[flat] = found.scatter[..., flat] = 0
+    zero = flat & (abs(found.mean) < 1e-12 * abs(found.shift))
+    found.origin[zero] = found.shift[zero] = 0
+
+
+def _check_range(rows: Rows, variance: Array) -> None:
+    wrong, some = ~np.isfinite(variance), rows.glimpse.X
+    if isinstance(some, Dense):
+        gap = abs(some.values - rows.origin).max(axis=0)
+        wrong[: rows.width] |= (gap > 0) & (gap < TINY**0.5) & (variance[: rows.width] <= TINY)
+    if wrong.any():
+        column = np.flatnonzero(wrong)[0]
+        place = f"Column {column}" if column < rows.width else "The target"
+        size, unit = ("small", "smaller") if variance[column] <= TINY else ("large", "larger")
+        raise InputError(f"{place} holds numbers too {size} to square. Use a {unit} unit.")
 
 
 def _targets_less(block: Block, origin: Array) -> list[Array]:
