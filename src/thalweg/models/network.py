@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from thalweg.optimize.losses import Loss, sigmoid
+from thalweg.optimize.losses import CROSS_ENTROPY, LOG, SQUARED, Loss, sigmoid
 from thalweg.rows import Array
 
 Layer = tuple[Array, Array]  # W of shape (inputs, units) and b of shape (units,)
@@ -31,6 +31,9 @@ ACTIVATIONS = {
     "tanh": Activation(f=lambda z, xp: xp.tanh(z), slope=lambda a, xp: 1 - a * a, gain=1),
     "identity": Activation(f=lambda z, xp: z, slope=lambda a, xp: 1.0, gain=1),
 }
+
+# The loss that goes with each activation of the output. For each of them, ∂L/∂z is a − y.
+LOSSES = {"identity": SQUARED, "logistic": LOG, "softmax": CROSS_ENTROPY}
 
 
 def forward(

@@ -48,7 +48,7 @@ class CompiledSteps(Steps):
         design, tape = self.design, Tape(rows)
         hidden = design.sizes[1:-1] if design.dropout else ()
         masks = [tape.mask(units, 1 - design.dropout) for units in hidden]
-        classes = tape.given(np.arange(design.sizes[-1], dtype=np.float32))
+        classes = tape.given(design.classes)
         batch = examples.each(tape.take, tape)
         J, gradient = design.gradient(tape.given(self.state[0]), batch, classes, masks, tape)
         tape.store([gradient, J], self.gradients[shard])

@@ -12,11 +12,11 @@ from thalweg.models.base import fitting
 from thalweg.models.network import ACTIVATIONS, initial, weight_count
 from thalweg.models.network_fitted import FittedNetwork
 from thalweg.models.network_inputs import Preparation, Scaling
+from thalweg.models.network_lbfgs import lbfgs
 from thalweg.models.network_source import Source, assess
 from thalweg.models.network_steps import State, steps_for
 from thalweg.models.network_training import Plateau, Training
 from thalweg.models.parameters import generator
-from thalweg.optimize.losses import Loss
 from thalweg.rows import Rows
 from thalweg.rows.arrays import to_host
 
@@ -30,7 +30,8 @@ class Network(FittedNetwork):
         """The rows to learn from, with numbers as their targets."""
         raise NotImplementedError
 
-    def _outputs(self, rows: Rows, resume: bool) -> tuple[int, Loss]:
+    def _outputs(self, rows: Rows, resume: bool) -> tuple[int, str]:
+        """How many there are, and their activation."""
         raise NotImplementedError
 
     @fitting
@@ -40,7 +41,11 @@ class Network(FittedNetwork):
         """Learn from X and y. Early stopping watches X_val and y_val, or else rows held back."""
         self._check_parameters()
         resume, rng = self.warm_start and self.__sklearn_is_fitted__(), generator(self.random_state)
-        source, loss = self._begin(self._labelled(X, y, sample_weight, resume), resume, rng)
+        source = self._begin(self._labelled(X, y, sample_weight, resume), resume, rng)
+        if self.solver == "lbfgs":
+            if X_val is not None:
+                raise InputError('solver="lbfgs" takes no validation rows.')
+            return self._fit_by_lbfgs(source)
         if X_val is not None:
             held: Source | None = Source.of(
                 self._labelled(X_val, y_val, None, True), source.prepare
@@ -49,7 +54,7 @@ class Network(FittedNetwork):
             raise InputError("y_val was given without X_val.")
         else:
             source, held = self._hold_out(source, rng)
-        training = self._training(source, loss, rng, self.max_iter)
+        training = self._training(source, rng, self.max_iter)
         if not self._run(training, held) and self.learning_rate != "cosine":
             self._warn(f"the loss was still falling after max_iter={self.max_iter} epochs.")
         return self._finish(training)
@@ -57,15 +62,16 @@ class Network(FittedNetwork):
     def _continue(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Self:
         """One epoch over these rows, from where the last call left off."""
         self._check_parameters()
-        if self.early_stopping not in ("auto", False) or self.learning_rate == "cosine":
-            raise InputError("partial_fit takes neither early_stopping=True nor a cosine rate.")
+        early = self.early_stopping not in ("auto", False)
+        if early or self.learning_rate == "cosine" or self.solver == "lbfgs":
+            raise InputError("partial_fit takes no early stopping, cosine rate or lbfgs solver.")
         resume, rng = self.__sklearn_is_fitted__(), generator(self.random_state)
         memory = self.memory_ if resume else None
         if resume:  # the same seed would shuffle and drop in the same way every time
             rng = np.random.default_rng([rng.integers(2**62), len(self.loss_curve_)])
         rows = self._labelled(X, y, sample_weight, resume, classes)
-        source, loss = self._begin(rows, resume, rng)
-        training = self._training(source, loss, rng, 1)
+        source = self._begin(rows, resume, rng)
+        training = self._training(source, rng, 1)
         if memory:
             arrays = (*memory[1:], self.parameters_)
             if any(array.shape != self.parameters_.shape for array in arrays):
@@ -76,11 +82,11 @@ class Network(FittedNetwork):
         self.memory_ = (training.taken, *to_host(training.state[:3]))
         return self._finish(training)
 
-    def _begin(self, rows: Rows, resume: bool, rng: np.random.Generator) -> tuple[Source, Loss]:
+    def _begin(self, rows: Rows, resume: bool, rng: np.random.Generator) -> Source:
         """Set the scalings and, unless there is one to go on with, a random network."""
         if (mean := rows.total_weight / rows.count) != 1:
             rows = rows.retarget(lambda y, weight: (y, weight / mean))
-        outputs, loss = self._outputs(rows, resume)
+        outputs, self.out_activation_ = self._outputs(rows, resume)
         sizes = self._sizes(rows.width, outputs)
         if not resume:
             self.sizes_, self.scaling_ = sizes, Scaling.of(rows) if self.scale else None
@@ -92,7 +98,25 @@ class Network(FittedNetwork):
             self.scaling_ = Scaling.of(rows, self.scaling_)
         self.loss_curve_, self.n_iter_, self.memory_ = list(self.loss_curve_), 0, None
         self.validation_curve_ = self.validation_scores_ = self.best_epoch_ = None
-        return Source.of(rows, Preparation(self.scaling_, self.target_scaling_)), loss
+        return Source.of(rows, Preparation(self.scaling_, self.target_scaling_))
+
+    def _fit_by_lbfgs(self, source: Source) -> Self:
+        design = self._design(self.sizes_, self.out_activation_, source.count)
+        # An automatic penalty follows the loss, so it is settled over a few rounds.
+        rounds = 4 if self.alpha == "auto" and self.target_scaling_ else 1
+        with progress.task("Training a network", self.max_iter) as advance:
+            for left in range(min(rounds, self.max_iter), 0, -1):
+                l2 = self._penalty(
+                    design, source.count, assess(design, self.parameters_, source)[0]
+                )
+                most = (self.max_iter - self.n_iter_) // left
+                found = lbfgs(
+                    *(design, source, self.parameters_, l2, self.tol, most),
+                    observe=lambda loss, penalty: advance(1, self._record(loss, penalty, source)),
+                )
+                self.parameters_ = found.x.astype(np.float32)
+        found.warn_if_short(self)
+        return self
 
     def _hold_out(self, source: Source, rng: np.random.Generator) -> tuple[Source, Source | None]:
         automatic = self.early_stopping == "auto"
@@ -110,10 +134,8 @@ class Network(FittedNetwork):
             "or are not in memory. Give X_val and y_val, or set early_stopping=False."
         )
 
-    def _training(
-        self, source: Source, loss: Loss, rng: np.random.Generator, epochs: int
-    ) -> Training:
-        design = self._design(self.sizes_, loss, source.count)
+    def _training(self, source: Source, rng: np.random.Generator, epochs: int) -> Training:
+        design = self._design(self.sizes_, self.out_activation_, source.count)
         steps = steps_for(design, epochs * source.count)
         w, zero = self.parameters_, np.zeros_like(self.parameters_)
         schedule, state = self._schedule(design, source.count), State(w, zero, zero, w)
@@ -170,7 +192,6 @@ class Network(FittedNetwork):
         return f"loss {phrases.number(self.loss_curve_[-1])}"
 
     def _finish(self, training: Training) -> Self:
-        vars(self).pop("_layers", None)
         if training.retreats and self.learning_rate_init != "auto":
             self._warn(
                 f"training diverged at learning_rate_init={self.learning_rate_init}, and went on "

@@ -1,8 +1,6 @@
 """A fitted network: its state, its predictions, and scikit-learn's view of it."""
 
-import math
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +9,7 @@ from thalweg.models.network import ACTIVATIONS, Layer, forward, unflatten
 from thalweg.models.network_inputs import Scaling, features
 from thalweg.models.network_parameters import NetworkParameters
 from thalweg.models.network_source import TILE
-from thalweg.rows import Array, Matrix
+from thalweg.rows import Array, Block
 from thalweg.rows.arrays import as_float
 
 LONG_PREDICTION = 2**24  # rows times weights, from which float32 is worth its rounding
@@ -19,6 +17,7 @@ LONG_PREDICTION = 2**24  # rows times weights, from which float32 is worth its r
 
 class FittedNetwork(NetworkParameters):
     sizes_: tuple[int, ...]  # of the input, the hidden layers and the output
+    out_activation_: str
     parameters_: Array  # every W and then every b, between the scaled inputs and scaled targets
     scaling_: Scaling | None
     target_scaling_: Scaling | None = None
@@ -30,27 +29,24 @@ class FittedNetwork(NetworkParameters):
     n_iter_: int  # epochs in the last call
     t_: int  # rows seen
 
-    @cached_property
-    def _layers(self) -> dict[str, list[Layer]]:
-        w = self.parameters_
-        return {kind: unflatten(w.astype(kind), self.sizes_, np) for kind in ("float32", "float64")}
-
-    def _z(self, X: Matrix, precision: str = "float64") -> Array:
-        """The output layer, before its activation."""
-        layers = [(X.beside(W), X.beside(b)) for W, b in self._layers[precision]]
-        a = features(X, self.scaling_, precision)
-        return as_float(forward(layers, a, ACTIVATIONS[self.activation], X.xp)[0])
-
     def _answer(self, X: Any, finish: Callable[[Array, Any], Array]) -> Array:
-        """`finish(z, xp)` for each row."""
-        rows = self._rows(X)
-        precision = "float32" if rows.count * len(self.parameters_) > LONG_PREDICTION else "float64"
-        tile = min(TILE, math.ceil(2**19 / max(self.sizes_[1:])) + 64)
-        return rows.map(lambda block: finish(self._z(block.X, precision), block.X.xp), tile=tile)
+        """`finish(z, xp)` for each row, where z is the output layer before its activation."""
+        rows, scaling, activation = self._rows(X), self.scaling_, ACTIVATIONS[self.activation]
+        work = max(rows.count, 256) * len(self.parameters_)  # widening the weights takes time too
+        precision = "float32" if work > LONG_PREDICTION else "float64"
+        w, sizes = self.parameters_.astype(precision, copy=False), self.sizes_
+
+        def answer(block: Block) -> Array:
+            X, xp = block.X, block.X.xp
+            layers = unflatten(X.beside(w), sizes, xp)
+            z, _, _ = forward(layers, features(X, scaling, precision), activation, xp)
+            return finish(as_float(z), xp)
+
+        return rows.map(answer, tile=min(TILE, 2**17 // max(sizes[1:]) + 128))
 
     def _in_units(self) -> list[Layer]:
         """The layers with the scalings folded in, so that they go from raw X to raw y."""
-        layers = [(W.copy(), b.copy()) for W, b in self._layers["float64"]]
+        layers = unflatten(self.parameters_.astype(np.float64), self.sizes_, np)
         if self.scaling_:
             W, b = layers[0]
             W *= self.scaling_.gain[:, None]

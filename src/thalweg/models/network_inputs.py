@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from thalweg.rows import Array, Block, Coded, Dense, Matrix, Rows, Sparse
-from thalweg.rows.arrays import take_rows
+from thalweg.rows.arrays import beside, take_rows
 from thalweg.rows.moments import moments
 from thalweg.rows.sparse import csr_view
 
@@ -115,6 +115,9 @@ class Examples:
 
     def __len__(self) -> int:
         return self.y.shape[0]
+
+    def beside(self, array: Array) -> Array:
+        return beside(self.y, array)
 
     def each(self, take: Callable[[Any], Any], xp: Any = np) -> "Examples":
         """These examples with `take` applied to each of their arrays."""

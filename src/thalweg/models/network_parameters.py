@@ -13,7 +13,6 @@ from thalweg.models.network_steps import Design
 from thalweg.models.network_training import Schedule
 from thalweg.models.parameters import check_choice, check_number
 from thalweg.optimize import updates
-from thalweg.optimize.losses import SQUARED, Loss
 
 BATCH = 200
 MOST_WEIGHTS = 2**28  # training keeps about a dozen float32 numbers for each
@@ -51,7 +50,7 @@ class NetworkParameters(Estimator):
 
     def _check_parameters(self) -> None:
         check_choice("activation", self.activation, ACTIVATIONS)
-        check_choice("solver", self.solver, ("adam", "sgd"))
+        check_choice("solver", self.solver, ("adam", "sgd", "lbfgs"))
         schedules = ("constant", "cosine", "adaptive", "invscaling")
         check_choice("learning_rate", self.learning_rate, schedules)
         check_choice("early_stopping", self.early_stopping, ("auto", True, False))
@@ -70,6 +69,9 @@ class NetworkParameters(Estimator):
             check_number("batch_size", self.batch_size, at_least=1, whole=True)
         if self.learning_rate_init != "auto":
             check_number("learning_rate_init", self.learning_rate_init, above=0)
+        stochastic = self.dropout or self.weight_decay or self.early_stopping not in ("auto", False)
+        if self.solver == "lbfgs" and stochastic:
+            raise InputError('solver="lbfgs" takes no dropout, weight_decay or early_stopping.')
 
     def _sizes(self, inputs: int, outputs: int) -> tuple[int, ...]:
         hidden = np.ravel(self.hidden_layer_sizes).tolist()
@@ -83,8 +85,10 @@ class NetworkParameters(Estimator):
             )
         return sizes
 
-    def _design(self, sizes: tuple[int, ...], loss: Loss, count: int) -> Design:
-        if isinstance(self.batch_size, str):  # even batches, with no stub at the end
+    def _design(self, sizes: tuple[int, ...], output: str, count: int) -> Design:
+        if self.solver == "lbfgs":
+            batch = count
+        elif isinstance(self.batch_size, str):  # even batches, with no stub at the end
             batch = math.ceil(count / math.ceil(count / BATCH))
         else:
             batch = min(int(self.batch_size), count)
@@ -92,7 +96,7 @@ class NetworkParameters(Estimator):
         return Design(
             sizes,
             ACTIVATIONS[self.activation],
-            loss,
+            output,
             updates.adam if self.solver == "adam" else rule,
             batch,
             dropout=float(self.dropout),
@@ -127,5 +131,5 @@ class NetworkParameters(Estimator):
         # A Gaussian prior on W: it counts for less as rows are added, and for more the noisier the
         # target. A few columns leave little room to overfit, and a curve through them needs large
         # weights. The constants were chosen on held-out rows of a dozen tables.
-        noise = min(2 * loss / design.sizes[-1], 1) if design.loss is SQUARED else 0.05
+        noise = min(2 * loss / design.sizes[-1], 1) if design.output == "identity" else 0.05
         return noise * min(0.3 * design.sizes[0] ** 2, 40) / max(count, 100)

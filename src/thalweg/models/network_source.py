@@ -3,18 +3,19 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from thalweg.errors import InputError
-from thalweg.models.network import forward, total, unflatten
+from thalweg.models.network import LOSSES, forward, total, unflatten
 from thalweg.models.network_inputs import Examples, Preparation, features
 from thalweg.models.network_steps import Design
-from thalweg.optimize.losses import CROSS_ENTROPY, SQUARED
 from thalweg.rows import Array, Block, Dense, Rows
-from thalweg.rows.arrays import beside, namespace, to_host
+from thalweg.rows.arrays import namespace, to_host
 from thalweg.rows.base import add, tile_rows
+from thalweg.rows.threads import in_order
 
 MOST_HELD = 2**28  # entries of X; a float32 copy of more would pass 1 GB
 TILE = 1024  # rows whose activations fit the cache
@@ -85,10 +86,12 @@ class Source:
         if self.examples is None:
             prepare = self.prepare
             return self.rows.fold(lambda block: statistic(prepare(block)), tile=TILE)
-        found = statistic(self.examples[self.index[:TILE]])
-        for start in range(TILE, self.count, TILE):
-            found = add(found, statistic(self.examples[self.index[start : start + TILE]]))
-        return found
+        examples, index = self.examples, self.index
+
+        def of_tile(start: int) -> Any:
+            return statistic(examples[index[start : start + TILE]])
+
+        return reduce(add, in_order(of_tile, range(0, self.count, TILE)))
 
 
 def assess(design: Design, parameters: Array, source: Source) -> tuple[float, float]:
@@ -96,24 +99,24 @@ def assess(design: Design, parameters: Array, source: Source) -> tuple[float, fl
 
     def sums(some: Examples) -> tuple[Array, ...]:
         xp, y, weight = namespace(some.y), some.y, some.weight
-        layers = unflatten(beside(y, parameters), design.sizes, xp)
+        layers = unflatten(some.beside(parameters), design.sizes, xp)
         z, _, _ = forward(layers, some.X, design.activation, xp)
-        Y = design.targets(y, beside(y, np.arange(z.shape[1], dtype=np.float32)), xp)
-        if design.loss is SQUARED:
+        Y = design.targets(y, some.beside(design.classes), xp)
+        if design.output == "identity":
             terms = [(z - y) ** 2, y, y**2]
-        elif design.loss is CROSS_ENTROPY:
+        elif design.output == "softmax":
             terms = [xp.astype(xp.argmax(z, axis=1, keepdims=True), y.dtype) == y]
         else:
             terms = [xp.all((z > 0) == (y > 0), axis=1, keepdims=True)]
         weighted = (xp.sum(weight * xp.astype(t, xp.float64), axis=0) for t in [*terms, weight > 0])
-        cost = float(total(design.loss.value(z, Y, xp), weight, xp))
+        cost = float(total(LOSSES[design.output].value(z, Y, xp), weight, xp))
         return cost, *map(to_host, weighted)
 
     cost, *terms, weight = source.fold(sums)
     if not weight[0]:
         raise InputError("The validation rows all have a weight of zero.")
     means = [term / weight for term in terms]
-    if design.loss is SQUARED:
+    if design.output == "identity":
         variance = means[2] - means[1] ** 2
         means[0] = 1 - means[0] / np.where(variance > 0, variance, 1)
     return cost / float(weight[0]), float(means[0].mean())

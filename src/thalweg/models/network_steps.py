@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from thalweg.models.network import Activation, backpropagate, unflatten, weight_count
+from thalweg.models.network import LOSSES, Activation, backpropagate, unflatten, weight_count
 from thalweg.models.network_inputs import Examples
-from thalweg.optimize.losses import CROSS_ENTROPY, Loss
 from thalweg.optimize.updates import Constants, Rule, blend, shrink
 from thalweg.rows import Array
-from thalweg.rows.arrays import beside, namespace
+from thalweg.rows.arrays import namespace
 from thalweg.rows.threads import check_interrupt
 
 WORTH_COMPILING = 0.1  # seconds that NumPy would take
@@ -32,10 +32,19 @@ class Design:
 
     sizes: tuple[int, ...]  # of the input, the hidden layers and the output
     activation: Activation
-    loss: Loss
+    output: str  # its activation
     rule: Rule
     batch: int
     dropout: float
+
+    @cached_property
+    def classes(self) -> Array:
+        return np.arange(self.sizes[-1], dtype=np.float32)
+
+    @cached_property
+    def is_W(self) -> Array:
+        """1 for each parameter that is a weight, and 0 for a bias."""
+        return np.repeat(np.float32([1, 0]), [weight_count(self.sizes), sum(self.sizes[1:])])
 
     @property
     def work(self) -> int:
@@ -44,14 +53,14 @@ class Design:
 
     def targets(self, y: Array, classes: Array, xp: Any) -> Array:
         """What the outputs are compared with. `classes` is 0, 1, …, one number an output."""
-        return xp.astype(y == classes, y.dtype) if self.loss is CROSS_ENTROPY else y
+        return xp.astype(y == classes, y.dtype) if self.output == "softmax" else y
 
     def gradient(
         self, w: Array, batch: Examples, classes: Array, masks: Sequence[Array], xp: Any
     ) -> tuple[Array, list[Array]]:
         layers, Y = unflatten(w, self.sizes, xp), self.targets(batch.y, classes, xp)
-        weight = batch.weight * (1 / self.batch)
-        return backpropagate(layers, batch.X, Y, weight, self.activation, self.loss, xp, masks)
+        weight, loss = batch.weight * (1 / self.batch), LOSSES[self.output]
+        return backpropagate(layers, batch.X, Y, weight, self.activation, loss, xp, masks)
 
 
 @dataclass
@@ -66,18 +75,19 @@ class Steps:
         `schedule` has a row for each batch: its `Constants`, l2, decay, and share in the average.
         """
         design, xp = self.design, namespace(examples.y)
-        w, m, v, average = (beside(examples.y, array) for array in state)
-        classes = beside(w, np.arange(design.sizes[-1], dtype=np.float32))
-        is_W = beside(w, (np.arange(w.shape[0]) < weight_count(design.sizes)).astype(np.float32))
+        arrays = *state, design.classes, design.is_W
+        w, m, v, average, classes, is_W = arrays if xp is np else map(examples.beside, arrays)
         rng, cost = np.random.default_rng(seed) if design.dropout else None, 0.0
 
         for step, (*numbers, l2, decay, share) in enumerate(schedule.tolist()):
             check_interrupt()
-            batch, h = examples[order[step * design.batch :][: design.batch]], Constants(*numbers)
-            masks = [beside(w, mask) for mask in self._masks(len(batch), rng)] if rng else []
+            rows, h = order[step * design.batch :][: design.batch], Constants(*numbers)
+            batch = examples if len(rows) == len(examples) else examples[rows]
+            masks = [examples.beside(mask) for mask in self._masks(len(batch), rng)] if rng else []
             J, parts = design.gradient(w, batch, classes, masks, xp)
-            g = xp.concat([xp.reshape(part, (-1,)) for part in parts])
-            w, g = shrink(w, g, h.alpha, l2 * is_W, decay * is_W)  # biases go free
+            w, g = shrink(
+                w, xp.concat(parts, axis=None), h.alpha, l2 * is_W, decay * is_W
+            )  # biases go free
             w, m, v = design.rule(w, g, m, v, h, xp)
             average, cost = blend(average, w, share), cost + J
         return State(w, m, v, average), float(cost)

@@ -1,8 +1,9 @@
-"""Epoch after epoch: the rate schedule, recovery from divergence, and when to stop."""
+"""Epoch after epoch: the rate schedule, recovery from divergence, and plateaus."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,7 @@ from thalweg.optimize.updates import constants
 from thalweg.rows import Array
 
 WARM_UP = 0.05  # the share of a cosine schedule in which the rate climbs
-AVERAGE_EVERY = 4  # steps
-BLOW_UP = 10  # an epoch has diverged if it multiplies the loss by this
+BLOW_UP = 10  # an epoch has diverged if it multiplies the starting loss by this
 MOST_RETREATS = 20  # each divides the rate by 4
 
 
@@ -35,25 +35,31 @@ class Schedule:
     averaging: float
     l2: float  # the cost includes l2·ΣW² / 2
     decay: float
+    # The rows from step `first` on, for a rate of 1. Small fits would spend much time making each.
+    first: int = field(default=0, init=False)
+    ahead: Array = field(default=(), init=False)
 
     def __call__(self, taken: int, count: int) -> Array:
-        t = np.arange(taken + 1.0, taken + count + 1)
-        rate: Any = self.rate
-        if self.kind == "invscaling":
-            rate = rate / t**self.power
+        """A row for each of the next `count` steps, as `Steps` takes them."""
+        if not self.first <= taken <= self.first + len(self.ahead) - count:
+            t = np.arange(max(count, min(self.steps, 256))) + (taken + 1.0)
+            self.first, self.ahead = taken, self._rows(t)
+        table = self.ahead[taken - self.first :][:count].copy()
+        table[:, 0] *= self.rate
+        table[:, -3:-1] = self.l2, self.decay
+        return table
+
+    def _rows(self, t: Array) -> Array:
+        rate = t ** -(self.power if self.kind == "invscaling" else 0)
         if self.kind == "cosine":
-            done = np.minimum((t - 0.5) / self.steps, 1)
-            rate = rate * np.minimum(done / WARM_UP, 1) * (1 + np.cos(np.pi * done)) / 2
+            done = (t - 0.5) / self.steps
+            rate = np.minimum(done / WARM_UP, 1) * (1 + np.cos(np.pi * done)) / 2
         # The average reaches back a tenth of the way at most, so that it forgets the start.
         kept = np.minimum(self.averaging, 1 - 10 / (t + 9))
-        # Neighbouring steps are much alike, so only the last of each few joins it, for them all.
-        share, firsts = np.zeros(count), np.arange(0, count, AVERAGE_EVERY)
-        share[np.append(firsts[1:], count) - 1] = 1 - np.multiply.reduceat(kept, firsts)
-        table = np.empty((count, 11), np.float32)
-        columns = (*constants(rate, t, *self.betas, self.epsilon), self.l2, self.decay, share)  # type: ignore[arg-type]
-        for j, column in enumerate(columns):
-            table[:, j] = column
-        return table
+        # Once it is a long one, every fourth step can stand for its neighbours.
+        share = np.where(kept > 0.97, (t % 4 == 0) * (1 - kept**4), 1 - kept)
+        h = constants(rate, t, *self.betas, self.epsilon)
+        return np.stack(np.broadcast_arrays(*h, 0, 0, share), axis=1, dtype=np.float32)
 
 
 @dataclass
@@ -67,36 +73,51 @@ class Training:
     rng: np.random.Generator
     shuffle: bool
     next_l2: Callable[[float], float]  # given the last epoch's loss
-    retreats: int = field(default=0, init=False)
+
+    def __post_init__(self) -> None:
+        self.retreats, self.start = 0, self.state.w
+        self.trusted = self.state  # the last state that a whole sound epoch has followed
 
     def epoch(self) -> tuple[float, float]:
-        """Visit every row; return the mean loss and the penalty. If they blow up, retry more slowly."""
-        design, weights = self.design, weight_count(self.design.sizes)
-        # Scaled targets and log losses start near 1. Dropout adds noise of its own.
-        allowance = BLOW_UP / (1 - design.dropout) ** (len(design.sizes) - 2)
-        while True:
-            with np.errstate(all="ignore"):
+        """Visit every row; return the mean loss and the penalty. Retry slower if they blow up."""
+        with np.errstate(all="ignore"):
+            state, taken, loss = self._attempt()
+            while self._blew_up(state.w, loss):
+                self._retreat()
                 state, taken, loss = self._attempt()
-                W, b = state.w[:weights], state.w[weights:]
-                penalty = self.schedule.l2 * float(W @ W) / 2
-                sound = math.isfinite(loss + penalty + float(b @ b))
-                if sound and loss > allowance:
-                    sound = loss < allowance * assess(design, self.state.w, self.source)[0]
-            if sound:
-                self.state, self.taken, self.schedule.l2 = state, taken, self.next_l2(loss)
-                return loss, penalty
-            if self.retreats == MOST_RETREATS:
-                raise InputError(
-                    "Training diverged even at a learning rate of "
-                    f"{phrases.number(self.schedule.rate)}: the loss overflows. Leave scale=True, "
-                    "and lower learning_rate_init, alpha or weight_decay."
-                )
-            self.retreats += 1
-            self.schedule.rate /= 4
+        W = state.w[: weight_count(self.design.sizes)]
+        penalty, self.schedule.l2 = self.schedule.l2 * float(W @ W) / 2, self.next_l2(loss)
+        self.trusted, self.state, self.taken = self.state, state, taken
+        return loss, penalty
+
+    def _blew_up(self, w: Array, loss: float) -> bool:
+        design, size, before = self.design, float(w @ w), self.state.w
+        if not math.isfinite(loss + size):
+            return True
+        # An epoch's loss does not show what its last step did, but a wild step shows in w.
+        if size > 4 * float(before @ before):
+            loss = max(assess(design, w, self.source)[0], loss)
+        # Scaled targets and log losses start near 1. Dropout adds noise of its own.
+        allowed = BLOW_UP / (1 - design.dropout) ** (len(design.sizes) - 2)
+        return not (loss < allowed or loss < allowed * self._starting_loss)
+
+    @cached_property
+    def _starting_loss(self) -> float:
+        return assess(self.design, self.start, self.source)[0]
+
+    def _retreat(self) -> None:
+        if self.retreats == MOST_RETREATS:
+            raise InputError(
+                f"Training diverged even at a learning rate of {phrases.number(self.schedule.rate)}"
+                ". Leave scale=True, and lower learning_rate_init, alpha or weight_decay."
+            )
+        self.retreats += 1
+        self.schedule.rate /= 4
+        self.state = self.trusted._replace(m=0 * self.trusted.m)
 
     def _attempt(self) -> tuple[State, int, float]:
         steps, schedule, batch = self.steps, self.schedule, self.design.batch
-        seed = int(self.rng.integers(2**62))
+        seed = int(self.rng.integers(2**62)) if self.design.dropout else 0
 
         def step(carried: Any, examples: Examples, order: Array) -> tuple[State, int, float]:
             state, taken, cost = carried
@@ -104,7 +125,7 @@ class Training:
             state, more = steps(state, examples, order, table, seed + taken)
             return state, taken + len(table), cost + more
 
-        shuffle = self.rng if self.shuffle else None
+        shuffle = self.rng if self.shuffle and self.source.count > batch else None
         state, taken, cost = self.source.scan(step, (self.state, self.taken, 0.0), batch, shuffle)
         return state, taken, cost * batch / self.source.count
 

@@ -23,9 +23,9 @@ class Constants(NamedTuple):
 
 
 def constants(
-    alpha: float, t: int, beta1: float = 0.9, beta2: float = 0.999, epsilon: float = 1e-8
+    alpha: Array, t: Array, beta1: float = 0.9, beta2: float = 0.999, epsilon: float = 1e-8
 ) -> Constants:
-    """The constants of step t, counting from 1."""
+    """The constants of step t, counting from 1; or of an array of steps."""
     unbias1, unbias2 = 1 / (1 - beta1**t), 1 / (1 - beta2**t)
     return Constants(alpha, beta1, 1 - beta1, beta2, 1 - beta2, unbias1, unbias2, epsilon)
 
