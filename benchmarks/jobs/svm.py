@@ -11,7 +11,7 @@ from benchmarks import data
 from benchmarks.harness import Race, job
 
 LEVEL = 1e-5  # objectives that both stop at tol = 1e-3 differ by about this share
-FEW_ROWS = 5000  # above this, plain scikit-learn is several times slower than its extension
+FEW_ENTRIES = 100_000  # with more, plain scikit-learn is several times slower than its extension
 
 
 def dense(array):
@@ -21,7 +21,7 @@ def dense(array):
 def dual_objective(model, X, y):
     """½βᵀKβ − targetᵀβ + ε‖β‖₁, summed over the machines."""
     beta, support = dense(model.dual_coef_), model.support_
-    if hasattr(model, "epsilon"):
+    if not hasattr(model, "classes_"):
         machines = [(support, beta[0])]
         total = model.epsilon * np.abs(beta).sum() - beta[0] @ y[support]
     else:
@@ -45,7 +45,7 @@ def fits(name, X, y, **parameters):
     """Each library's fit, by name. γ is given, since the libraries choose it differently."""
     parameters.setdefault("gamma", 1 / dense(X[:1000]).var(axis=0).sum())
     libraries = {"thalweg": thalweg, "scikit-learn-intelex": sklearnex.svm}
-    if len(y) <= FEW_ROWS or sparse.issparse(X):
+    if X.size <= FEW_ENTRIES:
         libraries["scikit-learn"] = svm
     return {
         who: lambda library=library: getattr(library, name)(**parameters).fit(X, y)

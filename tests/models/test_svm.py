@@ -189,7 +189,7 @@ def test_scale_is_the_weighted_variance_of_the_columns():
     X, y = problem(50, 3)
     weight = np.arange(50)
     variance = np.cov(X.T, aweights=weight, ddof=0).trace()
-    assert SVC().fit(X + [0, 1e6, 0], y, weight).gamma_ == pytest.approx(1 / variance)
+    assert SVC().fit(X + np.array([0, 1e6, 0]), y, weight).gamma_ == pytest.approx(1 / variance)
 
 
 @pytest.mark.parametrize(("unit", "offset"), [(1e-6, 0), (1, 1.7e9)])

@@ -70,14 +70,14 @@ def fill(rows: Any, panels: Any, degree: int, room: Any, begun: bool, K: Any) ->
 def add_sums(rows: Any, panels: Any, degree: int, room: Any, weights: Any, sums: Any) -> None:
     """sums[b] += weightsᵀ·K for the points of each panel b, with K never stored."""
     some = np.empty((weights.shape[1], TILE_ROWS))
+    always = len(rows) > 0  # for a literal True, `product` would be compiled anew
     for first in range(0, len(rows), TILE_ROWS):
         strip = rows[first : first + TILE_ROWS]
         for i in range(len(strip)):
             for c in range(len(some)):
                 some[c, i] = weights[first + i, c]
         for b in range(len(panels)):
-            tile = _tile(strip, panels[b], degree, room, np.bool_(False))
-            product(some, tile, sums[b], np.bool_(True))  # a literal would be compiled for anew
+            product(some, _tile(strip, panels[b], degree, room, not always), sums[b], always)
 
 
 @kernel

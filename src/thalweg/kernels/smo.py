@@ -137,14 +137,14 @@ def newton_steps(
 
         response[:] = 0.0
         add_rows(K, free, move, response)
-        descent, curvature, room, first = 0.0, 0.0, np.inf, 0
+        descent, curvature, room, first = 0.0, 0.0, np.inf, np.intp(0)
         for a, i in enumerate(free):
             descent += slope[a] * move[a]
             curvature += response[i] * move[a]
             floor, ceiling = _stops(beta[i], lower[i], upper[i], epsilon)
             stop[a] = ceiling if move[a] > 0 else floor
             if move[a] and (stop[a] - beta[i]) / move[a] < room:
-                room, first = (stop[a] - beta[i]) / move[a], a
+                room, first = (stop[a] - beta[i]) / move[a], np.intp(a)
         if not descent > 0:
             return
         step = min(descent / max(curvature, FLATTEST), room)
@@ -234,7 +234,7 @@ def _solve(R: Any, x: Any) -> None:
 
 
 @kernel
-def _pin(R: Any, k: int) -> None:
+def _pin(R: Any, k: Any) -> None:
     """Give variable k infinite curvature, and rotate its row of R into the rows below."""
     R[k, k] = np.inf
     for a in range(k):

@@ -17,7 +17,7 @@ EDGE = 1e-6  # by which a winner's probability leads, where its rivals' had to g
 @cache
 def pairs(classes: int) -> tuple[Array, Array]:
     """The first and the second class of each contest."""
-    return np.triu_indices(classes, 1)  # type: ignore[return-value]
+    return np.triu_indices(classes, 1)
 
 
 def draw(y: Array, members: list[Array]) -> tuple[list[Array], list[Array]]:

@@ -156,7 +156,8 @@ class Packed:
         """Call `work` on parts of range(count). No value depends on the cut."""
         size = len(self) * len(other) * self.cost
         if size < 2 * SHARED:
-            return work(slice(0, count))
+            work(slice(0, count))
+            return
         other._prepare()
         step = -(-count // (min(thread_count(), size // SHARED) * (1 + size // UNBROKEN)))
         side_by_side(work, [slice(first, first + step) for first in range(0, count, step)])

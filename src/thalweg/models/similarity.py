@@ -58,7 +58,10 @@ class Kernel(NamedTuple):
         """The rows X. The linear kernel too is taken about a typical row, which moves only b."""
         if self.name == "poly":
             origin = np.zeros(X.shape[1])
-        return Mapped(self, X, typical_row(X) if origin is None else origin)
+        origin = typical_row(X) if origin is None else origin
+        if not isinstance(X, Dense) and X.shape[0] * X.shape[1] <= COMPILED:
+            X = Dense(X.to_dense())  # so few entries take less time than SciPy's checks
+        return Mapped(self, X, origin)
 
     def of_products(self, products: Array) -> Array:
         if self.name == "linear":
@@ -113,9 +116,9 @@ class Mapped:
         xp = other.X.xp
         if self.kernel.name == "linear" and not groups:
             return other._centred @ self._centred.tdot(self.X.beside(weights))
-        if xp is np and len(self) * len(other) >= COMPILED and len(other) >= 8:
-            if (packed := self.packed) is not None:
-                return packed.sums(packed.packing(other.X), weights, groups)
+        many = len(self) * len(other) >= COMPILED and len(other) >= 8
+        if many and xp is np and self.packed is not None:
+            return self.packed.sums(self.packed.packing(other.X), weights, groups)
         there, groups = other.X.beside(weights), groups or [slice(0, len(self))]
 
         def grouped(X: Matrix) -> Array:
