@@ -111,6 +111,7 @@ def test_small_and_compiled_sums_agree_with_scikit_learn(shape, store):
         ours = getattr(thalweg, name)(**parameters).fit(store(X), y, weight)
         theirs = getattr(naive_bayes, name)(**parameters).fit(X, y, weight)
         scores = ours.predict_joint_log_proba(store(X))
+        assert_array_equal(ours.predict(store(X)), scores.argmax(axis=1))
         assert_allclose(scores[:50], theirs.predict_joint_log_proba(X[:50]), rtol=1e-11)
 
 

@@ -90,7 +90,7 @@ class Regressor(Estimator):
     """Predicts a quantity. A subclass gives `fit` and `_predict`."""
 
     _kind = "regressor"
-    _target = "number"
+    _target: ClassVar[Target | None] = "number"
 
     def _predict(self, X: Matrix) -> Array:
         raise NotImplementedError

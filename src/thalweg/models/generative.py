@@ -91,10 +91,15 @@ class NaiveBayes(Classifier):
         return scores
 
     def _predict(self, X: Matrix) -> Array:
-        if len(self.classes_) != 2:
+        if X.shape[0] < 256 or not 1 < len(self.classes_) <= FEW_CLASSES:
             return super()._predict(X)
-        scores = self._scores(X)
-        return self._labels(X.xp.astype(scores[:, 1] > scores[:, 0], X.xp.int64))
+        # The argmax, a class at a time, for the same reason.
+        scores, xp = self._scores(X), X.xp
+        best, index = scores[:, 0], X.beside(np.zeros(X.shape[0], np.int8))
+        for c in range(1, scores.shape[1]):
+            index = xp.maximum(index, c * xp.astype(scores[:, c] > best, xp.int8))
+            best = xp.maximum(best, scores[:, c])
+        return self._labels(xp.astype(index, xp.int64))
 
     def predict_joint_log_proba(self, X: Any) -> Array:
         """(n, classes): log P(x, class)."""

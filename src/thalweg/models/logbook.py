@@ -84,7 +84,11 @@ class Logbook:
             refuse(_blank(log[role]), role)
             words, which = np.unique(_plain(log[role]), return_inverse=True)
             answers = [_ANSWERS.get(str(word).lower().removesuffix(".0")) for word in words]
-            refuse(np.equal(answers, None)[which], role, "is neither true nor false, nor 1 or 0")
+            refuse(
+                np.array([answer is None for answer in answers])[which],
+                role,
+                "is neither true nor false, nor 1 or 0",
+            )
             return np.array(answers)[which]
 
         cut = flag("truncated")

@@ -16,9 +16,10 @@ from thalweg.models.base import Regressor, estimator, fitting
 from thalweg.models.parameters import check_choice, check_number
 from thalweg.optimize.interior import quantile_fit
 from thalweg.optimize.solution import Solution
-from thalweg.rows import Array, Block, Dense, Matrix, Rows, Sparse
+from thalweg.rows import Array, Block, Dense, Matrix, Rows
 from thalweg.rows.arrays import as_float, to_host
 from thalweg.rows.moments import moments
+from thalweg.rows.stacking import stacked, weighty, with_column
 
 SOLVERS = ("highs", "highs-ds", "highs-ipm", "interior-point", "revised simplex")
 ACCURACY = 1e-13  # of the loss, as a share of a typical |y − median|
@@ -62,7 +63,7 @@ class QuantileRegressor(Regressor):
         size = max(int((BAND * n * d**0.5) ** (2 / 3)), 2000)
         share = 2 * BAND * (tau * (1 - tau) * d / size) ** 0.5 + 2 * d / size
         if n > 4 * size and share < 0.4 and (sample := rows.sample(size)).weights().any():
-            pilot = self._solve(_on_host(sample), SAMPLE_ACCURACY).x
+            pilot = self._solve(weighty(sample), SAMPLE_ACCURACY).x
             spread = moments(rows, diagonal=True)
             ruler = _Band(pilot, spread.origin, spread.scale**-2, 0.0)
             distances = abs(ruler.distance(sample))
@@ -71,7 +72,7 @@ class QuantileRegressor(Regressor):
                 if solution := self._search_band(rows, band, most_strays=int(share * n / 2)):
                     return solution
                 share *= 2
-        return self._solve(rows.fold(_on_host))
+        return self._solve(rows.fold(weighty))
 
     def _search_band(self, rows: Rows, band: "_Band", most_strays: int) -> Solution | None:
         """The optimum, unless so many rows change sides that the band is clearly too narrow."""
@@ -91,16 +92,15 @@ class QuantileRegressor(Regressor):
 
     def _solve(self, blocks: list[Block], accuracy: float = ACCURACY) -> Solution:
         """The optimum (w, b) for rows on the host."""
-        X = _stacked([block.X for block in blocks])
-        y = np.concatenate([block.y for block in blocks])
-        p = np.concatenate([block.weights() for block in blocks])
+        whole = stacked(blocks)
+        X, y, p = whole.X, whole.y, whole.weight
         (n, d), ones = X.shape, float(self.fit_intercept)
         p, typical = p / p.sum(), slice(None, None, n // 256 + 1)
         origin, level = ones * _centre(X, p), ones * float(np.median(y[typical]))
         y = y - level
         # Not the mean: a gross error in y is just what this loss is chosen to ignore.
         unit = float(np.median(abs(y[y != 0]))) if y.any() else 1.0
-        Z = _with_column(X.minus(origin), np.full((n, 1), ones))
+        Z = with_column(X.minus(origin), np.full(n, ones)).values
         l1 = np.append(np.full(d, float(self.alpha)), 0)
         solution = quantile_fit(Z, y / unit, p, self.quantile, l1, accuracy)
         w, b = unit * solution.x[:-1], unit * solution.x[-1]
@@ -143,25 +143,11 @@ class _Band:
         member = block.weighted(as_float(xp.stack([side > 0, side < 0], axis=1)))
         ends = xp.stack([block.y, xp.ones_like(block.y)])
         sums = xp.concat([block.X.minus(self.origin).tdot(member), ends @ member])
-        return _on_host(block[np.flatnonzero(to_host(side == 0))]), sums
+        return weighty(block[np.flatnonzero(to_host(side == 0))]), sums
 
 
 def _residual(block: Block, line: Array) -> Array:
     return block.y - block.X.affine(line[:-1], line[-1])
-
-
-def _on_host(block: Block) -> list[Block]:
-    """The rows that have weight."""
-    block = block.to_host()
-    return [block if block.weight is None else block[np.flatnonzero(block.weight)]]
-
-
-def _stacked(parts: list[Matrix]) -> Matrix:
-    if all(isinstance(part, Dense) for part in parts):
-        return Dense(np.concatenate([part.to_dense() for part in parts]))
-    from scipy.sparse import vstack
-
-    return Sparse(vstack([part.to_csr() for part in parts], format="csr"))
 
 
 def _centre(X: Matrix, p: Array) -> Array:
@@ -169,11 +155,3 @@ def _centre(X: Matrix, p: Array) -> Array:
     median = X[:: X.shape[0] // 64 + 1].median()
     mean = median + X.minus(median).tdot(p)
     return mean if isinstance(X, Dense) or X.shape[1] <= 64 else np.where(median, mean, 0)
-
-
-def _with_column(X: Matrix, column: Array) -> Array:
-    if isinstance(X, Dense):
-        return np.hstack([X.values, column])
-    from scipy.sparse import hstack
-
-    return hstack([X.to_csr(), Dense(column).to_csr()], format="csr")

@@ -151,7 +151,7 @@ def _working_set(w: Array, violation: Array, varies: Array) -> tuple[Array, bool
     if len(w) <= FIRST_WORKING_SET:
         return varies.nonzero()[0], True
     keenness = np.where(w, np.inf, np.where(varies, violation, -np.inf))
-    used, wanted = np.count_nonzero(w), np.count_nonzero(keenness > 0)
+    used, wanted = int(np.count_nonzero(w)), int(np.count_nonzero(keenness > 0))
     # Some room is left for columns that are about to violate, since each new set costs a pass.
     count = min(max(2 * used, FIRST_WORKING_SET), wanted + wanted // 8 + 32, int(varies.sum()))
     return np.sort(np.argpartition(keenness, -count)[-count:]), count >= wanted

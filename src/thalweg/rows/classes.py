@@ -47,9 +47,9 @@ def class_moments(block: Block, k: int, origin: Array) -> tuple[Array, Array, Ar
     """
     X, total = block.X, class_totals(block, k)
     if isinstance(X, Dense):
-        order = np.arange(len(block)) if block.weight is None else to_host(block.weight).argsort()
+        order = slice(None) if block.weight is None else to_host(block.weight).argsort()
         heaviest = np.zeros(k, np.intp)
-        heaviest[to_host(block.y)[order]] = order  # the last one written stays
+        heaviest[to_host(block.y)[order]] = np.arange(len(block))[order]  # the last written stays
         origin = to_host(as_float(take_rows(X.values, heaviest)))
         sums, squares = _sums_about(block, np.ascontiguousarray(origin))
     else:
@@ -73,5 +73,8 @@ def _sums_about(block: Block, anchor: Array) -> tuple[Array, Array]:
 
         return dense_sums(X.values, block.y, block.weights(), anchor)
     member = block.weighted(one_hot(block.y, len(anchor))).T
-    gap = X.minus(X.xp.take(X.beside(anchor), block.y, axis=0)).values
-    return to_host((member @ gap, member @ gap**2))
+    gap = X.xp.take(X.beside(anchor), block.y, axis=0)
+    gap -= as_float(X.values)  # in place, since fresh memory costs more than the arithmetic
+    sums = -(member @ gap)
+    gap *= gap
+    return to_host((sums, member @ gap))

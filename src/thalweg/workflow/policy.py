@@ -90,7 +90,7 @@ class Policy(TableModel):
 
     def doubts(self) -> list[str]:
         visits, doubts = self.learner.visits_, []
-        if untried := np.count_nonzero(visits.any(axis=1) & ~visits.all(axis=1)):
+        if untried := int(np.sum(visits.any(axis=1) & ~visits.all(axis=1))):
             doubts.append(
                 f"In {count(untried, 'state')}, some action was never tried. There the policy "
                 "chooses among those that were."
