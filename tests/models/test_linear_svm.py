@@ -98,9 +98,9 @@ def test_the_optimum_is_reached_in_any_units(seed, power, loss):
     [
         (20_000, 6, 1, 1),  # through a sample, and a band about the margin
         (6_000, 20, 0.3, 1),
-        (100, 700, 1, 1),  # by the dual
-        (150, 5_000, 0.05, 1),
-        (100, 700, 1, 1e4),  # where the dual stalls
+        (60, 700, 1, 1),  # by the dual
+        (60, 5_000, 0.12, 1),
+        (60, 700, 1, 1e4),  # where the dual stalls
     ],
 )
 def test_every_shape_reaches_the_optimum(n, d, density, stretch, loss):

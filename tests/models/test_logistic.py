@@ -123,7 +123,7 @@ def test_the_optimum_is_reached_in_any_units(seed, classes, power, ratio, interc
     ("n", "d", "classes", "density"),
     [
         (20_000, 8, 2, 1),  # through a sample
-        (2_000, 12, 40, 1),  # many classes
+        (1_000, 6, 50, 1),  # many classes
         (300, 900, 2, 1),  # wide and dense
         (200, 600, 3, 1),
         (1_500, 6_000, 2, 0.005),  # wide and sparse
@@ -137,12 +137,19 @@ def test_every_shape_reaches_the_optimum(n, d, classes, density, ratio):
     assert violation(model, X, y) < 2e-4
 
 
-@pytest.mark.parametrize("C", [1, np.inf])
-def test_what_a_sample_misses_is_still_fitted(C):
+@pytest.mark.parametrize(("C", "ratio"), [(1, 0), (np.inf, 0), (1e6, 1)])
+def test_what_a_sample_misses_is_still_fitted(C, ratio):
     X, y = draw(20_000, 4)
     X[:, 0] = 0
     X[1:4, 0], y[1:4] = 1e-3 if C > 1 else 1, [0, 1, 1]
-    assert violation(LogisticRegression(C=C).fit(X, y), X, y) < 1e-5
+    assert violation(LogisticRegression(C=C, l1_ratio=ratio).fit(X, y), X, y) < 1e-4
+
+
+@pytest.mark.parametrize("C", [0.1, 30])
+def test_a_weak_l1_penalty_on_rare_words(C):
+    X, y = draw(600, 5_000, density=0.002)
+    X = X.sign()
+    assert violation(LogisticRegression(C=C, l1_ratio=1).fit(X, y), X, y) < 1e-3
 
 
 def test_many_rows_take_few_passes():

@@ -7,29 +7,16 @@ from which the origin is yet to be taken.
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
+from thalweg.kernels.addresses import prefetch
 from thalweg.kernels.compiler import kernel
 
 AHEAD = 4  # rows
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _prefetch(typing: Any, array: Any, index: Any) -> Any:
-    """Ask for `array.flat[index]` to be brought to the cache. No index can fail."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        data = context.make_array(array)(context, builder, values[0]).data
-        address = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
-        arguments = [address, *map(cgutils.int32_t, (0, 3, 1))]  # to read, keep near, as data
-        kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, arguments)
-
-    return types.void(array, types.intp), emit
+@kernel
+def _fetch(array: Any, i: int) -> None:
+    prefetch(np.int64(array.ctypes.data) + i * array.strides[0])
 
 
 @kernel
@@ -66,12 +53,11 @@ def sweep(
         # Rows come in a random order, which the processor cannot foresee.
         if place + 2 * AHEAD < len(order):
             later, soon = order[place + 2 * AHEAD], order[place + AHEAD]
-            _prefetch(starts, later)
-            _prefetch(duals, later * duals.shape[1])
-            _prefetch(duals, later * duals.shape[1] + 4)
+            _fetch(starts, later)
+            _fetch(duals, later)
             for j in range(starts[soon], min(starts[soon + 1] + 7, starts[soon] + 128), 8):
-                _prefetch(values, j)
-                _prefetch(columns, j)
+                _fetch(values, j)
+                _fetch(columns, j)
         x, at = values[starts[i] : starts[i + 1]], columns[starts[i] : starts[i + 1]]
         alpha, y, ceiling, softness = duals[i, 0], duals[i, 1], duals[i, 2], duals[i, 3]
         z = b

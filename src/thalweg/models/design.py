@@ -1,12 +1,12 @@
 """The columns that a linear model's parameters θ multiply. θ stacks the coefficients w on b."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
-from thalweg.rows import Array, Block, Dense, Matrix, Rows
+from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows, Rows
 from thalweg.rows.arrays import as_float
+from thalweg.rows.stacking import with_column
 
 FAR = 8  # spreads from zero; a nearer column loses too few digits to be worth shifting
 FEW_CLASSES = 48
@@ -22,27 +22,24 @@ class Design:
     unit: float
     shifts: bool
     keeps: bool  # whether blocks remember their shifted features
-    tiny: bool
 
-    @classmethod
-    def of(cls, rows: Rows, unit: float, centre: bool) -> Self:
+    @staticmethod
+    def of(rows: Rows, unit: float, centre: bool) -> "Design":
         """A design that, if it may `centre`, brings columns such as timestamps near to zero."""
         glimpse, origin = rows.glimpse.X, np.zeros(rows.width)
-        n, d = glimpse.shape
+        n = glimpse.shape[0]
         if centre:
             with np.errstate(over="ignore"):
                 spread = np.sqrt(glimpse.minus(rows.origin).squared().tdot(np.full(n, 1 / n)))
             origin = np.where(np.abs(rows.origin) > FAR * spread, rows.origin, 0.0)
-        keeps = glimpse.entries / n * rows.count <= FEW_ENTRIES
-        return cls(origin, unit, origin.any(), keeps, rows.count * (d + 32) * d <= FEW_PRODUCTS)
+        kind = WrittenOut if tiny(rows) and at_hand(rows) else Design
+        return kind(origin, unit, origin.any(), glimpse.entries / n * rows.count <= FEW_ENTRIES)
 
     def features(self, block: Block) -> Matrix:
         """x − origin."""
         if self in block.memo:
             return block.memo[self]
         X = block.X
-        if self.tiny and not isinstance(X, Dense):
-            X = Dense(X.to_dense())
         if self.shifts:
             X = X.minus(self.origin)
         elif isinstance(X, Dense):
@@ -51,13 +48,17 @@ class Design:
             block.memo[self] = X
         return X
 
+    def columns(self, X: Matrix) -> Matrix:
+        """[X, unit], for features on the host."""
+        return with_column(X, np.full(X.shape[0], self.unit))
+
     def scores(self, X: Matrix, theta: Array) -> Array:
         return by_class(X.affine(theta[:-1], theta[-1:] * self.unit))
 
     def gram(self, X: Matrix, weight: Array) -> Array:
         """Σᵢ weightᵢ·[xᵢ, unit][xᵢ, unit]ᵀ."""
         xp = X.xp
-        if not self.tiny and 0 < int(xp.count_nonzero(weight)) < 0.7 * X.shape[0]:
+        if 0 < int(xp.count_nonzero(weight)) < 0.7 * X.shape[0]:
             rows = xp.nonzero(weight)[0]  # those that touch a margin
             X, weight = X[rows], xp.take(weight, rows)
         return X.gram(weight, None, [xp.full_like(weight, self.unit)])
@@ -74,6 +75,36 @@ class Design:
     def parameters(self, w: Array, b: Array) -> Array:
         """The inverse of `coefficients`."""
         return np.concatenate([w, [(b + self.origin @ w) / (self.unit or np.inf)]])
+
+
+class WrittenOut(Design):
+    """For so few rows that calls cost more than arithmetic. Its features are dense [x, unit]."""
+
+    def features(self, block: Block) -> Dense:
+        Z = np.full((len(block), len(self.origin) + 1), self.unit, order="F")
+        np.subtract(block.X.to_dense(), self.origin, out=Z[:, :-1])
+        return Dense(Z, large=False)
+
+    def columns(self, X: Matrix) -> Matrix:
+        return X
+
+    def scores(self, X: Matrix, theta: Array) -> Array:
+        return (theta.T @ X.to_dense().T).T
+
+    def gram(self, X: Matrix, weight: Array) -> Array:
+        return (X.to_dense().T * weight) @ X.to_dense()
+
+    def times(self, X: Matrix, slope: Array) -> Array:
+        return X.to_dense().T @ slope
+
+
+def tiny(rows: Rows) -> bool:
+    return rows.count * rows.width * (rows.width + 32) <= FEW_PRODUCTS
+
+
+def at_hand(rows: Rows) -> bool:
+    """Whether the rows are in the host's memory."""
+    return isinstance(rows, MemoryRows) and rows.block.X.xp is np
 
 
 def by_class(scores: Array) -> Array:

@@ -22,7 +22,7 @@ from thalweg.optimize.solution import Solution
 from thalweg.rows import Array, Block, Dense, MemoryRows
 from thalweg.rows.arrays import as_float, to_host
 from thalweg.rows.base import tile_rows
-from thalweg.rows.stacking import stacked, weighty, with_column
+from thalweg.rows.stacking import stacked, weighty
 
 NEAR_PER_COLUMN = 16  # rows; with so many, the rounded fit errs by a small part of the band
 FEWEST_NEAR = 500
@@ -62,7 +62,7 @@ def _every_row(block: Block, z: Array) -> list[Block]:
 
 def _exactly(objective: Objective, blocks: list[Block], stop: Stop) -> Solution:
     block, ridge = stacked(blocks), objective.l2
-    X = with_column(block.X, np.full(len(block), objective.design.unit))
+    X = objective.design.columns(block.X)
     tile = max(tile_rows(Block(X)), 2 * len(ridge))
 
     def normal(D: Array) -> Full:

@@ -1,15 +1,19 @@
 """What logistic regression and the linear SVM share: a score Xw + b for each class."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
 
+from thalweg import progress
 from thalweg.errors import InputError
 from thalweg.models.classifier import Classifier
 from thalweg.models.design import Design
 from thalweg.models.parameters import check_choice, check_number
 from thalweg.optimize.newton import Stop
 from thalweg.rows import Array, Matrix, Rows
+
+LONG = 2e8  # products in one pass
 
 
 class LinearClassifier(Classifier):
@@ -20,7 +24,6 @@ class LinearClassifier(Classifier):
     max_iter: int
     fit_intercept: bool
     class_weight: Any
-    warm_start: bool
 
     coef_: Array
     intercept_: Array
@@ -43,13 +46,11 @@ class LinearClassifier(Classifier):
             )
         return rows, totals
 
-    def _start(self, design: Design) -> Array:
-        """The last fit's parameters, (d + 1, scores), if `warm_start` asks and they still suit."""
-        k = len(self.classes_)
-        shape = (k if k > 2 else 1, self.n_features_in_)
-        if self.warm_start and hasattr(self, "coef_") and self.coef_.shape == shape:
-            return design.parameters(self.coef_.T, self.intercept_)
-        return None
+    def _announced(self, rows: Rows) -> AbstractContextManager[Any]:
+        """Says that a fit is under way, if it is large enough to be waited for."""
+        some = rows.glimpse
+        long = some.X.entries / len(some) * rows.count * len(self.classes_) > LONG
+        return progress.task(f"Fitting {type(self).__name__}") if long else nullcontext()
 
     def _keep(self, design: Design, theta: Array) -> None:
         w, self.intercept_ = design.coefficients(theta.reshape(len(theta), -1))

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from thalweg.models.base import estimator, fitting
-from thalweg.models.design import Design
+from thalweg.models.design import Design, at_hand
 from thalweg.models.hinge import minimise_hinge
 from thalweg.models.linear_classifier import LinearClassifier
 from thalweg.models.objective import Objective
@@ -17,7 +17,6 @@ from thalweg.optimize.dual import DualRows, descend_dual
 from thalweg.optimize.losses import SQUARED_HINGE
 from thalweg.optimize.newton import Stop
 from thalweg.optimize.solution import Solution
-from thalweg.rows import MemoryRows
 from thalweg.rows.arrays import as_float
 from thalweg.rows.threads import side_by_side
 
@@ -67,7 +66,8 @@ class LinearSVC(LinearClassifier):
             return self._minimise(replace(objective, rows=sided), stop, dual, passes)
 
         k = len(self.classes_)
-        solutions = side_by_side(against_the_rest, range(k) if k > 2 else [1])
+        with self._announced(rows):
+            solutions = side_by_side(against_the_rest, range(k) if k > 2 else [1])
         self._keep(design, np.column_stack([solution.x for solution in solutions]))
         self.n_iter_ = max(solution.steps for solution in solutions)
         min(solutions, key=lambda solution: solution.converged).warn_if_short(self)
@@ -90,8 +90,8 @@ class LinearSVC(LinearClassifier):
         n, d = rows.count, rows.width
         if self.loss == "hinge" and d >= MOST_UNKNOWNS:  # there is no other way
             return DualRows(rows.gather().X.to_host(), objective.design.origin), self.max_iter
-        at_hand = isinstance(rows, MemoryRows) and rows.block.X.xp is np
-        if not at_hand or self.penalty == "l1" or X.entries / X.shape[0] * n < FEWEST_DUAL_ENTRIES:
+        few = X.entries / X.shape[0] * n < FEWEST_DUAL_ENTRIES
+        if few or self.penalty == "l1" or not at_hand(rows):
             return None, 0
         # Many rows to a column pull against each other, and the dual then settles slowly.
         prices, squared = Prices(objective), self.loss == "squared_hinge"

@@ -56,27 +56,24 @@ class LogisticRegression(LinearClassifier):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         stop, (l2, l1) = self._stop(), self._strengths()
         rows, totals = self._class_rows(X, y, sample_weight)
+        k, penalised = len(self.classes_), bool(l2 or l1)
         design = Design.of(rows, float(self.fit_intercept), centre=self.fit_intercept)
-        scale = _scale(rows) if self.C is None and (l2 or l1) else np.ones(rows.width)
+        scale = _scale(rows) if self.C is None and penalised else np.ones(rows.width)
         scale = np.append(scale, 0.0)  # the intercept is free
-        k, start = len(self.classes_), self._start(design)
+        penalties = l2 * scale**2, l1 * scale if l1 else None
         if k == 2:
             rows = rows.retarget(lambda y, weight: (as_float(y), weight))
-        objective = Objective(
-            rows,
-            design,
-            LOG if k == 2 else CROSS_ENTROPY,
-            l2=l2 * scale**2,
-            l1=l1 * scale if l1 else None,
-            classes=0 if k == 2 else k,
-        )
-        if start is not None:
-            start = start[:, 0] if k == 2 else start - (not l1) * start.mean(axis=1, keepdims=True)
-        self.likelihood_: Likelihood | None = None
-        if l2 or l1:
-            solution = solve(objective, stop, start)
+            objective = Objective(rows, design, LOG, *penalties)
         else:
-            solution, self.likelihood_ = maximum_likelihood(objective, stop, start, totals)
+            objective = Objective(rows, design, CROSS_ENTROPY, *penalties, classes=k)
+
+        self.likelihood_: Likelihood | None = None
+        start = self._start(objective)
+        with self._announced(rows):
+            if penalised:
+                solution = solve(objective, stop, start)
+            else:
+                solution, self.likelihood_ = maximum_likelihood(objective, stop, start, totals)
         self._keep(design, solution.x)
         if k > 2:  # raising every class's score alike changes no probability
             self.intercept_ -= self.intercept_.mean()
@@ -97,6 +94,16 @@ class LogisticRegression(LinearClassifier):
             raise InputError(f"penalty={self.penalty!r} contradicts l1_ratio={self.l1_ratio}.")
         C = math.inf if self.penalty is None else C
         return (1 - ratio) / C, ratio / C
+
+    def _start(self, objective: Objective) -> Array:
+        """The last fit's parameters, if `warm_start` asks for them and they still suit."""
+        shape = (objective.classes or 1, self.n_features_in_)
+        if not (self.warm_start and hasattr(self, "coef_") and self.coef_.shape == shape):
+            return None
+        theta = objective.design.parameters(self.coef_.T, self.intercept_)
+        if objective.classes and objective.l1 is None:  # the solver keeps this mean at zero
+            theta -= theta.mean(axis=1, keepdims=True)
+        return theta.reshape(objective.shape)
 
     def _probabilities(self, X: Matrix) -> Array:
         z, xp = self._scores(X), X.xp

@@ -14,13 +14,15 @@ from typing import Any
 import numpy as np
 
 from thalweg.errors import InputError
-from thalweg.models.design import FEW_CLASSES, Design
+from thalweg.models.design import FEW_CLASSES, Design, at_hand
 from thalweg.optimize.losses import Loss, softmax
 from thalweg.optimize.pictures import Deflated, Diagonal, Full, Kronecker
 from thalweg.optimize.search import Point
 from thalweg.rows import Array, Block, MemoryRows, Rows
 from thalweg.rows.arrays import as_float, one_hot
 from thalweg.rows.base import add, tile_rows
+
+TILE_SCORES = 64_000  # and a quarter as many rows: beyond that, temporaries cost page faults
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +63,9 @@ class Objective:
     def tile(self) -> int | None:
         """The rows of a tile, whose scores must fit the cache too. A device chooses its own."""
         rows = self.rows
-        if isinstance(rows, MemoryRows) and rows.block.X.xp is not np:
+        if isinstance(rows, MemoryRows) and not at_hand(rows):
             return None
-        most = min(tile_rows(rows.glimpse), max(2**16 // (self.classes or 1), rows.width))
+        most = min(tile_rows(rows.glimpse), max(TILE_SCORES // max(self.classes, 4), rows.width))
         count = -(-rows.count // most)
         count += count % 2 * (count > 1)  # an odd tile would leave a thread idle
         return -(-rows.count // count)
@@ -71,7 +73,7 @@ class Objective:
     @cached_property
     def _whole(self) -> Block | None:
         """Rows that make a single tile are prepared once, which halves the time of a small fit."""
-        if isinstance(self.rows, MemoryRows) and self.tile == self.rows.count:
+        if at_hand(self.rows) and self.tile == self.rows.count:
             return _prepared(self.design, self.classes, self.rows.gather())
         return None
 

@@ -5,10 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from thalweg.models.design import tiny
 from thalweg.models.objective import Objective
 from thalweg.optimize.newton import Offer, Stop, minimise
 from thalweg.optimize.pictures import RANK
 from thalweg.optimize.proximal import orthant_wise, proximal_newton
+from thalweg.optimize.search import Point
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array, Coded, Dense
 
@@ -33,11 +35,23 @@ def solve(objective: Objective, stop: Stop, start: Array = None) -> Solution:
         point = objective(np.zeros(objective.shape))
     if objective.l1 is None:
         return minimise(objective, _offers(objective, sample), point, stop)
-    l1 = np.broadcast_to(objective.each(objective.l1), objective.shape)
-    if point.x.size > MOST_UNKNOWNS or Prices(objective).full > 10 * AFFORDABLE:
-        return orthant_wise(objective, objective.diagonal, l1, point, stop)
-    H = (sample or objective).hessian(point.x)
-    return proximal_newton(objective, H, objective.hessian, l1, point, stop)
+    return _with_l1(objective, point, stop)
+
+
+def _with_l1(objective: Objective, point: Point, stop: Stop) -> Solution:
+    """Where Hessians are dear, cheap steps are tried first, for as long as a few would take."""
+    l1, prices = np.broadcast_to(objective.each(objective.l1), objective.shape), Prices(objective)
+    beyond = point.x.size > MOST_UNKNOWNS
+    if beyond or prices.full > 5 * AFFORDABLE:
+        # A rare word soon loses its curvature, and no l2 term is there to keep its step in bounds.
+        squares = objective.diagonal(0 * point.x).squares.reshape(len(l1) - 1, -1).mean(axis=1)
+        damped = replace(objective, l2=objective.l2 + np.append(squares, 0) / 1000)
+        steps = stop.max_steps if beyond else min(stop.max_steps, int(prices.full))
+        found = orthant_wise(objective, damped.diagonal, l1, point, replace(stop, max_steps=steps))
+        if found.converged or beyond:
+            return found
+        point = objective(found.x)
+    return proximal_newton(objective, objective.hessian, l1, point, stop)
 
 
 def _sample(objective: Objective) -> Objective | None:
@@ -50,7 +64,7 @@ def _offers(objective: Objective, sample: Objective | None) -> list[Offer]:
     """The pictures within reach, from the best that is affordable at once to the best of all."""
     width, k = objective.rows.width + 1, objective.classes
     prices = Prices(objective)
-    if objective.design.tiny and prices.full < 3:
+    if tiny(objective.rows) and prices.full < 3:
         return [Offer(objective.full, 0, exact=True)]  # plain Newton
     found = [Offer(objective.diagonal, 2)]
     if width > 4 * RANK and prices.dense:
@@ -76,7 +90,7 @@ class Prices:
         numbers = X.numbers if isinstance(X, Coded) else X
         dense = numbers.shape[1] if isinstance(numbers, Dense) else 0
         sparse = X.entries / X.shape[0] - dense  # entries in a row
-        if objective.design.tiny:
+        if tiny(objective.rows):
             dense, sparse = d, 0
         self.dense = 2 * dense > d
 

@@ -79,7 +79,8 @@ def minimise(function: Function, offers: Sequence[Offer], point: Point, stop: St
             secants.clear()
             curvature, decrements = market.buy(len(offers) - 1).picture(point.x), []
             continue
-        secants.add(found.x - point.x, found.gradient - point.gradient)
+        if market.patient:
+            secants.add(found.x - point.x, found.gradient - point.gradient)
         point = found
     return stop.exhausted(point.x)
 
@@ -120,7 +121,9 @@ class _Market:
         for index in reversed(range(self.held, len(self.offers))):
             offer, since = self.offers[index], self.spent - self.bought[index]
             # A crude picture changes little once the point has settled, so renew it ever less.
-            wait = offer.price / 2 if offer.exact else max(offer.price / 2, self.bought[index], 3)
+            wait = offer.price / 2
+            if not offer.exact:
+                wait = max(offer.price / 4, 3 * self.bought[index], 3)
             if since > wait and steps_left > offer.price + 2:
                 return self.buy(index)
         return None

@@ -12,8 +12,8 @@ from thalweg.rows import Array
 from thalweg.rows.threads import scipy_linalg
 
 DAMPING = 1e-13  # of a unit diagonal: what dependent columns have instead of curvature
-RANK = 32  # directions that `Deflated` takes apart
-LARGEST_INVERTED = 128  # unknowns; so few are done by NumPy sooner than SciPy can be loaded
+RANK = 24  # directions that `Deflated` takes apart
+LARGEST_SMALL = 100  # unknowns; so few are solved by NumPy sooner than SciPy can be loaded
 
 
 class Picture(Protocol):
@@ -42,30 +42,31 @@ def _damped(cholesky: Callable[[Array], Array], H: Array) -> Array:
 
 
 class Full:
-    """H itself, which is overwritten."""
+    """H itself, which is overwritten: by its Cholesky factor L, unless it is small."""
 
     def __init__(self, H: Array) -> None:
-        self.scale = _unit_diagonal(H)
-        if len(H) <= LARGEST_INVERTED:
-            self.factor = np.linalg.inv(_damped(np.linalg.cholesky, H))
+        self.scale, self.small = _unit_diagonal(H), len(H) <= LARGEST_SMALL
+        if self.small:
+            self.H = _damped(lambda damped: damped, H)
         else:
             linalg = scipy_linalg()
-            self.factor = _damped(lambda A: linalg.cho_factor(A.T, True, check_finite=False), H)[0]
+            self.L = _damped(lambda A: linalg.cho_factor(A.T, True, check_finite=False), H)[0]
+            self.substitute = linalg.blas.dtrsv
 
     def solve(self, gradient: Array) -> Array:
         g = self.scale * gradient.ravel()
-        if len(g) <= LARGEST_INVERTED:
-            step = self.factor @ g @ self.factor
+        if self.small:
+            step = np.linalg.solve(self.H, g)
         else:
-            substitute = scipy_linalg().blas.dtrsv
-            step = substitute(self.factor, substitute(self.factor, g, lower=1), lower=1, trans=1)
+            step = self.substitute(self.L, self.substitute(self.L, g, lower=1), lower=1, trans=1)
         return (self.scale * step).reshape(gradient.shape)
 
     def root(self) -> Array:
         """R for which H⁻¹ = R·Rᵀ."""
-        inverse = self.factor
-        if len(inverse) > LARGEST_INVERTED:
-            inverse = np.tril(scipy_linalg().lapack.dtrtri(inverse, lower=1)[0])
+        if self.small:
+            inverse = np.linalg.inv(_damped(np.linalg.cholesky, self.H.copy()))
+        else:
+            inverse = np.tril(scipy_linalg().lapack.dtrtri(self.L, lower=1)[0])
         return self.scale[:, None] * inverse.T
 
 
@@ -101,7 +102,8 @@ class Diagonal:
     def __init__(self, edge: Array, squares: Array, l2: Array, balanced: bool) -> None:
         self.edge, self.squares, self.l2 = edge, squares, l2
         self.balanced = balanced and edge.ndim == 2
-        self.by_b = _reciprocal(edge[-1] + l2[-1])
+        total = edge[-1] + l2[-1]
+        self.by_b = 1 / np.where(total > 0, total, 1.0)
         self.mean = edge[:-1] * self.by_b
         scatter = np.maximum(squares - edge[:-1] * self.mean, 1e-10 * squares)
         self.by_w = _reciprocal(scatter + l2[:-1])
@@ -142,8 +144,7 @@ class Deflated:
         self.V, self.HV, self.diagonal = V @ whiten, HV @ whiten, diagonal
         # The diagonal counted these directions too. What is left is that much less stiff.
         self.rest = max(1 - np.vdot(self.HV, average.solve(self.HV)) / width, 1e-3)
-        softness = diagonal.by_w.sum(axis=0) / average.by_w.sum()
-        self.softness = diagonal.by_b / average.by_b if average.by_b.all() else softness
+        self.softness = diagonal.by_b / average.by_b  # of each class
 
     def solve(self, gradient: Array) -> Array:
         along = self.V.T @ gradient

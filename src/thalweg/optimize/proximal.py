@@ -1,6 +1,7 @@
 """Minimise f(x) + Σⱼ l1ⱼ|xⱼ|, for a smooth convex f. The zeros of the result are exact."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -13,81 +14,104 @@ from thalweg.optimize.solution import Solution
 from thalweg.rows import Array
 from thalweg.rows.threads import check_interrupt
 
+MEMORY = 8  # steps; older ones were taken with other coefficients in use
+TINY = 32  # unknowns; so few are cheap to treat exactly at every step
+
+
+def _slope(point: Point, l1: Array) -> Array:
+    """The least steep of the gradients that the kinks allow."""
+    x, g = point.x, point.gradient
+    return np.where(x, g + np.copysign(l1, x), g - g.clip(-l1, l1))
+
 
 def _total(point: Point, l1: Array) -> float:
     return point.value + float(np.vdot(l1, abs(point.x)))
 
 
+def _promised(point: Point, l1: Array, x: Array) -> float:
+    """How much lower x would be, if f kept its slope."""
+    return float(np.vdot(point.gradient, point.x - x) + np.vdot(l1, abs(point.x) - abs(x)))
+
+
 def _backtrack(
-    function: Function, l1: Array, point: Point, path: Callable[[float], Array], promised: float
+    function: Function, l1: Array, point: Point, step: Array, side: Array = None
 ) -> Point | None:
-    """The first point of `path` at 1, ½, ¼, ... that is lower."""
-    for length in 0.5 ** np.arange(MOST_TRIALS):
+    """The first lower point along ever shorter steps, each coefficient kept to its `side` of 0."""
+    length, start = 1.0, _total(point, l1)
+    for trials in range(MOST_TRIALS):
         check_interrupt()
-        trial = function(path(length))
-        if descends(_total(point, l1), _total(trial, l1), length * promised):
-            return trial
+        x = point.x + length * step
+        if side is not None:
+            x[x * side < 0] = 0
+        if (promised := _promised(point, l1, x)) > 0:
+            trial = function(x)
+            if descends(start, _total(trial, l1), promised):
+                return trial
+        length /= 2 if trials < 2 else 4
     return None
 
 
 def proximal_newton(
-    function: Function,
-    H: Array,
-    hessian: Callable[[Array], Array],
-    l1: Array,
-    point: Point,
-    stop: Stop,
+    function: Function, hessian: Callable[[Array], Array], l1: Array, point: Point, stop: Stop
 ) -> Solution:
     """Each step replaces f by a quadratic, which leaves a lasso (Lee, Sun and Saunders, 2014).
 
-    H is an estimate of the Hessian, and serves for as long as the descent is quick.
+    A Hessian that is not tiny serves for as long as the descent is quick.
     """
-    promises = [np.inf, np.inf]
+    H, last = hessian(point.x), np.inf
     for steps in range(1, stop.max_steps + 1):
-        x = point.x
-        if steps > 1 and (x.size <= 32 or promises[-1] > promises[-2] / 16):
-            H, promises = hessian(x), [np.inf]
-        H.flat[:: len(H) + 1] *= 1 + 1e-11  # of equally good points, prefer the nearest
-        cross = H @ x.ravel() - point.gradient.ravel()
-        goal = elastic_net(H, cross, l1.ravel(), start=x.ravel(), max_steps=30).x.reshape(x.shape)
-        promised = float(np.vdot(point.gradient, x - goal) + np.vdot(l1, abs(x) - abs(goal)))
+        goal = _lasso(H, l1, point)
+        promised = _promised(point, l1, goal)
         if promised <= stop.height(_total(point, l1)):
             return Solution(goal, steps)
-        found = _backtrack(function, l1, point, lambda t: (1 - t) * x + t * goal, promised)  # noqa: B023
+        found = _backtrack(function, l1, point, goal - point.x)
         if found is None:
-            return stop.stalled(x, steps, promised, _total(point, l1))
-        point, promises = found, [promises[-1], promised]
+            return stop.stalled(point.x, steps, promised, _total(point, l1))
+        blind = found.gradient.ravel()[H.diagonal() == 0].any()
+        if l1.size <= TINY or promised > last / 16 or blind:
+            H, promised = hessian(found.x), np.inf
+        point, last = found, promised
     return stop.exhausted(point.x)
+
+
+def _lasso(H: Array, l1: Array, point: Point) -> Array:
+    """The lowest point of the quadratic, found only roughly while the optimum is far."""
+    x, tol = point.x.ravel(), 1e-13
+    damping = 1e-11 * H.diagonal()  # of equally good points, prefer the nearest
+    cross = H @ x + damping * x - point.gradient.ravel()
+    if x.size > TINY and cross.any():
+        root = np.sqrt(np.where(H.diagonal() > 0, H.diagonal(), np.inf))
+        share = (abs(_slope(point, l1).ravel()) / root).max() / ((abs(cross) / root).max() or 1)
+        tol = max(tol, share * 1e-3)
+    found = elastic_net(H, cross, l1.ravel(), damping, start=x, tol=tol, max_steps=30)
+    return found.x.reshape(l1.shape)
 
 
 def orthant_wise(
     function: Function, diagonal: Callable[[Array], Picture], l1: Array, point: Point, stop: Stop
 ) -> Solution:
     """L-BFGS on the coefficients in use, none of which may cross zero (Andrew and Gao, 2007)."""
-    secants, kinked = Secants(point.x.size), l1 > 0
+    secants, kinked = Secants(point.x.size, MEMORY), l1 > 0
     for steps in range(1, stop.max_steps + 1):
         x, g = point.x, point.gradient
-        if steps & (steps - 1) == 0:
+        if steps & (steps - 1) == 0:  # ever less often
             picture = diagonal(x)
-        slope = np.where(x, g + np.copysign(l1, x), g - g.clip(-l1, l1))
+        slope = _slope(point, l1)
         side = np.sign(np.where(x, x, -slope)) * kinked
         free = (side != 0) | ~kinked
-        step = -secants.solve(slope, lambda v: picture.solve(v * free) * free) * free  # noqa: B023
-        step[(x == 0) & (step * side < 0)] = 0
-        promised = -float(np.vdot(slope, step))
-        if abs(promised) <= stop.height(_total(point, l1)):
+        step = -secants.solve(slope, partial(_solve_within, picture, free)) * free
+        decrement = abs(float(np.vdot(slope, step)))
+        if decrement <= stop.height(_total(point, l1)):
             return Solution(x, steps)
-
-        def path(t: float, x: Array = x, step: Array = step, side: Array = side) -> Array:
-            moved = x + t * step
-            return np.where(moved * side < 0, 0.0, moved)
-
-        found = _backtrack(function, l1, point, path, promised) if promised > 0 else None
-        if found is None:
-            if not secants.count:
-                return stop.stalled(x, steps, abs(promised), _total(point, l1))
+        if found := _backtrack(function, l1, point, step, side):
+            secants.add(found.x - x, (found.gradient - g) * free)
+            point = found
+        elif secants.count:
             secants.clear()
-            continue
-        secants.add(found.x - x, (found.gradient - g) * free)
-        point = found
+        else:
+            return stop.stalled(x, steps, decrement, _total(point, l1))
     return stop.exhausted(point.x)
+
+
+def _solve_within(picture: Picture, free: Array, gradient: Array) -> Array:
+    return picture.solve(gradient * free) * free

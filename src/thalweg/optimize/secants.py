@@ -7,7 +7,7 @@ import numpy as np
 from thalweg.rows import Array
 
 MOST_NUMBERS = 2**20  # remembered in steps, unless that is fewer than FEWEST steps
-FEWEST, MOST = 6, 40
+FEWEST = 6
 
 
 class Secants:
@@ -17,8 +17,8 @@ class Secants:
     than j (Byrd, Nocedal and Schnabel, 1994). Keeping R⁻¹ turns them into matrix products.
     """
 
-    def __init__(self, size: int) -> None:
-        room = min(max(MOST_NUMBERS // size, FEWEST), MOST)
+    def __init__(self, size: int, most: int = 40) -> None:
+        room = min(max(MOST_NUMBERS // size, FEWEST), most)
         self.S, self.Y = np.empty((room, size)), np.empty((room, size))
         self.inverse = np.zeros((room, room))
         self.count = 0

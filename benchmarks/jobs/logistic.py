@@ -1,0 +1,117 @@
+"""Logistic regression and the linear SVM beside their peers. A fit's loss is its objective."""
+
+from functools import partial
+
+import numpy as np
+from sklearn import linear_model, svm
+from sklearn.feature_extraction.text import TfidfTransformer
+
+import thalweg
+from benchmarks import data
+from benchmarks.harness import Race, job
+from benchmarks.jobs.bayes import texts
+from thalweg.models.metrics import log_loss
+
+
+def glum(X, y):
+    from glum import GeneralizedLinearRegressor
+
+    return GeneralizedLinearRegressor(family="binomial", alpha=1 / len(y), l1_ratio=0).fit(X, y)
+
+
+def intelex(X, y):
+    from sklearnex.linear_model import LogisticRegression
+
+    return LogisticRegression().fit(X, y)
+
+
+def scores(model, X):
+    return X @ np.atleast_2d(model.coef_).T + model.intercept_
+
+
+def penalty(model, l1):
+    return abs(model.coef_).sum() if l1 else (model.coef_**2).sum() / 2
+
+
+def memory(X):
+    return X.nbytes / 4 if getattr(X, "nbytes", 0) > 1e8 else None
+
+
+def logistic(make, solvers, others=(), C=1, l1_ratio=0):
+    X, y = make()
+
+    def objective(model):
+        Z = scores(model, X)
+        Z = np.column_stack([0 * Z, Z]) if Z.shape[1] == 1 else Z
+        losses = np.logaddexp.reduce(Z, axis=1) - Z[np.arange(len(y)), y]
+        return C * losses.sum() + penalty(model, l1_ratio)
+
+    peer = partial(linear_model.LogisticRegression, C=C, l1_ratio=l1_ratio)
+    peers = {f"scikit-learn {name}": partial(peer(solver=name).fit, X, y) for name in solvers}
+    peers |= {other.__name__: partial(other, X, y) for other in others}
+    ours = partial(thalweg.LogisticRegression(C=C, l1_ratio=l1_ratio).fit, X, y)
+    return Race(ours, peers, objective, memory=memory(X))
+
+
+def linear_svm(make, loss="squared_hinge"):
+    X, y = make()
+
+    def objective(model):
+        Z = scores(model, X)
+        sides = 2.0 * (y[:, None] == model.classes_[-Z.shape[1] :]) - 1
+        hinge = np.maximum(1 - sides * Z, 0)
+        return (hinge if loss == "hinge" else hinge**2).sum() + penalty(model, l1=False)
+
+    peers = {"scikit-learn": partial(svm.LinearSVC(loss=loss).fit, X, y)}
+    return Race(partial(thalweg.LinearSVC(loss=loss).fit, X, y), peers, objective, memory=memory(X))
+
+
+def prediction(method, n, d, classes):
+    X, y = data.classification(max(n, 5_000), d, classes)
+    ours = thalweg.LogisticRegression(C=1).fit(X[:5_000], y[:5_000])
+    theirs = linear_model.LogisticRegression().fit(X[:5_000], y[:5_000])
+    theirs.coef_, theirs.intercept_, X, y = ours.coef_.copy(), ours.intercept_, X[:n], y[:n]
+    return Race(
+        ours=partial(getattr(ours, method), X),
+        peers={"scikit-learn": partial(getattr(theirs, method), X)},
+        loss=lambda out: np.mean(out != y) if method == "predict" else log_loss(y, out),
+    )
+
+
+def dense(n, d, classes=2):
+    return partial(data.classification, n, d, classes)
+
+
+def words(n, d, classes=2):
+    def make():
+        X, y = texts(n, d, classes)
+        return TfidfTransformer().fit_transform(X), y
+
+    return make
+
+
+NEWTON, WIDE = ("newton-cholesky", "lbfgs"), ("lbfgs", "newton-cg")
+RACES = [
+    ("logistic 1M × 50", 6, partial(logistic, dense(1_000_000, 50), NEWTON, (glum, intelex))),
+    ("logistic 2M × 3", 2, partial(logistic, dense(2_000_000, 3), NEWTON)),
+    ("logistic 20k × 50", 2, partial(logistic, dense(20_000, 50), NEWTON)),
+    ("logistic 200 × 5", 2, partial(logistic, dense(200, 5), (*NEWTON, "liblinear"))),
+    ("logistic 20k × 1,000", 2, partial(logistic, dense(20_000, 1_000), WIDE)),
+    ("logistic 5k × 5k", 2, partial(logistic, dense(5_000, 5_000), WIDE)),
+    ("logistic, text", 2, partial(logistic, words(100_000, 100_000), (*WIDE, "liblinear"))),
+    ("logistic L1 100k × 50", 2, partial(logistic, dense(100_000, 50), ["liblinear"], (), 0.01, 1)),
+    ("logistic L1, text", 2, partial(logistic, words(50_000, 50_000), ["liblinear"], (), 1, 1)),
+    ("softmax 200k × 50, 10 classes", 5, partial(logistic, dense(200_000, 50, 10), WIDE)),
+    ("softmax 20k × 50, 100 classes", 2, partial(logistic, dense(20_000, 50, 100), WIDE)),
+    ("softmax, text, 20 classes", 2, partial(logistic, words(10_000, 30_000, 20), WIDE)),
+    ("linear SVM 1M × 50", 20, partial(linear_svm, dense(1_000_000, 50))),
+    ("linear SVM 20k × 50, 10 classes", 2, partial(linear_svm, dense(20_000, 50, 10))),
+    ("linear SVM 200 × 5", 2, partial(linear_svm, dense(200, 5))),
+    ("linear SVM, text", 2, partial(linear_svm, words(100_000, 100_000))),
+    ("linear SVM, hinge 50k × 50", 2, partial(linear_svm, dense(50_000, 50), "hinge")),
+    ("logistic predict, one row", 10, partial(prediction, "predict", 1, 50, 2)),
+    ("logistic predict_proba 1M × 50", 2, partial(prediction, "predict_proba", 1_000_000, 50, 2)),
+    ("softmax predict_proba 200k × 50", 2, partial(prediction, "predict_proba", 200_000, 50, 10)),
+]
+for name, target, race in RACES:
+    job(name, target)(race)

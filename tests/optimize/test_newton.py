@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from thalweg.optimize.newton import Offer, Stop, minimise
+from thalweg.optimize.pictures import Full, Kronecker
+from thalweg.optimize.search import Point, line_search
+from thalweg.optimize.secants import Secants
+
+
+def positive(size, seed=0):
+    root = np.random.default_rng(seed).normal(size=(2 * size, size))
+    return root.T @ root
+
+
+@pytest.mark.parametrize("size", [5, 150])
+def test_the_full_picture_inverts_in_any_units(size):
+    unit, H = np.geomspace(1e-9, 1e9, size), positive(size)
+    picture = Full(H * unit * unit[:, None])
+    assert_allclose(unit * picture.solve(unit * H.sum(axis=1)), 1)
+    root = unit[:, None] * picture.root()
+    assert_allclose(root @ root.T @ H, np.eye(size), atol=1e-9)
+
+
+def test_the_kronecker_picture_inverts_its_product():
+    columns, p, l2 = positive(4), np.array([0.7, 0.2, 0.1]), np.array([1.0, 2, 3, 0])
+    classes = np.diag(p) - np.outer(p, p)
+    step = np.random.default_rng(1).normal(size=(4, 3))
+    step -= step.mean(axis=1, keepdims=True)
+    gradient = columns @ step @ classes + l2[:, None] * step
+    assert_allclose(Kronecker(columns, classes, l2).solve(gradient), step)
+
+
+def test_secants_are_bfgs_updates_of_the_latest_pairs():
+    H, secants = positive(9), Secants(9, most=6)
+    steps = np.random.default_rng(1).normal(size=(10, 9))
+    for s in steps:
+        secants.add(s, H @ s)
+    inverse = np.eye(9) * (s @ H @ s) / (s @ H @ H @ s)
+    for s in steps[-6:]:
+        away = np.eye(9) - np.outer(s, H @ s) / (s @ H @ s)
+        inverse = away @ inverse @ away.T + np.outer(s, s) / (s @ H @ s)
+    assert_allclose(secants.solve(np.ones(9), np.copy), inverse.sum(axis=1))
+
+
+@pytest.mark.parametrize("length", [1e-8, 1, 1e12])
+def test_the_line_search_survives_a_step_of_any_size(length):
+    def function(x):
+        return Point(x, float(np.hypot(1, x[0])), x / np.hypot(1, x))
+
+    start = function(np.array([-3.0]))
+    found, _ = line_search(function, start, np.array([length]))
+    assert found.value < start.value
+    assert abs(found.gradient[0]) <= 0.9 * abs(start.gradient[0])
+
+
+def test_a_dear_picture_is_bought_only_when_steps_are_slow():
+    def purchases(H):
+        bought = []
+
+        def function(x):
+            return Point(x, 1 + (x - 1) @ H @ (x - 1) / 2, H @ (x - 1))
+
+        def exact(x):
+            bought.append(x)
+            return Full(H.copy())
+
+        offers = [Offer(lambda x: Full(np.eye(60)), 2), Offer(exact, 20, exact=True)]
+        assert_allclose(minimise(function, offers, function(np.zeros(60)), Stop(1e-8, 99)).x, 1)
+        return len(bought)
+
+    assert purchases(np.diag(np.linspace(1, 2, 60))) == 0
+    assert purchases(np.diag(np.geomspace(1, 1e6, 60))) == 1
