@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
@@ -62,6 +63,26 @@ def test_under_one_clean_row_in_a_hundred_is_flagged(kind, covariance):
     rng = np.random.default_rng(0)
     model = GaussianAnomalyDetector(covariance).fit(CLEAN[kind](rng, 3000))
     assert 0.001 < np.mean(model.predict(CLEAN[kind](rng, 20_000)) == -1) < 0.01
+
+
+@pytest.mark.parametrize("name", ["california_housing", "kc_house_data", "winequality-white"])
+def test_the_long_tails_of_real_tables_are_not_flagged_wholesale(reference, name):
+    table = pd.read_csv(reference / "tables" / f"{name}.csv", sep=";" if "wine" in name else ",")
+    X = table.select_dtypes("number").dropna().to_numpy(float)
+    assert np.mean(GaussianAnomalyDetector().fit(X[::2]).predict(X[1::2]) == -1) < 0.01
+
+
+def test_three_outliers_among_a_hundred_rows():
+    X = np.random.default_rng(0).normal(size=(100, 3))
+    X[:3] = 9 * np.eye(3)
+    assert_array_equal(np.flatnonzero(GaussianAnomalyDetector().fit_predict(X) == -1), [0, 1, 2])
+
+
+def test_scattered_outliers_do_not_pass_for_a_long_tail():
+    rng = np.random.default_rng(0)
+    X = np.vstack([rng.uniform(-12, 12, (60, 3)), rng.normal(size=(2000, 3))])
+    flagged = GaussianAnomalyDetector().fit_predict(X) == -1
+    assert flagged[np.linalg.norm(X, axis=1) > 7].all()
 
 
 @pytest.mark.parametrize(("n", "d"), [(10, 2), (30, 5), (30, 100)])

@@ -276,6 +276,28 @@ def test_ridge_with_terms_and_a_penalty_for_each_target():
     assert_allclose(Ridge([1, 50], degree=3).fit(X, Y).coef_, peer.fit(X, Y)[-1].coef_)
 
 
+@pytest.mark.parametrize("intercept", [True, False])
+def test_far_more_targets_than_columns(intercept):
+    X, Y = noisy(40, 3, (50_000,))
+    ours, peer = (
+        m(fit_intercept=intercept).fit(X, Y)
+        for m in (LinearRegression, linear_model.LinearRegression)
+    )
+    assert_allclose(ours.predict(X), peer.predict(X), atol=1e-10)
+
+
+@given(st.integers(0, 10**6), st.sampled_from([8, 40, 6000]), st.booleans())
+def test_fitted_values_survive_any_mixture_of_units_and_dependence(seed, n, intercept):
+    rng = np.random.default_rng(seed)
+    base, y = rng.integers(-99, 100, (n, 6)), rng.normal(size=n)
+    X = np.column_stack([base, base @ (rng.integers(-2, 3, (6, 5)) * (rng.random((6, 5)) < 0.4))])
+    design = np.column_stack([base, np.full(n, intercept)])
+    X = (X + intercept * rng.choice([0, 1e9], 11)) * 2.0 ** rng.integers(-30, 31, 11)
+    model = LinearRegression(fit_intercept=intercept).fit(X, y)
+    assert model.rank_ == 6
+    assert_allclose(model.predict(X), design @ np.linalg.lstsq(design, y)[0], atol=1e-8)
+
+
 def test_positive_coefficients():
     X, y = noisy(80, 6)
     ours, peer = (

@@ -57,6 +57,14 @@ def test_large_dense(shape, store):
     assert_acts_as(Dense(store(A), large=True), A, weighted=shape[1] != 9)
 
 
+@pytest.mark.parametrize("order", "CF")
+def test_nan_is_found_in_a_tile(order):
+    A = np.ones((40, 3), order=order)
+    A[25, 1] = np.nan
+    assert Dense(A, large=True)[:20].first_nonfinite() is None
+    assert Dense(A, large=True)[20:].first_nonfinite()[:2] == (5, 1)
+
+
 @pytest.mark.parametrize("library", [pd, pl])
 def test_a_large_frame_is_read_in_place(library):
     rng, n = np.random.default_rng(0), 700_000

@@ -1,4 +1,4 @@
-"""Anomaly detection: a row is odd if a normal distribution fitted to the others makes it unlikely."""
+"""Anomaly detection: a row is odd if a normal fitted to the others makes it unlikely."""
 
 from dataclasses import KW_ONLY
 from typing import Any, Self

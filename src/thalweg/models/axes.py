@@ -22,7 +22,7 @@ NOTHING = 1e-26  # and one below this share is the rounding of the rows themselv
 def principal_axes(
     rows: Rows, wanted: int | float, exact: bool, tol: float, seed: Any
 ) -> tuple[Moments, Array, Array]:
-    """The moments, then eigenvalues and axes (rows): `wanted` of them, or that share of variance."""
+    """The moments, eigenvalues and axes (rows): `wanted` of them, or that share of variance."""
     (n, d), share = (rows.count, rows.width), isinstance(wanted, float)
     side, count = min(n, d), 16 if share else int(wanted)
     quick = 4096 if share else 1500 if isinstance(rows.glimpse.X, Dense) else 500
@@ -53,7 +53,7 @@ def principal_axes(
             if side <= 2 * MOST_BLOCKS * (count + SPARE):
                 return principal_axes(rows, wanted, True, tol, seed)
             values, axes = _by_iteration(centred, count, tol, generator(seed))
-    count, rank = enough(values), min(n - 1, np.count_nonzero(found.variance))
+    count, rank = enough(values), min(n - 1, int(np.count_nonzero(found.variance)))
     _sharpen(centred, values, axes, min(count, rank))
     values[rank:] = 0
     return found, np.maximum(values[:count], 0), axes[:count]

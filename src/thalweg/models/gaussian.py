@@ -23,11 +23,13 @@ class Gaussian:
     rank: int  # how many directions vary
 
     @classmethod
-    def of(cls, found: Moments) -> "Gaussian":
+    def of(cls, found: Moments, strict: bool = True) -> "Gaussian":
+        """Unless `strict`, a direction in which the rows never varied counts for nothing."""
         mean, variance = found.mean, found.variance
         varies = variance > (np.finfo(float).eps * mean) ** 2
         # Any departure from a constant, beyond rounding, is odd.
         scale = np.where(varies, np.sqrt(variance), np.maximum(1e-12 * abs(mean), 1e-30))
+        scale[~(varies | strict)] = np.inf
         log_volume = np.log(2 * np.pi * variance[varies]).sum()
         if found.scatter.ndim == 1:
             return cls(mean, 1 / scale, float(-log_volume / 2), int(varies.sum()))
@@ -36,7 +38,9 @@ class Gaussian:
         real = values > LEAST_VARIANCE
         # Of all whitenings, the symmetric root keeps each uⱼ closest to its own column.
         root = np.eye(len(mean))
-        root[among] = V / np.sqrt(np.maximum(values, LEAST_VARIANCE)) @ V.T
+        root[among] = (
+            V / np.sqrt(np.where(real, values, LEAST_VARIANCE if strict else np.inf)) @ V.T
+        )
         log_volume += np.log(values[real]).sum()
         return cls(mean, root / scale[:, None], float(-log_volume / 2), int(real.sum()))
 
@@ -71,7 +75,7 @@ class Gaussian:
 
         d = max(self.rank, 1)
         if self.whitening.ndim == 2:  # Hotelling's T²
-            dof = max(n - d, 1)
+            dof: float = max(n - d, 1)
             return float((n + 1) * d / dof * fdtri(d, dof, 1 - rate))
         # A sum of d squares of Student's t, taken as an F of the same mean and about its spread.
         dof = (n - 1) * max(d / 3, 1)

@@ -29,7 +29,7 @@ class _LeastSquares(Regressor):
     positive: bool
     tol: float
 
-    _target = "numbers"
+    _target: ClassVar[Any] = "numbers"
     _tags: ClassVar[dict[str, Any]] = {"target_tags.multi_output": True}
 
     def _squares(
@@ -102,7 +102,7 @@ class LinearRegression(_LeastSquares):
     degree: int = 1
     fit_intercept: bool = True
     positive: bool = False
-    tol: float = 1e-10
+    tol: float = 1e-8
     copy_X: bool = True
     n_jobs: int | None = None
 

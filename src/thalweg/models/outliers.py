@@ -1,10 +1,11 @@
 """Telling gross outliers from a long tail, so that they spoil neither a fit nor its threshold.
 
-Both are judged against the tail that the bulk of the rows foretells: the logarithms of their
-distances, continued as a normal distribution. Skewed columns foretell a long one.
+The bulk of the rows foretells a tail: the logarithms of their distances, continued as a normal
+distribution. Skewed columns foretell a long one. Rows far beyond it are left out of the fit, but
+the threshold follows the tail that is really there, for as long as it has no gap.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
@@ -17,6 +18,7 @@ GROSS = 3e-5  # the share of a foretold tail beyond which a row is gross
 FEWEST_ROWS = 8  # from which a tail can be foretold
 CORE, CORE_STEPS = 0.85, 2  # the share of rows, nearest the centre, that is trusted at first
 ENOUGH_ROWS = 2048  # to place the fences
+RECENT = 50  # steps in the tail, beside which the next is judged
 MOST_GROSS = 0.125
 
 
@@ -31,6 +33,22 @@ def foretold(distances: Array, rate: float, known: tuple[float, float] = (0.5, 0
     z_low, z_high, z = map(NormalDist().inv_cdf, (*known, 1 - rate))
     with np.errstate(over="ignore"):
         return float(high * (high / low) ** ((z - z_high) / (z_high - z_low))) if low else np.inf
+
+
+def unbroken(distances: Array, start: float) -> float:
+    """How far the distances run on from `start` before there is a gap in them, if ever.
+
+    In a tail of any weight, the step between logarithms times the number of rows beyond it is about
+    exponential, with a mean that changes slowly (Rényi, 1953). A gap is a step far above that mean.
+    """
+    tail = np.clip(np.sort(distances)[len(distances) // 2 :], 1e-300, 1e300)
+    steps = np.diff(np.log(tail)) * np.arange(len(tail) - 1, 0, -1)
+    recent = np.convolve(steps, np.append(0, np.ones(RECENT)))[: len(steps)]
+    mean = recent / np.clip(np.arange(len(steps)), 1, RECENT)
+    far = tail[1:] > start
+    # The more steps there are to choose from, the larger one must be to mean anything.
+    gaps = np.flatnonzero(far & (steps > (3 + 1.2 * np.log(max(far.sum(), 1))) * mean))
+    return max(start, float(tail[gaps[0]])) if len(gaps) else np.inf
 
 
 def as_if_new(distances: Array, gaussian: Gaussian, n: int) -> Array:
@@ -67,9 +85,9 @@ class Screen:
         passed, free = distances <= fences[0][1], Dense(np.where(tied, 0, X))
         for _ in range(CORE_STEPS):  # each step tightens the core (Rousseeuw and Van Driessen)
             core = passed & (distances <= _quantile(distances, CORE))
-            fit, distances, fence = _fenced(free, core, tied, full)
+            fit, distances, fence = _fenced(free, core, full)
         if (beyond := passed & (distances > fence)).any():  # a fit to all the rest is fairer
-            fit, distances, fence = _fenced(free, passed & ~beyond, tied, full)
+            fit, distances, fence = _fenced(free, passed & ~beyond, full)
         # What shuts out many rows has found a part of the data, not a few outliers.
         if np.mean(passed & (distances <= fence)) >= 1 - MOST_GROSS:
             return cls([(fit, fence), *(fences if tied.any() else [])], tied)
@@ -82,14 +100,17 @@ class Screen:
         return passed
 
 
-def _fenced(X: Dense, kept: Array, tied: Array, full: bool) -> tuple[Gaussian, Array, float]:
-    """A fit to the `kept` rows that ignores tied columns, every row's distance, and a fence."""
+def _fenced(X: Dense, kept: Array, full: bool) -> tuple[Gaussian, Array, float]:
+    """A fit to the `kept` rows, every row's distance, and a fence."""
     rows = MemoryRows(Block(X[np.flatnonzero(kept)]), finite=True)
-    fit = Gaussian.of(moments(rows, diagonal=not full))
-    fit = replace(fit, whitening=(fit.whitening.T * ~tied).T)
+    fit = Gaussian.of(moments(rows, diagonal=not full), strict=False)
     distances = fit.distance(X)
     distances[kept] = as_if_new(distances[kept], fit, rows.count)
-    return fit, distances, max(foretold(distances, GROSS), fit.usual_limit(GROSS, rows.count))
+    usual = fit.usual_limit(GROSS, rows.count)
+    fence = max(foretold(distances, GROSS), usual)
+    if distances.max() > usual:
+        fence = min(fence, unbroken(distances, max(usual, foretold(distances, 0.005))))
+    return fit, distances, fence
 
 
 def alarm_limit(
@@ -97,19 +118,22 @@ def alarm_limit(
 ) -> float:
     """The distance that the share `rate` of clean rows pass. `fitted` marks those of the `sample`
     that were among the n rows of the fit."""
-    parts = gaussian.whiten(Dense(sample[fitted])) ** 2
-    inside, usual = parts.sum(axis=1), gaussian.usual_limit(rate, n)
+    with np.errstate(over="ignore", invalid="ignore"):
+        parts = np.minimum(gaussian.whiten(Dense(sample)) ** 2, 1e300)
+    distances, rare = parts.sum(axis=1), parts @ tied
+    inside, usual = distances[fitted], gaussian.usual_limit(rate, n)
     if len(inside) < 5 * FEWEST_ROWS:
         return usual
-    distances = as_if_new(inside, gaussian, n)
+    distances[fitted] = as_if_new(inside, gaussian, n)
     # Tails shorter than a normal's, by Mardia's kurtosis, can be taken at their word.
     normal = gaussian.rank * (gaussian.rank + 2)
-    if len(inside) * rate >= 1 and np.mean(inside**2) < normal - 3 * np.sqrt(
-        8 * normal / len(inside)
-    ):
-        return float(np.quantile(distances, 1 - rate))
-    # Longer ones can too, but no further than the bulk foretells: the rest are the outliers.
-    seen = _quantile(np.append(distances, gaussian.distance(Dense(sample[~fitted]))), 1 - rate)
-    rare = parts @ tied
-    longest = foretold(as_if_new(np.maximum(inside - rare, 0), gaussian, n), rate / 2, (0.75, 0.9))
-    return max(usual, min(seen, longest + _quantile(rare, 1 - rate / 2)))
+    shorter = np.mean(inside**2) < normal - 3 * np.sqrt(8 * normal / len(inside))
+    if shorter and len(inside) * rate >= 1:
+        return float(np.quantile(distances[fitted], 1 - rate))
+    # Longer ones can too, as far as they run unbroken: what lies past a gap is the outliers.
+    # Rare values of tied columns make gaps of their own, so they are allowed for apart.
+    rest = parts @ ~tied
+    rest[fitted] = as_if_new(rest[fitted], gaussian, n)
+    reach = unbroken(rest, foretold(rest[fitted], rate / 2, (0.75, 0.9)))
+    allowed = min(reach, max(rest.max(), usual)) + _quantile(rare[fitted], 1 - rate / 2)
+    return max(usual, min(_quantile(distances, 1 - rate), allowed))

@@ -100,7 +100,7 @@ class Polynomial:
         if self.degree == 1:
             shifted[0] -= origin @ shifted[1:]
             return shifted
-        for j in np.flatnonzero(origin):
+        for j in np.flatnonzero(origin).tolist():
             for lowest in range(1, self.degree + 1):
                 for power in range(self.degree, lowest - 1, -1):
                     terms, lowered = self._lowering[j, power]

@@ -1,4 +1,4 @@
-"""What a least-squares fit leaves over: Zᵀr and rᵀr, for Z = [1, x − origin] and r = y − Z·theta."""
+"""What least squares leaves over: Zᵀr and rᵀr, for Z = [1, x − origin] and r = y − Z·theta."""
 
 import numpy as np
 

@@ -15,6 +15,7 @@ from thalweg.rows.moments import Moments, moments
 from thalweg.rows.wide import wide_gram
 
 NARROWEST = 1000  # columns; below this, refinement costs about what float32 saves
+MOST_TARGETS = 16  # likewise
 ROUNDING = 2.0**-24
 # Within these variance inflation factors, standard errors keep the digits that a table shows.
 MOST_INFLATION, MOST_TOTAL_INFLATION = 300, 3e5
@@ -37,15 +38,16 @@ class RoughSquares(Squares):
         """Columns that hardly vary are apt to be one-hot, and so collinear."""
         X = rows.glimpse.X
         wide = isinstance(X, Dense) and X.large and NARROWEST <= rows.width <= rows.count / 3
-        return wide and bool((X.to_dense() != rows.origin).any(axis=0).all())
+        few = np.size(rows.glimpse.y[0]) <= MOST_TARGETS
+        return wide and few and bool((X.to_dense() != rows.origin).any(axis=0).all())
 
-    def _moments(self) -> Moments:
+    def _moments(self) -> tuple[Moments, Moments, Array]:
         single = self.rows.through(lambda b: Block(_Single(b.X.to_dense(), True), b.y, b.weight))
-        return moments(single, target=True)
+        return self._split(moments(single, target=True))
 
     def solve(self, alpha: float) -> Fit:
-        d, length = self.d, np.sqrt(self.squares + alpha) * (self.squares > 0)
-        inverse = Inverse.of_gram(self.scatter[:d, :d], length)
+        length = np.sqrt(self.squares + alpha) * (self.squares > 0)
+        inverse = Inverse.of_gram(self.G, length)
         if (
             inverse.null.size
             or inverse.inflation > MOST_TOTAL_INFLATION
@@ -53,6 +55,6 @@ class RoughSquares(Squares):
             > MOST_INFLATION
         ):
             return self._plain.solve(alpha)
-        start = self.with_intercept(inverse @ self.scatter[:d, d:])
+        start = self.with_intercept(inverse @ self.cross)
         theta, left = self._refined(start, inverse, alpha, ROUNDING * inverse.inflation, False)
         return Fit(theta.high, self.origin, None, inverse, left, inverse.root.shape[1])

@@ -20,14 +20,15 @@ from thalweg.optimize.coordinate import Gram, elastic_net
 from thalweg.optimize.inverse import EPSILON, NEGLIGIBLE, UNRESOLVED, Inverse, solve_positive
 from thalweg.optimize.solution import Solution
 from thalweg.optimize.twice import Twice
-from thalweg.rows import Array, Dense, Rows
+from thalweg.rows import Array, Block, Dense, Rows
+from thalweg.rows.centred import Centred
 from thalweg.rows.moments import Moments, moments
 from thalweg.rows.triangle import triangle
 
 SMALL = 2**15  # entries; so few can be refined in compensated arithmetic within milliseconds
 # By what factor rounding may be magnified before it is worth more passes.
 TOLERATED_IF_SMALL, TOLERATED, TOLERATED_BY_REFINEMENT = 1e3, 1e7, 1e10
-MOST_REFINEMENTS = 6
+MOST_REFINEMENTS, MANY_TARGETS = 6, 64
 
 
 @dataclass(frozen=True)
@@ -49,22 +50,39 @@ class Squares:
     def __init__(self, rows: Rows, terms: Polynomial, fit_intercept: bool) -> None:
         self.source, self.terms, self.fit_intercept = rows, terms, fit_intercept
         self.rows, self.d = terms.rows(rows), terms.count
-        found = self._moments()
-        d, mean, self.weight = self.d, found.mean, found.weight
-        self.origin, self.shift, self.y_mean = found.origin[:d], found.shift[:d], mean[d:]
-        self.scatter, squares = found.scatter, found.variance * found.weight
-        if not fit_intercept:
-            self.origin, self.shift, self.y_mean = 0 * mean[:d], 0 * mean[:d], 0 * mean[d:]
-            squares = squares + self.weight * mean**2
-            if self.scatter.ndim == 2:
-                self.scatter += np.outer(self.weight * mean, mean)
-        self.mean, self.total_squares = mean[:d], squares[d:]
+        x, y, cross = self._moments()
+        self.weight, self.mean, self.G, self.cross = x.weight, x.mean, x.scatter, cross
+        self.origin, self.shift, self.y_mean = x.origin, x.shift, y.mean
+        squares, self.total_squares = x.variance * x.weight, y.variance * x.weight
+        if not fit_intercept:  # then sums are about zero, not about the mean
+            squares += x.weight * self.mean**2
+            self.total_squares += x.weight * self.y_mean**2
+            self.cross += np.outer(x.weight * self.mean, self.y_mean)
+            if self.G.ndim == 2:
+                self.G += np.outer(x.weight * self.mean, self.mean)
+            self.origin, self.shift, self.y_mean = 0 * x.origin, 0 * x.shift, 0 * y.shift
         # A column that differs only in its last bit is a constant that was worked out by sums.
-        varies = squares[:d] > self.weight * (EPSILON * self.mean) ** 2
-        self.squares = squares[:d] * varies
+        varies = squares > self.weight * (EPSILON * self.mean) ** 2
+        self.squares = squares * varies
 
-    def _moments(self) -> Moments:
-        return moments(self.rows, target=True)
+    def _moments(self) -> tuple[Moments, Moments, Array]:
+        """Those of x, those of y, and Σ (x − mean)(y − mean)ᵀ."""
+        if np.size(self.source.glimpse.y[0]) > MANY_TARGETS:
+            return self._apart(moments(self.rows))
+        return self._split(moments(self.rows, target=True))
+
+    def _split(self, both: Moments) -> tuple[Moments, Moments, Array]:
+        x, y = slice(self.d), slice(self.d, None)
+        return both[x], both[y], both.scatter[x, y]
+
+    def _apart(self, x: Moments) -> tuple[Moments, Moments, Array]:
+        """The targets' part in passes of its own, which spares their products with one another."""
+        targets = self.source.through(
+            lambda b: Block(Dense(b.X.xp.reshape(b.y, (len(b), -1))), None, b.weight),
+            np.size(self.source.glimpse.y[0]),
+        )
+        y = moments(targets, diagonal=True)
+        return x, y, Centred(self.rows, x.origin, x.shift, x.variance).times_targets(y.mean).T
 
     @cached_property
     def _plain(self) -> "Squares":
@@ -79,12 +97,12 @@ class Squares:
         return [self.solve(alpha) for alpha in alphas]
 
     def solve(self, alpha: float) -> Fit:
-        d, targets = self.d, len(self.y_mean)
-        G, cross = self.scatter[:d, :d], self.scatter[:d, d:]
-        small = self.rows.count * d * targets <= SMALL
+        G, cross = self.G, self.cross
+        small = self.rows.count * cross.size <= SMALL
         tolerated = TOLERATED_IF_SMALL if small else TOLERATED
-        if self.squares.max() < alpha * tolerated and self.squares.all():
-            return Fit(self.with_intercept(solve_positive(G, alpha, cross)), self.origin)
+        if self.squares.max() < alpha * tolerated:  # then the penalty bounds the condition
+            w = solve_positive(G, alpha, cross) * (self.squares > 0)[:, None]
+            return Fit(self.with_intercept(w), self.origin)
 
         length = np.sqrt(self.squares + alpha) * (self.squares > 0)
         inverse = Inverse.of_gram(G, length)
@@ -107,11 +125,10 @@ class Squares:
         return Fit(theta, self.origin, None, inverse, left, rank)
 
     def solve_nonnegative(self, alpha: float) -> Fit:
-        d = self.d
-        G = Gram(self.scatter[:d, :d] / self.weight)
+        G = Gram(self.G / self.weight)
         searches = [
             elastic_net(G, cross, 0, alpha / self.weight, positive=True, tol=1e-13, max_steps=1000)
-            for cross in self.scatter[d:, :d] / self.weight
+            for cross in self.cross.T / self.weight
         ]
         theta = self.with_intercept(np.column_stack([search.x for search in searches]))
         return Fit(theta, self.origin, search=min(searches, key=lambda search: search.converged))

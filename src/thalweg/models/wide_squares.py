@@ -52,8 +52,8 @@ class WideSquares(Squares):
         self.few_rows, self.tol, self.max_steps = few_rows, tol, max_steps
         self.centred = Centred(self.rows, self.origin, self.shift, self.squares / self.weight)
 
-    def _moments(self) -> Moments:
-        return moments(self.rows, target=True, diagonal=True)
+    def _moments(self) -> tuple[Moments, Moments, Array]:
+        return self._apart(moments(self.rows, diagonal=True))
 
     def solve(self, alpha: float) -> Fit:
         return self.solve_each([alpha])[0]
@@ -91,7 +91,7 @@ class WideSquares(Squares):
         return Fit(self.with_intercept(w), self.origin, residual_squares=0 * w[0], rank=rank)
 
     def _by_iteration(self, alphas: list[float]) -> list[Fit]:
-        cross = self.centred.times_targets(self.y_mean)
+        cross = self.cross.T
         search = conjugate_gradients(
             self.centred.scatter_times,
             self.squares,

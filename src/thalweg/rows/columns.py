@@ -27,7 +27,7 @@ class Columns(Dense):
         return np.concatenate(parts, dtype=self.dtype).reshape(len(parts), -1).T
 
     @cached_property
-    def values(self) -> Array:  # type: ignore[override]
+    def values(self) -> Array:
         return self._stacked(slice(None))
 
     def __getitem__(self, rows: slice | Array) -> Dense:

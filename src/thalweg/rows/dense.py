@@ -34,7 +34,13 @@ class Dense(Matrix):
         return Dense(take_rows(self.values, rows), self.large)
 
     def __matmul__(self, v: Array) -> Array:
-        return as_float(self.values) @ self.beside(v)
+        X = self.values
+        if self.large and X.dtype == np.float32 and X.flags.c_contiguous and v.shape == X.shape[1:]:
+            from thalweg.kernels.single import times
+
+            times(X, np.array(v, np.float64), out := np.empty(len(X)))
+            return out
+        return as_float(X) @ self.beside(v)
 
     def tdot(self, v: Array) -> Array:
         return as_float(self.values).T @ v
@@ -82,6 +88,10 @@ class Dense(Matrix):
             flat = values.ravel("K")
             if np.vdot(flat, flat) < np.inf:
                 return None
+        elif self.large and values.strides[0] == values.itemsize:  # a tile in Fortran's order
+            with np.errstate(over="ignore", invalid="ignore"):
+                if np.vecdot(values.T, values.T).sum() < np.inf:
+                    return None
         finite = self.xp.isfinite(values)
         if self.xp.all(finite):
             return None

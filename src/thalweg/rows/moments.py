@@ -30,6 +30,10 @@ class Moments:
     shift: Array  # (d,): mean − origin, kept apart so that a large origin costs it no digits
     scatter: Array  # (d, d), or only its diagonal (d,)
 
+    def __getitem__(self, columns: slice) -> "Moments":
+        scatter = self.scatter[(columns,) * self.scatter.ndim]
+        return Moments(self.weight, self.origin[columns], self.shift[columns], scatter)
+
     @property
     def mean(self) -> Array:
         return self.origin + self.shift
