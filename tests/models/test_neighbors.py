@@ -11,8 +11,15 @@ from scipy.spatial.distance import cdist
 from sklearn import neighbors
 
 from tests.models.suite import FarRows, Suite
-from thalweg import InputError, KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
-from thalweg.rows import Block, Dense
+from thalweg import (
+    InputError,
+    KNeighborsClassifier,
+    KNeighborsRegressor,
+    NearestNeighbors,
+    load,
+    save,
+)
+from thalweg.rows import Block, Coded, Dense
 
 METRICS = ["euclidean", "manhattan", "cosine"]
 
@@ -155,3 +162,25 @@ thalweg.KNeighborsRegressor().fit(X, X[:, 0]).predict(X[:1])
 assert not {"numba", "scipy"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda model: model.rows_.codes.fill(7),
+        lambda model: model.rows_.numbers.values.fill(np.nan),
+        lambda model: model.targets_.fill(10**9),
+        lambda model: setattr(model.rows_, "levels", (9,)),
+    ],
+)
+def test_a_damaged_file_is_refused(tmp_path, damage):
+    def table():
+        return Coded(Dense(np.eye(4)), np.array([[0], [1], [-1], [1]]), (2,))
+
+    model = KNeighborsClassifier(1).fit(table(), [0, 1, 0, 1])
+    save(model, tmp_path / "sound.thalweg")
+    assert load(tmp_path / "sound.thalweg").predict(table()).tolist() == [0, 1, 0, 1]
+    damage(model)
+    save(model, tmp_path / "damaged.thalweg")
+    with pytest.raises(InputError, match="damaged"):
+        load(tmp_path / "damaged.thalweg").predict(table())

@@ -32,7 +32,10 @@ def searches(X, Q, metric):
         assert type(index.compiled).__name__ == {"brute": "Screen", "kd_tree": "Tree"}[algorithm]
         yield index, Dense(Q)
     wide = [sparse.csr_array(np.pad(rows, [(0, 0), (0, 20 * X.shape[1])])) for rows in (X, Q)]
-    yield Index(Sparse(wide[0]), metric), Sparse(wide[1])
+    index = Index(Sparse(wide[0]), metric)
+    yield index, Sparse(wide[1])
+    index.expect(10**9)
+    yield index, Sparse(wide[1])
     device = array_api_strict.Device("device1")
     yield Index(Dense(X), metric), Dense(array_api_strict.asarray(Q, device=device))
 

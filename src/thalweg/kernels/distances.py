@@ -35,6 +35,13 @@ def plain(X: Any, dtype: Any = np.float64) -> Any:
     return view
 
 
+def readable(X: Any) -> Any:
+    """X as a read-only view in its own type and order, for a kernel that must not copy it."""
+    view = X.view() if X.dtype.isnative else X.astype(np.float64)
+    view.flags.writeable = False
+    return view
+
+
 def panel_width(dtype: Any) -> int:
     """As many points as `product` takes in one sweep."""
     return PATCH_VECTORS * VECTOR_BYTES // np.dtype(dtype).itemsize

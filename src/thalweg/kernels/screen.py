@@ -15,7 +15,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from thalweg.kernels.compiler import bare_kernel
-from thalweg.kernels.distances import aligned, pack_panels, pack_rows, plain
+from thalweg.kernels.distances import aligned, pack_panels, pack_rows, plain, readable
 from thalweg.kernels.heap import cost, empty_heaps, nearest_first, offer
 from thalweg.kernels.lanes import WIDTH, absolute_sums, not_above
 from thalweg.kernels.product import PATCH_ROWS, product
@@ -28,9 +28,7 @@ class Screen:
     """The rows X, packed about an `origin` and at a `scale` that suit float32."""
 
     def __init__(self, X: Any, p: int, origin: Any, scale: float, rounding: float) -> None:
-        usable = X.flags.forc and X.dtype in (np.float32, np.float64)
-        self.X = X.view() if usable else plain(X)
-        self.X.flags.writeable = False
+        self.X = readable(X)
         self.p, self.origin, self.scale, self.rounding = p, origin, scale, rounding
         self.panels = pack_panels(X, origin, scale, width=WIDTH)
 

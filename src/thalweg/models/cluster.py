@@ -96,7 +96,7 @@ class KMeans(Transformer):
         if rows.count <= FEW_ROWS:
             return Centres(points, origin), FEW_ROWS
         scale = unit_scale(points - origin)
-        return Centres(points, origin, scale), tile_size(rows.glimpse, len(points))
+        return Centres(points, origin, scale), tile_size(rows, len(points))
 
     def predict(self, X: Any) -> Array:
         """The number of each row's nearest centre."""

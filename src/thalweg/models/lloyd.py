@@ -7,32 +7,38 @@ from typing import Any
 import numpy as np
 
 from thalweg.errors import InputError
-from thalweg.rows import Array, Block, Dense, Rows
+from thalweg.rows import Array, Block, Dense, MemoryRows, Rows
 from thalweg.rows.arrays import to_host
 from thalweg.rows.base import tile_rows
 from thalweg.rows.centres import Centres, Tile, simplified
+from thalweg.rows.columns import Columns
 from thalweg.rows.distances import unit_scale
 
 FEW_ROWS = 1000  # these are clustered sooner than the compiler can be loaded
 
 
-def tile_size(some: Block, k: int) -> int:
+def tile_size(rows: Rows, k: int) -> int:
     """Rows enough to outweigh the k × d sums of a tile, yet few enough to hold k scores each."""
+    if rows.on_device:
+        return max(2**26 // (k + rows.width), 256)
+    some = rows.glimpse
     X = simplified(some.X)
-    if isinstance(X, Dense) and X.xp is np:
+    if isinstance(X, Dense):
         return max(2 * tile_rows(some), 16 * k, 512) // 64 * 64
-    outweighing = 2 * k * X.shape[1] * len(some) // max(X.entries, 1)
-    return max(min(max(tile_rows(some), outweighing), (2**21 if X.xp is np else 2**27) // k), 64)
+    outweighing = 2 * k * rows.width * len(some) // max(X.entries, 1)
+    return max(min(max(tile_rows(some), outweighing), 2**21 // k), 64)
 
 
 class Lloyd:
     """Steps towards k centres for some rows. Each step is one pass."""
 
     def __init__(self, rows: Rows, k: int, origin: Array) -> None:
-        self.rows, self.origin, self.tile = rows, origin, tile_size(rows.glimpse, k)
+        if isinstance(rows, MemoryRows) and isinstance(rows.block.X, Columns):
+            rows.gather()  # once, rather than a tile at a time on every step
+        self.rows, self.origin, self.tile = rows, origin, tile_size(rows, k)
         self.name = os.urandom(8)  # under which tiles keep the last step's sums
         some = simplified(rows.glimpse.X)
-        compiled = rows.count > FEW_ROWS and isinstance(some, Dense)
+        compiled = rows.count > FEW_ROWS and not rows.on_device and isinstance(some, Dense)
         self.scale = unit_scale(some.to_dense() - origin) if compiled else None
 
     def over_tiles(

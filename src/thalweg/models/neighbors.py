@@ -14,7 +14,7 @@ from thalweg.models.base import Estimator, Regressor, estimator, fitting
 from thalweg.models.classifier import Classifier
 from thalweg.models.parameters import check_choice, check_number
 from thalweg.models.votes import Tally, Voters, average, class_shares
-from thalweg.rows import Array, Block, Matrix, Rows
+from thalweg.rows import Array, Block, Coded, Dense, Matrix, Rows, Sparse
 from thalweg.rows.index import Index
 from thalweg.rows.threads import limit_threads
 
@@ -26,6 +26,19 @@ METRICS = {
     "l1": "manhattan",
     "cosine": "cosine",
 }
+
+
+def _sound(X: Matrix, width: int) -> Matrix:
+    """Rows from a file, rebuilt from their arrays and checked, since compiled loops trust them."""
+    if isinstance(X, Coded):
+        numbers, codes, words = Dense(X.numbers.values), X.codes, X.words and Sparse(X.words.values)
+        fits = codes.shape == (numbers.shape[0], len(X.levels)) and (codes < X.levels).all()
+        X = Coded(numbers, codes, X.levels, words)
+    else:
+        X, fits = Sparse(X.values) if isinstance(X, Sparse) else Dense(X.to_dense()), True
+    if not fits or X.shape[1:] != (width,) or X.first_nonfinite():
+        raise InputError("This model's rows do not match its own description. Its file is damaged.")
+    return X
 
 
 @estimator
@@ -58,6 +71,7 @@ class Neighbors(Estimator):
     @cached_property
     def _index(self) -> Index:
         """No part of a model file, so it is made anew after loading."""
+        self.rows_ = _sound(self.rows_, self.n_features_in_)
         return self._new_index()
 
     def _new_index(self) -> Index:
@@ -73,13 +87,14 @@ class Neighbors(Estimator):
 
     def _ask(self, queries: Rows, index: Index, answer: Callable[[Matrix], Sequence[Array]]) -> Any:
         """The arrays that `answer` gives for each tile of queries, stacked beside them."""
-        index.expect(queries.count)
+        if not queries.on_device:
+            index.expect(queries.count)
         threads = nullcontext() if self.n_jobs in (None, -1) else limit_threads(self.n_jobs)
         slow = queries.count * index.X.entries > 2**35
         with threads, progress.task("Finding neighbours") if slow else nullcontext():
             return queries.map(
                 lambda block: tuple(map(block.X.beside, answer(block.X))),
-                tile=index.tile(queries.count),
+                tile=2**14 if queries.on_device else index.tile(queries.count),
             )
 
     def kneighbors(
@@ -139,6 +154,10 @@ class Poll(Neighbors):
 
     @cached_property
     def _voters(self) -> Voters:
+        y = self.targets_
+        labels = np.arange(len(self.classes_)) if isinstance(self, Classifier) else y
+        if len(y) != self._index.count or not np.isin(y, labels).all():
+            raise InputError("This model's targets do not match its rows. Its file is damaged.")
         return self._new_voters()
 
     def _new_voters(self) -> Voters:

@@ -12,7 +12,7 @@ from thalweg.rows.classes import class_sums, class_totals
 from thalweg.rows.threads import check_interrupt
 
 ROUNDS = 12
-WORTHWHILE = 1.5  # gain over cost; Lloyd's steps can win back a closer call themselves
+WORTHWHILE = 1.001  # gain over cost, clear of rounding
 STRIP = 1024  # centres compared with all the others at a time
 
 

@@ -42,6 +42,7 @@ class Rows(ABC):
 
     count: int
     width: int
+    on_device = False  # whether blocks are in a GPU's memory
 
     @abstractmethod
     def fold(
@@ -131,6 +132,7 @@ class Rewritten(Rows):
 
     def __init__(self, source: Rows, function: Callable[[Block], Block], width: int) -> None:
         self.source, self.count, self.width = source, source.count, width
+        self.on_device = source.on_device
         self.function: Callable[[Block], Block] = lambda block: replace(
             function(block), memo=block.memo.setdefault(function, {})
         )

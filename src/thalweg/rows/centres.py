@@ -1,6 +1,6 @@
 """Which of k centres is nearest to each row of a block, and the sums of the rows that each has."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,12 @@ def simplified(X: Matrix) -> Matrix:
         return X
     dense = X.shape[0] * X.shape[1] <= SPARSEST_DENSE * X.entries
     return Dense(X.to_dense()) if dense else Sparse(X.to_csr())
+
+
+@lru_cache(maxsize=4)
+def _ones(n: int) -> Array:
+    """One array for all the tiles, which beside a few columns would otherwise be a burden."""
+    return np.ones(n)
 
 
 def _same(a: Array, b: Array) -> bool:
@@ -58,6 +64,8 @@ class Tile:
 
     @cached_property
     def weights(self) -> Array:
+        if self.block.weight is None and self.X.xp is np:
+            return _ones(len(self.block))
         weights = self.block.weights()
         return np.require(weights, float, "CW") if self.X.xp is np else weights
 
@@ -71,11 +79,9 @@ class Tile:
 
     @cached_property
     def values(self) -> Array:
-        """The dense rows in one of the few types that kernels are compiled for."""
-        X = self.X.to_dense()
-        X = X.view() if X.dtype in (np.float32, np.float64) else X.astype(float)
-        X.flags.writeable = False
-        return X
+        from thalweg.kernels.distances import readable
+
+        return readable(self.X.to_dense())
 
 
 class Centres:

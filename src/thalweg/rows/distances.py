@@ -59,6 +59,7 @@ class Points:
         self.origin = typical_row(points) if origin is None else origin
         self.centred = points.minus(self.origin)
         self.norms = squared_norms(self.centred)  # (m,)
+        self._sent: dict[str, Array] = {}  # the columns on each device, which they travel to once
 
     @cached_property
     def _columns(self) -> Any:
@@ -71,10 +72,13 @@ class Points:
     def products(self, Z: Matrix) -> Array:
         """(n, m): z·(p − origin), beside Z. With a zero origin, the plain inner products."""
         columns = self._columns
+        if Z.xp is not np:
+            if (device := str(Z.to_dense().device)) not in self._sent:
+                dense = columns if isinstance(columns, np.ndarray) else columns.toarray()
+                self._sent[device] = Z.beside(dense)
+            return Z @ self._sent[device]
         if isinstance(columns, np.ndarray):
             return Z @ columns
-        if Z.xp is not np:
-            return Z @ columns.toarray()
         if isinstance(Z, Dense):
             return as_float(Z.values) @ columns
         return (Z.to_csr() @ columns).toarray()

@@ -81,10 +81,13 @@ class Index:
     def expect(self, queries: int) -> None:
         """Turn to compiled code once the queries so far would have repaid loading it."""
         (m, d), self.asked = self.X.shape, self.asked + queries
-        if self.compiled or not self.dense or d > WIDEST_SCREEN or self.asked == 1:
+        work = self.asked * (self.X.entries + 32 * m) * (1 if self.p == 2 else 8)
+        loaded = "thalweg.kernels.heap" in sys.modules
+        if self.compiled or self.asked == 1 or not (loaded or work >= WORTH_COMPILING):
             return
-        work = self.asked * m * (d + 32) * (1 if self.p == 2 else 8)
-        if work >= WORTH_COMPILING or "thalweg.kernels.heap" in sys.modules:
+        if not self.dense:
+            self.sieve.compiled = True
+        elif d <= WIDEST_SCREEN:
             self.compiled = self._tree or self._screen()
 
     @cached_property
@@ -120,8 +123,8 @@ class Index:
     def nearest(self, Q: Matrix, k: int) -> tuple[Array, Array]:
         """(n, k) distances and row numbers on the host, nearest first."""
         compiled, n, pieces = self.compiled if Q.xp is np else None, Q.shape[0], []
-        room = 2**19 if Q.xp is np else 2**27
-        step = room // k + 1 if compiled else max(room // self.count, 4)
+        room = 2**20 if Q.xp is np else 2**27
+        step = room // (2 * k) + 1 if compiled else max(room // self.count, 4)
         for start in range(0, n, step):
             check_interrupt()
             some = self._stored(Q if n <= step else Q[start : min(start + step, n)], spare=1)

@@ -30,6 +30,7 @@ class MemoryRows(Rows):
     ) -> None:
         self.block, self.names, self.finite = block, names, finite
         self.count, self.width = block.X.shape
+        self.on_device = block.X.xp is not np
         self._memos: defaultdict[tuple[int, int], dict[Any, Any]] = defaultdict(dict)
 
     def _tile(self, start: int, size: int) -> Block:

@@ -42,6 +42,7 @@ class Sieve:
 
     def __init__(self, X: Matrix, p: int) -> None:
         self.X, self.p = X, p
+        self.compiled = False  # whether sparse rows are worth loading the compiler for
 
     @cached_property
     def _points(self) -> Points:
@@ -49,17 +50,16 @@ class Sieve:
 
     @cached_property
     def _by_column(self) -> tuple[Any, Array]:
-        """The centred sparse rows, listed by column; and the sum of each one's sizes."""
+        """The centred sparse rows, listed by column; and each one's Σ|x|ᵖ."""
         centred = self._points.centred.to_csr()
-        return centred.T.tocsr(), abs(centred).sum(axis=1)
+        return centred.T.tocsr(), self._norms(centred)
 
     def nearest(self, Q: Matrix, k: int) -> tuple[Array, Array]:
         """(n, k) costs and row numbers on the host, nearest first. Holds n × rows estimates."""
         xp, (n, d) = Q.xp, Q.shape
-        estimates, norms = self._points.measure(Q) if self.p == 2 else self._absolute(Q)
-        ranked = np.partition(estimates, k - 1, axis=1) if xp is np else xp.sort(estimates, axis=1)
+        estimates, kth, norms = self._estimates(Q, k)
         slack = 3 * rounding(d) * norms + 1e-300
-        limit = (ranked[:, k - 1] + slack) * (1 + 8 * rounding(d)) + slack
+        limit = (kth + slack) * (1 + 8 * rounding(d)) + slack
         passed = xp.nonzero(xp.reshape(~(estimates > limit[:, None]), (-1,)))[0]
         i, j = np.divmod(to_host(passed), self.X.shape[0])
         costs = pair_costs(Q.to_host(), i, self.X, j, self.p)
@@ -70,22 +70,51 @@ class Sieve:
             chosen = np.lexsort((costs, i))[firsts + np.arange(k)]
         return costs[chosen], j[chosen]
 
-    def _absolute(self, Q: Matrix) -> tuple[Array, Array]:
-        """(n, m) estimates of Σ|x − q|; and (n,) norms, which bound their rounding."""
-        xp, (n, d), m = Q.xp, Q.shape, self.X.shape[0]
-        if isinstance(Q, Dense):
-            queries, X = as_float(Q.values)[:, None, :], self.X.to_dense()
-            step = (STRIP if xp is np else 256 * STRIP) // (n * d) + 1
-            strips = (as_float(Q.beside(X[j : j + step])) for j in range(0, m, step))
-            sums = [xp.sum(xp.abs(queries - strip), axis=2) for strip in strips]
-            return xp.concat(sums, axis=1), Q.beside(np.zeros(n))
-        # Σ|x| + Σ|q| is right but for the columns that both use.
-        (columns, sizes), Z = self._by_column, Q.minus(self._points.origin).to_csr()
-        norms = abs(Z).sum(axis=1)
+    def _norms(self, Z: Any) -> Array:
+        return abs(Z).power(self.p) @ np.ones(Z.shape[1])
+
+    def _estimates(self, Q: Matrix, k: int) -> tuple[Array, Array, Array]:
+        """(n, m) estimates; one at or above each query's k-th least; the norms that bound them."""
+        xp, n = Q.xp, Q.shape[0]
+        if isinstance(Q, Dense) and (self.p == 1 or n == 1):  # one query repays no preparation
+            estimates, norms = self._direct(Q), Q.beside(np.zeros(n))
+        elif self.p == 2 and not self.compiled:
+            estimates, norms = self._points.measure(Q)
+        else:
+            Z = Q.minus(self._points.origin).to_csr()
+            norms = self._norms(Z)
+            if self.compiled:
+                from thalweg.kernels.postings import estimate
+
+                return *estimate(Z, norms, *self._by_column, self.p, k), norms
+            estimates = self._absolute(Z, norms)
+        if xp is np:
+            return estimates, np.partition(estimates, k - 1, axis=1)[:, k - 1], norms
+        # A device would have to sort every estimate. The least of each of some groups will do.
+        m = estimates.shape[1]
+        groups = min(32 * k, m)
+        least = xp.min(xp.reshape(estimates[:, : m - m % groups], (n, -1, groups)), axis=1)
+        return estimates, xp.sort(least, axis=1)[:, k - 1], norms
+
+    def _direct(self, Q: Dense) -> Array:
+        xp, queries, X = Q.xp, as_float(Q.values)[:, None, :], self.X.to_dense()
+        step, sums = (STRIP // 4 if xp is np else 256 * STRIP) // Q.entries + 1, []
+        for j in range(0, len(X), step):
+            gaps = queries - as_float(Q.beside(X[j : j + step]))
+            sums.append(
+                xp.vecdot(gaps, gaps)
+                if self.p == 2
+                else xp.abs(gaps) @ Q.beside(np.ones(X.shape[1]))
+            )
+        return xp.concat(sums, axis=1)
+
+    def _absolute(self, Z: Any, norms: Array) -> Array:
+        """Σ|x| + Σ|z| is Σ|x − z| but for the columns that both use."""
+        columns, sizes = self._by_column
         estimates = norms[:, None] + sizes
-        for i in range(n):
+        for i, row in enumerate(estimates):
             stored = slice(Z.indptr[i], Z.indptr[i + 1])
             shared = columns[Z.indices[stored]]
-            x, q = shared.data, Z.data[stored].repeat(np.diff(shared.indptr))
-            estimates[i] -= np.bincount(shared.indices, abs(x) + abs(q) - abs(x - q), m)
-        return estimates, norms
+            x, z = shared.data, Z.data[stored].repeat(np.diff(shared.indptr))
+            row -= np.bincount(shared.indices, abs(x) + abs(z) - abs(x - z), len(row))
+        return estimates
