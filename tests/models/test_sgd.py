@@ -64,6 +64,12 @@ def test_a_wild_row_and_a_rare_column():
     assert excess(SGDRegressor(random_state=0).fit(X, y), X, y) < 1e-2
 
 
+def test_sorted_rows_that_may_not_be_shuffled():
+    X, y = data()
+    X, y = X[np.argsort(y)], np.sort(y)
+    assert excess(SGDRegressor(shuffle=False).fit(X, y), X, y) < 1e-2
+
+
 def test_a_cubic_in_area():
     area = np.random.default_rng(0).uniform(500, 4000, (5000, 1))
     X = area ** [1, 2, 3]

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -153,6 +154,13 @@ def test_the_optimum_is_lowest_with_a_penalty_and_useless_columns(loss):
         assert lowest == pytest.approx(thalweg.cost(X, y, w, b, loss, l2))
         for nudge in np.random.default_rng(1).normal(size=(20, 5)) / 100:
             assert thalweg.cost(X, y, w + nudge[:4], b + nudge[4], loss, l2) > lowest
+
+
+def test_new_columns_are_matched_by_name():
+    X, y = data()
+    frame = pd.DataFrame(X, columns=["a", "b"])
+    run = descend(frame, y)
+    assert_allclose(run.predict(frame[["b", "a"]]), X @ run.w + run.b)
 
 
 def test_a_long_history_is_thinned_and_keeps_both_ends():

@@ -85,7 +85,7 @@ class Bowl:
         return self.steepest * float(np.linalg.norm(self._axes[0], 2)) ** 2
 
     def bottom(self) -> Array:
-        """The θ of least J, or None where the columns are too nearly dependent to tell from here."""
+        """The θ of least J, or None if the columns are too nearly dependent to tell from here."""
         A, independence = self._axes
         if independence < 1e-6:
             return None

@@ -171,7 +171,7 @@ def check_gradient(
 
     returned = call(function, theta)
     parts = returned if isinstance(returned, tuple | list) else [returned]
-    given = np.concatenate([np.ravel(part) for part in parts] or [[]])
+    given = np.concatenate([np.ravel(part) for part in parts or [None]])
     if given.shape != theta.shape or given.dtype.kind not in "iuf":
         raise InputError(f"Your function must return (dj_dw, dj_db): {len(theta)} numbers in all.")
 

@@ -67,6 +67,7 @@ class SGDRegressor(Regressor):
         self.t_ = 1.0
         view, stepper, theta = self._prepare(rows, warm)
         rng, share = generator(self.random_state), 1.0
+        halving = self.learning_rate in ("auto", "adaptive")
         cost, gain = _cost(view.rows, stepper, theta)
         best, lowest, calm, negligible = theta, cost, 0, 1e-9 * cost
         # A single batch on a smooth bowl leaves nothing to chance, so one level epoch tells all.
@@ -75,21 +76,23 @@ class SGDRegressor(Regressor):
         # The cost takes a pass of its own. Where nothing waits on it, look only now and then.
         interval = 5 if self.tol is None and stepper.loss is SQUARED else 1
         with progress.task("Descending") as advance:
-            for self.n_iter_ in range(1, self.max_iter + 1):
+            for epoch in range(1, self.max_iter + 1):
                 stepper = replace(stepper, rate=share * self._rate(stepper), gain=gain)
                 theta, previous = self._epoch(view.rows, stepper, theta, rng), cost
-                if self.n_iter_ % interval and self.n_iter_ < self.max_iter:
+                if epoch % interval and epoch < self.max_iter:
                     continue
                 cost, gain = _cost(view.rows, stepper, theta)
                 advance(status=f"cost {cost:.6g}")
+                slight = (self.tol or 0) * (cost + negligible)
+                level = abs(previous - cost) <= slight if halving else cost > lowest - slight
                 if cost < lowest:
                     best, lowest = theta, cost
-                if cost >= previous and self.learning_rate in ("auto", "adaptive"):
+                if halving and cost >= previous - slight:
                     share /= 2
-                level = abs(previous - cost) <= (self.tol or 0) * (cost + negligible)
                 calm = calm + 1 if level and self.tol is not None else 0
                 if calm == patience:
                     break
+        self.n_iter_ = epoch
         self._keep(view, _with_zeros(view, stepper, best, lowest) if stepper.l1 else best)
         if self.tol is not None and not calm:
             trouble = f"the cost was still moving after {self.max_iter} epochs. Raise max_iter."

@@ -49,7 +49,8 @@ def gradient_descent(
     Steps follow `gradient` if there is one: a cheaper form of J's own, or an estimate of it.
     """
     m = v = np.zeros_like(theta)
-    alpha, records = plan.alpha, []
+    alpha = plan.alpha
+    records: list[tuple[int, Array, float, Array]] = []
     next_record, next_review, reviewed, previous = 0, 0, math.inf, math.inf
     with np.errstate(all="ignore"), progress.task("Descending", plan.steps) as advance:
         for step in count():

@@ -97,5 +97,8 @@ def _other_runs(run: Descent, steps: int) -> tuple[dict[str, tuple[float, Path]]
                 break
             alpha *= 3
         rates["too large"] = float(f"{alpha:.2g}")
-    steps = min(steps, method.cap)
-    return {role: (a, method.run(start, a, steps)) for role, a in rates.items()}, sampled
+    lengths = {"too large": min(steps, 2 * FEWEST_STEPS)}  # more would scribble over the rest
+    return {
+        role: (alpha, method.run(start, alpha, lengths.get(role, min(steps, method.cap))))
+        for role, alpha in rates.items()
+    }, sampled

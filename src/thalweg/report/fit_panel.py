@@ -131,7 +131,7 @@ def _against_predictions(run: Descent, models: _Models, x: Array, y: Array) -> F
     scores, target = models.scores(x)[:-1], label(run.target, 24)
     if models.logistic:
         reach = float(np.clip(np.quantile(abs(scores[-1]), 0.98), 5, 30))
-        across, up, title = [-reach, reach], padded(y), "score w·x + b"
+        across, up, title = (-reach, reach), padded(y), "score w·x + b"
     else:
         across = padded(np.append(y, np.clip(scores[0], *padded(y, 2))))
         up, title = across, f"predicted {target}"

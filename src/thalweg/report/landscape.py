@@ -147,7 +147,7 @@ class _View:
             best | solid | star
             for best in self._best(x=cut.middle[0], y=cut.middle[1], z=cut.lowest)
         ]
-        scene = {
+        scene: Trace = {
             f"{axis}axis": {
                 "title": {"text": title, "font": {"size": 13}},
                 "gridcolor": "#C5CCD6",
@@ -156,15 +156,18 @@ class _View:
             }
             | {"zeroline": False, "showspikes": False, "tickfont": {"size": 11}}
             for axis, title in zip(
-                "xyz", [*(label(title, 26) for title in cut.titles), "cost J"], strict=True
+                "xyz", [*(label(title, 26) for title in cut.titles), "J"], strict=True
             )
         }
-        camera = {"eye": {"x": 0.55, "y": -1.8, "z": 0.45}, "center": {"z": -0.25}}
-        scene |= {"camera": camera, "aspectmode": "manual"}
+        camera = {"eye": {"x": 0.55, "y": -1.8, "z": 0.58}, "center": {"z": -0.25}}
+        scene |= {"camera": camera, "aspectmode": "manual", "dragmode": "turntable"}
         scene["aspectratio"] = {"x": 1.15, "y": 1.0, "z": 0.78}
         plot = figure(traces, scene=scene, showlegend=False)
         heading = "The cost surface" + ": the same slice" * (cut.free > 2)
-        return Panel("surface", heading, plot, "Drag to turn it.")
+        caption = (
+            "Drag to turn it." + " The parameters are the scaled ones." * self.run.terrain.scaled
+        )
+        return Panel("surface", heading, plot, caption)
 
 
 def _ring(outline: Array, cost: float, shade: str) -> Trace:

@@ -10,19 +10,20 @@ from thalweg.report.theme import INK, ORANGE, RED, Figure
 from thalweg.rows import Array
 
 Trace = dict[str, Any]
+Span = tuple[float, float]
 
-PATH = {
+PATH: Trace = {
     "mode": "lines+markers",
     "line": {"color": RED, "width": 2.5},
     "marker": {"color": RED, "size": 5},
     "name": "path",
 }
-HERE = {
+HERE: Trace = {
     "mode": "markers",
     "marker": {"color": ORANGE, "size": 15, "line": {"color": INK, "width": 2}},
     "name": "this step",
 }
-BEST = {
+BEST: Trace = {
     "mode": "markers",
     "marker": {"color": INK, "symbol": "star", "size": 14},
     "name": "optimum",
@@ -55,15 +56,15 @@ def here(**coordinates: Array) -> Trace:
     return HERE | {"moves": {axis: values[:, None] for axis, values in coordinates.items()}}
 
 
-def padded(values: Array, share: float = 0.08) -> list[float]:
+def padded(values: Array, share: float = 0.08) -> Span:
     """An axis range that holds `values` with some room."""
     low, high = float(np.min(values)), float(np.max(values))
     room = share * (high - low) or share * abs(high) or 1.0
-    return [low - room, high + room]
+    return low - room, high + room
 
 
-def compact(values: Array, span: list[float]) -> Array:
-    """`values` to a fraction of a pixel on an axis that shows `span`, which keeps the page small."""
+def compact(values: Array, span: Span) -> Array:
+    """`values` to a fraction of a pixel on an axis that shows `span`, to keep the page small."""
     size = span[1] - span[0]
     within = np.clip(values, span[0] - 100 * size, span[1] + 100 * size)
     return np.round(within, 3 - int(np.floor(np.log10(size))))

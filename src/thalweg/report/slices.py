@@ -9,7 +9,7 @@ from thalweg.workflow.descent import Descent
 from thalweg.workflow.terrain import Terrain
 from thalweg.workflow.verdict import brief
 
-RAYS, RADII = 120, 80
+RAYS, RADII = 120, 40
 SLIVER = 0.995  # a correlation beyond which a contour would be thinner than its own line
 
 
@@ -67,10 +67,15 @@ class Slice:
         J is convex, so a ray crosses a contour once. Unlike a grid, rays give smooth curves
         however narrow the valley is. `radius` is roughly that of the highest level.
         """
-        radii = radius * np.geomspace(1e-6, 1e3, RADII)
-        heights = self.heights(self.rays()[:, None] * radii[:, None])
-        logs = np.log(np.maximum.accumulate(heights, axis=1) + 1e-6 * levels.min())
-        return np.exp([np.interp(np.log(levels), ray, np.log(radii)) for ray in logs]).T
+        rays = self.rays()[:, None]
+        found = np.tile(radius * np.geomspace(1e-6, 1e3, RADII), (len(rays), 1))
+        radii = heights = np.empty((len(rays), 0))
+        for _ in range(3):  # each round's answers are known points for the next
+            radii = np.hstack([radii, found])
+            heights = np.hstack([heights, self.heights(rays * found[..., None])])
+            logs = np.log(np.sort(heights) + 1e-6 * levels.min()), np.log(np.sort(radii))
+            found = np.exp([np.interp(np.log(levels), *ray) for ray in zip(*logs, strict=True)])
+        return found.T
 
 
 def _height(terrain: Terrain, centre: Array) -> Callable[[Array, Array], Array]:

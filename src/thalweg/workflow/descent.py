@@ -9,7 +9,7 @@ import numpy as np
 
 from thalweg.errors import InputError
 from thalweg.models.cost import examples, parameters
-from thalweg.models.inputs import column_names
+from thalweg.models.inputs import column_names, select_columns
 from thalweg.models.parameters import check_choice, check_number
 from thalweg.models.polynomial import Polynomial
 from thalweg.optimize.descent import Path
@@ -131,6 +131,8 @@ class Descent:
 
     def predict(self, X: Any) -> Array:
         """ŷ for new rows; with the log loss, the probability that y is 1."""
+        if set(column_names(X) or ()) & set(self.columns):  # a data frame's are matched by name
+            X = select_columns(X, self.columns)
         rows = examples(X, np.zeros(np.shape(X)[:1]), "squared")
         if rows.width != self.rows.width:
             raise InputError(f"X has {count(rows.width, 'column')}, not {self.rows.width}.")
@@ -210,7 +212,8 @@ def descend(
         anneal = alpha is None and chosen.jitters
         alpha = chosen.sound_rate() if alpha is None else float(alpha)
         path = chosen.run(theta, alpha, steps, anneal)
-        path.cost[-1] = terrain.exactly(path.theta[-1], path.cost[-1])
+        if not path.ran_away:
+            path.cost[-1] = terrain.exactly(path.theta[-1], path.cost[-1])
         columns = column_names(X) or _column_names(X, rows.width)
         run = Descent(alpha, anneal, chosen, path, rows, polynomial, columns, _name(y, "y"))
         _ = run.verdict  # now, since the caller may go on to change X

@@ -97,7 +97,7 @@ class Method:
         return int(np.clip(MOST_WORK / (self.batch_size * (width + 10)), 200, most))
 
     def tolerance(self, lowest: float) -> float:
-        """How far above the `lowest` cost still counts as converged. It has the cost's own units."""
+        """How far above the `lowest` cost still counts as converged, in the cost's own units."""
         if self.terrain.cost.loss == "absolute":
             return 1e-3 * lowest + 1e-4 * self.terrain.usual
         if self.sampled:

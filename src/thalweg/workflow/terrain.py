@@ -67,13 +67,9 @@ class Terrain:
         return value, slopes
 
     def exactly(self, theta: Array, value: float) -> float:
-        """J(θ), given its `value` from the bowl, whose sums cancel where the fit is near perfect."""
-        doubtful = self.quadratic and value < 1e-4 * (self.usual + theta[:-1] ** 2 @ self._spread)
-        return self.cost(theta)[0] if doubtful else value
-
-    @property
-    def _spread(self) -> Array:
-        return self.bowl.C.diagonal()
+        """J(θ), given its `value` from the bowl, whose sums cancel in a near-perfect fit."""
+        summed = self.usual + theta[:-1] ** 2 @ self.bowl.C.diagonal()
+        return self.cost(theta)[0] if self.quadratic and value < 1e-4 * summed else value
 
     @cached_property
     def usual(self) -> float:
@@ -115,8 +111,8 @@ class Terrain:
             return theta, self(theta)[0]
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", ConvergenceWarning)
-            model = thalweg.LogisticRegression(C=1 / l2 if l2 else np.inf, tol=1e-8, **shared)
-            theta = _fitted(model, rows)
+            C = 1 / l2 if l2 else np.inf
+            theta = _fitted(thalweg.LogisticRegression(C=C, tol=1e-8, **shared), rows)
         if any("no finite optimum" in str(warning.message) for warning in caught):
             return None
         return theta, self(theta)[0]

@@ -75,9 +75,9 @@ def _why_short(path: Path, method: Method, alpha: float, lowest: float) -> str:
     terrain, late = method.terrain, path.cost[len(path.cost) // 2 :]
     rises = np.diff(late).max(initial=0)
     hopping = rises > 0.02 * (late.min() - lowest)
-    if not method.jitters and method.limit is not None and alpha > 0.98 * method.limit:
-        if method.predictable or hopping:
-            return f"The steps swing from one wall of the valley to the other. {_smaller(method, alpha)}"
+    at_limit = not method.jitters and alpha > 0.98 * (method.limit or math.inf)
+    if at_limit and (method.predictable or hopping):
+        return f"The steps swing from wall to wall of the valley. {_smaller(method, alpha)}"
     if method.jitters and hopping and not _is_narrow(path, method, lowest):
         why = (
             "Each step sees only some of the rows"

@@ -3,6 +3,7 @@
 // Plotly's own toolbar would offer to upload the chart, and with it the user's data.
 const PLOT_CONFIG = {
   responsive: true,
+  scrollZoom: false, // the wheel scrolls the page
   displaylogo: false,
   modeBarButtons: [["toImage", "resetViews"]],
 };
