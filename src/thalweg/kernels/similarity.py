@@ -11,7 +11,7 @@ import numpy as np
 from thalweg.kernels.compiler import kernel
 from thalweg.kernels.product import PATCH_ROWS, product
 
-TILE_ROWS = 12 * PATCH_ROWS
+TILE_ROWS = 16 * PATCH_ROWS
 LOG2_E = float(np.log2(np.e))
 # 2ᶠ for f within ±½, to the last digit or two: its Taylor series, highest power first.
 SERIES = tuple(np.cumprod([1, *np.log(2) / np.arange(1, 13)])[::-1].tolist())

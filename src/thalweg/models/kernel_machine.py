@@ -77,7 +77,7 @@ class KernelMachine(Estimator):
     def _keep(self, X: Matrix, origin: Array, support: Array, beta: Array, b: Array) -> None:
         """Remember the rows that have a part in any machine."""
         self.support_, self.dual_coef_, self.intercept_ = support.astype(np.int32), beta, b
-        self.support_vectors_ = kept(X[support])
+        self.support_vectors_ = kept(X, support)
         for stale in ("coef_", "_vectors"):
             vars(self).pop(stale, None)
         if self.kernel == "linear":

@@ -19,7 +19,7 @@ from thalweg.rows.threads import in_order, side_by_side, thread_count
 COMMON = 0.1  # of the rows; a column that more of them use is quicker dense
 SHARED = 2**23  # multiplications; fewer are done before another thread has woken
 UNBROKEN = 2**32  # multiplications between two chances to interrupt
-BAND = 192  # rows: a whole number of strips, and of panels
+BAND = loops.TILE_ROWS  # also a whole number of panels, so no two bands write to one place
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,8 @@ class Nystroem(Transformer):
         rows = self._training_rows(X)
         self.gamma_ = choose_gamma(self.gamma, rows)
         seed = int(generator(self.random_state).integers(2**31))
-        self.components_ = kept(rows.sample(self.n_components, seed).X)
+        drawn = rows.sample(self.n_components, seed)
+        self.components_ = kept(drawn.X, np.arange(len(drawn)))
         vars(self).pop("_landmarks", None)
         strength, U = np.linalg.eigh(self._landmarks.matrix())
         useful = np.flatnonzero(strength > SMALLEST * strength[-1])[::-1]

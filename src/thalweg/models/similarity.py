@@ -41,11 +41,11 @@ def choose_gamma(gamma: Any, rows: Rows) -> float:
     return 1 / (float(moments(rows, diagonal=True).variance.sum()) or 1.0)
 
 
-def kept(X: Matrix) -> Any:
-    """A copy of some rows for a model to keep: a float64 array on the host, or a CSR array."""
+def kept(X: Matrix, rows: Array) -> Any:
+    """A copy of some `rows` for a model to keep: a float64 array on the host, or a CSR array."""
     if isinstance(X, Dense):
-        return np.array(to_host(X.values), dtype=float, order="C")
-    return X.to_csr().astype(float)
+        return np.ascontiguousarray(to_host(X[rows].values), float)
+    return X[rows].to_csr().astype(float)
 
 
 class Kernel(NamedTuple):
