@@ -33,7 +33,8 @@ class Design:
                 spread = np.sqrt(glimpse.minus(rows.origin).squared().tdot(np.full(n, 1 / n)))
             origin = np.where(np.abs(rows.origin) > FAR * spread, rows.origin, 0.0)
         kind = WrittenOut if tiny(rows) and at_hand(rows) else Design
-        return kind(origin, unit, origin.any(), glimpse.entries / n * rows.count <= FEW_ENTRIES)
+        keeps = glimpse.entries / n * rows.count <= FEW_ENTRIES
+        return kind(origin, unit, bool(origin.any()), keeps)
 
     def features(self, block: Block) -> Matrix:
         """x − origin."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from thalweg.models.parameters import check_choice, check_number
 from thalweg.models.strategy import solve
 from thalweg.models.summary import Summary
 from thalweg.optimize.losses import CROSS_ENTROPY, LOG, log, log_softmax, softmax
-from thalweg.rows import Array, Coded, Dense, Matrix, Rows
+from thalweg.rows import Array, Block, Coded, Dense, Matrix, Rows
 from thalweg.rows.arrays import as_float
 from thalweg.rows.moments import moments
 
@@ -150,8 +150,12 @@ class LogisticRegression(LinearClassifier):
             table, errors = table[:, 1:], errors[:, 1:]
         subject = repr(others[0]) if len(others) == 1 else "each class"
         title = f"Logistic regression: the log odds of {subject} against {first!r}"
-        shown = {"level": level, "measures": known.measures, "notes": [known.note], "odds": True}
-        return Summary(title, terms, table.ravel(), errors.ravel(), **shown)
+        summary = Summary(title, terms, table.ravel(), errors.ravel(), level=level, odds=True)
+        return replace(summary, measures=known.measures, notes=[known.note] if known.note else [])
+
+
+def _numbers(block: Block) -> Block:
+    return replace(block, X=cast(Coded, block.X).numbers)
 
 
 def _scale(rows: Rows) -> Array:
@@ -160,6 +164,6 @@ def _scale(rows: Rows) -> Array:
     if isinstance(X, Dense):
         return moments(rows, diagonal=True).scale
     if isinstance(X, Coded) and (width := X.numbers.shape[1]):
-        numbers = rows.through(lambda block: replace(block, X=block.X.numbers), width)
+        numbers = rows.through(_numbers, width)
         scale[:width] = moments(numbers, diagonal=True).scale
     return scale

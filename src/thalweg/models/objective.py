@@ -71,6 +71,12 @@ class Objective:
         return -(-rows.count // count)
 
     @cached_property
+    def _gram_tile(self) -> int:
+        """Enough rows to outweigh the square of sums that they return."""
+        some = self.rows.glimpse
+        return 2 * len(self.l2) ** 2 * len(some) // max(some.X.entries, len(some))
+
+    @cached_property
     def _whole(self) -> Block | None:
         """Rows that make a single tile are prepared once, which halves the time of a small fit."""
         if at_hand(self.rows) and self.tile == self.rows.count:
@@ -122,15 +128,15 @@ class Objective:
 
         if k:
             # A row's diag(p) − ppᵀ is the sum over pairs of p_a·p_b·(e_a − e_b)(e_a − e_b)ᵀ.
-            H = np.zeros((width, k, width, k))
-            grams = self.fold(theta, grams_of_pairs, least=max(4 * width, 4096))
+            H: Array = np.zeros((width, k, width, k))
+            grams = self.fold(theta, grams_of_pairs, least=max(self._gram_tile, 4096))
             for (a, b), G in zip(combinations(range(k), 2), grams, strict=True):
                 H[:, a, :, b] = H[:, b, :, a] = -G
                 H[:, a, :, a] += G
                 H[:, b, :, b] += G
             H = H.reshape(width * k, width * k)
         else:
-            H = self.fold(theta, gram, least=2 * width)
+            H = self.fold(theta, gram, least=self._gram_tile)
         H.flat[:: len(H) + 1] += self.l2.repeat(k or 1)
         require_squarable(H.diagonal().reshape(self.shape))
         return H
@@ -153,7 +159,7 @@ class Objective:
             doubt = block.weighted(xp.sum(P * (1 - P), axis=1))
             return design.gram(block.X, doubt), P.T @ block.weighted(P)
 
-        columns, together = self.fold(theta, factors, least=2 * len(self.l2))
+        columns, together = self.fold(theta, factors, least=self._gram_tile)
         require_squarable(columns.diagonal())
         np.fill_diagonal(together, 0)
         classes = np.diag(together.sum(axis=1)) - together

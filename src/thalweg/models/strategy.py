@@ -29,7 +29,7 @@ def solve(objective: Objective, stop: Stop, start: Array = None) -> Solution:
     """
     sample = _sample(objective)
     if start is None and sample is not None:
-        start = solve(sample, replace(stop, tol=0.03, max_steps=30)).x
+        start = solve(sample, Stop(0.03, 30, floor=objective.at_zero / 100)).x
     point = None if start is None else objective(start)
     if point is None or not point.value < objective.at_zero:
         point = objective(np.zeros(objective.shape))
