@@ -7,6 +7,7 @@ the compiled loop.
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
+from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,7 +26,9 @@ class Activation(NamedTuple):
 
 ACTIVATIONS = {
     "relu": Activation(
-        f=lambda z, xp: xp.maximum(z, 0.0), slope=lambda a, xp: xp.astype(a > 0, a.dtype), gain=2
+        f=lambda z, xp: xp.clip(z, 0.0, inf),  # max(z, 0), in the form that NumPy is quickest at
+        slope=lambda a, xp: xp.astype(a > 0, a.dtype),
+        gain=2,
     ),
     "logistic": Activation(f=sigmoid, slope=lambda a, xp: a * (1 - a), gain=8),
     "tanh": Activation(f=lambda z, xp: xp.tanh(z), slope=lambda a, xp: 1 - a * a, gain=1),

@@ -115,6 +115,8 @@ class Network(FittedNetwork):
                     observe=lambda loss, penalty: advance(1, self._record(loss, penalty, source)),
                 )
                 self.parameters_ = found.x.astype(np.float32)
+        if not self.n_iter_:  # it began at the optimum
+            self._record(assess(design, self.parameters_, source)[0], 0.0, source)
         found.warn_if_short(self)
         return self
 
@@ -136,7 +138,7 @@ class Network(FittedNetwork):
 
     def _training(self, source: Source, rng: np.random.Generator, epochs: int) -> Training:
         design = self._design(self.sizes_, self.out_activation_, source.count)
-        steps = steps_for(design, epochs * source.count)
+        steps = steps_for(design, source.count, epochs)
         w, zero = self.parameters_, np.zeros_like(self.parameters_)
         schedule, state = self._schedule(design, source.count), State(w, zero, zero, w)
         return Training(

@@ -14,7 +14,8 @@ from thalweg.rows import Array
 from thalweg.rows.arrays import namespace
 from thalweg.rows.threads import check_interrupt
 
-WORTH_COMPILING = 0.1  # seconds that NumPy would take
+# The seconds that NumPy must need before Numba is loaded. Few rows are spared it for longer.
+WORTH_COMPILING, FEW_ROWS = 0.02, 1000
 
 
 class State(NamedTuple):
@@ -98,10 +99,10 @@ class Steps:
         return [(rng.random((rows, units), np.float32) < keep) / keep for units in hidden]
 
 
-def steps_for(design: Design, visits: int) -> Steps:
-    """The way to take steps that suits so many `visits` to rows."""
-    seconds = visits / design.batch * (40e-6 * len(design.sizes) + design.work / 50e9)
-    if seconds < WORTH_COMPILING:
+def steps_for(design: Design, count: int, epochs: int) -> Steps:
+    """The way to take steps that suits so many `epochs` over `count` rows."""
+    seconds = epochs * count / design.batch * (40e-6 * len(design.sizes) + design.work / 50e9)
+    if seconds < WORTH_COMPILING * (5 if count < FEW_ROWS else 1):
         return Steps(design)
     from thalweg.models.network_compiled import CompiledSteps
 

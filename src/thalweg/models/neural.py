@@ -3,7 +3,9 @@
 Both minimise the mean loss plus alpha·ΣW² / (2·batch_size) by mini-batch descent. The passes are
 in `network`, a step in `network_steps`, and the course of a fit in `network_estimator`.
 
-Parameters with scikit-learn's names have its meanings. The others are:
+Parameters with scikit-learn's names have its meanings. Where scikit-learn has a constant,
+`alpha`, `learning_rate_init` and `early_stopping` default to "auto", which suits them to the rows
+(see `network_parameters`). The other parameters are:
 
     dropout       the chance that a hidden unit is left out of a step, for each row
     weight_decay  each step first multiplies every W by 1 − rate·weight_decay
@@ -21,7 +23,7 @@ from thalweg.errors import InputError
 from thalweg.models import metrics
 from thalweg.models.base import Regressor, estimator, fitting
 from thalweg.models.classifier import Classifier
-from thalweg.models.inputs import Target, as_numbers, is_sparse
+from thalweg.models.inputs import as_numbers, is_sparse
 from thalweg.models.network_estimator import Network
 from thalweg.models.network_inputs import Scaling
 from thalweg.optimize import losses
@@ -39,7 +41,7 @@ class MLPClassifier(Network, Classifier):
     _tags: ClassVar[dict[str, Any]] = {"classifier_tags.multi_label": True}
 
     def _labelled(self, X: Any, y: Any, weight: Any, resume: bool, classes: Any = None) -> Rows:
-        Y = y if on_device(y) or is_sparse(y) else np.asarray(y)
+        Y: Any = y if on_device(y) or is_sparse(y) else np.asarray(y)
         labels = Y.shape[1] if Y.ndim == 2 and Y.shape[1] > 1 else 0
         if resume and labels != self._multilabel * self.sizes_[-1]:
             raise InputError("y must have as many columns as the network has been given before.")
@@ -117,7 +119,7 @@ class MLPClassifier(Network, Classifier):
 class MLPRegressor(Network, Regressor):
     """A network with a linear output for each target, and half the squared error as its loss."""
 
-    _target: ClassVar[Target] = "numbers"
+    _target: ClassVar[Any] = "numbers"
     _tags: ClassVar[dict[str, Any]] = {"target_tags.multi_output": True}
 
     def _labelled(self, X: Any, y: Any, weight: Any, resume: bool, classes: Any = None) -> Rows:
