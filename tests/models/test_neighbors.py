@@ -184,3 +184,9 @@ def test_a_damaged_file_is_refused(tmp_path, damage):
     save(model, tmp_path / "damaged.thalweg")
     with pytest.raises(InputError, match="damaged"):
         load(tmp_path / "damaged.thalweg").predict(table())
+
+
+def test_parallel_rows_tie_whatever_their_lengths():
+    X = np.outer([1, 3, 7, 0.1], [0.3, 0.7, 1.1])
+    model = KNeighborsRegressor(1, metric="cosine", weights="distance").fit(X, [0, 1, 2, 9])
+    assert_allclose(model.predict(X), 3)

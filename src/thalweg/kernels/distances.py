@@ -87,12 +87,17 @@ def _fill_rows(X: Any, origin: Any, scale: float, rows: Any) -> None:
 
 @kernel
 def _fill_panels(X: Any, origin: Any, scale: float, panels: Any) -> None:
-    (n, d), width = X.shape, panels.shape[2]
+    d, width = X.shape[1], panels.shape[2]
+    norms = np.empty(width)
     for b in range(len(panels)):
-        for column in range(min(width, n - b * width)):
-            i, norm = b * width + column, 0.0
-            for j in range(d):
-                q = (X[i, j] - origin[j]) * scale
-                panels[b, j, column] = -2 * q
-                norm += q * q
-            panels[b, d, column], panels[b, d + 1, column] = 1, norm
+        points, panel = X[b * width : (b + 1) * width], panels[b]
+        for i in range(width):
+            norms[i] = 0
+        for j in range(d):
+            centre = origin[j]
+            for i in range(len(points)):
+                q = (points[i, j] - centre) * scale
+                panel[j, i] = -2 * q
+                norms[i] += q * q
+        for i in range(len(points)):
+            panel[d, i], panel[d + 1, i] = 1, norms[i]

@@ -55,7 +55,7 @@ class Screen:
 
 
 @bare_kernel
-def _covering(bits: Any, k: int) -> float:
+def _covering(bits: Any, k: int) -> Any:
     """A number that at least k of some estimates do not exceed, and seldom many more.
 
     Numbers that are not negative are in the order of their bits, so those are bisected.
@@ -77,7 +77,7 @@ def _covering(bits: Any, k: int) -> float:
 
 
 @bare_kernel
-def _thin(exact: Any, bounds: Any, waiting: Any, i: int, most: int) -> None:
+def _thin(exact: Any, bounds: Any, waiting: Any, i: int, most: Any) -> None:
     """Lower the limit of query i, and drop its waiting rows that are beyond it.
 
     The rest are measured now if there are more than `most`.

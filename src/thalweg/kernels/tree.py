@@ -83,7 +83,7 @@ def _choose_split(XT: Any, start: int, stop: int, sample: Any) -> tuple[int, flo
 
 
 @bare_kernel
-def _split(XT: Any, order: Any, start: int, stop: int, sample: Any) -> int:
+def _split(XT: Any, order: Any, start: int, stop: int, sample: Any) -> Any:
     """Put the lower rows of a range before the higher ones. Returns where those begin."""
     widest, pivot = _choose_split(XT, start, stop, sample)
     left = np.uint64(start)

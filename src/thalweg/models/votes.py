@@ -9,6 +9,7 @@ import numpy as np
 
 from thalweg.rows import Array, Dense, Matrix
 from thalweg.rows.index import Index
+from thalweg.rows.sieve import row_sums
 
 SAMPLE = 2048  # rows that show whether copies are common
 MOST_NEIGHBOURS = 2**20  # held at a time
@@ -52,10 +53,11 @@ class Voters:
         self.index = index if merged is X else Index(merged, index.metric, index.algorithm)
         # Rows at one angle to a query differ in the last digits, from being brought to length 1.
         self.tolerance = 1e-13 if index.metric == "cosine" else 0.0
+        self.crowded = False  # whether most queries have met long ties; it changes only the time
 
     def poll(self, Q: Matrix, ks: Sequence[int], by_distance: bool, tally: Tally) -> list[Array]:
         """For each k, the `tally` of each query's k nearest rows. One search serves them all."""
-        return self._poll(Q, ks, by_distance, tally, max(ks) + 1)
+        return self._poll(Q, ks, by_distance, tally, max(ks) + (40 if self.crowded else 1))
 
     def _poll(
         self, Q: Matrix, ks: Sequence[int], by_distance: bool, tally: Tally, reach: int
@@ -68,13 +70,14 @@ class Voters:
             votes = self._votes(distances, counts, k)
             near = distances[:, : votes.shape[1]]
             weights = votes * _closeness(near) if by_distance else votes
-            weights = weights / weights.sum(axis=1, keepdims=True)
+            weights = weights / row_sums(weights)[:, None]
             results.append(tally(weights, near, y[:, : votes.shape[1]]))
         if reach == self.index.count:
             return results
         # Where the tie runs to the last row found, look further for the rest of it.
         last = _kth(distances, counts, max(ks))[:, 0]
         unsure = np.flatnonzero(distances[:, -1] <= last * (1 + self.tolerance))
+        self.crowded |= len(unsure) > max(len(rows) // 2, 8)
         step = MOST_NEIGHBOURS // (8 * reach) + 1
         for start in range(0, len(unsure), step):
             some = unsure[start : start + step]
@@ -111,8 +114,8 @@ def _closeness(distances: Array) -> Array:
 
 
 def average(weights: Array, distances: Array, y: Array) -> Array:
-    """Σ wᵢ yᵢ."""
-    return np.einsum("nk,nk...->n...", weights, y)
+    """Σ wᵢ yᵢ, from left to right, so that further neighbours without a vote change no bit."""
+    return np.add.accumulate((weights.T * y.T).T, axis=1)[:, -1].copy()
 
 
 def class_shares(weights: Array, distances: Array, y: Array, classes: int) -> Array:

@@ -138,4 +138,6 @@ class Index:
         _require_measurable(costs[:, -1])
         if self.metric == "euclidean":
             return np.sqrt(costs), rows
-        return (costs / 2 if self.metric == "cosine" else costs), rows
+        if self.metric == "cosine":  # parallel rows differ only by the rounding of their lengths
+            return costs * (costs > 1e-29) / 2, rows
+        return costs, rows
