@@ -46,8 +46,7 @@ def predict(
         loaded = loaded.at_level(level)  # type: ignore[attr-defined]
     table = new_rows(loaded, data, reading)
     note(*(f"Note: {each}" for each in table.notes))
-    flagged = 0
-
+    flagged, shown = 0, None
     with progress.task("Predicting", table.height) as advance:
 
         def added(values: pl.DataFrame) -> pl.DataFrame:
@@ -62,9 +61,10 @@ def predict(
         elif json:
             print_records(joined_pieces(table, added, typed=True))
         else:
-            first = next(joined_pieces(table, lambda v: loaded.added(v)))
-            _show(table, first.head(MOST_ROWS_SHOWN))
-    if flagged:
+            shown = next(joined_pieces(table, added)).head(MOST_ROWS_SHOWN)
+    if shown is not None:
+        _show(table, shown)
+    elif flagged:
         note(f"{count(flagged, 'row')} unlike the training rows: see the warning column.")
     if output and json:
         print_json({"rows": table.height, "flagged": flagged, "file": output})
@@ -79,5 +79,5 @@ def _show(table: Table, rows: pl.DataFrame) -> None:
     if table.height > rows.height or own > MOST_COLUMNS_SHOWN:
         note(
             f"Shown: {rows.height:,} of {count(table.height, 'row')}, and "
-            f"{min(own, MOST_COLUMNS_SHOWN)} of your {count(own, 'column')}. -o FILE writes them all."
+            f"{min(own, MOST_COLUMNS_SHOWN)} of your {count(own, 'column')}. -o FILE writes all."
         )

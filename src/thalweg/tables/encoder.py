@@ -1,17 +1,18 @@
 """Typed columns to a matrix. Whatever this needs to know, it learns from training rows alone."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import polars as pl
 
-from thalweg.rows import Coded, Dense, Matrix, Sparse
+from thalweg.rows import Array, Coded, Dense, Matrix, Sparse
 from thalweg.tables.features import Category, Number, cycles_of, level_counts
 from thalweg.tables.words import Words
 
 MOST_PIECES = 400  # over all columns
+MOST_DENSE_LEVELS = 200  # of stretched categories
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Style:
     reference: bool = False  # no column for the commonest level of a category
     vocabulary: int = 100_000
     counts: bool = False  # of words, in place of tf-idf
+    stretched: bool = False  # each column by how much it matters
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Encoder:
     numbers: tuple[Number, ...]
     categories: tuple[Category, ...]
     texts: tuple[Words, ...]
+    stretch: Array = None  # a factor for each column of the matrix
 
     @classmethod
     def learn(
@@ -42,7 +45,9 @@ class Encoder:
         """Learn every column of `frame`. If that is a sample, give the whole table's `levels`."""
         numbers, categories, texts = [], [], []
         quantities = sum(not isinstance(dtype, pl.Enum | pl.String) for dtype in frame.dtypes)
-        pieces = min(style.pieces, MOST_PIECES // max(quantities, 1))
+        pieces = min(
+            style.pieces, MOST_PIECES // max(quantities, 1), 2 + int(frame.height**0.5 / 3)
+        )
         for values in frame:
             name = values.name
             if isinstance(values.dtype, pl.Enum):
@@ -71,7 +76,29 @@ class Encoder:
     def names(self) -> list[str]:
         return [name for feature in self.features for name in feature.names]
 
+    @property
+    def columns(self) -> list[str]:
+        """The table's column behind each of the matrix's."""
+        return [feature.column for feature in self.features for _ in feature.names]
+
+    def stretched(self, factors: Mapping[str, float]) -> Self:
+        if not factors:
+            return self
+        return replace(
+            self, stretch=np.array([factors.get(c, 1) for c in self.columns], np.float32)
+        )
+
     def encode(self, frame: pl.DataFrame) -> Matrix:
+        X = self._encode(frame)
+        if self.stretch is None:
+            return X
+        if not isinstance(X, Coded) or (not self.texts and sum(X.levels) <= MOST_DENSE_LEVELS):
+            return Dense(np.multiply(X.to_dense(), self.stretch, dtype=np.float32, order="C"))
+        numbers, rest = np.split(self.stretch, [X.numbers.shape[1]])
+        sparse = Sparse(X.sparse.values.multiply(rest).tocsr())
+        return Coded(Dense(X.numbers.values * numbers), X.codes[:, :0], (), sparse)
+
+    def _encode(self, frame: pl.DataFrame) -> Matrix:
         n, edges = frame.height, np.cumsum([0, *(number.width for number in self.numbers)])
         if not self.features:
             return Dense(np.zeros((n, 1)))  # nothing to go on, which leaves a model its intercept

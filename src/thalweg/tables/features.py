@@ -42,8 +42,8 @@ def numbered(values: pl.Series, cycle: str = "") -> tuple[Array, list[str | None
 class Number:
     """(x − centre) / scale, then its pieces, then a 1 where x was blank and `fill` stood in.
 
-    Piece j rises from 0 to 1 between knots j and j + 1, so a weighted sum of the pieces is any
-    broken line through the knots (Gorishniy, Rubachev and Babenko, 2022).
+    Piece j rises by ½ between knots j and j + 1, and has mean 0. So a weighted sum of the
+    pieces is any broken line through the knots (Gorishniy, Rubachev and Babenko, 2022).
     """
 
     column: str
@@ -53,6 +53,7 @@ class Number:
     scale: float = 1.0
     limit: float | None = None  # far values are eased towards so many standard deviations
     knots: Array = field(default_factory=lambda: np.empty(0))
+    passed: Array = field(default_factory=lambda: np.empty(0))  # of each piece, by the mean row
 
     @classmethod
     def learn(cls, values: pl.Series, scaled: bool, limit: float | None, pieces: int) -> Self:
@@ -61,15 +62,15 @@ class Number:
         if not len(known):
             return cls(values.name, 0.0, False)
         known.sort()
-        middle, blanks = (
-            float(known[(len(known) - 1) // 2] + known[len(known) // 2]) / 2,
-            len(known) < len(x),
-        )
+        middle = float(known[(len(known) - 1) // 2] + known[len(known) // 2]) / 2
+        blanks = len(known) < len(x)
         if not scaled or known[0] == known[-1]:
             return cls(values.name, middle, blanks, middle if scaled else 0.0)
         shifted = known - middle
         centre, scale = middle + float(shifted.mean()), float(shifted.std())
-        return cls(values.name, middle, blanks, centre, scale, limit, _knots(known, pieces))
+        knots = _knots(known, pieces)
+        passed = _passed(known[:: len(known) // 500 + 1], knots).mean(axis=0)
+        return cls(values.name, middle, blanks, centre, scale, limit, knots, passed)
 
     @property
     def width(self) -> int:
@@ -91,8 +92,13 @@ class Number:
         z = x if (self.centre, self.scale) == (0, 1) else (x - self.centre) / self.scale
         out[:, 0] = z if self.limit is None else z / np.hypot(1, z / self.limit)
         if len(self.knots):
-            pieces = (x[:, None] - self.knots[:-1]) / np.diff(self.knots)
-            out[:, 1 : len(self.knots)] = pieces.clip(0, 1, out=pieces)
+            out[:, 1 : len(self.knots)] = (_passed(x, self.knots) - self.passed) / 2
+
+
+def _passed(x: Array, knots: Array) -> Array:
+    """The share of each interval between knots that lies below each x."""
+    shares = (x[:, None] - knots[:-1]) / np.diff(knots)
+    return shares.clip(0, 1, out=shares)
 
 
 def _knots(ordered: Array, pieces: int) -> Array:

@@ -1,4 +1,4 @@
-"""One pass over a table of any size, which leaves a sample of its rows and a profile of them all."""
+"""One pass over a table of any size, for a sample of its rows and a profile of them all."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

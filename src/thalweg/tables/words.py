@@ -22,7 +22,7 @@ def _occurrences(texts: pl.Series) -> pl.DataFrame:
 
 @dataclass(frozen=True)
 class Words:
-    """A sparse column for each word: its count, or with `rarity` its tf-idf in a unit-length row."""
+    """A sparse column for each word: its count, or with `rarity` its tf-idf in a unit row."""
 
     column: str
     vocabulary: tuple[str, ...]

@@ -77,7 +77,7 @@ class Correction:
 
     @classmethod
     def of_scores(cls, scores: Array, y: Array) -> Self:
-        """Calibrate: a logistic fit of how far to trust the scores, and how far the classes' shares."""
+        """Calibrate: fit how far to trust the scores, and how far the classes' shares."""
         n, k = scores.shape
         prior = np.log((np.bincount(y, minlength=k) + 1) / (n + k))
         # Platt's (1999) softened labels keep the optimum finite when the scores make no mistake.

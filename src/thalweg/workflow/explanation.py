@@ -44,14 +44,14 @@ def contributions(
         }
     )
     if target.classes:
-        table.insert_column(1, pl.Series("class", target.classes).gather(which.repeat(d + 1)))
+        table.insert_column(1, target.labels(which.repeat(d + 1)).alias("class"))
     return table
 
 
 def _steps(
     blend: Blend, profiles: Sequence[Profile], values: pl.DataFrame, turn: Array
 ) -> tuple[Array, Array]:
-    """For each row, the typical prediction and each column's mean step; and the class they are of."""
+    """For each row, the typical prediction and each column's mean step; and their class."""
     n, (orders, d) = values.height, turn.shape
     own, stage = np.arange(n)[:, None, None], np.arange(d + 1)
     walks = pl.DataFrame(

@@ -71,7 +71,7 @@ class Model(TableModel):
         if self.ranges:
             low, high = self.ranges.around(values, predicted, self.findings.level)
             return pl.DataFrame({"prediction": predicted, "low": low, "high": high})
-        likeliest = pl.Series(classes).gather(predicted.argmax(axis=1))
+        likeliest = self.target.labels(predicted.argmax(axis=1))
         chances = {f"p_{label}": predicted[:, k] for k, label in enumerate(classes)}
         return pl.DataFrame({"prediction": likeliest, **chances})
 
@@ -92,7 +92,7 @@ class Model(TableModel):
         return contributions(self.blend, self.schema.profiles, self.target, values)
 
     def evaluate(self, data: Any, **reading: Any) -> Evaluation:
-        """Scores on new rows that have the target, beside those at training; and what has drifted."""
+        """Scores on new rows that have the target, beside training's; and what has drifted."""
         return Evaluation.of(self, self.schema.read(data, ReadOptions(**reading)))
 
     def report(self, path: PathLike | None = None) -> "Page":

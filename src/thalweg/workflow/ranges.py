@@ -6,7 +6,6 @@ conformal prediction: Papadopoulos, Gammerman and Vovk, 2008).
 """
 
 from dataclasses import dataclass, replace
-from statistics import NormalDist
 from typing import Any, Self
 
 import numpy as np
@@ -46,10 +45,10 @@ class Sizes:
     @classmethod
     def learn(cls, frame: pl.DataFrame, predicted: Array, error: Array) -> tuple[Self, Array]:
         """The model; and the size of each of these errors, as the other half of them foretold."""
-        frame, z = _beside(frame, predicted), np.log(abs(error) + abs(error).mean() / 5)
+        frame, z = _beside(frame, predicted), np.log(abs(error) + abs(error).mean() / 25)
         halves = [slice(0, None, 2), slice(1, None, 2)]
         tried = []
-        for columns, pieces in ((frame.select(""), 6), (frame, 0)):
+        for columns, pieces in ((frame.select(""), 6), (frame, 3 * (frame.width <= 40))):
             encoder = Encoder.learn(columns, Style(limit=3, pieces=pieces, vocabulary=0))
             block, logs = Block(encoder.encode(frame), z), np.empty((len(PENALTIES), len(z)))
             if block.X.shape[1] > 500:
@@ -88,9 +87,9 @@ class Ranges:
     def around(self, frame: pl.DataFrame, predicted: Array, level: float) -> tuple[Array, Array]:
         """The low and high ends of a range that should hold the share `level` of true values."""
         if len(self.errors) < FEWEST_FOR_SKEW:
-            down = up = _quantile(np.sort(abs(self.errors)), level, tails=2)
+            down = up = _quantile(np.sort(abs(self.errors)), level)
         else:
-            down, up = (_quantile(e, (1 + level) / 2, 1) for e in (-self.errors[::-1], self.errors))
+            down, up = (_quantile(e, (1 + level) / 2) for e in (-self.errors[::-1], self.errors))
         size = 1.0 if self.sizes is None else self.sizes(frame, predicted)
         low, high = predicted - max(down, 0) * size, predicted + max(up, 0) * size
         # A prediction that is itself past a bound shows that the bound does not hold out there.
@@ -98,10 +97,9 @@ class Ranges:
         return low, np.where(predicted <= self.ceiling, np.minimum(high, self.ceiling), high)
 
 
-def _quantile(ordered: Array, share: float, tails: int) -> float:
-    """A new value falls below the i-th of n with chance i / (n + 1). Past the last, take a normal's
-    tail."""
-    n, z = len(ordered), NormalDist().inv_cdf
+def _quantile(ordered: Array, share: float) -> float:
+    """A new value falls below the i-th of n with chance i / (n + 1)."""
+    n = len(ordered)
     if share * (n + 1) <= n:
         return float(np.interp(share * (n + 1), np.arange(1, n + 1), ordered))
-    return float(ordered[-1] * z(1 - (1 - share) / tails) / z(1 - 1 / (n + 1) / tails))
+    return float(ordered[-1] * np.log(1 - share) / -np.log(n + 1))  # an exponential tail beyond

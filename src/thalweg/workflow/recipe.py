@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from thalweg.rows import Array, Block, MemoryRows, Rows
-from thalweg.tables.encoder import Encoder
+from thalweg.tables.encoder import Encoder, Style
 from thalweg.workflow.corrections import Correction, Scale
+from thalweg.workflow.emphasis import emphasis
 from thalweg.workflow.families.base import Baseline, Family, Problem, Setting
 from thalweg.workflow.predictor import Member
 
@@ -30,6 +31,10 @@ class Examples:
     def levels(self) -> Mapping[str, dict[str | None, int]] | None:
         """The counts of each category, where `frame` is only a sample."""
         return None
+
+    def encoder(self, style: Style, classes: int) -> Encoder:
+        encoder = Encoder.learn(self.frame, style, self.levels)
+        return encoder.stretched(emphasis(self.frame, self.y, classes) if style.stretched else {})
 
     def rows(self, encode: Callable[["Examples"], Block]) -> Rows:
         return MemoryRows(encode(self), finite=True)
@@ -57,8 +62,10 @@ class Recipe:
 
     def fit(self, examples: Examples, problem: Problem) -> Member:
         family = self.family if problem.final else self.able(examples.y, problem)
-        columns = examples.frame.select([]) if isinstance(family, Baseline) else examples.frame
-        encoder = Encoder.learn(columns, family.style, examples.levels)
+        guessing = isinstance(family, Baseline)
+        encoder = (
+            Encoder((), (), ()) if guessing else examples.encoder(family.style, problem.classes)
+        )
         scale = self.scale(examples.y, problem)
         rows = examples.rows(lambda some: Block(encoder.encode(some.frame), scale.forward(some.y)))
         model = family.fit(rows, self.setting, problem)

@@ -43,7 +43,7 @@ class Splitter:
         return cls(unit, y, None if time is None else _ranks(time), seed)
 
     def folds(self, rows: Array) -> list[Split]:
-        """Up to five splits of `rows` that hold out different rows. In time, the latest is first."""
+        """Up to five splits of `rows`, each holding out others. In time, the latest is first."""
         _, unit, sizes = np.unique(self.unit[rows], return_inverse=True, return_counts=True)
         count = min(FOLDS, len(sizes))
         if self.time is None:

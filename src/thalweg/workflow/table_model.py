@@ -48,7 +48,8 @@ class Schema:
         return replace(given, missing=(*self.missing, *given.missing))
 
     def read(self, data: Any, options: ReadOptions) -> Table:
-        return self.checked(read_table(data, self.options(options), self.columns, self.target))
+        options = self.options(options)
+        return self.checked(read_table(data, options, self.columns, self.target, self.inputs))
 
     def checked(self, table: Table) -> Table:
         present = {column.name for column in table.columns}

@@ -24,6 +24,7 @@ _CLASS_WORDS = {"class", "label", "category", "type", "digit", "species", "clust
 class Target:
     name: str
     classes: tuple[Any, ...] = ()  # none for a quantity
+    native: str = ""  # "bool" or "int", where a data frame held the classes so
 
     @classmethod
     def of(cls, table: Table, name: str | None, task: str | None) -> Self:
@@ -56,11 +57,18 @@ class Target:
         if len(counts) == 1:
             raise InputError(f"{name!r} is {next(iter(counts))!r} in every row: nothing to learn.")
         whole = column.type == "number" and all(value.is_integer() for value in counts)
-        return cls(name, tuple(sorted(map(int, counts) if whole else counts)))
+        return cls(name, tuple(sorted(map(int, counts) if whole else counts)), column.native)
 
     @property
     def task(self) -> str:
         return TASKS[bool(self.classes)]
+
+    def labels(self, index: Array) -> pl.Series:
+        """The classes at these indices, of the type that the user gave them in."""
+        labels = pl.Series(self.classes)
+        if labels.dtype == pl.String and self.native:
+            labels = labels == "true" if self.native == "bool" else labels.cast(pl.Int64)
+        return labels.gather(index)
 
     def values(self, frame: pl.DataFrame) -> Array:
         """y: the quantity, or each row's index among the classes (their count, for a new one)."""

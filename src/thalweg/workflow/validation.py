@@ -9,7 +9,7 @@ import numpy as np
 from thalweg import progress
 from thalweg.rows import Array, Block, MemoryRows
 from thalweg.rows.threads import side_by_side
-from thalweg.tables.encoder import Encoder, Style
+from thalweg.tables.encoder import Style
 from thalweg.workflow.corrections import Correction
 from thalweg.workflow.families.base import Problem, Setting
 from thalweg.workflow.recipe import Examples, Recipe
@@ -63,7 +63,7 @@ def _try_out(
     held_out: Examples,
     problem: Problem,
 ) -> dict[int, Tried]:
-    encoder = Encoder.learn(fitting.frame, style)
+    encoder = fitting.encoder(style, problem.classes)
     X, X_held_out = encoder.encode(fitting.frame), encoder.encode(held_out.frame)
 
     def try_out(recipe: Recipe, settings: list[Setting]) -> Tried:

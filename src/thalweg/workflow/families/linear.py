@@ -88,7 +88,7 @@ class Logistic(Family):
     def try_out(
         self, rows: Rows, held_out: Block, settings: Sequence[Setting], problem: Problem
     ) -> list[tuple[Setting, Array]]:
-        """Each fit starts from the last. The weakest penalties cost most, so stop once they harm."""
+        """Each fit starts from the last. Weak penalties cost most, so stop once they harm."""
         model = thalweg.LogisticRegression(l1_ratio=self.l1_ratio, warm_start=True, tol=1e-2)
         outputs: list[Array] = []
         losses: list[float] = []
@@ -115,7 +115,7 @@ class Additive(Family):
     """A broken line for each number, and the sum of those."""
 
     name, label = "additive", "additive curves"
-    style = Style(limit=4, pieces=12)
+    style = Style(limit=4, pieces=32)
 
     def suits(self, problem: Problem) -> bool:
         return 0 < problem.numbers <= 200 and problem.rows >= 20 and problem.classes <= 10

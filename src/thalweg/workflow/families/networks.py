@@ -17,10 +17,10 @@ MEMBERS = (2, 6, 12)  # at each effort
 
 
 class Networks(Family):
-    """Validation finds how long to train. Later fits take that many steps, with no rows held out."""
+    """Validation finds how long to train, so that later fits need hold no rows out."""
 
     name, label = "neural", "neural networks"
-    style = Style(limit=3, pieces=16, vocabulary=5_000)
+    style = Style(limit=3, pieces=32, vocabulary=5_000, stretched=True)
     costly = True
 
     def title(self, model: Any) -> str:
@@ -28,6 +28,9 @@ class Networks(Family):
 
     def suits(self, problem: Problem) -> bool:
         return problem.rows >= 200
+
+    def settings(self, problem: Problem) -> list[Setting]:
+        return [{"epochs": 20, "rows": problem.rows}]  # unless validation tells better
 
     def _network(self, rows: int, problem: Problem, seed: int, **given: Any) -> Any:
         kind = thalweg.MLPClassifier if problem.classes else thalweg.MLPRegressor
@@ -37,8 +40,9 @@ class Networks(Family):
             learning_rate="constant",
             learning_rate_init=2e-3,
             alpha=0,
-            weight_decay=0.05,
-            dropout=0.1,
+            weight_decay=0.4,
+            dropout=0,
+            tol=0,
             averaging=0.999,
             scale=False,
             random_state=1000 * problem.seed + seed,

@@ -1,0 +1,146 @@
+import csv
+import io
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+LINEAR = ("--model", "linear", "--no-report")
+SHOPS = "id,area,town,sales\n" + "".join(
+    f"{i:03},{10 + i * 7 % 23},{'ABC'[i % 3]},{3 * (10 + i * 7 % 23) + 5 * (i % 3) + 1}\n"
+    for i in range(40)
+)
+
+
+def records(text, separator=","):
+    return list(csv.DictReader(io.StringIO(text), delimiter=separator))
+
+
+@pytest.fixture
+def shops(thalweg):
+    Path("shops.csv").write_text(SHOPS)
+    assert thalweg("train", "shops.csv", "-t", "sales", *LINEAR).status == 0
+    return "shops.thalweg"
+
+
+def test_five_houses_train_and_say_what_they_cannot_tell(thalweg):
+    trained = thalweg("train", "houses", *LINEAR)
+    assert "price = 26.7899 + 0.165119 × area" in trained.out
+    assert "guessing the mean" in trained.out
+    assert "5 rows can suggest a trend" in trained.err
+
+
+def test_the_portland_house(thalweg, reference):
+    thalweg("train", reference / "course/ex1data2.txt", "-t", "column_3", *LINEAR)
+    [row] = thalweg("predict", "ex1data2.thalweg", "column_1=1650", "column_2=3", "--json").json
+    assert row["prediction"] == pytest.approx(293_081.46, abs=0.005)
+    assert row["low"] < row["prediction"] < row["high"]
+
+
+def test_json_of_train_and_inspect(thalweg, shops):
+    facts = thalweg("train", "shops.csv", "-t", "SALES", *LINEAR, "--json").json
+    assert (facts["rows"], facts["task"], facts["model"]) == (40, "regression", "linear")
+    assert facts["test"]["rmse"] < 1e-9 < facts["baseline"]["rmse"]
+    assert [column["used"] for column in facts["columns"]] == [False, True, True, False]
+    assert "--keep id" in facts["columns"][0]["reason"]
+    assert thalweg("inspect", shops, "--json").json["test"] == facts["test"]
+    columns = thalweg("inspect", "shops.csv", "--json").json["columns"]
+    assert columns[1]["mean"] == pytest.approx(pl.read_csv("shops.csv")["area"].mean())
+    assert [(c["type"], c["missing"]) for c in columns[1:3]] == [("number", 0), ("category", 0)]
+
+
+def test_predict_keeps_the_rows_and_flags_the_strange_ones(thalweg, shops):
+    Path("new.csv").write_text("Town;note;AREA;prediction\nb;007;20,5;x\nZ;;12;y\nA;=1+1;900;z\n")
+    rows = records(thalweg("predict", shops, "new.csv").out, ";")
+    assert list(rows[0])[4:] == ["thalweg_prediction", "low", "high", "warning"]
+    assert [row["note"] for row in rows] == ["007", "", "'=1+1"]
+    assert [row["prediction"] for row in rows] == ["x", "y", "z"]
+    assert float(rows[0]["thalweg_prediction"].replace(",", ".")) == pytest.approx(67.5)
+    assert rows[0]["warning"] == ""
+    assert "town is a category not seen" in rows[1]["warning"]
+    assert "area is outside the training range (10 to 32)" in rows[2]["warning"]
+
+
+def test_a_terminal_gets_a_table_without_escape_codes(thalweg, shops, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    shown = thalweg("predict", shops, "area=20", "town=\x1b[2J[red]A").out
+    assert "\\x1b[2J[red]A" in shown
+    assert "\x1b" not in shown
+    assert "," not in shown.splitlines()[0]
+
+
+def test_a_folder_with_an_equals_sign_is_no_pair(thalweg, shops):
+    Path("year=2024").mkdir()
+    pl.read_csv("shops.csv").write_parquet("year=2024/a.parquet")
+    assert len(thalweg("predict", shops, "year=2024/*.parquet", "--json").json) == 40
+
+
+def test_evaluate_and_explain(thalweg, shops):
+    assert thalweg("evaluate", shops, "shops.csv", "--json").json["test"]["r2"] == pytest.approx(1)
+    assert "at training" in thalweg("evaluate", shops, "shops.csv").out
+    told = thalweg("explain", shops, "shops.csv", "--row", 3, "--json").json
+    total = told["typical"] + sum(part["contribution"] for part in told["contributions"])
+    assert total == pytest.approx(told["prediction"]) == 83
+    assert "(a typical row)" in thalweg("explain", shops, "area=12", "town=B").out
+
+
+def test_classes_get_a_confusion_matrix_and_probabilities(thalweg):
+    trained = thalweg("train", "penguins", "--model", "logistic", "--no-report")
+    assert "Confusion matrix" in trained.out
+    assert "guessing the commonest class" in trained.out
+    row = thalweg("predict", "penguins.thalweg", "penguins", "--json").json[0]
+    assert list(row)[-5:] == ["prediction", "p_Adelie", "p_Chinstrap", "p_Gentoo", "warning"]
+    assert row["p_Adelie"] + row["p_Chinstrap"] + row["p_Gentoo"] == pytest.approx(1)
+
+
+def test_inspect_says_when_a_model_holds_training_rows(thalweg, shops):
+    thalweg("train", "shops.csv", "-t", "sales", "--model", "knn", "-o", "k.thalweg", "--no-report")
+    assert "contains training rows" in thalweg("inspect", "k.thalweg").out
+    assert "contains training rows" not in thalweg("inspect", shops).out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["train", "shops.csv"], "--target"),
+        (["train", "shops.csv", "-t", "sails"], "Did you mean 'sales'"),
+        (["train", "shops.csv", "-t", "town", "--model", "linear"], "--model logistic"),
+        (["train", "shops.csv", "-t", "sales", "--model", "forest"], "'ridge'"),
+        (["train", "shops.csv", "-t", "sales", "--level", "90"], "between 0 and 1"),
+        (["train", "shops.csv", "-t", "sales", "-o", "shops.csv"], "is an input"),
+        (["train", "sh*.csv", "-t", "sales", "-o", "./shops.csv"], "is an input"),
+        (["predict", "shops.thalweg", "shops.csv", "-o", "shops.csv"], "is an input"),
+        (["predict", "shops.thalweg", "area=3"], "needs 'town'"),
+        (["predict", "shops.thalweg", "area=big", "town=A"], "not a number"),
+        (["predict", "shops.csv", "shops.csv"], "not a Thalweg model"),
+        (["explain", "shops.thalweg", "shops.csv", "--row", "41"], "only 40 rows"),
+        (["evaluate", "shops.thalweg", "houses"], "needs 'town'"),
+    ],
+)
+def test_a_mistake_is_one_message_and_loses_nothing(thalweg, shops, arguments, message):
+    outcome = thalweg(*arguments)
+    assert (outcome.status, outcome.out) == (2, "")
+    assert message in outcome.err
+    assert Path("shops.csv").read_text() == SHOPS
+
+
+def test_a_name_that_we_chose_replaces_only_our_own_file(thalweg):
+    for name in ("houses.thalweg", "houses-2.html"):
+        Path(name).write_text("mine")
+    for _ in range(2):
+        facts = thalweg("train", "houses", "--json").json
+        assert (facts["file"], facts["report"]) == ("houses-2.thalweg", "houses-2-2.html")
+    assert Path("houses.thalweg").read_text() == Path("houses-2.html").read_text() == "mine"
+
+
+def test_a_small_job_loads_no_heavy_library(tmp_path):
+    script = (
+        "import sys; from thalweg.cli import run;"
+        "assert not run(['train', 'houses', '--model', 'linear', '--no-report']);"
+        "assert not run(['predict', 'houses.thalweg', 'area=1650']);"
+        "print({'numba', 'scipy', 'sklearn', 'pandas', 'plotly'} & set(sys.modules))"
+    )
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
+    assert done.stdout.splitlines()[-1] == b"set()", done.stderr

@@ -1,0 +1,78 @@
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from joblib import Parallel, delayed
+from numpy.testing import assert_array_equal
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from thalweg import limit_threads
+from thalweg.rows import Block, Dense, MemoryRows
+from thalweg.rows.threads import thread_count
+
+ROWS = MemoryRows(Block(Dense(np.random.default_rng(0).normal(size=(5_000, 3)))))
+
+
+def total(threads=2):
+    with limit_threads(threads):
+        return ROWS.fold(lambda block: block.X.values.sum(axis=0), tile=37)
+
+
+def test_any_number_of_threads_gives_the_same_bits():
+    assert_array_equal(total(1), total(5))
+
+
+def test_map_keeps_the_order_and_scan_visits_each_row_once():
+    X = ROWS.block.X.values
+    assert_array_equal(ROWS.map(lambda block: block.X.values, tile=37), X)
+    rng = np.random.default_rng(0)
+    seen = ROWS.scan(lambda seen, b: [*seen, *b.X.values[:, 0]], [], shuffle=rng, tile=37)
+    assert seen != list(X[:, 0])
+    assert sorted(seen) == sorted(X[:, 0])
+
+
+def test_users_threads_share_the_pool_and_leave_blas_as_it_was():
+    before = threadpool_info()
+    with ThreadPoolExecutor(6) as pool:
+        assert_array_equal(list(pool.map(total, [2] * 12)), [total()] * 12)
+    assert threadpool_info() == before
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_forked_children_and_joblib_workers_make_their_own_pool():
+    expected = total()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert_array_equal(pool.apply_async(total).get(60), expected)
+    add = delayed(lambda rows: rows.fold(lambda block: block.X.values.sum(axis=0), tile=37))
+    assert_array_equal(Parallel(2)([add(ROWS), add(ROWS)]), [expected] * 2)
+
+
+def test_limits_set_from_outside_are_respected(monkeypatch):
+    with threadpool_limits(1):
+        assert thread_count() == 1
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert thread_count() == 1
+
+
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="a signal cannot be sent")
+def test_ctrl_c_stops_a_pass():
+    if threading.current_thread() is not threading.main_thread():
+        pytest.skip("signals reach the main thread only")
+    done, once = [], threading.Lock()
+
+    def slow(block):
+        if len(done) > 20 and once.acquire(blocking=False):
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        done.append(time.sleep(0.002))
+        return 0
+
+    with limit_threads(2), pytest.raises(KeyboardInterrupt):
+        ROWS.fold(slow, tile=1)
+    assert len(done) < 2_500
+    assert_array_equal(total(), total(1))

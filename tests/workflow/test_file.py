@@ -1,0 +1,91 @@
+import errno
+import io
+import pickle
+import zipfile
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import thalweg
+from thalweg import InputError
+from thalweg.workflow import file
+
+X, Y = np.array([[1.0], [2.0], [4.0]]), np.array([3.0, 5.0, 9.0])
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    path = tmp_path_factory.mktemp("file") / "line.thalweg"
+    thalweg.save(thalweg.Ridge(0).fit(X, Y), path)
+    return path
+
+
+def rewritten(path, to, change):
+    """A copy whose entries have been changed, and whose checksums have all been made good."""
+    with zipfile.ZipFile(path) as old, zipfile.ZipFile(to, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, change(name, old.read(name)))
+        new.comment = file._seal(new)
+    return to
+
+
+@given(st.floats(0.05, 0.99))
+def test_a_truncated_file_is_named_so(saved, share):
+    data, cut = saved.read_bytes(), saved.with_name("cut")
+    cut.write_bytes(data[: int(share * len(data))])
+    with pytest.raises(InputError, match="truncated"):
+        thalweg.load(cut)
+
+
+def test_no_changed_byte_changes_a_prediction(saved):
+    data, changed = saved.read_bytes(), saved.with_name("changed")
+    for at in range(0, len(data), 5):
+        changed.write_bytes(data[:at] + bytes([data[at] ^ 0x11]) + data[at + 1 :])
+        try:
+            model = thalweg.load(changed)
+        except InputError:
+            continue
+        assert model.predict(X) == pytest.approx(Y)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (b'"version": 1', b'"version": 2', "newer"),
+        (b'"Ridge"', b'"limit_threads"', "does not know"),
+        (b'"thalweg model"', b'"other"', "not a Thalweg model"),
+    ],
+)
+def test_documents_that_are_refused(saved, tmp_path, old, new, message):
+    with pytest.raises(InputError, match=message):
+        thalweg.load(rewritten(saved, tmp_path / "m", lambda _, data: data.replace(old, new)))
+
+
+def test_an_array_cannot_claim_more_than_it_holds(saved, tmp_path):
+    huge = io.BytesIO()
+    header = {"descr": "<f8", "fortran_order": False, "shape": (10**12,)}
+    np.lib.format.write_array_header_1_0(huge, header)
+    path = rewritten(
+        saved, tmp_path / "m", lambda n, data: huge.getvalue() if n == "0.npy" else data
+    )
+    with pytest.raises(InputError, match="not the size that it claims"):
+        thalweg.load(path)
+
+
+def test_a_pickle_is_foreign(tmp_path):
+    (tmp_path / "m").write_bytes(pickle.dumps(thalweg.Ridge()))
+    with pytest.raises(InputError, match="not a Thalweg model"):
+        thalweg.load(tmp_path / "m")
+
+
+def test_a_failed_save_leaves_the_old_file_whole(tmp_path, monkeypatch):
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    (tmp_path / "m").write_text("old")
+    monkeypatch.setattr(np.lib.format, "write_array", full)
+    with pytest.raises(InputError, match="No space left"):
+        thalweg.save(thalweg.Ridge().fit(X, Y), tmp_path / "m")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

@@ -1,0 +1,59 @@
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+from sklearn import metrics
+
+import thalweg
+from thalweg.tables.read import read_table
+from thalweg.workflow.scores import errors
+
+PENGUINS = read_table("penguins").values
+
+
+@pytest.mark.parametrize("model", ["lasso", "knn", "neural"])
+@pytest.mark.parametrize("target", ["species", "body_mass_g"])
+def test_contributions_add_up_to_the_prediction(model, target):
+    trained = thalweg.train("penguins", target, model=model, effort="quick")
+    rows = PENGUINS[[3, 200, 300]]
+    total = trained.explain(rows)["contribution"].to_numpy().reshape(3, -1).sum(axis=1)
+    predicted = trained.predict(rows)
+    if target == "species":
+        assert_allclose(total, predicted.select("^p_.*$").max_horizontal(), atol=1e-5)
+    else:
+        assert_allclose(total, predicted["prediction"], rtol=1e-5)
+
+
+def test_a_linear_contribution_is_the_coefficient_times_the_gap():
+    a, b = np.random.default_rng(0).normal(size=(2, 51))
+    trained = thalweg.train({"a": a, "b": b, "y": 2 * a - 3 * b}, "y", model="linear")
+    steps = trained.explain({"b": 1.0, "a": 5.0})
+    assert steps["column"].to_list()[1:] == ["a", "b"]
+    assert_allclose(steps["contribution"][1:], [2 * (5 - np.median(a)), -3 * (1 - np.median(b))])
+
+
+def test_evaluate_agrees_with_scikit_learn_and_counts_a_new_class():
+    trained = thalweg.train("penguins", "sex", model="logistic")
+    rows = trained.predict(PENGUINS.drop_nulls("sex"))
+    found, male = trained.evaluate("penguins"), rows["sex"] == "male"
+    assert found.test["log_loss"] == pytest.approx(metrics.log_loss(male, rows["p_male"]))
+    assert found.test["roc_auc"] == pytest.approx(metrics.roc_auc_score(male, rows["p_male"]))
+    assert found.drift == {}
+    strange = trained.evaluate(PENGUINS.with_columns(sex=pl.lit("unknown")))
+    assert strange.test["accuracy"] == 0
+    assert "never saw" in strange.warnings[0]
+
+
+def test_evaluate_names_the_columns_that_drifted():
+    trained = thalweg.train("penguins", "body_mass_g", model="linear")
+    moved = PENGUINS.with_columns(pl.col("bill_depth_mm") + 2, island=pl.lit("Dream"))
+    assert set(trained.evaluate(moved).drift) == {"bill_depth_mm", "island"}
+    assert trained.evaluate(PENGUINS.sample(40, seed=0)).drift == {}
+
+
+def test_errors_of_pieces_add_up_to_those_of_the_whole():
+    y, predicted = 1e9 + np.sort(np.random.default_rng(0).normal(size=(2, 100)))
+    scores = (errors(y[:30], predicted[:30]) + errors(y[30:], predicted[30:])).scores()
+    assert scores["r2"] == pytest.approx(metrics.r2_score(y, predicted))
+    assert scores["rmse"] == pytest.approx(metrics.root_mean_squared_error(y, predicted))
+    assert scores["mae"] == pytest.approx(metrics.mean_absolute_error(y, predicted))

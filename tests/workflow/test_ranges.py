@@ -1,0 +1,41 @@
+import numpy as np
+import polars as pl
+import pytest
+
+import thalweg
+from thalweg.workflow.ranges import Ranges
+
+
+def fanning(n, seed):
+    rng = np.random.default_rng(seed)
+    x, noisy = rng.uniform(1, 10, n), rng.integers(2, size=n)
+    error = x * (1 + 3 * noisy) * (rng.exponential(size=n) - 1)
+    return pl.DataFrame({"x": x, "noisy": noisy * 1.0, "y": 20 * x + error})
+
+
+@pytest.mark.parametrize("level", [0.5, 0.9, 0.99])
+def test_ranges_hold_their_share_for_calm_and_noisy_rows_alike(level):
+    trained = thalweg.train(fanning(4_000, 0), "y", model="linear")
+    rows = trained.predict(fanning(20_000, 1), level=level)
+    rows = rows.with_columns(inside=pl.col("y").is_between("low", "high"))
+    assert rows["inside"].mean() == pytest.approx(level, abs=0.025)
+    calm, noisy = rows.filter(noisy=0), rows.filter(noisy=1)
+    assert calm["inside"].mean() == pytest.approx(noisy["inside"].mean(), abs=0.1)
+    assert (noisy["high"] - noisy["low"]).mean() > 2 * (calm["high"] - calm["low"]).mean()
+
+
+@pytest.mark.parametrize("n", [5, 15, 50])
+def test_few_errors_still_cover(n):
+    rng, frame, inside = np.random.default_rng(n), pl.DataFrame(), []
+    for _ in range(300):
+        ranges = Ranges.learn(frame, np.zeros(n), rng.normal(size=n))
+        low, high = ranges.around(frame, np.zeros(1), 0.9)
+        inside.append(np.mean((low <= (new := rng.normal(size=100))) & (new <= high)))
+    assert 0.87 <= np.mean(inside) <= 0.94
+
+
+def test_the_range_of_a_positive_quantity_is_not_negative():
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame({"x": rng.normal(size=50), "y": rng.exponential(size=50) ** 2})
+    rows = thalweg.train(frame, "y", model="ridge").predict(frame)
+    assert rows.filter(pl.col("prediction") > 0)["low"].min() == 0

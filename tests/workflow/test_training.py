@@ -1,0 +1,212 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+from polars.testing import assert_frame_equal
+
+import thalweg
+from thalweg.workflow import training
+from thalweg.workflow.families import nearby
+
+
+def table(n=300, seed=0):
+    rng = np.random.default_rng(seed)
+    x, z, kind = rng.uniform(-2, 2, n), rng.normal(1e6, 1e3, n), rng.choice(list("abc"), n)
+    y = 3 * x + (kind == "b") + rng.normal(0, 0.3, n)
+    return pl.DataFrame({"x": x, "z": z, "kind": kind, "y": y})
+
+
+def with_classes(frame):
+    return frame.with_columns(y=np.array(["low", "mid", "top"])[np.digitize(frame["y"], [-2, 2])])
+
+
+@pytest.mark.parametrize("model", ["linear", "ridge", "lasso", "additive", "knn", "svm", "neural"])
+def test_every_model_learns_a_quantity_and_survives_its_file(model, tmp_path):
+    trained, new = thalweg.train(table(), "y", model=model, effort="quick"), table(seed=1)
+    assert trained.evaluate(new).test["r2"] > 0.95
+    trained.save(tmp_path / "m.thalweg")
+    assert_frame_equal(thalweg.load(tmp_path / "m.thalweg").predict(new), trained.predict(new))
+
+
+@pytest.mark.parametrize("model", ["logistic", "ridge", "lasso", "bayes", "knn", "svm", "neural"])
+def test_every_model_learns_classes_and_survives_its_file(model, tmp_path):
+    trained = thalweg.train(with_classes(table()), "y", model=model, effort="quick")
+    new = with_classes(table(seed=1))
+    assert trained.evaluate(new).test["accuracy"] > 0.85
+    trained.save(tmp_path / "m.thalweg")
+    assert_frame_equal(thalweg.load(tmp_path / "m.thalweg").predict(new), trained.predict(new))
+
+
+def test_linear_is_least_squares_on_every_row():
+    frame = table()
+    X = np.column_stack([frame["x"], frame["z"] - 1e6, frame["kind"].to_dummies()])
+    expected = X @ np.linalg.lstsq(X, frame["y"])[0]
+    trained = thalweg.train(frame, "y", model="linear")
+    assert_allclose(trained.predict(frame)["prediction"], expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("model", ["linear", "ridge", "lasso", "logistic"])
+def test_the_equation_gives_the_predictions(model):
+    frame = table().drop("kind")
+    frame = frame.with_columns(y=pl.col("y") > 0) if model == "logistic" else frame
+    trained = thalweg.train(frame, "y", model=model)
+    [equation], rows = trained.equations(), trained.predict(frame)
+    z = equation.intercept + frame[equation.terms].to_numpy() @ equation.coefficients
+    if model == "logistic":
+        assert_allclose(1 / (1 + np.exp(-z)), rows["p_true"], atol=1e-9)
+        assert rows["prediction"].dtype == pl.Boolean
+    else:
+        assert_allclose(z, rows["prediction"], atol=1e-9)
+
+
+def test_a_pandas_frame_comes_back_with_its_own_index_and_types():
+    frame = table().to_pandas().astype({"kind": "category"}).set_axis(range(900, 600, -1))
+    rows = thalweg.train(frame, "y", model="linear").predict(frame)
+    pd.testing.assert_frame_equal(rows[frame.columns], frame)
+    assert np.corrcoef(rows["y"], rows["prediction"])[0, 1] > 0.99
+
+
+def test_a_line_gets_a_linear_model_and_a_curve_does_not():
+    frame = table(150)
+    assert thalweg.train(frame, "y").name in ("linear", "ridge", "lasso")
+    curved = thalweg.train(frame.with_columns(y=pl.col("y") ** 2), "y")
+    assert curved.findings.test["r2"] > 0.9
+
+
+def test_a_seed_fixes_the_model_on_any_number_of_threads(tmp_path):
+    for threads in (1, 3):
+        with thalweg.limit_threads(threads):
+            curved = table().with_columns(y=pl.col("y").sin())
+            thalweg.train(curved, "y", effort="quick").save(tmp_path / str(threads))
+    assert (tmp_path / "1").read_bytes() == (tmp_path / "3").read_bytes()
+
+
+def test_a_log_target_is_corrected_to_the_mean():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 4, 2_100)
+    trained = thalweg.train(
+        {"x": x, "y": np.exp(x + rng.normal(0, 0.5, len(x)))}, "y", effort="quick"
+    )
+    assert "log scale" in trained.title
+    predicted = trained.predict({"x": [2.0]})["prediction"][0]
+    assert predicted == pytest.approx(np.exp(2 + 0.5**2 / 2), rel=0.06)
+
+
+@pytest.mark.parametrize("copies", [1, 4])
+@pytest.mark.parametrize("classes", [False, True])
+def test_noise_scores_as_guessing_does(copies, classes):
+    rng = np.random.default_rng(copies)
+    noise = pl.DataFrame(rng.normal(size=(160, 21)))
+    noise = noise.with_columns(column_0=pl.col("column_0") > 0) if classes else noise
+    found = thalweg.train(pl.concat([noise] * copies), "column_0", effort="quick").findings
+    error = "log_loss" if classes else "rmse"
+    assert found.test[error] == pytest.approx(found.baseline[error], rel=0.02)
+    assert "no better than guessing" in found.verdict[0]
+
+
+def test_rows_without_a_target_and_a_class_of_two_rows():
+    labels = ["rare", "rare", None, None, None, *["a", "b"] * 60]
+    found = thalweg.train({"x": table(125)["x"], "y": labels}, "y").findings
+    assert found.rows == 122
+    assert "Set aside 3 rows with no y." in found.warnings
+    assert any("'rare'" in warning for warning in found.warnings)
+
+
+@pytest.mark.parametrize("model", ["auto", "logistic", "bayes", "knn", "svm", "neural"])
+def test_one_row_of_the_second_class_is_no_crash(model):
+    frame = {"x": [1.0, 2.5, 3.1, 4.7, 9.2], "y": list("aaaab")}
+    assert thalweg.train(frame, "y", model=model).predict({"x": 1})["prediction"][0] == "a"
+
+
+def test_rare_classes_do_not_lead_with_accuracy():
+    found = thalweg.train(table().with_columns(y=pl.col("y") > 5), "y", model="logistic").findings
+    assert next(iter(found.test)) == "recall"
+    assert found.verdict[0].startswith("The model finds")
+
+
+def test_groups_expose_a_model_that_only_recognises_them():
+    rng = np.random.default_rng(0)
+    who = np.arange(400) % 40
+    x, y = (rng.normal(size=(40, 3))[who] + rng.normal(0, 0.01, (400, 3)) for _ in range(2))
+    frame = pl.DataFrame(x).with_columns(patient_id=who, y=y[:, 0])
+    recognising = thalweg.train(frame, "y", model="knn").findings
+    assert recognising.test["r2"] > 0.9
+    assert any("--group patient_id" in warning for warning in recognising.warnings)
+    assert thalweg.train(frame, "y", model="knn", group="patient_id").findings.test["r2"] < 0.2
+
+
+def test_time_tests_on_the_latest_rows_and_is_suggested():
+    days = np.datetime64("2020-01-01") + np.random.default_rng(0).permutation(300)
+    frame = table().with_columns(day=days)
+    assert any(
+        "--time day" in w for w in thalweg.train(frame, "y", model="linear").findings.warnings
+    )
+    study = thalweg.train(frame, "y", model="linear", time="day").study
+    [(fitting, held_out)] = [test.split for test in study.tests]
+    assert days[fitting].max() < days[held_out].min()
+
+
+def test_a_sample_chooses_and_every_row_fits(monkeypatch):
+    frame = pl.concat([table(2_000), table(1).with_columns(kind=pl.lit("last"), y=pl.lit(50.0))])
+    whole = thalweg.train(frame, "y", model="linear")
+    monkeypatch.setattr(training, "MOST_STUDIED", (200,) * 3)
+    sampled = thalweg.train(frame, "y", model="linear")
+    assert sampled.findings.test_rows < 60
+    assert_allclose(sampled.predict(frame)["prediction"], whole.predict(frame)["prediction"])
+
+
+def test_a_large_table_gets_the_approximate_machine_and_is_told(monkeypatch):
+    monkeypatch.setattr(nearby, "MOST_EXACT", 50)
+    monkeypatch.setattr(nearby.SupportVectors, "settings", lambda *_: [{"reach": 1, "C": 10}])
+    trained = thalweg.train(table(150), "y", model="svm")
+    assert "Nyström" in trained.title
+    assert trained.findings.test["r2"] > 0.9
+
+
+def test_a_column_that_is_left_out_leaves_no_trace_in_the_file(tmp_path):
+    frame = table().with_columns(owner=pl.Series(["Ada Secret", "Bo Secret"] * 150))
+    thalweg.train(frame, "y", model="linear", drop="owner").save(tmp_path / "m")
+    assert b"Secret" not in (tmp_path / "m").read_bytes()
+
+
+def test_collinear_columns_are_named():
+    frame = table().with_columns(twice=2 * pl.col("x"))
+    [warning] = thalweg.train(frame, "y", model="linear").findings.warnings
+    assert warning.startswith("x and twice are collinear")
+
+
+@pytest.mark.parametrize("model", ["bayes", "logistic"])
+def test_a_spam_filter_is_one_command(reference, model):
+    trained = thalweg.train(reference / "tables/SMSSpamCollection", "column_1", model=model)
+    assert trained.findings.test["accuracy"] >= 0.98
+
+
+TARGETS = {
+    "ames_train.csv": "SalePrice",
+    "kc_house_data.csv": "price",
+    "california_housing.csv": "median_house_value",
+    "winequality-red.csv": "quality",
+    "winequality-white.csv": "quality",
+    "auto-mpg.data": "column_1",
+    "AirQualityUCI.csv": "C6H6(GT)",
+    "AirQualityUCI.xlsx": "C6H6(GT)",
+    "ENB2012_data.xlsx": "Y1",
+    "real_estate_valuation.xlsx": "Y house price of unit area",
+}
+CLASSES = {
+    "titanic_train.csv": "Survived",
+    "adult.data": "column_15",
+    "bank.csv": "y",
+    "spam.csv": "v1",
+    "breast_cancer_data.csv": "diagnosis",
+    "telco_churn.csv": "Churn",
+}
+
+
+@pytest.mark.parametrize("name", TARGETS | CLASSES)
+def test_real_tables_train_on_their_targets(reference, name):
+    target = (TARGETS | CLASSES)[name]
+    trained = thalweg.train(reference / "tables" / name, target, model="ridge", effort="quick")
+    error = "rmse" if name in TARGETS else "log_loss"
+    assert trained.findings.test[error] < 0.92 * trained.findings.baseline[error]
