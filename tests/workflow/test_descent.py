@@ -156,6 +156,12 @@ def test_the_optimum_is_lowest_with_a_penalty_and_useless_columns(loss):
             assert thalweg.cost(X, y, w + nudge[:4], b + nudge[4], loss, l2) > lowest
 
 
+def test_scaling_is_not_advised_for_columns_that_are_already_scaled():
+    X, y = data()
+    message = descend(X @ [[1, 1], [0, 0.01]], y, steps=100).message
+    assert "strongly correlated" in message and "--scale" not in message
+
+
 def test_new_columns_are_matched_by_name():
     X, y = data()
     frame = pd.DataFrame(X, columns=["a", "b"])

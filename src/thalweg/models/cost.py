@@ -114,7 +114,7 @@ def gradient(
 ) -> tuple[Any, float]:
     """(∂J/∂w, ∂J/∂b) of `cost`. The first is a number if w is, and otherwise an array."""
     slopes = _at(X, y, w, b, loss, l2)[1]
-    return (slopes[:-1] if np.ndim(w) else slopes[0]), slopes[-1]
+    return (slopes[:-1] if np.ndim(w) else float(slopes[0])), float(slopes[-1])
 
 
 @dataclass(frozen=True, eq=False)

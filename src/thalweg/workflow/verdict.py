@@ -11,6 +11,7 @@ from thalweg.optimize.descent import Path
 from thalweg.phrases import count, number
 from thalweg.rows import Array
 from thalweg.workflow.methods import Method
+from thalweg.workflow.terrain import Terrain
 
 NARROW = 100  # a condition number from which the valley is to blame
 SCALE = "(--scale, or scale=True)"
@@ -58,6 +59,12 @@ def verdict_on(path: Path, method: Method, alpha: float) -> Verdict:
     return Verdict("not converged", _why_short(path, method, alpha, lowest))
 
 
+def _is_scaled(terrain: Terrain) -> bool:
+    """Whether the columns are so near to standard that scaling them would change little."""
+    variance, mean = terrain.bowl.C.diagonal(), terrain.bowl.x_mean
+    return terrain.scaled or bool(np.all((variance > 0.5) & (variance < 2) & (abs(mean) < 0.5)))
+
+
 def _smaller(method: Method, alpha: float) -> str:
     limit = method.limit
     if limit is None or alpha <= limit:
@@ -66,7 +73,7 @@ def _smaller(method: Method, alpha: float) -> str:
         unit = 10.0 ** (math.floor(math.log10(limit * (1 + 1e-9))) - 2)
         bound = brief(math.floor(limit / unit + 1e-6) * unit, 3)  # rounded down, to stay true
         advice = f"α {'must be' if method.predictable else 'is safe'} below {bound}"
-    if method.terrain.scaled:
+    if _is_scaled(method.terrain):
         return f"{advice}."
     return f"{advice}, or {'the data scaled' if 'must' in advice else 'scale the data'} {SCALE}."
 
@@ -88,7 +95,7 @@ def _why_short(path: Path, method: Method, alpha: float, lowest: float) -> str:
     if path.step[-1] and _is_narrow(path, method, lowest):
         remedy = (
             "The columns are strongly correlated: try momentum, more steps or an L2 penalty."
-            if terrain.scaled
+            if _is_scaled(terrain)
             else f"Scale the data {SCALE} to make the valley round."
         )
         return (
