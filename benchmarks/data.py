@@ -45,7 +45,7 @@ def words(n, d, length=40):
 
 
 def sales_csv(rows=3_000_000, folder=None):
-    """The path of a CSV with 16 numbers, the last called y, and 3 categories: 137 bytes a row.
+    """The path of a CSV with 16 numbers, the last called y, and 3 categories: 134 bytes a row.
 
     The file is written once, and kept in `folder` or else in the temporary folder.
     """
