@@ -15,7 +15,7 @@ from thalweg.rows.arrays import as_float, to_host
 from thalweg.rows.centres import Centres, Tile, simplified
 from thalweg.rows.threads import check_interrupt
 
-SAMPLE, SAMPLE_PER_CENTRE = 4096, 64  # rows
+SAMPLE, SAMPLE_PER_CENTRE = 1024, 16  # rows
 
 
 def _dense(X: Matrix, rows: Array) -> Array:
@@ -24,7 +24,7 @@ def _dense(X: Matrix, rows: Array) -> Array:
 
 def random_rows(lloyd: Lloyd, k: int, rng: np.random.Generator) -> Array:
     """k rows, drawn in proportion to their weights."""
-    some = lloyd.rows.sample(max(SAMPLE, k), rng.integers(2**63))
+    some = lloyd.rows.sample(max(4 * SAMPLE, k), rng.integers(2**63))
     with np.errstate(divide="ignore"):
         arrivals = rng.exponential(size=len(some)) / some.weights()
     return _dense(some.X, np.argsort(arrivals)[:k])
@@ -83,14 +83,12 @@ def _telling_sample(lloyd: Lloyd, points: Array, size: int, mean_cost: float, se
 
 def careful_start(lloyd: Lloyd, k: int, rng: np.random.Generator) -> Array:
     """k centres from which Lloyd's steps have little left to do."""
-    rows, origin, size = lloyd.rows, lloyd.origin, max(SAMPLE, SAMPLE_PER_CENTRE * k)
-    if rows.count <= 2 * size:
-        few = whole = Tile(rows.sample(rows.count), origin)
-        if rows.count > size // 2:
-            weighty = rng.permutation(np.flatnonzero(whole.weights))
-            few = Tile(whole.block[weighty[: size // 4]], origin)
-        return regrouped(whole, plus_plus(few, k, rng), lloyd.scale)
-    some = rows.sample(size // 4, rng.integers(2**63))
+    rows, origin, few = lloyd.rows, lloyd.origin, max(SAMPLE, SAMPLE_PER_CENTRE * k)
+    if rows.count <= 2 * few:
+        tile = Tile(rows.sample(rows.count), origin)
+        return regrouped(tile, plus_plus(tile, k, rng), lloyd.scale)
+    size = min(max(rows.count // 8, few), 4 * few)
+    some = rows.sample(few, rng.integers(2**63))
     tile = Tile(Block(simplified(some.X)), origin)  # weights, perhaps all zero here, come later
     points = plus_plus(tile, k, rng)
     mean_cost = Centres(points, origin, lloyd.scale).costs(tile)[1].mean()
@@ -98,4 +96,6 @@ def careful_start(lloyd: Lloyd, k: int, rng: np.random.Generator) -> Array:
     mean_cost = max(mean_cost, 1e-6 * np.median(tile.norms), 1e-290)
     some = _telling_sample(lloyd, points, size, mean_cost, int(rng.integers(2**63)))
     points = regrouped(Tile(some, origin), points, lloyd.scale)
+    if rows.count < 16 * few:  # steps over all the rows cost hardly more than over the sample
+        return points
     return Lloyd(MemoryRows(some, finite=True), k, origin).run(points, 10, 1e-3)[0]
