@@ -32,3 +32,12 @@ def course(reference):
     """The answers to the course's exercises, by id, at full precision."""
     checks = json.loads((reference / "course" / "expected.json").read_text())["checks"]
     return {check["id"]: check["recomputed"] for check in checks}
+
+
+@pytest.fixture(scope="module")
+def serial_peers():
+    """Hold BLAS to one thread. On small matrices, a peer's threads only wait for one another."""
+    from thalweg.rows.threads import serial_blas
+
+    with serial_blas:
+        yield

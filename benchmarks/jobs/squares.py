@@ -17,10 +17,12 @@ def _intelex(name, X, y, **parameters):
     return getattr(linear_model, name)(**parameters).fit(X, y)
 
 
-def _glum(X, y, alpha):
+def _glum(X, y, alpha, **parameters):
     from glum import GeneralizedLinearRegressor
 
-    model = GeneralizedLinearRegressor(alpha=alpha / len(y), l1_ratio=0, solver="irls-ls")
+    model = GeneralizedLinearRegressor(
+        alpha=alpha / len(y), l1_ratio=0, solver="irls-ls", **parameters
+    )
     return model.fit(X, y)
 
 
@@ -89,7 +91,7 @@ def categories():
     frame = pd.DataFrame(
         _columns(numbers) | {f"c{j}": pd.Categorical(codes[:, j]) for j in range(3)}
     )
-    peers = {"glum": lambda: _glum(frame, y, 1e-6)}
+    peers = {"glum": lambda: _glum(frame, y, 0, drop_first=True)}
     return Race(lambda: thalweg.LinearRegression().fit(X, y), peers, _objective(X, y, 0))
 
 

@@ -22,6 +22,8 @@ from thalweg.models.inputs import as_rows
 from thalweg.models.linear import ridge_path
 from thalweg.rows import Coded, Dense, Sparse
 
+pytestmark = pytest.mark.usefixtures("serial_peers")
+
 NIST = ["Norris", "Pontius", "NoInt1", "NoInt2", "Filip", "Longley"]
 NIST += [f"Wampler{i}" for i in range(1, 6)]
 

@@ -10,6 +10,8 @@ from sklearn import decomposition
 from tests.models.suite import Suite
 from thalweg import PCA, InputError
 
+pytestmark = pytest.mark.usefixtures("serial_peers")
+
 
 class TestPCA(Suite):
     model = PCA()

@@ -34,12 +34,14 @@ def principal_axes(
         )
     tall = whole and d <= max(n, NARROW)
     found = moments(rows, diagonal=not tall)
-    centred = Centred(rows, found.origin, found.shift, found.variance)
-    goal = wanted * found.variance.sum() * found.weight
+    variance = found.variance
+    centred = Centred(rows, found.origin, found.shift, variance)
 
     def enough(values: Array) -> int:
-        reached = int(np.searchsorted(values.cumsum(), goal, "right")) + 1
-        return min(reached, side) if share else count
+        if not share:
+            return count
+        goal = wanted * variance.sum() * found.weight
+        return min(int(np.searchsorted(values.cumsum(), goal, "right")) + 1, side)
 
     if tall:
         values, axes = _largest_first(found.scatter, d if share else count)
@@ -53,7 +55,7 @@ def principal_axes(
             if side <= 2 * MOST_BLOCKS * (count + SPARE):
                 return principal_axes(rows, wanted, True, tol, seed)
             values, axes = _by_iteration(centred, count, tol, generator(seed))
-    count, rank = enough(values), min(n - 1, int(np.count_nonzero(found.variance)))
+    count, rank = enough(values), min(n - 1, int(np.count_nonzero(variance)))
     _sharpen(centred, values, axes, min(count, rank))
     values[rank:] = 0
     return found, np.maximum(values[:count], 0), axes[:count]

@@ -36,7 +36,8 @@ def check_number(
 
 
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
-    if np.ndim(value) or not any(value == choice for choice in choices):
+    several = not isinstance(value, str | bool) and np.ndim(value)  # ndim is slow on those
+    if several or not any(value == choice for choice in choices):
         raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 

@@ -67,13 +67,14 @@ class PCA(Transformer):
         found, squares, axes = principal_axes(
             rows, self._wanted(most), SOLVERS[self.svd_solver], self.tol, seed
         )
-        k, total = len(axes), found.variance.sum() * found.weight
+        k, mean, variance = len(axes), found.mean, found.variance
+        total = variance.sum() * found.weight
         # Of entries that are level but for rounding, the first decides the sign.
         size = abs(axes)
         largest = (size >= (1 - 1e-9) * size.max(axis=1, keepdims=True)).argmax(axis=1)
         self.components_: Array = axes * np.sign(axes[np.arange(k), largest])[:, None]
         self.n_components_, self.n_samples_ = k, rows.count
-        self.mean_, self.offset_ = found.mean, offset_of(found.mean, found.variance)
+        self.mean_, self.offset_ = mean, offset_of(mean, variance)
         self.singular_values_ = np.sqrt(squares)
         self.explained_variance_: Array = squares / (rows.count - 1)
         self.explained_variance_ratio_ = squares / (total or 1)

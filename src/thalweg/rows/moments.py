@@ -65,10 +65,11 @@ def moments(rows: Rows, *, target: bool = False, diagonal: bool = False) -> Mome
     with np.errstate(over="ignore", invalid="ignore"):
         found = about(rows, origin)
         # Weights, or an unlucky sample, can leave the origin far from the rows that count.
-        if np.any(found.shift**2 > MOST_CANCELLATION * found.variance):
-            found = about(rows, np.where(found.shift**2 > found.variance, found.mean, origin))
+        variance = found.variance
+        if (found.shift**2 > MOST_CANCELLATION * variance).any():
+            found = about(rows, np.where(found.shift**2 > variance, found.mean, origin))
             _clear_constants(found)
-    variance = found.variance
+            variance = found.variance
     if not (variance.min() > TINY and variance.max() < np.inf):
         _check_range(rows, variance)
     return found
