@@ -12,7 +12,7 @@ import polars as pl
 from thalweg.errors import InputError
 from thalweg.phrases import count
 from thalweg.tables.cells import Cells
-from thalweg.tables.column import Column
+from thalweg.tables.column import BLANKS, Column
 from thalweg.tables.dates import LIKELY_SERIALS, from_serials
 from thalweg.tables.decide import Reading, holds_codes
 from thalweg.tables.grid import SHOWN, Findings, quoted
@@ -190,7 +190,7 @@ class LabelConverter(Converter):
         return Column(self.name, "category", categories=tuple(categories))
 
     def _note_merged(self, spellings: list[str | None]) -> None:
-        pairs = zip(map(str.strip, self.vocabulary.counts), spellings, strict=True)
+        pairs = zip((cell.strip(BLANKS) for cell in self.vocabulary.counts), spellings, strict=True)
         changed = sorted({(cell, label) for cell, label in pairs if label and cell != label})
         if changed:
             merged = Findings()

@@ -60,7 +60,7 @@ def subtotal_rows(piece: Piece) -> pl.Series:
         for mark in ".,":
             values = cells.numbers(mark).to_numpy().copy()
             claims, values[rows] = values[rows], np.nan
-            # Running sums and counts of the other rows, at the start, at each total, and at the end.
+            # Running sums and counts of the other rows, up to each total and up to the end.
             edges = np.stack([np.nancumsum(values), np.cumsum(~np.isnan(values))])[:, [*rows, -1]]
             above, groups = edges[:, :-1], np.diff(edges, prepend=0)
             for total, n in (groups[:, :-1], groups[:, 1:], above, edges[:, -1:]):
