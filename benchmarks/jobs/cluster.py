@@ -81,7 +81,7 @@ def predict():
     X = data.features(500_000, 32)
 
     def contestant(module):
-        model = module.KMeans(64, init=X[:64], n_init=1).fit(X[:64])
+        model = module.KMeans(64, init=X[:64], n_init=1).fit(np.tile(X[:64], (4, 1)))
         return lambda: model.predict(X)
 
     return Race(

@@ -25,6 +25,8 @@ def search(m, d, n, k=5, metric="euclidean", fitted=False):
 
     def contestant(make, ask):
         model = make() if fitted else None
+        if fitted:
+            ask(model)  # the race is between models already in service
         return lambda: ask(model or make())
 
     def estimator(module, **options):
