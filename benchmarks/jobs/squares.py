@@ -92,7 +92,12 @@ def categories():
         _columns(numbers) | {f"c{j}": pd.Categorical(codes[:, j]) for j in range(3)}
     )
     peers = {"glum": lambda: _glum(frame, y, 0, drop_first=True)}
-    return Race(lambda: thalweg.LinearRegression().fit(X, y), peers, _objective(X, y, 0))
+
+    def loss(model):
+        rows = X if isinstance(model, thalweg.LinearRegression) else frame
+        return np.mean((model.predict(rows) - y) ** 2)
+
+    return Race(lambda: thalweg.LinearRegression().fit(X, y), peers, loss)
 
 
 def _predict(n):

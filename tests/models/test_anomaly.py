@@ -45,6 +45,12 @@ def test_the_density_is_the_normal_one():
     assert_allclose(GaussianAnomalyDetector().fit(X).score_samples(3 * X), normal.logpdf(3 * X))
 
 
+def test_many_rows_have_the_distances_of_a_few():
+    X = correlated(np.random.default_rng(0), 45_001, 50) + 1e6
+    model = GaussianAnomalyDetector().fit(X)
+    assert_allclose(model.mahalanobis(X)[-99:], model.mahalanobis(X[-99:]), rtol=1e-12)
+
+
 CLEAN = {
     "normal": correlated,
     "uniform": lambda rng, n: rng.random((n, 4)),

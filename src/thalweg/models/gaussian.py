@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from thalweg.rows import Array, Matrix
+from thalweg.rows import Array, Dense, Matrix
 from thalweg.rows.centred import offset_of
 from thalweg.rows.moments import Moments
 
 # The variance allowed to a combination of standardised columns that never varied, such as a total
 # less its parts. A row that breaks the rule is then very far away, but not infinitely.
 LEAST_VARIANCE = 1e-9
+WIDEST_COMPILED = 128  # columns; wider products belong to BLAS
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +61,13 @@ class Gaussian:
 
     def distance(self, X: Matrix) -> Array:
         """The squared Mahalanobis distance (x − mean)ᵀΣ⁻¹(x − mean) of each row."""
+        narrow = self.whitening.ndim == 2 and len(self.mean) <= WIDEST_COMPILED
+        if narrow and isinstance(X, Dense) and X.large and X.values.dtype.char in "fd":
+            from thalweg.kernels.whitened import whitened_squares
+
+            return whitened_squares(
+                X.values, self.mean, np.ascontiguousarray(self.whitening, float)
+            )
         with np.errstate(over="ignore", invalid="ignore"):
             U = self.whiten(X)
             return np.einsum("ij,ij->i", U, U) if X.xp is np else X.xp.sum(U * U, axis=1)

@@ -35,6 +35,8 @@ class OneHot:
         return out
 
     def __matmul__(self, v: Array) -> Array:
+        if len(v) != self.width:
+            raise ValueError(f"{len(v)} coefficients cannot multiply {self.width} columns.")
         n, k = len(self.codes), v.shape[1] if v.ndim > 1 else 1
         if self._compiled(k):
             return self._run("times", v.reshape(len(v), k), (n, k)).reshape(n, *v.shape[1:])
