@@ -1,5 +1,6 @@
 """One column of one piece, with each way of reading it worked out once, on demand."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -66,8 +67,7 @@ class Cells:
         """Whether every cell is null or a finite number such as -12.5: the fast case."""
         if self.floats.null_count() > self.raw.null_count():
             return False
-        total = self.floats.sum()
-        return total - total == 0  # not so after a NaN or an infinity
+        return math.isfinite(self.floats.sum())
 
     @cached_property
     def span(self) -> tuple[Any, Any]:

@@ -39,7 +39,7 @@ def adds_up(row: Row, above: Iterable[Piece]) -> bool:
     for piece in above:
         for (j, mark), running in sums.items():
             values = Cells(piece.columns[j]).numbers(mark)
-            running += values.sum(), values.count()
+            running += np.array([values.sum(), values.count()])
     is_sum, is_mean, right = is_total(row), re.fullmatch(f"(?i){_MEAN}", label_of(row)), set()
     for (j, mark), (total, n) in sums.items():
         claim = claims[j].numbers(mark)[0]
