@@ -191,8 +191,10 @@ def separable(kind):
         y = X @ [1, -2, 1] > 0.3
     elif kind == "one class":
         y = np.where(X[:, 0] > 1, 3, y)
-    elif kind == "wide":
+    elif kind in ("wide", "words"):  # only some words belong to one class
         X, y = draw(300, 5_000, density=0.01)
+        if kind == "words":
+            X, y = sparse.vstack([X, X[:50]]), np.r_[y, 1 - y[:50]]
     else:  # a category whose rows are all of one class, as the baseline or as a column
         member = (y == 1) & (np.arange(len(y)) < 12)
         X = np.column_stack([X, ~member if kind == "baseline" else member])
@@ -200,7 +202,9 @@ def separable(kind):
 
 
 @pytest.mark.parametrize("tol", [1e-2, 1e-5, 1e-10])
-@pytest.mark.parametrize("kind", ["wholly", "category", "baseline", "rare", "one class", "wide"])
+@pytest.mark.parametrize(
+    "kind", ["wholly", "category", "baseline", "rare", "one class", "wide", "words"]
+)
 def test_separable_classes_have_no_finite_optimum(kind, tol):
     X, y = separable(kind)
     with pytest.warns(ConvergenceWarning, match="no finite optimum"):

@@ -32,7 +32,7 @@ def test_the_kronecker_picture_inverts_its_product():
 
 
 def test_secants_are_bfgs_updates_of_the_latest_pairs():
-    H, secants = positive(9), Secants(9, most=6)
+    H, secants = positive(9) / 18, Secants(9, most=6)
     steps = np.random.default_rng(1).normal(size=(10, 9))
     for s in steps:
         secants.add(s, H @ s)
@@ -52,6 +52,15 @@ def test_the_line_search_survives_a_step_of_any_size(length):
     found, _ = line_search(function, start, np.array([length]))
     assert found.value < start.value
     assert abs(found.gradient[0]) <= 0.9 * abs(start.gradient[0])
+
+
+def test_a_picture_that_is_blind_in_one_direction_ends_nothing_early():
+    def function(x):
+        return Point(x, 1 + (x - 1) @ (x - 1) / 2, x - 1)
+
+    blind = Offer(lambda x: Full(np.diag([1.0, 1, 0])), 2)
+    offers = [blind, Offer(lambda x: Full(np.eye(3)), 10, exact=True)]
+    assert_allclose(minimise(function, offers, function(np.zeros(3)), Stop(1e-5, 99)).x, 1, 1e-4)
 
 
 def test_a_dear_picture_is_bought_only_when_steps_are_slow():

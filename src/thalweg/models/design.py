@@ -54,7 +54,12 @@ class Design:
         return with_column(X, np.full(X.shape[0], self.unit))
 
     def scores(self, X: Matrix, theta: Array) -> Array:
-        return by_class(X.affine(theta[:-1], theta[-1:] * self.unit))
+        w, b = theta[:-1], theta[-1:] * self.unit
+        if w.ndim == 2 and isinstance(X, Dense) and X.xp is np:  # by class, with no copy
+            Z = (w.T @ X.values.T).T
+            Z += b
+            return Z
+        return by_class(X.affine(w, b))
 
     def gram(self, X: Matrix, weight: Array) -> Array:
         """Σᵢ weightᵢ·[xᵢ, unit][xᵢ, unit]ᵀ."""
@@ -67,7 +72,8 @@ class Design:
     def times(self, X: Matrix, slope: Array) -> Array:
         """Σᵢ [xᵢ, unit]·slopeᵢ."""
         xp = X.xp
-        return xp.concat([X.tdot(slope), self.unit * xp.sum(slope, axis=0, keepdims=True)])
+        by_w = (slope.T @ X.values).T if slope.ndim == 2 and isinstance(X, Dense) else X.tdot(slope)
+        return xp.concat([by_w, self.unit * xp.sum(slope, axis=0, keepdims=True)])
 
     def coefficients(self, theta: Array) -> tuple[Array, Array]:
         """w and b for the columns as the user gave them."""

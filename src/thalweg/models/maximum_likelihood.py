@@ -37,9 +37,14 @@ def maximum_likelihood(
     """The fit, and its standard errors. `totals` is the weight of each class."""
     stop = replace(stop, floor=totals.sum() / 100)
     solution = solve(objective, replace(stop, tol=DIAGNOSIS), start)
+    point = objective(solution.x)
+    separable = replace(solution, trouble=SEPARABLE), Likelihood(None, {}, f"Here {SEPARABLE}")
+    if point.value < _least_miss(objective):
+        return separable
     if not solution.converged:
         return solution, Likelihood(None, {}, f"The fit did not converge: {solution.trouble}")
-    point, newton, errors, note = objective(solution.x), np.zeros(objective.shape), None, TOO_WIDE
+
+    newton, errors, note = np.zeros(objective.shape), None, TOO_WIDE
     if newton.size > MOST_UNKNOWNS:
         newton -= objective.diagonal(point.x).solve(point.gradient)
     else:
@@ -51,8 +56,8 @@ def maximum_likelihood(
         newton[free] = -H.solve(point.gradient[free])
         errors = _standard_errors(objective, H)
         note = ALIASED if np.isnan(errors).any() else ""
-    if point.value < _least_miss(objective) or _largest_change(objective, newton) > 0.5:
-        return replace(solution, trouble=SEPARABLE), Likelihood(None, {}, f"Here {SEPARABLE}")
+    if _largest_change(objective, newton) > 0.5:
+        return separable
     if stop.tol < DIAGNOSIS:
         finer = solve(objective, stop, point.x)
         solution = replace(finer, steps=solution.steps + finer.steps)

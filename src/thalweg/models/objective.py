@@ -18,7 +18,7 @@ from thalweg.models.design import FEW_CLASSES, Design, at_hand
 from thalweg.optimize.losses import Loss, softmax
 from thalweg.optimize.pictures import Deflated, Diagonal, Full, Kronecker
 from thalweg.optimize.search import Point
-from thalweg.rows import Array, Block, MemoryRows, Rows
+from thalweg.rows import Array, Block, Dense, MemoryRows, Rows
 from thalweg.rows.arrays import as_float, one_hot
 from thalweg.rows.base import add, tile_rows
 
@@ -194,7 +194,7 @@ def _prepared(design: Design, classes: int, block: Block) -> Block:
     """The block with its features shifted, and for a softmax its classes one-hot."""
     X, y = design.features(block), block.y
     if classes:
-        by_class = X.xp is np and classes <= FEW_CLASSES
+        by_class = X.xp is np and (classes <= FEW_CLASSES or isinstance(X, Dense))  # as scores are
         y = as_float(np.arange(classes)[:, None] == y).T if by_class else one_hot(y, classes)
     return Block(X, y, block.weight)
 

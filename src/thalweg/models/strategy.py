@@ -17,7 +17,7 @@ from thalweg.rows import Array, Coded, Dense
 MOST_UNKNOWNS = 4_200  # in a matrix that is factored: 140 MB
 AFFORDABLE = 8  # evaluations: a picture so cheap is taken from the start
 SMALLEST_SAMPLE, LARGEST_SAMPLE = 2_500, 200_000  # rows
-ROWS_PER_UNKNOWN = 30  # with fewer, a sample's Hessian misleads
+ROWS_PER_UNKNOWN = 42  # with far fewer, a sample's Hessian misleads
 
 
 @np.errstate(over="ignore", invalid="ignore")  # a wild step is simply refused
@@ -57,7 +57,9 @@ def _with_l1(objective: Objective, point: Point, stop: Stop) -> Solution:
 def _sample(objective: Objective) -> Objective | None:
     n, unknowns = objective.rows.count, math.prod(objective.shape)
     count = max(min(n // 16, LARGEST_SAMPLE), SMALLEST_SAMPLE, ROWS_PER_UNKNOWN * unknowns)
-    return objective.sample(count) if count <= n / 6 and unknowns <= MOST_UNKNOWNS else None
+    if count > n / 4 or unknowns > MOST_UNKNOWNS:
+        return None
+    return objective.sample(min(count, n // 6))
 
 
 def _offers(objective: Objective, sample: Objective | None) -> list[Offer]:

@@ -109,7 +109,7 @@ def rounded_hinge(width: float) -> Loss:
         return pull * (into - pull * (width / 2)), -y * pull
 
     def curvature(z: Array, y: Array, xp: Any) -> Array:
-        return xp.astype(xp.abs(shortfall(z, y, xp)) < width / 2, z.dtype) / width
+        return xp.astype(xp.abs(shortfall(z, y, xp)) <= width / 2, z.dtype) / width
 
     return Loss(lambda *row: both(*row)[0], lambda *row: both(*row)[1], curvature, both)
 

@@ -62,7 +62,7 @@ def _between(short: _Trial, long: _Trial) -> float:
     """Where the minimum between two trials seems to be."""
     width = long.length - short.length
     a, b, chord = short.slope, long.slope, (long.value - short.value) / width
-    share = 0.5
+    share = 0.5 if math.isfinite(long.value) else 0.0
     if a <= chord < b < math.inf:  # as convexity has it, short of rounding or overflow
         bend = a + b - 3 * chord
         root = math.sqrt(bend * bend - a * b)

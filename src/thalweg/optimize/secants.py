@@ -8,6 +8,8 @@ from thalweg.rows import Array
 
 MOST_NUMBERS = 2**20  # remembered in steps, unless that is fewer than FEWEST steps
 FEWEST = 6
+# A guess that is far too soft in one direction must not shrink the rest: they would seem finished.
+MOST_SHRINKING = 30
 
 
 class Secants:
@@ -50,6 +52,6 @@ class Secants:
         step = guess(gradient - (explained @ Y).reshape(shape)).ravel()
         latest = Y[(self.count - 1) % len(S)].reshape(shape)
         if (stiffness := np.vdot(latest, guess(latest))) > 0:
-            step /= stiffness  # the guess gives the shape, and the latest pair the size
+            step /= min(stiffness, MOST_SHRINKING)  # the guess gives the shape, and this the size
         step += (explained - Y @ step) @ inverse @ S
         return step.reshape(shape)

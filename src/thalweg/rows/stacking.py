@@ -1,9 +1,13 @@
 """Rows gathered on the host, for a solver that must hold them all."""
 
+from collections.abc import Iterable
+from dataclasses import replace
+
 import numpy as np
 
 from thalweg.rows.arrays import Array
 from thalweg.rows.block import Block
+from thalweg.rows.coded import Coded
 from thalweg.rows.dense import Dense
 from thalweg.rows.matrix import Matrix
 from thalweg.rows.sparse import Sparse
@@ -24,6 +28,48 @@ def stacked(blocks: list[Block]) -> Block:
     from scipy.sparse import vstack
 
     return Block(Sparse(vstack([block.X.to_csr() for block in blocks], format="csr")), y, weight)
+
+
+def concatenated(blocks: Iterable[Block], count: int | None = None) -> Block:
+    """One block of these `count` rows, stored as they are. Each block is let go once copied."""
+    if count is None:
+        blocks = [block for block in blocks if len(block)] or list(blocks)[:1]
+        count = sum(map(len, blocks))
+    wholes: list[Array] = []
+    sparse, start = [], 0
+    for block in blocks:
+        X = block.X
+        numbers, codes, words = (
+            (X.numbers, X.codes, X.words) if isinstance(X, Coded) else (X, None, None)
+        )
+        if isinstance(numbers, Sparse):
+            numbers, words = None, numbers
+        arrays = [numbers and numbers.to_dense(), codes, block.y, block.weight]
+        wholes = wholes or [None if a is None else np.empty((count, *a.shape[1:]), a.dtype) for a in arrays]
+        for j, array in enumerate(arrays):
+            if array is not None:
+                wholes[j] = wholes[j].astype(np.result_type(wholes[j], array), copy=False)
+                wholes[j][start : start + len(block)] = array
+        sparse += [words.values] if words else []
+        start += len(block)
+    values, codes, y, weight = wholes
+    if sparse:
+        from scipy.sparse import vstack
+
+        words = Sparse(vstack(sparse, format="csr"))
+    if isinstance(X, Coded):
+        return Block(Coded(Dense(values), codes, X.levels, words), y, weight)
+    return Block(words or Dense(values), y, weight)
+
+
+def as_large(block: Block) -> Block:
+    """The block as one of many, which together are worth loading compiled kernels for."""
+    X = block.X
+    if isinstance(X, Coded):
+        X = Coded(Dense(X.numbers.values, True), X.codes, X.levels, X.words)
+    elif type(X) is Dense or isinstance(X, Sparse):
+        X = type(X)(X.values, True)
+    return replace(block, X=X)
 
 
 def with_column(X: Matrix, column: Array) -> Dense | Sparse:
