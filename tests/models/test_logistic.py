@@ -192,9 +192,9 @@ def separable(kind):
     elif kind == "one class":
         y = np.where(X[:, 0] > 1, 3, y)
     elif kind in ("wide", "words"):  # only some words belong to one class
-        X, y = draw(300, 5_000, density=0.01)
+        X, y = draw(300, 5_000, 3 if kind == "words" else 2, density=0.01)
         if kind == "words":
-            X, y = sparse.vstack([X, X[:50]]), np.r_[y, 1 - y[:50]]
+            X, y = sparse.vstack([X, X[:50]]), np.r_[y, (y[:50] + 1) % 3]
     else:  # a category whose rows are all of one class, as the baseline or as a column
         member = (y == 1) & (np.arange(len(y)) < 12)
         X = np.column_stack([X, ~member if kind == "baseline" else member])

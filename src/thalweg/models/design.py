@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows, Rows
-from thalweg.rows.arrays import as_float
+from thalweg.rows.arrays import as_float, column_sums
 from thalweg.rows.stacking import with_column
 
 FAR = 8  # spreads from zero; a nearer column loses too few digits to be worth shifting
@@ -73,7 +73,7 @@ class Design:
         """Σᵢ [xᵢ, unit]·slopeᵢ."""
         xp = X.xp
         by_w = (slope.T @ X.values).T if slope.ndim == 2 and isinstance(X, Dense) else X.tdot(slope)
-        return xp.concat([by_w, self.unit * xp.sum(slope, axis=0, keepdims=True)])
+        return xp.concat([by_w, self.unit * column_sums(slope)[None, ...]])
 
     def coefficients(self, theta: Array) -> tuple[Array, Array]:
         """w and b for the columns as the user gave them."""

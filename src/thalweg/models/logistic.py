@@ -82,6 +82,9 @@ class LogisticRegression(LinearClassifier):
         solution.warn_if_short(self)
         return self
 
+    def _reads_storage(self) -> bool:
+        return self.C is None and self.penalty is not None
+
     def _strengths(self) -> tuple[float, float]:
         """The factors of ‖w‖²/2 and of ‖w‖₁, when that of the loss is 1."""
         check_choice("penalty", self.penalty, ("elasticnet", "l2", "l1", None))

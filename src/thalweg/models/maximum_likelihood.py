@@ -1,5 +1,6 @@
 """Logistic regression with no penalty: whether it has an optimum, and how sure that is."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,8 +10,8 @@ from thalweg.models.strategy import MOST_UNKNOWNS, solve
 from thalweg.optimize.newton import Stop
 from thalweg.optimize.pictures import Full
 from thalweg.optimize.solution import Solution
-from thalweg.rows import Array, Block
-from thalweg.rows.arrays import as_float
+from thalweg.rows import Array, Block, Dense
+from thalweg.rows.arrays import as_float, one_hot
 
 SEPARABLE = (
     "the classes, or some of their rows, are perfectly separable, so with no penalty there is no "
@@ -36,10 +37,13 @@ def maximum_likelihood(
 ) -> tuple[Solution, Likelihood]:
     """The fit, and its standard errors. `totals` is the weight of each class."""
     stop = replace(stop, floor=totals.sum() / 100)
-    solution = solve(objective, replace(stop, tol=DIAGNOSIS), start)
+    # With no Hessian, a descent that has no end would use up every step before it showed why.
+    hopeless = math.prod(objective.shape) > MOST_UNKNOWNS and _lacks_a_word(objective, len(totals))
+    steps = min(stop.max_steps, 50) if hopeless else stop.max_steps
+    solution = solve(objective, replace(stop, tol=DIAGNOSIS, max_steps=steps), start)
     point = objective(solution.x)
     separable = replace(solution, trouble=SEPARABLE), Likelihood(None, {}, f"Here {SEPARABLE}")
-    if point.value < _least_miss(objective):
+    if hopeless or point.value < _least_miss(objective):
         return separable
     if not solution.converged:
         return solution, Likelihood(None, {}, f"The fit did not converge: {solution.trouble}")
@@ -72,6 +76,19 @@ def maximum_likelihood(
         "pseudo_r2": 1 - point.value / null,  # McFadden's
     }
     return solution, Likelihood(errors, measures, note)
+
+
+def _lacks_a_word(objective: Objective, classes: int) -> bool:
+    """Whether a sparse column is never negative, and is positive in some classes but not in all."""
+
+    def sums(block: Block) -> tuple[Array, Array]:
+        X, member = block.X.to_csr(), block.weighted(one_hot(block.y, classes))
+        return abs(X).T @ member, (X < 0).sum(axis=0)
+
+    if isinstance(objective.rows.glimpse.X, Dense):
+        return False
+    sizes, negatives = objective.rows.fold(sums)
+    return bool(np.any(sizes.any(axis=1) & ~sizes.all(axis=1) & (negatives == 0)))
 
 
 def _least_miss(objective: Objective) -> float:

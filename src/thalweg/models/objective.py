@@ -60,11 +60,11 @@ class Objective:
         return replace(self, rows=MemoryRows(block, finite=True))
 
     @cached_property
-    def tile(self) -> int | None:
-        """The rows of a tile, whose scores must fit the cache too. A device chooses its own."""
+    def tile(self) -> int:
+        """The rows of a tile, whose scores must fit the cache too."""
         rows = self.rows
-        if isinstance(rows, MemoryRows) and not at_hand(rows):
-            return None
+        if rows.on_device:
+            return 2**18 // (rows.width + 4 * self.classes) + 1
         most = min(tile_rows(rows.glimpse), max(TILE_SCORES // max(self.classes, 4), rows.width))
         count = -(-rows.count // most)
         count += count % 2 * (count > 1)  # an odd tile would leave a thread idle
@@ -99,7 +99,7 @@ class Objective:
             block = _prepared(design, k, block)
             return statistic(block, design.scores(block.X, theta))
 
-        return self.rows.fold(scored, merge, tile=self.tile and max(self.tile, least))
+        return self.rows.fold(scored, merge, tile=max(self.tile, least))
 
     def __call__(self, theta: Array) -> Point:
         """J without its l1 term, and the gradient of that."""

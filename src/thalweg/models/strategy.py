@@ -57,7 +57,8 @@ def _with_l1(objective: Objective, point: Point, stop: Stop) -> Solution:
 def _sample(objective: Objective) -> Objective | None:
     n, unknowns = objective.rows.count, math.prod(objective.shape)
     count = max(min(n // 16, LARGEST_SAMPLE), SMALLEST_SAMPLE, ROWS_PER_UNKNOWN * unknowns)
-    if count > n / 4 or unknowns > MOST_UNKNOWNS:
+    # A GPU reads all its rows many times over before the host could solve a sample.
+    if count > n / 4 or unknowns > MOST_UNKNOWNS or objective.rows.on_device:
         return None
     return objective.sample(min(count, n // 6))
 

@@ -45,7 +45,9 @@ def concatenated(blocks: Iterable[Block], count: int | None = None) -> Block:
         if isinstance(numbers, Sparse):
             numbers, words = None, numbers
         arrays = [numbers and numbers.to_dense(), codes, block.y, block.weight]
-        wholes = wholes or [None if a is None else np.empty((count, *a.shape[1:]), a.dtype) for a in arrays]
+        wholes = wholes or [
+            None if a is None else np.empty((count, *a.shape[1:]), a.dtype) for a in arrays
+        ]
         for j, array in enumerate(arrays):
             if array is not None:
                 wholes[j] = wholes[j].astype(np.result_type(wholes[j], array), copy=False)
