@@ -1,0 +1,108 @@
+"""One item of the training report: a finding in a sentence, over the figure or table behind it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from thalweg.phrases import number
+from thalweg.report import theme
+from thalweg.report.panel import Trace, compact, padded
+from thalweg.rows import Array
+from thalweg.tables.profile import Profile
+from thalweg.workflow.model import Model
+
+MOST_DOTS = 1_000
+
+
+@dataclass(frozen=True)
+class Line:
+    """Of a table. Its bar runs from zero to `value`, and a whisker spans `interval`."""
+
+    label: str
+    cells: Sequence[str]
+    value: float | None = None
+    interval: tuple[float, float] | None = None
+    tone: str = ""  # "muted", "down" or "chosen"
+
+
+@dataclass(frozen=True)
+class Table:
+    """Bars are drawn in HTML, where long names wrap and a phone has room for them."""
+
+    headings: Sequence[str]  # of the labels, then of the cells
+    lines: Sequence[Line]
+
+    def stretches(self) -> list[list[tuple[float, float]]]:
+        """For each line, where its bar and its whisker start and how long they are, in percent."""
+        spans = [
+            [sorted(span) for span in ((0, line.value), line.interval) if span and None not in span]
+            for line in self.lines
+        ]
+        ends = [0, *(end for own in spans for span in own for end in span)]
+        low, unit = min(ends), np.ptp(ends) / 100 or 1
+        return [[((a - low) / unit, (b - a) / unit) for a, b in own] for own in spans]
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    id: str
+    heading: str
+    takeaway: str
+    figure: theme.Figure | None = None
+    table: Table | None = None
+    caption: str = ""  # how to read it
+
+
+def error_name(model: Model) -> str:
+    return "log loss" if model.target.classes else "RMSE"
+
+
+def brief(value: float) -> str:
+    return number(value, 3)
+
+
+def share(value: float) -> str:
+    return f"{value:.0%}" if 0.095 <= value < 0.995 or value in (0, 1) else f"{value:.1%}"
+
+
+def rounded(values: Array) -> Array:
+    return compact(values, padded(values))
+
+
+def placed(profile: Profile, x: Array) -> Any:
+    """Quantities as an axis takes them, which for dates is as text."""
+    if profile.type != "date":
+        return rounded(x)
+    return np.datetime_as_string((x * 86_400_000).astype("datetime64[ms]"), "s")
+
+
+def column_axis(profile: Profile, **settings: Any) -> dict[str, Any]:
+    if profile.type == "date" and 0 <= profile.low <= profile.high < 1:
+        settings |= {"tickformat": "%H:%M", "hoverformat": "%H:%M"}
+    return theme.axis(theme.label(profile.name), **settings)
+
+
+def chance_axis(title: str, **settings: Any) -> dict[str, Any]:
+    return theme.axis(title, **{"tickformat": ".0%", "range": [-0.03, 1.03]} | settings)
+
+
+def curve(x: Any, y: Any, name: str = "", colour: str = theme.BLUE, **line: Any) -> Trace:
+    """`name` must have been through `theme.label`."""
+    style = {"color": colour, "width": 2.5} | line
+    return {"x": x, "y": y, "mode": "lines", "line": style} | _named(name)
+
+
+def reference(x: Any, y: Any, name: str) -> Trace:
+    return curve(x, y, name, theme.GREY, dash="dash", width=1.5) | {"hoverinfo": "skip"}
+
+
+def dots(x: Any, y: Any, name: str = "", colour: Any = theme.BLUE, **marker: Any) -> Trace:
+    crowded = len(x) > 150
+    style = {"color": colour, "size": 5 if crowded else 8, "opacity": 0.55 if crowded else 0.85}
+    return {"x": x, "y": y, "mode": "markers", "marker": style | marker} | _named(name)
+
+
+def _named(name: str) -> Trace:
+    return {"name": name, "showlegend": True} if name else {"name": "", "showlegend": False}

@@ -1,0 +1,89 @@
+"""How the error falls: with more rows, and with more steps of gradient descent."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from thalweg.rows import Array
+from thalweg.workflow.influence import error_of, sample
+from thalweg.workflow.predictor import Member
+from thalweg.workflow.recipe import Examples, Recipe
+from thalweg.workflow.scores import row_losses
+from thalweg.workflow.study import Study
+
+SIZES = 5
+MOST_FITTED, MOST_SCORED = 20_000, 2_000  # rows
+MOST_WORK = 2_000_000  # rows × columns × classes, of one fit
+WIDEST_DESCENT, MOST_STEPS = 400, 200
+
+
+@dataclass(frozen=True)
+class LearningCurve:
+    recipe: Recipe  # the chosen one if it is quick to fit, or else the best that is
+    sizes: Array
+    training: Array  # the error on rows that each fit saw
+    test: Array  # and on the test rows
+    guessing: float
+
+    @classmethod
+    def of(cls, study: Study) -> Self:
+        examples, problem, recipe = study.examples, study.problem, _quick_recipe(study)
+        work = (problem.width + 100 * problem.texts) * max(problem.classes - 1, 1)
+        most = int(np.clip(MOST_WORK // work, 500, 2_000 if recipe.family.costly else MOST_FITTED))
+        most = min(most, *(len(test.split.fitting) for test in study.tests))
+        fewest = min(max(most // 16, 8), (most + 1) // 2)
+        sizes = np.unique(np.geomspace(fewest, most, SIZES).round().astype(int))
+        seen: list[list[Array]] = [[] for _ in sizes]
+        unseen: list[list[Array]] = [[] for _ in sizes]
+        guessing = []
+        for test in study.tests:
+            fitting = sample(test.split.fitting, most)
+            scored = sample(np.arange(len(test.guessed)), MOST_SCORED)
+            held_out = test.split.held_out[scored]
+            guessing.append(row_losses(examples.y[held_out], test.guessed[scored]))
+            for i, size in enumerate(sizes):
+                member = recipe.fit(examples[fitting[:size]], problem)
+                both = examples[np.concatenate([held_out, fitting[: min(size, MOST_SCORED)]])]
+                losses = row_losses(both.y, member.predict(both.frame))
+                unseen[i].append(losses[: len(held_out)])
+                seen[i].append(losses[len(held_out) :])
+
+        def error(losses: list[Array]) -> float:
+            return float(error_of(np.concatenate(losses).mean(), problem.classes))
+
+        training, tested = (np.array([error(own) for own in each]) for each in (seen, unseen))
+        return cls(recipe, sizes, training, tested, error(guessing))
+
+
+def _quick_recipe(study: Study) -> Recipe:
+    chosen = [trial for _, trial in study.choice.chosen]
+    ranked = [*chosen * (len(chosen) == 1), *sorted(study.choice.trials, key=lambda t: t.loss)]
+    learners = [trial.recipe for trial in ranked if trial.recipe.family.name != "baseline"]
+    return min(learners, key=lambda recipe: recipe.family.costly)
+
+
+def descent(member: Member, examples: Examples) -> tuple[Array, float, int] | None:
+    """Least squares by batch gradient descent on standardised columns, unless they are too many.
+
+    Gives J = mean (ŷ − y)² / 2 at each step from guessing the mean; its minimum; and the rows used.
+    """
+    if len(member.encoder.names) > WIDEST_DESCENT:
+        return None
+    some = examples[sample(np.arange(len(examples)), MOST_SCORED)]
+    X, y = member.encoder.encode(some.frame).to_dense(), member.scale.forward(some.y)
+    X, y, n = (
+        (X - X.mean(axis=0)) / np.where(np.ptp(X, axis=0), X.std(axis=0), 1),
+        y - y.mean(),
+        len(y),
+    )
+    # Along each axis of the Hessian, a step of rate α leaves 1 − αλ of the way still to go.
+    curvature, axes = np.linalg.eigh(X.T @ X / n)
+    if curvature[-1] < 0.5:  # every column is constant
+        return None
+    real = curvature > 1e-10
+    gain = (y @ X @ axes[:, real] / n) ** 2 / curvature[real] / 2
+    left = (1 - curvature[real] / (2 * curvature[-1])) ** (2 * np.arange(MOST_STEPS + 1)[:, None])
+    least, excess = max(float(y @ y / n / 2 - gain.sum()), 0.0), left @ gain
+    steps = max(np.count_nonzero(excess > 1e-4 * excess[0]), 12)
+    return least + excess[: steps + 1], least, n
