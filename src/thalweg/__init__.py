@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from thalweg.errors import ConvergenceWarning as ConvergenceWarning
+    from thalweg.errors import DeviceWarning as DeviceWarning
     from thalweg.errors import InputError as InputError
     from thalweg.models.anomaly import GaussianAnomalyDetector as GaussianAnomalyDetector
     from thalweg.models.bayes import BernoulliNB as BernoulliNB
@@ -44,7 +45,7 @@ if TYPE_CHECKING:
     from thalweg.workflow.training import train as train
 
 _MODULES = {
-    "errors": ["InputError", "ConvergenceWarning"],
+    "errors": ["InputError", "ConvergenceWarning", "DeviceWarning"],
     "models.anomaly": ["GaussianAnomalyDetector"],
     "models.bayes": ["GaussianNB", "MultinomialNB", "BernoulliNB", "CategoricalNB"],
     "models.cluster": ["KMeans"],

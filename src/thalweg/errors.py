@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class ConvergenceWarning(UserWarning):
     """A solver stopped short of its optimum. The message says why."""
+
+
+class DeviceWarning(UserWarning):
+    """A GPU was asked for, but these rows were fitted on the CPU. The message says why."""

@@ -200,10 +200,6 @@ class Tape:
     log = partialmethod(each, ops.LOG)
     concat = staticmethod(list)  # for `store`, which lays the pieces end to end anyway
 
-    def clip(self, x: Value, low: float, high: float) -> Value:
-        x = self.maximum(x, low)
-        return x if high == math.inf else self.minimum(x, high)
-
     def abs(self, x: Value) -> Value:
         return self.copysign(x, 1)
 

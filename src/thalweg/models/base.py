@@ -1,6 +1,7 @@
 """What all estimators share: taking rows in `fit`, and handing them to `predict`."""
 
 from collections.abc import Callable
+from dataclasses import KW_ONLY
 from functools import wraps
 from typing import Any, ClassVar, TypeVar, cast
 
@@ -11,8 +12,9 @@ from thalweg.models import metrics
 from thalweg.models.inputs import Target, as_rows, column_names, select_columns
 from thalweg.models.protocol import Parameters, estimator, not_fitted
 from thalweg.rows import Array, Dense, Matrix, Rows
-from thalweg.rows.arrays import to_host
-from thalweg.rows.threads import serial_blas
+from thalweg.rows.arrays import on_device, to_host
+from thalweg.rows.devices import check_device, placed, staying
+from thalweg.rows.threads import one_thread_if, serial_blas
 
 __all__ = ["Estimator", "Regressor", "estimator", "fitting"]
 
@@ -27,9 +29,11 @@ def fitting(method: Method) -> Method:
 
     @wraps(method)
     def fit(self: "Estimator", *arguments: Any, **named: Any) -> Any:
-        before = dict(vars(self))
+        check_device(self.device)
+        before, X = dict(vars(self)), arguments[0] if arguments else named.get("X")
+        there = self.device == "cuda" or (X.on_device if isinstance(X, Rows) else on_device(X))
         try:
-            with serial_blas:
+            with serial_blas, one_thread_if(there):
                 return method(self, *arguments, **named)
         except BaseException:
             self.__dict__ = before
@@ -38,7 +42,16 @@ def fitting(method: Method) -> Method:
     return cast(Method, fit)
 
 
+@estimator
 class Estimator(Parameters):
+    """`device` is where `fit` works: "cpu", "cuda", or with None wherever the rows are.
+
+    What is learned is kept on the host, and predictions are returned beside the rows given.
+    """
+
+    _: KW_ONLY
+    device: str | None = None
+
     _target: ClassVar[Target | None] = None
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -53,13 +66,23 @@ class Estimator(Parameters):
     ) -> Rows:
         """The rows to fit. With `resume`, for `partial_fit`, they must match the earlier ones."""
         if resume and self.__sklearn_is_fitted__():
-            return self._rows(X, y, sample_weight, self._target)
+            return self._placed(self._rows(X, y, sample_weight, self._target))
         rows = as_rows(X, y, sample_weight, target=self._target)
         self.n_features_in_ = rows.width
         vars(self).pop("feature_names_in_", None)
         if (names := column_names(X)) is not None:
             self.feature_names_in_ = np.array(names, dtype=object)
-        return rows
+        return self._placed(rows)
+
+    def _reads_storage(self) -> bool:
+        """Whether sparse or coded columns would give another model if they were dense."""
+        return False
+
+    def _placed(self, rows: Rows) -> Rows:
+        particular = self.device == "cuda" and self._reads_storage()
+        if particular and not isinstance(rows.glimpse.X, Dense):
+            return staying(rows, f"{self!r} treats sparse and dense columns differently")
+        return placed(rows, self.device)
 
     def _rows(
         self, X: Any, y: Any = None, sample_weight: Any = None, target: Target | None = None

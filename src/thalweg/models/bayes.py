@@ -109,6 +109,9 @@ class TableNB(NaiveBayes):
         self.parts_: dict[str, Any] = found
         self._set_prior(next(iter(found.values())).total)
 
+    def _reads_storage(self) -> bool:
+        return True
+
     def _require_kinds(self, kinds: dict[str, Any]) -> None:
         if kinds.keys() != self.parts_.keys():
             raise InputError(f"X holds {list(kinds)}, but the model has {list(self.parts_)}.")

@@ -32,6 +32,9 @@ class Categories(Counts):
             # Sparse rows do not store level 0. It has whatever the other levels leave.
             others = np.add.reduceat(counts[:, :-1], _starts(levels), axis=1)
             counts[:, _starts(levels)] += np.maximum(total[:, None] - others, 0)
+        elif (xp := block.X.xp) is not np and block.weight is None:  # count them where they are
+            places, times = to_host(tuple(xp.unique_counts(cells * k + block.y[:, None])))
+            counts = np.bincount(places, times, (levels.sum() + 1) * k).reshape(-1, k).T
         else:
             y, weight = to_host((block.y, block.weight))
             weight = None if weight is None else weight.repeat(len(levels))
@@ -75,7 +78,7 @@ class Categories(Counts):
             stored = Sparse(csr_view(cells.values.data, csr.indices, csr.indptr, X.shape))
             return cells.affine(self._table, all_zero) - stored @ zero
         table, step = X.beside(self._table), max(GATHERED // (n * k), 1)
-        scores = X.beside(np.zeros((n, k)))
+        scores = xp.zeros((n, k), dtype=xp.float64, device=cells.device)
         for j in range(0, d, step):
             found = xp.take(table, xp.reshape(cells[:, j : min(j + step, d)].T, (-1,)), axis=0)
             scores += found if step == 1 else xp.sum(xp.reshape(found, (-1, n, k)), axis=0)

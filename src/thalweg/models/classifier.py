@@ -9,7 +9,8 @@ from thalweg.models import metrics
 from thalweg.models.base import Estimator
 from thalweg.models.parameters import check_choice
 from thalweg.rows import Array, Matrix, Rows
-from thalweg.rows.arrays import beside, on_host, to_host
+from thalweg.rows.arrays import beside, namespace, on_device, on_host, take_rows, to_host
+from thalweg.rows.classes import class_totals
 
 MOST_CLASSES = 10_000
 
@@ -33,12 +34,19 @@ class Classifier(Estimator):
         if classes is not None and len(strays := np.setdiff1d(present, known)):
             raise InputError(f"y has labels {strays.tolist()} that are not in {known.tolist()}.")
         self.classes_ = known
-        return rows.retarget(lambda y, weight: (np.searchsorted(known, to_host(y)), weight))
+
+        def number(y: Array, weight: Array) -> tuple[Array, Array]:
+            if not on_device(y):
+                return np.searchsorted(known, y), weight
+            among_present = namespace(y).searchsorted(beside(y, present), y)
+            return take_rows(beside(y, np.searchsorted(known, present)), among_present), weight
+
+        return rows.retarget(number)
 
     def _class_totals(self, rows: Rows) -> Array:
         """The weight of each class among numbered rows."""
         k = len(self.classes_)
-        return rows.fold(lambda b: np.bincount(to_host(b.y), to_host(b.weight), k).astype(float))
+        return rows.fold(lambda block: class_totals(block, k))
 
     def _class_weights(self, rows: Rows, class_weight: Any) -> Array:
         """The factor that `class_weight` (None, "balanced" or a dict) gives each class."""
@@ -64,17 +72,16 @@ class Classifier(Estimator):
         factors = self._class_weights(rows, class_weight)
 
         def reweigh(y: Array, weight: Array) -> tuple[Array, Array]:
-            factor = beside(y, factors[to_host(y)])
+            factor = take_rows(beside(y, factors), y)
             return y, factor if weight is None else factor * weight
 
         return rows.retarget(reweigh)
 
     def _labels(self, index: Array) -> Array:
         """The classes at these indices. Text cannot live on a device, so it comes to the host."""
-        labels = self.classes_[to_host(index)]
-        return (
-            labels if on_host(index) or labels.dtype.kind not in "biuf" else beside(index, labels)
-        )
+        if on_host(index) or self.classes_.dtype.kind not in "biuf":
+            return self.classes_[to_host(index)]
+        return take_rows(beside(index, self.classes_), index)
 
     def _predict(self, X: Matrix) -> Array:
         scores, xp = self._scores(X), X.xp

@@ -10,13 +10,13 @@ import numpy as np
 from thalweg import phrases, progress
 from thalweg.errors import ConvergenceWarning, InputError
 from thalweg.models.base import estimator, fitting
-from thalweg.models.inputs import as_matrix
+from thalweg.models.inputs import as_matrix, as_numbers
 from thalweg.models.lloyd import FEW_ROWS, Lloyd, tile_size
 from thalweg.models.parameters import check_choice, check_number, generator
 from thalweg.models.seeding import careful_start, random_rows
 from thalweg.models.transformer import Transformer
 from thalweg.rows import Array, Dense, Rows
-from thalweg.rows.arrays import as_float, to_host
+from thalweg.rows.arrays import as_float, beside, on_device, to_host
 from thalweg.rows.block import require_finite
 from thalweg.rows.centres import Centres, Tile
 from thalweg.rows.distances import Points, unit_scale
@@ -52,7 +52,8 @@ class KMeans(Transformer):
             ends = ((*lloyd.inertia(centres), centres, steps) for centres, steps in runs)
             self.inertia_, weights, centres, self.n_iter_ = min(ends, key=lambda end: end[0])
         self.cluster_centers_, self.origin_ = centres.copy(), rows.origin
-        self.labels_ = lloyd.labels(centres)
+        labels = lloyd.labels(centres)
+        self.labels_ = to_host(labels) if rows.on_device else labels
         if (found := np.count_nonzero(weights)) < self.n_clusters:
             warnings.warn(
                 f"Only {found} of the {self.n_clusters} clusters have rows. X may have no more "
@@ -105,7 +106,8 @@ class KMeans(Transformer):
         return rows.map(lambda block: centres.labels(Tile(block, centres.origin)), tile=size)
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
-        return self.fit(X, sample_weight=sample_weight).labels_
+        labels = self.fit(X, sample_weight=sample_weight).labels_
+        return beside(as_numbers(X, "X"), labels) if on_device(X) else labels
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of these rows."""

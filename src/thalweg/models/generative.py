@@ -61,7 +61,9 @@ class NaiveBayes(Classifier):
                 f"{MOST_COUNTS:,} counts that a model can hold."
             )
         tile = None
-        if k * width > FEW_CLASSES * rows.width:  # a tile must outweigh the sums that it returns
+        if rows.on_device:  # which holds a one-hot row of classes beside each row
+            tile = MOST_SCORES // (k + rows.width) + 1
+        elif k * width > FEW_CLASSES * rows.width:  # a tile must outweigh the sums that it returns
             per_row = max(rows.glimpse.X.entries // len(rows.glimpse), 1)
             tile = max(tile_rows(rows.glimpse), 16 * k * width // per_row)
         return rows.fold(part, tile=tile)
@@ -91,15 +93,15 @@ class NaiveBayes(Classifier):
         return scores
 
     def _predict(self, X: Matrix) -> Array:
-        if X.shape[0] < 256 or not 1 < len(self.classes_) <= FEW_CLASSES:
+        if X.xp is not np or X.shape[0] < 256 or not 1 < len(self.classes_) <= FEW_CLASSES:
             return super()._predict(X)
         # The argmax, a class at a time, for the same reason.
-        scores, xp = self._scores(X), X.xp
-        best, index = scores[:, 0], X.beside(np.zeros(X.shape[0], np.int8))
+        scores = self._scores(X)
+        best, index = scores[:, 0], np.zeros(X.shape[0], np.int8)
         for c in range(1, scores.shape[1]):
-            index = xp.maximum(index, c * xp.astype(scores[:, c] > best, xp.int8))
-            best = xp.maximum(best, scores[:, c])
-        return self._labels(xp.astype(index, xp.int64))
+            index = np.maximum(index, c * (scores[:, c] > best).astype(np.int8))
+            best = np.maximum(best, scores[:, c])
+        return self._labels(index.astype(np.int64))
 
     def predict_joint_log_proba(self, X: Any) -> Array:
         """(n, classes): log P(x, class)."""

@@ -20,7 +20,7 @@ from thalweg.optimize.newton import Stop
 from thalweg.optimize.pictures import Full
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array, Block, Dense, MemoryRows
-from thalweg.rows.arrays import as_float, to_host
+from thalweg.rows.arrays import as_float, column_sums, to_host
 from thalweg.rows.base import tile_rows
 from thalweg.rows.stacking import stacked, weighty
 
@@ -107,4 +107,4 @@ class _Band:
         member = xp.stack([(side > 0) & (block.y < 0), (side > 0) & (block.y > 0)], axis=1)
         member = block.weighted(as_float(member))
         near = weighty(block[np.flatnonzero(to_host(side == 0))])
-        return near, block.X.tdot(member), xp.sum(member, axis=0)
+        return near, block.X.tdot(member), column_sums(member)

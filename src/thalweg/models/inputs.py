@@ -11,8 +11,8 @@ from typing import Any, Literal
 import numpy as np
 
 from thalweg.errors import InputError
-from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows, Rows, Sparse
-from thalweg.rows.arrays import as_float, namespace, on_device, to_host
+from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows, Rows, Sparse, devices
+from thalweg.rows.arrays import as_float, beside, namespace, on_device, to_host
 from thalweg.rows.block import require_finite
 from thalweg.rows.columns import Columns
 from thalweg.rows.dense import LARGE
@@ -42,6 +42,10 @@ def select_columns(frame: Any, names: Sequence[str]) -> Any:
 def as_numbers(values: Any, label: str) -> Array:
     """`values` as an array of real numbers, without a copy where it already is one."""
     if on_device(values):
+        if hasattr(values, "__cuda_array_interface__"):  # such as PyTorch's, which is not copied
+            values = beside(devices.gpu(), values)
+        if namespace(values).isdtype(values.dtype, "complex floating"):
+            raise InputError(f"Complex data not supported in {label}.")
         return values
     if isinstance(values, np.ma.MaskedArray):
         values = np.ma.filled(values.astype(float), np.nan)
@@ -68,6 +72,10 @@ def is_sparse(X: Any) -> bool:
     return sparse is not None and sparse.issparse(X)
 
 
+def is_dask(values: Any) -> bool:
+    return hasattr(type(values), "__dask_graph__")
+
+
 def _as_columns(frame: Any) -> Matrix | None:
     """A large pandas or Polars frame of plain numbers, without the copy that one array would be."""
     library = type(frame).__module__.partition(".")[0]
@@ -90,6 +98,8 @@ def as_matrix(X: Any) -> Matrix:
         return X
     if not isinstance(X, np.ndarray) and (columns := _as_columns(X)):
         return columns
+    if type(X).__module__.startswith("cupyx"):
+        raise InputError("Sparse X on a GPU is not supported. Pass X.toarray(), or X.get().")
     sparse = is_sparse(X)
     values = X if sparse else as_numbers(X, "X")
     if values.ndim != 2:
@@ -119,7 +129,7 @@ def as_target(y: Any, X: Matrix, kind: Target) -> Array:
         raise InputError("This model requires y to be passed, but the target y is None.")
     if is_sparse(y):
         raise InputError("Sparse y is not supported. Pass y.toarray().")
-    y = np.asarray(to_host(y)) if kind == "label" else as_float(as_numbers(y, "y"))
+    y = _as_labels(y, X) if kind == "label" else as_float(as_numbers(y, "y"))
     if y.ndim == 2 and y.shape[1] == 1 and kind != "numbers":
         category = getattr(sys.modules.get("sklearn.exceptions"), "DataConversionWarning", None)
         message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel()."
@@ -132,10 +142,21 @@ def as_target(y: Any, X: Matrix, kind: Target) -> Array:
             f"Found inconsistent numbers of samples: {X.shape[0]} in X, {y.shape[0]} in y."
         )
     if kind == "label":
-        return _checked_labels(y)
+        return y if on_device(y) else _checked_labels(y)
     y = X.beside(y) if X.xp is not np else to_host(y)
     require_finite(Dense(X.xp.reshape(y, (X.shape[0], -1))), label="y")
     return y
+
+
+def _as_labels(y: Any, X: Matrix) -> Array:
+    """Whole numbers may stay on a device beside X. Other labels are looked at on the host."""
+    if not on_device(y):
+        return np.asarray(y)
+    y, xp = as_numbers(y, "y"), X.xp
+    if xp is np or xp.isdtype((y := X.beside(y)).dtype, "bool"):
+        return np.asarray(to_host(y))
+    whole = xp.isdtype(y.dtype, "integral") or xp.all(xp.isfinite(y) & (y == xp.floor(y)))
+    return y if whole else np.asarray(to_host(y))
 
 
 def _checked_labels(y: Array) -> Array:
@@ -152,7 +173,8 @@ def _checked_labels(y: Array) -> Array:
     return y
 
 
-def as_weights(weight: Any, X: Matrix) -> Array:
+def as_weights(weight: Any, X: Matrix, whole: bool = True) -> Array:
+    """Unless X is the `whole` of the rows, its weights may all be zero."""
     if weight is None:
         return None
     weight = as_float(as_numbers(weight, "sample_weight"))
@@ -164,7 +186,7 @@ def as_weights(weight: Any, X: Matrix) -> Array:
     xp = namespace(weight)
     if xp.min(weight) < 0:
         raise InputError(f"Negative values in sample_weight, as at row {int(xp.argmin(weight))}.")
-    if xp.max(weight) == 0:
+    if whole and xp.max(weight) == 0:
         raise InputError("Sample weights are all zero. At least one must be positive.")
     return X.beside(weight) if X.xp is not np else to_host(weight)
 
@@ -173,6 +195,10 @@ def as_rows(X: Any, y: Any = None, weight: Any = None, *, target: Target | None 
     """Rows of X, with y if a kind of `target` is asked for. `Rows` bring y and weights along."""
     if isinstance(X, Rows):
         return X
+    if is_dask(X):
+        from thalweg.models.partitions import partitioned_rows
+
+        return partitioned_rows(X, y, weight, target)
     matrix = as_matrix(X)
     y = as_target(y, matrix, target) if target else None
     return MemoryRows(Block(matrix, y, as_weights(weight, matrix)), column_names(X))

@@ -16,6 +16,7 @@ from thalweg.optimize.smo import Gram, smo
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array, Block, Matrix, MemoryRows, Rows
 from thalweg.rows.arrays import to_host
+from thalweg.rows.devices import lent_to_gpu
 
 MOST_ROWS = 1_000_000  # time grows as their square
 STEPS_AT_LEAST, STEPS_A_ROW = 2_000_000, 500  # the cap when max_iter is −1
@@ -120,4 +121,8 @@ class KernelMachine(Estimator):
             count = len(self.support_)
             width = self.support_vectors_.size // count + 64
             tile = min(tile or 2**18, max(2**22 // count, 1024), max(2**20 // width, 128))
+            if self.device == "cuda":
+                X = self._rows(X)
+                if (lent := lent_to_gpu(X, X.count * count * width)) is not X:
+                    return to_host(super()._map(lent, function, tile))
         return super()._map(X, function, tile)

@@ -11,6 +11,7 @@ from thalweg.models.parameters import check_choice, check_number
 from thalweg.optimize.coordinate import Curvature, Gram, elastic_net
 from thalweg.optimize.curvature import covariance_of
 from thalweg.rows import Array, Block, Matrix, Rows, Sparse
+from thalweg.rows.arrays import column_sums
 from thalweg.rows.moments import moments
 from thalweg.rows.threads import serial_blas
 
@@ -56,7 +57,7 @@ class _SquaredError:
         def products(block: Block) -> tuple[Array, Array]:
             xp = block.X.xp
             Y = block.weighted(xp.reshape(block.y, (len(block), -1)) - block.X.beside(y_mean))
-            return block.X.tdot(Y), xp.sum(Y, axis=0)
+            return block.X.tdot(Y), column_sums(Y)
 
         sums, y_sums = rows.fold(products)
         cross = (sums.T - np.outer(y_sums, x_mean - offset)) / found.weight

@@ -20,7 +20,7 @@ FEW_ROWS = 1000  # these are clustered sooner than the compiler can be loaded
 def tile_size(rows: Rows, k: int) -> int:
     """Rows enough to outweigh the k × d sums of a tile, yet few enough to hold k scores each."""
     if rows.on_device:
-        return max(2**26 // (k + rows.width), 256)
+        return 2**18 // (k + rows.width) + 1
     some = rows.glimpse
     X = simplified(some.X)
     if isinstance(X, Dense):

@@ -15,6 +15,8 @@ from thalweg.models.classifier import Classifier
 from thalweg.models.parameters import check_choice, check_number
 from thalweg.models.votes import Tally, Voters, average, class_shares
 from thalweg.rows import Array, Block, Coded, Dense, Matrix, Rows, Sparse
+from thalweg.rows.arrays import to_host
+from thalweg.rows.devices import lent_to_gpu
 from thalweg.rows.index import Index
 from thalweg.rows.threads import limit_threads
 
@@ -52,6 +54,9 @@ class Neighbors(Estimator):
     p: float = 2
     n_jobs: int | None = None
 
+    def _placed(self, rows: Rows) -> Rows:
+        return rows  # the search is the work, so they travel when the first queries do
+
     def _keep(self, rows: Rows) -> Block:
         check_number("n_neighbors", self.n_neighbors, at_least=1, whole=True)
         check_choice("algorithm", self.algorithm, ("auto", "brute", "kd_tree"))
@@ -87,14 +92,17 @@ class Neighbors(Estimator):
 
     def _ask(self, queries: Rows, index: Index, answer: Callable[[Matrix], Sequence[Array]]) -> Any:
         """The arrays that `answer` gives for each tile of queries, stacked beside them."""
+        given, work = queries, queries.count * index.X.entries
+        if self.device == "cuda" and index.dense:
+            queries = lent_to_gpu(queries, work)
         if not queries.on_device:
             index.expect(queries.count)
         threads = nullcontext() if self.n_jobs in (None, -1) else limit_threads(self.n_jobs)
-        slow = queries.count * index.X.entries > 2**35
+        slow, send = work > 2**35, given.on_device
         with threads, progress.task("Finding neighbours") if slow else nullcontext():
             return queries.map(
-                lambda block: tuple(map(block.X.beside, answer(block.X))),
-                tile=2**14 if queries.on_device else index.tile(queries.count),
+                lambda block: tuple(block.X.beside(a) if send else a for a in answer(block.X)),
+                tile=64 if queries.on_device else index.tile(queries.count),
             )
 
     def kneighbors(
@@ -123,7 +131,7 @@ class Neighbors(Estimator):
         from scipy.sparse import csr_matrix
 
         check_choice("mode", mode, ("connectivity", "distance"))
-        distances, rows = self.kneighbors(X, n_neighbors)
+        distances, rows = to_host(self.kneighbors(X, n_neighbors))
         values = distances.ravel() if mode == "distance" else np.ones(rows.size)
         starts = np.arange(0, rows.size + 1, rows.shape[1])
         return csr_matrix((values, rows.ravel(), starts), (len(rows), self.rows_.shape[0]))

@@ -26,7 +26,8 @@ class Activation(NamedTuple):
 
 ACTIVATIONS = {
     "relu": Activation(
-        f=lambda z, xp: xp.clip(z, 0.0, inf),  # max(z, 0), in the form that NumPy is quickest at
+        # NumPy is quickest at clip, but on CuPy the standard's clip waits for the GPU.
+        f=lambda z, xp: np.clip(z, 0.0, inf) if xp is np else xp.maximum(z, 0.0),
         slope=lambda a, xp: xp.astype(a > 0, a.dtype),
         gain=2,
     ),

@@ -19,7 +19,6 @@ from thalweg.models.network_steps import Design, State, Steps
 from thalweg.optimize import updates
 from thalweg.optimize.updates import Constants
 from thalweg.rows import Array
-from thalweg.rows.arrays import on_host
 from thalweg.rows.threads import check_interrupt, side_by_side, thread_count
 
 SHARD_ROWS, SHARD_WORK, MOST_SHARDS = 96, 500_000, 8  # a smaller shard is not worth handing over
@@ -44,6 +43,10 @@ class CompiledSteps(Steps):
         self.rooms = aligned(shards, PANEL[0] * PANEL[1])
         self.examples: Examples | None = None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Tapes hold addresses in this process, so another must record its own."""
+        return CompiledSteps, (self.design,)
+
     def _record(self, examples: Examples, shard: int, rows: int) -> Tape:
         design, tape = self.design, Tape(rows)
         hidden = design.sizes[1:-1] if design.dropout else ()
@@ -57,8 +60,6 @@ class CompiledSteps(Steps):
     def __call__(
         self, state: State, examples: Examples, order: Array, schedule: Array, seed: int
     ) -> tuple[State, float]:
-        if not on_host(examples.y):
-            return super().__call__(state, examples, order, schedule, seed)
         design = self.design
         if examples is not self.examples:
             shards = enumerate(pairwise(self.edges.tolist()))

@@ -14,7 +14,7 @@ from thalweg.models.network_fitted import FittedNetwork
 from thalweg.models.network_inputs import Preparation, Scaling
 from thalweg.models.network_lbfgs import lbfgs
 from thalweg.models.network_source import Source, assess
-from thalweg.models.network_steps import State, steps_for
+from thalweg.models.network_steps import State, Steps, steps_for
 from thalweg.models.network_training import Plateau, Training
 from thalweg.models.parameters import generator
 from thalweg.rows import Rows
@@ -138,7 +138,7 @@ class Network(FittedNetwork):
 
     def _training(self, source: Source, rng: np.random.Generator, epochs: int) -> Training:
         design = self._design(self.sizes_, self.out_activation_, source.count)
-        steps = steps_for(design, source.count, epochs)
+        steps = Steps(design) if source.rows.on_device else steps_for(design, source.count, epochs)
         w, zero = self.parameters_, np.zeros_like(self.parameters_)
         schedule, state = self._schedule(design, source.count), State(w, zero, zero, w)
         return Training(

@@ -33,7 +33,8 @@ class Source:
     @classmethod
     def of(cls, rows: Rows, prepare: Preparation) -> "Source":
         """Rows are prepared once if they can be held, and otherwise on every pass."""
-        if rows.count * rows.glimpse.X.entries > MOST_HELD * len(rows.glimpse):
+        too_many = rows.count * rows.glimpse.X.entries > MOST_HELD * len(rows.glimpse)
+        if too_many or not rows.copyable:
             return cls(rows, prepare)
         try:
             block = rows.gather()
@@ -86,12 +87,12 @@ class Source:
         if self.examples is None:
             prepare = self.prepare
             return self.rows.fold(lambda block: statistic(prepare(block)), tile=TILE)
-        examples, index = self.examples, self.index
+        examples, index, tile = self.examples, self.index, TILE * (64 if self.rows.on_device else 1)
 
         def of_tile(start: int) -> Any:
-            return statistic(examples[index[start : start + TILE]])
+            return statistic(examples[index[start : start + tile]])
 
-        return reduce(add, in_order(of_tile, range(0, self.count, TILE)))
+        return reduce(add, in_order(of_tile, range(0, self.count, tile)))
 
 
 def assess(design: Design, parameters: Array, source: Source) -> tuple[float, float]:

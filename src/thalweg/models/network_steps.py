@@ -76,14 +76,15 @@ class Steps:
         `schedule` has a row for each batch: its `Constants`, l2, decay, and share in the average.
         """
         design, xp = self.design, namespace(examples.y)
-        arrays = *state, design.classes, design.is_W
-        w, m, v, average, classes, is_W = arrays if xp is np else map(examples.beside, arrays)
+        arrays, count = (*state, design.classes, design.is_W, order), len(order)
+        w, m, v, average, classes, is_W, order = map(examples.beside, arrays)
         rng, cost = np.random.default_rng(seed) if design.dropout else None, 0.0
 
         for step, (*numbers, l2, decay, share) in enumerate(schedule.tolist()):
             check_interrupt()
-            rows, h = order[step * design.batch :][: design.batch], Constants(*numbers)
-            batch = examples if len(rows) == len(examples) else examples[rows]
+            first, h = step * design.batch, Constants(*numbers)
+            rows = order[first : min(first + design.batch, count)]
+            batch = examples if rows.shape[0] == len(examples) else examples[rows]
             masks = [examples.beside(mask) for mask in self._masks(len(batch), rng)] if rng else []
             J, parts = design.gradient(w, batch, classes, masks, xp)
             w, g = shrink(

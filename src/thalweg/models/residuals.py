@@ -5,7 +5,7 @@ import numpy as np
 from thalweg.models.polynomial import Polynomial
 from thalweg.optimize.twice import Twice
 from thalweg.rows import Array, Block, Rows
-from thalweg.rows.arrays import as_float
+from thalweg.rows.arrays import as_float, column_sums
 
 
 def residual_sums(rows: Rows, origin: Array, theta: Array) -> tuple[Array, Array]:
@@ -15,8 +15,8 @@ def residual_sums(rows: Rows, origin: Array, theta: Array) -> tuple[Array, Array
         X, xp = block.X.minus(origin), block.X.xp
         r = xp.reshape(block.y, (len(block), -1)) - X.beside(theta[0]) - X @ theta[1:]
         weighted = block.weighted(r)
-        total = xp.sum(weighted, axis=0, keepdims=True)
-        return xp.concat([total, X.tdot(weighted)]), xp.sum(weighted * r, axis=0)
+        total = column_sums(weighted)[None, :]
+        return xp.concat([total, X.tdot(weighted)]), column_sums(weighted * r)
 
     return rows.fold(sums)
 

@@ -9,6 +9,7 @@ from thalweg.errors import InputError
 from thalweg.models.base import Estimator
 from thalweg.models.parameters import check_choice
 from thalweg.rows import Array, Matrix
+from thalweg.rows.arrays import to_host
 
 
 class Transformer(Estimator):
@@ -54,6 +55,7 @@ class Transformer(Estimator):
         sklearn = sys.modules.get("sklearn")
         default = sklearn.get_config()["transform_output"] if sklearn else "default"
         container = getattr(self, "_sklearn_output_config", {}).get("transform", default)
+        Z = Z if container == "default" else to_host(Z)
         if container == "pandas":
             import pandas as pd
 

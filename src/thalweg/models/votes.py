@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from thalweg.rows import Array, Dense, Matrix
+from thalweg.rows.distances import row_sums
 from thalweg.rows.index import Index
-from thalweg.rows.sieve import row_sums
 
 SAMPLE = 2048  # rows that show whether copies are common
 MOST_NEIGHBOURS = 2**20  # held at a time

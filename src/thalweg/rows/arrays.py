@@ -1,5 +1,6 @@
 """Arrays of any library, and the trips between a device and the host."""
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -41,7 +42,22 @@ def to_host(value: Any) -> Any:
         return tuple(map(to_host, value))
     if not on_device(value):
         return value
+    if type(value).__module__.startswith("cupy"):
+        return value.get()[()]  # one copy, which waits for the current stream
     return np.from_dlpack(value, device="cpu").copy()[()]
+
+
+class Copies(dict[str, Any]):
+    """What has been sent to each device. A pickle leaves it out, and so loads without a GPU."""
+
+    def on(self, there: Array, send: Callable[[], Any]) -> Any:
+        """The copy that is beside the array `there`, which `send` makes the first time."""
+        if (device := str(there.device)) not in self:
+            self[device] = send()
+        return self[device]
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Copies, ()
 
 
 def as_float(array: Array) -> Array:
@@ -57,6 +73,22 @@ def take_rows(array: Array, rows: slice | Array) -> Array:
     if on_host(array) and not array.flags.c_contiguous:
         return array[rows]  # np.take would first copy the whole array
     return namespace(array).take(array, beside(array, rows), axis=0)
+
+
+def ones(reference: Array, count: int) -> Array:
+    """(count,) float64 ones, made beside `reference` rather than sent to it."""
+    if on_host(reference):
+        return np.ones(count)
+    xp = namespace(reference)
+    return xp.ones(count, dtype=xp.float64, device=reference.device)
+
+
+def column_sums(array: Array) -> Array:
+    """The sum over the rows of a float64 array. CuPy's `sum` would give a few long columns to a
+    single block of threads, whereas a product fills the GPU."""
+    if on_host(array):
+        return array.sum(axis=0)
+    return ones(array, array.shape[0]) @ array
 
 
 def one_hot(index: Array, count: int) -> Array:

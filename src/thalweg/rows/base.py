@@ -8,13 +8,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from thalweg.rows.arrays import Array, to_host
+from thalweg.rows.arrays import Array, namespace, on_device, to_host
 from thalweg.rows.block import Block
 
 Statistic = TypeVar("Statistic")
 State = TypeVar("State")
 
 ORIGIN_SAMPLE = 63  # rows
+DEVICE_TILES = 256  # of the host's in one of a GPU's, which wants few, large launches
 
 
 def add(a: Any, b: Any) -> Any:
@@ -24,6 +25,8 @@ def add(a: Any, b: Any) -> Any:
 
 def distinct(values: Array) -> Array:
     """The distinct values, sorted. A glance finds most, which spares sorting them all."""
+    if on_device(values):
+        values = namespace(values).unique_values(values)
     values = to_host(values)
     seen = np.unique(values[:: len(values) // 256 + 1])
     if len(values) < 256:
@@ -37,12 +40,13 @@ class Rows(ABC):
     A function of a block may run on another thread, machine or device, and more than once. So it
     takes what it needs from its closure, changes nothing, and returns its result. It never sees an
     empty block, a NaN or an infinity. `tile` asks for blocks of at most so many rows; by default
-    they fit the processor's cache.
+    they fit the processor's cache. A GPU multiplies it by `DEVICE_TILES` to fold or to map.
     """
 
     count: int
     width: int
     on_device = False  # whether blocks are in a GPU's memory
+    copyable = True  # whether there is room for a model to keep a copy of the rows
 
     @abstractmethod
     def fold(
@@ -132,7 +136,7 @@ class Rewritten(Rows):
 
     def __init__(self, source: Rows, function: Callable[[Block], Block], width: int) -> None:
         self.source, self.count, self.width = source, source.count, width
-        self.on_device = source.on_device
+        self.on_device, self.copyable = source.on_device, source.copyable
         self.function: Callable[[Block], Block] = lambda block: replace(
             function(block), memo=block.memo.setdefault(function, {})
         )
@@ -179,6 +183,6 @@ def tile_rows(block: Block) -> int:
     n, d = block.X.shape
     per_row = max(block.X.entries // n, 1)
     if block.X.xp is not np:
-        return max(2**27 // per_row, 256)  # a GPU wants few, large launches
+        return DEVICE_TILES * max(min(2**18 // per_row, 2**14), 1)
     # A sparse tile must outweigh the d sums that it returns.
     return max(min(2**18 // per_row, 2**15), 16 * d // per_row, 64)

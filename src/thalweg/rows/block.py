@@ -29,7 +29,7 @@ class Block:
 
     def weights(self) -> Array:
         """Each row's weight, given or not."""
-        return self.X.beside(np.ones(len(self))) if self.weight is None else self.weight
+        return self.X.ones() if self.weight is None else self.weight
 
     def weighted(self, values: Array) -> Array:
         """`values`, of shape (n,) or (n, k), times each row's weight."""

@@ -5,7 +5,7 @@ from operator import iadd
 
 import numpy as np
 
-from thalweg.rows.arrays import Array
+from thalweg.rows.arrays import Array, column_sums
 from thalweg.rows.base import Rows, tile_rows
 from thalweg.rows.block import Block
 from thalweg.rows.dense import Dense
@@ -87,4 +87,4 @@ class Centred:
 
 def _pull(block: Block, r: Array) -> tuple[Array, Array]:
     r = block.weighted(r)
-    return block.X.tdot(r), block.X.xp.sum(r, axis=0)
+    return block.X.tdot(r), column_sums(r)

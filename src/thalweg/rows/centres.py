@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from thalweg.rows.arrays import Array, as_float, to_host
+from thalweg.rows.arrays import Array, as_float, one_hot, take_rows, to_host
 from thalweg.rows.block import Block
 from thalweg.rows.classes import class_sums, class_totals
 from thalweg.rows.dense import Dense
@@ -16,6 +16,7 @@ from thalweg.rows.sparse import Sparse
 
 SPARSEST_DENSE = 4  # entries for each stored one; up to here a table is quicker as a dense tile
 FEW_DIFFERENCES = 2**15  # these are taken sooner than an estimate can be checked
+MOST_CANCELLATION = 16  # between what leaves a centre's sums and what stays, before summing anew
 
 
 def simplified(X: Matrix) -> Matrix:
@@ -60,7 +61,14 @@ class Tile:
 
     @cached_property
     def norms(self) -> Array:
-        return squared_norms(self.Z)
+        return squared_norms(self.Z) if self.X.xp is np else self.extended[:, -1]
+
+    @cached_property
+    def extended(self) -> Array:
+        """[z, 1, ‖z‖²]. On a device, one product with it spares several passes over the result."""
+        Z = self.X.minus(self.origin)
+        columns = [Z.to_dense(), Z.ones()[:, None], squared_norms(Z)[:, None]]
+        return Z.xp.concat(columns, axis=1)
 
     @cached_property
     def weights(self) -> Array:
@@ -142,9 +150,13 @@ class Centres:
 
     def _expanded(self, tile: Tile) -> tuple[Array, Array]:
         X, xp, (W, b) = tile.X, tile.X.xp, self._affine
-        scores = tile.Z.affine(W, b)
+        if xp is np:
+            scores = tile.Z.affine(W, b)
+        else:
+            scores = Dense(tile.extended) @ np.vstack([W, b, np.zeros(self.k)])
         labels = xp.argmin(scores, axis=1)
-        best = xp.reshape(scores, (-1,))[labels + X.beside(np.arange(0, scores.size, self.k))]
+        firsts = xp.arange(0, scores.size, self.k, device=scores.device)
+        best = xp.reshape(scores, (-1,))[labels + firsts]
         # A rival is no farther from the row than the winner, which bounds its norm and rounding.
         squares = best + tile.norms
         slack = rounding(X.shape[1]) * (6 * tile.norms + 4 * xp.abs(squares))
@@ -178,7 +190,8 @@ class Centres:
             costs(tile.values, self._packed[0], labels, squares)
             return labels, squares
         gaps = as_float(X.to_dense()) - xp.take(X.beside(self.points), labels, axis=0)
-        return labels, xp.vecdot(gaps, gaps)
+        # CuPy lacks vecdot, and what stands in for it makes a matrix product of every row.
+        return labels, np.vecdot(gaps, gaps) if xp is np else squared_norms(Dense(gaps))
 
     def inertia(self, tile: Tile) -> tuple[Array, Array]:
         """Σ w‖x − its centre‖², and the weight that each centre has."""
@@ -192,15 +205,36 @@ class Centres:
         `fit` names a run of steps, each of which need only move the rows that change their centre.
         """
         labels = self._nearest(tile)[0]
-        if not self._compiled(tile):
+        if tile.X.xp is not np:
+            sums = self._moved(tile, labels, *tile.last.get(fit, (None, None)))
+        elif not self._compiled(tile):
             block = Block(tile.Z, labels, tile.block.weight)
             return class_sums(block, self.k), class_totals(block, self.k), tile.squares
-        from thalweg.kernels.assign import move
+        else:
+            from thalweg.kernels.assign import move
 
-        rows = tile.values, tile.weights, self.origin
-        before, sums = tile.last.get(fit, (None, None))
-        if before is None or not move(*rows, before, labels, sums := sums.copy()):
-            sums = np.zeros((self.k, len(self.origin) + 2))
-            move(*rows, np.full(len(labels), -1, np.int32), labels, sums)
+            rows = tile.values, tile.weights, self.origin
+            before, sums = tile.last.get(fit, (None, None))
+            if before is None or not move(*rows, before, labels, sums := sums.copy()):
+                sums = np.zeros((self.k, len(self.origin) + 2))
+                move(*rows, np.full(len(labels), -1, np.int32), labels, sums)
         tile.last[fit] = labels, sums
         return sums[:, :-2], sums[:, -2], sums[:, -1].sum()
+
+    def _moved(self, tile: Tile, labels: Array, before: Array, sums: Array) -> Array:
+        """Σw·[z, 1, ‖z‖²] for each centre, on a device; from the `sums` for the labels `before`."""
+
+        def summed(block: Block, labels: Array) -> Array:
+            return to_host(block.X.tdot(block.weighted(one_hot(labels, self.k)))).T
+
+        block = Block(Dense(tile.extended), None, tile.block.weight)
+        if before is not None:
+            rows = tile.X.xp.nonzero(labels != before)[0]
+            if not rows.shape[0]:
+                return sums
+            moving = block[rows]
+            came, left = (summed(moving, take_rows(some, rows)) for some in (labels, before))
+            sums = sums + came - left
+            if (left[:, -2:] <= MOST_CANCELLATION * sums[:, -2:]).all():
+                return sums
+        return summed(block, labels)

@@ -2,17 +2,20 @@
 
 import numpy as np
 
-from thalweg.rows.arrays import Array, as_float, one_hot, take_rows, to_host
+from thalweg.rows.arrays import Array, as_float, on_device, one_hot, take_rows, to_host
 from thalweg.rows.block import Block
 from thalweg.rows.coded import Coded
 from thalweg.rows.dense import Dense
 from thalweg.rows.sparse import Sparse
 
 MANY_PRODUCTS = 2**25  # with a one-hot matrix; more are slower than loading a kernel
+FEW_CLASSES = 16  # a device counts so few sooner than it can send the labels back
 
 
 def class_totals(block: Block, k: int) -> Array:
     """The weight of each class: (k,)."""
+    if k <= FEW_CLASSES and on_device(block.y):
+        return to_host(block.weights() @ one_hot(block.y, k))
     return np.bincount(to_host(block.y), to_host(block.weight), k).astype(float)
 
 

@@ -5,7 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from thalweg.rows.arrays import Array, as_float, beside, namespace, on_host, take_rows, to_host
+from thalweg.rows.arrays import (
+    Array,
+    as_float,
+    beside,
+    namespace,
+    on_host,
+    ones,
+    take_rows,
+    to_host,
+)
 from thalweg.rows.matrix import Matrix
 from thalweg.rows.wide import wide_gram
 
@@ -108,6 +117,9 @@ class Dense(Matrix):
 
     def beside(self, array: Array) -> Array:
         return array if self.xp is np else beside(self.values, array)
+
+    def ones(self) -> Array:
+        return super().ones() if self.xp is np else ones(self.values, self.shape[0])
 
     def to_host(self) -> "Dense":
         return self if self.xp is np else Dense(to_host(self.values))

@@ -7,12 +7,13 @@ is a typical row.
 """
 
 import math
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 from typing import Any
 
 import numpy as np
 
-from thalweg.rows.arrays import Array, as_float
+from thalweg.rows.arrays import Array, Copies, as_float, on_device
 from thalweg.rows.base import ORIGIN_SAMPLE
 from thalweg.rows.dense import Dense
 from thalweg.rows.matrix import Matrix
@@ -37,6 +38,15 @@ def squared_norms(X: Matrix) -> Array:
     return X.squared() @ np.ones(X.shape[1])
 
 
+def row_sums(X: Array) -> Array:
+    """Each row's sum from left to right, which gives the same bits however the rows are held."""
+    if isinstance(X, np.ndarray):
+        return np.add.accumulate(X, axis=1)[:, -1]
+    if on_device(X):
+        return reduce(add, (X[:, c] for c in range(X.shape[1])))
+    return X.sorted_indices() @ np.ones(X.shape[1])
+
+
 def rounding(width: int, dtype: Any = np.float64) -> float:
     """The most that the expansion can be off, as a share of ‖x − o‖² + ‖p − o‖².
 
@@ -45,6 +55,12 @@ def rounding(width: int, dtype: Any = np.float64) -> float:
     rounding the coordinates and the norms themselves.
     """
     return (1.5 * width + 8) * float(np.finfo(dtype).eps)
+
+
+def reach(kth: Array, norms: Array, width: int) -> Array:
+    """The largest estimate that a row can have, and yet be as near as one estimated at `kth`."""
+    slack = 3 * rounding(width) * norms + 1e-300
+    return (kth + slack) * (1 + 8 * rounding(width)) + slack
 
 
 class Points:
@@ -59,7 +75,7 @@ class Points:
         self.origin = typical_row(points) if origin is None else origin
         self.centred = points.minus(self.origin)
         self.norms = squared_norms(self.centred)  # (m,)
-        self._sent: dict[str, Array] = {}  # the columns on each device, which they travel to once
+        self._sent = Copies()  # of the columns
 
     @cached_property
     def _columns(self) -> Any:
@@ -73,10 +89,7 @@ class Points:
         """(n, m): z·(p − origin), beside Z. With a zero origin, the plain inner products."""
         columns = self._columns
         if Z.xp is not np:
-            if (device := str(Z.to_dense().device)) not in self._sent:
-                dense = columns if isinstance(columns, np.ndarray) else columns.toarray()
-                self._sent[device] = Z.beside(dense)
-            return Z @ self._sent[device]
+            return Z @ self._sent.on(Z.to_dense(), lambda: Z.beside(self.centred.to_dense().T))
         if isinstance(columns, np.ndarray):
             return Z @ columns
         if isinstance(Z, Dense):

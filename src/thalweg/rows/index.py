@@ -13,9 +13,9 @@ import numpy as np
 from thalweg.errors import InputError
 from thalweg.rows.arrays import Array, as_float
 from thalweg.rows.dense import Dense
-from thalweg.rows.distances import SPARSEST_DENSE, rounding, typical_row, unit_scale
+from thalweg.rows.distances import SPARSEST_DENSE, rounding, row_sums, typical_row, unit_scale
 from thalweg.rows.matrix import Matrix
-from thalweg.rows.sieve import Sieve, row_sums
+from thalweg.rows.sieve import Sieve
 from thalweg.rows.sparse import Sparse
 from thalweg.rows.threads import check_interrupt
 
@@ -123,7 +123,7 @@ class Index:
     def nearest(self, Q: Matrix, k: int) -> tuple[Array, Array]:
         """(n, k) distances and row numbers on the host, nearest first."""
         compiled, n, pieces = self.compiled if Q.xp is np else None, Q.shape[0], []
-        room = 2**20 if Q.xp is np else 2**27
+        room = 2**27 if self.dense and Q.xp is not np else 2**20
         step = room // (2 * k) + 1 if compiled else max(room // self.count, 4)
         for start in range(0, n, step):
             check_interrupt()

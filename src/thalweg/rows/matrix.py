@@ -74,6 +74,10 @@ class Matrix(ABC):
         """A host array, moved to where these rows live."""
         return array
 
+    def ones(self) -> Array:
+        """A 1 for each row."""
+        return np.ones(self.shape[0])
+
     def to_host(self) -> "Matrix":
         return self
 

@@ -1,5 +1,6 @@
 """Rows in memory: a thread pool over cache-sized tiles."""
 
+import mmap
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -11,11 +12,14 @@ from typing import Any
 import numpy as np
 
 from thalweg.rows.arrays import Array, namespace, to_host
-from thalweg.rows.base import Rows, State, Statistic, add, distinct, tile_rows
+from thalweg.rows.base import DEVICE_TILES, Rows, State, Statistic, add, distinct, tile_rows
 from thalweg.rows.block import Block, require_finite
 from thalweg.rows.columns import Columns
 from thalweg.rows.dense import Dense
-from thalweg.rows.threads import check_interrupt, in_order, serial_blas, side_by_side
+from thalweg.rows.matrix import Matrix
+from thalweg.rows.threads import check_interrupt, in_order, one_thread_if, serial_blas, side_by_side
+
+MANY_MAPPED = 2**24  # entries
 
 
 class MemoryRows(Rows):
@@ -31,6 +35,7 @@ class MemoryRows(Rows):
         self.block, self.names, self.finite = block, names, finite
         self.count, self.width = block.X.shape
         self.on_device = block.X.xp is not np
+        self.copyable = not _is_mapped(block.X)
         self._memos: defaultdict[tuple[int, int], dict[Any, Any]] = defaultdict(dict)
 
     def _tile(self, start: int, size: int) -> Block:
@@ -38,7 +43,12 @@ class MemoryRows(Rows):
         tile = self.block if stop - start == self.count else self.block[start:stop]
         if not self.finite:
             require_finite(tile.X, start, self.names)
-        return Block(tile.X, tile.y, tile.weight, self._memos[start, stop])
+        return Block(tile.X, tile.y, tile.weight, self._memos[start, stop] if self.copyable else {})
+
+    def _size(self, tile: int | None) -> int:
+        if tile and self.on_device:
+            return min(DEVICE_TILES * tile, tile_rows(self.block))
+        return tile or tile_rows(self.block)
 
     def _runs(self, size: int) -> list[range]:
         """The tiles' first rows, in runs that each make one task for the pool."""
@@ -53,12 +63,12 @@ class MemoryRows(Rows):
         *,
         tile: int | None = None,
     ) -> Statistic:
-        size = tile or tile_rows(self.block)
+        size = self._size(tile)
 
         def fold_run(run: range) -> Statistic:
             return reduce(merge, (to_host(statistic(self._tile(start, size))) for start in run))
 
-        with closing(in_order(fold_run, self._runs(size))) as parts:
+        with one_thread_if(self.on_device), closing(in_order(fold_run, self._runs(size))) as parts:
             total = reduce(merge, parts)
         self.finite = True
         return total
@@ -79,9 +89,9 @@ class MemoryRows(Rows):
     def map(self, function: Callable[[Block], Any], *, tile: int | None = None) -> Any:
         if self.count == 1:  # too little for BLAS to share out, and too quick to be worth asking
             return function(self._tile(0, 1))
-        size = tile or tile_rows(self.block)
+        size = self._size(tile)
         if self.count <= size:
-            with serial_blas:
+            with serial_blas, one_thread_if(self.on_device):
                 return function(self._tile(0, size))
         stack = Stack(self.count)
 
@@ -90,7 +100,8 @@ class MemoryRows(Rows):
                 check_interrupt()
                 stack.put(start, function(self._tile(start, size)))
 
-        side_by_side(map_run, self._runs(size))
+        with one_thread_if(self.on_device):
+            side_by_side(map_run, self._runs(size))
         self.finite = True
         return stack.whole
 
@@ -111,7 +122,8 @@ class MemoryRows(Rows):
             return block[rows if order is None else order[rows]]
 
         # The steps must follow one another, but the pool can fetch their rows in advance.
-        with closing(in_order(fetch, range(0, self.count, size))) as blocks:
+        blocks = in_order(fetch, range(0, self.count, size))
+        with one_thread_if(self.on_device), closing(blocks):
             return reduce(step, blocks, state)
 
     def sample(self, count: int, seed: int = 0) -> Block:
@@ -148,6 +160,16 @@ class MemoryRows(Rows):
     def total_weight(self) -> float:
         weight = self.block.weight
         return float(self.count if weight is None else namespace(weight).sum(weight))
+
+
+def _is_mapped(X: Matrix) -> bool:
+    """Whether X is a view of a large file. joblib maps small arrays too, which need no care."""
+    if type(X) is not Dense or X.entries < MANY_MAPPED:
+        return False
+    owner = X.values
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    return isinstance(owner, mmap.mmap)
 
 
 class Stack:

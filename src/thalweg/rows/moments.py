@@ -108,7 +108,7 @@ def _products_about(rows: Rows, origin: Array) -> Moments:
 
     def products(block: Block) -> Array:
         # With a column of ones, the same product holds the sums and the total weight.
-        ones = block.X.beside(np.ones(len(block)))
+        ones = block.X.ones()
         return block.X.gram(block.weight, origin[:d], [*_targets_less(block, origin[d:]), ones])
 
     gram = rows.fold_unchecked(products, iadd, tile=_tile(rows, len(origin)))

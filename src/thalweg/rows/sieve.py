@@ -9,19 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from thalweg.rows.arrays import Array, as_float, to_host
+from thalweg.rows.arrays import Array, Copies, as_float
 from thalweg.rows.dense import Dense
-from thalweg.rows.distances import Points, rounding
+from thalweg.rows.distances import Points, reach, row_sums
 from thalweg.rows.matrix import Matrix
+from thalweg.rows.shortlist import Shortlist
 
 STRIP = 2**18  # differences held at a time
-
-
-def row_sums(X: Array) -> Array:
-    """Each row's sum from left to right, which gives the same bits dense, sparse or compiled."""
-    if isinstance(X, np.ndarray):
-        return np.add.accumulate(X, axis=1)[:, -1]
-    return X.sorted_indices() @ np.ones(X.shape[1])
 
 
 def pair_costs(Q: Matrix, i: Array, X: Matrix, j: Array, p: int) -> Array:
@@ -43,6 +37,7 @@ class Sieve:
     def __init__(self, X: Matrix, p: int) -> None:
         self.X, self.p = X, p
         self.compiled = False  # whether sparse rows are worth loading the compiler for
+        self._shortlists = Copies()
 
     @cached_property
     def _points(self) -> Points:
@@ -56,13 +51,15 @@ class Sieve:
 
     def nearest(self, Q: Matrix, k: int) -> tuple[Array, Array]:
         """(n, k) costs and row numbers on the host, nearest first. Holds n × rows estimates."""
-        xp, (n, d) = Q.xp, Q.shape
-        estimates, kth, norms = self._estimates(Q, k)
-        slack = 3 * rounding(d) * norms + 1e-300
-        limit = (kth + slack) * (1 + 8 * rounding(d)) + slack
-        passed = xp.nonzero(xp.reshape(~(estimates > limit[:, None]), (-1,)))[0]
-        i, j = np.divmod(to_host(passed), self.X.shape[0])
-        costs = pair_costs(Q.to_host(), i, self.X, j, self.p)
+        n, X = Q.shape[0], self.X
+        if isinstance(Q, Dense) and isinstance(X, Dense) and Q.xp is not np:
+            shortlist = self._shortlists.on(Q.values, lambda: Shortlist(X, self.p, Q.values))
+            i, j, costs = shortlist(Q, k)
+        else:
+            estimates, kth, norms = self._estimates(Q, k)
+            passed = np.flatnonzero(~(estimates > reach(kth, norms, Q.shape[1])[:, None]))
+            i, j = np.divmod(passed, X.shape[0])
+            costs = pair_costs(Q, i, X, j, self.p)
         firsts = np.searchsorted(i, np.arange(n))[:, None]
         if len(i) == n * k:  # no query has a row to spare
             chosen = firsts + np.argsort(costs.reshape(n, k), axis=1, kind="stable")
@@ -75,9 +72,9 @@ class Sieve:
 
     def _estimates(self, Q: Matrix, k: int) -> tuple[Array, Array, Array]:
         """(n, m) estimates; one at or above each query's k-th least; the norms that bound them."""
-        xp, n = Q.xp, Q.shape[0]
+        n = Q.shape[0]
         if isinstance(Q, Dense) and (self.p == 1 or n == 1):  # one query repays no preparation
-            estimates, norms = self._direct(Q), Q.beside(np.zeros(n))
+            estimates, norms = self._direct(Q), np.zeros(n)
         elif self.p == 2 and not self.compiled:
             estimates, norms = self._points.measure(Q)
         else:
@@ -88,25 +85,15 @@ class Sieve:
 
                 return *estimate(Z, norms, *self._by_column, self.p, k), norms
             estimates = self._absolute(Z, norms)
-        if xp is np:
-            return estimates, np.partition(estimates, k - 1, axis=1)[:, k - 1], norms
-        # A device would have to sort every estimate. The least of each of some groups will do.
-        m = estimates.shape[1]
-        groups = min(32 * k, m)
-        least = xp.min(xp.reshape(estimates[:, : m - m % groups], (n, -1, groups)), axis=1)
-        return estimates, xp.sort(least, axis=1)[:, k - 1], norms
+        return estimates, np.partition(estimates, k - 1, axis=1)[:, k - 1], norms
 
     def _direct(self, Q: Dense) -> Array:
-        xp, queries, X = Q.xp, as_float(Q.values)[:, None, :], self.X.to_dense()
-        step, sums = (STRIP // 4 if xp is np else 256 * STRIP) // Q.entries + 1, []
+        queries, X = as_float(Q.values)[:, None, :], self.X.to_dense()
+        step, sums = STRIP // 4 // Q.entries + 1, []
         for j in range(0, len(X), step):
-            gaps = queries - as_float(Q.beside(X[j : j + step]))
-            sums.append(
-                xp.vecdot(gaps, gaps)
-                if self.p == 2
-                else xp.abs(gaps) @ Q.beside(np.ones(X.shape[1]))
-            )
-        return xp.concat(sums, axis=1)
+            gaps = queries - as_float(X[j : j + step])
+            sums.append(np.vecdot(gaps, gaps) if self.p == 2 else abs(gaps) @ np.ones(X.shape[1]))
+        return np.concatenate(sums, axis=1)
 
     def _absolute(self, Z: Any, norms: Array) -> Array:
         """Σ|x| + Σ|z| is Σ|x − z| but for the columns that both use."""

@@ -10,7 +10,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
@@ -87,6 +87,12 @@ def limit_threads(count: int | None) -> Iterator[None]:
         yield
     finally:
         _limit.reset(token)
+
+
+def one_thread_if(on_device: bool) -> AbstractContextManager[None]:
+    """Keep a GPU's work off the pool. CuPy's current device and stream belong to the calling
+    thread, and each further thread would hold a tile's temporaries to no purpose."""
+    return limit_threads(1) if on_device else nullcontext()
 
 
 def thread_count() -> int:

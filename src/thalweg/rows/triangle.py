@@ -17,7 +17,7 @@ def triangle(rows: Rows, origin: Array, *, centre: bool = True) -> Array:
     def of_block(block: Block) -> Array:
         X, xp = block.X, block.X.xp
         # What a leading column of ones takes out of the others is their mean.
-        columns = [X.beside(np.ones((len(block), int(centre)))), X.minus(origin[:d]).to_dense()]
+        columns = [X.ones()[:, None][:, : int(centre)], X.minus(origin[:d]).to_dense()]
         if len(origin) > d:
             columns.append(xp.reshape(block.y, (len(block), -1)) - X.beside(origin[d:]))
         Z = xp.concat(columns, axis=1)
