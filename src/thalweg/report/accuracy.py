@@ -12,12 +12,13 @@ from thalweg.report.exhibit import (
     Table,
     brief,
     chance_axis,
+    class_label,
+    colours,
     curve,
     dots,
     error_name,
     reference,
     rounded,
-    share,
 )
 from thalweg.report.panel import padded
 from thalweg.rows import Array
@@ -27,15 +28,15 @@ from thalweg.workflow.scores import NAMES
 
 MOST_CLASSES, MOST_CURVES = 12, 6
 MEANINGS = {
-    "rmse": "like the average miss, but large misses count for more",
+    "rmse": "a typical miss; large ones count for more",
     "mae": "the average miss",
     "r2": "the share of the variation that is explained; 1 is perfect",
     "accuracy": "the share of rows that are right",
-    "balanced_accuracy": "the same, if every class were equally common",
+    "balanced_accuracy": "with every class counting equally",
     "log_loss": "the error of the probabilities; 0 is perfect",
-    "roc_auc": "how well rows are ranked; 1 is perfect, 0.5 is chance",
+    "roc_auc": "how well it ranks rows; 1 is perfect",
     "precision": "how often it is right when it says {}",
-    "recall": "the share that it finds of {}",
+    "recall": "the share of the rows of {} that it finds",
     "f1": "precision and recall in one number",
 }
 
@@ -70,13 +71,9 @@ def comparison(model: Model) -> list[Exhibit]:
         )
         for t in tried
     ]
-    why = (
-        "it had the least error"
-        if chosen is tried[0]
-        else "it is the simplest of those tied for best"
-    )
-    caption = "Shorter is better. Each model predicted validation rows that it was not fitted on."
-    takeaway = f"The choice is {chosen['label'] if not blended else 'a blend'}: {why}."
+    why = "had the least error" if chosen is tried[0] else "is the simplest of those tied for best"
+    caption = "Shorter is better. These errors are on validation rows, not on the test rows."
+    takeaway = f"The choice is {'a blend' if blended else chosen['label']}, which {why}."
     table = Table(["model", error], lines)
     return [Exhibit("comparison", "The models compared", takeaway, table=table, caption=caption)]
 
@@ -124,7 +121,8 @@ def _pattern(predicted: Array, residual: Array) -> str:
         return f"The largest miss is {brief(abs(residual).max())}."
     mean, spread = residual.mean(), residual.std()
     if abs(mean) > spread * max(3 / np.sqrt(len(residual)), 0.2):
-        return f"Predictions run too {'low' if mean > 0 else 'high'}, by {brief(abs(mean))} on average."
+        side = "low" if mean > 0 else "high"
+        return f"Predictions run too {side}, by {brief(abs(mean))} on average."
     low, _, high = (
         abs(third).mean() for third in np.array_split(residual[predicted.argsort(kind="stable")], 3)
     )
@@ -146,12 +144,14 @@ def _confusion(model: Model, confusion: Array) -> Exhibit:
     true, said = np.unravel_index(mistakes.argmax(), mistakes.shape)
     takeaway = (
         f"The commonest mistake is to say {classes[said]!r} when it is {classes[true]!r}: "
-        f"{mistakes.max():,.0f} of {count(int(confusion[true].sum()), 'such row')}."
+        f"{mistakes.max():,.0f} of {count(int(confusion[true].sum()), 'time')}."
         if mistakes.any()
         else "Every test row was right."
     )
-    worst = np.argsort(-(mistakes + mistakes.T).max(axis=1), kind="stable")
-    kept, caption = np.sort(worst[:MOST_CLASSES]), "Counts of test rows. The diagonal is right."
+    worst = np.argsort(-mistakes, axis=None, kind="stable")[: MOST_CLASSES**2]
+    paired = dict.fromkeys(np.column_stack(np.unravel_index(worst, mistakes.shape)).ravel())
+    kept = np.sort(list(paired)[:MOST_CLASSES])
+    caption = "Counts of test rows. The diagonal is right."
     if len(kept) < len(classes):
         caption += f" These are the {len(kept)} most confused of {len(classes):,} classes."
     counts, labels = confusion[np.ix_(kept, kept)], [theme.label(classes[k], 16) for k in kept]
@@ -163,8 +163,12 @@ def _confusion(model: Model, confusion: Array) -> Exhibit:
         "texttemplate": "%{text}",
         "textfont": {"color": theme.INK},
         "hovertemplate": "%{hovertext}: %{z:.0%}<extra></extra>",
-        **{"colorscale": theme.SHADES, "zmin": 0, "zmax": 1, "showscale": False},
-        **{"xgap": 2, "ygap": 2},
+        "colorscale": theme.SHADES,
+        "zmin": 0,
+        "zmax": 1,
+        "showscale": False,
+        "xgap": 2,
+        "ygap": 2,
     }
     ticks = {"tickvals": list(range(len(kept))), "ticktext": labels, "showgrid": False}
     ticks |= {"showline": False, "ticks": ""}
@@ -184,15 +188,15 @@ def _roc(model: Model, y: Array, P: Array) -> list[Exhibit]:
     area = {k: roc_auc(y == k, P[:, k]) for k in (present if positive is None else [positive])}
     hardest = sorted(area, key=area.__getitem__)[:MOST_CURVES]
     traces = [reference([0, 1], [0, 1], "guessing")]
-    for k, colour in zip(hardest, theme.COLOURS, strict=False):
+    for k, colour in zip(hardest, colours(model, [str(classes[k]) for k in hardest]), strict=True):
         false, true = roc_curve(y == k, P[:, k])
         drawn = np.unique(np.searchsorted(false + true, np.linspace(0, 2 - 1e-9, 400)))
         name = theme.label(classes[k], 16)
         traces.append(curve(false[drawn].round(4), true[drawn].round(4), name, colour))
     label = repr(classes[hardest[0]])
     takeaway = (
-        f"A row that is {label}{', the hardest class,' * (len(area) > 1)} is ranked above one that "
-        f"is not {area[hardest[0]]:.1%} of the time."
+        f"In {area[hardest[0]]:.1%} of pairs, a row where {model.target.name} is {label}"
+        f"{' (the hardest class)' * (len(area) > 1)} is ranked above one where it is not."
     )
     caption = "Each point is a threshold on the probability. Nearer the top left is better."
     caption += f" These are the {MOST_CURVES} hardest classes." * (len(area) > MOST_CURVES)
@@ -206,7 +210,7 @@ def _calibration(model: Model, y: Array, P: Array) -> Exhibit:
     if (k := model.findings.positive) is None:
         what, said, happened = "the predicted class", P.max(axis=1), P.argmax(axis=1) == y
     else:
-        what, said, happened = str(model.target.classes[k]), P[:, k], y == k
+        what, said, happened = class_label(model, model.target.classes[k]), P[:, k], y == k
     bins, top = int(np.clip(np.sqrt(len(y)) / 2, 2, 10)), min(1.1 * said.max(), 1)
     _, group, n = np.unique(
         np.minimum(said * bins // top, bins - 1), return_inverse=True, return_counts=True
@@ -221,11 +225,11 @@ def _calibration(model: Model, y: Array, P: Array) -> Exhibit:
     span = [-0.05 * top, 1.07 * top]
     figure = theme.figure(
         [reference([0, top], [0, top], "as often as it says"), points],
-        xaxis=chance_axis(f"probability given to {theme.label(what, 20)}", range=span),
+        xaxis=chance_axis(f"chance given to {what}", range=span),
         yaxis=chance_axis("how often it was so", range=span),
     )
-    gap = share(float(n @ abs(mean - rate) / len(y))).removesuffix("%")
-    takeaway = f"Its probabilities are off by {gap} percentage points on average"
+    gap = 100 * n @ abs(mean - rate) / len(y)
+    takeaway = f"Its probabilities are off by {gap:.1f} percentage points on average"
     takeaway += ", though so few rows say little." if len(y) < 100 else "."
     caption = "A dot is a group of test rows with like probabilities. Small groups stray by chance."
     return Exhibit(

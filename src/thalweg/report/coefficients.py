@@ -36,7 +36,7 @@ def _table(model: Model, equation: Equation, index: int) -> Exhibit:
     def line(j: int) -> Line:
         spread, own = equation.influence[j] / abs(w[j]), reach[j + 1]
         interval = None if np.isnan(own) else ((w[j] - own) * spread, (w[j] + own) * spread)
-        tone = "muted" if own > abs(w[j]) else "down" if w[j] < 0 else ""
+        tone = "muted" if own > abs(w[j]) else ""
         return Line(equation.terms[j], cells(w[j], own), w[j] * spread, interval, tone)
 
     known = not np.isnan(reach).all()
@@ -44,12 +44,15 @@ def _table(model: Model, equation: Equation, index: int) -> Exhibit:
     takeaway = "Every coefficient is zero."
     if shown:
         term, first = equation.terms[shown[0]], w[shown[0]]
-        cause = f"Having {term}" if term.startswith("[") else f"Each unit more of {term}"
-        takeaway = (
-            f"{cause} {'raises' if first > 0 else 'lowers'} {equation.subject} by "
-            f"{brief(abs(first))}{', other things equal' * (len(w) > 1)}."
-        )
+        moves = f"{'raises' if first > 0 else 'lowers'} {equation.subject}"
+        takeaway = f"Each unit more of {term} {moves} by {brief(abs(first))}"
+        takeaway += ", other things equal." if len(w) > 1 else "."
+        if term.startswith("["):
+            takeaway = f"The term that counts most is {term}, which {moves}."
     caption = f"A bar is how far its term moves the result from row to row. {caption}"
+    if any(equation.terms[j].startswith("[") for j in shown):
+        weighted = " (for a word, its tf-idf)" * bool(model.blend.members[0].encoder.texts)
+        caption += f" A term in brackets is 1 when true{weighted}, and otherwise 0."
     if rest := np.count_nonzero(w) - len(shown):
         caption += f" Not shown: {count(int(rest), 'smaller term')}."
     table = Table(["term", "coefficient", *[f"{LEVEL:.0%} interval"] * known], lines)

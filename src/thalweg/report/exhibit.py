@@ -24,7 +24,7 @@ class Line:
     cells: Sequence[str]
     value: float | None = None
     interval: tuple[float, float] | None = None
-    tone: str = ""  # "muted", "down" or "chosen"
+    tone: str = ""  # "muted" or "chosen"
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,29 @@ def brief(value: float) -> str:
 
 
 def share(value: float) -> str:
+    if 0 < min(value, 1 - value) < 0.0005:
+        return "under 0.1%" if value < 0.5 else "over 99.9%"
     return f"{value:.0%}" if 0.095 <= value < 0.995 or value in (0, 1) else f"{value:.1%}"
+
+
+def spelt(profile: Profile, x: float) -> str:
+    """A value of a column, to a thousandth of its range. What could be a year gets no comma."""
+    if profile.type == "date" or profile.low == profile.high:
+        return profile.spelt(x)
+    text = number(round(x, max(3 - int(np.ceil(np.log10(profile.high - profile.low))), 0)), 12)
+    return text.replace(",", "") if 1500 <= profile.low <= profile.high <= 2200 else text
+
+
+def class_label(model: Model, name: object) -> str:
+    """For an axis. A short one, such as 1 or yes, says nothing without its column."""
+    return theme.label(f"{model.target.name} = {name}" if len(str(name)) <= 5 else name, 22)
+
+
+def colours(model: Model, names: Sequence[str]) -> list[str]:
+    """For some classes. While there are enough, each keeps its own from figure to figure."""
+    every = list(map(str, model.target.classes))
+    order = every if len(names) > 1 and len(every) <= len(theme.COLOURS) else names
+    return [theme.COLOURS[order.index(name)] for name in names]
 
 
 def rounded(values: Array) -> Array:

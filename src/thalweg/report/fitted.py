@@ -10,6 +10,8 @@ from thalweg.report.exhibit import (
     Exhibit,
     brief,
     chance_axis,
+    class_label,
+    colours,
     column_axis,
     curve,
     dots,
@@ -25,7 +27,8 @@ from thalweg.workflow.influence import sample
 from thalweg.workflow.model import Model
 from thalweg.workflow.recipe import Examples
 
-POINTS, SIDE, MOST_LEVELS = 200, 60, 6
+POINTS, MOST_DAYS, SIDE, MOST_LEVELS = 200, 1_200, 60, 6
+EVEN = {"size": 6, "opacity": 0.7}  # for the dots of several groups
 CAPTION = "Dots are rows that the model was fitted on."
 
 
@@ -58,7 +61,7 @@ def _along(values: pl.Series) -> tuple[Array, Array, pl.DataFrame]:
     x = quantity(values)
     steps = np.linspace(x.min(), x.max(), POINTS)
     if isinstance(values.dtype, pl.Datetime) and not np.any(x % 1):
-        steps = np.unique(steps.round())
+        steps = np.arange(x.min(), x.max() + 1, np.ptp(x) // MOST_DAYS + 1)
     return x, steps, _column(values, steps).to_frame()
 
 
@@ -79,13 +82,16 @@ def _curve(model: Model, some: Examples, profile: Profile) -> Exhibit:
     else:
         labels, each = np.array(model.target.classes).astype(str), outcomes(model, predicted)
         for i, (name, chance) in enumerate(each):
-            colour, own = theme.COLOURS[i], labels[some.y] == name
-            height = own.astype(int) if len(each) == 1 else np.full(len(x), 1.04 + 0.03 * i)
+            colour, own = colours(model, list(dict(each)))[i], labels[some.y] == name
+            height = own.astype(int) if len(each) == 1 else np.full(len(x), 1.06 + 0.05 * i)
             rows = own | (len(each) == 1)
-            traces.append(dots(placed(profile, x)[rows], height[rows], colour=colour))
-            traces.append(curve(at, chance.round(4), theme.label(name, 16), colour))
-        yaxis = chance_axis("chance", range=[-0.04, 1.02 + 0.03 * len(each)])
-        caption += " Those of a curve's class are along the top."
+            traces.append(dots(placed(profile, x)[rows], height[rows], colour=colour, **EVEN))
+            traces.append(
+                curve(at, chance.round(4), theme.label(name, 16) * (len(each) > 1), colour)
+            )
+        title = "chance" + f" of {class_label(model, each[0][0])}" * (len(each) == 1)
+        yaxis = chance_axis(title, range=[-0.04, 1.06 + 0.05 * len(each)])
+        caption += " Those of the class are at the top."
     figure = theme.figure(traces, xaxis=column_axis(profile), yaxis=yaxis)
     takeaway = trend(model, profile, steps, predicted)
     return Exhibit("fitted", "The fitted curve", takeaway, figure, caption=caption)
@@ -106,10 +112,11 @@ def _by_level(model: Model, some: Examples, profile: Profile, category: Profile)
         own = values.is_null() if level is None else values.eq_missing(level)
         rows, [(name, heights)] = own.to_numpy(), outcomes(model, predicted)
         label = theme.label(BLANK if level is None else level, 16)
-        traces.append(dots(placed(profile, x)[rows], y[rows], colour=colour))
+        traces.append(dots(placed(profile, x)[rows], y[rows], colour=colour, **EVEN))
         traces.append(curve(placed(profile, steps), rounded(heights), label, colour))
-    name = theme.label(name, 22)
-    yaxis = theme.axis(name) if positive is None else chance_axis(f"chance of {name}")
+    yaxis = theme.axis(theme.label(name, 30))
+    if positive is not None:
+        yaxis = chance_axis(f"chance of {class_label(model, name)}")
     figure = theme.figure(traces, xaxis=column_axis(profile), yaxis=yaxis)
     takeaway = trend(model, profile, steps, curves[0]).removesuffix(".")
     takeaway += f", for the commonest {category.name}, {levels[0] or BLANK!r}."
@@ -135,7 +142,8 @@ def _plane(model: Model, some: Examples, across: Profile, up: Profile) -> Exhibi
         )
     else:
         heading, caption = "The fitted surface", f"{CAPTION} One that stands out is a miss."
-        takeaway = f"Over this area, predicted {model.target.name} runs from {brief(Z.min())} to {brief(Z.max())}."
+        span = f"{brief(Z.min())} to {brief(Z.max())}"
+        takeaway = f"Over this area, predicted {model.target.name} runs from {span}."
         edge = {"color": theme.INK, "width": 0.7}
         traces = [
             ground
@@ -169,14 +177,6 @@ def _regions(
         regions += [ground | region] * bool(lead.max() > 0)
         own = truth == k
         rows.append(
-            dots(
-                x[own],
-                y[own],
-                theme.label(classes[k], 16),
-                colour,
-                symbol=symbol,
-                size=6,
-                opacity=0.85,
-            )
+            dots(x[own], y[own], theme.label(classes[k], 16), colour, symbol=symbol, **EVEN)
         )
     return regions + rows

@@ -51,7 +51,7 @@ def _epochs(member: Member, trial: Trial | None) -> Exhibit:
             f"The first network's cost went from {brief(curves[0][0])} to {brief(curves[0][-1])}."
         )
         caption = "A line for each saved network, on its training rows."
-    cost = "log loss" if member.classes else "½ mean squared error, scaled"
+    cost = "log loss" if member.classes else "cost J"
     figure = theme.figure(
         traces,
         xaxis=theme.axis("passes through the rows"),
@@ -71,7 +71,7 @@ def _descent(member: Member, study: Study) -> list[Exhibit]:
             curve(np.arange(len(J)), J) | MARKED,
         ],
         xaxis=theme.axis("step of gradient descent"),
-        yaxis=theme.axis("cost J, ½ mean squared error", rangemode="tozero"),
+        yaxis=theme.axis("cost J", rangemode="tozero"),
     )
     near = np.flatnonzero(least + 0.01 * (J[0] - least) >= J)
     takeaway = (
@@ -80,7 +80,8 @@ def _descent(member: Member, study: Study) -> list[Exhibit]:
         else f"Gradient descent is still short of the least cost after {steps} steps."
     )
     caption = (
-        "The saved model went straight to the minimum, by algebra. This descent starts from guessing "
+        "J is half the mean squared error. The saved model went straight to its minimum, by "
+        "algebra. This descent starts from guessing "
         f"the mean, on standardised columns of {rows:,} rows."
     )
     return [Exhibit("cost", "The cost curve", takeaway, figure, caption=caption)]

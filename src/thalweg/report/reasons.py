@@ -11,12 +11,15 @@ from thalweg.report.exhibit import (
     Table,
     brief,
     chance_axis,
+    class_label,
+    colours,
     column_axis,
     curve,
     error_name,
     placed,
     rounded,
     share,
+    spelt,
 )
 from thalweg.rows import Array
 from thalweg.tables.features import BLANK, quantity
@@ -34,7 +37,8 @@ def reasons(model: Model, study: Study, drawn_already: bool) -> list[Exhibit]:
     if len(names) > 1:
         ranked = importances(study, model.blend)
         shown = [_ranking(model, ranked)]
-        names = [each.column for each in ranked if each.rise > 0][:MOST_EFFECTS]
+        names = [each.column for each in ranked if each.clear][:MOST_EFFECTS]
+        names = names or [each.column for each in ranked[:1] if each.rise > 0]
     elif drawn_already:
         return []
     profiles = {profile.name: profile for profile in model.schema.profiles}
@@ -51,8 +55,14 @@ def _ranking(model: Model, ranked: list[Importance]) -> Exhibit:
     if clear:
         takeaway = f"The model leans most on {clear[0]}"
         takeaway += f", then on {listing(clear[1:3])}." if clear[1:] else "."
+    places = max(2 - int(np.floor(np.log10(max(abs(each.rise) for each in ranked) or 1))), 0)
     lines = [
-        Line(each.column, [brief(each.rise)], each.rise, tone="" if each.clear else "muted")
+        Line(
+            each.column,
+            [f"{round(each.rise, places) + 0.0:,.{places}f}"],
+            each.rise,
+            tone="" if each.clear else "muted",
+        )
         for each in ranked
     ]
     caption = (
@@ -75,10 +85,13 @@ def outcomes(model: Model, predicted: Array) -> list[tuple[str, Array]]:
 
 
 def _subject(model: Model, name: str) -> str:
-    return f"the chance of {name!r}" if model.target.classes else f"predicted {name}"
+    if not model.target.classes:
+        return f"predicted {name}"
+    label = repr(name) if isinstance(model.target.classes[0], str) else name
+    return f"the chance that {model.target.name} is {label}"
 
 
-def _spelt(model: Model, value: float) -> str:
+def _answer(model: Model, value: float) -> str:
     return share(value) if model.target.classes else brief(value)
 
 
@@ -86,16 +99,23 @@ def trend(model: Model, profile: Profile, x: Array, predicted: Array) -> str:
     """What a curve of predictions along a column does, in a sentence."""
     name, y = outcomes(model, predicted)[0]
     subject, low, high = _subject(model, name), int(y.argmin()), int(y.argmax())
-    if _spelt(model, y[low]) == _spelt(model, y[high]):
-        return f"Whatever {profile.name} is, {subject} stays near {_spelt(model, y[0])}."
-    if abs(y[-1] - y[0]) >= 0.85 * np.ptp(y):
-        return (
-            f"As {profile.name} goes from {profile.spelt(x[0])} to {profile.spelt(x[-1])}, {subject} "
-            f"{'rises' if y[-1] > y[0] else 'falls'} from {_spelt(model, y[0])} to {_spelt(model, y[-1])}."
-        )
+    if _answer(model, y[low]) == _answer(model, y[high]):
+        return f"Whatever {profile.name} is, {subject} stays near {_answer(model, y[0])}."
+    if abs(y[-1] - y[0]) < 0.85 * np.ptp(y):
+        ends = ((spelt(profile, x[j]), y[j]) for j in (high, low))
+        return _extremes(model, profile, subject, *ends)
     return (
-        f"Where {profile.name} is {profile.spelt(x[high])}, {subject} is highest "
-        f"({_spelt(model, y[high])}); where it is {profile.spelt(x[low])}, lowest ({_spelt(model, y[low])})."
+        f"As {profile.name} goes from {spelt(profile, x[0])} to {spelt(profile, x[-1])}, "
+        f"{subject} {'rises' if y[-1] > y[0] else 'falls'} from {_answer(model, y[0])} to "
+        f"{_answer(model, y[-1])}."
+    )
+
+
+def _extremes(model: Model, profile: Profile, subject: str, *ends: tuple[str, float]) -> str:
+    (best, most), (worst, least) = ends
+    return (
+        f"Where {profile.name} is {best}, {subject} is highest ({_answer(model, most)}); "
+        f"where it is {worst}, lowest ({_answer(model, least)})."
     )
 
 
@@ -104,12 +124,11 @@ def _curves(id: str, model: Model, profile: Profile, effect: Effect) -> Exhibit:
     traces = [
         curve(placed(profile, x), rounded(y), theme.label(name, 16) * (len(each) > 1), colour)
         | {"mode": "lines+markers"}
-        for (name, y), colour in zip(each, theme.COLOURS, strict=False)
+        for (name, y), colour in zip(each, colours(model, list(dict(each))), strict=True)
     ]
-    name = theme.label(each[0][0], 22)
-    yaxis = theme.axis(f"predicted {name}")
+    yaxis = theme.axis(f"predicted {theme.label(model.target.name, 22)}")
     if model.target.classes:
-        title = "chance" + f" of {name}" * (len(each) == 1)
+        title = "chance" + f" of {class_label(model, each[0][0])}" * (len(each) == 1)
         yaxis = chance_axis(title, range=None, rangemode="tozero", tickformat=".1~%")
     caption = "The mean prediction if every row had that value."
     if profile.type == "date":
@@ -123,12 +142,10 @@ def _curves(id: str, model: Model, profile: Profile, effect: Effect) -> Exhibit:
 def _levels(id: str, model: Model, profile: Profile, effect: Effect) -> Exhibit:
     name, y = outcomes(model, effect.predicted)[0]
     levels, order = effect.values.cast(pl.String).fill_null(BLANK), np.argsort(-y, kind="stable")
-    lines = [Line(levels[j], [_spelt(model, y[j])], y[j]) for j in order.tolist()]
-    takeaway = (
-        f"Where {profile.name} is {lines[0].label!r}, {_subject(model, name)} is highest "
-        f"({lines[0].cells[0]}); where it is {lines[-1].label!r}, lowest ({lines[-1].cells[0]})."
-    )
-    caption = "The mean prediction if every row had that value."
+    lines = [Line(levels[j], [_answer(model, y[j])], y[j] - y.mean()) for j in order.tolist()]
+    ends = ((repr(levels[j]), y[j]) for j in order[[0, -1]].tolist())
+    takeaway = _extremes(model, profile, _subject(model, name), *ends)
+    caption = "The mean prediction if every row had that value, against the mean of these."
     if len(profile.levels) > len(lines):
         caption += f" These are the {len(lines)} commonest of {len(profile.levels):,} values."
     table = Table(["value", "chance" if model.target.classes else "prediction"], lines)
@@ -140,31 +157,35 @@ def _words(id: str, model: Model, profile: Profile, effect: Effect) -> Exhibit:
     name, y = each[0]
     most = WORDS // max(len(each), 2)
 
+    def pull(predicted: Array) -> Array:
+        """Of each word, against no words. Chances crowd at their ends, so they go by log-odds."""
+        if model.target.classes:
+            predicted = np.log((predicted + 1e-12) / (1 + 1e-12 - predicted))
+        return predicted - predicted[0]
+
     def telling(shift: Array) -> list[int]:
-        return [j for j in np.argsort(-shift, kind="stable")[:most].tolist() if shift[j] > 0]
+        return [j for j in np.argsort(-shift, kind="stable")[:most].tolist() if shift[j] > 1e-9]
 
     def quoted(some: list[int]) -> str:
         return listing(f'"{words[j]}"' for j in some[:3]) or "no word"
 
-    up, down = telling(y - y[0]), telling(y[0] - y)
+    shift = pull(y)
+    up, down = telling(shift), telling(-shift)
     takeaway = f"In {profile.name}, {_subject(model, name)} is raised most by {quoted(up)}"
     if len(each) > 1:
         headings, takeaway = ["word", "class", "chance"], f"{takeaway}."
-        lines = [Line(words[j], [k, share(p[j])], p[j]) for k, p in each for j in telling(p - p[0])]
+        lines = [
+            Line(words[j], [label, share(p[j])], pull(p)[j])
+            for label, p in each
+            for j in telling(pull(p))
+        ]
     else:
         headings = ["word", "chance" if model.target.classes else "prediction"]
         takeaway += f", and lowered most by {quoted(down)}."
         lines = [
-            Line(
-                words[j] or "(no words)",
-                [_spelt(model, y[j])],
-                y[j] - y[0],
-                tone="down" * (j in down),
-            )
+            Line(words[j] or "(no words)", [_answer(model, y[j])], shift[j])
             for j in (*up, 0, *down[::-1])
         ]
-    caption = (
-        f"For a row whose text is that word alone. The {len(words) - 1:,} commonest were tried."
-    )
+    caption = f"For a row whose text is that word alone, of the {len(words) - 1:,} commonest."
     heading = f"The telling words of {profile.name}"
     return Exhibit(id, heading, takeaway, table=Table(headings, lines), caption=caption)

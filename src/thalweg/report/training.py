@@ -8,7 +8,7 @@ from thalweg.errors import ConvergenceWarning
 from thalweg.phrases import count, listing
 from thalweg.report import accuracy, learning
 from thalweg.report.coefficients import coefficients
-from thalweg.report.exhibit import Exhibit, share
+from thalweg.report.exhibit import Exhibit, share, spelt
 from thalweg.report.fitted import fitted
 from thalweg.report.page import Page, render
 from thalweg.report.reasons import reasons
@@ -28,7 +28,8 @@ def training_page(model: Model) -> Page:
     found, profiles = model.findings, {profile.name: profile for profile in model.schema.profiles}
     uses = sorted(found.columns, key=lambda use: (use.name != model.target.name, not use.reason))
     rows = [_column(model, use, profiles.get(use.name)) for use in uses[:MOST_COLUMNS]]
-    unfolded = len(rows) if len(rows) <= MOST_UNFOLDED else _worth_a_look(uses)
+    remarked = min(sum(bool(use.reason) for use in uses), MOST_UNFOLDED)
+    unfolded = len(rows) if len(rows) <= MOST_UNFOLDED else remarked
     return render(
         "training.html",
         f"Predicting {model.target.name}",
@@ -59,17 +60,13 @@ def _sections(model: Model) -> list[tuple[str, str, list[Exhibit]]]:
     ]
 
 
-def _worth_a_look(uses: list[Use]) -> int:
-    return min(sum(bool(use.reason) for use in uses), MOST_UNFOLDED)
-
-
 def _reading(model: Model) -> str:
     types = Counter(profile.type for profile in model.schema.profiles)
     kinds = (count(n, kind, "categories" * (kind == "category")) for kind, n in types.items())
     left_out = len(model.findings.columns) - types.total() - 1
     return (
-        f"The model was given {count(types.total(), 'column')}: {listing(kinds)}."
-        + f" It was not given {count(left_out, 'other')}." * bool(left_out)
+        f"The model learned from {count(types.total(), 'column')} ({listing(kinds)})."
+        + f" It left out {count(left_out, 'other')}." * bool(left_out)
     )
 
 
@@ -86,7 +83,7 @@ def _column(model: Model, use: Use, profile: Profile | None) -> tuple[str, str, 
         levels = sorted(filter(None, profile.levels), key=lambda level: -profile.levels[level])
         facts.append(listing(map(repr, levels), 4))
     elif profile.low <= profile.high:
-        facts.append(f"{profile.spelt(profile.low)} to {profile.spelt(profile.high)}")
+        facts.append(f"{spelt(profile, profile.low)} to {spelt(profile, profile.high)}")
     elif profile.type == "text":
         facts.append("taken word by word")
     if profile.blanks:

@@ -1,16 +1,17 @@
 """How the error falls: with more rows, and with more steps of gradient descent."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from thalweg.rows import Array
+from thalweg.rows import Array, Block, Matrix, MemoryRows
+from thalweg.workflow.families.base import Problem
 from thalweg.workflow.influence import error_of, sample
-from thalweg.workflow.predictor import Member
+from thalweg.workflow.predictor import Member, output
 from thalweg.workflow.recipe import Examples, Recipe
 from thalweg.workflow.scores import row_losses
-from thalweg.workflow.study import Study
+from thalweg.workflow.study import Study, Test
 
 SIZES = 5
 MOST_FITTED, MOST_SCORED = 20_000, 2_000  # rows
@@ -34,26 +35,40 @@ class LearningCurve:
         most = min(most, *(len(test.split.fitting) for test in study.tests))
         fewest = min(max(most // 16, 8), (most + 1) // 2)
         sizes = np.unique(np.geomspace(fewest, most, SIZES).round().astype(int))
-        seen: list[list[Array]] = [[] for _ in sizes]
-        unseen: list[list[Array]] = [[] for _ in sizes]
-        guessing = []
-        for test in study.tests:
-            fitting = sample(test.split.fitting, most)
-            scored = sample(np.arange(len(test.guessed)), MOST_SCORED)
-            held_out = test.split.held_out[scored]
-            guessing.append(row_losses(examples.y[held_out], test.guessed[scored]))
-            for i, size in enumerate(sizes):
-                member = recipe.fit(examples[fitting[:size]], problem)
-                both = examples[np.concatenate([held_out, fitting[: min(size, MOST_SCORED)]])]
-                losses = row_losses(both.y, member.predict(both.frame))
-                unseen[i].append(losses[: len(held_out)])
-                seen[i].append(losses[len(held_out) :])
+        runs = [_losses(recipe, examples, test, sizes, problem) for test in study.tests]
+        training, test, guessing = (
+            error_of(np.concatenate(losses, axis=-1).mean(axis=-1), problem.classes)
+            for losses in zip(*runs, strict=True)
+        )
+        return cls(recipe, sizes, training, test, float(guessing))
 
-        def error(losses: list[Array]) -> float:
-            return float(error_of(np.concatenate(losses).mean(), problem.classes))
 
-        training, tested = (np.array([error(own) for own in each]) for each in (seen, unseen))
-        return cls(recipe, sizes, training, tested, error(guessing))
+def _losses(
+    recipe: Recipe, examples: Examples, test: Test, sizes: Array, problem: Problem
+) -> tuple[Array, Array, Array]:
+    """At each size, the mean on its own rows, and each test row's; and those of a guess.
+
+    All sizes share one encoding, which is most of the work on a wide table or on text.
+    """
+    scored = sample(np.arange(len(test.guessed)), MOST_SCORED)
+    fitting = examples[sample(test.split.fitting, sizes[-1])]
+    held_out = examples[test.split.held_out[scored]]
+    encoder = fitting.encoder(recipe.family.style, problem.classes)
+    scale = recipe.scale(fitting.y, problem)
+    block = Block(encoder.encode(fitting.frame), scale.forward(fitting.y))
+    X_held_out = encoder.encode(held_out.frame)
+
+    def losses(model: Any, X: Matrix, y: Array) -> Array:
+        raw = output(model, X, problem.classes)
+        return row_losses(y, recipe.correction(raw if problem.classes else scale.backward(raw)))
+
+    seen, unseen = [], []
+    for size in sizes:
+        family, own = recipe.able(fitting.y[:size], problem), slice(min(size, MOST_SCORED))
+        model = family.fit(MemoryRows(block[:size], finite=True), recipe.setting, problem)
+        seen.append([losses(model, block.X[own], fitting.y[own]).mean()])
+        unseen.append(losses(model, X_held_out, held_out.y))
+    return np.array(seen), np.array(unseen), row_losses(held_out.y, test.guessed[scored])
 
 
 def _quick_recipe(study: Study) -> Recipe:
