@@ -88,6 +88,8 @@ def column_sums(array: Array) -> Array:
     single block of threads, whereas a product fills the GPU."""
     if on_host(array):
         return array.sum(axis=0)
+    if array.ndim == 1:
+        return namespace(array).sum(array)
     return ones(array, array.shape[0]) @ array
 
 
