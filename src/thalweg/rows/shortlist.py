@@ -72,4 +72,5 @@ class Shortlist:
             some = pairs[start : min(start + step, count)]
             gaps = as_float(Q[some // m].values) - as_float(self.X[some % m].values)
             costs.append(to_host(row_sums(gaps * gaps if self.p == 2 else xp.abs(gaps))))
-        return *np.divmod(to_host(pairs), m), np.concatenate(costs)
+        i, j = np.divmod(to_host(pairs), m)
+        return i, j, np.concatenate(costs)

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from thalweg.rows import Array, Block, MemoryRows, Rows
+from thalweg.rows.threads import one_thread_if
 from thalweg.tables.encoder import Encoder, Style
 from thalweg.workflow.corrections import Correction, Scale
 from thalweg.workflow.emphasis import emphasis
@@ -68,6 +69,8 @@ class Recipe:
         )
         scale = self.scale(examples.y, problem)
         rows = examples.rows(lambda some: Block(encoder.encode(some.frame), scale.forward(some.y)))
-        model = family.fit(rows, self.setting, problem)
+        rows = rows if guessing else family.placed(rows, problem)
+        with one_thread_if(rows.on_device):
+            model = family.fit(rows, self.setting, problem)
         title = family.title(model) + ON_LOG * self.log
         return Member(family.name, title, encoder, model, problem.classes, scale, self.correction)

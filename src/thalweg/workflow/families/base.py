@@ -7,6 +7,7 @@ from typing import Any, Self
 import polars as pl
 
 from thalweg.rows import Array, Block, Rows
+from thalweg.rows.devices import placed
 from thalweg.tables.encoder import Style
 from thalweg.tables.features import MOST_LEVELS
 from thalweg.workflow.predictor import Guess, output
@@ -28,6 +29,7 @@ class Problem:
     seed: int
     alone: bool  # whether the user named the family
     final: bool = False  # whether this fit is the one that will be saved
+    device: str = "cpu"  # that of the final fit; the many small ones before it suit a CPU
 
     @classmethod
     def of(cls, frame: pl.DataFrame, rows: int, **given: Any) -> Self:
@@ -63,6 +65,10 @@ class Family:
 
     def fit(self, rows: Rows, setting: Setting, problem: Problem) -> Any:
         raise NotImplementedError
+
+    def placed(self, rows: Rows, problem: Problem) -> Rows:
+        """The rows, where `fit` should find them."""
+        return placed(rows, problem.device)
 
     def try_out(
         self, rows: Rows, held_out: Block, settings: Sequence[Setting], problem: Problem

@@ -8,6 +8,7 @@ import numpy as np
 import thalweg
 from thalweg.models.metrics import log_loss
 from thalweg.rows import Array, Block, Rows
+from thalweg.rows.devices import staying
 from thalweg.tables.encoder import Style
 from thalweg.workflow.families.base import Family, Problem, Setting
 from thalweg.workflow.predictor import output
@@ -144,6 +145,11 @@ class NaiveBayes(Family):
 
     def settings(self, problem: Problem) -> list[Setting]:
         return [{"alpha": alpha} for alpha in (_half_decades(0, -1.5) if problem.texts else [1.0])]
+
+    def placed(self, rows: Rows, problem: Problem) -> Rows:
+        if problem.device == "cuda":
+            return staying(rows, "naive Bayes counts a table's categories in one pass")
+        return rows
 
     def fit(self, rows: Rows, setting: Setting, problem: Problem) -> Any:
         from thalweg.models.bayes import TableNB

@@ -28,9 +28,13 @@ class Neighbours(Family):
     def settings(self, problem: Problem) -> list[Setting]:
         return [{"K": K} for K in (50, 30, 20, 15, 10, 7, 5, 3, 2, 1)]
 
+    def placed(self, rows: Rows, problem: Problem) -> Rows:
+        return rows  # the search is the work, so the model takes the device along
+
     def fit(self, rows: Rows, setting: Setting, problem: Problem) -> Any:
         kind = thalweg.KNeighborsClassifier if problem.classes else thalweg.KNeighborsRegressor
-        return kind(min(setting["K"], rows.count), weights="distance").fit(rows, None)
+        K = min(setting["K"], rows.count)
+        return kind(K, weights="distance", device=problem.device).fit(rows, None)
 
     def try_out(
         self, rows: Rows, held_out: Block, settings: Sequence[Setting], problem: Problem
