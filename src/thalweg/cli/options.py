@@ -2,14 +2,15 @@
 
 import inspect
 import os
-import re
 from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
 
 from thalweg.errors import InputError
+from thalweg.rows.devices import check_device
 from thalweg.rows.threads import limit_threads
+from thalweg.tables.budget import Budget
 from thalweg.tables.options import ReadOptions
 
 Data = Annotated[
@@ -58,6 +59,10 @@ def _reading(
     memory: Annotated[
         str | None, _option(metavar="SIZE", help="Such as 800MB or 2GB.", panel="Scale")
     ] = None,
+    scheduler: Annotated[
+        str | None,
+        _option(metavar="ADDRESS", help="A Dask cluster, such as tcp://host:8786.", panel="Scale"),
+    ] = None,
 ) -> ReadOptions:
     if stray := [pair for pair in types or () if "=" not in pair]:
         raise InputError(f"--as {stray[0]}: write it as COLUMN=TYPE, such as zip=category.")
@@ -70,16 +75,20 @@ def _reading(
         date_order=date_order,
         missing=missing or (),
         types={name: kind.lower() for name, _, kind in (t.rpartition("=") for t in types or ())},
-        memory=None if memory is None else _bytes(memory),
+        memory=memory,
+        scheduler=scheduler,
     )
 
 
-def _bytes(size: str) -> int:
-    if not (found := re.fullmatch(r"(\d+(?:\.\d+)?) *([kmgt])(i?)b?", size.strip().lower())):
-        raise InputError(f"--memory {size}: give a size with its unit, such as 800MB or 2GB.")
-    return int(float(found[1]) * (1024 if found[3] else 1000) ** ("kmgt".index(found[2]) + 1))
+def _present(device: str) -> str:
+    check_device(device)
+    return device
 
 
+Device = Annotated[
+    str,
+    typer.Option(help="cpu, or cuda to fit on a GPU.", callback=_present, rich_help_panel="Scale"),
+]
 _Threads = Annotated[int | None, _option(help="By default, one a core.", panel="Scale")]
 
 
@@ -91,7 +100,7 @@ def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
     def run(threads: int | None, **given: Any) -> None:
         if reading:
             given["reading"] = _reading(**{name: given.pop(name) for name in reading})
-        with limit_threads(threads):
+        with limit_threads(threads), Budget(given["reading"].memory if reading else None).threads():
             if threads:
                 os.environ["POLARS_MAX_THREADS"] = str(threads)  # read when Polars first works
             command(**given)

@@ -46,12 +46,12 @@ def predict(
         loaded = loaded.at_level(level)  # type: ignore[attr-defined]
     table = new_rows(loaded, data, reading)
     note(*(f"Note: {each}" for each in table.notes))
-    flagged, shown = 0, None
+    flagged, shown, from_workers = 0, None, table.pieces.spread(loaded.added)
     with progress.task("Predicting", table.height) as advance:
 
         def added(values: pl.DataFrame) -> pl.DataFrame:
             nonlocal flagged
-            new = loaded.added(values)
+            new = next(from_workers) if reading.scheduler else loaded.added(values)
             flagged += new["warning"].count()
             advance(new.height)
             return new

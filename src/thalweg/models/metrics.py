@@ -10,9 +10,8 @@ from thalweg.rows import Array
 
 def _paired(y: Any, predicted: Any, dtype: Any = None) -> tuple[Array, Array]:
     """Both as (n, k), so that a column never broadcasts against a row."""
-    y, predicted = (
-        np.asarray(v, dtype).reshape(np.shape(np.asarray(v))[0], -1) for v in (y, predicted)
-    )
+    y, predicted = np.asarray(y, dtype), np.asarray(predicted, dtype)
+    y, predicted = y.reshape(len(y), -1), predicted.reshape(len(predicted), -1)
     if y.shape != predicted.shape:
         raise InputError(f"y has shape {y.shape}, but the predictions have {predicted.shape}.")
     return y, predicted

@@ -23,7 +23,7 @@ from thalweg.errors import InputError
 from thalweg.models import metrics
 from thalweg.models.base import Regressor, estimator, fitting
 from thalweg.models.classifier import Classifier
-from thalweg.models.inputs import as_numbers, is_sparse
+from thalweg.models.inputs import as_numbers, is_dask, is_sparse
 from thalweg.models.network_estimator import Network
 from thalweg.models.network_inputs import Scaling
 from thalweg.optimize import losses
@@ -41,10 +41,12 @@ class MLPClassifier(Network, Classifier):
     _tags: ClassVar[dict[str, Any]] = {"classifier_tags.multi_label": True}
 
     def _labelled(self, X: Any, y: Any, weight: Any, resume: bool, classes: Any = None) -> Rows:
-        Y: Any = y if on_device(y) or is_sparse(y) else np.asarray(y)
+        Y: Any = y if on_device(y) or is_sparse(y) or is_dask(y) else np.asarray(y)
         labels = Y.shape[1] if Y.ndim == 2 and Y.shape[1] > 1 else 0
         if resume and labels != self._multilabel * self.sizes_[-1]:
             raise InputError("y must have as many columns as the network has been given before.")
+        if labels and is_dask(X):
+            raise InputError("A network with several labels for each row cannot be distributed.")
         if labels:
             Y = as_numbers(Y.toarray() if is_sparse(Y) else to_host(Y), "y")
             if not np.isin(Y, (0, 1)).all():

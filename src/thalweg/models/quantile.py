@@ -25,6 +25,7 @@ SOLVERS = ("highs", "highs-ds", "highs-ipm", "interior-point", "revised simplex"
 ACCURACY = 1e-13  # of the loss, as a share of a typical |y − median|
 SAMPLE_ACCURACY = 1e-5
 BAND = 3.5  # standard errors of the sample's fit, within which a row counts as near
+MOST_FETCHED = 2**22  # entries, from a disk or a cluster, when no band can be drawn
 
 
 @estimator
@@ -72,6 +73,8 @@ class QuantileRegressor(Regressor):
                 if solution := self._search_band(rows, band, most_strays=int(share * n / 2)):
                     return solution
                 share *= 2
+        if not rows.copyable and n * d > MOST_FETCHED:
+            rows.gather()  # rows beyond memory refuse
         return self._solve(rows.fold(weighty))
 
     def _search_band(self, rows: Rows, band: "_Band", most_strays: int) -> Solution | None:

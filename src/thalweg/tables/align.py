@@ -2,8 +2,6 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-import polars as pl
-
 from thalweg.errors import InputError
 from thalweg.phrases import count, listing
 from thalweg.tables.column import Column, distinct_names, match_names, unnamed
@@ -37,9 +35,7 @@ class Stack:
     def pieces(self, verbatim: Collection[int]) -> Iterator[tuple[Grid, Piece]]:
         for grid, positions in zip(self.grids, self._positions, strict=True):
             for piece in grid.pieces({at for j in verbatim if (at := positions[j]) is not None}):
-                absent = pl.Series(dtype=pl.String).extend_constant(None, len(piece.rows))
-                columns = [absent if j is None else piece.columns[j] for j in positions]
-                yield grid, Piece(columns, piece.rows)
+                yield grid, piece.arranged(positions)
 
 
 def model_names(

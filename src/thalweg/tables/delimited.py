@@ -1,20 +1,26 @@
 """CSV and its relatives: the first rows show the layout, and the rest is parsed block by block."""
 
+import codecs
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 from typing import TypeVar
+
+import polars as pl
 
 from thalweg.errors import InputError
 from thalweg.phrases import count
 from thalweg.tables.decoding import SAMPLE_BYTES, Text
 from thalweg.tables.dialect import NO_SEPARATOR, find_separator, has_tidy_quotes, split_rows
-from thalweg.tables.grid import Grid, Piece
+from thalweg.tables.grid import Findings, Grid, Piece
 from thalweg.tables.layout import HEAD_ROWS, find_layout
 from thalweg.tables.options import SEPARATORS, ReadOptions
 from thalweg.tables.parser import Parser, plain_types
+from thalweg.tables.shared import Stretch
 
 Item = TypeVar("Item")
 
@@ -50,10 +56,13 @@ def delimited_grid(text: Text, first: bytes, options: ReadOptions, expected: Seq
         parser = Parser(text.name, separator, width, tidy, wanted)
         row = layout.start + 1 + bool(declared)
         blocks = iter([first]) if is_whole else _ahead(text.blocks())
+        start = len(codecs.BOM_UTF8) * text.has_bom + skipped
         for block in filter(None, chain([next(blocks)[skipped:]], blocks)):
-            frame = parser.parse(block.replace(b'\\"', b'""') if escapes else block, row)
-            yield Piece.starting_at(row, frame)
-            row += frame.height
+            stretch = Stretch.holding(block, text.name, start) if options.scheduler else None
+            again = stretch and partial(_parse_anew, replace(parser), escapes, stretch, row)
+            frame = _parse(parser, escapes, block, row)
+            yield Piece.starting_at(row, frame, again)
+            row, start = row + frame.height, start + len(block)
         if parser.short.count:
             layout.notes["short"] = (
                 f"{count(parser.short.count, 'row')} had too few cells, and the last ones are "
@@ -77,6 +86,14 @@ def delimited_grid(text: Text, first: bytes, options: ReadOptions, expected: Seq
         wants_bom=text.has_bom or text.encoding not in (None, "utf-8"),
         notes=layout.notes,
     )
+
+
+def _parse(parser: Parser, escapes: bool, block: bytes, row: int) -> pl.DataFrame:
+    return parser.parse(block.replace(b'\\"', b'""') if escapes else block, row)
+
+
+def _parse_anew(parser: Parser, escapes: bool, stretch: Stretch, row: int) -> pl.DataFrame:
+    return _parse(replace(parser, short=Findings()), escapes, stretch.read(), row)
 
 
 def _sample(block: bytes) -> str:

@@ -7,12 +7,14 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from thalweg.rows import Array, Coded, Dense, Matrix, Sparse
+from thalweg.rows import Array, Block, Coded, Dense, Matrix, Sparse
+from thalweg.rows.stacking import concatenated
 from thalweg.tables.features import Category, Number, cycles_of, level_counts
 from thalweg.tables.words import Words
 
 MOST_PIECES = 400  # over all columns
 MOST_DENSE_LEVELS = 200  # of stretched categories
+AT_A_TIME = 4096  # rows
 
 
 @dataclass(frozen=True)
@@ -89,11 +91,23 @@ class Encoder:
         )
 
     def encode(self, frame: pl.DataFrame) -> Matrix:
-        X = self._encode(frame)
+        """Many wide rows are encoded a few at a time, so that no temporary is as large as they."""
+        width = sum(number.width for number in self.numbers)
+        wide = self.stretch is not None or width > 2 * len(self.numbers)
+        if not wide or frame.height <= 2 * AT_A_TIME:
+            return self._stretched(self._encode(frame))
+        blocks = (Block(self.encode(some)) for some in frame.iter_slices(AT_A_TIME))
+        return concatenated(blocks, frame.height).X
+
+    def _stretched(self, X: Matrix) -> Matrix:
         if self.stretch is None:
             return X
         if not isinstance(X, Coded) or (not self.texts and sum(X.levels) <= MOST_DENSE_LEVELS):
-            return Dense(np.multiply(X.to_dense(), self.stretch, dtype=np.float32, order="C"))
+            parts = [X.numbers, X.hot] if isinstance(X, Coded) else [X]
+            values = np.empty(X.shape, np.float32)
+            np.concatenate([part.to_dense() for part in parts], axis=1, out=values)
+            values *= self.stretch
+            return Dense(values)
         numbers, rest = np.split(self.stretch, [X.numbers.shape[1]])
         sparse = Sparse(X.sparse.values.multiply(rest).tocsr())
         return Coded(Dense(X.numbers.values * numbers), X.codes[:, :0], (), sparse)

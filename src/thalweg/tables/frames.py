@@ -4,6 +4,7 @@ import io
 import json
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from types import NoneType
 from typing import IO, Any
 
@@ -16,6 +17,7 @@ from thalweg.tables.decoding import Opener
 from thalweg.tables.grid import Grid, Piece
 from thalweg.tables.limits import check_width
 from thalweg.tables.options import ReadOptions
+from thalweg.tables.shared import Stretch
 
 
 def frame_grid(name: str, description: str, columns: Sequence[pl.Series]) -> Grid:
@@ -47,11 +49,16 @@ def parquet_grid(name: str, opener: Opener, options: ReadOptions) -> Grid:
     check_width(name, len(header))
     step = max(options.piece_bytes(len(header)) // (2 * len(header) + 1), 1)
 
+    def rows_from(start: int, opener: Opener) -> pl.DataFrame:
+        with opener() as file:
+            frame = scan(file, lambda rows: rows.slice(start, step))
+        return pl.DataFrame(list(map(_flat, frame)))
+
     def pieces(verbatim: Collection[int]) -> Iterator[Piece]:
+        shared = Stretch.end_of(name) if options.scheduler else None
         for start in range(0, height, step):
-            with opener() as file:
-                frame = scan(file, lambda rows, start=start: rows.slice(start, step))
-            yield Piece.starting_at(start + 1, pl.DataFrame(list(map(_flat, frame))))
+            again = shared and partial(rows_from, start, shared.open)
+            yield Piece.starting_at(start + 1, rows_from(start, opener), again)
 
     return Grid(name, lambda: "Parquet", [n.strip() for n in header], pieces, stores_numbers=True)
 
@@ -134,8 +141,9 @@ def _foreign_columns(data: Any) -> list[pl.Series]:
         objects = (
             cells.to_numpy() if cells.dtype == nw.String else np.fromiter(cells.to_list(), object)
         )
-        objects = np.where(cells.is_null().to_numpy(), None, objects).tolist()
-        column = _series(name, objects)
+        objects = objects.astype(object)  # a copy, so the caller's frame stays as it is
+        objects[cells.is_null().to_numpy()] = None
+        column = _series(name, objects.tolist())
         if cells.dtype in (nw.Categorical, nw.Enum):
             coded = INTEGER_CODES if column.dtype.is_integer() else pl.Categorical
             column = column.cast(pl.String).cast(coded)

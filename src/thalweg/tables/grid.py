@@ -1,6 +1,6 @@
 """What every format is turned into: named columns of cells, which come piece by piece."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,13 +15,24 @@ class Piece:
 
     columns: list[pl.Series]
     rows: pl.Series  # the numbers that the user sees beside these rows
+    again: Callable[[], "Piece"] | None = None  # reads it anew, in any process that sees the file
 
     @classmethod
-    def starting_at(cls, row: int, frame: pl.DataFrame) -> "Piece":
-        return cls(frame.get_columns(), pl.int_range(row, row + frame.height, eager=True))
+    def starting_at(
+        cls, row: int, frame: pl.DataFrame, again: Callable[[], pl.DataFrame] | None = None
+    ) -> "Piece":
+        rows = pl.int_range(row, row + frame.height, eager=True)
+        return cls(frame.get_columns(), rows, again and (lambda: cls.starting_at(row, again())))
 
     def filter(self, keep: pl.Series) -> "Piece":
-        return Piece([cells.filter(keep) for cells in self.columns], self.rows.filter(keep))
+        columns, again = [cells.filter(keep) for cells in self.columns], self.again
+        return Piece(columns, self.rows.filter(keep), again and (lambda: again().filter(keep)))
+
+    def arranged(self, positions: Sequence[int | None]) -> "Piece":
+        """The columns at these positions. None stands for a blank one."""
+        absent = pl.Series(dtype=pl.String).extend_constant(None, len(self.rows))
+        columns, again = [absent if j is None else self.columns[j] for j in positions], self.again
+        return Piece(columns, self.rows, again and (lambda: again().arranged(positions)))
 
 
 @dataclass

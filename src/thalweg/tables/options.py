@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from thalweg.errors import InputError
+from thalweg.tables.budget import size_in_bytes
 
 TYPES = ("number", "category", "date", "text")
 SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
@@ -23,7 +25,10 @@ class ReadOptions:
     date_order: str | None = None  # "dmy", "mdy" or "ymd"
     missing: Sequence[str] = ()  # further markers of a missing value, such as "-200"
     types: Mapping[str, str] = field(default_factory=dict)  # column name -> one of TYPES
-    memory: int | None = None  # bytes for the whole job
+    memory: Any = None  # for the whole job: bytes, or a size such as "800MB"
+    scheduler: str | None = (
+        None  # the address of a Dask cluster, whose workers then make the passes
+    )
 
     def __post_init__(self) -> None:
         separator = "\t" if self.separator == "\\t" else self.separator
@@ -34,6 +39,7 @@ class ReadOptions:
             "separator": separator,
             "decimal": _choice("--decimal", self.decimal, DECIMALS),
             "date_order": _choice("--date-order", self.date_order, DATE_ORDERS),
+            "memory": size_in_bytes(self.memory),
             "missing": tuple(str(marker).strip() for marker in missing),
         }
         for name, value in settled.items():

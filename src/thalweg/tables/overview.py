@@ -1,4 +1,4 @@
-"""One pass over a table of any size, for a sample of its rows and a profile of them all."""
+"""Of a table of any size, a sample of its rows and a profile of them all."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,16 +7,31 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from thalweg.rows.base import add
+from thalweg.rows.parts import draw
+from thalweg.rows.threads import in_order
+from thalweg.tables.encoder import MOST_PIECES
 from thalweg.tables.profile import Profile
 from thalweg.tables.table import Table
+
+STUDY_SHARE = 0.25  # of the memory for data
+FEWEST_STUDIED = 2_000  # rows
 
 
 def parts_with(table: Table, needed: Sequence[str] = ()) -> Iterator[pl.DataFrame]:
     """The table piece by piece, without the rows in which a `needed` column is blank."""
-    for part in table.parts():
-        whole = not any(part[name].has_nulls() for name in needed)
-        if (kept := part if whole else part.drop_nulls(list(needed))).height:
-            yield kept
+    return filter(len, table.pieces.having(needed))
+
+
+def room_to_study(table: Table, most: int, broken_lines: bool = False) -> tuple[int, float]:
+    """How many rows, up to `most`, a sample may have; and the bytes of a thread that fits to it."""
+    head, budget = table.pieces.load(0).head(1000), table.pieces.budget
+    text = sum(values.estimated_size() for values in head if values.dtype == pl.String)
+    # Folds copy the values, and encoders copy those. Words are split up before they are counted.
+    row_bytes = 40 * head.width + 20 * text / head.height + broken_lines * 4 * MOST_PIECES * 1.5
+    if not budget.holds(min(most, table.height) * row_bytes, STUDY_SHARE):
+        most = min(most, max(int(STUDY_SHARE * budget.for_data / row_bytes), FEWEST_STUDIED))
+    return most, 1.5 * min(most, table.height) * row_bytes
 
 
 @dataclass(frozen=True)
@@ -27,24 +42,22 @@ class Overview:
 
     @classmethod
     def of(cls, table: Table, most: int, seed: int, needed: Sequence[str] = ()) -> Self:
-        """Of the rows that have every `needed` column, sampling about `most` of them."""
-        rng, rows = np.random.default_rng(seed), 0
-        drawn: list[tuple[pl.DataFrame, np.ndarray]] = []
-        profiles: dict[str, Profile] = {}
-        share = 1.0
-        for part in parts_with(table, needed):
-            rows += part.height
-            for column in table.columns:
-                profile = Profile.of(column, part[column.name])
-                profiles[column.name] = profiles[column.name] + profile if drawn else profile
-            # Each row draws a lot, and stays while that is below the share that we have room for.
-            lots, share = rng.random(part.height), most / rows
-            drawn.append((part, lots))
-            if sum(len(lots) for _, lots in drawn) > 1.25 * most:
-                drawn = [(f.filter(lots < share), lots[lots < share]) for f, lots in drawn]
-        if not rows:
+        """Of the rows that have every `needed` column, sampling `most` of them."""
+        pieces = table.pieces.having(needed)
+        if not (rows := sum(pieces.sizes)):
             return cls(0, pl.DataFrame(), {})
-        sample = pl.concat([f.filter(lots < share) for f, lots in drawn], rechunk=True)
+        drawn = draw(pieces.sizes, most, seed)
+
+        def summed_up(index: int) -> tuple[pl.DataFrame, tuple[Profile, ...]]:
+            part = pieces.load(index)
+            some = part if rows <= most else part[drawn[index]]
+            return some, tuple(Profile.of(column, part[column.name]) for column in table.columns)
+
+        frames, total = [], ()
+        for some, found in in_order(summed_up, np.flatnonzero(pieces.sizes).tolist()):
+            frames.append(some)
+            total = add(total, found) if total else found
+        sample, profiles = pl.concat(frames, rechunk=True), {p.name: p for p in total}
         return cls(
             rows, sample, {name: p.with_deciles(sample[name]) for name, p in profiles.items()}
         )

@@ -6,7 +6,7 @@ survey of the whole input decides. Only where it overrules the guess is the inpu
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,13 +15,15 @@ import polars as pl
 from thalweg.errors import InputError
 from thalweg.phrases import count
 from thalweg.tables.align import Stack, model_names
+from thalweg.tables.budget import Budget
 from thalweg.tables.cells import Cells
 from thalweg.tables.column import Column, find_name
 from thalweg.tables.convert import Converter, converter_for, spelt
 from thalweg.tables.decide import Reading, decide, refuse_doubts
 from thalweg.tables.frames import frame_grid
-from thalweg.tables.grid import Grid
+from thalweg.tables.grid import Grid, Piece
 from thalweg.tables.options import ReadOptions
+from thalweg.tables.pieces import Pieces
 from thalweg.tables.sources import BUNDLED, is_bundled, open_grids
 from thalweg.tables.store import Store
 from thalweg.tables.survey import Survey
@@ -82,6 +84,7 @@ class _Pass:
     surveys: dict[str, Survey]
     converters: dict[str, Converter] = field(default_factory=dict)
     row_numbers: RowNumbers = field(default_factory=RowNumbers)
+    recipes: list[tuple[Callable[[], Piece] | None, bool]] = field(default_factory=list)
 
     def holds(self, readings: Mapping[str, Reading]) -> bool:
         """Whether the values are those that `readings` would have given."""
@@ -102,14 +105,14 @@ def _read(
     target: str | None,
     needed: Sequence[str],
 ) -> Table:
-    stack = Stack(grids)
+    stack, budget = Stack(grids), Budget(options.memory)
     source = grids[0].name + (f" and {count(len(grids) - 1, 'other')}" if grids[1:] else "")
     names = model_names(stack, like, target, needed)
     known = {column.name: column for column in like if column.name in set(names)}
     for name, kind in options.types.items():
         name = find_name(name, names, source)
         known.setdefault(name, Column(name, kind))
-    done = _convert(stack, names, known, options)
+    done = _convert(stack, names, known, options, budget)
     if not done.row_numbers.height:
         raise InputError(f"{source} has no rows of data" + (", only a header." if names else "."))
     readings = decide(done.surveys, known, grids[0], options)
@@ -120,9 +123,9 @@ def _read(
     if not done.holds(readings):
         surveys = done.surveys
         del done  # so that two copies of the values are never held
-        done = _convert(stack, names, known, options, readings)
+        done = _convert(stack, names, known, options, budget, readings)
         done.surveys = surveys
-    return _table(source, stack, done, readings, like)
+    return _table(source, stack, done, readings, like, options, budget)
 
 
 def _convert(
@@ -130,10 +133,11 @@ def _convert(
     names: Sequence[str],
     known: Mapping[str, Column],
     options: ReadOptions,
+    budget: Budget,
     readings: Mapping[str, Reading] | None = None,
 ) -> _Pass:
     """Convert every piece, by `readings` or else by what the first piece suggests."""
-    done = _Pass(Store(options.memory), {name: Survey() for name in names})
+    done = _Pass(Store(budget), {name: Survey() for name in names})
     if readings:
         plain = {n for n, r in readings.items() if r.kind == "number" and r.spelling != ","}
     else:
@@ -152,12 +156,19 @@ def _convert(
         pairs = zip(done.converters.items(), columns, strict=True)
         values = {name: each.add(cells, piece.rows, file) for (name, each), cells in pairs}
         done.store.add(pl.DataFrame(values))
+        done.recipes.append((piece.again, not grid.stores_numbers))
         done.row_numbers.add(piece.rows, grid.name)
     return done
 
 
 def _table(
-    source: str, stack: Stack, done: _Pass, readings: Mapping[str, Reading], like: Sequence[Column]
+    source: str,
+    stack: Stack,
+    done: _Pass,
+    readings: Mapping[str, Reading],
+    like: Sequence[Column],
+    options: ReadOptions,
+    budget: Budget,
 ) -> Table:
     first, modelled = stack.grids[0], {column.name for column in like}
     converters = list(done.converters.values())
@@ -179,16 +190,20 @@ def _table(
         notes.append(f"Skipped {count(empty, 'blank column')}.")
     notes += [note for c in kept.values() if not like or c.name in modelled for note in c.notes]
 
-    def value_pieces() -> Iterator[pl.DataFrame]:
-        for stored in done.store:
-            series = stored.get_columns()
-            yield pl.DataFrame([converter.finish(series[j]) for j, converter in kept.items()])
+    def value_piece(index: int) -> pl.DataFrame:
+        series = done.store[index].get_columns()
+        return pl.DataFrame([converter.finish(series[j]) for j, converter in kept.items()])
 
     def cell_pieces() -> Iterator[pl.DataFrame]:
         for _, piece in stack.pieces(range(len(stack.names))):
             yield pl.DataFrame({stack.names[j]: piece.columns[j] for j in kept})
 
     decimal = _decimal_mark(columns, like, first.separator)
+    pieces = Pieces(value_piece, len(done.store), budget)
+    if options.scheduler:
+        from thalweg.tables.workers import WorkerPieces
+
+        pieces = WorkerPieces(pieces, options, kept, done.recipes)
     return Table(
         name=source,
         description=first.describe() + (", decimal comma" * any(c.decimal == "," for c in columns)),
@@ -201,7 +216,7 @@ def _table(
         wants_bom=first.wants_bom,
         irregular=frozenset(c.name for c in kept.values() if c.strays.count),
         row_numbers=done.row_numbers,
-        value_pieces=value_pieces,
+        pieces=pieces,
         cell_pieces=cell_pieces,
     )
 

@@ -5,17 +5,16 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from contextlib import contextmanager, suppress
 from typing import IO
 
 import polars as pl
 
 from thalweg.errors import InputError
+from thalweg.tables.budget import Budget
 
 # Values may take this share of the memory; the fit needs the rest for its own blocks.
 VALUES_SHARE = 0.25
-ALWAYS_FITS = 64 << 20
 
 
 @contextmanager
@@ -32,13 +31,18 @@ def writing_scratch() -> Iterator[None]:
 def scratch_file(owner: object) -> IO[bytes]:
     """A file that only this process can open, and that the system removes however it ends."""
     file = tempfile.TemporaryFile(prefix="thalweg-")  # noqa: SIM115
-    weakref.finalize(owner, file.close)
+    weakref.finalize(owner, _close, file)
     return file
 
 
+def _close(file: IO[bytes]) -> None:
+    with suppress(OSError):  # a full disk refuses the last bytes again, and has been reported
+        file.close()
+
+
 class Store:
-    def __init__(self, memory: int | None) -> None:
-        self._memory = memory
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
         self._frames: list[pl.DataFrame] = []
         self._bytes = 0.0
         self._file: IO[bytes] | None = None
@@ -49,18 +53,10 @@ class Store:
     def in_memory(self) -> bool:
         return self._file is None
 
-    @cached_property
-    def _budget(self) -> float:
-        if self._memory is not None:
-            return self._memory * VALUES_SHARE
-        import psutil
-
-        return psutil.virtual_memory().available / 2 * VALUES_SHARE
-
     def add(self, frame: pl.DataFrame) -> None:
         self._frames.append(frame)
         self._bytes += frame.estimated_size()
-        if (self._memory is not None or self._bytes > ALWAYS_FITS) and self._bytes > self._budget:
+        if not self._budget.holds(self._bytes, VALUES_SHARE):
             with writing_scratch():
                 self._spill()
 
@@ -72,12 +68,15 @@ class Store:
             self._file.write(packed)
         self._file.flush()
 
-    def __iter__(self) -> Iterator[pl.DataFrame]:
-        yield from self._frames
-        for offset, size in self._extents:
-            assert self._file is not None
-            # Read rather than mapped: mapped pages would count towards the resident size.
-            with self._lock:
-                self._file.seek(offset)
-                packed = self._file.read(size)
-            yield pl.read_ipc(io.BytesIO(packed))
+    def __len__(self) -> int:
+        return len(self._frames) + len(self._extents)
+
+    def __getitem__(self, index: int) -> pl.DataFrame:
+        if self._file is None:
+            return self._frames[index]
+        offset, size = self._extents[index]
+        # Read rather than mapped: mapped pages would count towards the resident size.
+        with self._lock:
+            self._file.seek(offset)
+            packed = self._file.read(size)
+        return pl.read_ipc(io.BytesIO(packed))

@@ -9,6 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from thalweg.tables.column import Column, find_name
+from thalweg.tables.pieces import Pieces
 
 
 class RowNumbers:
@@ -48,7 +49,7 @@ class Table:
     wants_bom: bool
     irregular: frozenset[str]  # columns with cells that are not of their type
     row_numbers: RowNumbers = field(repr=False)
-    value_pieces: Callable[[], Iterator[pl.DataFrame]] = field(repr=False)
+    pieces: Pieces = field(repr=False)  # of the values
     cell_pieces: Callable[[], Iterator[pl.DataFrame]] = field(repr=False)  # the same rows each
     default_target: str | None = None
 
@@ -59,7 +60,7 @@ class Table:
     @cached_property
     def values(self) -> pl.DataFrame:
         """All the values at once. Where the table is not `in_memory`, use `parts` instead."""
-        return pl.concat(self.value_pieces(), rechunk=False)
+        return pl.concat(iter(self.pieces), rechunk=False)
 
     @cached_property
     def cells(self) -> pl.DataFrame:
@@ -68,7 +69,7 @@ class Table:
 
     def parts(self) -> Iterator[pl.DataFrame]:
         """The values piece by piece, all with one schema; a single piece when in memory."""
-        return iter([self.values]) if self.in_memory else self.value_pieces()
+        return iter([self.values]) if self.in_memory else iter(self.pieces)
 
     def column(self, name: str) -> Column:
         """The column that the user means by `name`, or an InputError that suggests one."""

@@ -77,7 +77,7 @@ def write_table(table: Table, added: Added, path: PathLike | None = None) -> Non
 def _pieces(table: Table, added: Added) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
     """The user's cells with the added columns for the same rows, under names that are free."""
     changed = InputError(f"{table.name} changed while it was in use. Run the command again.")
-    values, start = table.value_pieces(), 0
+    values, start = iter(table.pieces), 0
     for cells in table.cell_pieces():
         new = (
             added.slice(start, cells.height)

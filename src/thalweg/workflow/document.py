@@ -13,7 +13,7 @@ import numpy as np
 
 import thalweg
 from thalweg.errors import InputError
-from thalweg.models.inputs import is_sparse
+from thalweg.models.inputs import is_dask, is_sparse
 from thalweg.rows import Array
 from thalweg.rows.arrays import to_host
 
@@ -52,6 +52,16 @@ PARTS = {
     "Bernoullis": "models.likelihoods",
     "Categories": "models.bayes_categories",
     "Numbers": "models.bayes_numbers",
+    "Basis": "workflow.unlabelled",
+    "Groups": "workflow.groups",
+    "Portrait": "workflow.portraits",
+    "Trait": "workflow.portraits",
+    "Division": "workflow.valleys",
+    "Components": "workflow.components",
+    "Anomalies": "workflow.anomalies",
+    "Normaliser": "workflow.normalising",
+    "Measure": "workflow.normalising",
+    "Validation": "workflow.known_anomalies",
     "Policy": "workflow.policy",
     "Experience": "optimize.bellman",
     "Scaling": "models.network_inputs",
@@ -99,6 +109,8 @@ def to_document(value: Any, arrays: list[Array]) -> Any:
     if is_sparse(value):
         csr = value.tocsr()
         return {"csr": to_document([csr.data, csr.indices, csr.indptr, csr.shape], arrays)}
+    if is_dask(value):
+        return None  # such as the labels of k-means' training rows, which stay with those rows
     if isinstance(value, np.random.Generator | np.random.RandomState):
         return None  # a source of randomness is the caller's, and no part of what was learned
     return {"object": [_name_of(value), {k: to_document(v, arrays) for k, v in _state(value)}]}

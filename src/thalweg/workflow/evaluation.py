@@ -2,7 +2,6 @@
 
 from dataclasses import asdict, dataclass
 from functools import reduce
-from operator import add
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -11,7 +10,9 @@ import polars as pl
 from thalweg.errors import InputError
 from thalweg.phrases import count, number
 from thalweg.rows import Array
-from thalweg.tables.overview import Overview, parts_with
+from thalweg.rows.base import add
+from thalweg.tables.overview import Overview, room_to_study
+from thalweg.tables.pieces import rows_with
 from thalweg.tables.table import Table
 from thalweg.workflow.scores import NAMES, Errors, Hits, errors, hits, ranking
 
@@ -38,29 +39,31 @@ class Evaluation:
     @classmethod
     def of(cls, model: "Model", table: Table) -> Self:
         target, found = model.target, model.findings
+        blend, ranges, level = model.blend, model.ranges, found.level
         name = table.column(target.name).name
-        overview = Overview.of(table, MOST_SAMPLED, 0, [name])
+        overview = Overview.of(table, room_to_study(table, MOST_SAMPLED)[0], 0, [name])
         if not overview.rows:
             raise InputError(f"{table.name} has no value of {name!r} to compare predictions with.")
 
         def predict(part: pl.DataFrame) -> Array:
-            predicted = model.blend.predict(part)
+            predicted = blend.predict(part)
             return np.pad(predicted, [(0, 0), (0, 1)]) if target.classes else predicted
 
         tally: Any = hits if target.classes else errors
         guess = np.append(found.guess, 0) if target.classes else found.guess
-        parts, inside, ranked = [], 0, {}
-        for part in parts_with(table, [name]):
-            y, predicted = target.values(part), predict(part)
-            parts.append((tally(y, predicted), tally(y, np.full_like(predicted, guess))))
-            if model.ranges:
-                low, high = model.ranges.around(part, predicted, found.level)
-                inside += np.count_nonzero((low <= y) & (y <= high))
-        if target.classes:
-            if len(parts) > 1:
-                y, predicted = target.values(overview.sample), predict(overview.sample)
-            ranked = ranking(y, predicted)
-        total, guessed = (reduce(add, each) for each in zip(*parts, strict=True))
+
+        def tallies(piece: pl.DataFrame) -> tuple[Any, Any, int] | None:
+            if not (part := rows_with([name], piece)).height:
+                return None
+            y, predicted, inside = target.values(part), predict(part), 0
+            if ranges:
+                low, high = ranges.around(part, predicted, level)
+                inside = int(np.count_nonzero((low <= y) & (y <= high)))
+            return tally(y, predicted), tally(y, np.full_like(predicted, guess)), inside
+
+        total, guessed, inside = reduce(add, filter(None, table.pieces.spread(tallies)))
+        some = overview.sample
+        ranked = ranking(target.values(some), predict(some)) if target.classes else {}
 
         said, classes, confusion = list(table.notes), None, None
         if table.height > overview.rows:

@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from thalweg import progress
-from thalweg.errors import ConvergenceWarning, InputError
+from thalweg.errors import ConvergenceWarning, DeviceWarning, InputError
 from thalweg.models.parameters import check_choice, check_number
 from thalweg.phrases import count
 from thalweg.rows import Block, Rows
+from thalweg.rows.devices import check_device
 from thalweg.rows.threads import serial_blas
 from thalweg.tables.blocks import table_rows
 from thalweg.tables.options import ReadOptions
-from thalweg.tables.overview import Overview
+from thalweg.tables.overview import Overview, room_to_study
 from thalweg.tables.read import read_table
 from thalweg.tables.table import Table
 from thalweg.workflow import cautions
@@ -30,8 +31,10 @@ from thalweg.workflow.table_model import Schema
 from thalweg.workflow.target import TASKS, Target
 
 FEWEST_ROWS = 3
+RELAYED = (ConvergenceWarning, DeviceWarning)
 MOST_STUDIED = (30_000, 100_000, 300_000)  # rows on which models are compared, at each effort
 MOST_STUDIED_CELLS = 10_000_000
+BROKEN_LINES = ("auto", "additive", "neural")  # the models that make many columns of each number
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class Request:
     effort: str = "normal"
     level: float = 0.9
     seed: int = 0
+    device: str = "cpu"
 
     def __post_init__(self) -> None:
         check_choice("--model", self.model, ("auto", *MODELS))
@@ -55,6 +59,7 @@ class Request:
         check_choice("--effort", self.effort, EFFORTS)
         check_number("--seed", self.seed, at_least=0, whole=True)
         check_level(self.level)
+        check_device(self.device)
 
 
 def train(
@@ -70,15 +75,17 @@ def train(
     effort: str = "normal",
     level: float = 0.9,
     seed: int = 0,
+    device: str = "cpu",
     **reading: Any,
 ) -> Model:
     """Learn to predict the column `target` of a path, a glob, a bundled name or a data frame.
 
     The arguments are the options of `thalweg train`. `reading` are those that say how to read a
-    file: sheet, encoding, separator, header, decimal, date_order, missing, types and memory.
+    file: sheet, encoding, separator, header, decimal, date_order, missing and types; and where to
+    work: memory, such as "800MB", and scheduler, the address of a Dask cluster.
     """
     keep, drop = ([names] if isinstance(names, str) else names for names in (keep, drop))
-    request = Request(target, model, task, keep, drop, group, time, effort, level, seed)
+    request = Request(target, model, task, keep, drop, group, time, effort, level, seed, device)
     options = ReadOptions(**reading)
     return train_on(read_table(data, options), options, request)
 
@@ -88,6 +95,7 @@ def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
     group, time = (name and table.column(name).name for name in (request.group, request.time))
     effort = EFFORTS.index(request.effort)
     most = min(MOST_STUDIED[effort], max(MOST_STUDIED_CELLS // len(table.columns), 5_000))
+    most, footprint = room_to_study(table, most, broken_lines=request.model in BROKEN_LINES)
     overview = Overview.of(table, most, request.seed, [target.name])
     if overview.rows < FEWEST_ROWS:
         raise InputError(
@@ -105,21 +113,24 @@ def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
     problem = Problem.of(examples.frame, overview.rows, classes=len(target.classes), **given)
     by_group, by_time = (sample[name] if name else None for name in (group, time))
     splitter = Splitter.of(sample[[*inputs, target.name]], y, by_group, by_time, request.seed)
-    with serial_blas, warnings.catch_warnings(record=True) as raised:
+    threads = table.pieces.budget.threads(footprint)
+    with threads, serial_blas, warnings.catch_warnings(record=True) as raised:
         # A candidate that falls short simply loses. Only the saved model's warnings matter.
         warnings.simplefilter("always", ConvergenceWarning)
         study = Study.of(families_for(request.model, problem), examples, splitter, problem)
         raised.clear()
         with progress.task("Fitting on every row"):
             everything = _Everything(examples.frame, y, table, target, overview)
-            blend = study.choice.fit(everything, replace(problem, final=True))
+            blend = study.choice.fit(
+                everything, replace(problem, final=True, device=request.device)
+            )
 
     said = [
         *table.notes,
         *cautions.about_rows(target, examples, overview.rows, table.height),
         *(() if group or time else cautions.about_splits(sample, uses)),
         *cautions.about_model(blend),
-        *dict.fromkeys(str(each.message) for each in raised if each.category is ConvergenceWarning),
+        *dict.fromkeys(str(each.message) for each in raised if each.category in RELAYED),
     ]
     findings = Findings.of(
         study,
