@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from thalweg.cli.options import Data, Drop, Json, Keep, Seed, Target, source
+from thalweg.cli.options import Data, Device, Drop, Json, Keep, Seed, Target, source
 from thalweg.cli.outputs import model_path, page_path
 from thalweg.cli.scores import print_test
 from thalweg.cli.terminal import note, print_json, print_table, say
@@ -43,10 +43,13 @@ def train(
     effort: Annotated[str, typer.Option(help="quick, normal or thorough.")] = "normal",
     level: Annotated[float, typer.Option(help="The share that ranges should hold.")] = 0.9,
     seed: Seed = 0,
+    device: Device = "cpu",
     json: Json = False,
 ) -> None:
     """Learn to predict one column of a table from the others, and save the model."""
-    request = Request(target, model, task, keep or (), drop or (), group, time, effort, level, seed)
+    request = Request(
+        target, model, task, keep or (), drop or (), group, time, effort, level, seed, device
+    )
     if output:
         check_output(output, data)
     table = read_table(source(data), reading)
