@@ -76,7 +76,7 @@ class Source:
         if self.examples is not None:
             order = self.index[shuffle.permutation(self.count)] if shuffle else self.index
             return step(state, self.examples, order)
-        prepare, tile = self.prepare, math.ceil(8 * tile_rows(self.rows.glimpse) / batch) * batch
+        prepare, tile = self.prepare, math.ceil(4 * tile_rows(self.rows.glimpse) / batch) * batch
 
         def through(state: Any, block: Block) -> Any:
             return step(state, prepare(block), np.arange(len(block)))

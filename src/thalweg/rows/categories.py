@@ -1,6 +1,7 @@
 """The one-hot columns H of some categories, stored as the index of each category's 1."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
@@ -20,9 +21,11 @@ class OneHot:
         self.first = np.array([0, *accumulate(levels)], dtype=np.intp)
         self.width = int(self.first[-1])
 
+    @cached_property
     def _columns(self) -> Array:
         """The column of each 1: (categories, n). A row of zeros has it one past the last."""
-        return np.where(self.codes < 0, self.width, self.codes + self.first[:-1]).T
+        codes = np.ascontiguousarray(self.codes.T)
+        return np.where(codes < 0, self.width, codes + self.first[:-1, None])
 
     def _compiled(self, k: int) -> bool:
         return bool(self.codes.size) and (self.large or self.codes.size * k >= MUCH_WORK)
@@ -41,7 +44,7 @@ class OneHot:
         if self._compiled(k):
             return self._run("times", v.reshape(len(v), k), (n, k)).reshape(n, *v.shape[1:])
         padded = np.concatenate([v, np.zeros((1, *v.shape[1:]))])
-        return padded.take(self._columns(), axis=0).sum(axis=0)
+        return padded.take(self._columns, axis=0).sum(axis=0)
 
     def tdot(self, v: Array) -> Array:
         V = v.reshape(len(v), -1)
@@ -49,10 +52,11 @@ class OneHot:
         if self._compiled(k):
             sums = self._run("transposed_times", V, (self.width, k))
         else:
-            columns, sums = self._columns().ravel(), np.empty((self.width, k))
+            columns, sums = self._columns.ravel(), np.empty((self.width, k))
+            repeated = np.empty(self.codes.shape[::-1])
             for j in range(k):
-                repeated = np.tile(V[:, j], self.codes.shape[1])
-                sums[:, j] = np.bincount(columns, repeated, self.width + 1)[:-1]
+                repeated[:] = V[:, j]
+                sums[:, j] = np.bincount(columns, repeated.ravel(), self.width + 1)[:-1]
         return sums.reshape(self.width, *v.shape[1:])
 
     def gram(self, weight: Array = None) -> Array:
@@ -61,7 +65,7 @@ class OneHot:
         if self._compiled(categories):
             upper = self._run("count_pairs", weight, (width, width))
         else:
-            columns, upper = np.ascontiguousarray(self._columns()), np.zeros((width, width))
+            columns, upper = self._columns, np.zeros((width, width))
             for c in range(categories):
                 own = upper[self.first[c] : self.first[c + 1]]
                 cells = (np.minimum(columns[c] - self.first[c], len(own)) * (width + 1)) + columns[
@@ -76,7 +80,7 @@ class OneHot:
 
     def to_dense(self) -> Array:
         hot = np.zeros((len(self.codes), self.width + 1))
-        hot[np.arange(len(hot)), self._columns()] = 1
+        hot[np.arange(len(hot)), self._columns] = 1
         return hot[:, :-1]
 
     def to_csr(self) -> Any:

@@ -69,12 +69,22 @@ class Coded(Matrix):
     ) -> Array:
         if self.shape[1] == self._split:
             return self.numbers.gram(weight, origin, extra)
-        X = self if origin is None else self.minus(origin)
-        p, d, rest = self._split, self.shape[1], X.sparse if X.words else X.hot
-        full = np.column_stack([X.numbers.values, *extra])
-        cross = rest.tdot(full if weight is None else full * weight[:, None])
+        p, (n, d), large = self._split, self.shape, self.numbers.large
+        origin = np.zeros(d) if origin is None else origin
+        if origin[p:].any():
+            return self.minus(origin).gram(weight, None, extra)
+        # The kernels go along a row, and NumPy along a column.
+        full = np.empty((n, p + len(extra)), order="C" if large else "F")
+        np.subtract(self.numbers.values, origin[:p], out=full[:, :p])
+        for j, column in enumerate(extra, p):
+            full[:, j] = column
+        weighted = full if weight is None else full * weight[:, None]
+        rest = self.sparse if self.words else self.hot
+        cross = rest.tdot(weighted)
         gram, dense = np.empty((d + len(extra),) * 2), np.r_[:p, d : d + len(extra)]
-        gram[np.ix_(dense, dense)] = Dense(full, self.numbers.large and p > 0).gram(weight)
+        gram[np.ix_(dense, dense)] = (
+            Dense(full, True).gram(weight) if large and p else full.T @ weighted
+        )
         gram[p:d, dense], gram[dense, p:d], gram[p:d, p:d] = cross, cross.T, rest.gram(weight)
         return gram
 

@@ -13,7 +13,6 @@ import polars as pl
 
 from thalweg.errors import InputError
 from thalweg.rows import Block, Coded, Dense, MemoryRows, Rows
-from thalweg.rows.dense import LARGE
 from thalweg.rows.parts import Form, Part, PartedRows, hand, once
 from thalweg.rows.stacking import concatenated
 from thalweg.rows.threads import in_order
@@ -26,6 +25,7 @@ from thalweg.tables.table import Table
 HELD_SHARE, SAMPLE_SHARE, STRETCH_SHARE = 0.3, 0.1, 0.02
 LONGEST_STRETCH = 32 << 20  # bytes
 PART_CELLS = 2**21
+WORTH_COMPILING = 2**26  # entries; a pass over fewer loses less to NumPy than Numba takes to load
 PASSES_BEFORE_HOLDING = 2  # least squares is done by then
 
 
@@ -41,7 +41,8 @@ def table_rows(
     row_bytes, width, count = _bytes(some) / len(some), some.X.shape[1], sum(parts.sizes)
     size = row_bytes * count
     stride = int(min(STRETCH_SHARE * budget.for_data, LONGEST_STRETCH) / row_bytes)
-    form = Form(encode, pl.concat, max(stride, 256), count * width >= LARGE)
+    large = some.X.entries / len(some) * count >= WORTH_COMPILING
+    form = Form(encode, pl.concat, max(stride, 256), large)
     if (rows := table.pieces.on_cluster(needed, width, form)) is None:
         if table.in_memory and size <= ALWAYS_FITS and budget.holds(size, HELD_SHARE):
             return MemoryRows(encode(pl.concat(iter(parts))), finite=True)

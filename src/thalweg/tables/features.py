@@ -35,7 +35,11 @@ def numbered(values: pl.Series, cycle: str = "") -> tuple[Array, list[str | None
     else:
         assert isinstance(values.dtype, pl.Enum)
         labels, index = values.dtype.categories.to_list(), values.to_physical()
-    return index.cast(pl.Int32).fill_null(len(labels)).to_numpy(), [*labels, None]
+    index = index.cast(pl.Int32)
+    return (index.fill_null(len(labels)) if index.has_nulls() else index).to_numpy(), [
+        *labels,
+        None,
+    ]
 
 
 @dataclass(frozen=True)

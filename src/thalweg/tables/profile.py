@@ -36,17 +36,19 @@ class Profile:
         counted = cls(column.name, column.type, len(values), values.null_count(), levels)
         if column.type not in ("number", "date") or counted.blanks == len(values):
             return counted
-        low, high = quantity(pl.Series([values.min(), values.max()], dtype=values.dtype)).tolist()
-        total = values.sum() if column.type == "number" else 0.0
-        return replace(counted, low=low, high=high, total=float(total))
+        x = quantity(values.drop_nulls() if counted.blanks else values)
+        total = float(x.sum()) if column.type == "number" else 0.0
+        return replace(counted, low=float(x.min()), high=float(x.max()), total=total)
 
     def __add__(self, other: "Profile") -> "Profile":
         """Of two sets of rows together."""
+        levels = Counter(self.levels) + Counter(other.levels)
+        in_order = sorted(levels, key=lambda level: (level is None, level))  # as `of` lists them
         return replace(
             self,
             rows=self.rows + other.rows,
             blanks=self.blanks + other.blanks,
-            levels=dict(Counter(self.levels) + Counter(other.levels)),
+            levels={level: levels[level] for level in in_order},
             low=min(self.low, other.low),
             high=max(self.high, other.high),
             total=self.total + other.total,
@@ -56,10 +58,10 @@ class Profile:
         if self.low > self.high or sample.null_count() == len(sample):
             return self
         ordered = np.sort(quantity(sample.drop_nulls()))
-        binned = replace(
-            self, deciles=tuple(ordered[np.arange(1, 10) * len(ordered) // 10].tolist())
-        )
-        return replace(binned, shares=tuple(binned._binned(sample).tolist()))
+        deciles = ordered[np.arange(1, 10) * len(ordered) // 10]
+        ends = np.r_[0, np.searchsorted(ordered, deciles, "right"), len(ordered), len(sample)]
+        shares = np.diff(ends) / len(sample)
+        return replace(self, deciles=tuple(deciles.tolist()), shares=tuple(shares.tolist()))
 
     def _binned(self, values: pl.Series) -> Array:
         x = quantity(values)

@@ -8,6 +8,7 @@ survey of the whole input decides. Only where it overrules the guess is the inpu
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 import polars as pl
@@ -199,7 +200,9 @@ def _table(
             yield pl.DataFrame({stack.names[j]: piece.columns[j] for j in kept})
 
     decimal = _decimal_mark(columns, like, first.separator)
-    pieces = Pieces(value_piece, len(done.store), budget)
+    pieces = Pieces(
+        cache(value_piece) if done.store.in_memory else value_piece, len(done.store), budget
+    )
     if options.scheduler:
         from thalweg.tables.workers import WorkerPieces
 
