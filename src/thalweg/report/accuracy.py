@@ -46,9 +46,8 @@ def scores(model: Model) -> list[tuple[str, str, str, str]]:
     found = model.findings
     which = "a class" if found.positive is None else repr(model.target.classes[found.positive])
     return [
-        (NAMES[name], MEANINGS[name].format(which), *(_score(name, s[name]) for s in both))
-        for both in [(found.test, found.baseline)]
-        for name in found.test
+        (NAMES[k], MEANINGS[k].format(which), _score(k, value), _score(k, found.baseline[k]))
+        for k, value in found.test.items()
     ]
 
 

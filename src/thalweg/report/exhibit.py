@@ -37,7 +37,9 @@ class Table:
     def stretches(self) -> list[list[tuple[float, float]]]:
         """For each line, where its bar and its whisker start and how long they are, in percent."""
         spans = [
-            [sorted(span) for span in ((0, line.value), line.interval) if span and None not in span]
+            []
+            if line.value is None
+            else [sorted(span) for span in ((0.0, line.value), line.interval) if span]
             for line in self.lines
         ]
         ends = [0, *(end for own in spans for span in own for end in span)]

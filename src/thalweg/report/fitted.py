@@ -28,7 +28,7 @@ from thalweg.workflow.model import Model
 from thalweg.workflow.recipe import Examples
 
 POINTS, MOST_DAYS, SIDE, MOST_LEVELS = 200, 1_200, 60, 6
-EVEN = {"size": 6, "opacity": 0.7}  # for the dots of several groups
+EVEN: Trace = {"size": 6, "opacity": 0.7}  # for the dots of several groups
 CAPTION = "Dots are rows that the model was fitted on."
 
 
@@ -46,7 +46,7 @@ def fitted(model: Model, examples: Examples) -> list[Exhibit]:
         return [_plane(model, some, *axes)]
     if not others:
         return [_curve(model, some, axes[0])]
-    return [_by_level(model, some, axes[0], others[0])] * (len(model.target.classes) <= 2)
+    return [_by_level(model, some, axes[0], others[0])] if len(model.target.classes) <= 2 else []
 
 
 def _column(like: pl.Series, x: Array) -> pl.Series:
@@ -90,7 +90,8 @@ def _curve(model: Model, some: Examples, profile: Profile) -> Exhibit:
                 curve(at, chance.round(4), theme.label(name, 16) * (len(each) > 1), colour)
             )
         title = "chance" + f" of {class_label(model, each[0][0])}" * (len(each) == 1)
-        yaxis = chance_axis(title, range=[-0.04, 1.06 + 0.05 * len(each)])
+        span = [-0.04, 1.06 + 0.05 * len(each)]
+        yaxis = chance_axis(title, range=span, tickvals=[0, 0.25, 0.5, 0.75, 1])
         caption += " Those of the class are at the top."
     figure = theme.figure(traces, xaxis=column_axis(profile), yaxis=yaxis)
     takeaway = trend(model, profile, steps, predicted)

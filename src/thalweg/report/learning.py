@@ -14,10 +14,12 @@ from thalweg.workflow.study import Study
 from thalweg.workflow.validation import Trial
 
 MARKED = {"mode": "lines+markers"}
+# What a search varies: its name, and which way is which. Of several, the first is drawn.
 SETTINGS = {
-    "alpha": "alpha (larger is stiffer)",
-    "C": "C (larger is more flexible)",
-    "K": "K, the number of neighbours",
+    "reach": ("relative gamma", "larger is more flexible"),
+    "alpha": ("alpha", "larger is stiffer"),
+    "C": ("C", "larger is more flexible"),
+    "K": ("K", "more neighbours are stiffer"),
 }
 
 
@@ -88,26 +90,23 @@ def _descent(member: Member, study: Study) -> list[Exhibit]:
 
 
 def _path(model: Model, trial: Trial) -> list[Exhibit]:
-    tried = [
-        (s, loss)
-        for s, loss in getattr(trial, "path", ())
-        if s.get("reach") == trial.recipe.setting.get("reach")
-    ]
-    # A search that has stopped repeats its last answer.
-    while len(tried) > 1 and tried[-1][1] == tried[-2][1]:
-        tried.pop()
-    if len(tried) < 2:
+    path, chosen = getattr(trial, "path", ()), trial.recipe.setting
+    if len(path) < 2:
         return []
-    key = next(key for key in SETTINGS if key in trial.recipe.setting)
-    x = np.array([setting[key] for setting, _ in tried])
-    error = error_of(np.array([loss for _, loss in tried]), len(model.target.classes))
+    key = next(key for key in SETTINGS if key in chosen)
+    tried = [(own[key], loss) for own, loss in path if own | {key: chosen[key]} == chosen]
+    # A search that has stopped repeats its last answer.
+    while len(tried) > 2 and tried[-1][1] == tried[-2][1]:
+        tried.pop()
+    (x, losses), (name, way) = np.array(tried).T, SETTINGS[key]
+    error = error_of(losses, len(model.target.classes))
     best = int(error.argmin())
     figure = theme.figure(
         [curve(x, error) | MARKED, _star(x[best], error[best], "chosen")],
-        xaxis=_log_axis(SETTINGS[key], x[:: len(x) // 7 + 1]),
+        xaxis=_log_axis(f"{name} ({way})", x[:: len(x) // 7 + 1]),
         yaxis=theme.axis(f"{error_name(model)} on validation rows"),
     )
-    takeaway = f"For {trial.recipe.label}, {key} = {number(x[best])} gave the least error."
+    takeaway = f"For {trial.recipe.label}, {name} = {number(x[best])} gave the least error."
     caption = "Too stiff a model misses the pattern, and too flexible a one learns the noise."
     return [Exhibit("cost", "The cost at each setting", takeaway, figure, caption=caption)]
 

@@ -8,7 +8,7 @@ import json
 import math
 from dataclasses import dataclass, field
 from functools import cache
-from importlib.resources import files
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -17,17 +17,23 @@ import numpy as np
 from thalweg.files import PathLike, replacing
 
 MARKER = '<meta name="generator" content="Thalweg">'
+_PLOTLY = "<!--plotly-->"  # which no text of the user's can be, once it is escaped
 
 
 @dataclass(frozen=True)
 class Page:
     """Shows itself in a notebook; `save` writes it."""
 
-    html: str = field(repr=False)
+    body: str = field(repr=False)  # with a stand-in for Plotly's script, which is megabytes long
+
+    @property
+    def html(self) -> str:
+        return self.body.replace(_PLOTLY, _plotly().decode(), 1)
 
     def save(self, path: PathLike) -> None:
+        own = self.body.encode(errors="replace")
         with replacing(path) as draft:
-            draft.write_text(self.html, encoding="utf-8", errors="replace")
+            draft.write_bytes(own.replace(_PLOTLY.encode(), _plotly(), 1))
 
     def _repr_html_(self) -> str:
         # A frame keeps the page's styles and scripts apart from the notebook's.
@@ -78,6 +84,12 @@ def _environment() -> Any:
     environment.policies["json.dumps_function"] = lambda value, **_: json.dumps(
         plain(value), separators=(",", ":")
     )
-    plotly = files("plotly").joinpath("package_data/plotly.min.js").read_text(encoding="utf-8")
-    environment.globals.update(marker=Markup(MARKER), plotly=Markup(plotly))
+    environment.globals.update(marker=Markup(MARKER), plotly=Markup(_PLOTLY))
     return environment
+
+
+def _plotly() -> bytes:
+    """The script that Plotly's package ships. Finding the package is quicker than importing it."""
+    package = find_spec("plotly")
+    assert package and package.origin
+    return (Path(package.origin).parent / "package_data/plotly.min.js").read_bytes()

@@ -34,7 +34,8 @@ class LearningCurve:
         most = int(np.clip(MOST_WORK // work, 500, 2_000 if recipe.family.costly else MOST_FITTED))
         most = min(most, *(len(test.split.fitting) for test in study.tests))
         fewest = min(max(most // 16, 8), (most + 1) // 2)
-        sizes = np.unique(np.geomspace(fewest, most, SIZES).round().astype(int))
+        points = SIZES if problem.classes <= 20 else 3  # many classes make even a small fit slow
+        sizes = np.unique(np.geomspace(fewest, most, points).round().astype(int))
         runs = [_losses(recipe, examples, test, sizes, problem) for test in study.tests]
         training, test, guessing = (
             error_of(np.concatenate(losses, axis=-1).mean(axis=-1), problem.classes)
@@ -100,5 +101,5 @@ def descent(member: Member, examples: Examples) -> tuple[Array, float, int] | No
     gain = (y @ X @ axes[:, real] / n) ** 2 / curvature[real] / 2
     left = (1 - curvature[real] / (2 * curvature[-1])) ** (2 * np.arange(MOST_STEPS + 1)[:, None])
     least, excess = max(float(y @ y / n / 2 - gain.sum()), 0.0), left @ gain
-    steps = max(np.count_nonzero(excess > 1e-4 * excess[0]), 12)
+    steps = max(int(np.sum(excess > 1e-4 * excess[0])), 12)
     return least + excess[: steps + 1], least, n
