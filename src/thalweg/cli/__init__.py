@@ -1,5 +1,6 @@
 """The command line: each command parses, calls and prints."""
 
+import gc
 import io
 import signal
 import sys
@@ -15,7 +16,10 @@ from thalweg.cli.terminal import Bars, note
 from thalweg.errors import InputError
 
 # Each is the function of that name in the module of that name.
-COMMANDS = ("train", "predict", "evaluate", "explain", "inspect", "cost", "descend", "reinforce")
+COMMANDS = (
+    *("train", "predict", "evaluate", "explain", "inspect", "cost", "descend"),
+    *("cluster", "reduce", "anomalies", "reinforce"),
+)
 
 
 def _application(arguments: Sequence[str]) -> typer.Typer:
@@ -47,4 +51,6 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe cannot spell α
     # Being told to stop should tidy up drafts and caches, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    gc.freeze()  # or Python would spend up to half a second hunting for cycles as it leaves
+    sys.exit(status)

@@ -56,7 +56,7 @@ PARTS = {
     "Groups": "workflow.groups",
     "Portrait": "workflow.portraits",
     "Trait": "workflow.portraits",
-    "Division": "workflow.valleys",
+    "Division": "workflow.divisions",
     "Components": "workflow.components",
     "Anomalies": "workflow.anomalies",
     "Normaliser": "workflow.normalising",

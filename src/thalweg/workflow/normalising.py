@@ -1,0 +1,127 @@
+"""A table's columns as numbers that one normal distribution can describe.
+
+Under a normal, a long tail or a label in 1% of the rows is so unlikely that a threshold which lets
+it pass would let real faults pass too. So tails are drawn in, and rare labels are judged apart.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from thalweg.rows import Array
+from thalweg.tables.features import Category, numbered, quantity
+from thalweg.tables.profile import Profile
+
+COMMON, FEWEST_COMMON = 0.05, 5  # the share and count of rows from which a label has a column
+LOPSIDED = 1.5  # one side of the median over the other, from which a column is skewed
+
+
+def amount(values: pl.Series) -> Array:
+    """Numbers, days or the lengths of texts, with NaN for a blank."""
+    return quantity(
+        values.str.len_chars().cast(pl.Float64) if values.dtype == pl.String else values
+    )
+
+
+@dataclass(frozen=True)
+class Measure:
+    """log(1 + bend·z) / bend, for z = x − median; which without a bend is z itself."""
+
+    column: str
+    median: float
+    bend: float = 0.0
+    knee: float = 1.0  # below this, the logarithm gives way to its tangent, so any x has a value
+    idle: float = np.nan  # a value, such as 0, that nearly every row has; it is taken as unknown
+
+    @classmethod
+    def learn(cls, values: pl.Series, rate: float) -> Self:
+        x = amount(values.drop_nulls())
+        idle = float(np.median(x))
+        rest = x[x != idle]
+        # Too many to be faults and too few for a normal, these are judged among themselves.
+        if rate / 2 < len(rest) / len(x) < COMMON and (len(rest) >= 10 or np.isin(x, (0, 1)).all()):
+            return replace(cls._of(values.name, rest), idle=idle)
+        return cls._of(values.name, x)
+
+    @classmethod
+    def _of(cls, name: str, x: Array) -> Self:
+        low, median, high = np.quantile(x, [0.1, 0.5, 0.9], method="nearest").tolist()
+        below, above, gaps = median - low, high - median, x[x != median] - median
+        if not below or not above:  # mostly one value, such as 0, so go by the others
+            usual = float(np.median(gaps)) if len(gaps) >= 20 else 0.0
+            bent = cls(name, median, 1 / usual if usual else 0.0)
+        elif abs(np.log(above / below)) > np.log(LOPSIDED) + 2 / np.sqrt(len(x)):
+            # This bend puts the two deciles equally far from the median.
+            knee = min(below, above) / max(below, above) / 4
+            bent = cls(name, median, 1 / below - 1 / above, knee)
+        else:
+            return cls(name, median)
+        # Deciles are lopsided in a column with two humps or few values too, which has no long tail.
+        x = x.clip(*np.quantile(x, [0.002, 0.998], method="nearest"))
+        helps = np.ptp(x) and _kurtosis(bent.encode(x)) < 0.8 * _kurtosis(x)
+        return bent if helps else cls(name, median)
+
+    def encode(self, x: Array) -> Array:
+        z = np.where(x == self.idle, np.nan, x - self.median)
+        if not self.bend:
+            return z
+        u = 1 + self.bend * z
+        return (np.log(np.maximum(u, self.knee)) + np.minimum(u / self.knee - 1, 0)) / self.bend
+
+    def decode(self, y: float) -> float:
+        if not self.bend:
+            return self.median + y
+        past = min(self.bend * y - np.log(self.knee), 700)
+        u = self.knee * (np.exp(past) if past > 0 else 1 + past)
+        return float(self.median + (u - 1) / self.bend)
+
+
+@dataclass(frozen=True)
+class Normaliser:
+    measures: tuple[Measure, ...]
+    categories: tuple[Category, ...]  # their common labels, the commonest first
+
+    @classmethod
+    def learn(cls, sample: pl.DataFrame, profiles: tuple[Profile, ...], rate: float) -> Self:
+        measures, categories = [], []
+        for profile in profiles:
+            values, counts = sample[profile.name], profile.levels
+            fewest = max(COMMON * profile.rows, FEWEST_COMMON)
+            common = sorted((c for c in counts if counts[c] >= fewest), key=lambda c: -counts[c])
+            if len(common) > 1:
+                categories.append(Category(profile.name, "", tuple(common)))
+            elif not counts and values.count():
+                measures.append(Measure.learn(values, rate))
+        return cls(tuple(measures), tuple(categories))
+
+    @property
+    def columns(self) -> list[str]:
+        """The table's column behind each of the matrix's."""
+        labelled = (category.column for category in self.categories for _ in category.levels[1:])
+        return [*(measure.column for measure in self.measures), *labelled]
+
+    def encode(self, frame: pl.DataFrame) -> Array:
+        """With NaN for what is unknown: a blank, or a label too rare to have a column."""
+        columns = [measure.encode(amount(frame[measure.column])) for measure in self.measures]
+        for category in self.categories:
+            codes = category.codes(frame)
+            columns += [
+                np.where(codes < 0, np.nan, codes == j) for j in range(1, len(category.levels))
+            ]
+        return np.array(columns or [np.zeros(frame.height)]).T
+
+
+def _kurtosis(x: Array) -> float:
+    return float(np.mean(((x - x.mean()) / x.std()) ** 4))
+
+
+def rarity(profile: Profile, values: pl.Series) -> Array:
+    """For each value, the share of the training rows whose label is at least as rare. A new label
+    is as likely as all those seen once (Good, 1953). A blank is no evidence."""
+    counts = np.sort([n for label, n in profile.levels.items() if label is not None] or [1])
+    index, labels = numbered(values)
+    own = [max(profile.levels.get(label, 0), 1) for label in labels[:-1]]
+    as_rare = np.append(0, counts.cumsum())[np.searchsorted(counts, own, "right")]
+    return np.append(np.maximum(as_rare, 1) / counts.sum(), 1)[index]

@@ -1,0 +1,130 @@
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+from thalweg import load
+
+
+def numbers(X):
+    return pl.DataFrame(X, [f"x{j}" for j in range(X.shape[1])], orient="row").fill_nan(None)
+
+
+def correlated(rng, n):
+    return 10 * rng.normal(size=(n, 1)) + rng.normal(size=(n, 3))
+
+
+def with_a_far_minority(rng, n):
+    trade = rng.random(n) < 0.08
+    return pl.DataFrame({"kind": np.where(trade, "trade", "shop"), "x": rng.normal(30 * trade)})
+
+
+CLEAN = {
+    "normal": lambda rng, n: numbers(correlated(rng, n)),
+    "skewed": lambda rng, n: numbers(rng.lognormal(0, 1.5, (n, 4))),
+    "zeros": lambda rng, n: numbers(
+        rng.lognormal(size=(n, 2)) * (rng.random((n, 2)) < [0.3, 0.02])
+    ),
+    "blanks": lambda rng, n: numbers(
+        np.where(rng.random((n, 3)) < 0.1, np.nan, correlated(rng, n))
+    ),
+    "labels": lambda rng, n: pl.DataFrame(
+        {
+            "town": [f"T{v}" for v in rng.zipf(1.8, n).clip(1, 60)],
+            "plan": rng.choice(list("abc"), n, p=[0.7, 0.29, 0.01]),
+            "flag": 1 * (rng.random(n) < 0.01),
+        }
+    ),
+    "minority": with_a_far_minority,
+}
+
+
+@pytest.mark.parametrize("kind", CLEAN)
+def test_flags_under_one_percent_of_clean_rows_and_still_sees_a_fault(thalweg, kind):
+    rng = np.random.default_rng(0)
+    table = CLEAN[kind](rng, 7000).with_columns(z=rng.normal(size=7000))
+    table[:2000].write_csv("t.csv")
+    assert thalweg("anomalies", "t.csv", "--no-report", "--json").json["flagged"] < 20
+    model = load("t-anomalies.thalweg")
+    assert model.predict(table[2000:])["anomaly"].mean() < 0.01
+    faulty = model.predict(table[2000:2200].with_columns(z=9.0))
+    assert faulty["anomaly"].all()
+    assert faulty["odd_columns"].str.contains("z").all()
+
+
+def test_the_rate_of_false_alarms_can_be_set(thalweg):
+    numbers(correlated(np.random.default_rng(0), 4000)).write_csv("t.csv")
+    result = thalweg("anomalies", "t.csv", "--false-alarms", "5%", "--no-report", "--json").json
+    assert result["flagged"] == pytest.approx(200, rel=0.2)
+
+
+def test_names_each_fault_by_its_row_in_the_file_and_its_column(thalweg):
+    rng = np.random.default_rng(0)
+    X, colours = correlated(rng, 1500), rng.choice(["red", "green"], 1500).tolist()
+    X[10, 0], X[700], colours[1200] = 1e6, (-8, 8, -8), "gren"
+    lines = numbers(X).with_columns(colour=pl.Series(colours)).write_csv().splitlines()
+    Path("t.csv").write_text("\n".join([*lines[:500], "", *lines[500:]]))
+
+    ranking = thalweg("anomalies", "t.csv", "--top", 20, "--json").json["ranking"]
+    assert [(r["row"], r["columns"][0]) for r in ranking[:2]] == [(12, "x0"), (703, "x1")]
+    assert "x1 is 8 (expected -" in ranking[1]["reason"]
+    typo = next(r for r in ranking if r["row"] == 1203)
+    assert typo["anomaly"]
+    assert typo["reason"] == "colour is gren (in only 1 row)"
+
+    alone = thalweg("anomalies", "t.csv", "--covariance", "independent", "--json").json
+    assert alone["ranking"][0]["row"] == 12
+    assert 703 not in [r["row"] for r in alone["ranking"]]
+
+
+def test_a_blank_is_not_odd(thalweg):
+    numbers(correlated(np.random.default_rng(0), 500)).write_csv("t.csv")
+    thalweg("anomalies", "t.csv", "--no-report")
+    [row] = thalweg("predict", "t-anomalies.thalweg", "x0=15", "x1=", "x2=15", "--json").json
+    assert not row["anomaly"]
+
+
+@pytest.mark.parametrize("marks", [(0, 1), (1, -1), ("no", "yes"), ("ok", "fraud")])
+@pytest.mark.parametrize("apart", [True, False])
+def test_labelled_rows_set_the_threshold_of_best_f1(thalweg, marks, apart):
+    rng = np.random.default_rng(0)
+    odd = rng.random(300) < 0.2
+    table = numbers(rng.normal(size=(300, 2)) + 2.5 * odd[:, None])
+    table.with_columns(bad=np.array(marks)[1 * odd]).write_csv("v.csv")
+    numbers(rng.normal(size=(300, 2))).write_csv("t.csv")
+    data = ["t.csv", "--validate", "v.csv"] if apart else ["v.csv"]
+    result = thalweg("anomalies", *data, "--label", "bad", "--no-report", "--json").json
+
+    rows = load(result["file"]).predict(table)
+    caught = odd[np.argsort(-rows["score"].to_numpy())].cumsum()
+    best = np.max(2 * caught / (np.arange(1, 301) + odd.sum()))
+    flagged = rows["anomaly"].to_numpy()
+    assert 2 * np.sum(flagged & odd) / (flagged.sum() + odd.sum()) == pytest.approx(best)
+    assert result["validation"]["f1"] == pytest.approx(best)
+    assert best > 0.8
+
+
+def test_dates_are_left_out_unless_kept(thalweg):
+    days = np.datetime64("2024-01-01") + np.arange(50)
+    pl.DataFrame({"day": days, "x": np.sin(np.arange(50))}).write_csv("t.csv")
+    for keep, odd in [((), False), (("--keep", "day"), True)]:
+        thalweg("anomalies", "t.csv", "--no-report", *keep)
+        [row] = thalweg("predict", "t-anomalies.thalweg", "day=2025-06-01", "x=0", "--json").json
+        assert row["anomaly"] == odd
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--label", "species"], "must have two values"),
+        (["--validate", "penguins"], "Give --label"),
+        (["--label", "sex", "--false-alarms", "1%"], "Give one of them"),
+        (["--false-alarms", "5"], "--false-alarms"),
+        (["--covariance", "diagonal"], "independent"),
+    ],
+)
+def test_mistakes_are_named(thalweg, arguments, cause):
+    outcome = thalweg("anomalies", "penguins", *arguments)
+    assert outcome.status == 2
+    assert cause in outcome.err
