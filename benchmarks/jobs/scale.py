@@ -2,6 +2,7 @@
 
 import atexit
 import json
+import logging
 import pickle
 import subprocess
 import sys
@@ -76,7 +77,7 @@ def two_workers():
     client = Client(
         n_workers=2,
         threads_per_worker=1,
-        silence_logs="error",
+        silence_logs=logging.ERROR,
         host="127.0.0.1",
         dashboard_address="127.0.0.1:0",
         scheduler_kwargs={"dashboard": False},
@@ -91,7 +92,7 @@ def traffic(fit):
 
     from thalweg.rows.cluster import ClusterRows
 
-    trips, compute = [], ClusterRows._compute
+    trips, compute = [], ClusterRows._fetch
 
     def counted(rows, tasks):
         start, results = time.perf_counter(), compute(rows, tasks)
@@ -101,11 +102,11 @@ def traffic(fit):
     def loopback():
         return next(v.bytes_sent for k, v in psutil.net_io_counters(True).items() if k[:2] == "lo")
 
-    ClusterRows._compute, before = counted, loopback()
+    ClusterRows._fetch, before = counted, loopback()
     try:
         fit()
     finally:
-        ClusterRows._compute = compute
+        ClusterRows._fetch = compute
     print(f"{len(trips)} trips, {loopback() - before:,} bytes on the loopback interface in all")
     for size, seconds in trips:
         print(f"  {size:>12,} bytes of results in {seconds:.3f} s")

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 import pytest
 from distributed import Client, LocalCluster
 
+from thalweg.tables.workers import clients
+
 LOOPBACK = "127.0.0.1"
 
 
@@ -24,9 +26,12 @@ def running_cluster(workers):
             for name in workers
         }
         try:
-            client.wait_for_workers(len(workers), timeout=120)
+            if workers:
+                client.wait_for_workers(len(workers), timeout=120)
             yield client, processes
         finally:
+            while clients:
+                clients.popitem()[1].close()
             for process in processes.values():
                 process.kill()
                 process.wait()

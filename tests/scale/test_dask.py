@@ -1,5 +1,6 @@
 import os
 import signal
+import socket
 
 import dask
 import dask.array as da
@@ -9,8 +10,10 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from polars.testing import assert_frame_equal
 
 import thalweg
+from tests.scale.conftest import LOOPBACK, running_cluster
 from thalweg.cli import run
 from thalweg.models.inputs import as_rows
 from thalweg.rows.cluster import ClusterRows
@@ -64,6 +67,32 @@ def test_predict_reads_nothing_and_keeps_the_model_that_it_was_given():
     assert_allclose(lazy.compute(), expected)
 
 
+@pytest.mark.parametrize(
+    "model",
+    [
+        thalweg.KNeighborsClassifier(),
+        thalweg.SVC(),
+        thalweg.MLPClassifier((4,), learning_rate="cosine", max_iter=2),
+        thalweg.GaussianAnomalyDetector(),
+        thalweg.SGDRegressor(),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_a_model_fitted_in_memory_predicts_lazily_too(model):
+    X, y = classes(300)
+    lazy = model.fit(X, y).predict(dd.from_array(X, chunksize=100))
+    assert lazy.numblocks == (3,)
+    assert_allclose(lazy.compute(), model.predict(X))
+
+
+def test_stochastic_descent_is_not_misled_by_sorted_partitions(client):
+    X = np.sort(classes()[0][:, :1], axis=0)
+    y = X[:, 0] + abs(X[:, 0])  # each partition has a slope of its own
+    model = thalweg.SGDRegressor(max_iter=8, tol=None, random_state=0)
+    model.fit(da.from_array(X, 1_000), y)
+    assert_allclose(model.coef_, thalweg.LinearRegression().fit(X, y).coef_, atol=0.05)
+
+
 def test_workers_read_each_partition_once(client, tmp_path):
     X, y = classes()
 
@@ -99,7 +128,9 @@ def test_k_means_keeps_its_labels_on_the_workers_and_can_be_saved(client, tmp_pa
 def test_a_network_learns_from_partitions_of_one_class_each(client):
     X, y = classes()
     order = np.argsort(y)
-    network = thalweg.MLPClassifier((16,), max_iter=4, learning_rate_init=0.01, random_state=0)
+    network = thalweg.MLPClassifier(
+        (16,), max_iter=4, learning_rate="cosine", learning_rate_init=0.02, random_state=0
+    )
     network.fit(da.from_array(X[order], 1_000), y[order])
     assert network.score(X, y) > thalweg.LogisticRegression().fit(X, y).score(X, y) - 0.02
 
@@ -154,6 +185,27 @@ def test_workers_read_the_file_themselves_and_notice_another(client, tmp_path):
     path.unlink()
     with pytest.raises(thalweg.InputError, match="A worker cannot read"):
         list(gone.pieces.spread(len))
+
+
+def test_a_cluster_with_no_workers_or_no_scheduler_is_a_clear_error(monkeypatch):
+    monkeypatch.setattr("thalweg.tables.workers.PATIENCE", 0.3)
+    with running_cluster([]) as (idle, _):
+        address = idle.scheduler.address
+        with pytest.raises(thalweg.InputError, match="has no workers"):
+            thalweg.train("houses", scheduler=address)
+    with socket.socket() as ours:  # a port that is taken, and where nobody listens
+        ours.bind((LOOPBACK, 0))
+        with pytest.raises(thalweg.InputError, match="No Dask scheduler answers"):
+            thalweg.train("houses", scheduler=f"tcp://{LOOPBACK}:{ours.getsockname()[1]}")
+
+
+@pytest.mark.parametrize("command", [["cluster", "--groups", "3"], ["reduce"], ["anomalies"]])
+def test_commands_without_a_target_take_a_scheduler(command, client, tmp_path):
+    here, there = tmp_path / "here.csv", tmp_path / "there.csv"
+    command = [*command, "penguins", "--no-report", "-o", str(tmp_path / "model.thalweg"), "-o"]
+    assert run([*command, str(here)]) == 0
+    assert run([*command, str(there), "--scheduler", client.scheduler.address]) == 0
+    assert_frame_equal(pl.read_csv(there), pl.read_csv(here))
 
 
 def test_a_worker_killed_in_mid_fit_changes_nothing(cluster, client, monkeypatch):

@@ -98,7 +98,7 @@ class Rows(ABC):
 
     def retarget(self, function: Callable[[Array, Array], tuple[Array, Array]]) -> "Rows":
         """The same features, with `y, weight = function(y, weight)` row by row."""
-        return self.through(lambda block: block.retarget(function))
+        return Retargeted(self, lambda block: block.retarget(function), self.width)
 
     def labels(self) -> Array:
         """The distinct targets, sorted."""
@@ -176,6 +176,18 @@ class Rewritten(Rows):
 
     def gather(self) -> Block:
         return self.function(self.source.gather())
+
+
+class Retargeted(Rewritten):
+    """The same features, with weights for all the rows or for none. That spares two passes."""
+
+    @cached_property
+    def glimpse(self) -> Block:
+        return self.function(self.source.glimpse)
+
+    @cached_property
+    def total_weight(self) -> float:
+        return float(self.count) if self.glimpse.weight is None else super().total_weight
 
 
 def tile_rows(block: Block) -> int:

@@ -10,24 +10,31 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property, partial, reduce
-from operator import getitem
+from operator import call, getitem
 from typing import Any
 
 import cloudpickle
 import dask
 import numpy as np
 from dask.highlevelgraph import HighLevelGraph
+from dask.sizeof import sizeof
 
 from thalweg.errors import InputError
 from thalweg.rows.arrays import Array
 from thalweg.rows.block import Block
 from thalweg.rows.dense import LARGE, Dense
 from thalweg.rows.parts import Form, Part, PartedRows, hand
-from thalweg.rows.threads import limit_threads
+from thalweg.rows.threads import limit_threads, side_by_side
 
 MERGED_AT_ONCE = 16  # results
-FETCHED_AT_ONCE = 64  # results that are not merged
-MOST_SAMPLED = 2**24  # entries
+FETCHED_AT_ONCE = 256  # results that are not merged
+MOST_SAMPLED = 2**23  # entries
+
+
+@sizeof.register(Block)  # type: ignore[untyped-decorator]
+def _size(block: Block) -> int:
+    """Dask would take a block for a trifle, which it may move at will and need never spill."""
+    return 8 * (block.X.entries + len(block))
 
 
 def task(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -48,9 +55,13 @@ def _apply(pickled: bytes, part: Part) -> Any:
         return pickle.loads(pickled)(part)
 
 
-def _merge(pickled: bytes, first: Any, *rest: Any) -> Any:
-    # A merge may work in place, and Dask may want `first` again.
-    return reduce(pickle.loads(pickled), rest, deepcopy(first))
+def _runs(items: Sequence[Any], length: int) -> list[Sequence[Any]]:
+    return [items[first : first + length] for first in range(0, len(items), length)]
+
+
+def _merge(pickled: bytes, results: Sequence[Any]) -> Any:
+    # A merge may work in place, and Dask may want the first result again.
+    return reduce(pickle.loads(pickled), results[1:], deepcopy(results[0]))
 
 
 def _join(pickled: bytes, *hands: Part) -> Part:
@@ -72,16 +83,22 @@ class ClusterRows(PartedRows):
 
     @cached_property
     def _kept(self) -> Sequence[Any]:
-        return self.client.persist(list(self.parts)) if self.client else self.parts
+        return self.client.compute(list(self.parts)) if self.client else self.parts
 
-    def _compute(self, tasks: Sequence[Any]) -> Sequence[Any]:
-        return dask.compute(*tasks, scheduler=self.client, optimize_graph=not self.client)
+    def _start(self, function: Callable[..., Any], *columns: Sequence[Any]) -> Sequence[Any]:
+        """A call for each row of arguments. Futures take half the time of a graph to go round."""
+        if self.client:
+            return self.client.map(function, *columns, pure=False)
+        return [task(function, *arguments) for arguments in zip(*columns, strict=True)]
+
+    def _fetch(self, calls: Sequence[Any]) -> Sequence[Any]:
+        return self.client.gather(calls) if self.client else dask.compute(*calls)
 
     @cached_property
     def sizes(self) -> Sequence[int]:  # type: ignore[override]
         if self.known_sizes is not None:
             return self.known_sizes
-        return self._compute([task(len, part) for part in self._kept])
+        return self._fetch(self._start(len, self._kept))
 
     @cached_property
     def count(self) -> int:  # type: ignore[override]
@@ -90,22 +107,28 @@ class ClusterRows(PartedRows):
         self.form = replace(self.form, large=count * self.width >= LARGE)
         return count
 
-    def _calls(self, jobs: Mapping[int, Callable[[Part], Any]]) -> list[Any]:
-        pickled = {function: cloudpickle.dumps(function) for function in set(jobs.values())}
-        return [task(_apply, pickled[function], self._kept[i]) for i, function in jobs.items()]
+    def _calls(self, jobs: Sequence[tuple[int, Callable[[Part], Any]]]) -> Sequence[Any]:
+        indices, functions = zip(*jobs, strict=True)
+        pickled = {function: cloudpickle.dumps(function) for function in set(functions)}
+        return self._start(
+            _apply, [pickled[f] for f in functions], [self._kept[i] for i in indices]
+        )
 
     def _each(self, jobs: Mapping[int, Callable[[Part], Any]]) -> Iterator[Any]:
-        calls = self._calls(jobs)
-        for first in range(0, len(calls), FETCHED_AT_ONCE):
-            yield from self._compute(calls[first : first + FETCHED_AT_ONCE])
+        for some in _runs(list(jobs.items()), FETCHED_AT_ONCE):
+            yield from self._fetch(self._calls(some))
 
     def _merged(self, function: Callable[[Part], Any], merge: Callable[[Any, Any], Any]) -> Any:
-        results, pickled = self._calls(dict.fromkeys(self._filled, function)), None
+        results = self._calls([(i, function) for i in self._filled])
         while len(results) > MERGED_AT_ONCE:
-            pickled = pickled or cloudpickle.dumps(merge)
-            firsts = range(0, len(results), MERGED_AT_ONCE)
-            results = [task(_merge, pickled, *results[i : i + MERGED_AT_ONCE]) for i in firsts]
-        return reduce(merge, self._compute(results))
+            runs = _runs(results, MERGED_AT_ONCE)
+            results = self._start(_merge, [cloudpickle.dumps(merge)] * len(runs), runs)
+        return reduce(merge, self._fetch(results))
+
+    def labels(self) -> Array:
+        """Every classifier wants a glimpse next, so the two trips are made together."""
+        self._kept, self.count  # noqa: B018  settled before there are two threads to ask
+        return side_by_side(call, [super().labels, lambda: self.glimpse])[0]
 
     def _dealt(self, groups: list[range], turn: int) -> "ClusterRows":
         join = cloudpickle.dumps(self.form.join)

@@ -39,12 +39,8 @@ def concatenated(blocks: Iterable[Block], count: int | None = None) -> Block:
     sparse, start = [], 0
     for block in blocks:
         X = block.X
-        numbers, codes, words = (
-            (X.numbers, X.codes, X.words) if isinstance(X, Coded) else (X, None, None)
-        )
-        if isinstance(numbers, Sparse):
-            numbers, words = None, numbers
-        arrays = [numbers and numbers.to_dense(), codes, block.y, block.weight]
+        values, codes, words = _storage(X)
+        arrays = [values, codes, block.y, block.weight]
         wholes = wholes or [
             None if a is None else np.empty((count, *a.shape[1:]), a.dtype) for a in arrays
         ]
@@ -62,6 +58,13 @@ def concatenated(blocks: Iterable[Block], count: int | None = None) -> Block:
     if isinstance(X, Coded):
         return Block(Coded(Dense(values), codes, X.levels, words), y, weight)
     return Block(words or Dense(values), y, weight)
+
+
+def _storage(X: Matrix) -> tuple[Array, Array, Sparse | None]:
+    """Its dense numbers, its codes and its sparse columns, each of which it may lack."""
+    if isinstance(X, Coded):
+        return X.numbers.values, X.codes, X.words
+    return (None, None, X) if isinstance(X, Sparse) else (X.to_dense(), None, None)
 
 
 def as_large(block: Block) -> Block:

@@ -59,7 +59,8 @@ def delimited_grid(text: Text, first: bytes, options: ReadOptions, expected: Seq
         start = len(codecs.BOM_UTF8) * text.has_bom + skipped
         for block in filter(None, chain([next(blocks)[skipped:]], blocks)):
             stretch = Stretch.holding(block, text.name, start) if options.scheduler else None
-            again = stretch and partial(_parse_anew, replace(parser), escapes, stretch, row)
+            anew = partial(_parse_anew, replace(parser), escapes, row)
+            again = partial(anew, stretch) if stretch else None
             frame = _parse(parser, escapes, block, row)
             yield Piece.starting_at(row, frame, again)
             row, start = row + frame.height, start + len(block)
@@ -92,7 +93,7 @@ def _parse(parser: Parser, escapes: bool, block: bytes, row: int) -> pl.DataFram
     return parser.parse(block.replace(b'\\"', b'""') if escapes else block, row)
 
 
-def _parse_anew(parser: Parser, escapes: bool, stretch: Stretch, row: int) -> pl.DataFrame:
+def _parse_anew(parser: Parser, escapes: bool, row: int, stretch: Stretch) -> pl.DataFrame:
     return _parse(replace(parser, short=Findings()), escapes, stretch.read(), row)
 
 

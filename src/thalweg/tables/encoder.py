@@ -103,9 +103,9 @@ class Encoder:
         if self.stretch is None:
             return X
         if not isinstance(X, Coded) or (not self.texts and sum(X.levels) <= MOST_DENSE_LEVELS):
-            parts = [X.numbers, X.hot] if isinstance(X, Coded) else [X]
+            parts = [X.numbers.values, X.hot.to_dense()] if isinstance(X, Coded) else [X.to_dense()]
             values = np.empty(X.shape, np.float32)
-            np.concatenate([part.to_dense() for part in parts], axis=1, out=values)
+            np.concatenate(parts, axis=1, out=values)
             values *= self.stretch
             return Dense(values)
         numbers, rest = np.split(self.stretch, [X.numbers.shape[1]])

@@ -57,7 +57,7 @@ def parquet_grid(name: str, opener: Opener, options: ReadOptions) -> Grid:
     def pieces(verbatim: Collection[int]) -> Iterator[Piece]:
         shared = Stretch.end_of(name) if options.scheduler else None
         for start in range(0, height, step):
-            again = shared and partial(rows_from, start, shared.open)
+            again = partial(rows_from, start, shared.open) if shared else None
             yield Piece.starting_at(start + 1, rows_from(start, opener), again)
 
     return Grid(name, lambda: "Parquet", [n.strip() for n in header], pieces, stores_numbers=True)

@@ -53,7 +53,8 @@ class Overview:
             some = part if rows <= most else part[drawn[index]]
             return some, tuple(Profile.of(column, part[column.name]) for column in table.columns)
 
-        frames, total = [], ()
+        frames: list[pl.DataFrame] = []
+        total: tuple[Profile, ...] = ()
         for some, found in in_order(summed_up, np.flatnonzero(pieces.sizes).tolist()):
             frames.append(some)
             total = add(total, found) if total else found

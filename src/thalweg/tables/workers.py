@@ -5,8 +5,8 @@ its own pieces from the file and converts them alike. Only an input that cannot 
 middle (a workbook, a pipe, an archive, a data frame) is sent from here.
 """
 
+import atexit
 import pickle
-import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -23,6 +23,7 @@ from thalweg.tables.pieces import Pieces, rows_with
 
 try:
     import cloudpickle
+    from dask.sizeof import sizeof
     from distributed import Client
 
     from thalweg.rows.cluster import ClusterRows, task
@@ -30,12 +31,20 @@ except ImportError:
     raise InputError("--scheduler needs Dask. Run: pip install 'thalweg[dask]'") from None
 
 PATIENCE = 10  # seconds
+SPREAD_AT_ONCE = 32  # pieces, whose results may have a row for each of theirs
 
 # How to read a piece again, if that can be done, and whether its cells come from text.
 Recipe = tuple[Callable[[], Piece] | None, bool]
 
 
+sizeof.register(pl.DataFrame, pl.DataFrame.estimated_size)  # so that Dask leaves pieces in place
+
+clients: dict[str, Any] = {}  # by address; each stays connected until the process ends
+
+
 def connect(address: str) -> Any:
+    if address in clients and clients[address].status == "running":
+        return clients[address]
     try:
         client = Client(address, timeout=PATIENCE, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -45,6 +54,8 @@ def connect(address: str) -> Any:
     except TimeoutError:
         client.close()
         raise InputError(f"{address} has no workers. Start one: dask worker {address}") from None
+    atexit.register(client.close)
+    clients[address] = client
     return client
 
 
@@ -59,7 +70,6 @@ class WorkerPieces(Pieces):
         super().__init__(here.load, here.count, here.budget)
         self.conversion, self.recipes = (converters, options.missing), recipes
         self.client = connect(str(options.scheduler))
-        weakref.finalize(self, self.client.close)
 
     @cached_property
     def kept(self) -> Sequence[Any]:
@@ -68,18 +78,25 @@ class WorkerPieces(Pieces):
         pieces = [
             task(_read, conversion, cloudpickle.dumps(again), written)
             if again
-            else task(pickle.loads, pickle.dumps(self.load(index)))
+            else task(_received, pickle.dumps(self.load(index)))
             for index, (again, written) in enumerate(self.recipes)
         ]
         return self.client.persist(pieces)
 
     def spread(self, function: Callable[[pl.DataFrame], Any]) -> Iterator[Any]:
         rows = ClusterRows(self.kept, None, 0, Form(), self.client)
-        return rows._each(dict.fromkeys(range(self.count), function))
+        for first in range(0, self.count, SPREAD_AT_ONCE):
+            yield from rows._each(
+                dict.fromkeys(range(self.count)[first:][:SPREAD_AT_ONCE], function)
+            )
 
     def on_cluster(self, needed: Sequence[str], width: int, form: Form) -> PartedRows:
         parts = [task(rows_with, tuple(needed), piece) for piece in self.kept]
         return ClusterRows(parts, self.having(needed).sizes, width, form, self.client)
+
+
+def _received(piece: bytes) -> pl.DataFrame:
+    return pickle.loads(piece)
 
 
 def _read(conversion: bytes, again: bytes, written: bool) -> pl.DataFrame:
