@@ -128,3 +128,12 @@ def test_mistakes_are_named(thalweg, arguments, cause):
     outcome = thalweg("anomalies", "penguins", *arguments)
     assert outcome.status == 2
     assert cause in outcome.err
+
+
+def test_labelled_rows_need_no_header(thalweg):
+    X = np.random.default_rng(0).normal(size=(100, 2))
+    odd = np.arange(100) < 5
+    np.savetxt("t.txt", X, delimiter=",")
+    np.savetxt("v.txt", np.column_stack([X + 9 * odd[:, None], odd]), "%g", ",")
+    result = thalweg("anomalies", "t.txt", "--validate", "v.txt", "--label", "column_3", "--json")
+    assert result.json["validation"]["f1"] == 1

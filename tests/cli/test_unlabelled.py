@@ -8,6 +8,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from thalweg import load
+from thalweg.tables.options import ReadOptions
+from thalweg.tables.read import read_table
 
 pytestmark = pytest.mark.parametrize("command", ["cluster", "reduce", "anomalies"])
 
@@ -84,3 +86,15 @@ def test_refuses_a_table_with_nothing_to_find(thalweg, command, text, cause):
     outcome = thalweg(command, "t.csv")
     assert (outcome.status, names()) == (2, ["t.csv"])
     assert cause in outcome.err
+
+
+def test_a_table_beyond_memory_gives_the_same_rows(thalweg, command):
+    table = two_groups(30_000).with_columns(c=np.random.default_rng(0).choice(["x", "y"], 30_000))
+    table.write_csv("t.csv")
+    results = []
+    for name, memory in ("held.parquet", "4GB"), ("streamed.parquet", "1MB"):
+        results.append(thalweg(command, "t.csv", "-o", name, "--memory", memory, "--json").json)
+    assert not read_table("t.csv", ReadOptions(memory=10**6)).in_memory
+    assert_frame_equal(pl.read_parquet("held.parquet"), pl.read_parquet("streamed.parquet"))
+    held, streamed = ([row["row"] for row in each.get("ranking", ())] for each in results)
+    assert held == streamed

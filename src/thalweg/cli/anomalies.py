@@ -15,7 +15,7 @@ from thalweg.tables.options import ReadOptions
 from thalweg.tables.read import read_table
 from thalweg.tables.table import Table
 from thalweg.workflow.anomalies import COVARIANCES, Anomalies
-from thalweg.workflow.known_anomalies import Known
+from thalweg.workflow.known_anomalies import Known, with_label
 from thalweg.workflow.ranking import Ranking
 from thalweg.workflow.unlabelled import Material
 
@@ -67,7 +67,9 @@ def anomalies(
     material = Material.of(
         table, reading, keep or (), drop or (), seed, roles, words=False, device=device
     )
-    labelled = material.schema.read(validate, reading) if validate else table
+    labelled = (
+        with_label(material.schema, label).read(validate, reading) if validate and label else table
+    )
     files.spare(labelled.paths)
     known = Known.of(labelled, label) if label else None
 

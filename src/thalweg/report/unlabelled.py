@@ -130,12 +130,12 @@ def _scree(model: Components) -> Panel:
     return figure, "Explained variance", "--components takes a count, or a share such as 0.9."
 
 
-def _flagged_among(x: Array, y: Array, backdrop: tuple[Any, Any], ranking: Ranking) -> list[Any]:
+def _flagged_among(x: Array, y: Array, backdrop: Any, ranking: Ranking) -> list[Any]:
     """Dots for ordinary rows, and over them a cross for each of the oddest that is flagged."""
     odd = np.flatnonzero(ranking.scores > 1)
     places = map(ranking.table.place, ranking.index[odd].tolist())
     crosses = _dots(x[odd], y[odd], "flagged", places, color=theme.RED, symbol="x", size=8)
-    return [_dots(*backdrop, "rows", color=theme.SKY), crosses]
+    return [_dots(backdrop[0], backdrop[1], "rows", color=theme.SKY), crosses]
 
 
 def _scores(ranking: Ranking) -> Panel:

@@ -79,6 +79,13 @@ class Anomalies(Unlabelled):
         gaussian = self.detector.gaussian_
         return completed(self.normaliser.encode(values), gaussian.mean, gaussian.whitening)
 
+    def expected(self, x: Array, name: str) -> float:
+        """What the rest of an encoded row foretells for a column of numbers, in its own units."""
+        j, gaussian = self.normaliser.columns.index(name), self.detector.gaussian_
+        without = np.where(np.arange(len(x)) == j, np.nan, x)[None]
+        y = completed(without, gaussian.mean, gaussian.whitening)[0, j]
+        return self.normaliser.measures[j].decode(y)
+
     def _surprises(self, values: pl.DataFrame) -> dict[str, Array]:
         """For each category, on the scale of the squared score."""
         return {

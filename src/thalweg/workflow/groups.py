@@ -23,7 +23,7 @@ from thalweg.workflow.valleys import has_humps
 
 MOST_GROUPS, FEW_ROWS = 1_000, 30
 FARTHEST = 6  # standard deviations; one wild value should not get a group to itself
-STRETCH = 3
+STRETCH, MOST_STRETCHED = 3, 100  # a factor; and columns, among more of which it would not tell
 
 
 @dataclass(eq=False, repr=False)
@@ -165,13 +165,14 @@ def _encoders(material: Material) -> Iterator[Encoder]:
     """Standardised. Then, if some columns have humps, with those stretched: their gaps may be too
     narrow to tell beside the spread of the other columns."""
     encoder, numbers, stretched = material.encoder(limit=FARTHEST), [], []
+    few = len(encoder.numbers) <= MOST_STRETCHED
     for number in encoder.numbers:
         values = np.unique(quantity(material.overview.sample[number.column].drop_nulls()))
         if len(values) == 2:  # √2 apart, as two labels are; standardised, a rare one lies far off
             number = replace(number, scale=float(np.ptp(values)) / 2**0.5)
         wider = replace(number, scale=number.scale / STRETCH, limit=FARTHEST * STRETCH)
         numbers.append(number)
-        stretched.append(wider if not number.flags_blanks and has_humps(values) else number)
+        stretched.append(wider if few and not number.flags_blanks and has_humps(values) else number)
     yield replace(encoder, numbers=tuple(numbers))
     if any(map(is_not, numbers, stretched)):
         yield replace(encoder, numbers=tuple(stretched))

@@ -1,6 +1,6 @@
 """Rows that somebody has marked as anomalies or as ordinary, and how a threshold does on them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -10,6 +10,7 @@ from polars.selectors import by_name
 from thalweg.errors import InputError
 from thalweg.phrases import count, listing
 from thalweg.rows import Array
+from thalweg.tables.column import Column, match_names
 from thalweg.tables.labels import TRUTH
 from thalweg.tables.overview import parts_with
 from thalweg.tables.table import Table
@@ -69,6 +70,13 @@ class Known:
         raised, anomalies, caught = (int(np.sum(x)) for x in (flagged, odd, flagged & odd))
         meaning, f1 = f"{self.label} is {self.mark}", 2 * caught / (raised + anomalies)
         return Validation(meaning, len(odd), anomalies, caught, raised - caught, f1)
+
+
+def with_label(schema: Schema, label: str) -> Schema:
+    """For reading labelled rows. In a file with no header, a label that is new comes last."""
+    known = match_names([label], [column.name for column in schema.columns])
+    columns = schema.columns if known else (*schema.columns, Column(label, "text"))
+    return replace(schema, columns=columns, target=known.get(label, label))
 
 
 def _spelt(label: str) -> pl.Expr:

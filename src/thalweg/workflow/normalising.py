@@ -119,9 +119,10 @@ def _kurtosis(x: Array) -> float:
 
 def rarity(profile: Profile, values: pl.Series) -> Array:
     """For each value, the share of the training rows whose label is at least as rare. A new label
-    is as likely as all those seen once (Good, 1953). A blank is no evidence."""
+    is as likely as all those seen once (Good, 1953). A blank or a common label gets 1."""
     counts = np.sort([n for label, n in profile.levels.items() if label is not None] or [1])
     index, labels = numbered(values)
     own = [max(profile.levels.get(label, 0), 1) for label in labels[:-1]]
     as_rare = np.append(0, counts.cumsum())[np.searchsorted(counts, own, "right")]
-    return np.append(np.maximum(as_rare, 1) / counts.sum(), 1)[index]
+    shares = np.maximum(as_rare, 1) / counts.sum()
+    return np.append(np.where(shares < COMMON, shares, 1), 1)[index]

@@ -46,7 +46,7 @@ def portraits(
 ) -> list[Portrait]:
     """Of each group, and lastly of the whole table. `nearest` gives rows' groups, from 0."""
     k, profiles = len(centres), material.overview.profiles
-    features = (*encoder.numbers, *encoder.categories)
+    features: tuple[Number | Category, ...] = (*encoder.numbers, *encoder.categories)
 
     def tallies(part: pl.DataFrame) -> tuple[Array, ...]:
         groups = nearest(part)

@@ -10,6 +10,7 @@ from thalweg import progress
 from thalweg.phrases import count, number
 from thalweg.rows import Array
 from thalweg.tables.features import BLANK
+from thalweg.tables.profile import Profile
 from thalweg.tables.table import Table
 from thalweg.workflow.anomalies import Anomalies
 from thalweg.workflow.normalising import COMMON, amount
@@ -52,10 +53,14 @@ class Ranking:
         return f"Flagged {self.flagged:,} of {count(rows, 'row')}{share}."
 
     def records(self, model: Anomalies, most: int) -> list[dict[str, Any]]:
-        records = []
+        records, X = [], model.normaliser.encode(self.values[:most])
+        profiles = {profile.name: profile for profile in model.schema.profiles}
         for rank, at in enumerate(self.index[:most].tolist()):
             (row, file), score = self.table.row_numbers.locate(at), self.scores[rank]
-            remarks = (_remark(model, self.values[rank], name) for name in self.blamed[rank])
+            remarks = (
+                _remark(model, profiles[name], self.values[name][rank : rank + 1], X[rank])
+                for name in self.blamed[rank]
+            )
             records.append(
                 {"file": file, "row": row, "score": score, "anomaly": bool(score > 1)}
                 | {"columns": self.blamed[rank], "reason": "; ".join(remarks)}
@@ -79,21 +84,17 @@ def _highest(scores: Array, most: int) -> Array:
     return high[np.argsort(-scores[high], kind="stable")[:most]]
 
 
-def _remark(model: Anomalies, row: pl.DataFrame, name: str) -> str:
-    """A value, beside the one that the rest of its row foretells."""
-    profile = next(profile for profile in model.schema.profiles if profile.name == name)
+def _remark(model: Anomalies, profile: Profile, values: pl.Series, x: Array) -> str:
+    """One value, beside what the rest of its encoded row x foretells."""
+    name = profile.name
     if profile.levels:
-        label = row[name].item()
+        label = values.item()
         if (rows := profile.levels.get(label, 0)) < COMMON * profile.rows:
             return f"{name} is {label} (in only {count(rows, 'row')})"
         return f"{name} is {BLANK if label is None else label} (unusual with the rest)"
-    j, without = model.normaliser.columns.index(name), row.with_columns(row[name].clear(1))
-    x, expected = (
-        amount(row[name])[0],
-        model.normaliser.measures[j].decode(model.matrix(without)[0, j]),
-    )
+    value, expected = amount(values)[0], model.expected(x, name)
     if profile.type == "text":
-        return f"{name} has {x:,.0f} characters (expected {max(expected, 0):,.0f})"
+        return f"{name} has {value:,.0f} characters (expected {max(expected, 0):,.0f})"
     expected = min(max(expected, profile.low), profile.high)
     foretold = profile.spelt(expected) if profile.type == "date" else number(expected, 3)
-    return f"{name} is {profile.spelt(x)} (expected {foretold})"
+    return f"{name} is {profile.spelt(value)} (expected {foretold})"
