@@ -14,7 +14,8 @@ import numpy as np
 
 import thalweg
 from benchmarks import data
-from benchmarks.harness import Race, job
+from benchmarks.harness import Race, job, timed
+from thalweg.models.inputs import as_rows
 
 GLUM = """
 import sys, glum, polars as pl
@@ -140,6 +141,9 @@ def logistic_on_dask():
 
     ours()
     traffic(ours)
+    crumbs = as_rows(da.ones((500, 1), chunks=1))
+    crumbs.fold(len)
+    print(f"Dask's own time for a partition: {timed(lambda: crumbs.fold(len), 1) / 500:.5f} s")
     return Race(
         ours,
         {"dask-ml newton": lambda: LogisticRegression(solver="newton").fit(far_X, far_y)},

@@ -12,6 +12,7 @@ from thalweg import progress
 from thalweg.errors import InputError
 from thalweg.models.base import Estimator, Regressor, estimator, fitting
 from thalweg.models.classifier import Classifier
+from thalweg.models.inputs import is_dask
 from thalweg.models.parameters import check_choice, check_number
 from thalweg.models.votes import Tally, Voters, average, class_shares
 from thalweg.rows import Array, Block, Coded, Dense, Matrix, Rows, Sparse
@@ -224,4 +225,6 @@ class KNeighborsClassifier(Poll, Classifier):
         self._require_fitted()
         shares = self._tally()
         [winners] = self._poll(X, [self.n_neighbors], lambda *poll: shares(*poll).argmax(axis=1))
+        if is_dask(winners):
+            return winners.map_blocks(self.classes_.take, meta=self.classes_[:0])
         return self._labels(winners)

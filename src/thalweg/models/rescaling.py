@@ -65,6 +65,10 @@ class Rescaling:
                 self._factors = self._common_factors()
         self.batch_size = min(int(size), n)
 
+    def __getstate__(self) -> dict[str, object]:
+        """`rescale` is sent to where the rows are, and they stay there."""
+        return vars(self) | {"rows": None}
+
     def _common_factors(self) -> Array:
         """F, such that I − FᵀF shortens a step along the few directions that many columns share."""
         Z = (self.rows.sample(FACTOR_SAMPLE).X.to_dense() - self.mean) / self._spread
