@@ -89,13 +89,24 @@ def test_five_rows_get_a_line_and_an_interval():
     assert f"area {line.slope:.4g} {low:.4g} to {high:.4g}" in found["equation-0"][0]
 
 
-def test_a_penalised_model_says_that_it_has_no_intervals():
+def test_a_penalised_model_shows_its_path_and_says_that_it_has_no_intervals():
     X = noise(120, 4)
     model = thalweg.train(
         pl.DataFrame(X).with_columns(y=X @ [1, 1, 0, 0] + noise(120)), "y", model="ridge"
     )
     found = exhibits(model)
     assert "There are no intervals" in found["equation-0"][0]
+    path, chosen = found["cost"][1]["data"]
+    assert chosen["x"] == [model.blend.members[0].model.alpha]
+    assert chosen["y"] == [min(path["y"])] == [pytest.approx(model.findings.comparison[0]["error"])]
+
+
+def test_a_network_shows_its_cost_on_validation_rows():
+    x = noise(150)
+    model = thalweg.train(pl.DataFrame({"x": x, "y": x**2}), "y", model="neural", effort="quick")
+    training, validation, least = exhibits(model)["epochs"][1]["data"]
+    assert training["y"][-1] < training["y"][0] / 2
+    assert least["y"] == [min(validation["y"])]
 
 
 def test_a_loaded_model_shows_what_its_file_holds(planted, tmp_path):

@@ -36,7 +36,7 @@ def costs(model: Model) -> list[Exhibit]:
 
 
 def _epochs(member: Member, trial: Trial | None) -> Exhibit:
-    if trial and hasattr(trial, "path"):
+    if trial:
         training, validation = map(np.array, trial.path[0][0]["curves"])
         best = int(validation.argmin())
         traces = [
@@ -90,7 +90,7 @@ def _descent(member: Member, study: Study) -> list[Exhibit]:
 
 
 def _path(model: Model, trial: Trial) -> list[Exhibit]:
-    path, chosen = getattr(trial, "path", ()), trial.recipe.setting
+    path, chosen = trial.path, trial.recipe.setting
     if len(path) < 2:
         return []
     key = next(key for key in SETTINGS if key in chosen)

@@ -1,7 +1,7 @@
 """Choosing among models, by their errors on validation rows alone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -69,11 +69,13 @@ def _trials(
     log = skewed and min(trials, key=lambda trial: trial.loss).recipe.log
     costly = [(Recipe(f, log), f.settings(problem)) for f in families if f.costly]
     pilot = _enough(folds, ENOUGH_TO_PILOT, 1 if problem.rows > 10_000 else 2)
+    paths = {}
     for i, (recipe, _) in enumerate(costly):
         if recipe.family.piloted and len(pilot) < len(folds):
             [trial] = cross_validate([costly[i]], examples, pilot, problem)
-            costly[i] = recipe, [trial.recipe.setting]
-    return trials + cross_validate(costly, examples, folds, problem)
+            costly[i], paths[i] = (recipe, [trial.recipe.setting]), trial.path
+    rest = enumerate(cross_validate(costly, examples, folds, problem))
+    return trials + [replace(trial, path=paths.get(i, trial.path)) for i, trial in rest]
 
 
 def _weights(trials: Sequence[Trial], y: Array) -> Array:

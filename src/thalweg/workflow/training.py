@@ -117,6 +117,8 @@ def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
     with threads, serial_blas, warnings.catch_warnings(record=True) as raised:
         # A candidate that falls short simply loses. Only the saved model's warnings matter.
         warnings.simplefilter("always", ConvergenceWarning)
+        # Networks stop where validation said that they should.
+        warnings.filterwarnings("ignore", ".*still falling after", ConvergenceWarning)
         study = Study.of(families_for(request.model, problem), examples, splitter, problem)
         raised.clear()
         with progress.task("Fitting on every row"):

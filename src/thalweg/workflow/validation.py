@@ -27,6 +27,7 @@ class Trial:
     recipe: Recipe
     predictions: Array  # for the held-out rows of every fold, one fold after another
     losses: Array  # of each of those rows
+    path: tuple[tuple[Setting, float], ...] = ()  # each setting as the first fold left it; its loss
 
     @property
     def loss(self) -> float:
@@ -89,4 +90,6 @@ def _best(recipe: Recipe, folds: Sequence[Tried], y: Array, problem: Problem) ->
         settled = replace(recipe, setting=recipe.family.agree(settings), correction=correction)
         return Trial(settled, predictions, row_losses(y, predictions))
 
-    return min(map(trial, zip(*folds, strict=True)), key=lambda trial: trial.loss)
+    trials = list(map(trial, zip(*folds, strict=True)))
+    path = tuple((setting, each.loss) for (setting, _), each in zip(folds[0], trials, strict=True))
+    return replace(min(trials, key=lambda trial: trial.loss), path=path)

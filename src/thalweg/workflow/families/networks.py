@@ -66,11 +66,12 @@ class Networks(Family):
         else:
             held_in = held_out
         network.fit(rows, None, X_val=MemoryRows(held_in, finite=True))
-        setting = {"epochs": network.best_epoch_, "rows": rows.count}
+        curves = network.loss_curve_, network.validation_curve_  # for the report
+        setting = {"epochs": network.best_epoch_, "rows": rows.count, "curves": curves}
         return [(setting, output(network, held_out.X, problem.classes))]
 
     def agree(self, settings: Sequence[Setting]) -> Setting:
-        return {key: float(np.mean([each[key] for each in settings])) for key in settings[0]}
+        return {key: float(np.mean([each[key] for each in settings])) for key in ("epochs", "rows")}
 
     def fit(self, rows: Rows, setting: Setting, problem: Problem) -> list[Any]:
         # Many times the rows bear more steps, but need fewer passes.
