@@ -10,62 +10,66 @@ if TYPE_CHECKING:
     from thalweg.errors import ConvergenceWarning as ConvergenceWarning
     from thalweg.errors import DeviceWarning as DeviceWarning
     from thalweg.errors import InputError as InputError
-    from thalweg.models.anomaly import GaussianAnomalyDetector as GaussianAnomalyDetector
-    from thalweg.models.bayes import BernoulliNB as BernoulliNB
-    from thalweg.models.bayes import CategoricalNB as CategoricalNB
-    from thalweg.models.bayes import GaussianNB as GaussianNB
-    from thalweg.models.bayes import MultinomialNB as MultinomialNB
-    from thalweg.models.cluster import KMeans as KMeans
-    from thalweg.models.cost import check_gradient as check_gradient
-    from thalweg.models.cost import cost as cost
-    from thalweg.models.cost import gradient as gradient
-    from thalweg.models.lasso import ElasticNet as ElasticNet
-    from thalweg.models.lasso import Lasso as Lasso
-    from thalweg.models.linear import LinearRegression as LinearRegression
-    from thalweg.models.linear import Ridge as Ridge
-    from thalweg.models.linear_svm import LinearSVC as LinearSVC
-    from thalweg.models.logistic import LogisticRegression as LogisticRegression
-    from thalweg.models.neighbors import KNeighborsClassifier as KNeighborsClassifier
-    from thalweg.models.neighbors import KNeighborsRegressor as KNeighborsRegressor
-    from thalweg.models.neighbors import NearestNeighbors as NearestNeighbors
-    from thalweg.models.neural import MLPClassifier as MLPClassifier
-    from thalweg.models.neural import MLPRegressor as MLPRegressor
-    from thalweg.models.pca import PCA as PCA
-    from thalweg.models.quantile import QuantileRegressor as QuantileRegressor
-    from thalweg.models.reinforcement import QLearning as QLearning
-    from thalweg.models.sgd import SGDRegressor as SGDRegressor
-    from thalweg.models.svm import SVC as SVC
-    from thalweg.models.svm import SVR as SVR
+    from thalweg.models.anomaly.detector import GaussianAnomalyDetector as GaussianAnomalyDetector
+    from thalweg.models.bayes.estimators import BernoulliNB as BernoulliNB
+    from thalweg.models.bayes.estimators import CategoricalNB as CategoricalNB
+    from thalweg.models.bayes.estimators import GaussianNB as GaussianNB
+    from thalweg.models.bayes.estimators import MultinomialNB as MultinomialNB
+    from thalweg.models.cluster.kmeans import KMeans as KMeans
+    from thalweg.models.linear.cost import check_gradient as check_gradient
+    from thalweg.models.linear.cost import cost as cost
+    from thalweg.models.linear.cost import gradient as gradient
+    from thalweg.models.linear.lasso import ElasticNet as ElasticNet
+    from thalweg.models.linear.lasso import Lasso as Lasso
+    from thalweg.models.linear.quantile import QuantileRegressor as QuantileRegressor
+    from thalweg.models.linear.regression import LinearRegression as LinearRegression
+    from thalweg.models.linear.regression import Ridge as Ridge
+    from thalweg.models.linear.sgd import SGDRegressor as SGDRegressor
+    from thalweg.models.logistic.regression import LogisticRegression as LogisticRegression
+    from thalweg.models.neighbors.estimators import KNeighborsClassifier as KNeighborsClassifier
+    from thalweg.models.neighbors.estimators import KNeighborsRegressor as KNeighborsRegressor
+    from thalweg.models.neighbors.estimators import NearestNeighbors as NearestNeighbors
+    from thalweg.models.neural.estimators import MLPClassifier as MLPClassifier
+    from thalweg.models.neural.estimators import MLPRegressor as MLPRegressor
+    from thalweg.models.pca.estimator import PCA as PCA
+    from thalweg.models.reinforcement.qlearning import QLearning as QLearning
+    from thalweg.models.svm.estimators import SVC as SVC
+    from thalweg.models.svm.estimators import SVR as SVR
+    from thalweg.models.svm.linear import LinearSVC as LinearSVC
     from thalweg.rows.threads import limit_threads as limit_threads
-    from thalweg.workflow.descent import Descent as Descent
-    from thalweg.workflow.descent import descend as descend
+    from thalweg.workflow.descent.run import Descent as Descent
+    from thalweg.workflow.descent.run import descend as descend
     from thalweg.workflow.file import load as load
     from thalweg.workflow.file import save as save
-    from thalweg.workflow.model import Model as Model
-    from thalweg.workflow.training import train as train
+    from thalweg.workflow.supervised.model import Model as Model
+    from thalweg.workflow.supervised.training import train as train
 
 _MODULES = {
     "errors": ["InputError", "ConvergenceWarning", "DeviceWarning"],
-    "models.anomaly": ["GaussianAnomalyDetector"],
-    "models.bayes": ["GaussianNB", "MultinomialNB", "BernoulliNB", "CategoricalNB"],
-    "models.cluster": ["KMeans"],
-    "models.cost": ["cost", "gradient", "check_gradient"],
-    "models.lasso": ["Lasso", "ElasticNet"],
-    "models.linear": ["LinearRegression", "Ridge"],
-    "models.linear_svm": ["LinearSVC"],
-    "models.logistic": ["LogisticRegression"],
-    "models.neighbors": ["NearestNeighbors", "KNeighborsClassifier", "KNeighborsRegressor"],
-    "models.neural": ["MLPClassifier", "MLPRegressor"],
-    "models.pca": ["PCA"],
-    "models.quantile": ["QuantileRegressor"],
-    "models.reinforcement": ["QLearning"],
-    "models.sgd": ["SGDRegressor"],
-    "models.svm": ["SVC", "SVR"],
+    "models.anomaly.detector": ["GaussianAnomalyDetector"],
+    "models.bayes.estimators": ["GaussianNB", "MultinomialNB", "BernoulliNB", "CategoricalNB"],
+    "models.cluster.kmeans": ["KMeans"],
+    "models.linear.cost": ["cost", "gradient", "check_gradient"],
+    "models.linear.lasso": ["Lasso", "ElasticNet"],
+    "models.linear.regression": ["LinearRegression", "Ridge"],
+    "models.svm.linear": ["LinearSVC"],
+    "models.logistic.regression": ["LogisticRegression"],
+    "models.neighbors.estimators": [
+        "NearestNeighbors",
+        "KNeighborsClassifier",
+        "KNeighborsRegressor",
+    ],
+    "models.neural.estimators": ["MLPClassifier", "MLPRegressor"],
+    "models.pca.estimator": ["PCA"],
+    "models.linear.quantile": ["QuantileRegressor"],
+    "models.reinforcement.qlearning": ["QLearning"],
+    "models.linear.sgd": ["SGDRegressor"],
+    "models.svm.estimators": ["SVC", "SVR"],
     "rows.threads": ["limit_threads"],
-    "workflow.descent": ["descend", "Descent"],
+    "workflow.descent.run": ["descend", "Descent"],
     "workflow.file": ["save", "load"],
-    "workflow.model": ["Model"],
-    "workflow.training": ["train"],
+    "workflow.supervised.model": ["Model"],
+    "workflow.supervised.training": ["train"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_HOMES)

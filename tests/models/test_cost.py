@@ -9,7 +9,7 @@ from scipy.io import loadmat
 
 import thalweg
 from thalweg import check_gradient, cost, gradient
-from thalweg.models.polynomial import Polynomial
+from thalweg.models.linear.polynomial import Polynomial
 from thalweg.rows import Dense
 
 

@@ -9,7 +9,7 @@ import thalweg
 from tests.models.suite import FarRows, Suite
 from thalweg import ElasticNet, Lasso
 from thalweg.models.inputs import as_rows
-from thalweg.models.lasso import lasso_path
+from thalweg.models.linear.lasso import lasso_path
 from thalweg.rows import Block, Coded, Dense, Sparse
 
 pytestmark = pytest.mark.filterwarnings("error::thalweg.ConvergenceWarning")

@@ -19,7 +19,7 @@ import thalweg
 from tests.models.suite import Suite
 from thalweg import InputError, LinearRegression, Ridge
 from thalweg.models.inputs import as_rows
-from thalweg.models.linear import ridge_path
+from thalweg.models.linear.regression import ridge_path
 from thalweg.rows import Coded, Dense, Sparse
 
 pytestmark = pytest.mark.usefixtures("serial_peers")

@@ -10,11 +10,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import thalweg
-from thalweg.models.network import ACTIVATIONS, LOSSES, initial
-from thalweg.models.network_compiled import CompiledSteps
-from thalweg.models.network_inputs import Beside, Examples
-from thalweg.models.network_steps import Design, State, Steps
-from thalweg.models.network_training import Schedule
+from thalweg.models.neural.compiled import CompiledSteps
+from thalweg.models.neural.inputs import Beside, Examples
+from thalweg.models.neural.network import ACTIVATIONS, LOSSES, initial
+from thalweg.models.neural.steps import Design, State, Steps
+from thalweg.models.neural.training import Schedule
 from thalweg.optimize import updates
 
 STORES = {

@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 
 from tests.models.suite import Suite
 from thalweg.models.inputs import as_rows
-from thalweg.models.nystroem import Nystroem
+from thalweg.models.svm.nystroem import Nystroem
 
 
 class TestNystroem(Suite):

@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.preprocessing import PolynomialFeatures
 
 from thalweg import InputError
-from thalweg.models.polynomial import Polynomial
+from thalweg.models.linear.polynomial import Polynomial
 from thalweg.rows import Dense, Sparse
 from thalweg.rows.arrays import to_host
 

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from thalweg.models.similarity import Kernel
+from thalweg.models.svm.similarity import Kernel
 from thalweg.rows import Coded, Dense, Sparse
 
 

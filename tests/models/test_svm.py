@@ -17,7 +17,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 import thalweg
 from tests.models.suite import FarRows, Suite
 from thalweg import SVC, SVR, ConvergenceWarning, InputError
-from thalweg.models import kernel_machine
+from thalweg.models.svm import kernel_machine
 from thalweg.rows import Block, Dense
 from thalweg.rows.arrays import to_host
 

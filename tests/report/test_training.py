@@ -12,8 +12,8 @@ from scipy import stats
 
 import thalweg
 from thalweg.report.coefficients import student
-from thalweg.workflow.influence import effects, importances
-from thalweg.workflow.learning import LearningCurve, descent
+from thalweg.workflow.supervised.influence import effects, importances
+from thalweg.workflow.supervised.learning import LearningCurve, descent
 
 MARKUP = '</script><img src=x onerror="alert(1)"><b>%{x}</b> &amp; $1$'
 

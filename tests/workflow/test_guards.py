@@ -4,7 +4,7 @@ import pytest
 from thalweg.tables.overview import Overview
 from thalweg.tables.read import read_table
 from thalweg.workflow.guards import choose_columns
-from thalweg.workflow.target import Target
+from thalweg.workflow.supervised.target import Target
 
 N = 200
 rng = np.random.default_rng(0)

@@ -6,7 +6,7 @@ from sklearn import metrics
 
 import thalweg
 from thalweg.tables.read import read_table
-from thalweg.workflow.scores import errors
+from thalweg.workflow.supervised.scores import errors
 
 PENGUINS = read_table("penguins").values
 

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 import thalweg
-from thalweg.workflow.ranges import Ranges
+from thalweg.workflow.supervised.ranges import Ranges
 
 
 def fanning(n, seed):

@@ -3,7 +3,7 @@ import polars as pl
 from hypothesis import given
 from hypothesis import strategies as st
 
-from thalweg.workflow.splits import Splitter
+from thalweg.workflow.supervised.splits import Splitter
 
 
 def folds(frame, y, group=None, time=None, seed=0):

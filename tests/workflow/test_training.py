@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal
 
 import thalweg
-from thalweg.workflow import training
-from thalweg.workflow.families import nearby
+from thalweg.workflow.supervised import training
+from thalweg.workflow.supervised.families import nearby
 
 
 def table(n=300, seed=0):

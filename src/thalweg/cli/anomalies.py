@@ -14,10 +14,10 @@ from thalweg.tables.column import match_names
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.read import read_table
 from thalweg.tables.table import Table
-from thalweg.workflow.anomalies import COVARIANCES, Anomalies
-from thalweg.workflow.known_anomalies import Known, with_label
-from thalweg.workflow.ranking import Ranking
-from thalweg.workflow.unlabelled import Material
+from thalweg.workflow.unlabelled.anomalies import COVARIANCES, Anomalies
+from thalweg.workflow.unlabelled.basis import Material
+from thalweg.workflow.unlabelled.known_anomalies import Known, with_label
+from thalweg.workflow.unlabelled.ranking import Ranking
 
 RATE = "0.5%"
 DRAWN = 1_000  # of the oddest rows

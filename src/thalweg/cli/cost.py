@@ -10,13 +10,13 @@ from thalweg.cli.examples import L2, Degree, Examples, Features, LossName, read_
 from thalweg.cli.options import Data, Drop, Json, Target
 from thalweg.cli.terminal import print_json, print_table, say
 from thalweg.errors import InputError
-from thalweg.models.cost import LOSSES, Cost, examples, parameters
-from thalweg.models.polynomial import Polynomial
+from thalweg.models.linear.cost import LOSSES, Cost, examples, parameters
+from thalweg.models.linear.polynomial import Polynomial
 from thalweg.optimize.losses import sigmoid
 from thalweg.phrases import count, number
 from thalweg.rows import Array, Dense
 from thalweg.tables.options import ReadOptions
-from thalweg.workflow.verdict import equation
+from thalweg.workflow.descent.verdict import equation
 
 MOST_COLUMNS = 5  # of x, in the table
 

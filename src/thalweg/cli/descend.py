@@ -12,10 +12,10 @@ from thalweg.cli.examples import L2, Degree, Features, LossName, read_examples, 
 from thalweg.cli.options import Data, Drop, Json, Seed, Target
 from thalweg.cli.terminal import note, plain, print_json, print_table, say
 from thalweg.files import check_output
-from thalweg.models.polynomial import Polynomial
+from thalweg.models.linear.polynomial import Polynomial
 from thalweg.tables.options import ReadOptions
-from thalweg.workflow import descent
-from thalweg.workflow.verdict import brief
+from thalweg.workflow.descent import run as descent
+from thalweg.workflow.descent.verdict import brief
 
 MOST_WEIGHTS = 3  # in the table of steps
 

@@ -5,7 +5,7 @@ from thalweg.cli.rows import load_trained
 from thalweg.cli.scores import print_confusion, print_scores
 from thalweg.cli.terminal import note, print_json, say
 from thalweg.tables.options import ReadOptions
-from thalweg.workflow.evaluation import Evaluation
+from thalweg.workflow.supervised.evaluation import Evaluation
 
 
 def evaluate(model: ModelFile, data: Data, reading: ReadOptions, json: Json = False) -> None:

@@ -12,7 +12,7 @@ from thalweg.errors import InputError
 from thalweg.phrases import count, number
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.table import Table
-from thalweg.workflow.explanation import contributions
+from thalweg.workflow.supervised.explanation import contributions
 
 MOST_SHOWN = 15  # columns
 

@@ -13,7 +13,7 @@ from thalweg.tables.overview import Overview
 from thalweg.tables.profile import Profile
 from thalweg.tables.read import read_table
 from thalweg.workflow.file import is_model_file, load
-from thalweg.workflow.model import Model
+from thalweg.workflow.supervised.model import Model
 from thalweg.workflow.table_model import TableModel
 
 

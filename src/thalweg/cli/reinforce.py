@@ -13,16 +13,16 @@ from thalweg.cli.outputs import model_path, page_path
 from thalweg.cli.terminal import note, print_json, print_table, say
 from thalweg.errors import InputError
 from thalweg.files import check_output, spare_name
-from thalweg.models.environment import make
-from thalweg.models.reinforcement import QLearning
+from thalweg.models.reinforcement.environment import make
+from thalweg.models.reinforcement.qlearning import QLearning
 from thalweg.phrases import listing
 from thalweg.report.reinforcement import policy_page
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.read import read_table
 from thalweg.tables.sources import is_bundled
 from thalweg.workflow.file import is_model_file
-from thalweg.workflow.gridworld import MOST_CELLS, Gridworld, shape_of
-from thalweg.workflow.policy import Policy
+from thalweg.workflow.reinforcement.gridworld import MOST_CELLS, Gridworld, shape_of
+from thalweg.workflow.reinforcement.policy import Policy
 
 ENVIRONMENT = re.compile(r"([\w.]{2,}:)?(\w+/(?=.*-v\d+$))?\w[\w-]*")  # module:namespace/Name-v1
 MOST_STATES_SHOWN = 20

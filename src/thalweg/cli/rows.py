@@ -16,7 +16,7 @@ from thalweg.workflow.file import load
 from thalweg.workflow.table_model import TableModel
 
 if TYPE_CHECKING:
-    from thalweg.workflow.model import Model
+    from thalweg.workflow.supervised.model import Model
 
 NewRows = Annotated[
     list[str],
@@ -39,7 +39,7 @@ def load_table_model(path: str) -> TableModel:
 
 
 def load_trained(path: str) -> "Model":
-    from thalweg.workflow.model import Model
+    from thalweg.workflow.supervised.model import Model
 
     model = load_table_model(path)
     if not isinstance(model, Model):

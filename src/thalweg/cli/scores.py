@@ -5,8 +5,8 @@ from typing import Any
 
 from thalweg.cli.terminal import print_table, say
 from thalweg.rows import Array
-from thalweg.workflow.model import Model
-from thalweg.workflow.scores import NAMES
+from thalweg.workflow.supervised.model import Model
+from thalweg.workflow.supervised.scores import NAMES
 
 MOST_CLASSES_SHOWN = 15
 MOST_EQUATIONS = 4

@@ -15,9 +15,9 @@ from thalweg.phrases import count, listing
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.read import read_table
 from thalweg.tables.table import Table
-from thalweg.workflow.families import MODELS
-from thalweg.workflow.model import Model
-from thalweg.workflow.training import Request, train_on
+from thalweg.workflow.supervised.families import MODELS
+from thalweg.workflow.supervised.model import Model
+from thalweg.workflow.supervised.training import Request, train_on
 
 _PLURALS = {"category": "categories"}
 

@@ -17,7 +17,7 @@ from thalweg.phrases import count
 from thalweg.report.page import Page
 from thalweg.tables.table import Table
 from thalweg.tables.write import SUFFIXES, write_table
-from thalweg.workflow.unlabelled import Listing, Unlabelled
+from thalweg.workflow.unlabelled.basis import Listing, Unlabelled
 
 Output = Annotated[
     list[Path] | None,

@@ -29,9 +29,9 @@ def fitting(method: Method) -> Method:
 
     @wraps(method)
     def fit(self: "Estimator", *arguments: Any, **named: Any) -> Any:
-        check_device(self.device)
+        check_device(device := getattr(self, "device", None))
         before, X = dict(vars(self)), arguments[0] if arguments else named.get("X")
-        there = self.device == "cuda" or (X.on_device if isinstance(X, Rows) else on_device(X))
+        there = device == "cuda" or (X.on_device if isinstance(X, Rows) else on_device(X))
         try:
             with serial_blas, one_thread_if(there):
                 return method(self, *arguments, **named)

@@ -22,9 +22,9 @@ from thalweg.report.exhibit import (
 )
 from thalweg.report.panel import padded
 from thalweg.rows import Array
-from thalweg.workflow.influence import sample
-from thalweg.workflow.model import Model
-from thalweg.workflow.scores import NAMES
+from thalweg.workflow.supervised.influence import sample
+from thalweg.workflow.supervised.model import Model
+from thalweg.workflow.supervised.scores import NAMES
 
 MOST_CLASSES, MOST_CURVES = 12, 6
 MEANINGS = {

@@ -5,8 +5,8 @@ import numpy as np
 from thalweg.phrases import count, number
 from thalweg.report.exhibit import Exhibit, Line, Table, brief
 from thalweg.rows import Array
-from thalweg.workflow.model import Model
-from thalweg.workflow.terms import Equation
+from thalweg.workflow.supervised.model import Model
+from thalweg.workflow.supervised.terms import Equation
 
 MOST_TERMS, MOST_EQUATIONS = 15, 4
 LEVEL = 0.95

@@ -10,9 +10,9 @@ from thalweg.optimize.descent import RUNAWAY, Path
 from thalweg.report.panel import Panel, Trace, axis, figure, here, padded
 from thalweg.report.theme import BLUE, GREEN, GREY, PURPLE, RED
 from thalweg.rows import Array
-from thalweg.workflow.descent import Descent
-from thalweg.workflow.terrain import SAMPLE
-from thalweg.workflow.verdict import brief
+from thalweg.workflow.descent.run import Descent
+from thalweg.workflow.descent.terrain import SAMPLE
+from thalweg.workflow.descent.verdict import brief
 
 FEWEST_STEPS, MOST_POINTS = 20, 300
 LONG, STEEP = 200, 30  # more steps, or a greater ratio of costs, get a logarithmic axis

@@ -11,7 +11,7 @@ from thalweg.report import theme
 from thalweg.report.panel import Trace, compact, padded
 from thalweg.rows import Array
 from thalweg.tables.profile import Profile
-from thalweg.workflow.model import Model
+from thalweg.workflow.supervised.model import Model
 
 MOST_DOTS = 1_000
 

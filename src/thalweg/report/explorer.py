@@ -12,8 +12,8 @@ from thalweg.report.fit_panel import fit_panel
 from thalweg.report.landscape import landscape
 from thalweg.report.page import Page, render
 from thalweg.rows import Array
-from thalweg.workflow.descent import Descent
-from thalweg.workflow.verdict import brief, equation
+from thalweg.workflow.descent.run import Descent
+from thalweg.workflow.descent.verdict import brief, equation
 
 EVERY_STEP, MOMENTS = 30, 90  # the slider stops at each of the first steps, and then at ever fewer
 METHODS = {"momentum": "momentum", "adam": "Adam"}

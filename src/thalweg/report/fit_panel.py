@@ -7,7 +7,7 @@ from thalweg.report.panel import Panel, Trace, axis, compact, figure, padded
 from thalweg.report.theme import BLUE, GREEN, GREY, INK, RED, Figure, label
 from thalweg.rows import Array, Dense
 from thalweg.rows.arrays import as_float
-from thalweg.workflow.descent import Descent
+from thalweg.workflow.descent.run import Descent
 
 MOST_POINTS, CURVE, GRID = 200, 81, 36
 MODEL = {"color": RED, "width": 3.5}

@@ -23,9 +23,9 @@ from thalweg.report.reasons import outcomes, trend
 from thalweg.rows import Array
 from thalweg.tables.features import BLANK, quantity
 from thalweg.tables.profile import Profile
-from thalweg.workflow.influence import sample
-from thalweg.workflow.model import Model
-from thalweg.workflow.recipe import Examples
+from thalweg.workflow.supervised.influence import sample
+from thalweg.workflow.supervised.model import Model
+from thalweg.workflow.supervised.recipe import Examples
 
 POINTS, MOST_DAYS, SIDE, MOST_LEVELS = 200, 1_200, 60, 6
 EVEN: Trace = {"size": 6, "opacity": 0.7}  # for the dots of several groups

@@ -8,8 +8,8 @@ from thalweg.report.panel import BEST, HERE, PATH, Panel, Trace, axis, figure, h
 from thalweg.report.slices import Slice
 from thalweg.report.theme import BLUE, GREY, INK, label
 from thalweg.rows import Array
-from thalweg.workflow.descent import Descent
-from thalweg.workflow.verdict import brief
+from thalweg.workflow.descent.run import Descent
+from thalweg.workflow.descent.verdict import brief
 
 FARTHEST = 12  # times as far from the optimum as the start: what is farther goes off the picture
 SPACING, MOST_RINGS = 1.35, 26  # each contour is about so many times as wide as the next

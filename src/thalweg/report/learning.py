@@ -6,12 +6,12 @@ from thalweg.phrases import number
 from thalweg.report import theme
 from thalweg.report.exhibit import Exhibit, brief, curve, dots, error_name, reference
 from thalweg.rows import Array
-from thalweg.workflow.influence import error_of
-from thalweg.workflow.learning import LearningCurve, descent
-from thalweg.workflow.model import Model
-from thalweg.workflow.predictor import Member
-from thalweg.workflow.study import Study
-from thalweg.workflow.validation import Trial
+from thalweg.workflow.supervised.influence import error_of
+from thalweg.workflow.supervised.learning import LearningCurve, descent
+from thalweg.workflow.supervised.model import Model
+from thalweg.workflow.supervised.predictor import Member
+from thalweg.workflow.supervised.study import Study
+from thalweg.workflow.supervised.validation import Trial
 
 MARKED = {"mode": "lines+markers"}
 # What a search varies: its name, and which way is which. Of several, the first is drawn.

@@ -24,9 +24,9 @@ from thalweg.report.exhibit import (
 from thalweg.rows import Array
 from thalweg.tables.features import BLANK, quantity
 from thalweg.tables.profile import Profile
-from thalweg.workflow.influence import Effect, Importance, effects, importances
-from thalweg.workflow.model import Model
-from thalweg.workflow.study import Study
+from thalweg.workflow.supervised.influence import Effect, Importance, effects, importances
+from thalweg.workflow.supervised.model import Model
+from thalweg.workflow.supervised.study import Study
 
 MOST_EFFECTS, MOST_CURVES, WORDS = 5, 5, 12
 

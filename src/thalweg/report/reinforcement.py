@@ -6,8 +6,8 @@ from thalweg.phrases import number
 from thalweg.report import theme
 from thalweg.report.page import Page, render
 from thalweg.rows import Array
-from thalweg.workflow.gridworld import Gridworld
-from thalweg.workflow.policy import Policy
+from thalweg.workflow.reinforcement.gridworld import Gridworld
+from thalweg.workflow.reinforcement.policy import Policy
 
 MOST_DOTS = 5000
 MOST_STATES = 500

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from thalweg.rows import Array
-from thalweg.workflow.descent import Descent
-from thalweg.workflow.terrain import Terrain
-from thalweg.workflow.verdict import brief
+from thalweg.workflow.descent.run import Descent
+from thalweg.workflow.descent.terrain import Terrain
+from thalweg.workflow.descent.verdict import brief
 
 RAYS, RADII = 120, 40
 SLIVER = 0.995  # a correlation beyond which a contour would be thinner than its own line

@@ -15,7 +15,7 @@ from thalweg.report.reasons import reasons
 from thalweg.rows.threads import serial_blas
 from thalweg.tables.profile import Profile
 from thalweg.workflow.guards import Use
-from thalweg.workflow.model import Model
+from thalweg.workflow.supervised.model import Model
 
 MOST_COLUMNS, MOST_UNFOLDED = 200, 12
 _DOUBTS = ("no better than guessing", "could be luck")

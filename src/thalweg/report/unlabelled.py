@@ -11,11 +11,11 @@ from thalweg.report import theme
 from thalweg.report.page import Page, render
 from thalweg.rows import Array
 from thalweg.tables.features import BLANK
-from thalweg.workflow.anomalies import Anomalies
-from thalweg.workflow.components import Components
-from thalweg.workflow.groups import Groups
-from thalweg.workflow.ranking import Ranking
-from thalweg.workflow.unlabelled import Listing, Map, Material, Unlabelled
+from thalweg.workflow.unlabelled.anomalies import Anomalies
+from thalweg.workflow.unlabelled.basis import Listing, Map, Material, Unlabelled
+from thalweg.workflow.unlabelled.components import Components
+from thalweg.workflow.unlabelled.groups import Groups
+from thalweg.workflow.unlabelled.ranking import Ranking
 
 MOST_LINES = 100  # of a table
 MOST_COLOURS = 30

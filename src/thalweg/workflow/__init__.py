@@ -1,1 +1,1 @@
-"""From a table to a model that has been chosen, scored and saved."""
+"""Whole jobs: from a table to a model of it, and the file that holds a model."""

@@ -1,0 +1,101 @@
+"""Where k-means starts: greedy k-means++ on a sample, mended by splitting and merging.
+
+Seeding alone can put two centres in one group and one between two others, which Lloyd's steps never
+undo. `regrouping` does, so well-separated groups are found whatever the seed.
+"""
+
+import zlib
+
+import numpy as np
+
+from thalweg.models.cluster.lloyd import Lloyd, require_squarable
+from thalweg.models.cluster.regrouping import regrouped
+from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows, Sparse
+from thalweg.rows.arrays import as_float, to_host
+from thalweg.rows.centres import Centres, Tile, simplified
+from thalweg.rows.threads import check_interrupt
+
+SAMPLE, SAMPLE_PER_CENTRE = 1024, 16  # rows
+
+
+def _dense(X: Matrix, rows: Array) -> Array:
+    return as_float(X[rows].to_dense())
+
+
+def random_rows(lloyd: Lloyd, k: int, rng: np.random.Generator) -> Array:
+    """k rows, drawn in proportion to their weights."""
+    some = lloyd.rows.sample(max(4 * SAMPLE, k), rng.integers(2**63))
+    with np.errstate(divide="ignore"):
+        arrivals = rng.exponential(size=len(some)) / some.weights()
+    return _dense(some.X, np.argsort(arrivals)[:k])
+
+
+def plus_plus(tile: Tile, k: int, rng: np.random.Generator) -> Array:
+    """k rows. Each is the best of a few drawn in proportion to w × squared distance from the rest.
+
+    Arthur and Vassilvitskii, k-means++: the advantages of careful seeding, 2007.
+    """
+    Z, norms, w = tile.Z, tile.norms, tile.weights
+    require_squarable(tile.squares)
+    if isinstance(Z, Dense):  # one product then gives the squared distances
+        left = np.column_stack([-2 * Z.values, norms, np.ones(len(w))])
+        right = np.column_stack([Z.values, np.ones(len(w)), norms]).T
+    else:
+        left, right = -2 * Z.to_csr(), Z.to_csr().T.tocsr()
+    chosen, costs, chances = np.empty(k, np.intp), np.full(len(w), np.inf), w
+    for c, draws in enumerate(rng.random((k, 2 + int(np.log(k))))):
+        check_interrupt()
+        running = chances.cumsum()
+        trials = running[:-1].searchsorted(running[-1] * (draws if c else draws[:1]), "right")
+        squares = left[trials] @ right
+        if not isinstance(Z, Dense):
+            squares = squares.toarray() + norms + norms[trials, None]
+        np.minimum(squares, costs, out=squares)
+        best = (squares @ w).argmin()
+        chosen[c], costs = trials[best], np.maximum(squares[best], 0)
+        chances = w * costs
+    return _dense(tile.X, chosen)
+
+
+def _telling_sample(lloyd: Lloyd, points: Array, size: int, mean_cost: float, seed: int) -> Block:
+    """About `size` rows, weighted to stand for all. The farther from `points`, the likelier.
+
+    A uniform sample would miss a small group, however far off it lay.
+    """
+    rate = size / 2 / lloyd.rows.total_weight
+
+    def draw(centres: Centres, tile: Tile) -> list[Block]:
+        costs, w = to_host((centres.costs(tile)[1], tile.weights))
+        chances = np.minimum(rate * w * (1 + costs / mean_cost), 1)
+        # A block does not know its place, so its own numbers tell it from the others.
+        rng = np.random.default_rng([seed, zlib.crc32(chances[:64].astype(np.float32))])
+        drawn = np.flatnonzero(rng.random(len(w)) < chances)
+        return [Block(tile.X[drawn].to_host(), None, w[drawn] / chances[drawn])]
+
+    parts = lloyd.rows.fold(lloyd.over_tiles(points, draw), tile=lloyd.tile)
+    weights = np.concatenate([part.weight for part in parts])
+    if all(isinstance(part.X, Dense) for part in parts):
+        return Block(Dense(np.vstack([part.X.to_dense() for part in parts])), None, weights)
+    from scipy.sparse import vstack
+
+    return Block(Sparse(vstack([part.X.to_csr() for part in parts], "csr")), None, weights)
+
+
+def careful_start(lloyd: Lloyd, k: int, rng: np.random.Generator) -> Array:
+    """k centres from which Lloyd's steps have little left to do."""
+    rows, origin, few = lloyd.rows, lloyd.origin, max(SAMPLE, SAMPLE_PER_CENTRE * k)
+    if rows.count <= 2 * few:
+        tile = Tile(rows.sample(rows.count), origin)
+        return regrouped(tile, plus_plus(tile, k, rng), lloyd.scale)
+    size = min(max(rows.count // 8, few), 4 * few)
+    some = rows.sample(few, rng.integers(2**63))
+    tile = Tile(Block(simplified(some.X)), origin)  # weights, perhaps all zero here, come later
+    points = plus_plus(tile, k, rng)
+    mean_cost = Centres(points, origin, lloyd.scale).costs(tile)[1].mean()
+    # The floor keeps the sample small when these points already cover nearly every row.
+    mean_cost = max(mean_cost, 1e-6 * np.median(tile.norms), 1e-290)
+    some = _telling_sample(lloyd, points, size, mean_cost, int(rng.integers(2**63)))
+    points = regrouped(Tile(some, origin), points, lloyd.scale)
+    if rows.count < 16 * few:  # steps over all the rows cost hardly more than over the sample
+        return points
+    return Lloyd(MemoryRows(some, finite=True), k, origin).run(points, 10, 1e-3)[0]

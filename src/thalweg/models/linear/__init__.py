@@ -1,0 +1,1 @@
+"""Linear models of a quantity, and their cost function."""

@@ -1,0 +1,201 @@
+"""Linear regression by stochastic descent, in whatever units the data has."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, replace
+from typing import Any, Self
+
+import numpy as np
+
+from thalweg import progress
+from thalweg.errors import InputError
+from thalweg.models.base import Regressor, estimator, fitting
+from thalweg.models.linear.rescaling import Rescaling, pooled
+from thalweg.models.parameters import check_choice, check_number, generator
+from thalweg.optimize.losses import ABSOLUTE, SQUARED, Loss
+from thalweg.optimize.solution import Solution
+from thalweg.optimize.stochastic import Progress, Stepper, huber, insensitive
+from thalweg.rows import Array, Block, Matrix, Rows
+from thalweg.rows.base import tile_rows
+from thalweg.rows.moments import Moments
+
+LOSSES: dict[str, Callable[[float], Loss]] = {
+    "squared_error": lambda epsilon: SQUARED,
+    "huber": huber,
+    "epsilon_insensitive": lambda epsilon: insensitive(ABSOLUTE, epsilon),
+    "squared_epsilon_insensitive": lambda epsilon: insensitive(SQUARED, epsilon, 2),
+}
+SCHEDULES = ("auto", "adaptive", "constant", "invscaling")
+
+
+@estimator
+class SGDRegressor(Regressor):
+    """Minimises the mean loss + alpha·((1 − l1_ratio)·‖w‖² / 2 + l1_ratio·‖w‖₁), by mini-batches.
+
+    It descends on standardised columns and returns coefficients in the user's units. No step goes
+    past the minimum of its own batch, and `fit` keeps the best epoch, so it cannot diverge.
+
+    alpha: applies to the coefficients as given, so by default there is no penalty.
+    tol: stop once `n_iter_no_change` epochs have each moved the cost by less than this share.
+    learning_rate: "auto" starts at the largest useful rate and halves it when an epoch fails to
+        improve; "adaptive" does so from `eta0`; "constant" keeps `eta0`; "invscaling" is
+        eta0 / t^power_t. `eta0` is a rate for each row, on the standardised columns.
+    """
+
+    loss: str = "squared_error"
+    _: KW_ONLY
+    penalty: str | None = "l2"
+    alpha: float = 0.0
+    l1_ratio: float = 0.15
+    fit_intercept: bool = True
+    max_iter: int = 1000
+    tol: float | None = 1e-4
+    shuffle: bool = True
+    epsilon: float = 0.1
+    random_state: Any = None
+    learning_rate: str = "auto"
+    eta0: float = 0.01
+    power_t: float = 0.25
+    n_iter_no_change: int = 3
+    warm_start: bool = False
+
+    @fitting
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        self._check()
+        rows = self._training_rows(X, y, sample_weight)
+        warm = self.warm_start and np.size(getattr(self, "coef_", ())) == rows.width
+        self.moments_: Moments = pooled(rows)
+        self.t_ = 1.0
+        view, stepper, theta = self._prepare(rows, warm)
+        rng, share = generator(self.random_state), 1.0
+        halving = self.learning_rate in ("auto", "adaptive")
+        cost, gain = _cost(view.rows, stepper, theta)
+        best, lowest, calm, negligible = theta, cost, 0, 1e-9 * cost
+        # A single batch on a smooth bowl leaves nothing to chance, so one level epoch tells all.
+        certain = stepper.batch_size == rows.count and stepper.loss is SQUARED and not stepper.l1
+        patience = 1 if certain else self.n_iter_no_change
+        # The cost takes a pass of its own. Where nothing waits on it, look only now and then.
+        interval = 5 if self.tol is None and stepper.loss is SQUARED else 1
+        with progress.task("Descending") as advance:
+            for epoch in range(1, self.max_iter + 1):
+                stepper = replace(stepper, rate=share * self._rate(stepper), gain=gain)
+                theta, previous = self._epoch(view.rows, stepper, theta, rng), cost
+                if epoch % interval and epoch < self.max_iter:
+                    continue
+                cost, gain = _cost(view.rows, stepper, theta)
+                advance(status=f"cost {cost:.6g}")
+                slight = (self.tol or 0) * (cost + negligible)
+                level = abs(previous - cost) <= slight if halving else cost > lowest - slight
+                if cost < lowest:
+                    best, lowest = theta, cost
+                if halving and cost >= previous - slight:
+                    share /= 2
+                calm = calm + 1 if level and self.tol is not None else 0
+                if calm == patience:
+                    break
+        self.n_iter_ = epoch
+        self._keep(view, _with_zeros(view, stepper, best, lowest) if stepper.l1 else best)
+        if self.tol is not None and not calm:
+            trouble = f"the cost was still moving after {self.max_iter} epochs. Raise max_iter."
+            Solution(best, self.n_iter_, trouble).warn_if_short(self)
+        return self
+
+    @fitting
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """One epoch over these rows. The scaling follows all the rows seen so far."""
+        self._check()
+        warm = self.__sklearn_is_fitted__()
+        rows = self._training_rows(X, y, sample_weight, resume=True)
+        self.moments_ = pooled(rows, self.moments_ if warm else None)
+        self.t_ = self.t_ if warm else 1.0
+        view, stepper, theta = self._prepare(rows, warm, alone=not warm)
+        rate = self._rate(stepper)
+        if self.learning_rate == "auto":  # each batch has an ever smaller say
+            rate = min((3 * stepper.batch_size / self.t_) ** 0.8, 1.0)
+        gain = 1.0 if stepper.loss is SQUARED else _cost(view.rows, stepper, theta)[1]
+        stepper = replace(stepper, rate=rate, gain=gain)
+        self._keep(view, self._epoch(view.rows, stepper, theta, generator(self.random_state)))
+        self.n_iter_ = 1
+        return self
+
+    def _check(self) -> None:
+        check_choice("loss", self.loss, LOSSES)
+        check_choice("penalty", self.penalty, ("l2", "l1", "elasticnet", None))
+        check_choice("learning_rate", self.learning_rate, SCHEDULES)
+        for name in ("fit_intercept", "shuffle", "warm_start"):
+            check_choice(name, getattr(self, name), (True, False))
+        for name in ("alpha", "epsilon", "power_t"):
+            check_number(name, getattr(self, name), at_least=0)
+        for name in ("max_iter", "n_iter_no_change"):
+            check_number(name, getattr(self, name), at_least=1, whole=True)
+        check_number("l1_ratio", self.l1_ratio, at_least=0, at_most=1)
+        check_number("eta0", self.eta0, above=0)
+        check_number("tol", self.tol or 0, at_least=0)
+
+    def _prepare(
+        self, rows: Rows, warm: bool, alone: bool = True
+    ) -> tuple[Rescaling, Stepper, Array]:
+        ratio = {"l2": 0.0, "l1": 1.0}.get(self.penalty or "", self.l1_ratio)
+        alpha = self.alpha if self.penalty else 0.0
+        l2, l1 = alpha * (1 - ratio), alpha * ratio
+        view = Rescaling(rows, self.moments_, l2, self.fit_intercept, alone)
+        loss, mean_weight = LOSSES[self.loss](self.epsilon), rows.total_weight / rows.count
+        stepper = Stepper(loss, l2, l1, view.rescale, view.batch_size, mean_weight, 1.0, 1.0)
+        if warm:
+            w, b = self.coef_, self.intercept_[0] * self.fit_intercept
+            return view, stepper, np.append(w, b + view.origin @ w)
+        return view, stepper, np.append(np.zeros(rows.width), view.y_mean)
+
+    def _rate(self, stepper: Stepper) -> float:
+        """The rate for the mean gradient of a batch. At 1, a round bowl takes a single step."""
+        if self.learning_rate == "auto":
+            return 1.0
+        power = self.power_t if self.learning_rate == "invscaling" else 0
+        return min(stepper.batch_size * self.eta0 / self.t_**power, 1.0)
+
+    def _epoch(self, rows: Rows, stepper: Stepper, theta: Array, rng: np.random.Generator) -> Array:
+        size = stepper.batch_size
+        shuffle = rng if self.shuffle and size < rows.count else None
+        tile = size * max(tile_rows(rows.glimpse) // size, 1)
+        self.t_ += rows.count
+        return rows.scan(stepper, Progress(theta, theta), shuffle=shuffle, tile=tile).average
+
+    def _keep(self, view: Rescaling, theta: Array) -> None:
+        if not np.isfinite(theta).all():
+            raise InputError("X and y differ too much in size for a finite fit. Use other units.")
+        self.coef_: Array = theta[:-1].copy()
+        self.intercept_: Array = theta[-1:] - view.origin @ self.coef_
+
+    def _predict(self, X: Matrix) -> Array:
+        return X.affine(self.coef_, self.intercept_)
+
+
+def _cost(rows: Rows, stepper: Stepper, theta: Array) -> tuple[float, float]:
+    """The objective at θ, and the `gain` that suits its errors."""
+    loss, w = stepper.loss, theta[:-1]
+
+    def sums(block: Block) -> tuple[Array, ...]:
+        xp, z = block.X.xp, block.X.affine(w, theta[-1:])
+        parts = [loss.value(z, block.y, xp)]
+        if loss is not SQUARED:
+            parts += [xp.abs(z - block.y), xp.abs(loss.slope(z, block.y, xp))]
+        return tuple(xp.sum(block.weighted(part)) for part in parts)
+
+    total, *sizes = rows.fold(sums)
+    penalty = stepper.l2 * (w @ w) / 2 + stepper.l1 * abs(w).sum()
+    gain = sizes[0] / sizes[1] if sizes and sizes[1] else 1.0
+    return float(total / rows.total_weight + penalty), float(gain)
+
+
+def _with_zeros(view: Rescaling, stepper: Stepper, theta: Array, cost: float) -> Array:
+    """Descent leaves a weight that belongs at zero hovering near it. Zero all that it pays to."""
+    order = np.argsort(abs(theta[:-1]) * np.sqrt(view.variance))
+    low, high, best = 0, len(order), theta
+    while low < high:
+        middle, trial = (low + high + 1) // 2, theta.copy()
+        trial[-1] += view.mean[order[:middle]] @ theta[order[:middle]]
+        trial[order[:middle]] = 0
+        if _cost(view.rows, stepper, trial)[0] <= cost:
+            low, best = middle, trial
+        else:
+            high = middle - 1
+    return best

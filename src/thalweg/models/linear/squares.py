@@ -1,0 +1,192 @@
+"""Least squares by the normal equations (XᵀX + alpha·I) w = Xᵀy, and what rescues them.
+
+One pass gives the centred Gram matrix, and easy data needs no more. Its inverse tells how many
+digits the answer has lost, and only then do more passes follow:
+
+    columns seem dependent     one pass checks that their combination really comes to zero
+    it does not, or nearly so  one pass of QR, which resolves twice the digits
+    digits were lost           refinement: solve again for what is left in the residuals
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from thalweg.models.linear.polynomial import Polynomial
+from thalweg.models.linear.residuals import ExactResiduals, residual_sums
+from thalweg.optimize.coordinate import Gram, elastic_net
+from thalweg.optimize.inverse import EPSILON, NEGLIGIBLE, UNRESOLVED, Inverse, solve_positive
+from thalweg.optimize.solution import Solution
+from thalweg.optimize.twice import Twice
+from thalweg.rows import Array, Block, Dense, Rows
+from thalweg.rows.centred import Centred
+from thalweg.rows.moments import Moments, moments
+from thalweg.rows.triangle import triangle
+
+SMALL = 2**15  # entries; so few can be refined in compensated arithmetic within milliseconds
+# By what factor rounding may be magnified before it is worth more passes.
+TOLERATED_IF_SMALL, TOLERATED, TOLERATED_BY_REFINEMENT = 1e3, 1e7, 1e10
+MOST_REFINEMENTS, MANY_TARGETS = 6, 64
+
+
+@dataclass(frozen=True)
+class Fit:
+    """ŷ = theta[0] + (x − origin)·theta[1:], for k targets."""
+
+    theta: Array  # (1 + d, k)
+    origin: Array  # (d,)
+    low: Array = None  # what theta lost to rounding, where that is known
+    inverse: Inverse | None = None
+    residual_squares: Array = None  # (k,)
+    rank: int | None = None
+    search: Solution = field(default=Solution(None, 1))  # how an iterative solver ended
+
+
+class Squares:
+    """The sum of squared errors over the `terms` of some rows, with any penalty."""
+
+    def __init__(self, rows: Rows, terms: Polynomial, fit_intercept: bool) -> None:
+        self.source, self.terms, self.fit_intercept = rows, terms, fit_intercept
+        self.rows, self.d = terms.rows(rows), terms.count
+        x, y, cross = self._moments()
+        self.weight, self.mean, self.G, self.cross = x.weight, x.mean, x.scatter, cross
+        self.origin, self.shift, self.y_mean = x.origin, x.shift, y.mean
+        squares, self.total_squares = x.variance * x.weight, y.variance * x.weight
+        if not fit_intercept:  # then sums are about zero, not about the mean
+            squares += x.weight * self.mean**2
+            self.total_squares += x.weight * self.y_mean**2
+            self.cross += np.outer(x.weight * self.mean, self.y_mean)
+            if self.G.ndim == 2:
+                self.G += np.outer(x.weight * self.mean, self.mean)
+            self.origin, self.shift, self.y_mean = 0 * x.origin, 0 * x.shift, 0 * y.shift
+        # A column that differs only in its last bit is a constant that was worked out by sums.
+        varies = squares > self.weight * (EPSILON * self.mean) ** 2
+        self.squares = squares * varies
+
+    def _moments(self) -> tuple[Moments, Moments, Array]:
+        """Those of x, those of y, and Σ (x − mean)(y − mean)ᵀ."""
+        if np.size(self.source.glimpse.y[0]) > MANY_TARGETS:
+            return self._apart(moments(self.rows))
+        return self._split(moments(self.rows, target=True))
+
+    def _split(self, both: Moments) -> tuple[Moments, Moments, Array]:
+        x, y = slice(self.d), slice(self.d, None)
+        return both[x], both[y], both.scatter[x, y]
+
+    def _apart(self, x: Moments) -> tuple[Moments, Moments, Array]:
+        """The targets' part in passes of its own, which spares their products with one another."""
+        targets = self.source.through(
+            lambda b: Block(Dense(b.X.xp.reshape(b.y, (len(b), -1))), None, b.weight),
+            np.size(self.source.glimpse.y[0]),
+        )
+        y = moments(targets, diagonal=True)
+        return x, y, Centred(self.rows, x.origin, x.shift, x.variance).times_targets(y.mean).T
+
+    @cached_property
+    def _plain(self) -> "Squares":
+        """This method, for a subclass whose own has failed."""
+        return Squares(self.source, self.terms, self.fit_intercept)
+
+    def with_intercept(self, w: Array) -> Array:
+        """theta for these slopes. The best line passes through the means."""
+        return np.concatenate([(self.y_mean - self.shift @ w)[None], w])
+
+    def solve_each(self, alphas: list[float]) -> list[Fit]:
+        return [self.solve(alpha) for alpha in alphas]
+
+    def solve(self, alpha: float) -> Fit:
+        G, cross = self.G, self.cross
+        small = self.rows.count * cross.size <= SMALL
+        tolerated = TOLERATED_IF_SMALL if small else TOLERATED
+        if self.squares.max() < alpha * tolerated:  # then the penalty bounds the condition
+            w = solve_positive(G, alpha, cross) * (self.squares > 0)[:, None]
+            return Fit(self.with_intercept(w), self.origin)
+
+        length = np.sqrt(self.squares + alpha) * (self.squares > 0)
+        inverse = Inverse.of_gram(G, length)
+        if inverse.inflation < TOLERATED_BY_REFINEMENT and self._is_null(inverse, length, alpha):
+            inverse, error = inverse.shortest(length), EPSILON * inverse.inflation
+            explained = inverse.root.T @ cross
+        else:
+            inverse, explained = self._by_qr(length, alpha)
+            inverse, error = inverse.shortest(length), EPSILON * np.sqrt(inverse.inflation)
+        theta = self.with_intercept(inverse.root @ explained)
+        left = np.maximum(self.total_squares - (explained**2).sum(axis=0), 0)
+        rank = inverse.root.shape[1]
+        if (
+            inverse.inflation > tolerated
+            or (not alpha and (self.total_squares > tolerated * left).any())
+            or (small and self.terms.degree > 1)  # multiplying the terms out will cancel digits
+        ):
+            exact, left = self._refined(theta, inverse, alpha, error, small)
+            return Fit(exact.high, self.origin, exact.low if small else None, inverse, left, rank)
+        return Fit(theta, self.origin, None, inverse, left, rank)
+
+    def solve_nonnegative(self, alpha: float) -> Fit:
+        G = Gram(self.G / self.weight)
+        searches = [
+            elastic_net(G, cross, 0, alpha / self.weight, positive=True, tol=1e-13, max_steps=1000)
+            for cross in self.cross.T / self.weight
+        ]
+        theta = self.with_intercept(np.column_stack([search.x for search in searches]))
+        return Fit(theta, self.origin, search=min(searches, key=lambda search: search.converged))
+
+    @cached_property
+    def _noise(self) -> Array:
+        """The rounding that each column came with, as a share of its length."""
+        X = self.source.glimpse.X
+        single = isinstance(X, Dense) and X.values.dtype == np.float32
+        spread = np.sqrt(np.where(self.squares > 0, self.squares / self.weight, np.inf))
+        noise = (2.0**-23 if single else EPSILON) * (1 + abs(self.mean) / spread)
+        return np.minimum(noise, np.sqrt(UNRESOLVED))
+
+    def _is_null(self, inverse: Inverse, length: Array, alpha: float) -> bool:
+        """Whether the rows agree that the combinations in `inverse.null` come to zero."""
+        if not inverse.null.size:
+            return True
+        # Were any of them not zero, then neither would this irregular blend of them be.
+        v = inverse.null @ (2 + np.sin(np.arange(inverse.null.shape[1]) ** 2))
+        origin, level = self.origin, float(self.shift @ v)
+        found = self.rows.fold(
+            lambda b: b.X.xp.sum(b.weighted((b.X.minus(origin) @ v - level) ** 2))
+        )
+        return found + alpha * (v @ v) <= np.sum(((self._noise + NEGLIGIBLE) * length * v) ** 2)
+
+    def _by_qr(self, length: Array, alpha: float) -> tuple[Inverse, Array]:
+        """The inverse, and the targets in the orthonormal basis X·root."""
+        R = self._triangle
+        if alpha:  # the penalty is the error on d more rows, √alpha·I, whose targets are zero
+            R = np.vstack([R, np.sqrt(alpha) * np.eye(self.d, R.shape[1])])
+        inverse, basis = Inverse.of_triangle(R[:, : self.d], length, self._noise)
+        return inverse, basis.T @ R[:, self.d :]
+
+    @cached_property
+    def _triangle(self) -> Array:
+        return triangle(self.rows, np.r_[self.origin, self.y_mean], centre=self.fit_intercept)
+
+    def _refined(
+        self, start: Array, inverse: Inverse, alpha: float, error: float, small: bool
+    ) -> tuple[Twice, Array]:
+        """Newton's steps, each of which leaves the share `error`; and the residual squares."""
+        sums_at: Callable[[Twice], tuple[Array, Array]] = (
+            ExactResiduals(self.source, self.terms, self.origin)
+            if small
+            else lambda theta: residual_sums(self.rows, self.origin, theta.high)
+        )
+        theta, last = Twice(start, 0 * start), np.inf
+        for _ in range(MOST_REFINEMENTS):
+            sums, squares = sums_at(theta)
+            level = sums[0] * (self.fit_intercept / self.weight)
+            pull = sums[1:] - self.shift[:, None] * sums[0] - alpha * theta.high[1:]
+            step = inverse @ pull
+            gain = (step * pull).sum(axis=0) + level * sums[0]
+            size = np.max(self.squares @ step**2 / (self.squares @ theta.high[1:] ** 2 + 1e-300))
+            if size > last:
+                break  # rounding in the residuals has the last word
+            theta += np.concatenate([(level - self.shift @ step)[None], step])
+            squares, last = np.maximum(squares - gain, 0), size / 4
+            if error * np.sqrt(size) < (1e-22 if small else 1e-11):
+                break
+        return theta, squares

@@ -1,0 +1,1 @@
+"""Logistic regression, and the objective that it shares with the linear SVM."""

@@ -1,0 +1,65 @@
+"""What logistic regression and the linear SVM share: a score Xw + b for each class."""
+
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import numpy as np
+
+from thalweg import progress
+from thalweg.errors import InputError
+from thalweg.models.classifier import Classifier
+from thalweg.models.logistic.design import Design
+from thalweg.models.parameters import check_choice, check_number
+from thalweg.optimize.newton import Stop
+from thalweg.rows import Array, Matrix, Rows
+
+LONG = 2e8  # products in one pass
+
+
+class LinearClassifier(Classifier):
+    """`coef_` is (classes, d) and `intercept_` (classes,). Two classes share a single score."""
+
+    # Parameters of every subclass.
+    tol: float
+    max_iter: int
+    fit_intercept: bool
+    class_weight: Any
+
+    coef_: Array
+    intercept_: Array
+
+    def _stop(self) -> Stop:
+        check_number("tol", self.tol, at_least=0)
+        check_number("max_iter", self.max_iter, at_least=1, whole=True)
+        return Stop(self.tol, self.max_iter)
+
+    def _class_rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[Rows, Array]:
+        """The rows to fit, with classes numbered and weighted, and the weight of each class."""
+        check_choice("fit_intercept", self.fit_intercept, (True, False))
+        rows = self._numbered(self._training_rows(X, y, sample_weight))
+        rows = self._reweighted(rows, self.class_weight)
+        totals = self._class_totals(rows)
+        if len(present := self.classes_[totals > 0]) < 2:
+            raise InputError(
+                f"{type(self).__name__} needs rows of at least two classes, with weight, but y has "
+                f"{f'only one class: {present.tolist()[0]!r}' if len(present) else 'none'}."
+            )
+        return rows, totals
+
+    def _announced(self, rows: Rows) -> AbstractContextManager[Any]:
+        """Says that a fit is under way, if it is large enough to be waited for."""
+        some = rows.glimpse
+        long = some.X.entries / len(some) * rows.count * len(self.classes_) > LONG
+        return progress.task(f"Fitting {type(self).__name__}") if long else nullcontext()
+
+    def _keep(self, design: Design, theta: Array) -> None:
+        w, self.intercept_ = design.coefficients(theta.reshape(len(theta), -1))
+        self.coef_ = np.ascontiguousarray(w).T  # so that a product with sparse rows needs no copy
+
+    def _scores(self, X: Matrix) -> Array:
+        w = self.coef_[0] if len(self.coef_) == 1 else self.coef_.T
+        return X.affine(w, self.intercept_)
+
+    def decision_function(self, X: Any) -> Array:
+        """Each class's score; or, with two classes, one score that is positive for the second."""
+        return self._map(X, self._scores)

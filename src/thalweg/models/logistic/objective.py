@@ -1,0 +1,209 @@
+"""The penalised objective of a linear model, for any loss, as sums over rows.
+
+    J(θ) = Σᵢ weightᵢ·L(zᵢ, yᵢ) + ½ Σⱼ l2ⱼ·θⱼ² + Σⱼ l1ⱼ·|θⱼ|,    zᵢ = (xᵢ − origin)·w + unit·b
+
+θ stacks w on b. It is (d + 1,), or (d + 1, k) for a softmax over k classes.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from thalweg.errors import InputError
+from thalweg.models.logistic.design import FEW_CLASSES, Design, at_hand
+from thalweg.optimize.losses import Loss, softmax
+from thalweg.optimize.pictures import Deflated, Diagonal, Full, Kronecker
+from thalweg.optimize.search import Point
+from thalweg.rows import Array, Block, Dense, MemoryRows, Rows
+from thalweg.rows.arrays import as_float, one_hot
+from thalweg.rows.base import add, tile_rows
+
+TILE_SCORES = 64_000  # and a quarter as many rows: beyond that, temporaries cost page faults
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    """J over some rows. With `classes`, y is the index of a class, and the loss a softmax's."""
+
+    rows: Rows
+    design: Design
+    loss: Loss
+    l2: Array  # (d + 1,)
+    l1: Array = None  # (d + 1,), if there is any
+    classes: int = 0
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (len(self.l2), self.classes) if self.classes else (len(self.l2),)
+
+    @property
+    def at_zero(self) -> float:
+        """J(0), when every row has the same loss."""
+        first_class = np.eye(1, self.classes or 1)
+        return self.rows.total_weight * self.loss.value(0 * first_class, first_class, np).item()
+
+    def each(self, penalty: Array) -> Array:
+        """A number for each column, shaped to multiply θ."""
+        return penalty[:, None] if self.classes else penalty
+
+    def sample(self, count: int) -> "Objective | None":
+        """An estimate of J from `count` rows, unless these have no weight."""
+        block = self.rows.sample(count)
+        weight = block.weights()
+        if not weight.any():
+            return None
+        block = Block(block.X, block.y, weight * (self.rows.total_weight / weight.sum()))
+        return replace(self, rows=MemoryRows(block, finite=True))
+
+    @cached_property
+    def tile(self) -> int:
+        """The rows of a tile, whose scores must fit the cache too."""
+        rows = self.rows
+        if rows.on_device:
+            return 2**18 // (rows.width + 4 * self.classes) + 1
+        most = min(tile_rows(rows.glimpse), max(TILE_SCORES // max(self.classes, 4), rows.width))
+        count = -(-rows.count // most)
+        count += count % 2 * (count > 1)  # an odd tile would leave a thread idle
+        return -(-rows.count // count)
+
+    @cached_property
+    def _gram_tile(self) -> int:
+        """Enough rows to outweigh the square of sums that they return."""
+        some = self.rows.glimpse
+        return 2 * len(self.l2) ** 2 * len(some) // max(some.X.entries, len(some))
+
+    @cached_property
+    def _whole(self) -> Block | None:
+        """Rows that make a single tile are prepared once, which halves the time of a small fit."""
+        if at_hand(self.rows) and self.tile == self.rows.count:
+            return _prepared(self.design, self.classes, self.rows.gather())
+        return None
+
+    def fold(
+        self,
+        theta: Array,
+        statistic: Callable[[Block, Array], Any],
+        merge: Callable[[Any, Any], Any] = add,
+        least: int = 0,
+    ) -> Any:
+        """Merge `statistic(block, z)` over blocks of shifted features, of `least` rows or more."""
+        design, k = self.design, self.classes
+        if self._whole is not None:
+            return statistic(self._whole, design.scores(self._whole.X, theta))
+
+        def scored(block: Block) -> Any:
+            block = _prepared(design, k, block)
+            return statistic(block, design.scores(block.X, theta))
+
+        return self.rows.fold(scored, merge, tile=max(self.tile, least))
+
+    def __call__(self, theta: Array) -> Point:
+        """J without its l1 term, and the gradient of that."""
+        design, loss = self.design, self.loss
+
+        def sums(block: Block, z: Array) -> tuple[Array, Array]:
+            xp = block.X.xp
+            value, slope = loss.value_and_slope(z, block.y, xp)
+            return xp.sum(block.weighted(value)), design.times(block.X, block.weighted(slope))
+
+        value, gradient = self.fold(theta, sums)
+        shrinkage = self.each(self.l2) * theta
+        return Point(theta, float(value + np.vdot(theta, shrinkage) / 2), gradient + shrinkage)
+
+    def hessian(self, theta: Array) -> Array:
+        """∂²J/∂θ², for θ flattened."""
+        design, loss, k, width = self.design, self.loss, self.classes, len(self.l2)
+
+        def gram(block: Block, z: Array) -> Array:
+            return design.gram(block.X, _curvature(loss, block, z))
+
+        def grams_of_pairs(block: Block, Z: Array) -> tuple[Array, ...]:
+            P = softmax(Z, block.X.xp)
+            pairs = combinations(range(k), 2)
+            return tuple(design.gram(block.X, block.weighted(P[:, a] * P[:, b])) for a, b in pairs)
+
+        if k:
+            # A row's diag(p) − ppᵀ is the sum over pairs of p_a·p_b·(e_a − e_b)(e_a − e_b)ᵀ.
+            H: Array = np.zeros((width, k, width, k))
+            grams = self.fold(theta, grams_of_pairs, least=max(self._gram_tile, 4096))
+            for (a, b), G in zip(combinations(range(k), 2), grams, strict=True):
+                H[:, a, :, b] = H[:, b, :, a] = -G
+                H[:, a, :, a] += G
+                H[:, b, :, b] += G
+            H = H.reshape(width * k, width * k)
+        else:
+            H = self.fold(theta, gram, least=self._gram_tile)
+        H.flat[:: len(H) + 1] += self.l2.repeat(k or 1)
+        require_squarable(H.diagonal().reshape(self.shape))
+        return H
+
+    def full(self, theta: Array) -> Full:
+        H, k = self.hessian(theta), self.classes
+        if k:
+            # Raising every class's score alike changes no probability, and no gradient asks for
+            # it. Curvature in that direction spares H from being singular, and alters no step.
+            j, stiffness = np.arange(len(self.l2)), H.diagonal().reshape(self.shape).mean(axis=1)
+            H.reshape(self.shape * 2)[j, :, j, :] += stiffness[:, None, None] / k
+        return Full(H)
+
+    def kronecker(self, theta: Array) -> Kronecker:
+        design = self.design
+
+        def factors(block: Block, Z: Array) -> tuple[Array, Array]:
+            xp = block.X.xp
+            P = softmax(Z, xp)
+            doubt = block.weighted(xp.sum(P * (1 - P), axis=1))
+            return design.gram(block.X, doubt), P.T @ block.weighted(P)
+
+        columns, together = self.fold(theta, factors, least=self._gram_tile)
+        require_squarable(columns.diagonal())
+        np.fill_diagonal(together, 0)
+        classes = np.diag(together.sum(axis=1)) - together
+        return Kronecker(columns, classes / (classes.trace() or 1), self.l2)
+
+    def diagonal(self, theta: Array) -> Diagonal:
+        design, loss = self.design, self.loss
+
+        def sums(block: Block, z: Array) -> tuple[Array, Array]:
+            D = _curvature(loss, block, z)
+            return design.times(block.X, D), design.times(block.X.squared(), D)
+
+        first, second = self.fold(theta, sums)
+        require_squarable(second)
+        return Diagonal(design.unit * first, second[:-1], self.each(self.l2), self.l1 is None)
+
+    def deflated(self, theta: Array) -> Deflated:
+        design, loss = self.design, self.loss
+
+        def products(V: Array, block: Block, z: Array) -> Array:
+            D = _curvature(loss, block, z)
+            D = block.X.xp.mean(D, axis=1) if D.ndim == 2 else D
+            return design.times(block.X, D[:, None] * design.scores(block.X, V))
+
+        def times(V: Array) -> Array:
+            return self.fold(theta, partial(products, V), least=256) + self.l2[:, None] * V
+
+        return Deflated(self.diagonal(theta), times)
+
+
+def _prepared(design: Design, classes: int, block: Block) -> Block:
+    """The block with its features shifted, and for a softmax its classes one-hot."""
+    X, y = design.features(block), block.y
+    if classes:
+        by_class = X.xp is np and (classes <= FEW_CLASSES or isinstance(X, Dense))  # as scores are
+        y = as_float(np.arange(classes)[:, None] == y).T if by_class else one_hot(y, classes)
+    return Block(X, y, block.weight)
+
+
+def _curvature(loss: Loss, block: Block, z: Array) -> Array:
+    return block.weighted(loss.curvature(z, block.y, block.X.xp))
+
+
+def require_squarable(squares: Array) -> None:
+    if not np.isfinite(squares).all():
+        column = np.argwhere(~np.isfinite(squares))[0, 0]
+        raise InputError(f"Column {column} holds numbers too large to square. Use a larger unit.")

@@ -1,0 +1,172 @@
+"""Logistic regression, for two classes or, by softmax, for more."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, replace
+from typing import Any, Self, cast
+
+import numpy as np
+
+from thalweg.errors import InputError
+from thalweg.models.base import estimator, fitting
+from thalweg.models.linear.summary import Summary
+from thalweg.models.logistic.design import Design, by_class
+from thalweg.models.logistic.linear_classifier import LinearClassifier
+from thalweg.models.logistic.maximum_likelihood import Likelihood, maximum_likelihood
+from thalweg.models.logistic.objective import Objective
+from thalweg.models.logistic.strategy import solve
+from thalweg.models.parameters import check_choice, check_number
+from thalweg.optimize.losses import CROSS_ENTROPY, LOG, log, log_softmax, softmax
+from thalweg.rows import Array, Block, Coded, Dense, Matrix, Rows
+from thalweg.rows.arrays import as_float
+from thalweg.rows.moments import moments
+
+SOLVERS = ("auto", "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
+PENALISED = "A penalty shrinks the coefficients. For standard errors, fit with penalty=None."
+
+
+@estimator
+class LogisticRegression(LinearClassifier):
+    """P(y = 1 | x) = sigmoid(w·x + b); with more classes, the softmax of a score for each.
+
+    Minimises  C·Σᵢ weightᵢ·(−log P(yᵢ | xᵢ)) + (1 − l1_ratio)·‖w‖²/2 + l1_ratio·‖w‖₁.
+
+    C: None is C = 1 with w measured on standardised columns, so that units do not matter (sparse
+        columns and categories are left as they are). A number applies to the columns as given.
+        Infinity, like `penalty=None`, is no penalty.
+    penalty: "l2" and "l1" stand for `l1_ratio` 0 and 1.
+    tol: the fit stops once the objective is within about tol² of its minimum, as a share.
+    warm_start: start from the last fit, as along a path of C.
+    solver, random_state: accepted for scikit-learn's sake. There is one optimum, and one solver.
+    """
+
+    penalty: str | None = "elasticnet"
+    _: KW_ONLY
+    C: float | None = None
+    l1_ratio: float = 0.0
+    tol: float = 1e-5
+    fit_intercept: bool = True
+    class_weight: Any = None
+    max_iter: int = 10_000
+    warm_start: bool = False
+    solver: str = "auto"
+    random_state: Any = None
+
+    @fitting
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        stop, (l2, l1) = self._stop(), self._strengths()
+        rows, totals = self._class_rows(X, y, sample_weight)
+        k, penalised = len(self.classes_), bool(l2 or l1)
+        design = Design.of(rows, float(self.fit_intercept), centre=self.fit_intercept)
+        scale = _scale(rows) if self.C is None and penalised else np.ones(rows.width)
+        scale = np.append(scale, 0.0)  # the intercept is free
+        penalties = l2 * scale**2, l1 * scale if l1 else None
+        if k == 2:
+            rows = rows.retarget(lambda y, weight: (as_float(y), weight))
+            objective = Objective(rows, design, LOG, *penalties)
+        else:
+            objective = Objective(rows, design, CROSS_ENTROPY, *penalties, classes=k)
+
+        self.likelihood_: Likelihood | None = None
+        start = self._start(objective)
+        with self._announced(rows):
+            if penalised:
+                solution = solve(objective, stop, start)
+            else:
+                solution, self.likelihood_ = maximum_likelihood(objective, stop, start, totals)
+        self._keep(design, solution.x)
+        if k > 2:  # raising every class's score alike changes no probability
+            self.intercept_ -= self.intercept_.mean()
+            self.coef_ -= (not l1) * self.coef_.mean(axis=0)
+        self.n_iter_ = np.array([solution.steps])
+        solution.warn_if_short(self)
+        return self
+
+    def _reads_storage(self) -> bool:
+        return self.C is None and self.penalty is not None
+
+    def _strengths(self) -> tuple[float, float]:
+        """The factors of ‖w‖²/2 and of ‖w‖₁, when that of the loss is 1."""
+        check_choice("penalty", self.penalty, ("elasticnet", "l2", "l1", None))
+        check_choice("solver", self.solver, SOLVERS)
+        check_number("l1_ratio", self.l1_ratio, at_least=0, at_most=1)
+        C = 1.0 if self.C is None else self.C
+        check_number("C", C, above=0, below=None)
+        ratio = {"l2": 0.0, "l1": 1.0}.get(self.penalty or "", self.l1_ratio)
+        if self.l1_ratio not in (0, ratio):
+            raise InputError(f"penalty={self.penalty!r} contradicts l1_ratio={self.l1_ratio}.")
+        C = math.inf if self.penalty is None else C
+        return (1 - ratio) / C, ratio / C
+
+    def _start(self, objective: Objective) -> Array:
+        """The last fit's parameters, if `warm_start` asks for them and they still suit."""
+        shape = (objective.classes or 1, self.n_features_in_)
+        if not (self.warm_start and hasattr(self, "coef_") and self.coef_.shape == shape):
+            return None
+        theta = objective.design.parameters(self.coef_.T, self.intercept_)
+        if objective.classes and objective.l1 is None:  # the solver keeps this mean at zero
+            theta -= theta.mean(axis=1, keepdims=True)
+        return theta.reshape(objective.shape)
+
+    def _probabilities(self, X: Matrix) -> Array:
+        z, xp = self._scores(X), X.xp
+        if z.ndim == 1:
+            odds = xp.exp(xp.minimum(z, 700.0))  # any more would overflow
+            total = 1 + odds
+            return xp.stack([1 / total, odds / total], axis=1)
+        return softmax(by_class(z), xp)
+
+    def _log_probabilities(self, X: Matrix) -> Array:
+        z, xp = self._scores(X), X.xp
+        if z.ndim == 1:
+            return -xp.stack([log(z, 0.0, xp), log(-z, 0.0, xp)], axis=1)
+        return log_softmax(by_class(z), xp)
+
+    def predict_proba(self, X: Any) -> Array:
+        """(n, classes): the probability of each of `classes_`."""
+        return self._map(X, self._probabilities)
+
+    def predict_log_proba(self, X: Any) -> Array:
+        return self._map(X, self._log_probabilities)
+
+    def summary(self, names: Sequence[str] | None = None, level: float = 0.95) -> Summary:
+        """Coefficients and odds ratios; with no penalty, also standard errors and p-values.
+
+        The odds are those of each class against the first. Weights count as repeats of rows.
+        """
+        self._require_fitted()
+        d, (first, *others) = self.n_features_in_, self.classes_.tolist()
+        if names is None:
+            names = getattr(self, "feature_names_in_", [f"x{j}" for j in range(d)])
+        if len(names) != d:
+            raise InputError(f"The model has {d} columns, but {len(names)} names were given.")
+        terms, table = ["intercept", *names], np.column_stack([self.intercept_, self.coef_])
+        if len(others) > 1:
+            terms = [f"{label}: {term}" for label in others for term in terms]
+            table = table[1:] - table[0]
+        known = self.likelihood_ or Likelihood(None, {}, PENALISED)
+        errors = np.full(table.shape, np.nan)
+        if known.standard_error is not None:
+            errors = np.roll(known.standard_error.T, 1, axis=1)
+        if not self.fit_intercept:
+            terms = [term for i, term in enumerate(terms) if i % (d + 1)]
+            table, errors = table[:, 1:], errors[:, 1:]
+        subject = repr(others[0]) if len(others) == 1 else "each class"
+        title = f"Logistic regression: the log odds of {subject} against {first!r}"
+        summary = Summary(title, terms, table.ravel(), errors.ravel(), level=level, odds=True)
+        return replace(summary, measures=known.measures, notes=[known.note] if known.note else [])
+
+
+def _numbers(block: Block) -> Block:
+    return replace(block, X=cast(Coded, block.X).numbers)
+
+
+def _scale(rows: Rows) -> Array:
+    """The standard deviation of each dense column, and 1 for the rest."""
+    X, scale = rows.glimpse.X, np.ones(rows.width)
+    if isinstance(X, Dense):
+        return moments(rows, diagonal=True).scale
+    if isinstance(X, Coded) and (width := X.numbers.shape[1]):
+        numbers = rows.through(_numbers, width)
+        scale[:width] = moments(numbers, diagonal=True).scale
+    return scale

@@ -1,0 +1,108 @@
+"""How to minimise an `Objective`: where to start, and which pictures of its Hessian to offer."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from thalweg.models.logistic.design import tiny
+from thalweg.models.logistic.objective import Objective
+from thalweg.optimize.newton import Offer, Stop, minimise
+from thalweg.optimize.pictures import RANK
+from thalweg.optimize.proximal import orthant_wise, proximal_newton
+from thalweg.optimize.search import Point
+from thalweg.optimize.solution import Solution
+from thalweg.rows import Array, Coded, Dense
+
+MOST_UNKNOWNS = 4_200  # in a matrix that is factored: 140 MB
+AFFORDABLE = 8  # evaluations: a picture so cheap is taken from the start
+SMALLEST_SAMPLE, LARGEST_SAMPLE = 2_500, 200_000  # rows
+ROWS_PER_UNKNOWN = 42  # with far fewer, a sample's Hessian misleads
+
+
+@np.errstate(over="ignore", invalid="ignore")  # a wild step is simply refused
+def solve(objective: Objective, stop: Stop, start: Array = None) -> Solution:
+    """The minimum of J. Many rows are approached through a sample of them, and that likewise.
+
+    The sample gives the start and the Hessian, so that all the rows are read only four or five
+    times. They still decide when to stop, since a sample can miss a rare class or category.
+    """
+    sample = _sample(objective)
+    if start is None and sample is not None:
+        start = solve(sample, Stop(0.03, 30, floor=objective.at_zero / 100)).x
+    point = None if start is None else objective(start)
+    if point is None or not point.value < objective.at_zero:
+        point = objective(np.zeros(objective.shape))
+    if objective.l1 is None:
+        return minimise(objective, _offers(objective, sample), point, stop)
+    return _with_l1(objective, point, stop)
+
+
+def _with_l1(objective: Objective, point: Point, stop: Stop) -> Solution:
+    """Where Hessians are dear, cheap steps are tried first, for as long as a few would take."""
+    l1, prices = np.broadcast_to(objective.each(objective.l1), objective.shape), Prices(objective)
+    beyond = point.x.size > MOST_UNKNOWNS
+    if beyond or prices.full > 5 * AFFORDABLE:
+        # A rare word soon loses its curvature, and no l2 term is there to keep its step in bounds.
+        squares = objective.diagonal(0 * point.x).squares.reshape(len(l1) - 1, -1).mean(axis=1)
+        damped = replace(objective, l2=objective.l2 + np.append(squares, 0) / 1000)
+        steps = stop.max_steps if beyond else min(stop.max_steps, int(prices.full))
+        found = orthant_wise(objective, damped.diagonal, l1, point, replace(stop, max_steps=steps))
+        if found.converged or beyond:
+            return found
+        point = objective(found.x)
+    return proximal_newton(objective, objective.hessian, l1, point, stop)
+
+
+def _sample(objective: Objective) -> Objective | None:
+    n, unknowns = objective.rows.count, math.prod(objective.shape)
+    count = max(min(n // 16, LARGEST_SAMPLE), SMALLEST_SAMPLE, ROWS_PER_UNKNOWN * unknowns)
+    # A GPU reads all its rows many times over before the host could solve a sample.
+    if count > n / 4 or unknowns > MOST_UNKNOWNS or objective.rows.on_device:
+        return None
+    return objective.sample(min(count, n // 6))
+
+
+def _offers(objective: Objective, sample: Objective | None) -> list[Offer]:
+    """The pictures within reach, from the best that is affordable at once to the best of all."""
+    width, k = objective.rows.width + 1, objective.classes
+    prices = Prices(objective)
+    if tiny(objective.rows) and prices.full < 3:
+        return [Offer(objective.full, 0, exact=True)]  # plain Newton
+    found = [Offer(objective.diagonal, 2)]
+    if width > 4 * RANK and prices.dense:
+        found.append(Offer(objective.deflated, prices.deflated))
+    if k and width <= MOST_UNKNOWNS:
+        found.append(Offer(objective.kronecker, prices.kronecker))
+    if sample is not None:
+        share = sample.rows.count / objective.rows.count
+        found.append(Offer(sample.full, Prices(sample).full * share))
+    if width * (k or 1) <= MOST_UNKNOWNS:
+        found.append(Offer(objective.full, prices.full, exact=True))
+    choices = found if sample is None else found[:-1]
+    first = max(i for i, offer in enumerate(choices) if i == 0 or offer.price <= AFFORDABLE)
+    return found[first:]
+
+
+class Prices:
+    """Roughly what each picture costs, in evaluations of J. The terms are nanoseconds of a core."""
+
+    def __init__(self, objective: Objective) -> None:
+        X, n = objective.rows.glimpse.X, objective.rows.count
+        d, k = X.shape[1], objective.classes or 1
+        numbers = X.numbers if isinstance(X, Coded) else X
+        dense = numbers.shape[1] if isinstance(numbers, Dense) else 0
+        sparse = X.entries / X.shape[0] - dense  # entries in a row
+        if tiny(objective.rows):
+            dense, sparse = d, 0
+        self.dense = 2 * dense > d
+
+        def evaluation(k: int) -> float:
+            return 1e5 + n * (dense * (0.4 + 0.06 * k) + sparse * (2 + k) + 10 * k) + 30 * d * k
+
+        gram = 2e4 + n * (dense * (1 + dense / 60) + sparse * (dense + 2 * sparse + 10)) + 5 * d * d
+        unknowns = (d + 1) * k
+        factor = unknowns**3 / 120 + 5 * unknowns**2
+        self.full = (max(k * (k - 1) / 2, 1) * gram + factor) / evaluation(k) + 0.5
+        self.kronecker = (gram + d**3 / 4 + 100 * d * d) / evaluation(k) + 1
+        self.deflated = 2 * evaluation(RANK) / evaluation(k) + 3

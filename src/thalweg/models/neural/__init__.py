@@ -1,0 +1,1 @@
+"""Neural networks. Start at `network`, which holds the forward and backward passes."""

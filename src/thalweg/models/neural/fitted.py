@@ -1,0 +1,87 @@
+"""A fitted network: its state, its predictions, and scikit-learn's view of it."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from thalweg.models.neural.inputs import Scaling, features
+from thalweg.models.neural.network import ACTIVATIONS, Layer, forward, unflatten
+from thalweg.models.neural.parameters import NetworkParameters
+from thalweg.models.neural.source import TILE
+from thalweg.rows import Array, Block
+from thalweg.rows.arrays import as_float
+
+LONG_PREDICTION = 2**24  # rows times weights, from which float32 is worth its rounding
+
+
+class FittedNetwork(NetworkParameters):
+    sizes_: tuple[int, ...]  # of the input, the hidden layers and the output
+    out_activation_: str
+    parameters_: Array  # every W and then every b, between the scaled inputs and scaled targets
+    scaling_: Scaling | None
+    target_scaling_: Scaling | None = None
+    memory_: tuple[Any, ...] | None  # after `partial_fit`: the steps taken, then w, m and v
+    loss_curve_: list[float]  # the mean cost of each epoch's batches
+    validation_curve_: Any  # the loss on the validation rows after each epoch, or None
+    validation_scores_: Any  # likewise their accuracy or R²
+    best_epoch_: int | None  # the epoch whose parameters were kept, counting from 1
+    n_iter_: int  # epochs in the last call
+    t_: int  # rows seen
+
+    def _answer(self, X: Any, finish: Callable[[Array, Any], Array]) -> Array:
+        """`finish(z, xp)` for each row, where z is the output layer before its activation."""
+        rows, scaling, activation = self._rows(X), self.scaling_, ACTIVATIONS[self.activation]
+        work = max(rows.count, 256) * len(self.parameters_)  # widening the weights takes time too
+        precision = "float32" if work > LONG_PREDICTION else "float64"
+        w, sizes = self.parameters_.astype(precision, copy=False), self.sizes_
+
+        def answer(block: Block) -> Array:
+            X, xp = block.X, block.X.xp
+            layers = unflatten(X.beside(w), sizes, xp)
+            z, _, _ = forward(layers, features(X, scaling, precision), activation, xp)
+            return finish(as_float(z), xp)
+
+        return rows.map(answer, tile=min(TILE, 2**17 // max(sizes[1:]) + 128))
+
+    def _in_units(self) -> list[Layer]:
+        """The layers with the scalings folded in, so that they go from raw X to raw y."""
+        layers = unflatten(self.parameters_.astype(np.float64), self.sizes_, np)
+        if self.scaling_:
+            W, b = layers[0]
+            W *= self.scaling_.gain[:, None]
+            b -= self.scaling_.centre @ W
+        if target := self.target_scaling_:
+            W, b = layers[-1]
+            layers[-1] = W * target.scale, b * target.scale + target.centre
+        return layers
+
+    @property
+    def coefs_(self) -> list[Array]:
+        return [W for W, _ in self._in_units()]
+
+    @property
+    def intercepts_(self) -> list[Array]:
+        return [b for _, b in self._in_units()]
+
+    @property
+    def n_layers_(self) -> int:
+        return len(self.sizes_)
+
+    @property
+    def n_outputs_(self) -> int:
+        return self.sizes_[-1]
+
+    @property
+    def loss_(self) -> float:
+        return self.loss_curve_[-1]
+
+    @property
+    def best_loss_(self) -> float | None:
+        return None if self.validation_scores_ else min(self.loss_curve_)
+
+    @property
+    def best_validation_score_(self) -> float | None:
+        """That of the parameters which were kept."""
+        scores = self.validation_scores_
+        return scores[self.best_epoch_ - 1] if scores and self.best_epoch_ else None

@@ -1,0 +1,205 @@
+"""What MLPClassifier and MLPRegressor share: the course of a fit."""
+
+import warnings
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from thalweg import phrases, progress
+from thalweg.errors import ConvergenceWarning, InputError
+from thalweg.models.base import fitting
+from thalweg.models.neural.fitted import FittedNetwork
+from thalweg.models.neural.inputs import Preparation, Scaling
+from thalweg.models.neural.lbfgs import lbfgs
+from thalweg.models.neural.network import ACTIVATIONS, initial, weight_count
+from thalweg.models.neural.source import Source, assess
+from thalweg.models.neural.steps import State, Steps, steps_for
+from thalweg.models.neural.training import Plateau, Training
+from thalweg.models.parameters import generator
+from thalweg.rows import Rows
+from thalweg.rows.arrays import to_host
+
+FEWEST_TO_SPARE = 1000  # rows; early_stopping="auto" holds none back from fewer
+
+
+class Network(FittedNetwork):
+    """A subclass says what the outputs are, in `_labelled` and `_outputs`."""
+
+    def _labelled(self, X: Any, y: Any, weight: Any, resume: bool, classes: Any = None) -> Rows:
+        """The rows to learn from, with numbers as their targets."""
+        raise NotImplementedError
+
+    def _outputs(self, rows: Rows, resume: bool) -> tuple[int, str]:
+        """How many there are, and their activation."""
+        raise NotImplementedError
+
+    @fitting
+    def fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, X_val: Any = None, y_val: Any = None
+    ) -> Self:
+        """Learn from X and y. Early stopping watches X_val and y_val, or else rows held back."""
+        self._check_parameters()
+        resume, rng = self.warm_start and self.__sklearn_is_fitted__(), generator(self.random_state)
+        source = self._begin(self._labelled(X, y, sample_weight, resume), resume, rng)
+        if self.solver == "lbfgs":
+            if X_val is not None:
+                raise InputError('solver="lbfgs" takes no validation rows.')
+            return self._fit_by_lbfgs(source)
+        if X_val is not None:
+            held: Source | None = Source.of(
+                self._labelled(X_val, y_val, None, True), source.prepare
+            )
+        elif y_val is not None:
+            raise InputError("y_val was given without X_val.")
+        else:
+            source, held = self._hold_out(source, rng)
+        training = self._training(source, rng, self.max_iter)
+        if not self._run(training, held) and self.learning_rate != "cosine":
+            self._warn(f"the loss was still falling after max_iter={self.max_iter} epochs.")
+        return self._finish(training)
+
+    def _continue(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Self:
+        """One epoch over these rows, from where the last call left off."""
+        self._check_parameters()
+        early = self.early_stopping not in ("auto", False)
+        if early or self.learning_rate == "cosine" or self.solver == "lbfgs":
+            raise InputError("partial_fit takes no early stopping, cosine rate or lbfgs solver.")
+        resume, rng = self.__sklearn_is_fitted__(), generator(self.random_state)
+        memory = self.memory_ if resume else None
+        if resume:  # the same seed would shuffle and drop in the same way every time
+            rng = np.random.default_rng([rng.integers(2**62), len(self.loss_curve_)])
+        rows = self._labelled(X, y, sample_weight, resume, classes)
+        source = self._begin(rows, resume, rng)
+        training = self._training(source, rng, 1)
+        if memory:
+            arrays = (*memory[1:], self.parameters_)
+            if any(array.shape != self.parameters_.shape for array in arrays):
+                raise InputError("The model is damaged: its memory does not match its layers.")
+            training.taken, training.state = memory[0], State(*arrays)
+        self._record(*training.epoch(), source)
+        self.parameters_ = to_host(training.state.average)
+        self.memory_ = (training.taken, *to_host(training.state[:3]))
+        return self._finish(training)
+
+    def _begin(self, rows: Rows, resume: bool, rng: np.random.Generator) -> Source:
+        """Set the scalings and, unless there is one to go on with, a random network."""
+        if (mean := rows.total_weight / rows.count) != 1:
+            rows = rows.retarget(lambda y, weight: (y, weight / mean))
+        outputs, self.out_activation_ = self._outputs(rows, resume)
+        sizes = self._sizes(rows.width, outputs)
+        if not resume:
+            self.sizes_, self.scaling_ = sizes, Scaling.of(rows) if self.scale else None
+            self.parameters_ = initial(sizes, ACTIVATIONS[self.activation], rng)
+            self.loss_curve_, self.t_ = [], 0
+        elif sizes != self.sizes_ or len(self.parameters_) != weight_count(sizes) + sum(sizes[1:]):
+            raise InputError(f"Cannot go on with layers of sizes {sizes} from {self.sizes_}.")
+        elif self.scaling_:
+            self.scaling_ = Scaling.of(rows, self.scaling_)
+        self.loss_curve_, self.n_iter_, self.memory_ = list(self.loss_curve_), 0, None
+        self.validation_curve_ = self.validation_scores_ = self.best_epoch_ = None
+        return Source.of(rows, Preparation(self.scaling_, self.target_scaling_))
+
+    def _fit_by_lbfgs(self, source: Source) -> Self:
+        design = self._design(self.sizes_, self.out_activation_, source.count)
+        # An automatic penalty follows the loss, so it is settled over a few rounds.
+        rounds = 4 if self.alpha == "auto" and self.target_scaling_ else 1
+        with progress.task("Training a network", self.max_iter) as advance:
+            for left in range(min(rounds, self.max_iter), 0, -1):
+                l2 = self._penalty(
+                    design, source.count, assess(design, self.parameters_, source)[0]
+                )
+                most = (self.max_iter - self.n_iter_) // left
+                found = lbfgs(
+                    *(design, source, self.parameters_, l2, self.tol, most),
+                    observe=lambda loss, penalty: advance(1, self._record(loss, penalty, source)),
+                )
+                self.parameters_ = found.x.astype(np.float32)
+        if not self.n_iter_:  # it began at the optimum
+            self._record(assess(design, self.parameters_, source)[0], 0.0, source)
+        found.warn_if_short(self)
+        return self
+
+    def _hold_out(self, source: Source, rng: np.random.Generator) -> tuple[Source, Source | None]:
+        automatic = self.early_stopping == "auto"
+        pointless = source.count < FEWEST_TO_SPARE or self.max_iter <= self.n_iter_no_change
+        if not self.early_stopping or (automatic and pointless):
+            return source, None
+        if source.examples is not None:
+            rest, held = source.split(self.validation_fraction, self._kind == "classifier", rng)
+            if held.count:
+                return rest, held
+        if automatic:
+            return source, None
+        raise InputError(
+            "No validation rows can be held back: the rows are too few for validation_fraction, "
+            "or are not in memory. Give X_val and y_val, or set early_stopping=False."
+        )
+
+    def _training(self, source: Source, rng: np.random.Generator, epochs: int) -> Training:
+        design = self._design(self.sizes_, self.out_activation_, source.count)
+        steps = Steps(design) if source.rows.on_device else steps_for(design, source.count, epochs)
+        w, zero = self.parameters_, np.zeros_like(self.parameters_)
+        schedule, state = self._schedule(design, source.count), State(w, zero, zero, w)
+        return Training(
+            design,
+            steps,
+            schedule,
+            source,
+            state,
+            0,
+            rng,
+            self.shuffle,
+            partial(self._penalty, design, source.count),
+        )
+
+    def _run(self, training: Training, held: Source | None) -> bool:
+        """Train, and say whether the loss levelled off."""
+        plateau, watching = Plateau(self.tol, self.n_iter_no_change), held and self.early_stopping
+        if held:
+            self.validation_curve_, self.validation_scores_ = [], []
+        best, level = training.state.average, False
+        with progress.task("Training a network", self.max_iter) as advance:
+            while self.n_iter_ < self.max_iter and not level:
+                watched, penalty = training.epoch()
+                status = self._record(watched, penalty, training.source)
+                if held:
+                    loss, score = assess(training.design, training.state.average, held)
+                    self.validation_curve_.append(loss * self._loss_unit())
+                    self.validation_scores_.append(score)
+                    status += f", validation {phrases.number(self.validation_curve_[-1])}"
+                    watched = loss if watching else watched
+                if not watching or watched < plateau.best:
+                    best, self.best_epoch_ = training.state.average, self.n_iter_
+                advance(1, status)
+                if self.verbose:
+                    print(f"Epoch {self.n_iter_}: {status}")
+                level = plateau.reached(watched)
+                if level and self.learning_rate == "adaptive" and training.schedule.rate > 1e-6:
+                    training.schedule.rate /= 5
+                    plateau.idle, level = 0, False
+        self.parameters_ = to_host(best)
+        return level or plateau.idle > 0
+
+    def _loss_unit(self) -> float:
+        """From the loss on scaled targets to the mean loss in the user's units."""
+        scaling = self.target_scaling_
+        return float(np.mean(scaling.scale**2)) / self.sizes_[-1] if scaling else 1.0
+
+    def _record(self, loss: float, penalty: float, source: Source) -> str:
+        # An automatic penalty changes from epoch to epoch, and would blur the curve.
+        cost = loss if self.alpha == "auto" else loss + penalty
+        self.loss_curve_.append(cost * self._loss_unit())
+        self.n_iter_, self.t_ = self.n_iter_ + 1, self.t_ + source.count
+        return f"loss {phrases.number(self.loss_curve_[-1])}"
+
+    def _finish(self, training: Training) -> Self:
+        if training.retreats and self.learning_rate_init != "auto":
+            self._warn(
+                f"training diverged at learning_rate_init={self.learning_rate_init}, and went on "
+                f"at {phrases.number(training.schedule.rate)}."
+            )
+        return self
+
+    def _warn(self, trouble: str) -> None:
+        warnings.warn(f"{type(self).__name__}: {trouble}", ConvergenceWarning, stacklevel=4)

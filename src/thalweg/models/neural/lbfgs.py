@@ -1,0 +1,50 @@
+"""solver="lbfgs": quasi-Newton steps on the gradient of all the rows, in float64."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from thalweg.models.neural.inputs import Examples
+from thalweg.models.neural.source import Source
+from thalweg.models.neural.steps import Design
+from thalweg.optimize.solution import Solution
+from thalweg.rows import Array
+from thalweg.rows.arrays import namespace, to_host
+from thalweg.rows.threads import check_interrupt, scipy_linalg
+
+
+def lbfgs(
+    design: Design,
+    source: Source,
+    w: Array,
+    l2: float,
+    tol: float,
+    most: int,
+    observe: Callable[[float, float], object],
+) -> Solution:
+    """Descend from w. `observe` is given the loss and the penalty after each step."""
+    scipy_linalg()
+    from scipy.optimize import minimize
+
+    def cost(w: Array) -> tuple[float, Array]:
+        def sums(some: Examples) -> tuple[Array, Array]:
+            xp = namespace(some.y)
+            J, parts = design.gradient(some.beside(w), some, some.beside(design.classes), (), xp)
+            return to_host((J, xp.concat(parts, axis=None)))
+
+        check_interrupt()
+        loss, gradient = source.fold(sums)
+        return loss + penalty(w), gradient + l2 * design.is_W * w
+
+    def penalty(w: Array) -> float:
+        return l2 * float((design.is_W * w) @ w) / 2
+
+    def after_step(intermediate_result: Any) -> None:
+        paid = penalty(intermediate_result.x)
+        observe(float(intermediate_result.fun) - paid, paid)
+
+    options, start = {"maxiter": most, "gtol": tol}, w.astype(np.float64)
+    found = minimize(cost, start, jac=True, method="L-BFGS-B", callback=after_step, options=options)
+    trouble = "the loss was still falling after max_iter steps." if found.status == 1 else ""
+    return Solution(found.x, found.nit, trouble)

@@ -1,0 +1,115 @@
+"""The linear support vector machine."""
+
+import math
+from dataclasses import KW_ONLY, replace
+from typing import Any, Self
+
+import numpy as np
+
+from thalweg.models.base import estimator, fitting
+from thalweg.models.logistic.design import Design, at_hand
+from thalweg.models.logistic.linear_classifier import LinearClassifier
+from thalweg.models.logistic.objective import Objective
+from thalweg.models.logistic.strategy import MOST_UNKNOWNS, Prices, solve
+from thalweg.models.parameters import check_choice, check_number
+from thalweg.models.svm.hinge import minimise_hinge
+from thalweg.optimize.dual import DualRows, descend_dual
+from thalweg.optimize.losses import SQUARED_HINGE
+from thalweg.optimize.newton import Stop
+from thalweg.optimize.solution import Solution
+from thalweg.rows.arrays import as_float
+from thalweg.rows.threads import side_by_side
+
+FEWEST_DUAL_ENTRIES = 2**15  # fewer are fitted before the compiler could be loaded
+
+
+@estimator
+class LinearSVC(LinearClassifier):
+    """The boundary with the widest margin. With more than two classes, each against the rest.
+
+    Minimises  C·Σᵢ weightᵢ·L(1 − yᵢ·(w·xᵢ + b)) + ‖w‖²/2,  for y = ±1.
+
+    loss: L(s) is max(s, 0)² for "squared_hinge", and max(s, 0) for "hinge".
+    penalty: "l1" puts ‖w‖₁ in place of ‖w‖²/2, for the squared hinge only.
+    intercept_scaling: None leaves b free, so that the origin of a column does not matter. A number
+        s penalises b/s like a coefficient, as scikit-learn always does.
+    tol: the fit stops once the objective is within about tol² of its minimum, as a share.
+    dual, random_state: accepted for scikit-learn's sake. They do not change the optimum.
+    """
+
+    penalty: str = "l2"
+    loss: str = "squared_hinge"
+    _: KW_ONLY
+    dual: bool | str = "auto"
+    tol: float = 1e-5
+    C: float = 1.0
+    multi_class: str = "ovr"
+    fit_intercept: bool = True
+    intercept_scaling: float | None = None
+    class_weight: Any = None
+    random_state: Any = None
+    max_iter: int = 10_000
+
+    @fitting
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        stop, unit = self._stop(), self._unit()
+        rows, _ = self._class_rows(X, y, sample_weight)
+        free = math.isinf(unit)
+        design = Design.of(rows, 1.0 if free else unit, centre=free)
+        strength = np.append(np.ones(rows.width), not free) / self.C
+        l2, l1 = (strength, None) if self.penalty == "l2" else (0 * strength, strength)
+        objective = Objective(rows, design, SQUARED_HINGE, l2, l1)
+        dual, passes = self._dual(objective)
+
+        def against_the_rest(k: int) -> Solution:
+            sided = rows.retarget(lambda y, weight: (2 * as_float(y == k) - 1, weight))
+            return self._minimise(replace(objective, rows=sided), stop, dual, passes)
+
+        k = len(self.classes_)
+        with self._announced(rows):
+            solutions = side_by_side(against_the_rest, range(k) if k > 2 else [1])
+        self._keep(design, np.column_stack([solution.x for solution in solutions]))
+        self.n_iter_ = max(solution.steps for solution in solutions)
+        min(solutions, key=lambda solution: solution.converged).warn_if_short(self)
+        return self
+
+    def _unit(self) -> float:
+        """The column that the intercept multiplies: 0 if there is none, infinity if it is free."""
+        check_number("C", self.C, above=0)
+        check_choice("loss", self.loss, ("squared_hinge", "hinge"))
+        check_choice("penalty", self.penalty, ("l2",) if self.loss == "hinge" else ("l2", "l1"))
+        check_choice("dual", self.dual, ("auto", True, False))
+        check_choice("multi_class", self.multi_class, ("ovr",))
+        scaling = math.inf if self.intercept_scaling is None else self.intercept_scaling
+        check_number("intercept_scaling", scaling, above=0, below=None)
+        return float(scaling) if self.fit_intercept else 0.0
+
+    def _dual(self, objective: Objective) -> tuple[DualRows | None, float]:
+        """The rows for descent on the dual, if that is worth a try, and for how many passes."""
+        rows, X = objective.rows, objective.rows.glimpse.X
+        n, d = rows.count, rows.width
+        if self.loss == "hinge" and d >= MOST_UNKNOWNS:  # there is no other way
+            return DualRows(rows.gather().X.to_host(), objective.design.origin), self.max_iter
+        few = X.entries / X.shape[0] * n < FEWEST_DUAL_ENTRIES
+        if few or self.penalty == "l1" or not at_hand(rows):
+            return None, 0
+        # Many rows to a column pull against each other, and the dual then settles slowly.
+        prices, squared = Prices(objective), self.loss == "squared_hinge"
+        if prices.full < 20 or (n > 3 * d and (squared or prices.dense)):
+            return None, 0
+        passes = min(2 * prices.full, 200) if squared else 10 * prices.full
+        return DualRows(rows.gather().X, objective.design.origin), min(passes, self.max_iter)
+
+    def _minimise(
+        self, objective: Objective, stop: Stop, dual: DualRows | None, passes: float
+    ) -> Solution:
+        squared, start = self.loss == "squared_hinge", None
+        if dual is not None:
+            block = objective.rows.gather().to_host()
+            C, unit = self.C * block.weights(), self._unit()
+            found = descend_dual(dual, block.y, C, squared, unit, max(stop.tol, 1e-11), passes)
+            found.x[-1] /= objective.design.unit or 1
+            if found.converged or (not squared and dual.width >= MOST_UNKNOWNS):
+                return found
+            start = found.x
+        return solve(objective, stop, start) if squared else minimise_hinge(objective, stop)

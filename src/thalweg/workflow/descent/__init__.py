@@ -1,0 +1,1 @@
+"""Gradient descent to watch and learn from."""

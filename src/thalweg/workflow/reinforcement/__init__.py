@@ -1,0 +1,1 @@
+"""A learned policy, as a model of a table."""

@@ -1,0 +1,1 @@
+"""From a table to a model that has been chosen, scored and refitted. Start at `training`."""

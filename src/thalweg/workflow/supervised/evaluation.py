@@ -1,0 +1,115 @@
+"""How a model does on new rows whose true values are known."""
+
+from dataclasses import asdict, dataclass
+from functools import reduce
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import polars as pl
+
+from thalweg.errors import InputError
+from thalweg.phrases import count, number
+from thalweg.rows import Array
+from thalweg.rows.base import add
+from thalweg.tables.overview import Overview, room_to_study
+from thalweg.tables.pieces import rows_with
+from thalweg.tables.table import Table
+from thalweg.workflow.supervised.scores import NAMES, Errors, Hits, errors, hits, ranking
+
+if TYPE_CHECKING:
+    from thalweg.workflow.supervised.model import Model
+
+MOST_SAMPLED = 200_000  # rows, for what cannot be summed piece by piece: drift and ROC AUC
+OTHER = "(a new class)"
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    rows: int
+    test: dict[str, float]  # on these rows
+    baseline: dict[str, float]  # of training's guess, on these rows
+    at_training: dict[str, float]
+    classes: list[Any] | None
+    confusion: Array | None
+    level: float
+    coverage: float | None
+    drift: dict[str, str]  # how each column that has drifted differs
+    warnings: list[str]
+
+    @classmethod
+    def of(cls, model: "Model", table: Table) -> Self:
+        target, found = model.target, model.findings
+        blend, ranges, level = model.blend, model.ranges, found.level
+        name = table.column(target.name).name
+        overview = Overview.of(table, room_to_study(table, MOST_SAMPLED)[0], 0, [name])
+        if not overview.rows:
+            raise InputError(f"{table.name} has no value of {name!r} to compare predictions with.")
+
+        def predict(part: pl.DataFrame) -> Array:
+            predicted = blend.predict(part)
+            return np.pad(predicted, [(0, 0), (0, 1)]) if target.classes else predicted
+
+        tally: Any = hits if target.classes else errors
+        guess = np.append(found.guess, 0) if target.classes else found.guess
+
+        def tallies(piece: pl.DataFrame) -> tuple[Any, Any, int] | None:
+            if not (part := rows_with([name], piece)).height:
+                return None
+            y, predicted, inside = target.values(part), predict(part), 0
+            if ranges:
+                low, high = ranges.around(part, predicted, level)
+                inside = int(np.count_nonzero((low <= y) & (y <= high)))
+            return tally(y, predicted), tally(y, np.full_like(predicted, guess)), inside
+
+        total, guessed, inside = reduce(add, filter(None, table.pieces.spread(tallies)))
+        some = overview.sample
+        ranked = ranking(target.values(some), predict(some)) if target.classes else {}
+
+        said, classes, confusion = list(table.notes), None, None
+        if table.height > overview.rows:
+            said.append(f"Set aside {count(table.height - overview.rows, 'row')} with no {name}.")
+        if isinstance(total, Hits):
+            classes, confusion = [*target.classes, OTHER], total.confusion
+            if strangers := int(confusion[-1].sum()):
+                said.append(f"A class that training never saw is in {count(strangers, 'row')}.")
+            else:
+                classes, confusion = classes[:-1], confusion[:-1, :-1]
+        drifts = {p.name: p.drift(overview.sample[p.name]) for p in model.schema.profiles}
+        return cls(
+            overview.rows,
+            _scores(total, found.positive) | ranked,
+            _scores(guessed, found.positive) | dict.fromkeys(ranked, 0.5),
+            found.test,
+            classes,
+            confusion,
+            found.level,
+            inside / overview.rows if model.ranges else None,
+            {name: drift for name, drift in drifts.items() if drift},
+            said,
+        )
+
+    def remarks(self) -> list[str]:
+        name = "log_loss" if self.classes else "rmse"
+        now, before = self.test[name], self.at_training[name]
+        lines = [
+            f"On {count(self.rows, 'row')}, {NAMES[name]} is {number(now)}, "
+            f"against {number(before)} at training."
+        ]
+        if now >= self.baseline[name]:
+            lines.append("Here the model is no better than guessing.")
+        if self.coverage is not None:
+            lines.append(
+                f"{100 * self.level:g}% ranges held {self.coverage:.0%} of the true values."
+            )
+        drifted = [f"{name} has drifted: {how}." for name, how in self.drift.items()]
+        return lines + (drifted or ["No column has clearly drifted."])
+
+    def facts(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def __repr__(self) -> str:
+        return "\n".join(self.remarks() + self.warnings)
+
+
+def _scores(tally: Errors | Hits, positive: int | None) -> dict[str, float]:
+    return tally.scores(positive) if isinstance(tally, Hits) else tally.scores()

@@ -1,0 +1,74 @@
+"""Why a row gets its prediction: how far each column moves it from that of a typical row.
+
+Start at the typical row, change its columns to the row's own one by one, and credit each with the
+step that it makes. The steps add up to the whole difference, for any model. Where columns act
+together the order matters, so take the mean over several orders: an estimate of Shapley's values.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from thalweg.rows import Array
+from thalweg.tables.profile import Profile
+from thalweg.workflow.supervised.predictor import Blend
+from thalweg.workflow.supervised.target import Target
+
+TYPICAL = "(a typical row)"
+MOST_ORDERS = 16
+CELLS = 4_000_000  # made up at a time
+
+
+def contributions(
+    blend: Blend, profiles: Sequence[Profile], target: Target, values: pl.DataFrame
+) -> pl.DataFrame:
+    d, n = len(profiles), values.height
+    rng = np.random.default_rng(0)
+    pairs = min(max(CELLS // (2 * d * d), 1), MOST_ORDERS // 2)
+    turn = np.array([rng.permutation(d) for _ in range(pairs)])  # at which each column changes
+    turn = np.concatenate([turn, d - 1 - turn])  # with its reverse, an order is exact for pairs
+    at_a_time = max(CELLS // (len(turn) * d * d), 1)
+    pieces = [_steps(blend, profiles, piece, turn) for piece in values.iter_slices(at_a_time)]
+    steps, which = (np.concatenate(each) for each in zip(*pieces, strict=True))
+
+    names = [profile.name for profile in profiles]
+    shown = [pl.Series([None] * n, dtype=pl.String), *(_spelt(values[name]) for name in names)]
+    by_row = np.arange(n * (d + 1)).reshape(d + 1, n).T.ravel()
+    table = pl.DataFrame(
+        {
+            "row": np.arange(1, n + 1).repeat(d + 1),
+            "column": [TYPICAL, *names] * n,
+            "value": pl.concat(shown).gather(by_row),
+            "contribution": steps.ravel(),
+        }
+    )
+    if target.classes:
+        table.insert_column(1, target.labels(which.repeat(d + 1)).alias("class"))
+    return table
+
+
+def _steps(
+    blend: Blend, profiles: Sequence[Profile], values: pl.DataFrame, turn: Array
+) -> tuple[Array, Array]:
+    """For each row, the typical prediction and each column's mean step; and their class."""
+    n, (orders, d) = values.height, turn.shape
+    own, stage = np.arange(n)[:, None, None], np.arange(d + 1)
+    walks = pl.DataFrame(
+        profile.with_typical(values[profile.name]).gather(
+            np.where(turn[:, j, None] < stage, own, n).ravel()
+        )
+        for j, profile in enumerate(profiles)
+    )
+    P = blend.predict(walks).reshape(n, orders, d + 1, -1)
+    which = P[:, 0, -1].argmax(axis=1)
+    path = P[np.arange(n), :, :, which]
+    steps = np.take_along_axis(np.diff(path), turn[None], axis=2).mean(axis=1)
+    return np.column_stack([path[:, 0, 0], steps]), which
+
+
+def _spelt(values: pl.Series) -> pl.Series:
+    text = values.cast(pl.String)
+    if isinstance(values.dtype, pl.Datetime):
+        return text.str.replace(r"\.0+$", "").str.replace_all(r"^1970-01-01 | 00:00:00$", "")
+    return text.str.strip_suffix(".0") if values.dtype == pl.Float64 else text

@@ -1,0 +1,47 @@
+"""The kinds of model that `train` compares."""
+
+from thalweg.errors import InputError
+from thalweg.workflow.supervised.families.base import Baseline, Family, Problem
+from thalweg.workflow.supervised.families.linear import (
+    Additive,
+    Lasso,
+    LeastSquares,
+    Logistic,
+    NaiveBayes,
+    Ridge,
+    SparseLogistic,
+)
+from thalweg.workflow.supervised.families.nearby import Neighbours, SupportVectors
+from thalweg.workflow.supervised.families.networks import Networks
+
+# What each --model means for a quantity and for classes, from the simplest to explain.
+MODELS: dict[str, tuple[Family | None, Family | None]] = {
+    "linear": (LeastSquares(), None),
+    "ridge": (Ridge(), Logistic()),
+    "logistic": (None, Logistic()),
+    "lasso": (Lasso(), SparseLogistic()),
+    "bayes": (None, NaiveBayes()),
+    "additive": (Additive(), Additive()),
+    "knn": (Neighbours(), Neighbours()),
+    "svm": (SupportVectors(), SupportVectors()),
+    "neural": (Networks(), Networks()),
+}
+
+
+def task_for(model: str, task: str | None) -> str | None:
+    """The task that the user gave, or else the only one that the model can do."""
+    if model == "auto":
+        return task
+    quantity, classes = MODELS[model]
+    only = None if quantity and classes else "regression" if quantity else "classification"
+    if task and only and task != only:
+        raise InputError(f"--model {model} does {only}, not {task}. Leave out --model or --task.")
+    return task or only
+
+
+def families_for(model: str, problem: Problem) -> list[Family]:
+    named = {name: pair[bool(problem.classes)] for name, pair in MODELS.items()}
+    if family := named.get(model):
+        return [family]
+    distinct = {family.name: family for family in named.values() if family}
+    return [Baseline(), *(family for family in distinct.values() if family.suits(problem))]

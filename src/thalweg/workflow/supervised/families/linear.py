@@ -1,0 +1,157 @@
+"""Weighted sums: of the columns themselves, or of broken lines through each."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+import thalweg
+from thalweg.models.metrics import log_loss
+from thalweg.rows import Array, Block, Rows
+from thalweg.rows.devices import staying
+from thalweg.tables.encoder import Style
+from thalweg.workflow.supervised.families.base import Family, Problem, Setting
+from thalweg.workflow.supervised.predictor import output
+
+
+def _half_decades(first: float, last: float) -> list[float]:
+    """Such as 10, 3, 1, 0.3 from the powers of ten 1 and −0.5."""
+    powers = np.linspace(first, last, round(2 * abs(last - first)) + 1)
+    return [float(f"{10**power:.0e}") for power in powers]
+
+
+class LeastSquares(Family):
+    name, label = "linear", "least squares"
+    style = Style(scaled=False, reference=True, vocabulary=0)
+    linear = True
+
+    def suits(self, problem: Problem) -> bool:
+        return not problem.classes and problem.width <= min(300, 0.6 * problem.rows)
+
+    def fit(self, rows: Rows, setting: Setting, problem: Problem) -> Any:
+        return thalweg.LinearRegression().fit(rows, None)
+
+
+class Ridge(Family):
+    name, label = "ridge", "ridge regression"
+    linear = True
+
+    def suits(self, problem: Problem) -> bool:
+        return not problem.classes
+
+    def settings(self, problem: Problem) -> list[Setting]:
+        return [{"alpha": alpha} for alpha in _half_decades(4, -1 if problem.texts else -3)]
+
+    def fit(self, rows: Rows, setting: Setting, problem: Problem) -> Any:
+        return thalweg.Ridge(**setting).fit(rows, None)
+
+    def path(self, rows: Rows, settings: Sequence[Setting], problem: Problem) -> Sequence[Any]:
+        from thalweg.models.linear.regression import ridge_path
+
+        return ridge_path(rows, [setting["alpha"] for setting in settings])
+
+
+class Lasso(Family):
+    name, label = "lasso", "lasso regression"
+    linear = True
+
+    def suits(self, problem: Problem) -> bool:
+        some_to_drop = problem.width >= 5 and (problem.width < 1000 or problem.rows < 1000)
+        return not problem.classes and not problem.texts and some_to_drop and problem.rows >= 20
+
+    def settings(self, problem: Problem) -> list[Setting]:
+        wide = problem.texts or problem.width > problem.rows / 2
+        return [{"alpha": alpha} for alpha in _half_decades(-0.5, -3 if wide else -4)]
+
+    def fit(self, rows: Rows, setting: Setting, problem: Problem) -> Any:
+        return thalweg.Lasso(**setting).fit(rows, None)
+
+    def path(self, rows: Rows, settings: Sequence[Setting], problem: Problem) -> Sequence[Any]:
+        from thalweg.models.linear.lasso import lasso_path
+
+        return lasso_path(rows, [setting["alpha"] for setting in settings])
+
+
+class Logistic(Family):
+    name, label = "logistic", "logistic regression"
+    linear = True
+    l1_ratio = 0.0
+
+    def suits(self, problem: Problem) -> bool:
+        return bool(problem.classes)
+
+    def settings(self, problem: Problem) -> list[Setting]:
+        return [{"C": C} for C in _half_decades(-0.5 if problem.texts else -2.5, 3)]
+
+    def fit(self, rows: Rows, setting: Setting, problem: Problem) -> Any:
+        return thalweg.LogisticRegression(l1_ratio=self.l1_ratio, **setting).fit(rows, None)
+
+    def try_out(
+        self, rows: Rows, held_out: Block, settings: Sequence[Setting], problem: Problem
+    ) -> list[tuple[Setting, Array]]:
+        """Each fit starts from the last. Weak penalties cost most, so stop once they harm."""
+        model = thalweg.LogisticRegression(l1_ratio=self.l1_ratio, warm_start=True, tol=1e-2)
+        outputs: list[Array] = []
+        losses: list[float] = []
+        for setting in settings:
+            if len(losses) > 3 and losses[-1] > 0.9995 * losses[-3]:
+                outputs.append(outputs[-1])
+                continue
+            model.set_params(**setting).fit(rows, None)
+            outputs.append(output(model, held_out.X, problem.classes))
+            losses.append(log_loss(held_out.y, np.exp(outputs[-1])))
+        return list(zip(settings, outputs, strict=True))
+
+
+class SparseLogistic(Logistic):
+    name, label = "lasso", "lasso logistic regression"
+    l1_ratio = 1.0
+
+    def suits(self, problem: Problem) -> bool:
+        mostly_noise = problem.width > max(problem.rows / 20, 10) and problem.rows < 3000
+        return problem.classes == 2 and not problem.texts and mostly_noise
+
+
+class Additive(Family):
+    """A broken line for each number, and the sum of those."""
+
+    name, label = "additive", "additive curves"
+    style = Style(limit=4, pieces=32)
+
+    def suits(self, problem: Problem) -> bool:
+        return 0 < problem.numbers <= 200 and problem.rows >= 20 and problem.classes <= 10
+
+    def _inner(self, problem: Problem) -> Family:
+        return Logistic() if problem.classes else Ridge()
+
+    def settings(self, problem: Problem) -> list[Setting]:
+        return self._inner(problem).settings(problem)
+
+    def fit(self, rows: Rows, setting: Setting, problem: Problem) -> Any:
+        return self._inner(problem).fit(rows, setting, problem)
+
+    def try_out(
+        self, rows: Rows, held_out: Block, settings: Sequence[Setting], problem: Problem
+    ) -> list[tuple[Setting, Array]]:
+        return self._inner(problem).try_out(rows, held_out, settings, problem)
+
+
+class NaiveBayes(Family):
+    name, label = "bayes", "naive Bayes"
+    style = Style(counts=True)
+
+    def suits(self, problem: Problem) -> bool:
+        return bool(problem.classes) and (problem.texts > 0 or 20 <= problem.rows < 1000)
+
+    def settings(self, problem: Problem) -> list[Setting]:
+        return [{"alpha": alpha} for alpha in (_half_decades(0, -1.5) if problem.texts else [1.0])]
+
+    def placed(self, rows: Rows, problem: Problem) -> Rows:
+        if problem.device == "cuda":
+            return staying(rows, "naive Bayes counts a table's categories in one pass")
+        return rows
+
+    def fit(self, rows: Rows, setting: Setting, problem: Problem) -> Any:
+        from thalweg.models.bayes.estimators import TableNB
+
+        return TableNB(**setting).fit(rows, None)

@@ -1,0 +1,90 @@
+"""The mean of several small networks, on broken lines through each number."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+import thalweg
+from thalweg.rows import Array, Block, MemoryRows, Rows
+from thalweg.rows.threads import side_by_side
+from thalweg.tables.encoder import Style
+from thalweg.workflow.supervised.families.base import Family, Problem, Setting
+from thalweg.workflow.supervised.predictor import output
+
+MEMBERS = (2, 6, 12)  # at each effort
+
+
+class Networks(Family):
+    """Validation finds how long to train, so that later fits need hold no rows out."""
+
+    name, label = "neural", "neural networks"
+    style = Style(limit=3, pieces=32, vocabulary=5_000, stretched=True)
+    costly = True
+
+    def title(self, model: Any) -> str:
+        return f"{len(model)} {self.label}"
+
+    def suits(self, problem: Problem) -> bool:
+        return problem.rows >= 200
+
+    def settings(self, problem: Problem) -> list[Setting]:
+        return [{"epochs": 20, "rows": problem.rows}]  # unless validation tells better
+
+    def _network(self, rows: int, problem: Problem, seed: int, **given: Any) -> Any:
+        kind = thalweg.MLPClassifier if problem.classes else thalweg.MLPRegressor
+        return kind(
+            hidden_layer_sizes=(128, 128),
+            batch_size=_batch(rows),
+            learning_rate="constant",
+            learning_rate_init=2e-3,
+            alpha=0,
+            weight_decay=0.4,
+            dropout=0,
+            tol=0,
+            averaging=0.999,
+            scale=False,
+            random_state=1000 * problem.seed + seed,
+            **given,
+        )
+
+    def try_out(
+        self, rows: Rows, held_out: Block, settings: Sequence[Setting], problem: Problem
+    ) -> list[tuple[Setting, Array]]:
+        epochs = int(np.clip(1_000_000 / rows.count, 10, 200))
+        network = self._network(
+            rows.count,
+            problem,
+            0,
+            max_iter=epochs,
+            early_stopping=True,
+            n_iter_no_change=epochs // 8,
+        )
+        if problem.classes:  # a class with a row or two may be in the held-out rows alone
+            held_in = held_out[np.flatnonzero(np.isin(held_out.y, rows.labels()))]
+        else:
+            held_in = held_out
+        network.fit(rows, None, X_val=MemoryRows(held_in, finite=True))
+        curves = network.loss_curve_, network.validation_curve_  # for the report
+        setting = {"epochs": network.best_epoch_, "rows": rows.count, "curves": curves}
+        return [(setting, output(network, held_out.X, problem.classes))]
+
+    def agree(self, settings: Sequence[Setting]) -> Setting:
+        return {key: float(np.mean([each[key] for each in settings])) for key in ("epochs", "rows")}
+
+    def fit(self, rows: Rows, setting: Setting, problem: Problem) -> list[Any]:
+        # Many times the rows bear more steps, but need fewer passes.
+        epochs = math.ceil(setting["epochs"] * min(2 * setting["rows"] / rows.count, 1) ** 0.7)
+
+        def member(seed: int) -> Any:
+            network = self._network(
+                rows.count, problem, seed, max_iter=epochs, early_stopping=False
+            )
+            return network.fit(rows, None)
+
+        return side_by_side(member, range(MEMBERS[problem.effort] if problem.final else 2))
+
+
+def _batch(rows: int) -> int:
+    return 32 if rows < 1_000 else 64 if rows < 5_000 else 128 if rows < 20_000 else 256

@@ -1,0 +1,144 @@
+"""What training found, in numbers and in plain words. It is saved with the model."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from thalweg.phrases import count, number
+from thalweg.rows import Array
+from thalweg.workflow.guards import Use
+from thalweg.workflow.supervised.scores import hits, row_losses, scores, standard_error
+from thalweg.workflow.supervised.study import Study
+from thalweg.workflow.supervised.target import Target
+
+IMBALANCED = 0.75  # the share of the commonest class past which accuracy flatters a model
+
+
+@dataclass(frozen=True)
+class Findings:
+    source: str  # the table's name
+    rows: int  # that the saved model was fitted on
+    columns: tuple[Use, ...]
+    method: str  # how the test rows were held out
+    test_rows: int
+    # Of each candidate: its "model", "label", validation "error" and "weight" in the chosen one.
+    comparison: tuple[dict[str, Any], ...]
+    test: dict[str, float]  # the most telling first
+    baseline: dict[str, float]
+    guess: Array  # the baseline's answer: the mean, or the share of each class
+    confusion: Array | None
+    positive: int | None  # the rarer of two classes
+    level: float
+    coverage: float | None
+    verdict: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+    @classmethod
+    def of(cls, study: Study, target: Target, level: float, **given: Any) -> Self:
+        y, predicted, guessed = study.tested.y, study.predicted, study.guessed
+        shares = np.bincount(study.examples.y) / len(study.examples) if target.classes else None
+        positive = int(shares[1] <= shares[0]) if shares is not None and len(shares) == 2 else None
+        test, baseline = scores(y, predicted, positive), scores(y, guessed, positive)
+        if "roc_auc" in baseline:
+            baseline["roc_auc"] = 0.5  # a guess ranks no row above another
+        coverage = study.coverage(level)
+        if shares is None:
+            verdict = _of_quantity(target, test, baseline, level, coverage)
+        elif shares.max() > IMBALANCED:
+            test = {name: test[name] for name in _FOR_IMBALANCE if name in test}
+            verdict = _of_rare_classes(target, test, shares, positive)
+        else:
+            verdict = _of_classes(target, test, baseline, shares)
+        return cls(
+            rows=study.problem.rows,
+            test_rows=len(y),
+            comparison=_comparison(study),
+            test=test,
+            baseline=baseline,
+            guess=guessed.mean(axis=0),
+            confusion=hits(y, predicted).confusion if target.classes else None,
+            positive=positive,
+            level=level,
+            coverage=coverage,
+            verdict=(*_doubt(row_losses(y, predicted), row_losses(y, guessed), study), *verdict),
+            **given,
+        )
+
+
+_FOR_IMBALANCE = (
+    *("recall", "precision", "f1", "roc_auc"),
+    *("log_loss", "balanced_accuracy", "accuracy"),
+)
+
+
+def _comparison(study: Study) -> tuple[dict[str, Any], ...]:
+    choice, classes = study.choice, study.problem.classes
+
+    def line(model: str, label: str, losses: Array, weight: float) -> dict[str, Any]:
+        error = float(losses.mean() if classes else np.sqrt(losses.mean()))
+        return {"model": model, "label": label, "error": error, "weight": weight}
+
+    lines = [
+        line(trial.recipe.family.name, trial.recipe.label, trial.losses, float(weight))
+        for trial, weight in zip(choice.trials, choice.weights, strict=True)
+    ]
+    if len(choice.chosen) > 1:
+        losses = row_losses(study.examples.y[choice.held_out], choice.predictions)
+        lines.append(line("blend", "blend", losses, 0.0))
+    return tuple(lines)
+
+
+def _doubt(losses: Array, guessing: Array, study: Study) -> list[str]:
+    gain = guessing - losses
+    if study.choice.chosen[0][1].recipe.family.name == "baseline":
+        return ["The best model is no better than guessing, so it guesses."]
+    if gain.mean() > 2 * standard_error(gain):
+        return []
+    if gain.mean() <= 0.1 * guessing.mean():
+        return ["On the test rows this model is no better than guessing."]
+    return [f"It beat guessing, but on {count(len(gain), 'test row')} that could be luck."]
+
+
+def _of_quantity(
+    target: Target,
+    test: dict[str, float],
+    baseline: dict[str, float],
+    level: float,
+    coverage: float | None,
+) -> list[str]:
+    return [
+        f"Predictions of {target.name} are off by {number(test['mae'], 3)} on average; "
+        f"guessing the mean is off by {number(baseline['mae'], 3)}.",
+        f"Their {100 * level:g}% ranges held {coverage:.0%} of the true values.",
+    ]
+
+
+def _of_classes(
+    target: Target, test: dict[str, float], baseline: dict[str, float], shares: Array
+) -> list[str]:
+    return [
+        f"Predictions of {target.name} are right in {test['accuracy']:.1%} of rows; guessing the "
+        f"commonest class, {target.classes[shares.argmax()]!r}, is right in "
+        f"{baseline['accuracy']:.1%}."
+    ]
+
+
+def _of_rare_classes(
+    target: Target, test: dict[str, float], shares: Array, positive: int | None
+) -> list[str]:
+    found, right = f"{test['recall']:.0%}", f"{test['precision']:.0%}"
+    if positive is None:
+        lead = f"The model finds {found} of the rows of each class of {target.name}, on average."
+    else:
+        rare = repr(target.classes[positive])
+        lead = f"The model finds {found} of the rows where {target.name} is {rare}"
+        lead += (
+            f", and is right {right} of the time when it says {rare}." if test["recall"] else "."
+        )
+    return [
+        lead,
+        f"Accuracy says little here: guessing the commonest class, "
+        f"{target.classes[shares.argmax()]!r}, is right in {shares.max():.1%} of rows, and the "
+        f"model in {test['accuracy']:.1%}.",
+    ]

@@ -1,0 +1,133 @@
+"""What `train` returns: everything from a table's raw columns to its predictions."""
+
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from thalweg.files import PathLike
+from thalweg.phrases import count, listing
+from thalweg.tables.options import ReadOptions
+from thalweg.workflow.supervised.evaluation import Evaluation
+from thalweg.workflow.supervised.explanation import contributions
+from thalweg.workflow.supervised.findings import Findings
+from thalweg.workflow.supervised.predictor import Blend
+from thalweg.workflow.supervised.ranges import Ranges, check_level
+from thalweg.workflow.supervised.study import Study
+from thalweg.workflow.supervised.target import Target
+from thalweg.workflow.supervised.terms import Equation, equations
+from thalweg.workflow.table_model import TableModel
+
+if TYPE_CHECKING:
+    from thalweg.report.page import Page
+
+STORES_ROWS = ("knn", "svm")
+
+
+@dataclass(eq=False, repr=False)
+class Model(TableModel):
+    target: Target
+    blend: Blend
+    ranges: Ranges | None  # for a quantity
+    findings: Findings
+
+    @cached_property
+    def study(self) -> Study | None:
+        """The rows and trials behind the findings. `train` leaves them here; no file holds them."""
+        return None
+
+    @property
+    def name(self) -> str:
+        """As --model has it, or "blend"."""
+        return self.blend.members[0].name if len(self.blend.members) == 1 else "blend"
+
+    @property
+    def title(self) -> str:
+        if len(self.blend.members) == 1:
+            return self.blend.members[0].title
+        pairs = zip(self.blend.weights, self.blend.members, strict=True)
+        return "a blend of " + listing(f"{weight:.0%} {member.title}" for weight, member in pairs)
+
+    @property
+    def stores_rows(self) -> bool:
+        return any(member.name in STORES_ROWS for member in self.blend.members)
+
+    def equations(self) -> list[Equation]:
+        """Of a linear model, in the user's units; otherwise none."""
+        if len(self.blend.members) > 1:
+            return []
+        return equations(self.blend.members[0], self.target, self.schema.profiles)
+
+    def at_level(self, level: float | None) -> "Model":
+        """The same model, with ranges that should hold this share of the true values."""
+        if level is None:
+            return self
+        check_level(level)
+        return replace(self, findings=replace(self.findings, level=level, coverage=None))
+
+    def outputs(self, values: pl.DataFrame) -> pl.DataFrame:
+        predicted, classes = self.blend.predict(values), self.target.classes
+        if self.ranges:
+            low, high = self.ranges.around(values, predicted, self.findings.level)
+            return pl.DataFrame({"prediction": predicted, "low": low, "high": high})
+        likeliest = self.target.labels(predicted.argmax(axis=1))
+        chances = {f"p_{label}": predicted[:, k] for k, label in enumerate(classes)}
+        return pl.DataFrame({"prediction": likeliest, **chances})
+
+    def predict(self, data: Any, *, level: float | None = None, **reading: Any) -> Any:
+        """The rows with `prediction`, then `low` and `high` or each `p_<class>`, then `warning`.
+
+        A data frame comes back as the same kind of frame, and anything else as a Polars frame.
+        """
+        return TableModel.predict(self.at_level(level), data, **reading)
+
+    def explain(self, data: Any, **reading: Any) -> pl.DataFrame:
+        """For each `row` (from 1), each `column`'s `contribution`. They add up to the prediction.
+
+        The first is the prediction for a typical row. For classes, they add up to the probability
+        of the predicted `class`.
+        """
+        values = self.schema.read(data, ReadOptions(**reading)).values
+        return contributions(self.blend, self.schema.profiles, self.target, values)
+
+    def evaluate(self, data: Any, **reading: Any) -> Evaluation:
+        """Scores on new rows that have the target, beside training's; and what has drifted."""
+        return Evaluation.of(self, self.schema.read(data, ReadOptions(**reading)))
+
+    def report(self, path: PathLike | None = None) -> "Page":
+        """One offline page about the model, which a notebook shows. Written to `path` if given."""
+        from thalweg.report.training import training_page
+
+        page = training_page(self)
+        if path is not None:
+            page.save(path)
+        return page
+
+    def _repr_html_(self) -> str:
+        return self.report()._repr_html_()
+
+    def describe(self) -> list[str]:
+        found = self.findings
+        return [
+            f"Predicts {self.target.name} ({self.target.task}) by {self.title}.",
+            f"Fitted on {count(found.rows, 'row')} of {found.source}, "
+            f"from {listing(self.schema.inputs)}.",
+            *found.verdict,
+            *["The model file contains training rows. Share it as you would them."]
+            * self.stores_rows,
+        ]
+
+    def facts(self) -> dict[str, Any]:
+        facts = asdict(self.findings)
+        del facts["positive"], facts["guess"]
+        return {
+            "target": self.target.name,
+            "task": self.target.task,
+            "classes": list(self.target.classes) or None,
+            "model": self.name,
+            "title": self.title,
+            "contains_training_rows": self.stores_rows,
+            **facts,
+            "equations": [equation.facts() for equation in self.equations()],
+        }

@@ -1,0 +1,105 @@
+"""A range around each prediction, from errors on rows that the model had not seen.
+
+A small model learns how large the error tends to be for each kind of row. Errors in units of that
+size are alike everywhere, so their quantiles give a range for any row at any level (normalised
+conformal prediction: Papadopoulos, Gammerman and Vovk, 2008).
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from thalweg.errors import InputError
+from thalweg.models.linear.regression import Ridge, ridge_path
+from thalweg.rows import Array, Block, MemoryRows
+from thalweg.tables.encoder import Encoder, Style
+from thalweg.workflow.supervised.corrections import bounds
+from thalweg.workflow.supervised.predictor import PIECE, output
+
+FEWEST_FOR_SIZES = 60  # errors; from fewer, the range is the same width for every row
+FEWEST_FOR_SKEW = 200  # errors; from fewer, it reaches equally far up and down
+MOST_KEPT = 2_000  # errors
+PENALTIES = (1e4, 1e3, 300, 100, 30, 10, 1)
+
+
+def check_level(level: float) -> None:
+    if not 0 < level < 1:
+        raise InputError(f"--level must be between 0 and 1, such as 0.9 for 90%, not {level:g}.")
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """The usual size of a row's error, from its columns and its prediction."""
+
+    encoder: Encoder
+    model: Any  # of the log of the size
+    limits: tuple[float, float]  # of that, to those seen
+
+    def __call__(self, frame: pl.DataFrame, predicted: Array) -> Array:
+        pieces = _beside(frame, predicted).iter_slices(PIECE)
+        logs = [output(self.model, self.encoder.encode(piece), 0) for piece in pieces]
+        return np.exp(np.clip(np.concatenate(logs), *self.limits))
+
+    @classmethod
+    def learn(cls, frame: pl.DataFrame, predicted: Array, error: Array) -> tuple[Self, Array]:
+        """The model; and the size of each of these errors, as the other half of them foretold."""
+        frame, z = _beside(frame, predicted), np.log(abs(error) + abs(error).mean() / 25)
+        halves = [slice(0, None, 2), slice(1, None, 2)]
+        tried = []
+        for columns, pieces in ((frame.select(""), 6), (frame, 3 * (frame.width <= 40))):
+            encoder = Encoder.learn(columns, Style(limit=3, pieces=pieces, vocabulary=0))
+            block, logs = Block(encoder.encode(frame), z), np.empty((len(PENALTIES), len(z)))
+            if block.X.shape[1] > 500:
+                continue
+            for fitting, held_out in (halves, halves[::-1]):
+                models = ridge_path(MemoryRows(block[fitting], finite=True), PENALTIES)
+                logs[:, held_out] = [output(model, block[held_out].X, 0) for model in models]
+            tried += [(own, encoder, block, a) for own, a in zip(logs, PENALTIES, strict=True)]
+        logs, encoder, block, alpha = min(tried, key=lambda each: np.mean((each[0] - z) ** 2))
+        model = Ridge(alpha).fit(MemoryRows(block, finite=True), None)
+        return cls(encoder, model, (float(logs.min()), float(logs.max()))), np.exp(logs)
+
+
+def _beside(frame: pl.DataFrame, predicted: Array) -> pl.DataFrame:
+    return frame.with_columns(pl.Series("", predicted))  # no column of a table has an empty name
+
+
+@dataclass(frozen=True)
+class Ranges:
+    errors: Array  # y − ŷ in units of its usual size: sorted, and thinned if there were many
+    sizes: Sizes | None
+    floor: float
+    ceiling: float
+
+    @classmethod
+    def learn(cls, frame: pl.DataFrame, predicted: Array, y: Array) -> Self:
+        error, (floor, ceiling) = y - predicted, bounds(y)
+        ranges = cls(error, None, max(floor, 0.0 if y.min() >= 0 else -np.inf), ceiling)
+        if len(y) >= FEWEST_FOR_SIZES and error.any():
+            sizes, usual = Sizes.learn(frame, predicted, error)
+            ranges, error = replace(ranges, sizes=sizes), error / usual
+        if len(y) > MOST_KEPT:
+            error = np.quantile(error, np.arange(1, MOST_KEPT + 1) / (MOST_KEPT + 1))
+        return replace(ranges, errors=np.sort(error))
+
+    def around(self, frame: pl.DataFrame, predicted: Array, level: float) -> tuple[Array, Array]:
+        """The low and high ends of a range that should hold the share `level` of true values."""
+        if len(self.errors) < FEWEST_FOR_SKEW:
+            down = up = _quantile(np.sort(abs(self.errors)), level)
+        else:
+            down, up = (_quantile(e, (1 + level) / 2) for e in (-self.errors[::-1], self.errors))
+        size = 1.0 if self.sizes is None else self.sizes(frame, predicted)
+        low, high = predicted - max(down, 0) * size, predicted + max(up, 0) * size
+        # A prediction that is itself past a bound shows that the bound does not hold out there.
+        low = np.where(predicted >= self.floor, np.maximum(low, self.floor), low)
+        return low, np.where(predicted <= self.ceiling, np.minimum(high, self.ceiling), high)
+
+
+def _quantile(ordered: Array, share: float) -> float:
+    """A new value falls below the i-th of n with chance i / (n + 1)."""
+    n = len(ordered)
+    if share * (n + 1) <= n:
+        return float(np.interp(share * (n + 1), np.arange(1, n + 1), ordered))
+    return float(ordered[-1] * np.log(1 - share) / -np.log(n + 1))  # an exponential tail beyond

@@ -1,0 +1,103 @@
+"""Choose a model on some rows, and score it on others."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from thalweg import progress
+from thalweg.errors import InputError
+from thalweg.rows import Array
+from thalweg.workflow.supervised.families.base import Baseline, Family, Problem
+from thalweg.workflow.supervised.predictor import Blend
+from thalweg.workflow.supervised.ranges import Ranges
+from thalweg.workflow.supervised.recipe import Examples, Recipe
+from thalweg.workflow.supervised.selection import Choice
+from thalweg.workflow.supervised.splits import Split, Splitter
+
+FEWEST_FOR_ONE_TEST = (
+    100  # rows; of fewer, a fifth would say too little, so each fifth takes a turn
+)
+
+
+@dataclass(frozen=True)
+class Test:
+    """A choice, a fit and ranges that knew nothing of `split.held_out`, and how they did there."""
+
+    split: Split
+    choice: Choice
+    ranges: Ranges | None
+    blend: Blend
+    predicted: Array
+    guessed: Array  # by the baseline
+
+
+@dataclass(frozen=True)
+class Study:
+    examples: Examples
+    problem: Problem
+    tests: list[Test]
+    choice: Choice  # for the final fit
+    ranges: Ranges | None
+
+    @classmethod
+    def of(
+        cls, families: Sequence[Family], examples: Examples, splitter: Splitter, problem: Problem
+    ) -> Self:
+        def folds(rows: Array) -> list[Split]:
+            if found := splitter.folds(rows):
+                return found
+            raise InputError(
+                "Nearly all the rows are in one group or at one time, so none can be held out. "
+                "Check --group and --time."
+            )
+
+        def choose(rows: Array) -> tuple[Choice, Ranges | None]:
+            choice = Choice.among(families, examples, folds(rows), problem)
+            if problem.classes:
+                return choice, None
+            validated = examples[choice.held_out]
+            return choice, Ranges.learn(validated.frame, choice.predictions, validated.y)
+
+        def test(split: Split) -> Test:
+            choice, ranges = choose(split.fitting)
+            training, frame = examples[split.fitting], examples.frame[split.held_out]
+            with progress.task("Scoring on the test rows"):
+                blend, guess = (
+                    choice.fit(training, problem),
+                    Recipe(Baseline()).fit(training, problem),
+                )
+                return Test(
+                    split, choice, ranges, blend, blend.predict(frame), guess.predict(frame)
+                )
+
+        everything = np.arange(len(examples))
+        if len(examples) < FEWEST_FOR_ONE_TEST and splitter.time is None:
+            return cls(examples, problem, list(map(test, folds(everything))), *choose(everything))
+        only = test(folds(everything)[0])
+        return cls(examples, problem, [only], only.choice, only.ranges)
+
+    @property
+    def tested(self) -> Examples:
+        """The test rows, in the order of `predicted` and `guessed`."""
+        return self.examples[np.concatenate([test.split.held_out for test in self.tests])]
+
+    @property
+    def predicted(self) -> Array:
+        return np.concatenate([test.predicted for test in self.tests])
+
+    @property
+    def guessed(self) -> Array:
+        return np.concatenate([test.guessed for test in self.tests])
+
+    def coverage(self, level: float) -> float | None:
+        """The share of the test rows' true values that lay in their ranges."""
+        inside = []
+        for test in self.tests:
+            if test.ranges is None:
+                return None
+            rows = self.examples[test.split.held_out]
+            low, high = test.ranges.around(rows.frame, test.predicted, level)
+            inside.append((low <= rows.y) & (rows.y <= high))
+        return float(np.concatenate(inside).mean())

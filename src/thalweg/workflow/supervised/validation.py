@@ -1,0 +1,95 @@
+"""Cross-validation: each candidate predicts rows that it was not fitted on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from thalweg import progress
+from thalweg.rows import Array, Block, MemoryRows
+from thalweg.rows.threads import side_by_side
+from thalweg.tables.encoder import Style
+from thalweg.workflow.supervised.corrections import Correction
+from thalweg.workflow.supervised.families.base import Problem, Setting
+from thalweg.workflow.supervised.recipe import Examples, Recipe
+from thalweg.workflow.supervised.scores import row_losses
+from thalweg.workflow.supervised.splits import Split
+
+Candidate = tuple[Recipe, list[Setting]]
+Tried = list[tuple[Setting, Array]]  # each setting, with its output for a fold's held-out rows
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A candidate at its best setting."""
+
+    recipe: Recipe
+    predictions: Array  # for the held-out rows of every fold, one fold after another
+    losses: Array  # of each of those rows
+    path: tuple[tuple[Setting, float], ...] = ()  # each setting as the first fold left it; its loss
+
+    @property
+    def loss(self) -> float:
+        return float(self.losses.mean())
+
+
+def cross_validate(
+    candidates: Sequence[Candidate], examples: Examples, folds: Sequence[Split], problem: Problem
+) -> list[Trial]:
+    """Candidates that want the same inputs share each fold's encoding."""
+    styles = dict.fromkeys(recipe.family.style for recipe, _ in reversed(candidates))
+    jobs = list(product(styles, folds))  # the most complex first, so that the cores end together
+    with progress.task("Comparing models", len(jobs)) as advance:
+
+        def run(job: tuple[Style, Split]) -> dict[int, Tried]:
+            style, fold = job
+            alike = {i: c for i, c in enumerate(candidates) if c[0].family.style == style}
+            tried = _try_out(alike, style, examples[fold.fitting], examples[fold.held_out], problem)
+            advance()
+            return tried
+
+        results = side_by_side(run, jobs)
+    y = examples.y[np.concatenate([fold.held_out for fold in folds])]
+    return [
+        _best(recipe, [result[i] for result in results if i in result], y, problem)
+        for i, (recipe, _) in enumerate(candidates)
+    ]
+
+
+def _try_out(
+    candidates: dict[int, Candidate],
+    style: Style,
+    fitting: Examples,
+    held_out: Examples,
+    problem: Problem,
+) -> dict[int, Tried]:
+    encoder = fitting.encoder(style, problem.classes)
+    X, X_held_out = encoder.encode(fitting.frame), encoder.encode(held_out.frame)
+
+    def try_out(recipe: Recipe, settings: list[Setting]) -> Tried:
+        scale, family = recipe.scale(fitting.y, problem), recipe.able(fitting.y, problem)
+        rows = MemoryRows(Block(X, scale.forward(fitting.y)), finite=True)
+        tried = family.try_out(
+            rows, Block(X_held_out, scale.forward(held_out.y)), settings, problem
+        )
+        return tried if problem.classes else [(s, scale.backward(z)) for s, z in tried]
+
+    return {i: try_out(*candidate) for i, candidate in candidates.items()}
+
+
+def _best(recipe: Recipe, folds: Sequence[Tried], y: Array, problem: Problem) -> Trial:
+    def trial(tried: Sequence[tuple[Setting, Array]]) -> Trial:
+        settings, outputs = zip(*tried, strict=True)
+        output, correction = np.concatenate(outputs), Correction()
+        if recipe.log:
+            correction = Correction.of_log_target(output, y)
+        elif problem.classes and not recipe.family.linear:
+            correction = Correction.of_scores(output, y)
+        predictions = correction(output)
+        settled = replace(recipe, setting=recipe.family.agree(settings), correction=correction)
+        return Trial(settled, predictions, row_losses(y, predictions))
+
+    trials = list(map(trial, zip(*folds, strict=True)))
+    path = tuple((setting, each.loss) for (setting, _), each in zip(folds[0], trials, strict=True))
+    return replace(min(trials, key=lambda trial: trial.loss), path=path)

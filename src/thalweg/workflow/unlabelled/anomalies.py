@@ -1,0 +1,161 @@
+"""Anomaly detection as a model of a table: rows in; how odd each is, and why, out."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from thalweg import progress
+from thalweg.errors import InputError
+from thalweg.models.anomaly.detector import MOST_COLUMNS_IF_FULL, SAMPLE, GaussianAnomalyDetector
+from thalweg.phrases import count, number
+from thalweg.rows import Array, Dense
+from thalweg.workflow.unlabelled.basis import Material, Unlabelled
+from thalweg.workflow.unlabelled.known_anomalies import Known, Validation
+from thalweg.workflow.unlabelled.normalising import Normaliser, rarity
+from thalweg.workflow.unlabelled.unknowns import Filler, completed
+
+COVARIANCES = {"auto": "auto", "full": "full", "independent": "diag"}
+LABELS_SHARE = 0.4  # of the false alarms, the most that rare labels may raise
+MOST_BLAMED, BLAMED = 3, 0.25  # columns; and their part of the score, beside the largest
+
+
+@dataclass(eq=False, repr=False)
+class Anomalies(Unlabelled):
+    """A row's score is its Mahalanobis distance over the threshold's, so above 1 it is flagged."""
+
+    normaliser: Normaliser
+    detector: GaussianAnomalyDetector
+    rate: float
+    rare: float  # a label is flagged if less than this share of rows have one as rare; 0 for never
+    validation: Validation | None = None
+
+    @classmethod
+    def of(
+        cls, material: Material, rate: float, covariance: str = "auto", known: Known | None = None
+    ) -> Self:
+        # Known anomalies among the rows are kept out of the fit.
+        odd = known.odd if known and known.table is material.table else pl.lit(False)
+        sample, profiles = material.overview.sample.filter(~odd), material.schema.profiles
+        normaliser = Normaliser.learn(sample, profiles, rate)
+        n, d = sample.height, len(normaliser.columns)
+        if covariance == "full" and (n <= d + 1 or d > MOST_COLUMNS_IF_FULL):
+            raise InputError(
+                f"{count(n, 'row')} cannot show how {d:,} columns vary together (the limit is "
+                f"{MOST_COLUMNS_IF_FULL:,}, with more rows than columns). "
+                "Give --covariance independent."
+            )
+        categories = sum(bool(profile.levels) for profile in profiles)
+        spared = LABELS_SHARE * rate if categories else 0.0
+        # New rows pass a quantile of n rows more often, by 1/n, than those did.
+        aim = max(rate - spared - 1 / n, (rate - spared) / 2)
+        detector = GaussianAnomalyDetector(COVARIANCES[covariance], false_alarm_rate=aim)
+        with progress.task("Fitting"):
+            some = sample.gather_every(max(n // max(SAMPLE, 10 * d), 1))
+            seed = material.seed
+            filler = _filler(normaliser.encode(some), len(normaliser.measures), detector, seed)
+
+            def encode(part: pl.DataFrame) -> Dense:
+                X = normaliser.encode(part)
+                X[part.select(odd).to_series().arg_true().to_numpy()] = np.nan
+                return Dense(filler.fill(X, np.random.default_rng([seed, len(X)])))
+
+            detector.fit(material.rows(encode))
+        rare = spared / max(categories, 1)
+        model = cls(material.schema, material.basis, normaliser, detector, rate, rare)
+        return model._validated(known) if known else model
+
+    def _validated(self, known: Known) -> Self:
+        frame, odd = known.rows(self.schema)
+        self.detector.select_threshold(self.matrix(frame), odd)
+        # Rare labels keep their say unless it costs F1.
+        options = [replace(self, rare=rare) for rare in (self.rare, 0.0)]
+        for model in options:
+            model.validation = known.judge(model.scores(frame) > 1, odd)
+        return max(options, key=lambda model: model.validation.f1 if model.validation else 0)
+
+    def matrix(self, values: pl.DataFrame) -> Array:
+        gaussian = self.detector.gaussian_
+        return completed(self.normaliser.encode(values), gaussian.mean, gaussian.whitening)
+
+    def expected(self, x: Array, name: str) -> float:
+        """What the rest of an encoded row foretells for a column of numbers, in its own units."""
+        j, gaussian = self.normaliser.columns.index(name), self.detector.gaussian_
+        without = np.where(np.arange(len(x)) == j, np.nan, x)[None]
+        y = completed(without, gaussian.mean, gaussian.whitening)[0, j]
+        return self.normaliser.measures[j].decode(y)
+
+    def _surprises(self, values: pl.DataFrame) -> dict[str, Array]:
+        """For each category, on the scale of the squared score."""
+        return {
+            profile.name: np.log(rarity(profile, values[profile.name])) / np.log(self.rare)
+            for profile in self.schema.profiles
+            if profile.levels and self.rare
+        }
+
+    def _distances(self, X: Array) -> Array:
+        distances = np.nan_to_num(self.detector.mahalanobis(X), nan=1e300, posinf=1e300)
+        return distances / max(self.detector.threshold_, 1e-8)
+
+    def scores(self, values: pl.DataFrame) -> Array:
+        squares = [self._distances(self.matrix(values)), *self._surprises(values).values()]
+        return np.sqrt(np.max(squares, axis=0))
+
+    def blame(self, values: pl.DataFrame) -> list[list[str]]:
+        """For each row, the columns that do most to make it odd."""
+        names, X = self.schema.inputs, self.matrix(values)
+        # Of the distance and the labels, those count that flag the row, or else come nearest to it.
+        distances, surprises = self._distances(X), self._surprises(values)
+        least = np.max([distances, *surprises.values()], axis=0).clip(max=1)
+        with np.errstate(over="ignore", invalid="ignore"):
+            shares = np.nan_to_num(self.detector.column_shares(X), nan=1)
+        shares *= (distances * (distances >= least))[:, None]
+        shares[np.isnan(self.normaliser.encode(values))] = 0
+        parts, index = np.zeros((len(X), len(names))), {name: j for j, name in enumerate(names)}
+        for name, share in zip(self.normaliser.columns, shares.T, strict=False):
+            parts[:, index[name]] += share
+        for name, surprise in surprises.items():
+            parts[:, index[name]] += surprise * (surprise >= least)
+        leading = np.argsort(-parts, axis=1, kind="stable")[:, :MOST_BLAMED]
+        return [
+            [names[j] for j in top if row[j] > BLAMED * row[top[0]]]
+            for row, top in zip(parts, leading, strict=True)
+        ]
+
+    def outputs(self, values: pl.DataFrame) -> pl.DataFrame:
+        score = self.scores(values)
+        why = pl.Series("odd_columns", dtype=pl.String).extend_constant(None, values.height)
+        if len(odd := np.flatnonzero(score > 1)):
+            why.scatter(odd, ["; ".join(names) for names in self.blame(values[odd])])
+        return pl.DataFrame({"anomaly": score > 1, "score": score, "odd_columns": why})
+
+    @property
+    def covariance(self) -> str:
+        return "full" if self.detector.covariance_.ndim == 2 else "independent"
+
+    def describe(self) -> list[str]:
+        how = "a full covariance" if self.covariance == "full" else "independent columns"
+        by_rate = f"At most about {number(100 * self.rate)}% of ordinary rows score above 1."
+        return [
+            f"A normal distribution with {how} describes {self.basis}.",
+            str(self.validation or by_rate),
+        ]
+
+    def facts(self) -> dict[str, Any]:
+        return {"model": "gaussian", **super().facts()} | {
+            "covariance": self.covariance,
+            "false_alarm_rate": None if self.validation else self.rate,
+            "validation": self.validation and vars(self.validation),
+        }
+
+
+def _filler(X: Array, first_label: int, detector: GaussianAnomalyDetector, seed: int) -> Filler:
+    """Learned from a sample, which also shows whether the `detector` can afford to be robust."""
+    rng = np.random.default_rng(seed)
+    filler = Filler.learn(X, detector, rng)
+    flagged, labelled = detector.predict(filler.fill(X, rng)) < 0, X[:, first_label:] == 1
+    # Rows that share a common label are a part of the data, however far off they lie.
+    if np.any(2 * labelled[flagged].sum(axis=0) > labelled.sum(axis=0)):
+        return Filler.learn(X, detector.set_params(robust=False), rng)
+    return filler

@@ -1,0 +1,140 @@
+"""How many groups there are: divide some rows into 2, 3, … parts, and see which are clear."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from thalweg.models.cluster.kmeans import KMeans
+from thalweg.models.pca.estimator import PCA
+from thalweg.rows import Array
+from thalweg.tables.encoder import Encoder
+from thalweg.tables.features import quantity
+from thalweg.workflow.unlabelled.basis import held
+from thalweg.workflow.unlabelled.valleys import DEEP, along, neighbours, valley_depth
+
+MOST_TRIED, PIECES = 30, 8  # groups
+MOST_AXES, ROWS_PER_AXIS = 30, 15  # few rows cannot place centres along many axes
+REFIT = 3  # steps; many more could wander off to another division
+
+View = tuple[Array, Array, Array]  # rows, their labels, and the centres
+
+
+@dataclass(frozen=True)
+class Division:
+    groups: int
+    explained: float  # the share of the variance that lies between the groups
+    depth: float  # of the shallowest valley; 0 unless the groups are clear
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """Some rows on their leading principal axes, where groups are quick to find and to judge."""
+
+    encoder: Encoder
+    pca: PCA
+    Z: Array
+    steps: Array  # the usual step between values, for each column of the encoder's matrix
+    starts: Array  # where the columns of each feature begin
+    seed: int
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame, encoder: Encoder, seed: int) -> Self:
+        rows = held(encoder.encode(frame))
+        pca = PCA(min(rows.width, MOST_AXES, max(rows.count // ROWS_PER_AXIS, 4), rows.count)).fit(
+            rows
+        )
+        starts = np.cumsum([0, *(len(feature.names) for feature in encoder.features)])[:-1]
+        steps = np.ones(rows.width)
+        for number, start in zip(encoder.numbers, starts, strict=False):
+            gaps = np.diff(np.unique(quantity(frame[number.column].drop_nulls())))
+            steps[start] = np.median(gaps) / number.scale if len(gaps) else 0
+        for words, start in zip(encoder.texts[::-1], starts[::-1], strict=False):
+            weights = words.encode(frame).data
+            steps[start : start + len(words.vocabulary)] = weights.sum() / max(len(weights), 1)
+        return cls(encoder, pca, pca.transform(rows), steps, starts, seed)
+
+    @cached_property
+    def distinct(self) -> int:
+        return len(np.unique(self.Z.round(6), axis=0))
+
+    @property
+    def best_count(self) -> int:
+        """The most groups that are clear, unless fewer have valleys twice as deep."""
+        depths = {k: depth for k, (_, depth) in self._tried.items()}
+        return max((k for k in depths if depths[k] > max(depths.values()) / 2), default=1)
+
+    def is_clear(self, k: int) -> bool:
+        return k in self._tried and self._tried[k][1] > 0
+
+    def centres(self, k: int) -> Array:
+        """For k groups, in the encoder's columns."""
+        fit = self._tried[k][0] if k in self._tried else self._cluster(k)
+        return self.pca.inverse_transform(fit.cluster_centers_)
+
+    def divisions(self) -> list[Division]:
+        total, kept = (
+            len(self.Z) * self.Z.var(axis=0).sum(),
+            self.pca.explained_variance_ratio_.sum(),
+        )
+        return [
+            Division(k, float(kept * (1 - fit.inertia_ / total)), depth)
+            for k, (fit, depth) in self._tried.items()
+        ]
+
+    def _cluster(self, k: int) -> KMeans:
+        return KMeans(k, n_init=4 if k <= 8 else 1, random_state=self.seed).fit(self.Z)
+
+    @cached_property
+    def _tried(self) -> dict[int, tuple[KMeans, float]]:
+        """A fit and its depth, for each number of groups."""
+        most = min(MOST_TRIED, self.distinct, len(self.Z) // 3)
+        fits = [self._cluster(k) for k in range(2, most + 1)]
+        tried = {fit.n_clusters: (fit, self._depth(fit)) for fit in fits}
+        # The least inertia may cut across groups that are long, or of unlike sizes. Finer pieces,
+        # joined up again, give k-means a start from which it does not.
+        for fine in fits[1:PIECES]:
+            if (k := len(start := self._joined(fine))) > 1 and tried[k][1] < DEEP:
+                fit = KMeans(k, init=start).fit(self.Z)
+                if (depth := self._depth(fit)) >= DEEP:
+                    tried[k] = fit, depth
+        return tried
+
+    def _joined(self, fit: KMeans) -> Array:
+        """The means of the groups that are left once neighbours without a valley are joined."""
+        centres, owner = fit.cluster_centers_, np.arange(fit.n_clusters)
+        view = self.Z, fit.labels_, centres
+        for a, b in neighbours(centres):
+            if owner[a] != owner[b] and self._between(a, b, [view]) < DEEP:
+                owner[owner == owner[b]] = owner[a]
+        labels = owner[fit.labels_]
+        return np.array([self.Z[labels == group].mean(axis=0) for group in np.unique(labels)])
+
+    def _depth(self, fit: KMeans) -> float:
+        """Among many axes, k-means finds valleys in noise too. So those that it finds must still be
+        there when each half of the rows is judged by centres fitted to the other."""
+        centres, labels, pairs = fit.cluster_centers_, fit.labels_, neighbours(fit.cluster_centers_)
+        depth = 1.0
+        for a, b in pairs:
+            if not (depth := min(depth, self._between(a, b, [(self.Z, labels, centres)]))):
+                return 0.0
+        order = np.lexsort((np.random.default_rng(self.seed).random(len(labels)), labels))
+        halves = self.Z[order[::2]], self.Z[order[1::2]]
+        others = (KMeans(len(centres), init=centres, max_iter=REFIT).fit(Z) for Z in halves[::-1])
+        views = [(Z, o.predict(Z), o.cluster_centers_) for Z, o in zip(halves, others, strict=True)]
+        return depth * all(self._between(a, b, views) for a, b in pairs)
+
+    def _between(self, a: int, b: int, views: list[View]) -> float:
+        """The depth of the valley between two centres."""
+        line = np.mean([centres[b] - centres[a] for _, _, centres in views], axis=0)
+        t = np.concatenate([along(a, b, *view) for view in views])
+        return valley_depth(t, self._largest_step(line / (line @ line)))
+
+    def _largest_step(self, u: Array) -> float:
+        """How far along u a row can go by one step, one other label or one other word."""
+        moves = u @ self.pca.components_ * self.steps
+        forth = np.maximum.reduceat(moves, self.starts).clip(min=0)
+        back = np.minimum.reduceat(moves, self.starts).clip(max=0)
+        return float(np.max(forth - back))

@@ -1,0 +1,178 @@
+"""k-means as a model of a table: rows in, and their group out."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from operator import is_not
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from thalweg import progress
+from thalweg.errors import InputError
+from thalweg.models.cluster.kmeans import KMeans
+from thalweg.phrases import count, listing
+from thalweg.rows import Array, Coded
+from thalweg.tables.encoder import Encoder
+from thalweg.tables.features import quantity
+from thalweg.workflow.unlabelled.basis import Listing, Map, Material, Unlabelled, held
+from thalweg.workflow.unlabelled.divisions import Division, Sketch
+from thalweg.workflow.unlabelled.portraits import Portrait, compared, portraits
+from thalweg.workflow.unlabelled.valleys import has_humps
+
+MOST_GROUPS, FEW_ROWS = 1_000, 30
+FARTHEST = 6  # standard deviations; one wild value should not get a group to itself
+STRETCH, MOST_STRETCHED = 3, 100  # a factor; and columns, among more of which it would not tell
+
+
+@dataclass(eq=False, repr=False)
+class Groups(Unlabelled):
+    encoder: Encoder
+    kmeans: KMeans
+    numbers: Array  # of each centre's group: 1 for the largest
+    groups: list[Portrait]
+    whole: Portrait
+    divisions: list[Division]
+    chosen: bool  # whether we chose how many, or the user did
+
+    @classmethod
+    def of(cls, material: Material, k: int | None = None) -> tuple[Self, Map]:
+        if k and k > 1 and k > (distinct := material.sample.n_unique()):
+            raise InputError(
+                f"Cannot make {k:,} groups: the columns in use have {distinct:,} different rows."
+            )
+        (some, places), seed = material.glimpse(), material.seed
+        with progress.task("Looking for groups"):
+            sketches = [Sketch.of(some, encoder, seed) for encoder in _encoders(material)]
+            sketch = max(sketches, key=lambda each: each.is_clear(k) if k else each.best_count)
+        encoder, wanted = sketch.encoder, k or sketch.best_count
+
+        # A start from the sketch finds the groups that were judged there, and does far better on
+        # words. Failing clear groups, one from all the rows may find some too small for the sketch.
+        starts: list[Any] = [sketch.centres(wanted)] if wanted <= sketch.distinct else []
+        if wanted > 1 and not sketch.is_clear(wanted):
+            starts.append("k-means++")
+        rows = material.rows(encoder.encode)
+        fits = (KMeans(wanted, init=start, random_state=seed).fit(rows) for start in starts)
+        kmeans = min(fits, key=lambda fit: fit.inertia_)
+
+        del kmeans.labels_  # the file needs nothing of single rows
+        nearest = partial(_nearest, encoder, kmeans)
+        *found, whole = portraits(material, encoder, nearest, kmeans.cluster_centers_)
+        order = np.argsort([-group.rows for group in found], kind="stable")
+        groups, numbers = [found[g] for g in order if found[g].rows], np.argsort(order) + 1
+        model = cls(
+            material.schema,
+            material.basis,
+            encoder,
+            kmeans,
+            numbers,
+            groups,
+            whole,
+            sketch.divisions(),
+            not k,
+        )
+        shares = sketch.pca.explained_variance_ratio_[:2]
+        return model, Map(sketch.Z[:, :2], shares, places, model.outputs(some)["group"])
+
+    def outputs(self, values: pl.DataFrame) -> pl.DataFrame:
+        return pl.DataFrame({"group": self.numbers[_nearest(self.encoder, self.kmeans, values)]})
+
+    @property
+    def clear(self) -> list[int]:
+        """The numbers of groups at which all are clear."""
+        return [division.groups for division in self.divisions if division.depth]
+
+    def verdict(self) -> list[str]:
+        k = len(self.groups)
+        if self.chosen and not self.clear:
+            why = "The parts that k-means makes run into each other"
+            return [
+                f"There are no clear groups in {self.basis}.",
+                f"{why if self.basis.rows >= FEW_ROWS else 'So few rows could show only wide gaps'}"
+                ", so all rows are in group 1. --groups K divides them anyway.",
+            ]
+        lines = [f"k-means made {count(k, 'group')} of {self.basis}."]
+        if k in self.clear:
+            lines.append("They are clear: the rows thin out between every two.")
+        elif 1 < k <= len(self.divisions) + 1:
+            lines.append("They are not all clear: at least two run into each other.")
+        if others := [str(each) for each in self.clear if each != k]:
+            counts, too = listing(others).replace(" and ", " or "), " too" * (k in self.clear)
+            lines.append(f"--groups {counts} gives clear groups{too}.")
+        return lines
+
+    def listings(self, columns: int, groups: int) -> list[Listing]:
+        """What marks each group; and so many `columns` side by side, for up to so many `groups`."""
+        if len(self.groups) < 2:
+            return []
+        lines = [
+            [str(g), f"{group.rows:,}", f"{group.rows / self.whole.rows:.0%}", str(group)]
+            for g, group in enumerate(self.groups, 1)
+        ]
+        summary = Listing("The groups", ["group", "rows", "share", "what marks it"], lines)
+        if len(self.groups) > groups or self.encoder.features == self.encoder.texts:
+            return [summary]
+        return [summary, compared(self.groups, self.whole, columns)]
+
+    def describe(self) -> list[str]:
+        each = (
+            f"Group {g}, {count(group.rows, 'row')}: {group}."
+            for g, group in enumerate(self.groups, 1)
+        )
+        return [*self.verdict(), *(each if len(self.groups) > 1 else ())]
+
+    def facts(self) -> dict[str, Any]:
+        groups = [
+            {
+                "group": g,
+                "rows": group.rows,
+                "description": str(group),
+                "typical": {name: trait.value for name, trait in group.traits.items()},
+            }
+            for g, group in enumerate(self.groups, 1)
+        ]
+        return {"model": "k-means", **super().facts()} | {
+            "k": len(groups),
+            "clear": len(groups) in self.clear,
+            "inertia": self.kmeans.inertia_,
+            "groups": groups,
+            "divisions": list(map(asdict, self.divisions)),
+        }
+
+
+def _nearest(encoder: Encoder, kmeans: KMeans, values: pl.DataFrame) -> Array:
+    """Each row's centre. The median that stands in for a blank has no say in it."""
+    X, centres = encoder.encode(values), kmeans.cluster_centers_
+    labels = kmeans.predict(held(X))
+    starts = np.cumsum([0, *(number.width for number in encoder.numbers)])
+    gappy = {j: n.column for j, n in zip(starts, encoder.numbers, strict=False)}
+    if not (gappy := {j: name for j, name in gappy.items() if values[name].has_nulls()}):
+        return labels
+    blank = np.column_stack([values[name].is_null() for name in gappy.values()])
+    rows, columns = np.flatnonzero(blank.any(axis=1)), list(gappy)
+    for some in np.array_split(rows, len(rows) * len(centres) // 2**22 + 1):
+        stand_ins = (X.numbers if isinstance(X, Coded) else X)[some].to_dense()[:, columns]
+        # Take (x − μ)² back out for each blank, but for x², which is the same at every centre.
+        own = centres[:, columns].T
+        unfounded = blank[some] @ own**2 - 2 * (blank[some] * stand_ins) @ own
+        labels[some] = np.argmin(kmeans.transform(held(X[some])) ** 2 - unfounded, axis=1)
+    return labels
+
+
+def _encoders(material: Material) -> Iterator[Encoder]:
+    """Standardised. Then, if some columns have humps, with those stretched: their gaps may be too
+    narrow to tell beside the spread of the other columns."""
+    encoder, numbers, stretched = material.encoder(limit=FARTHEST), [], []
+    few = len(encoder.numbers) <= MOST_STRETCHED
+    for number in encoder.numbers:
+        values = np.unique(quantity(material.overview.sample[number.column].drop_nulls()))
+        if len(values) == 2:  # √2 apart, as two labels are; standardised, a rare one lies far off
+            number = replace(number, scale=float(np.ptp(values)) / 2**0.5)
+        wider = replace(number, scale=number.scale / STRETCH, limit=FARTHEST * STRETCH)
+        numbers.append(number)
+        stretched.append(wider if few and not number.flags_blanks and has_humps(values) else number)
+    yield replace(encoder, numbers=tuple(numbers))
+    if any(map(is_not, numbers, stretched)):
+        yield replace(encoder, numbers=tuple(stretched))
