@@ -47,7 +47,8 @@ def table_rows(
         if table.in_memory and size <= ALWAYS_FITS and budget.holds(size, HELD_SHARE):
             return MemoryRows(encode(pl.concat(iter(parts))), finite=True)
         rows = StreamedRows(parts if parts.count > 1 else _cut(parts), width, form, size)
-    rows.most_sampled = max(SAMPLE_SHARE * budget.for_data / row_bytes, 10_000)
+    room = max(SAMPLE_SHARE * budget.for_data / row_bytes, 10_000)
+    rows.most_sampled = min(rows.most_sampled, room)
     return rows
 
 
