@@ -27,7 +27,7 @@ class Style:
     reference: bool = False  # no column for the commonest level of a category
     vocabulary: int = 100_000
     counts: bool = False  # of words, in place of tf-idf
-    stretched: bool = False  # each column by how much it matters
+    stretch: float = 0  # each column by this power of how much it matters
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ MOST_ROWS, WIDEST = 8_000, 1_500
 LEAST = 0.2  # a column that does nothing alone may still act together with another
 
 
-def emphasis(frame: pl.DataFrame, y: Array, classes: int) -> dict[str, float]:
+def emphasis(frame: pl.DataFrame, y: Array, classes: int, power: float) -> dict[str, float]:
     """A factor for each column but the texts. Their mean square is about 1."""
     step = len(y) // MOST_ROWS + 1
     frame, y = frame.gather_every(step), y[::step]
@@ -35,6 +35,6 @@ def emphasis(frame: pl.DataFrame, y: Array, classes: int) -> dict[str, float]:
     variance = np.bincount(column, np.sum(W * (within @ W), axis=1)).clip(0)
     if not variance.any():
         return {}
-    squares = variance**0.6
+    squares = variance**power
     factors = np.sqrt(squares / squares.mean() + LEAST**2)
     return dict(zip(names.tolist(), factors.tolist(), strict=True))

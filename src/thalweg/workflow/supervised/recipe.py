@@ -35,7 +35,9 @@ class Examples:
 
     def encoder(self, style: Style, classes: int) -> Encoder:
         encoder = Encoder.learn(self.frame, style, self.levels)
-        return encoder.stretched(emphasis(self.frame, self.y, classes) if style.stretched else {})
+        return encoder.stretched(
+            emphasis(self.frame, self.y, classes, style.stretch) if style.stretch else {}
+        )
 
     def rows(self, encode: Callable[["Examples"], Block]) -> Rows:
         return MemoryRows(encode(self), finite=True)

@@ -16,7 +16,7 @@ MOST_EXACT = 30_000  # rows of an exact support vector machine
 
 class Neighbours(Family):
     name, label = "knn", "nearest neighbours"
-    style = Style(limit=4, stretched=True)
+    style = Style(limit=4, stretch=0.6)
     costly = True
 
     def title(self, model: Any) -> str:
@@ -53,7 +53,7 @@ class SupportVectors(Family):
     """`reach` is γ times the columns' total variance, so 1 is `gamma="scale"`."""
 
     name, label = "svm", "support vector machine"
-    style = Style(limit=4, stretched=True)
+    style = Style(limit=4, stretch=0.6)
     costly = piloted = True
 
     def title(self, model: Any) -> str:

@@ -20,7 +20,7 @@ class Networks(Family):
     """Validation finds how long to train, so that later fits need hold no rows out."""
 
     name, label = "neural", "neural networks"
-    style = Style(limit=3, pieces=32, vocabulary=5_000, stretched=True)
+    style = Style(limit=3, pieces=32, vocabulary=5_000, stretch=0.6)
     costly = True
 
     def title(self, model: Any) -> str:
