@@ -9,7 +9,14 @@ import numpy as np
 
 from thalweg.errors import InputError
 from thalweg.models import metrics
-from thalweg.models.inputs import Target, as_rows, column_names, select_columns
+from thalweg.models.inputs import (
+    Target,
+    as_rows,
+    as_target,
+    as_weights,
+    column_names,
+    select_columns,
+)
 from thalweg.models.protocol import Parameters, estimator, not_fitted
 from thalweg.rows import Array, Dense, Matrix, Rows
 from thalweg.rows.arrays import on_device, to_host
@@ -108,6 +115,12 @@ class Estimator(Parameters):
             return function(Dense(X, large=False))  # nothing is left to check, or to share out
         return self._rows(X).map(lambda block: function(block.X), tile=tile)
 
+    def _scored(self, X: Any, y: Any, weight: Any, kind: Target) -> tuple[Array, Array, Array]:
+        """The truth, the predictions and the weights, on the host, checked as `fit` checks them."""
+        predicted = np.asarray(to_host(self.predict(X)))  # type: ignore[attr-defined]
+        rows = Dense(np.empty((len(predicted), 0)))
+        return as_target(y, rows, kind), predicted, as_weights(weight, rows)
+
 
 class Regressor(Estimator):
     """Predicts a quantity. A subclass gives `fit` and `_predict`."""
@@ -123,4 +136,4 @@ class Regressor(Estimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² of the predictions."""
-        return metrics.r2(to_host(y), to_host(self.predict(X)), to_host(sample_weight))
+        return metrics.r2(*self._scored(X, y, sample_weight, "numbers"))

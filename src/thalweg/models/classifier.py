@@ -94,4 +94,7 @@ class Classifier(Estimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy of the predictions."""
-        return metrics.accuracy(to_host(y), to_host(self.predict(X)), to_host(sample_weight))
+        y, predicted, weight = self._scored(X, y, sample_weight, "label")
+        if isinstance(y[0], str) != isinstance(predicted[0], str):
+            raise InputError(f"y has labels like {y[:1]}, but the classes are {self.classes_}.")
+        return metrics.accuracy(y, predicted, weight)

@@ -49,14 +49,17 @@ def as_numbers(values: Any, label: str) -> Array:
         return values
     if isinstance(values, np.ma.MaskedArray):
         values = np.ma.filled(values.astype(float), np.nan)
-    array = np.asarray(values)
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"The rows of {label} must all have one length ({error})") from error
     kind = array.dtype.kind
-    if kind in "iub" or array.dtype in (np.float64, np.float32):
+    if kind in "mM" or _has_dates(values, array):
+        raise InputError(f"{label} holds dates or durations. Give numbers, or use thalweg.train.")
+    if (kind in "iub" and array.dtype.isnative) or array.dtype in (np.float64, np.float32):
         return array
     if kind == "c":
         raise InputError(f"Complex data not supported in {label}.")
-    if kind in "mM":
-        raise InputError(f"{label} holds dates or durations. Give numbers, or use thalweg.train.")
     try:
         if kind == "O" and hasattr(values, "isna"):  # pandas' NA has no value as a float
             return values.to_numpy(dtype=np.float64, na_value=np.nan)
@@ -65,6 +68,14 @@ def as_numbers(values: Any, label: str) -> Array:
         raise InputError(
             f"{label} must hold numbers only ({error}). thalweg.train reads text and categories."
         ) from error
+
+
+def _has_dates(frame: Any, array: Array) -> bool:
+    """Beside numbers, a frame hands dates over as counts of whichever unit it stores them in."""
+    if type(frame).__module__.startswith("polars"):
+        return any(dtype.is_temporal() for dtype in getattr(frame, "dtypes", ()))
+    mixed = array.dtype.kind == "O" and array.ndim == 2
+    return mixed and any(dtype.kind in "mM" for dtype in getattr(frame, "dtypes", ()))
 
 
 def is_sparse(X: Any) -> bool:
@@ -150,8 +161,13 @@ def as_target(y: Any, X: Matrix, kind: Target) -> Array:
 
 def _as_labels(y: Any, X: Matrix) -> Array:
     """Whole numbers may stay on a device beside X. Other labels are looked at on the host."""
+    if np.ma.isMaskedArray(y) and y.mask.any():
+        raise InputError(f"y has no label at row {np.nonzero(y.mask)[0][0]}: it is masked.")
     if not on_device(y):
-        return np.asarray(y)
+        labels = np.asarray(y)
+        if isinstance(y, list | tuple) and labels.dtype.kind == "U" and labels.ndim == 1:
+            return labels if set(map(type, y)) == {str} else np.array(y, object)  # NaN is no "nan"
+        return labels
     y, xp = as_numbers(y, "y"), X.xp
     if xp is np or xp.isdtype((y := X.beside(y)).dtype, "bool"):
         return np.asarray(to_host(y))
@@ -166,6 +182,8 @@ def _checked_labels(y: Array) -> Array:
             raise InputError(f"Unknown label type: y is text, but row {row} holds {y[row]!r}.")
         y = np.array(y.tolist())
         y = as_numbers(y, "y") if y.dtype.kind == "O" else y
+    if y.dtype.kind in "mM" and np.isnat(y).any():
+        raise InputError(f"y has no label at row {np.isnat(y).argmax()}: it is NaT.")
     if y.dtype.kind in "fc":
         require_finite(Dense(as_numbers(y, "y")[:, None]), label="y")
         if np.any(y != np.floor(y)):

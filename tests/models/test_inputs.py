@@ -1,0 +1,67 @@
+"""What any estimator makes of unusual X, y and weights."""
+
+import datetime
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from thalweg import GaussianNB, InputError, LinearRegression
+from thalweg.models.inputs import as_numbers
+
+X = np.array([[0.0], [1], [5], [6]])
+DAYS = [datetime.date(2024, 1, day) for day in (1, 2, 3, 4)]
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        ["a", "a", np.nan, "b"],
+        ["a", "a", 1, "1"],
+        np.ma.masked_equal([0, 0, -1, 1], -1),
+        np.array(["2020", "2020", "NaT", "2021"], "datetime64[Y]"),
+    ],
+)
+def test_a_missing_label_is_no_class(y):
+    with pytest.raises(InputError, match="row 2"):
+        GaussianNB().fit(X, y)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame({"x": X[:, 0], "day": pd.to_datetime(DAYS)}),
+        pd.DataFrame({"x": X[:, 0], "day": pd.to_datetime(DAYS, utc=True)}),
+        pl.DataFrame({"x": X[:, 0], "day": DAYS}),
+    ],
+)
+def test_dates_are_refused_since_their_unit_may_change(frame):
+    with pytest.raises(InputError, match="dates"):
+        LinearRegression().fit(frame, X[:, 0])
+
+
+def test_ragged_rows_are_refused():
+    with pytest.raises(InputError, match="one length"):
+        LinearRegression().fit([[1, 2], [3]], [1, 2])
+
+
+def test_compiled_loops_get_the_machines_byte_order():
+    values = as_numbers(np.array([1, 258], np.dtype(np.int32).newbyteorder()), "X")
+    assert values.dtype.isnative
+    assert values.tolist() == [1, 258]
+
+
+@pytest.mark.parametrize(
+    ("model", "y", "weight", "message"),
+    [
+        (LinearRegression(), [0, np.nan, 1, 1], None, "NaN at row 1"),
+        (LinearRegression(), [0, 0, 1, 1], [1, -1, 1, 1], "Negative"),
+        (GaussianNB(), [0, 0, 1, 1], [1], "sample_weight"),
+        (GaussianNB(), ["0", "0", "1", "1"], None, "the classes are"),
+        (GaussianNB(), [0.5, 0, 1, 1], None, "continuous"),
+    ],
+)
+def test_score_checks_what_fit_checks(model, y, weight, message):
+    with pytest.raises(InputError, match=message):
+        model.fit(X, [0, 0, 1, 1]).score(X, y, weight)
