@@ -164,6 +164,30 @@ class Suite:
         weighted = self.fitted(X, y, sample_weight=times)
         self.assert_same(self.output(weighted, X), self.output(repeated, X))
 
+    def test_rows_without_weight_may_hold_anything(self):
+        if "weights_are_repeats" in self.exempt or not has_fit_parameter(
+            self.model, "sample_weight"
+        ):
+            pytest.skip("takes no weights, or draws rows at random")
+        X, y = self.data()
+        masked = np.arange(len(X)) % 3 > 0
+        filled = np.where(masked[:, None], 9.97e36, X)  # netCDF's mark for a missing value
+        if self.model.__sklearn_tags__().input_tags.categorical:
+            filled = np.minimum(filled, 99)
+        weighted = self.fitted(filled, y, sample_weight=~masked)
+        expected = self.output(self.fitted(X[~masked], y[~masked]), X)
+        self.assert_same(self.output(weighted, X), expected)
+
+    @pytest.mark.parametrize("store", [np.array, sparse.csr_array])
+    def test_the_caller_may_reuse_its_arrays(self, store):
+        X, y = self.data()
+        given = store(X) if self.model.__sklearn_tags__().input_tags.sparse else X.copy()
+        model = self.fitted(given, y)
+        expected = self.output(model, X)
+        given *= 0
+        y *= 0
+        assert_array_equal(self.output(model, X), expected)
+
     def test_batch_size(self):
         X, y = self.data()
         model = self.fitted(X, y)

@@ -135,8 +135,15 @@ class MemoryRows(Rows):
     @cached_property
     def glimpse(self) -> Block:
         if self.count <= 4096:  # drawing at random would cost more than a small fit
-            return self._checked(self.block[:: self.count // 64 + 1])
-        return super().glimpse
+            some = self._checked(self.block[:: self.count // 64 + 1])
+        else:
+            some = super().glimpse
+        if some.weight is None or some.weight.all():
+            return some
+        # A row without weight may hold anything, such as a code for "missing", so none is typical.
+        counted = np.flatnonzero(to_host(self.block.weight))
+        step = len(counted) // len(some) + 1
+        return self._checked(self.block[counted[::step]]) if len(counted) else some
 
     def _checked(self, some: Block) -> Block:
         if not self.finite and some.X.first_nonfinite():

@@ -44,6 +44,13 @@ def _sound(X: Matrix, width: int) -> Matrix:
     return X
 
 
+def _own(X: Matrix) -> Matrix:
+    """A copy, since the caller may go on to reuse the arrays. Only Thalweg makes coded rows."""
+    if isinstance(X, Sparse):
+        return Sparse(X.values.copy())
+    return Dense(np.array(X.values, order="C")) if isinstance(X, Dense) else X
+
+
 @estimator
 class Neighbors(Estimator):
     """The search that all three models share. Distances are those of direct float64 differences."""
@@ -70,7 +77,8 @@ class Neighbors(Estimator):
         if block.weight is not None:
             raise InputError("Nearest neighbours take no sample weights.")
         self.effective_metric_ = METRICS.get(self.metric) or METRICS[f"l{self.p:g}"]
-        self.rows_, self.n_samples_fit_ = block.X, rows.count
+        self.rows_ = _own(block.X) if rows.copyable else block.X
+        self.n_samples_fit_ = rows.count
         self._index = self._new_index()
         return block
 
@@ -157,7 +165,7 @@ class Poll(Neighbors):
 
     def _enrol(self, rows: Rows) -> Self:
         check_choice("weights", self.weights, ("uniform", "distance"))
-        self.targets_ = self._keep(rows).y
+        self.targets_ = self._keep(rows).y.copy()
         self._voters = self._new_voters()
         return self
 

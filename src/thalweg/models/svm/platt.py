@@ -17,9 +17,10 @@ def folds(X: Matrix, classes: list[Array], rng: np.random.Generator) -> Array:
     the rows came does not matter.
     """
     place, fold = to_host(X @ rng.normal(size=X.shape[1])), np.zeros(X.shape[0], int)
-    rounding = 1e-12 * np.abs(place).max()
-    for members in classes:
+    for members in filter(len, classes):
         ranked = members[np.argsort(place[members])]
+        size = np.abs(place[ranked])
+        rounding = 1e-12 * (size[1:] + np.median(size))  # which one wild row cannot inflate
         fold[ranked[1:]] = np.cumsum(np.diff(place[ranked]) > rounding) % FOLDS
     return fold
 
