@@ -1,5 +1,7 @@
 import csv
 import io
+import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -112,6 +114,10 @@ def test_inspect_says_when_a_model_holds_training_rows(thalweg, shops):
         (["train", "shops.csv", "-t", "sales", "-o", "shops.csv"], "is an input"),
         (["train", "sh*.csv", "-t", "sales", "-o", "./shops.csv"], "is an input"),
         (["predict", "shops.thalweg", "shops.csv", "-o", "shops.csv"], "is an input"),
+        (["train", "houses", "-o", "shops.csv"], "End it in .thalweg"),
+        (["train", "houses", "-o", "-"], "standard output"),
+        (["descend", "houses", "-o", "shops.csv"], "End it in .html"),
+        (["predict", "shops.thalweg", "shops.thalweg"], "is a model file"),
         (["predict", "shops.thalweg", "area=3"], "needs 'town'"),
         (["predict", "shops.thalweg", "area=big", "town=A"], "not a number"),
         (["predict", "shops.csv", "shops.csv"], "not a Thalweg model"),
@@ -133,6 +139,22 @@ def test_a_name_that_we_chose_replaces_only_our_own_file(thalweg):
         facts = thalweg("train", "houses", "--json").json
         assert (facts["file"], facts["report"]) == ("houses-2.thalweg", "houses-2-2.html")
     assert Path("houses.thalweg").read_text() == Path("houses-2.html").read_text() == "mine"
+
+
+def test_a_dash_is_standard_output_and_a_device_gets_no_page(thalweg, shops):
+    assert len(records(thalweg("predict", shops, "shops.csv", "-o", "-").out)) == 40
+    assert thalweg("train", "houses", "-o", os.devnull, "--json").json["report"] is None
+    assert sorted(os.listdir()) == ["shops.csv", shops]
+
+
+def test_a_read_only_folder_is_refused_before_training(thalweg, monkeypatch):
+    monkeypatch.setattr(os, "access", lambda *_: False)  # root may write anywhere
+    monkeypatch.setattr("thalweg.cli.train.train_on", None)
+    assert "read-only" in thalweg("train", "houses").err
+
+
+def test_version(thalweg):
+    assert re.fullmatch(r"thalweg \d+\.\d+\S*\n", thalweg("--version").out)
 
 
 def test_a_small_job_loads_no_heavy_library(tmp_path):

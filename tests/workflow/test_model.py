@@ -57,3 +57,14 @@ def test_errors_of_pieces_add_up_to_those_of_the_whole():
     assert scores["r2"] == pytest.approx(metrics.r2_score(y, predicted))
     assert scores["rmse"] == pytest.approx(metrics.root_mean_squared_error(y, predicted))
     assert scores["mae"] == pytest.approx(metrics.mean_absolute_error(y, predicted))
+
+
+@pytest.mark.parametrize("name", ["rows.csv", "rows"])
+def test_no_output_replaces_the_training_file(tmp_path, name):
+    path, text = tmp_path / name, "x,y\n1,2\n2,4\n3,7\n"
+    path.write_text(text)
+    model = thalweg.train(path, "y", model="linear")
+    for write in (model.save, model.report, lambda path: thalweg.save(model, path)):
+        with pytest.raises(thalweg.InputError, match="is an input"):
+            write(path)
+    assert path.read_text() == text

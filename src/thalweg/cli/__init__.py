@@ -7,6 +7,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
@@ -22,9 +23,25 @@ COMMANDS = (
 )
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("thalweg", version("thalweg"))
+        raise typer.Exit
+
+
+def _thalweg(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version)
+    ] = False,
+) -> None:
+    """Turn a table into a model and predictions."""
+
+
 def _application(arguments: Sequence[str]) -> typer.Typer:
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-    app.callback(help="Turn a table into a model and predictions.")(lambda: None)
+    app.callback()(_thalweg)
     # A command starts sooner without the imports of the others.
     for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
         command = getattr(import_module(f"thalweg.cli.{name}"), name)
@@ -41,6 +58,9 @@ def run(arguments: Sequence[str]) -> int:
     except InputError as error:
         note(f"Error: {error}")
         return 2
+    except OSError as error:  # such as a full disk under standard output
+        note(f"Error: {error}.")
+        return 1
     except SystemExit as stop:
         return int(stop.code or 0)
     return 0

@@ -11,7 +11,7 @@ import typer
 from thalweg.cli.examples import L2, Degree, Features, LossName, read_examples, weights
 from thalweg.cli.options import Data, Drop, Json, Seed, Target
 from thalweg.cli.terminal import note, plain, print_json, print_table, say
-from thalweg.files import check_output
+from thalweg.files import check_not_a_table, check_output
 from thalweg.models.linear.polynomial import Polynomial
 from thalweg.tables.options import ReadOptions
 from thalweg.workflow.descent import run as descent
@@ -55,6 +55,7 @@ def descend(
     found = read_examples(data, reading, target, feature, drop, loss)
     if output:
         check_output(output, found.table.paths)
+        check_not_a_table(output, "a web page", ".html")
     names = Polynomial(found.X.width, degree).names(found.X.columns)
     run = descent.descend(
         found.X,

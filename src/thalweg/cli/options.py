@@ -35,6 +35,8 @@ Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 def source(data: list[str]) -> str | list[str]:
     """What `read_table` takes, from a command's DATA."""
+    if data[0].endswith(".thalweg"):
+        raise InputError(f"{data[0]} is a model file, where a table of rows is needed.")
     return data[0] if len(data) == 1 else data
 
 

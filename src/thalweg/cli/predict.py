@@ -36,6 +36,7 @@ def predict(
     json: Json = False,
 ) -> None:
     """Add a model's predictions to new rows: as a table on a terminal, and as CSV in a pipe."""
+    output = None if str(output) == "-" else output
     if output:
         check_format(output)
         check_output(output, [model, *data])

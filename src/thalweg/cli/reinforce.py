@@ -12,7 +12,7 @@ from thalweg.cli.options import Json, Seed, source
 from thalweg.cli.outputs import model_path, page_path
 from thalweg.cli.terminal import note, print_json, print_table, say
 from thalweg.errors import InputError
-from thalweg.files import check_output, spare_name
+from thalweg.files import spare_name
 from thalweg.models.reinforcement.environment import make
 from thalweg.models.reinforcement.qlearning import QLearning
 from thalweg.phrases import listing
@@ -20,7 +20,7 @@ from thalweg.report.reinforcement import policy_page
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.read import read_table
 from thalweg.tables.sources import is_bundled
-from thalweg.workflow.file import is_model_file
+from thalweg.workflow.file import check_model_name, is_model_file
 from thalweg.workflow.reinforcement.gridworld import MOST_CELLS, Gridworld, shape_of
 from thalweg.workflow.reinforcement.policy import Policy
 
@@ -76,7 +76,7 @@ def reinforce(
         note(*(f"Note: {each}" for each in table.notes))
         output = output or model_path(table, "policy")
     output = output or spare_name(Path(re.split("[:/]", name)[-1] + ".thalweg"), is_model_file)
-    check_output(output, table.paths if table else ())
+    check_model_name(output, table.paths if table else ())
     page = page_path(output) if report else None
 
     if table:
@@ -97,7 +97,7 @@ def reinforce(
         print_json(policy.facts() | found | {"file": output, "report": page})
         return
     _print(policy, world)
-    say("", f"Saved {output}.", *[f"The report is {page}."] * report)
+    say("", f"Saved {output}.", *[f"The report is {page}."] * bool(page))
 
 
 def _print(policy: Policy, world: Gridworld | None) -> None:

@@ -15,6 +15,7 @@ from thalweg.phrases import count, listing
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.read import read_table
 from thalweg.tables.table import Table
+from thalweg.workflow.file import check_model_name
 from thalweg.workflow.supervised.families import MODELS
 from thalweg.workflow.supervised.model import Model
 from thalweg.workflow.supervised.training import Request, train_on
@@ -54,7 +55,7 @@ def train(
         check_output(output, data)
     table = read_table(source(data), reading)
     output = output or model_path(table)
-    check_output(output, table.paths)
+    check_model_name(output, table.paths)
     page = page_path(output) if report else None
 
     trained = train_on(table, reading, request)

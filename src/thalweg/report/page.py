@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from thalweg.files import PathLike, replacing
+from thalweg.files import PathLike, check_not_a_table, replacing
 
 MARKER = '<meta name="generator" content="Thalweg">'
 _PLOTLY = "<!--plotly-->"  # which no text of the user's can be, once it is escaped
@@ -31,6 +31,7 @@ class Page:
         return self.body.replace(_PLOTLY, _plotly().decode(), 1)
 
     def save(self, path: PathLike) -> None:
+        check_not_a_table(path, "a web page", ".html")
         own = self.body.encode(errors="replace")
         with replacing(path) as draft:
             draft.write_bytes(own.replace(_PLOTLY.encode(), _plotly(), 1))

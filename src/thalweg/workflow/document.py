@@ -69,6 +69,9 @@ PARTS = {
 }
 
 
+Arrays = dict[int, tuple[int, Array]]  # by its id, each array's place in the file, and itself
+
+
 class UnknownClassError(Exception):
     pass
 
@@ -81,8 +84,8 @@ def _class_named(name: str) -> Any:
     raise UnknownClassError(repr(name))
 
 
-def to_document(value: Any, arrays: list[Array]) -> Any:
-    """`value` as JSON. Its arrays are appended to `arrays`."""
+def to_document(value: Any, arrays: Arrays) -> Any:
+    """`value` as JSON. Its arrays are added to `arrays`, each once."""
     value = to_host(value)
     if isinstance(value, np.generic):
         return (
@@ -103,8 +106,7 @@ def to_document(value: Any, arrays: list[Array]) -> Any:
     if isinstance(value, np.ndarray):
         if value.dtype.kind in "OT":
             return {"objects": to_document(value.tolist(), arrays)}
-        index = next((i for i, stored in enumerate(arrays) if stored is value), len(arrays))
-        arrays[index : index + 1] = [value]
+        index, _ = arrays.setdefault(id(value), (len(arrays), value))
         return {"array": index}
     if is_sparse(value):
         csr = value.tocsr()

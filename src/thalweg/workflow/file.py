@@ -4,31 +4,38 @@ import json
 import math
 import zipfile
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from thalweg.errors import InputError
-from thalweg.files import PathLike, replacing
+from thalweg.files import PathLike, check_not_a_table, check_output, replacing
 from thalweg.rows import Array
-from thalweg.workflow.document import UnknownClassError, from_document, to_document
+from thalweg.workflow.document import Arrays, UnknownClassError, from_document, to_document
 
 FORMAT = "thalweg model"
 VERSION = 1
 DOCUMENT = "model.json"
 
 
+def check_model_name(path: PathLike, inputs: Iterable[PathLike]) -> None:
+    check_output(path, inputs)
+    check_not_a_table(path, "a model file", ".thalweg")
+
+
 def save(model: Any, path: PathLike) -> None:
     """Write a fitted estimator, or a model from `train`. A failure leaves any old file whole."""
     if hasattr(model, "_require_fitted"):
         model._require_fitted()
-    arrays: list[Array] = []
+    check_model_name(path, getattr(model, "origins", ()))
+    arrays: Arrays = {}
     document = {"format": FORMAT, "version": VERSION, "model": to_document(model, arrays)}
     # Entries carry no date, so the same model is always the same bytes.
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         archive.writestr(zipfile.ZipInfo(DOCUMENT), json.dumps(document, allow_nan=False))
-        for index, array in enumerate(arrays):
+        for index, array in arrays.values():
             with archive.open(zipfile.ZipInfo(f"{index}.npy"), "w", force_zip64=True) as entry:
                 np.lib.format.write_array(entry, array, version=(1, 0), allow_pickle=False)
         archive.comment = _seal(archive)

@@ -2,11 +2,12 @@
 
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from thalweg.files import PathLike
+from thalweg.files import PathLike, check_output
 from thalweg.phrases import count, listing
 from thalweg.tables.options import ReadOptions
 from thalweg.workflow.supervised.evaluation import Evaluation
@@ -36,6 +37,11 @@ class Model(TableModel):
     def study(self) -> Study | None:
         """The rows and trials behind the findings. `train` leaves them here; no file holds them."""
         return None
+
+    @cached_property
+    def origins(self) -> tuple[Path, ...]:
+        """The files that `train` read, which no output may replace. No file holds their paths."""
+        return ()
 
     @property
     def name(self) -> str:
@@ -101,6 +107,7 @@ class Model(TableModel):
 
         page = training_page(self)
         if path is not None:
+            check_output(path, self.origins)
             page.save(path)
         return page
 

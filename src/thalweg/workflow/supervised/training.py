@@ -145,7 +145,7 @@ def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
     )
     schema = Schema.of(table, [overview.profiles[name] for name in inputs], options, target.name)
     model = Model(schema, target, blend, study.ranges, findings)
-    model.study = study
+    model.study, model.origins = study, tuple(path.resolve() for path in table.paths)
     return model
 
 
