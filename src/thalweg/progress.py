@@ -12,6 +12,8 @@ class Advance(Protocol):
 
 Listener = Callable[[str, float | None], AbstractContextManager[Advance]]
 
+COMPILING = "Compiling for this machine (first use only)"
+
 _listeners: list[Listener] = []
 
 

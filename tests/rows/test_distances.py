@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
+from thalweg.kernels.compiler import kernel
 from thalweg.kernels.distances import pack_panels, pack_rows
 from thalweg.kernels.product import product
 from thalweg.rows import Coded, Dense, Sparse
@@ -21,6 +22,11 @@ STORES = {
         array_api_strict.asarray(X, device=array_api_strict.Device("device1"))
     ),
 }
+
+
+@kernel
+def multiply(A, B, C):
+    product(A, B, C, False)
 
 
 @pytest.mark.parametrize("stored", [0.005, 0.5])
@@ -43,7 +49,7 @@ def test_packed_tiles_keep_within_the_rounding_bound(dtype):
     rows, panels = pack_rows(X, origin, 0.5, dtype), pack_panels(X, origin, 0.5, dtype)
     tiles = np.empty((len(panels), len(X), panels.shape[2]), dtype)
     for panel, tile in zip(panels, tiles, strict=True):
-        product(rows, panel, tile, False)
+        multiply(rows, panel, tile)
     found, norms = np.hstack(tiles), rows[:, -2]
     error = np.abs(found[:, : len(X)] - cdist(X, X, "sqeuclidean") / 4)
     assert np.all(error <= rounding(7, dtype) * (norms[:, None] + norms))

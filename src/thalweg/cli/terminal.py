@@ -11,7 +11,7 @@ from numbers import Real
 from typing import Any
 
 from thalweg.phrases import number
-from thalweg.progress import Advance
+from thalweg.progress import COMPILING, Advance
 
 # Control characters could move the cursor or retitle the window; the others reorder what is shown.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -107,7 +107,8 @@ class Bars:
             with self.lock:
                 bar = self._add(plain(title), total, done)
 
-        timer = threading.Timer(PATIENCE, show)
+        # Each kernel is quick to compile, but they add up.
+        timer = threading.Timer(0 if title == COMPILING else PATIENCE, show)
         timer.start()
         try:
             yield advance

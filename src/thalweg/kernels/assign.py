@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from thalweg.kernels.compiler import bare_kernel, kernel
+from thalweg.kernels.compiler import exact_kernel, kernel
 from thalweg.kernels.distances import aligned, pack_panels
 from thalweg.kernels.lanes import WIDTH, two_least
 from thalweg.kernels.product import product
@@ -59,7 +59,7 @@ def nearest(X: Any, panels: Any, centres: Any, packed: Any, margins: Any) -> Any
     return labels[: len(X)]
 
 
-@bare_kernel
+@exact_kernel
 def _screen(panels: Any, packed: Any, margins: Any, tile: Any, least: Any, labels: Any) -> int:
     """Label each row, with −1 where float32 cannot decide. Returns how many those are."""
     undecided = 0

@@ -1,51 +1,84 @@
-"""How every kernel is compiled."""
+"""How every kernel is compiled. A user waits for it once, so nothing is compiled needlessly."""
 
+import gc
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import Any, TypeVar, cast
 
 import numba
-import scipy.linalg  # noqa: F401  Numba loads SciPy's BLAS; load it now, so that the pool holds it
 from numba.core import event
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 
 from thalweg import progress
+from thalweg.kernels.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums may be reordered, which is what lets them vectorise; NaN and infinity keep their meaning.
+REORDER = {"reassoc", "contract"}
 
 
 def kernel(function: Function) -> Function:
     """Compile a serial loop that releases the GIL, so that the row layer's pool can share it out.
 
-    Sums may be reordered, which is what lets them vectorise; NaN and infinity keep their meaning.
+    It may make arrays, by `np.empty` or `np.zeros` alone.
     """
-    return _compile(function, fastmath={"reassoc", "contract"})
+    return _outer(function, fastmath=REORDER)
 
 
 def exact_kernel(function: Function) -> Function:
     """Like `kernel`, but every operation rounds just as it is written."""
-    return _compile(function, fastmath=False)
+    return _outer(function, fastmath=False)
 
 
-def bare_kernel(function: Function) -> Function:
-    """An `exact_kernel` that makes no array, and so passes arrays on without counting references.
-
-    The counts are atomic, and would cost more than a small function called in an inner loop.
-    """
-    return _compile(function, fastmath=False, _nrt=False, forceinline=True)
+def addressed_kernel(function: Function) -> Function:
+    """A `kernel` that others call by its address."""
+    return _outer(function, fastmath=REORDER, no_cfunc_wrapper=False, no_cpython_wrapper=True)
 
 
 def inner_kernel(function: Function) -> Function:
-    """A `kernel` that only other kernels call, and that makes no array. It compiles sooner."""
-    options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    fastmath = {"reassoc", "contract"}
-    return cast(Function, numba.njit(error_model="numpy", fastmath=fastmath, **options)(function))
+    """A part of other kernels, which Python must not call. It neither makes nor returns arrays."""
+    return _inner(function, fastmath=REORDER)
 
 
-def _compile(function: Function, **options: Any) -> Function:
+def exact_inner_kernel(function: Function) -> Function:
+    """Like `inner_kernel`, but every operation rounds just as it is written."""
+    return _inner(function, fastmath=False, forceinline=True)
+
+
+def _outer(function: Function, **options: Any) -> Function:
+    # Counts of references are atomic, and slow both to compile and to run.
+    counted = not {"empty", "zeros"}.isdisjoint(function.__code__.co_names)
+    options = {"_nrt": counted, "no_cfunc_wrapper": True} | options
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     with suppress(RuntimeError):  # raised when no folder is writable; then each process compiles
-        compiled.enable_caching()
+        compiled._cache = KernelCache(function)
     return cast(Function, compiled)
+
+
+def _inner(function: Function, **options: Any) -> Function:
+    options |= {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    compiled = numba.njit(error_model="numpy", pipeline_class=_InnerCompiler, **options)(function)
+    return cast(Function, compiled)
+
+
+class _Unfinished(JITCodeLibrary):  # type: ignore[misc]
+    """Each caller takes a copy to optimise and to translate, so the original needs neither."""
+
+    def _optimize_final_module(self) -> None:
+        copy = self._shared_module = self._final_module.clone()
+        for module, linkage in (copy, "linkonce_odr"), (self._final_module, "available_externally"):
+            for function in module.functions:
+                if not function.is_declaration:
+                    function.linkage = linkage
+
+
+class _InnerCompiler(Compiler):  # type: ignore[misc]
+    def define_pipelines(self) -> Any:
+        state = self.state
+        state.library = _Unfinished(state.targetctx.codegen(), state.func_id.func_qualname)
+        return super().define_pipelines()
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
@@ -57,7 +90,10 @@ class _Announcer(event.Listener):  # type: ignore[misc]
     def on_start(self, compiling: Any) -> None:
         self.open.append(ExitStack())
         if len(self.open) == 1:
-            self.open[0].enter_context(progress.task("Compiling for this machine (first use only)"))
+            self.open[0].enter_context(progress.task(progress.COMPILING))
+            if gc.isenabled():  # hunting for cycles would take a tenth of the time
+                gc.disable()
+                self.open[0].callback(gc.enable)
 
     def on_end(self, compiling: Any) -> None:
         if self.open:

@@ -74,6 +74,7 @@ def sweep_columns(
 
 @cache
 def compiled(sweep: Callable[..., None]) -> Callable[..., None]:
+    import scipy.linalg  # noqa: F401  `dot` uses SciPy's BLAS; once loaded, the pool holds it
     from numba.extending import register_jitable
 
     from thalweg.kernels.compiler import kernel

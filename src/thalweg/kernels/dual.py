@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from thalweg.kernels.addresses import prefetch
-from thalweg.kernels.compiler import kernel
+from thalweg.kernels.compiler import inner_kernel, kernel
 
 AHEAD = 4  # rows
 
 
-@kernel
+@inner_kernel
 def _fetch(array: Any, i: int) -> None:
     prefetch(np.int64(array.ctypes.data) + i * array.strides[0])
 

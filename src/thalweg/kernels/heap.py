@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from thalweg.kernels.compiler import bare_kernel
+from thalweg.kernels.compiler import exact_inner_kernel
 
 FEW = 16  # a heap up to this size is kept in order, which takes more steps but no guesses
 
@@ -17,7 +17,7 @@ def empty_heaps(queries: int, k: int) -> tuple[Any, Any]:
     return np.full((queries, k), np.inf), np.full((queries, k), np.iinfo(np.intp).max)
 
 
-@bare_kernel
+@exact_inner_kernel
 def cost(Q: Any, i: int, X: Any, j: int, p: int) -> float:
     """Between Q[i] and X[j], summed from left to right as every other search sums it."""
     total = 0.0
@@ -27,7 +27,7 @@ def cost(Q: Any, i: int, X: Any, j: int, p: int) -> float:
     return total
 
 
-@bare_kernel
+@exact_inner_kernel
 def _sink(costs: Any, rows: Any, i: int, size: int, new_cost: float, new_row: int) -> None:
     """Put a row in place of the top of heap i, and let it sink to its level."""
     place, one = np.uint64(0), np.uint64(1)  # unsigned indices skip the test for a negative one
@@ -45,7 +45,7 @@ def _sink(costs: Any, rows: Any, i: int, size: int, new_cost: float, new_row: in
     costs[i, place], rows[i, place] = new_cost, new_row
 
 
-@bare_kernel
+@exact_inner_kernel
 def offer(costs: Any, rows: Any, i: int, new_cost: float, new_row: int) -> None:
     """Keep a row if it is nearer to query i than the farthest one kept."""
     k, query = costs.shape[1], np.uint64(i)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from thalweg.kernels.addresses import floats, int32s, int64s, matrix, prefetch
-from thalweg.kernels.compiler import inner_kernel, kernel
+from thalweg.kernels.compiler import addressed_kernel, inner_kernel
 from thalweg.kernels.product import product
 
 ADD, SUBTRACT, MULTIPLY, DIVIDE, MAXIMUM, MINIMUM, GREATER, EQUAL, COPYSIGN, EXP, LOG = range(11)
@@ -36,7 +36,7 @@ def _exp(x: Any) -> Any:
     return total * np.int32((np.int32(k) + 127) << 23).view(np.float32)
 
 
-@kernel
+@addressed_kernel
 def each(op: Any, batch: Any) -> None:
     """C = A ∘ B, a run of entries at a time. An operand whose step is 0 repeats its first run."""
     C, code, A, B, size, run, da, db = op[1], op[2], op[3], op[4], op[5], op[6], op[7], op[8]
@@ -97,7 +97,7 @@ def _clear(C: int, n: int) -> None:
         c[j] = 0
 
 
-@kernel
+@addressed_kernel
 def spread(op: Any, batch: Any) -> None:
     """A compact copy of a matrix with any strides."""
     C, A, down, across, m, n = op[1], op[2], op[3], op[4], op[5], op[6]
@@ -105,7 +105,7 @@ def spread(op: Any, batch: Any) -> None:
         _copy(C + 4 * i * n, A + 4 * i * down, n, across)
 
 
-@kernel
+@addressed_kernel
 def take(op: Any, batch: Any) -> None:
     """The batch's rows of A, then rows of zeros if it is short."""
     C, A, down, across, m, n = op[1], op[2], op[3], op[4], op[5], op[6]
@@ -118,7 +118,7 @@ def take(op: Any, batch: Any) -> None:
     _clear(C + 4 * count * n, (m - count) * n)
 
 
-@kernel
+@addressed_kernel
 def matmul(op: Any, batch: Any) -> None:
     """C = A·B. Each panel of B is first copied to the room, unless it is compact already."""
     C, A, a_down, a_across, B, b_down, b_across = op[1], op[2], op[3], op[4], op[5], op[6], op[7]
@@ -136,7 +136,7 @@ def matmul(op: Any, batch: Any) -> None:
             product(left, right, matrix(C + 4 * j, m, width, n, 1), i > 0)
 
 
-@kernel
+@addressed_kernel
 def sparse_matmul(op: Any, batch: Any) -> None:
     """C = S·B or Sᵀ·B, where S is the batch's rows of a CSR matrix."""
     C, data, indices, starts = op[1], floats(op[2]), int32s(op[3]), int64s(op[4])
@@ -150,7 +150,7 @@ def sparse_matmul(op: Any, batch: Any) -> None:
                 c[j] += factor * b[j]
 
 
-@kernel
+@addressed_kernel
 def along_rows(op: Any, batch: Any) -> None:
     """The sum of each row, or its greatest entry."""
     c, A, m, n, adding = floats(op[1]), op[2], op[3], op[4], op[5] == ADD
@@ -162,7 +162,7 @@ def along_rows(op: Any, batch: Any) -> None:
         c[i] = result
 
 
-@kernel
+@addressed_kernel
 def mask(op: Any, batch: Any) -> None:
     """1 / keep with probability `keep`, else 0: a hash of the key and each entry's place."""
     c, keep, size, start = floats(op[1]), floats(op[2])[0], op[3], np.uint32(batch[2] + op[4])

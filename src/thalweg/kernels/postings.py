@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from thalweg.kernels.compiler import bare_kernel
+from thalweg.kernels.compiler import exact_kernel
 from thalweg.kernels.heap import empty_heaps, offer
 
 
@@ -19,7 +19,7 @@ def estimate(Z: Any, norms: Any, columns: Any, sizes: Any, p: int, k: int) -> tu
     return estimates, least[:, 0]
 
 
-@bare_kernel
+@exact_kernel
 def _estimate(
     queries: Any, norms: Any, listed: Any, sizes: Any, p: int, estimates: Any, least: Any, rows: Any
 ) -> None:

@@ -16,7 +16,7 @@ from numba.core import cgutils, config
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
 
-from thalweg.kernels.compiler import kernel
+from thalweg.kernels.compiler import inner_kernel
 
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 VECTOR_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16
@@ -123,7 +123,7 @@ def _patch(typing: Any, A: Any, B: Any, C: Any, i: Any, j: Any, accumulate: Any)
     return types.void(A, B, C, types.intp, types.intp, types.boolean), emit
 
 
-@kernel
+@inner_kernel
 def product(A: Any, B: Any, C: Any, accumulate: bool) -> None:
     """C = A·B, or C += A·B. All are float32 or all float64.
 

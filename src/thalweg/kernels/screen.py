@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from thalweg.kernels.compiler import bare_kernel
+from thalweg.kernels.compiler import exact_inner_kernel, exact_kernel
 from thalweg.kernels.distances import aligned, pack_panels, pack_rows, plain, readable
 from thalweg.kernels.heap import cost, empty_heaps, nearest_first, offer
 from thalweg.kernels.lanes import WIDTH, absolute_sums, not_above
@@ -54,7 +54,7 @@ class Screen:
         return nearest_first(costs, rows)
 
 
-@bare_kernel
+@exact_inner_kernel
 def _covering(bits: Any, k: int) -> Any:
     """A number that at least k of some estimates do not exceed, and seldom many more.
 
@@ -76,7 +76,7 @@ def _covering(bits: Any, k: int) -> Any:
     return np.int32(high).view(np.float32)
 
 
-@bare_kernel
+@exact_inner_kernel
 def _thin(exact: Any, bounds: Any, waiting: Any, i: int, most: Any) -> None:
     """Lower the limit of query i, and drop its waiting rows that are beyond it.
 
@@ -102,7 +102,7 @@ def _thin(exact: Any, bounds: Any, waiting: Any, i: int, most: Any) -> None:
         counts[i] = 0
 
 
-@bare_kernel
+@exact_kernel
 def _search(exact: Any, screen: Any, bounds: Any, waiting: Any) -> None:
     (Q, X, p), (packed, panels, room), limits = exact[:3], screen, bounds[2]
     estimates, _, candidates, counts = waiting

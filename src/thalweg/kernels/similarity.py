@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from thalweg.kernels.compiler import kernel
+from thalweg.kernels.compiler import inner_kernel, kernel
 from thalweg.kernels.product import PATCH_ROWS, product
 
 TILE_ROWS = 16 * PATCH_ROWS
@@ -17,7 +17,7 @@ LOG2_E = float(np.log2(np.e))
 SERIES = tuple(np.cumprod([1, *np.log(2) / np.arange(1, 13)])[::-1].tolist())
 
 
-@kernel
+@inner_kernel
 def _exp_minus(t: float) -> float:
     """e⁻ᵗ for t ≥ 0, as 2ᵏ·2ᶠ with k whole. Unlike a call to the C library, this vectorises."""
     power = -LOG2_E * (t if t < 400.0 else 400.0)  # smaller values would soon be slow subnormals
@@ -28,8 +28,8 @@ def _exp_minus(t: float) -> float:
     return total * np.int64((np.int32(k) + 1023) << 52).view(np.float64)
 
 
-@kernel
-def _tile(rows: Any, panel: Any, degree: int, room: Any, begun: bool) -> Any:
+@inner_kernel
+def _tile(rows: Any, panel: Any, degree: int, room: Any, begun: bool) -> None:
     """The kernel between some rows and one panel, in `room`, where the product may have `begun`."""
     tile, flat = room[: len(rows)], room.reshape(-1)
     product(rows, panel, tile, begun)
@@ -45,7 +45,6 @@ def _tile(rows: Any, panel: Any, degree: int, room: Any, begun: bool) -> Any:
     elif degree != 1:
         for i in range(tile.size):
             flat[i] **= degree
-    return tile
 
 
 @kernel
@@ -59,11 +58,11 @@ def fill(rows: Any, panels: Any, degree: int, room: Any, begun: bool, K: Any) ->
                 place = K[first + i, b * width : (b + 1) * width]
                 for j in range(len(place)):
                     room[i, j] = place[j]
-            tile = _tile(strip, panels[b], degree, room, begun)
-            for i in range(len(tile)):
+            _tile(strip, panels[b], degree, room, begun)
+            for i in range(len(strip)):
                 place = K[first + i, b * width : (b + 1) * width]
                 for j in range(len(place)):
-                    place[j] = tile[i, j]
+                    place[j] = room[i, j]
 
 
 @kernel
@@ -77,7 +76,8 @@ def add_sums(rows: Any, panels: Any, degree: int, room: Any, weights: Any, sums:
             for c in range(len(some)):
                 some[c, i] = weights[first + i, c]
         for b in range(len(panels)):
-            product(some, _tile(strip, panels[b], degree, room, not always), sums[b], always)
+            _tile(strip, panels[b], degree, room, not always)
+            product(some, room[: len(strip)], sums[b], always)
 
 
 @kernel

@@ -7,27 +7,27 @@ from typing import Any
 
 import numpy as np
 
-from thalweg.kernels.compiler import kernel
+from thalweg.kernels.compiler import inner_kernel, kernel
 
 INDEX_MASK = 2**12 - 1  # so K may have up to 4,096 rows
 EPS = float(np.finfo(float).eps)
 FLATTEST = 1e-300  # stands in for the zero curvature between two copies of a row
 
 
-@kernel
+@inner_kernel
 def _ranked(value: float, index: int) -> int:
     """An integer that sorts like `value`, with `index` in its last bits: its maximum vectorises."""
     bits = np.float64(value).view(np.int64)
     return ((bits ^ ((bits >> 63) & (2**63 - 1))) & ~INDEX_MASK) | index  # type: ignore[return-value]
 
 
-@kernel
+@inner_kernel
 def _stops(beta: float, lower: float, upper: float, epsilon: float) -> tuple[float, float]:
     """How far β can fall and rise before it meets a bound, or the corner of ε·|β|."""
     return 0.0 if epsilon and beta > 0 else lower, 0.0 if epsilon and beta < 0 else upper
 
 
-@kernel
+@inner_kernel
 def _tolls(beta: float, lower: float, upper: float, epsilon: float) -> tuple[float, float]:
     """The slope of ε·|β| just below β and just above it. It is infinite past a bound."""
     below = -np.inf if beta <= lower else epsilon if beta > 0 else -epsilon
@@ -103,7 +103,7 @@ def pair_steps(
     return most
 
 
-@kernel
+@inner_kernel
 def _moved(beta: float, step: float, stop: float) -> float:
     """β + step, or `stop` if only rounding parts them: a hair short, a row would count as free."""
     return stop if abs(stop - beta) - abs(step) <= 1e-13 * abs(step) else beta + step
@@ -118,7 +118,8 @@ def newton_steps(
     Pairs zigzag down a narrow valley, such as uneven columns or a large C make. This does not.
     """
     m = len(free)
-    R = _factor(K, free)
+    R = np.empty((m, m))
+    _factor(K, free, R)
     slope, ones, pull, stop = np.empty(m), np.empty(m), np.empty(m), np.empty(m)
     move, response = np.empty(m), np.empty(len(beta))
     for moving in range(m, 1, -1):
@@ -181,7 +182,7 @@ def gather(K: Any, rows: Any) -> Any:
     return part
 
 
-@kernel
+@inner_kernel
 def _balance(move: Any, along: Any) -> None:
     """Subtract the multiple of `along` that makes Σ move = 0."""
     excess, total = 0.0, 0.0
@@ -191,14 +192,14 @@ def _balance(move: Any, along: Any) -> None:
     _subtract(move, excess / total, along)
 
 
-@kernel
+@inner_kernel
 def _subtract(x: Any, times: float, y: Any) -> None:
     for a in range(len(x)):
         x[a] -= times * y[a]
 
 
-@kernel
-def _factor(K: Any, free: Any) -> Any:
+@inner_kernel
+def _factor(K: Any, free: Any, R: Any) -> None:
     """The upper triangle R with RᵀR = K[free, free] + c·11ᵀ + a ridge the size of rounding.
 
     The constant changes nothing along moves that sum to zero, and keeps the rest well posed.
@@ -206,7 +207,7 @@ def _factor(K: Any, free: Any) -> Any:
     m, c = len(free), FLATTEST
     for i in free:
         c = max(c, K[i, i])
-    R, ridge = np.empty((m, m)), 1e-15 * np.sqrt(m) * c
+    ridge = 1e-15 * np.sqrt(m) * c
     for a in range(m):
         row = R[a, a:]
         for b in range(m - a):
@@ -217,10 +218,9 @@ def _factor(K: Any, free: Any) -> Any:
         scale = 1 / np.sqrt(row[0])
         for b in range(m - a):
             row[b] *= scale
-    return R
 
 
-@kernel
+@inner_kernel
 def _solve(R: Any, x: Any) -> None:
     """x ← (RᵀR)⁻¹x."""
     for a in range(len(x)):
@@ -233,7 +233,7 @@ def _solve(R: Any, x: Any) -> None:
         x[a] = total / R[a, a]
 
 
-@kernel
+@inner_kernel
 def _pin(R: Any, k: Any) -> None:
     """Give variable k infinite curvature, and rotate its row of R into the rows below."""
     R[k, k] = np.inf

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from thalweg.kernels.compiler import bare_kernel
+from thalweg.kernels.compiler import exact_inner_kernel, exact_kernel
 from thalweg.kernels.distances import plain
 from thalweg.kernels.heap import empty_heaps, nearest_first, offer
 from thalweg.kernels.lanes import RUN, box_costs, least_within
@@ -60,7 +60,7 @@ def _tour(Q: Any) -> Any:
     return np.argsort(cells, kind="stable")
 
 
-@bare_kernel
+@exact_inner_kernel
 def _choose_split(XT: Any, start: int, stop: int, sample: Any) -> tuple[int, float]:
     """The column along which a few rows spread most, and their median there."""
     step, widest, spread = (stop - start - 1) // (SAMPLE - 1), 0, -1.0
@@ -82,7 +82,7 @@ def _choose_split(XT: Any, start: int, stop: int, sample: Any) -> tuple[int, flo
     return widest, median if median > sample[0] else np.nextafter(median, np.inf)
 
 
-@bare_kernel
+@exact_inner_kernel
 def _split(XT: Any, order: Any, start: int, stop: int, sample: Any) -> Any:
     """Put the lower rows of a range before the higher ones. Returns where those begin."""
     widest, pivot = _choose_split(XT, start, stop, sample)
@@ -97,7 +97,7 @@ def _split(XT: Any, order: Any, start: int, stop: int, sample: Any) -> Any:
     return min(max(np.intp(left), start + fewest), stop - fewest)
 
 
-@bare_kernel
+@exact_kernel
 def _grow(XT: Any, order: Any, nodes: Any, sample: Any) -> int:
     """Rearrange the rows so that each node's are together. Returns the number of nodes."""
     nodes[0, START], nodes[0, STOP], count = 0, len(order), 1
@@ -124,7 +124,7 @@ def _grow(XT: Any, order: Any, nodes: Any, sample: Any) -> int:
     return count
 
 
-@bare_kernel
+@exact_kernel
 def _enclose(XT: Any, nodes: Any, low: Any, high: Any) -> None:
     for node in range(len(nodes) - 1, -1, -1):
         for column in range(len(XT)):
@@ -137,7 +137,7 @@ def _enclose(XT: Any, nodes: Any, low: Any, high: Any) -> None:
             low[column, node], high[column, node] = least, most
 
 
-@bare_kernel
+@exact_kernel
 def _search(Q: Any, tour: Any, p: int, tree: Any, path: Any, costs: Any, rows: Any) -> int:
     """At each depth: the first of some sibling nodes, a bit for each unopened one, their costs."""
     (XT, order, nodes, low, high), (firsts, unopened, floors) = tree, path

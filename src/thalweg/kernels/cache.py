@@ -1,0 +1,52 @@
+"""Compiled kernels, kept between runs.
+
+Numba chooses the folder: NUMBA_CACHE_DIR, else beside the source, else the user's cache folder. But
+its own files will not do. It numbers a function's signatures in a shared index, so two processes
+that compile at once can file one's code under the other's types. Here each has a file to itself.
+"""
+
+import hashlib
+import inspect
+import pickle
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
+from numba.core.serialize import dumps
+
+from thalweg.errors import InputError
+from thalweg.files import replacing
+
+
+class KernelCache(FunctionCache):  # type: ignore[misc]
+    """A file holds a digest of the sources and the code, and then the code."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            saved = self._file(signature, context.codegen()).read_bytes()
+        except OSError:
+            return None
+        if saved[:32] != self._digest(saved[32:]):
+            return None
+        rtsys.initialize(context)  # Numba would import its whole compiler here, for nothing
+        return self._impl.rebuild(context, pickle.loads(saved[32:]))
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if self._impl.check_cachable(compiled):
+            code, file = dumps(self._impl.reduce(compiled)), self._file(signature, compiled.codegen)
+            with suppress(InputError), replacing(file) as draft:  # a full disk costs only time
+                draft.write_bytes(self._digest(code) + code)
+
+    def _file(self, signature: Any, codegen: Any) -> Path:
+        types = getattr(signature, "args", signature)
+        key = hashlib.sha256(repr((types, codegen.magic_tuple())).encode()).hexdigest()[:20]
+        name = f"{self._py_func.__module__}.{self._py_func.__name__}.{key}"
+        return Path(self.cache_path, f"{name}.{sys.implementation.cache_tag}.nbc")
+
+    def _digest(self, code: bytes) -> bytes:
+        source = Path(inspect.getfile(self._py_func)).read_bytes()
+        return hashlib.sha256(numba.__version__.encode() + source + code).digest()
