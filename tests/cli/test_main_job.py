@@ -9,6 +9,8 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from thalweg.cli.scores import print_scores
+
 LINEAR = ("--model", "linear", "--no-report")
 SHOPS = "id,area,town,sales\n" + "".join(
     f"{i:03},{10 + i * 7 % 23},{'ABC'[i % 3]},{3 * (10 + i * 7 % 23) + 5 * (i % 3) + 1}\n"
@@ -97,8 +99,32 @@ def test_classes_get_a_confusion_matrix_and_probabilities(thalweg):
     assert row["p_Adelie"] + row["p_Chinstrap"] + row["p_Gentoo"] == pytest.approx(1)
 
 
-def test_inspect_says_when_a_model_holds_training_rows(thalweg, shops):
-    thalweg("train", "shops.csv", "-t", "sales", "--model", "knn", "-o", "k.thalweg", "--no-report")
+def test_files_that_are_passed_on_name_no_folder(thalweg):
+    for year in ("2023", "2024"):
+        Path("secret", year).mkdir(parents=True)
+        Path("secret", year, "shops.csv").write_text(SHOPS + "\n999,tbd,A,5\n")
+    facts = thalweg("train", "secret/*/*.csv", "-t", "sales", "--model", "linear", "--json").json
+    assert facts["source"] == "2023/shops.csv and 1 other"
+    written = thalweg("reduce", Path("secret/2024/shops.csv").resolve(), "--json").json
+    for name in (facts["file"], facts["report"], written["file"], written["report"]):
+        assert not re.search(b"secret.202", Path(name).read_bytes())
+
+
+def test_a_level_may_be_a_percentage(thalweg, shops):
+    assert thalweg("train", "houses", *LINEAR, "--level", "80%", "--json").json["level"] == 0.8
+    ask = ("predict", "houses.thalweg", "area=1500", "--level")
+    assert thalweg(*ask, "50%").out == thalweg(*ask, "0.5").out != thalweg(*ask, "0.8").out
+
+
+def test_scores_without_units_have_four_decimals(capsys):
+    print_scores({"model": {"rmse": 3.276e-5, "r2": -3.276e-5}}, ["rmse", "r2"])
+    assert capsys.readouterr().out.split() == ["model", "RMSE", "3.276e-05", "R²", "0"]
+
+
+def test_a_model_that_holds_training_rows_says_so(thalweg, shops):
+    knn = ("train", "shops.csv", "-t", "sales", "--model", "knn", "-o", "k.thalweg", "--no-report")
+    assert "contains training rows" in thalweg(*knn).out
+    assert "contains training rows" in thalweg(*knn, "--json").err
     assert "contains training rows" in thalweg("inspect", "k.thalweg").out
     assert "contains training rows" not in thalweg("inspect", shops).out
 

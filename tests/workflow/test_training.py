@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -72,6 +74,15 @@ def test_a_line_gets_a_linear_model_and_a_curve_does_not():
     assert thalweg.train(frame, "y").name in ("linear", "ridge", "lasso")
     curved = thalweg.train(frame.with_columns(y=pl.col("y") ** 2), "y")
     assert curved.findings.test["r2"] > 0.9
+
+
+def test_a_blend_is_named_by_its_parts_and_their_shares():
+    trained = thalweg.train(table(), "y", model="linear")
+    trained.blend = replace(trained.blend, members=trained.blend.members * 2)
+    parts = [("guessing", 0), ("least squares", 0.25), ("neural networks", 0.75)]
+    comparison = tuple({"label": label, "weight": weight} for label, weight in parts)
+    trained.findings = replace(trained.findings, comparison=comparison)
+    assert trained.title == "a blend of neural networks (75%) and least squares (25%)"
 
 
 def test_a_seed_fixes_the_model_on_any_number_of_threads(tmp_path):

@@ -26,7 +26,9 @@ def explain(
 ) -> None:
     """Show how each column of one row moves its prediction from that of a typical row."""
     trained = load_trained(model)
-    values = _row(new_rows(trained, data, reading), row)
+    table = new_rows(trained, data, reading)
+    values = _row(table, row)
+    note(*(f"Note: {each}" for each in table.notes))
     target, added = trained.target, trained.added(values).row(0, named=True)
     steps = contributions(trained.blend, trained.schema.profiles, target, values)
     typical, *parts = steps.select("column", "value", "contribution").rows(named=True)
@@ -45,7 +47,8 @@ def explain(
         say(f"Row {row:,}: {target.name} is {answer!r}, with probability {number(total)}.", "")
     else:
         span = f"{number(added['low'])} to {number(added['high'])}"
-        say(f"Row {row:,}: {target.name} is {number(answer)} (likely {span}).", "")
+        span = f"{100 * trained.findings.level:g}% range {span}"
+        say(f"Row {row:,}: {target.name} is {number(answer)} ({span}).", "")
     print_table(["column", "value", "contribution"], [*lines, ["prediction", None, total]])
     if added["warning"]:
         note(f"Warning: {added['warning']}.")

@@ -29,6 +29,10 @@ Keep = Annotated[
     list[str] | None, typer.Option(metavar="COLUMN", help="Use a column that would be left out.")
 ]
 Drop = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Leave a column out.")]
+Level = Annotated[
+    str | None,
+    typer.Option(metavar="SHARE", help="How many true values ranges should hold: 0.9 or 90%."),
+]
 Seed = Annotated[int, typer.Option(min=0, help="Fixes every random choice.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
@@ -40,6 +44,14 @@ def source(data: list[str]) -> str | list[str]:
     return data[0] if len(data) == 1 else data
 
 
+def share(option: str, text: str) -> float:
+    """0.9 or 90%."""
+    try:
+        return float(text.strip().removesuffix("%")) / (100 if "%" in text else 1)
+    except ValueError:
+        raise InputError(f"{option} {text}: that is not a number or a percentage.") from None
+
+
 def _option(*names: str, help: str, metavar: str | None = None, panel: str = "Reading") -> Any:
     return typer.Option(*names, help=help, metavar=metavar, rich_help_panel=panel)
 
@@ -49,6 +61,9 @@ def _reading(
     encoding: Annotated[str | None, _option(help="Such as utf-8 or windows-1252.")] = None,
     separator: Annotated[str | None, _option(help="comma, semicolon, tab, bar or space.")] = None,
     header: Annotated[bool | None, _option(help="Whether the first row names the columns.")] = None,
+    all_rows: Annotated[
+        bool, _option("--all-rows", help="Keep rows that look like totals, units or remarks.")
+    ] = False,
     decimal: Annotated[str | None, _option(help="point or comma.")] = None,
     date_order: Annotated[str | None, _option(help="dmy, mdy or ymd.")] = None,
     missing: Annotated[
@@ -73,6 +88,7 @@ def _reading(
         encoding=encoding,
         separator=separator,
         header=header,
+        all_rows=all_rows,
         decimal=decimal,
         date_order=date_order,
         missing=missing or (),

@@ -8,7 +8,7 @@ import polars as pl
 import typer
 
 from thalweg import progress
-from thalweg.cli.options import Json, ModelFile
+from thalweg.cli.options import Json, Level, ModelFile, share
 from thalweg.cli.rows import NewRows, load_table_model, new_rows
 from thalweg.cli.terminal import note, print_json, print_records, print_table
 from thalweg.errors import InputError
@@ -30,9 +30,7 @@ def predict(
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", help="A .csv, .xlsx or .parquet file."),
     ] = None,
-    level: Annotated[
-        float | None, typer.Option(help="The share that ranges should hold, such as 0.9.")
-    ] = None,
+    level: Level = None,
     json: Json = False,
 ) -> None:
     """Add a model's predictions to new rows: as a table on a terminal, and as CSV in a pipe."""
@@ -44,7 +42,7 @@ def predict(
     if level is not None:
         if not getattr(loaded, "ranges", None):
             raise InputError(f"--level sets the range around a quantity, and {model} gives none.")
-        loaded = loaded.at_level(level)  # type: ignore[attr-defined]
+        loaded = loaded.at_level(share("--level", level))  # type: ignore[attr-defined]
     table = new_rows(loaded, data, reading)
     note(*(f"Note: {each}" for each in table.notes))
     flagged, shown, from_workers = 0, None, table.pieces.spread(loaded.added)

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from thalweg.cli.options import Data, Device, Drop, Json, Keep, Seed, source
+from thalweg.cli.options import Data, Device, Drop, Json, Keep, Seed, share, source
 from thalweg.cli.terminal import print_json
-from thalweg.cli.unlabelled import Files, Output, Report, share, show
+from thalweg.cli.unlabelled import Files, Output, Report, show
 from thalweg.errors import InputError
 from thalweg.report.unlabelled import components_page
 from thalweg.tables.options import ReadOptions

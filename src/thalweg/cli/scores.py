@@ -13,7 +13,11 @@ MOST_EQUATIONS = 4
 
 
 def print_scores(columns: Mapping[str, Mapping[str, float]], order: Sequence[str]) -> None:
-    rows = [[NAMES[name], *(scores.get(name) for scores in columns.values())] for name in order]
+    def shown(name: str, score: float | None) -> float | None:
+        """Only errors have the target's units. For the others, four decimals say it all."""
+        return score if score is None or name in ("rmse", "mae") else round(score, 4)
+
+    rows = [[NAMES[k], *(shown(k, scores.get(k)) for scores in columns.values())] for k in order]
     print_table(["", *columns], rows)
 
 

@@ -6,10 +6,11 @@ from typing import Annotated
 
 import typer
 
-from thalweg.cli.options import Data, Device, Drop, Json, Keep, Seed, Target, source
+from thalweg.cli.options import Data, Device, Drop, Json, Keep, Level, Seed, Target, share, source
 from thalweg.cli.outputs import model_path, page_path
 from thalweg.cli.scores import print_test
 from thalweg.cli.terminal import note, print_json, print_table, say
+from thalweg.cli.verdicts import print_verdicts
 from thalweg.files import check_output
 from thalweg.phrases import count, listing
 from thalweg.tables.options import ReadOptions
@@ -42,14 +43,15 @@ def train(
         str | None, typer.Option(metavar="COLUMN", help="Test on the latest rows.")
     ] = None,
     effort: Annotated[str, typer.Option(help="quick, normal or thorough.")] = "normal",
-    level: Annotated[float, typer.Option(help="The share that ranges should hold.")] = 0.9,
+    level: Level = "90%",
     seed: Seed = 0,
     device: Device = "cpu",
     json: Json = False,
 ) -> None:
     """Learn to predict one column of a table from the others, and save the model."""
+    held = share("--level", level or "")
     request = Request(
-        target, model, task, keep or (), drop or (), group, time, effort, level, seed, device
+        target, model, task, keep or (), drop or (), group, time, effort, held, seed, device
     )
     if output:
         check_output(output, data)
@@ -64,14 +66,15 @@ def train(
         trained.report(page)
     if json:
         print_json(trained.facts() | {"file": output, "report": page})
+        note(*trained.disclosure)
         return
     _print_reading(table, trained, inferred=not task)
     _print_comparison(trained)
     print_test(trained)
     say("", *trained.findings.verdict, "")
     note(*(f"Note: {warning}" for warning in trained.findings.warnings))
-    contents = " It contains training rows." * trained.stores_rows
-    say(f"Saved {output}, refitted on all {count(trained.findings.rows, 'row')}.{contents}")
+    rows = count(trained.findings.rows, "row")
+    say(f"Saved {output}, refitted on all {rows}.", *trained.disclosure)
     if page:
         say(f"The report is {page}.")
 
@@ -84,11 +87,7 @@ def _print_reading(table: Table, model: Model, inferred: bool) -> None:
     what = count(len(target.classes), "class", "classes") if target.classes else "a quantity"
     override = inferred and table.column(target.name).type == "number"
     say(f"Task: {target.task}. {target.name} is {what}{' (--task overrides)' * override}.")
-    doubted = [use for use in model.findings.columns if use.reason and use.name != target.name]
-    for use in doubted[:20]:
-        say(f"{'Kept' if use.used else 'Left out'} {use.name}: {use.reason}.")
-    if doubted[20:]:
-        say(f"... and {len(doubted) - 20:,} more, which thalweg inspect lists.")
+    print_verdicts(use for use in model.findings.columns if use.name != target.name)
 
 
 def _print_comparison(model: Model) -> None:

@@ -11,6 +11,7 @@ import typer
 from thalweg import progress
 from thalweg.cli.outputs import model_path, page_path
 from thalweg.cli.terminal import note, print_table, say
+from thalweg.cli.verdicts import print_verdicts
 from thalweg.errors import InputError
 from thalweg.files import PathLike, check_output
 from thalweg.phrases import count
@@ -31,7 +32,6 @@ Output = Annotated[
 ]
 Report = Annotated[bool, typer.Option(help="Write a page beside the model file.")]
 
-MOST_VERDICTS = 10  # on columns
 _KINDS = dict.fromkeys(SUFFIXES, "rows") | {".thalweg": "model", "": "model", ".html": "page"}
 
 
@@ -93,11 +93,7 @@ def show(
 ) -> None:
     """Print the result. `added` says what the rows are written with."""
     say(f"Read {table.name} ({table.description}): {count(table.height, 'row')}.")
-    doubted = [use for use in model.basis.columns if use.reason]
-    for use in doubted[:MOST_VERDICTS]:
-        say(f"{'Kept' if use.used else 'Left out'} {use.name}: {use.reason}.")
-    if doubted[MOST_VERDICTS:]:
-        say(f"... and {len(doubted) - MOST_VERDICTS:,} more, which --json lists.")
+    print_verdicts(model.basis.columns)
     say("", *lines)
     for each in listings:
         _print(each)
@@ -117,11 +113,3 @@ def _print(listing: Listing) -> None:
     header, *rows = zip(*columns, strict=True)
     say("", f"{listing.heading}:")
     print_table(header, rows)
-
-
-def share(option: str, text: str) -> float:
-    """0.9 or 90%."""
-    try:
-        return float(text.strip().removesuffix("%")) / (100 if "%" in text else 1)
-    except ValueError:
-        raise InputError(f"{option} {text}: that is not a number or a percentage.") from None

@@ -24,6 +24,10 @@ if TYPE_CHECKING:
     from thalweg.report.page import Page
 
 STORES_ROWS = ("knn", "svm")
+DISCLOSURE = (
+    "The model file contains training rows, so share it only as you would the table. "
+    "With --model ridge or neural it holds none."
+)
 
 
 @dataclass(eq=False, repr=False)
@@ -52,12 +56,18 @@ class Model(TableModel):
     def title(self) -> str:
         if len(self.blend.members) == 1:
             return self.blend.members[0].title
-        pairs = zip(self.blend.weights, self.blend.members, strict=True)
-        return "a blend of " + listing(f"{weight:.0%} {member.title}" for weight, member in pairs)
+        parts = sorted(self.findings.comparison, key=lambda part: -part["weight"])
+        shares = (f"{part['label']} ({part['weight']:.0%})" for part in parts if part["weight"])
+        return "a blend of " + listing(shares)
 
     @property
     def stores_rows(self) -> bool:
         return any(member.name in STORES_ROWS for member in self.blend.members)
+
+    @property
+    def disclosure(self) -> list[str]:
+        """What must be said wherever the model file is announced."""
+        return [DISCLOSURE] * self.stores_rows
 
     def equations(self) -> list[Equation]:
         """Of a linear model, in the user's units; otherwise none."""
@@ -121,8 +131,7 @@ class Model(TableModel):
             f"Fitted on {count(found.rows, 'row')} of {found.source}, "
             f"from {listing(self.schema.inputs)}.",
             *found.verdict,
-            *["The model file contains training rows. Share it as you would them."]
-            * self.stores_rows,
+            *self.disclosure,
         ]
 
     def facts(self) -> dict[str, Any]:
