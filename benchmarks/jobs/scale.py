@@ -91,7 +91,7 @@ def traffic(fit):
     """Print the passes that a fit makes, and the bytes that it moves."""
     import psutil
 
-    from thalweg.rows.cluster import ClusterRows
+    from thalweg.rows.dask_rows import ClusterRows
 
     trips, compute = [], ClusterRows._fetch
 

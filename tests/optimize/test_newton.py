@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from thalweg.optimize.newton import Offer, Stop, minimise
-from thalweg.optimize.pictures import Full, Kronecker
-from thalweg.optimize.search import Point, line_search
-from thalweg.optimize.secants import Secants
+from thalweg.optimize.lbfgs import Secants
+from thalweg.optimize.line_search import Point, line_search
+from thalweg.optimize.newton import Approximation, Stop, minimise
+from thalweg.optimize.preconditioners import Full, Kronecker
 
 
 def positive(size, seed=0):
@@ -14,15 +14,15 @@ def positive(size, seed=0):
 
 
 @pytest.mark.parametrize("size", [5, 150])
-def test_the_full_picture_inverts_in_any_units(size):
+def test_the_full_preconditioner_inverts_in_any_units(size):
     unit, H = np.geomspace(1e-9, 1e9, size), positive(size)
-    picture = Full(H * unit * unit[:, None])
-    assert_allclose(unit * picture.solve(unit * H.sum(axis=1)), 1)
-    root = unit[:, None] * picture.root()
+    full = Full(H * unit * unit[:, None])
+    assert_allclose(unit * full.solve(unit * H.sum(axis=1)), 1)
+    root = unit[:, None] * full.root()
     assert_allclose(root @ root.T @ H, np.eye(size), atol=1e-9)
 
 
-def test_the_kronecker_picture_inverts_its_product():
+def test_the_kronecker_preconditioner_inverts_its_product():
     columns, p, l2 = positive(4), np.array([0.7, 0.2, 0.1]), np.array([1.0, 2, 3, 0])
     classes = np.diag(p) - np.outer(p, p)
     step = np.random.default_rng(1).normal(size=(4, 3))
@@ -54,16 +54,16 @@ def test_the_line_search_survives_a_step_of_any_size(length):
     assert abs(found.gradient[0]) <= 0.9 * abs(start.gradient[0])
 
 
-def test_a_picture_that_is_blind_in_one_direction_ends_nothing_early():
+def test_a_preconditioner_that_is_blind_in_one_direction_ends_nothing_early():
     def function(x):
         return Point(x, 1 + (x - 1) @ (x - 1) / 2, x - 1)
 
-    blind = Offer(lambda x: Full(np.diag([1.0, 1, 0])), 2)
-    offers = [blind, Offer(lambda x: Full(np.eye(3)), 10, exact=True)]
-    assert_allclose(minimise(function, offers, function(np.zeros(3)), Stop(1e-5, 99)).x, 1, 1e-4)
+    blind = Approximation(lambda x: Full(np.diag([1.0, 1, 0])), 2)
+    options = [blind, Approximation(lambda x: Full(np.eye(3)), 10, exact=True)]
+    assert_allclose(minimise(function, options, function(np.zeros(3)), Stop(1e-5, 99)).x, 1, 1e-4)
 
 
-def test_a_dear_picture_is_bought_only_when_steps_are_slow():
+def test_a_costly_hessian_is_built_only_when_steps_are_slow():
     def purchases(H):
         bought = []
 
@@ -74,8 +74,11 @@ def test_a_dear_picture_is_bought_only_when_steps_are_slow():
             bought.append(x)
             return Full(H.copy())
 
-        offers = [Offer(lambda x: Full(np.eye(60)), 2), Offer(exact, 20, exact=True)]
-        assert_allclose(minimise(function, offers, function(np.zeros(60)), Stop(1e-8, 99)).x, 1)
+        options = [
+            Approximation(lambda x: Full(np.eye(60)), 2),
+            Approximation(exact, 20, exact=True),
+        ]
+        assert_allclose(minimise(function, options, function(np.zeros(60)), Stop(1e-8, 99)).x, 1)
         return len(bought)
 
     assert purchases(np.diag(np.linspace(1, 2, 60))) == 0

@@ -16,7 +16,7 @@ import thalweg
 from tests.scale.conftest import LOOPBACK, running_cluster
 from thalweg.cli import run
 from thalweg.models.inputs import as_rows
-from thalweg.rows.cluster import ClusterRows
+from thalweg.rows.dask_rows import ClusterRows
 
 
 def classes(n=4_000):

@@ -10,8 +10,8 @@ from thalweg.errors import InputError
 from thalweg.models.inputs import Target, as_matrix, as_target, as_weights, column_names, is_dask
 from thalweg.rows import Block, Dense
 from thalweg.rows.block import require_finite
-from thalweg.rows.cluster import LazyRows, task
 from thalweg.rows.columns import Columns
+from thalweg.rows.dask_rows import LazyRows, task
 from thalweg.rows.parts import Form
 
 

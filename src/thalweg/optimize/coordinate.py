@@ -12,7 +12,7 @@ from typing import Protocol
 import numpy as np
 
 from thalweg.kernels.coordinate import compiled, sweep_gram
-from thalweg.optimize.signs import guess_signs
+from thalweg.optimize.active_set import guess_signs
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array
 from thalweg.rows.threads import check_interrupt

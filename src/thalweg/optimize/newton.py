@@ -1,7 +1,8 @@
 """Newton's method where the Hessian is cheap, L-BFGS where it is out of reach, and all between.
 
-Each step is −H⁻¹g. H starts as some picture of the Hessian, and learns from the steps taken since.
-A fresh or a better picture is bought when it costs less than the steps that it would save.
+Each step is −H⁻¹g. H starts as a preconditioner, which is the Hessian or an approximation of it,
+and learns from the steps taken since. A fresh or a better one is built when that costs less than
+the steps that it would save.
 
 The quantity g·H⁻¹g is twice the height above the minimum, as far as H can tell (Newton's
 decrement: Boyd and Vandenberghe, *Convex Optimization*, §9.5). It has no units but the objective's,
@@ -15,20 +16,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thalweg.optimize.pictures import Picture
-from thalweg.optimize.search import ROUNDING, Function, Point, line_search
-from thalweg.optimize.secants import Secants
+from thalweg.optimize.lbfgs import Secants
+from thalweg.optimize.line_search import ROUNDING, Function, Point, line_search
+from thalweg.optimize.preconditioners import Preconditioner
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array
 
 STALLED = "no step lowers the objective, which is too badly conditioned. Use a smaller C."
 
 
-class Offer(NamedTuple):
-    """A way to picture the Hessian at a point."""
+class Approximation(NamedTuple):
+    """A way to approximate the Hessian at a point."""
 
-    picture: Callable[[Array], Picture]
-    price: float  # in evaluations of the function
+    build: Callable[[Array], Preconditioner]
+    cost: float  # in evaluations of the function
     exact: bool = False
 
 
@@ -52,34 +53,36 @@ class Stop:
         return Solution(x, self.max_steps, trouble)
 
 
-def minimise(function: Function, offers: Sequence[Offer], point: Point, stop: Stop) -> Solution:
-    """The minimum of a smooth convex function. `offers` run from the crudest to the best."""
-    secants, market = Secants(point.x.size), _Market(offers)
-    curvature = offers[0].picture(point.x)
+def minimise(
+    function: Function, options: Sequence[Approximation], point: Point, stop: Stop
+) -> Solution:
+    """The minimum of a smooth convex function. `options` run from the crudest to the best."""
+    secants, rebuilding = Secants(point.x.size), _Rebuilding(options)
+    H = options[0].build(point.x)
     decrements: list[float] = []
     for steps in range(1, stop.max_steps + 1):
-        step = -secants.solve(point.gradient, curvature.solve) if market.patient else None
+        step = -secants.solve(point.gradient, H.solve) if rebuilding.patient else None
         if step is not None:
             decrements.append(-float(np.vdot(point.gradient, step)))
-        if offer := market.worth_buying(_steps_left(decrements, stop.height(point.value))):
-            curvature, step, decrements = offer.picture(point.x), None, []
-            if offer.exact:
+        if option := rebuilding.worthwhile(_steps_left(decrements, stop.height(point.value))):
+            H, step, decrements = option.build(point.x), None, []
+            if option.exact:
                 secants.clear()
         if step is None:
-            step = -secants.solve(point.gradient, curvature.solve)
+            step = -secants.solve(point.gradient, H.solve)
             decrements.append(-float(np.vdot(point.gradient, step)))
         if abs(decrements[-1]) <= stop.height(point.value):
             return Solution(point.x + step, steps)  # the last step needs no checking
 
         found, trials = line_search(function, point, step) if decrements[-1] > 0 else (None, 0)
-        market.spent += trials
+        rebuilding.spent += trials
         if found is None:
-            if not secants.count and market.fresh(trials):
+            if not secants.count and rebuilding.fresh(trials):
                 return stop.stalled(point.x, steps, abs(decrements[-1]), point.value)
             secants.clear()
-            curvature, decrements = market.buy(len(offers) - 1).picture(point.x), []
+            H, decrements = rebuilding.take(len(options) - 1).build(point.x), []
             continue
-        if market.patient:
+        if rebuilding.patient:
             secants.add(found.x - point.x, found.gradient - point.gradient)
         point = found
     return stop.exhausted(point.x)
@@ -95,35 +98,35 @@ def _steps_left(decrements: Sequence[float], goal: float) -> float:
     return (len(recent) - 1) * math.log(recent[-1] / goal) / math.log(recent[0] / recent[-1])
 
 
-class _Market:
-    """Decides when to buy a picture. It counts evaluations, not seconds, so that runs repeat."""
+class _Rebuilding:
+    """Decides when to rebuild H. It counts evaluations, not seconds, so that runs repeat."""
 
-    def __init__(self, offers: Sequence[Offer]) -> None:
-        self.offers, self.held = offers, 0
+    def __init__(self, options: Sequence[Approximation]) -> None:
+        self.options, self.held = options, 0
         self.spent = 0  # evaluations so far
-        self.bought = [0] * len(offers)  # `spent`, when each offer or a better one was last taken
+        self.built = [0] * len(options)  # `spent`, when each or a better one was last built
 
     @property
     def patient(self) -> bool:
-        """Whether pictures are dear enough to try making do with an old one."""
-        return self.offers[-1].price > 1
+        """Whether H is costly enough to try making do with an old one."""
+        return self.options[-1].cost > 1
 
     def fresh(self, trials: int) -> bool:
-        """Whether the best picture was taken just before the last few `trials`."""
-        return self.held == len(self.offers) - 1 and self.bought[-1] == self.spent - trials
+        """Whether the best H was built just before the last few `trials`."""
+        return self.held == len(self.options) - 1 and self.built[-1] == self.spent - trials
 
-    def buy(self, index: int) -> Offer:
+    def take(self, index: int) -> Approximation:
         self.held = index
-        self.bought[: index + 1] = [self.spent] * (index + 1)
-        return self.offers[index]
+        self.built[: index + 1] = [self.spent] * (index + 1)
+        return self.options[index]
 
-    def worth_buying(self, steps_left: float) -> Offer | None:
-        for index in reversed(range(self.held, len(self.offers))):
-            offer, since = self.offers[index], self.spent - self.bought[index]
-            # A crude picture changes little once the point has settled, so renew it ever less.
-            wait = offer.price / 2
-            if not offer.exact:
-                wait = max(offer.price / 4, 3 * self.bought[index], 3)
-            if since > wait and steps_left > offer.price + 2:
-                return self.buy(index)
+    def worthwhile(self, steps_left: float) -> Approximation | None:
+        for index in reversed(range(self.held, len(self.options))):
+            option, since = self.options[index], self.spent - self.built[index]
+            # A crude H changes little once the point has settled, so renew it ever less.
+            wait = option.cost / 2
+            if not option.exact:
+                wait = max(option.cost / 4, 3 * self.built[index], 3)
+            if since > wait and steps_left > option.cost + 2:
+                return self.take(index)
         return None

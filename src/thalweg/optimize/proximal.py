@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from thalweg.optimize.coordinate import elastic_net
+from thalweg.optimize.lbfgs import Secants
+from thalweg.optimize.line_search import MOST_TRIALS, Function, Point, descends
 from thalweg.optimize.newton import Stop
-from thalweg.optimize.pictures import Picture
-from thalweg.optimize.search import MOST_TRIALS, Function, Point, descends
-from thalweg.optimize.secants import Secants
+from thalweg.optimize.preconditioners import Preconditioner
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array
 from thalweg.rows.threads import check_interrupt
@@ -88,18 +88,22 @@ def _lasso(H: Array, l1: Array, point: Point) -> Array:
 
 
 def orthant_wise(
-    function: Function, diagonal: Callable[[Array], Picture], l1: Array, point: Point, stop: Stop
+    function: Function,
+    diagonal: Callable[[Array], Preconditioner],
+    l1: Array,
+    point: Point,
+    stop: Stop,
 ) -> Solution:
     """L-BFGS on the coefficients in use, none of which may cross zero (Andrew and Gao, 2007)."""
     secants, kinked = Secants(point.x.size, MEMORY), l1 > 0
     for steps in range(1, stop.max_steps + 1):
         x, g = point.x, point.gradient
         if steps & (steps - 1) == 0:  # ever less often
-            picture = diagonal(x)
+            H = diagonal(x)
         slope = _slope(point, l1)
         side = np.sign(np.where(x, x, -slope)) * kinked
         free = (side != 0) | ~kinked
-        step = -secants.solve(slope, partial(_solve_within, picture, free)) * free
+        step = -secants.solve(slope, partial(_solve_within, H, free)) * free
         decrement = abs(float(np.vdot(slope, step)))
         if decrement <= stop.height(_total(point, l1)):
             return Solution(x, steps)
@@ -113,5 +117,5 @@ def orthant_wise(
     return stop.exhausted(point.x)
 
 
-def _solve_within(picture: Picture, free: Array, gradient: Array) -> Array:
-    return picture.solve(gradient * free) * free
+def _solve_within(H: Preconditioner, free: Array, gradient: Array) -> Array:
+    return H.solve(gradient * free) * free

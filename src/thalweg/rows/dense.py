@@ -16,7 +16,7 @@ from thalweg.rows.arrays import (
     to_host,
 )
 from thalweg.rows.matrix import Matrix
-from thalweg.rows.wide import wide_gram
+from thalweg.rows.wide_gram import wide_gram
 
 LARGE = 2**21  # entries; fewer are done by NumPy sooner than the compiler can be loaded
 MIDDLING = 2**13  # entries; from here a copy costs more than a few calls

@@ -26,7 +26,7 @@ try:
     from dask.sizeof import sizeof
     from distributed import Client
 
-    from thalweg.rows.cluster import ClusterRows, task
+    from thalweg.rows.dask_rows import ClusterRows, task
 except ImportError:
     raise InputError("--scheduler needs Dask. Run: pip install 'thalweg[dask]'") from None
 

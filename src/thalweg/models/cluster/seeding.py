@@ -1,7 +1,7 @@
 """Where k-means starts: greedy k-means++ on a sample, mended by splitting and merging.
 
 Seeding alone can put two centres in one group and one between two others, which Lloyd's steps never
-undo. `regrouping` does, so well-separated groups are found whatever the seed.
+undo. `local_search` does, so well-separated groups are found whatever the seed.
 """
 
 import zlib
@@ -9,7 +9,7 @@ import zlib
 import numpy as np
 
 from thalweg.models.cluster.lloyd import Lloyd, require_squarable
-from thalweg.models.cluster.regrouping import regrouped
+from thalweg.models.cluster.local_search import regrouped
 from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows, Sparse
 from thalweg.rows.arrays import as_float, to_host
 from thalweg.rows.centres import Centres, Tile, simplified

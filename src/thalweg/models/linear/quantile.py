@@ -14,7 +14,7 @@ import numpy as np
 
 from thalweg.models.base import Regressor, estimator, fitting
 from thalweg.models.parameters import check_choice, check_number
-from thalweg.optimize.interior import quantile_fit
+from thalweg.optimize.quantile import quantile_fit
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array, Block, Dense, Matrix, Rows
 from thalweg.rows.arrays import as_float, to_host

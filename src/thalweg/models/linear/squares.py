@@ -23,7 +23,7 @@ from thalweg.optimize.twice import Twice
 from thalweg.rows import Array, Block, Dense, Rows
 from thalweg.rows.centred import Centred
 from thalweg.rows.moments import Moments, moments
-from thalweg.rows.triangle import triangle
+from thalweg.rows.qr import triangle
 
 SMALL = 2**15  # entries; so few can be refined in compensated arithmetic within milliseconds
 # By what factor rounding may be magnified before it is worth more passes.

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
+from thalweg.models.linear.mixed_precision import RoughSquares
 from thalweg.models.linear.polynomial import Polynomial
-from thalweg.models.linear.rough_squares import RoughSquares
 from thalweg.models.linear.squares import TOLERATED, Fit, Squares
-from thalweg.optimize.conjugate import conjugate_gradients
+from thalweg.optimize.conjugate_gradients import conjugate_gradients
 from thalweg.optimize.inverse import NARROW, Inverse, solve_positive
 from thalweg.rows import Array, Coded, Dense, Rows, Sparse
 from thalweg.rows.centred import Centred

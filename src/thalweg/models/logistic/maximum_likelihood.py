@@ -8,7 +8,7 @@ import numpy as np
 from thalweg.models.logistic.objective import Objective
 from thalweg.models.logistic.strategy import MOST_UNKNOWNS, solve
 from thalweg.optimize.newton import Stop
-from thalweg.optimize.pictures import Full
+from thalweg.optimize.preconditioners import Full
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array, Block, Dense
 from thalweg.rows.arrays import as_float, one_hot

@@ -15,9 +15,9 @@ import numpy as np
 
 from thalweg.errors import InputError
 from thalweg.models.logistic.design import FEW_CLASSES, Design, at_hand
+from thalweg.optimize.line_search import Point
 from thalweg.optimize.losses import Loss, softmax
-from thalweg.optimize.pictures import Deflated, Diagonal, Full, Kronecker
-from thalweg.optimize.search import Point
+from thalweg.optimize.preconditioners import Deflated, Diagonal, Full, Kronecker
 from thalweg.rows import Array, Block, Dense, MemoryRows, Rows
 from thalweg.rows.arrays import as_float, one_hot
 from thalweg.rows.base import add, tile_rows

@@ -1,4 +1,4 @@
-"""How to minimise an `Objective`: where to start, and which pictures of its Hessian to offer."""
+"""How to minimise an `Objective`: where to start, and how its Hessian may be approximated."""
 
 import math
 from dataclasses import replace
@@ -7,15 +7,15 @@ import numpy as np
 
 from thalweg.models.logistic.design import tiny
 from thalweg.models.logistic.objective import Objective
-from thalweg.optimize.newton import Offer, Stop, minimise
-from thalweg.optimize.pictures import RANK
+from thalweg.optimize.line_search import Point
+from thalweg.optimize.newton import Approximation, Stop, minimise
+from thalweg.optimize.preconditioners import RANK
 from thalweg.optimize.proximal import orthant_wise, proximal_newton
-from thalweg.optimize.search import Point
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array, Coded, Dense
 
 MOST_UNKNOWNS = 4_200  # in a matrix that is factored: 140 MB
-AFFORDABLE = 8  # evaluations: a picture so cheap is taken from the start
+AFFORDABLE = 8  # evaluations: an approximation so cheap is built from the start
 SMALLEST_SAMPLE, LARGEST_SAMPLE = 2_500, 200_000  # rows
 ROWS_PER_UNKNOWN = 42  # with far fewer, a sample's Hessian misleads
 
@@ -34,19 +34,19 @@ def solve(objective: Objective, stop: Stop, start: Array = None) -> Solution:
     if point is None or not point.value < objective.at_zero:
         point = objective(np.zeros(objective.shape))
     if objective.l1 is None:
-        return minimise(objective, _offers(objective, sample), point, stop)
+        return minimise(objective, _approximations(objective, sample), point, stop)
     return _with_l1(objective, point, stop)
 
 
 def _with_l1(objective: Objective, point: Point, stop: Stop) -> Solution:
     """Where Hessians are dear, cheap steps are tried first, for as long as a few would take."""
-    l1, prices = np.broadcast_to(objective.each(objective.l1), objective.shape), Prices(objective)
+    l1, costs = np.broadcast_to(objective.each(objective.l1), objective.shape), Costs(objective)
     beyond = point.x.size > MOST_UNKNOWNS
-    if beyond or prices.full > 5 * AFFORDABLE:
+    if beyond or costs.full > 5 * AFFORDABLE:
         # A rare word soon loses its curvature, and no l2 term is there to keep its step in bounds.
         squares = objective.diagonal(0 * point.x).squares.reshape(len(l1) - 1, -1).mean(axis=1)
         damped = replace(objective, l2=objective.l2 + np.append(squares, 0) / 1000)
-        steps = stop.max_steps if beyond else min(stop.max_steps, int(prices.full))
+        steps = stop.max_steps if beyond else min(stop.max_steps, int(costs.full))
         found = orthant_wise(objective, damped.diagonal, l1, point, replace(stop, max_steps=steps))
         if found.converged or beyond:
             return found
@@ -63,29 +63,29 @@ def _sample(objective: Objective) -> Objective | None:
     return objective.sample(min(count, n // 6))
 
 
-def _offers(objective: Objective, sample: Objective | None) -> list[Offer]:
-    """The pictures within reach, from the best that is affordable at once to the best of all."""
+def _approximations(objective: Objective, sample: Objective | None) -> list[Approximation]:
+    """Those within reach, from the best that is affordable at once to the best of all."""
     width, k = objective.rows.width + 1, objective.classes
-    prices = Prices(objective)
-    if tiny(objective.rows) and prices.full < 3:
-        return [Offer(objective.full, 0, exact=True)]  # plain Newton
-    found = [Offer(objective.diagonal, 2)]
-    if width > 4 * RANK and prices.dense:
-        found.append(Offer(objective.deflated, prices.deflated))
+    costs = Costs(objective)
+    if tiny(objective.rows) and costs.full < 3:
+        return [Approximation(objective.full, 0, exact=True)]  # plain Newton
+    found = [Approximation(objective.diagonal, 2)]
+    if width > 4 * RANK and costs.dense:
+        found.append(Approximation(objective.deflated, costs.deflated))
     if k and width <= MOST_UNKNOWNS:
-        found.append(Offer(objective.kronecker, prices.kronecker))
+        found.append(Approximation(objective.kronecker, costs.kronecker))
     if sample is not None:
         share = sample.rows.count / objective.rows.count
-        found.append(Offer(sample.full, Prices(sample).full * share))
+        found.append(Approximation(sample.full, Costs(sample).full * share))
     if width * (k or 1) <= MOST_UNKNOWNS:
-        found.append(Offer(objective.full, prices.full, exact=True))
+        found.append(Approximation(objective.full, costs.full, exact=True))
     choices = found if sample is None else found[:-1]
-    first = max(i for i, offer in enumerate(choices) if i == 0 or offer.price <= AFFORDABLE)
+    first = max(i for i, option in enumerate(choices) if i == 0 or option.cost <= AFFORDABLE)
     return found[first:]
 
 
-class Prices:
-    """Roughly what each picture costs, in evaluations of J. The terms are nanoseconds of a core."""
+class Costs:
+    """Roughly what each approximation costs, in evaluations of J. Terms are in nanoseconds."""
 
     def __init__(self, objective: Objective) -> None:
         X, n = objective.rows.glimpse.X, objective.rows.count

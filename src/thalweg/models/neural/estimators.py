@@ -5,7 +5,7 @@ in `network`, a step in `steps`, and the course of a fit in `fitting`.
 
 Parameters with scikit-learn's names have its meanings. Where scikit-learn has a constant,
 `alpha`, `learning_rate_init` and `early_stopping` default to "auto", which suits them to the rows
-(see `network_parameters`). The other parameters are:
+(see `parameters`). The other parameters are:
 
     dropout       the chance that a hidden unit is left out of a step, for each row
     weight_decay  each step first multiplies every W by 1 − rate·weight_decay

@@ -8,7 +8,7 @@ import numpy as np
 from thalweg.errors import InputError
 from thalweg.models.parameters import generator
 from thalweg.optimize.inverse import NARROW
-from thalweg.optimize.krylov import MOST_BLOCKS, SPARE, leading_eigenvectors, orthonormal
+from thalweg.optimize.lanczos import MOST_BLOCKS, SPARE, leading_eigenvectors, orthonormal
 from thalweg.rows import Array, Block, Dense, Rows
 from thalweg.rows.centred import Centred
 from thalweg.rows.moments import Moments, moments

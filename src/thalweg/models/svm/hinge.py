@@ -14,10 +14,10 @@ import numpy as np
 from thalweg.models.logistic.design import Design
 from thalweg.models.logistic.objective import Objective, require_squarable
 from thalweg.models.logistic.strategy import solve
-from thalweg.optimize.central_path import Programme, follow_path
+from thalweg.optimize.interior_point import Programme, follow_path
 from thalweg.optimize.losses import rounded_hinge, shortfall
 from thalweg.optimize.newton import Stop
-from thalweg.optimize.pictures import Full
+from thalweg.optimize.preconditioners import Full
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array, Block, Dense, MemoryRows
 from thalweg.rows.arrays import as_float, column_sums, to_host

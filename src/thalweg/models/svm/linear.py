@@ -10,10 +10,10 @@ from thalweg.models.base import estimator, fitting
 from thalweg.models.logistic.design import Design, at_hand
 from thalweg.models.logistic.linear_classifier import LinearClassifier
 from thalweg.models.logistic.objective import Objective
-from thalweg.models.logistic.strategy import MOST_UNKNOWNS, Prices, solve
+from thalweg.models.logistic.strategy import MOST_UNKNOWNS, Costs, solve
 from thalweg.models.parameters import check_choice, check_number
 from thalweg.models.svm.hinge import minimise_hinge
-from thalweg.optimize.dual import DualRows, descend_dual
+from thalweg.optimize.dual_descent import DualRows, descend_dual
 from thalweg.optimize.losses import SQUARED_HINGE
 from thalweg.optimize.newton import Stop
 from thalweg.optimize.solution import Solution
@@ -94,10 +94,10 @@ class LinearSVC(LinearClassifier):
         if few or self.penalty == "l1" or not at_hand(rows):
             return None, 0
         # Many rows to a column pull against each other, and the dual then settles slowly.
-        prices, squared = Prices(objective), self.loss == "squared_hinge"
-        if prices.full < 20 or (n > 3 * d and (squared or prices.dense)):
+        costs, squared = Costs(objective), self.loss == "squared_hinge"
+        if costs.full < 20 or (n > 3 * d and (squared or costs.dense)):
             return None, 0
-        passes = min(2 * prices.full, 200) if squared else 10 * prices.full
+        passes = min(2 * costs.full, 200) if squared else 10 * costs.full
         return DualRows(rows.gather().X, objective.design.origin), min(passes, self.max_iter)
 
     def _minimise(

@@ -9,8 +9,8 @@ import numpy as np
 
 import thalweg
 from thalweg.errors import ConvergenceWarning, InputError
-from thalweg.models.linear.bowl import Bowl
 from thalweg.models.linear.cost import Cost
+from thalweg.models.linear.quadratic import Bowl
 from thalweg.rows import Array, Block, Dense, MemoryRows, Rows
 from thalweg.rows.arrays import as_float
 from thalweg.rows.moments import moments

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from thalweg.errors import InputError
-from thalweg.optimize.central_path import Programme, follow_path
+from thalweg.optimize.interior_point import Programme, follow_path
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array, Dense, Matrix, Sparse
 

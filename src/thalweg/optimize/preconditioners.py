@@ -1,4 +1,4 @@
-"""Pictures of a linear model's Hessian H, from the exact one to the crude. Each applies its H⁻¹.
+"""Approximations of a linear model's Hessian H, from exact to crude. Each applies its H⁻¹.
 
 All of them follow the units of the columns, so the steps that they give do not depend on those.
 """
@@ -16,7 +16,7 @@ RANK = 24  # directions that `Deflated` takes apart
 LARGEST_SMALL = 100  # unknowns; so few are solved by NumPy sooner than SciPy can be loaded
 
 
-class Picture(Protocol):
+class Preconditioner(Protocol):
     def solve(self, gradient: Array) -> Array:
         """H⁻¹·gradient, in the shape of the gradient."""
 
@@ -127,7 +127,7 @@ class Deflated:
     """A diagonal H, but exact in the few stiffest directions, where columns vary together.
 
     `times(V)` is H·V for the average class. Two such products find those directions (Halko,
-    Martinsson and Tropp, 2011), and a block update of BFGS writes them into the picture.
+    Martinsson and Tropp, 2011), and a block update of BFGS writes them into H.
     """
 
     def __init__(self, diagonal: Diagonal, times: Callable[[Array], Array]) -> None:

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from thalweg.optimize.pictures import Picture
+from thalweg.optimize.preconditioners import Preconditioner
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array, Matrix
 from thalweg.rows.threads import check_interrupt
@@ -30,7 +30,7 @@ class Programme:
     y: Array
     p: Array  # positive weights
     tau: Array  # of each row
-    normal: Callable[[Array], Picture]  # XᵀDX + diag(ridge), given the diagonal of D
+    normal: Callable[[Array], Preconditioner]  # XᵀDX + diag(ridge), given the diagonal of D
     ridge: Array = 0.0
 
 

@@ -12,7 +12,7 @@ from thalweg.models.linear.squares import Fit, Squares
 from thalweg.optimize.inverse import Inverse
 from thalweg.rows import Array, Block, Dense, Rows
 from thalweg.rows.moments import Moments, moments
-from thalweg.rows.wide import wide_gram
+from thalweg.rows.wide_gram import wide_gram
 
 NARROWEST = 1000  # columns; below this, refinement costs about what float32 saves
 MOST_TARGETS = 16  # likewise
