@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import sparse
 
-from thalweg import GaussianNB, InputError, LinearRegression
+from thalweg import PCA, GaussianNB, InputError, KMeans, LinearRegression
 from thalweg.models.inputs import as_numbers
 
 X = np.array([[0.0], [1], [5], [6]])
@@ -65,3 +66,16 @@ def test_compiled_loops_get_the_machines_byte_order():
 def test_score_checks_what_fit_checks(model, y, weight, message):
     with pytest.raises(InputError, match=message):
         model.fit(X, [0, 0, 1, 1]).score(X, y, weight)
+
+
+@pytest.mark.parametrize(
+    ("model", "name", "change"),
+    [
+        (PCA(1), "offset_", lambda offset: np.ones(10_000)),
+        (KMeans(2), "cluster_centers_", lambda centres: centres[:0]),
+    ],
+)
+def test_arrays_that_do_not_belong_together_never_reach_compiled_loops(model, name, change):
+    setattr(model.fit(X), name, change(getattr(model, name)))
+    with pytest.raises(ValueError, match=r"cannot shift|do not match"):
+        getattr(model, "predict", model.transform)(sparse.csr_array(X.repeat(2000, axis=0)))

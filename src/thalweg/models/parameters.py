@@ -45,4 +45,6 @@ def generator(random_state: Any) -> np.random.Generator:
     """The source of randomness for a seed, a generator, a `RandomState`, or None (fresh)."""
     if isinstance(random_state, np.random.RandomState):
         random_state = random_state.randint(2**31 - 1)
+    if not (random_state is None or isinstance(random_state, np.random.Generator)):
+        check_number("random_state", random_state, at_least=0, whole=True)
     return np.random.default_rng(random_state)

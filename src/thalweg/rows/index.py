@@ -94,7 +94,7 @@ class Index:
     def _tree(self) -> "Tree | None":
         """A tree, if a trial shows that it skips enough of these rows to beat the screen."""
         (m, d), X = self.X.shape, self.X.to_dense()
-        forced = self.algorithm == "kd_tree"
+        forced = self.algorithm in ("kd_tree", "ball_tree")
         if not forced and (self.algorithm == "brute" or d > WIDEST_TREE or m < 512):
             return None
         from thalweg.kernels.tree import Tree

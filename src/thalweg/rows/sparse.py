@@ -73,6 +73,8 @@ class Sparse(Matrix):
         return csr_view(data, pattern.indices, pattern.indptr, pattern.shape)
 
     def minus(self, origin: Array) -> "Sparse":
+        if origin.shape != self.shape[1:]:  # SciPy's loops would trust columns that are not there
+            raise ValueError(f"An origin of shape {origin.shape} cannot shift {self.shape} rows.")
         X = self._holding(self.values, as_float(self.values.data))
         moved = np.flatnonzero(origin).astype(X.indices.dtype)
         if not len(moved):

@@ -28,7 +28,8 @@ class KMeans(Transformer):
 
     `init` is "k-means++" (followed by a local search), "random" or the centres to start from. The
     steps end when the centres move by less than `tol` times the columns' mean variance. Of `n_init`
-    starts, the one that ends with the least inertia is kept.
+    starts, the one that ends with the least inertia is kept. "elkan" takes the same steps as
+    "lloyd", and X is never written to, whatever `copy_x` is.
     """
 
     n_clusters: int = 8
@@ -39,6 +40,7 @@ class KMeans(Transformer):
     tol: float = 1e-4
     random_state: Any = None
     algorithm: str = "lloyd"
+    copy_x: bool = True
 
     _kind = "clusterer"
 
@@ -67,7 +69,8 @@ class KMeans(Transformer):
         check_number("n_clusters", self.n_clusters, at_least=1, whole=True)
         check_number("max_iter", self.max_iter, at_least=1, whole=True)
         check_number("tol", self.tol, at_least=0)
-        check_choice("algorithm", self.algorithm, ("lloyd",))
+        check_choice("algorithm", self.algorithm, ("lloyd", "elkan"))
+        check_choice("copy_x", self.copy_x, (True, False))
         if self.n_init != "auto":
             check_number("n_init", self.n_init, at_least=1, whole=True)
         if rows.count < self.n_clusters:
@@ -92,7 +95,7 @@ class KMeans(Transformer):
     def _centres(self, rows: Rows) -> tuple[Centres, int]:
         """The centres, ready for these rows; and the size of a tile of them."""
         points, origin = self.cluster_centers_, self.origin_
-        if points.shape[1:] != origin.shape or len(origin) != rows.width:
+        if not (len(points) and points.shape[1:] == origin.shape == (rows.width,)):
             raise InputError("This model's centres do not match its own width.")
         if rows.count <= FEW_ROWS:
             return Centres(points, origin), FEW_ROWS

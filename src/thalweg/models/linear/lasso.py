@@ -104,15 +104,19 @@ class ElasticNet(Regressor):
     @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         self._check()
-        error = _SquaredError.of(self._training_rows(X, y, sample_weight), self.fit_intercept)
-        return self._descend(error, getattr(self, "coef_", None) if self.warm_start else None)
+        rows = self._training_rows(X, y, sample_weight)
+        error = _SquaredError.of(rows, self.fit_intercept)
+        self._descend(error, getattr(self, "coef_", None) if self.warm_start else None)
+        if self.fit_intercept and rows.glimpse.y.ndim == 2:  # even for a single column
+            self.intercept_ = np.atleast_1d(self.intercept_)
+        return self
 
     def _descend(self, error: _SquaredError, start: Array) -> Self:
         """Find the optimum for each target, from the coefficients `start` if they suit."""
         W = np.zeros(error.cross.shape)
         if start is not None and np.size(start) == W.size:
             W = np.array(start, dtype=float).reshape(W.shape)
-        self.n_iter_ = 1
+        steps = []
         for target, cross in enumerate(error.cross):
             solution = elastic_net(
                 error.G,
@@ -125,11 +129,20 @@ class ElasticNet(Regressor):
                 max_steps=self.max_iter,
             )
             solution.warn_if_short(self)
-            W[target], self.n_iter_ = solution.x, max(self.n_iter_, solution.steps)
+            W[target] = solution.x
+            steps.append(max(solution.steps, 1))
         b = error.y_mean - W @ error.x_mean
         self.coef_: Array = W[0] if len(W) == 1 else W
-        self.intercept_: Array = b[0] if len(W) == 1 else b
+        self.intercept_ = b[0] if len(W) == 1 else b
+        self.n_iter_ = steps[0] if len(W) == 1 else steps
         return self
+
+    @property
+    def sparse_coef_(self) -> Any:
+        """`coef_` as a sparse matrix, with a row for each target."""
+        from scipy.sparse import csr_matrix
+
+        return csr_matrix(np.atleast_2d(self.coef_))
 
     def _predict(self, X: Matrix) -> Array:
         return X.affine(self.coef_.T, self.intercept_)

@@ -19,6 +19,7 @@ from thalweg.rows import Array, Matrix, Rows
 from thalweg.rows.threads import serial_blas
 
 FAR = 1e4  # standard deviations from zero, beyond which w·x + b would cancel away digits
+SOLVERS = ("auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs")
 
 
 class _LeastSquares(Regressor):
@@ -171,8 +172,9 @@ class LinearRegression(_LeastSquares):
 class Ridge(_LeastSquares):
     """Minimises Σᵢ (yᵢ − w·xᵢ − b)² + alpha·‖w‖². `alpha` may have an entry for each target.
 
-    `tol` and `max_iter` apply where the data are too wide to factor. The fit draws nothing at
-    random and never writes to X, whatever `random_state` and `copy_X` are.
+    `tol` and `max_iter` apply where the data are too wide to factor. Every `solver` seeks the same
+    optimum, and ours draws nothing at random and never writes to X, whatever `random_state` and
+    `copy_X` are.
     """
 
     alpha: Any = 1.0
@@ -187,7 +189,7 @@ class Ridge(_LeastSquares):
     random_state: Any = None
 
     def _solve_each(self, rows: Rows, alphas: Sequence[Any]) -> tuple[Squares, list[Fit]]:
-        check_choice("solver", self.solver, ("auto",))
+        check_choice("solver", self.solver, SOLVERS)
         if self.max_iter is not None:
             check_number("max_iter", self.max_iter, at_least=1, whole=True)
         for alpha in alphas:
@@ -200,6 +202,8 @@ class Ridge(_LeastSquares):
 
     def _adopt(self, squares: Squares, fit: Fit) -> Self:
         self._keep(squares, fit, flat=fit.theta.shape[1] == 1)
+        if self.fit_intercept and squares.source.glimpse.y.ndim == 2:  # even for a single column
+            self.intercept_ = np.atleast_1d(self.intercept_)
         self.n_iter_ = np.full(fit.theta.shape[1], max(fit.search.steps, 1))
         return self
 

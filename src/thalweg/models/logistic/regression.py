@@ -37,7 +37,8 @@ class LogisticRegression(LinearClassifier):
     penalty: "l2" and "l1" stand for `l1_ratio` 0 and 1.
     tol: the fit stops once the objective is within about tol² of its minimum, as a share.
     warm_start: start from the last fit, as along a path of C.
-    solver, random_state: accepted for scikit-learn's sake. There is one optimum, and one solver.
+    solver, dual, n_jobs, random_state: accepted for scikit-learn's sake. There is one optimum, and
+        one solver.
     """
 
     penalty: str | None = "elasticnet"
@@ -50,6 +51,8 @@ class LogisticRegression(LinearClassifier):
     max_iter: int = 10_000
     warm_start: bool = False
     solver: str = "auto"
+    dual: bool = False
+    n_jobs: int | None = None
     random_state: Any = None
 
     @fitting
@@ -89,6 +92,8 @@ class LogisticRegression(LinearClassifier):
         """The factors of ‖w‖²/2 and of ‖w‖₁, when that of the loss is 1."""
         check_choice("penalty", self.penalty, ("elasticnet", "l2", "l1", None))
         check_choice("solver", self.solver, SOLVERS)
+        for name in ("dual", "warm_start"):
+            check_choice(name, getattr(self, name), (False, True))
         check_number("l1_ratio", self.l1_ratio, at_least=0, at_most=1)
         C = 1.0 if self.C is None else self.C
         check_number("C", C, above=0, below=None)

@@ -13,7 +13,7 @@ from thalweg.errors import InputError
 from thalweg.models.base import Estimator, Regressor, estimator, fitting
 from thalweg.models.classifier import Classifier
 from thalweg.models.inputs import is_dask
-from thalweg.models.neighbors.votes import Tally, Voters, average, class_shares
+from thalweg.models.neighbors.votes import MOST_NEIGHBOURS, Tally, Voters, average, class_shares
 from thalweg.models.parameters import check_choice, check_number
 from thalweg.rows import Array, Block, Coded, Dense, Matrix, Rows, Sparse
 from thalweg.rows.arrays import to_host
@@ -58,8 +58,10 @@ class Neighbors(Estimator):
     n_neighbors: int = 5
     _: KW_ONLY
     algorithm: str = "auto"
+    leaf_size: int = 30  # scikit-learn's route to the same neighbours; our tree has its own
     metric: str = "minkowski"
     p: float = 2
+    metric_params: None = None
     n_jobs: int | None = None
 
     def _placed(self, rows: Rows) -> Rows:
@@ -67,7 +69,9 @@ class Neighbors(Estimator):
 
     def _keep(self, rows: Rows) -> Block:
         check_number("n_neighbors", self.n_neighbors, at_least=1, whole=True)
-        check_choice("algorithm", self.algorithm, ("auto", "brute", "kd_tree"))
+        check_choice("algorithm", self.algorithm, ("auto", "brute", "kd_tree", "ball_tree"))
+        check_number("leaf_size", self.leaf_size, at_least=1, whole=True)
+        check_choice("metric_params", self.metric_params or None, (None,))
         check_choice("metric", self.metric, ("minkowski", *METRICS))
         if self.metric == "minkowski":
             check_choice("p", self.p, (1, 2))
@@ -137,23 +141,66 @@ class Neighbors(Estimator):
         self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity"
     ) -> Any:
         """A sparse queries × training rows matrix, with a 1 or the distance for each neighbour."""
+        return self._graph(*to_host(self.kneighbors(X, n_neighbors)), mode)
+
+    def _graph(self, distances: Array, rows: Array, mode: str) -> Any:
         from scipy.sparse import csr_matrix
 
         check_choice("mode", mode, ("connectivity", "distance"))
-        distances, rows = to_host(self.kneighbors(X, n_neighbors))
-        values = distances.ravel() if mode == "distance" else np.ones(rows.size)
-        starts = np.arange(0, rows.size + 1, rows.shape[1])
-        return csr_matrix((values, rows.ravel(), starts), (len(rows), self.rows_.shape[0]))
+        starts = np.cumsum([0, *map(len, rows)])
+        values = np.concatenate(distances) if mode == "distance" else np.ones(starts[-1])
+        return csr_matrix((values, np.concatenate(rows), starts), (len(rows), self.rows_.shape[0]))
 
 
 @estimator
 class NearestNeighbors(Neighbors):
-    """Finds the `n_neighbors` training rows nearest to each query."""
+    """Finds the `n_neighbors` training rows nearest to each query, or all within a `radius`."""
+
+    _: KW_ONLY
+    radius: float = 1.0
 
     @fitting
     def fit(self, X: Any, y: Any = None) -> Self:
         self._keep(self._training_rows(X))
         return self
+
+    def radius_neighbors(
+        self,
+        X: Any = None,
+        radius: float | None = None,
+        return_distance: bool = True,
+        sort_results: bool = False,
+    ) -> Any:
+        """For each query, an array of distances and one of row numbers: those within the radius.
+
+        They always come nearest first. Without X, each training row is a query, and not its own
+        neighbour.
+        """
+        self._require_fitted()
+        radius = self.radius if radius is None else radius
+        check_number("radius", radius, at_least=0, below=None)
+        Q = self._rows(self.rows_ if X is None else X).gather().X.to_host()
+        distances, rows = np.empty((2, Q.shape[0]), dtype=object)
+        waiting, k = np.arange(Q.shape[0]), 4
+        while len(waiting):  # look ever further, until the last row found lies outside
+            k = min(4 * k, self.n_samples_fit_)
+            for some in np.array_split(waiting, -(-len(waiting) // (MOST_NEIGHBOURS // k + 1))):
+                for i, gaps, found in zip(some, *self.kneighbors(Q[some], k), strict=True):
+                    if gaps[-1] > radius or k == self.n_samples_fit_:
+                        within = (gaps <= radius) & (found != (i if X is None else -1))
+                        distances[i], rows[i] = gaps[within], found[within]
+            waiting = waiting[[rows[i] is None for i in waiting]]
+        return (distances, rows) if return_distance else rows
+
+    def radius_neighbors_graph(
+        self,
+        X: Any = None,
+        radius: float | None = None,
+        mode: str = "connectivity",
+        sort_results: bool = False,
+    ) -> Any:
+        """As `kneighbors_graph`, for the rows within the radius."""
+        return self._graph(*self.radius_neighbors(X, radius), mode)
 
 
 @estimator

@@ -113,15 +113,27 @@ class PCA(Transformer):
         V, noise = self.components_, self.noise_variance_
         return (V.T * (self.explained_variance_ - noise)) @ V + noise * np.eye(V.shape[1])
 
-    def score_samples(self, X: Any) -> Array:
-        """The log density of each row under the normal of that covariance (Tipping and Bishop)."""
+    def get_precision(self) -> Array:
+        """The inverse of `get_covariance`."""
+        self._spectrum()
+        V, noise = self.components_, self.noise_variance_
+        elsewhere = 1 / noise if len(V) < V.shape[1] else 0
+        return (V.T * (1 / self.explained_variance_ - elsewhere)) @ V + elsewhere * np.eye(len(V.T))
+
+    def _spectrum(self) -> Array:
+        """The eigenvalues of that covariance, if it has an inverse."""
         self._require_fitted()
-        V, variance, noise = self.components_, self.explained_variance_, self.noise_variance_
-        k, d = V.shape
-        spectrum = np.append(variance, np.full(d - k, noise))
+        k, d = self.components_.shape
+        spectrum = np.append(self.explained_variance_, np.full(d - k, self.noise_variance_))
         if spectrum.min() <= NOTHING * spectrum[0]:
             raise InputError("Some direction has no variance. Keep fewer components to score rows.")
-        level = float(np.log(2 * np.pi * spectrum).sum())
+        return spectrum
+
+    def score_samples(self, X: Any) -> Array:
+        """The log density of each row under the normal of that covariance (Tipping and Bishop)."""
+        level = float(np.log(2 * np.pi * self._spectrum()).sum())
+        V, variance, noise = self.components_, self.explained_variance_, self.noise_variance_
+        k, d = V.shape
 
         def log_density(X: Matrix) -> Array:
             xp, Z = X.xp, self._project(X, V.T)

@@ -43,11 +43,13 @@ class SVC(KernelMachine, Classifier):
     class_weight: Any = None
     probability: bool = False
     decision_function_shape: str = "ovr"
+    break_ties: bool = True
     random_state: Any = 0
 
     @fitting
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         check_choice("probability", self.probability, (False, True))
+        check_choice("break_ties", self.break_ties, (True,))  # or the classes' names would decide
         check_choice("decision_function_shape", self.decision_function_shape, ("ovr", "ovo"))
         rows = self._training_rows(X, y, sample_weight)
         block, rows = self._gathered(rows), self._numbered(rows)

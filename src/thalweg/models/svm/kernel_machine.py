@@ -35,6 +35,7 @@ class KernelMachine(Estimator):
     tol: float = 1e-3
     cache_size: float = 200
     max_iter: int = -1
+    shrinking: bool = True  # scikit-learn's route to the optimum; ours is the same either way
 
     def _gathered(self, rows: Rows) -> Block:
         """All the rows at once, if they and the parameters are fit for use."""
@@ -42,6 +43,7 @@ class KernelMachine(Estimator):
         check_choice("kernel", self.kernel, ("linear", "rbf", "poly"))
         check_number("degree", self.degree, at_least=0, whole=True)
         check_number("coef0", self.coef0)
+        check_choice("shrinking", self.shrinking, (True, False))
         check_number("tol", self.tol, above=0)
         check_number("cache_size", self.cache_size, above=0)
         check_number("max_iter", self.max_iter, at_least=-1, whole=True)
