@@ -163,7 +163,7 @@ def test_a_last_row_that_only_looks_like_a_summary_is_data(read, last):
 def test_subtotals_are_skipped_where_they_add_up(read):
     table = read("k,x\nA,1\nA,2\nA Total,3\nB,4\nB,6\nB Total,10\nC,8\nC Total,8\nGrand Total,21\n")
     assert columns(table)["x"] == [1, 2, 4, 6, 8]
-    assert table.notes == ["Skipped 4 total rows: 4, 7, 9, 10."]
+    assert table.notes == ["Skipped 4 total rows: 4, 7, 9, 10 (--all-rows keeps such rows)."]
 
 
 def test_rows_keep_the_numbers_that_the_user_sees(read):
@@ -217,3 +217,12 @@ def test_an_archive_that_unpacks_without_end_is_refused(read, monkeypatch):
     monkeypatch.setattr("thalweg.tables.limits.ALWAYS_UNPACKED_BYTES", 1000)
     with pytest.raises(InputError, match="unpacks to over 200 times"):
         read(gzip.compress(b"1,2\n" * 500_000), memory=1)
+
+
+@pytest.mark.parametrize(
+    "rows", ["a,1\nb,2\nTotal,3\n", "a,1\nb,2\nSum,3\nc,4\n", ",kg\na,1\nb,2\nc,4\n"]
+)
+def test_a_row_that_only_looks_like_a_total_or_units_can_be_kept(read, rows):
+    skipping, keeping = (read("firm,sales\n" + rows, all_rows=keep) for keep in (False, True))
+    assert skipping.height + 1 == keeping.height == rows.count("\n")
+    assert "--all-rows" in skipping.notes[0]

@@ -107,3 +107,9 @@ def test_a_file_without_a_header_may_have_only_the_columns_in_use(saved, like):
 def test_the_sizes_seen_in_training_settle_a_doubtful_mark(read, trained, given, value):
     like = read(f"x;n\n{trained};1\n").columns
     assert read(f"x;n\n{given};1\n", like).values["x"][0] == value
+
+
+def test_a_model_without_a_target_has_no_column_to_spare(saved):
+    like = [Column(name, "number") for name in ("id", "a", "b")]
+    table = read_table(saved("1,2\n3,4\n"), like=like, needed=["a", "b"])
+    assert table.values.to_dict(as_series=False) == {"a": [1, 3], "b": [2, 4]}

@@ -1,6 +1,8 @@
 """Lining up the columns of several files with one another, and with a model's."""
 
 from collections.abc import Collection, Iterator, Sequence
+from itertools import takewhile
+from pathlib import Path
 
 from thalweg.errors import InputError
 from thalweg.phrases import count, listing
@@ -15,6 +17,12 @@ class Stack:
         self.grids = grids
         self.names = distinct_names(grids[0].header)
         self._positions = [self._positions_in(grid) for grid in grids]
+        folders = zip(*(Path(grid.name).parts[:-1] for grid in grids), strict=False)
+        self._shared = len(list(takewhile(lambda names: len(set(names)) == 1, folders)))
+
+    def title(self, grid: Grid) -> str:
+        """The file's name, with only those folders that tell it from the others."""
+        return "/".join(Path(grid.name).parts[self._shared :])
 
     def _positions_in(self, grid: Grid) -> list[int | None]:
         first, own = self.grids[0], distinct_names(grid.header)
@@ -46,7 +54,7 @@ def model_names(
     found = match_names(wanted, stack.names)
     nameless = bool(like) and all(name.startswith(unnamed(0)[:-1]) for name in wanted)
     if like and (not grid.has_header or (nameless and not found)):
-        inputs = [name for name in wanted if name != (target or wanted[-1])]
+        inputs = [name for name in wanted if name != target]
         used = [name for name in inputs if name in needed] or inputs
         found = _by_position(grid, stack.names, [wanted, inputs, used])
     renamed = {own: name for name, own in found.items()}

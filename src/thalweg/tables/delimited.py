@@ -42,7 +42,7 @@ def delimited_grid(text: Text, first: bytes, options: ReadOptions, expected: Seq
     usual = Counter(len(row) for row, _ in head).most_common(1)[0][0] if head else 0
     if '"' in sample:
         head = list(islice(split_rows(sample, separator, usual), HEAD_ROWS))
-    layout = find_layout([row for row, _ in head], text.name, options.header, expected)
+    layout = find_layout([row for row, _ in head], text.name, options, expected)
     above = sample[: head[layout.start - 1][1]] if layout.start else ""
     skipped = len(((declared[0] if declared else "") + above).encode())
     tidy = '"' not in sample or has_tidy_quotes(sample[len(above) : head[-1][1]], separator)

@@ -14,10 +14,12 @@ from thalweg.tables.column import BLANKS, name_key
 from thalweg.tables.grid import quoted
 from thalweg.tables.limits import check_width
 from thalweg.tables.numbers import CURRENCY_CODES, MARKERS
+from thalweg.tables.options import ReadOptions
 
 HEAD_ROWS = 120
 MAX_TITLE_ROWS = 60
 RULE = "[-=+:]*[-=]{3}[-=+:]*"  # the line under a header, in Markdown or from a database
+KEEPING = " (--all-rows keeps such rows)"
 
 Row = list[str]
 
@@ -48,7 +50,7 @@ def shape_of(cell: str) -> str:
 
 
 def find_layout(
-    head: Sequence[Row], source: str, header: bool | None, expected: Sequence[str]
+    head: Sequence[Row], source: str, options: ReadOptions, expected: Sequence[str]
 ) -> Layout:
     """`expected` are the names that a model knows, if the table is read for one."""
     rows = {i: [cell.strip(BLANKS) for cell in row] for i, row in enumerate(head)}
@@ -60,8 +62,7 @@ def find_layout(
     first = _first_row(rows, known)
     top = rows[first]
     body = [row for i, row in rows.items() if i > first and row != top]
-    if header is None:
-        header = _is_header(top, body, known)
+    header = _is_header(top, body, known) if options.header is None else options.header
     data = body if header else [top, *body]
     widths = Counter(map(len, data))
     width = max(widths, key=lambda width: (widths[width], width), default=len(top))
@@ -71,11 +72,11 @@ def find_layout(
     if titles := [i for i in rows if i < first]:
         text = quoted(next(cell for cell in rows[titles[0]] if cell))
         notes["title"] = f"Skipped {count(len(titles), 'row')} above the table, from {text}."
-    for row in body[:2] if header else ():
+    for row in body[:2] if header and not options.all_rows else ():
         if rows.get(start) == row and _is_units(row, body[start - first :]):
             start += 1
             notes[f"units {start}"] = (
-                f"Skipped row {start}, which has units or names and no values."
+                f"Skipped row {start}, which has units or names and no values{KEEPING}."
             )
     blank = (j for j in range(len(names)) if len(data) >= 5 and not any(column_of(data, j)))
     return Layout(names, header, start, frozenset(blank), notes)

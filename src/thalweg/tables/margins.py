@@ -11,15 +11,18 @@ from thalweg.phrases import count
 from thalweg.tables.cells import as_text
 from thalweg.tables.column import BLANKS
 from thalweg.tables.grid import Findings, Grid, Piece, quoted
-from thalweg.tables.layout import RULE, Row, shape_of
+from thalweg.tables.layout import KEEPING, RULE, Row, shape_of
 from thalweg.tables.totals import adds_up, is_summary, is_total, label_of, subtotal_rows
 
 TAIL_ROWS = 60
 _NO_ROWS = pl.Series(dtype=pl.UInt32)
 
 
-def trimmed(grid: Grid) -> Grid:
-    """The grid without the rows that are not data, each of which is counted in a note."""
+def trimmed(grid: Grid, all_rows: bool) -> Grid:
+    """The grid without the rows that are not data, each of which is counted in a note.
+
+    With `all_rows`, only blank rows and repeats of the header go.
+    """
 
     def pieces(verbatim: Collection[int]) -> Iterator[Piece]:
         skipped: dict[str, Findings] = defaultdict(Findings)
@@ -34,16 +37,18 @@ def trimmed(grid: Grid) -> Grid:
         for piece, is_last in _marking_last(grid.pieces(verbatim)):
             piece = without("blank row", _rows_where(piece, _is_blank))
             if len(piece.columns) > 1 and len(piece.rows):
+                piece = without("repeated header row", _header_rows(piece, grid))
+            if len(piece.columns) > 1 and len(piece.rows) and not all_rows:
                 if piece.columns[0].dtype == pl.String:
                     piece = without("comment row", _rows_where(piece, _is_comment))
-                piece = without("repeated header row", _header_rows(piece, grid))
                 if is_last and len(piece.rows):
                     piece = _without_closing(piece, grid)
                 piece = without("total row", subtotal_rows(piece))
             if len(piece.rows):
                 yield piece
         for noun, rows in skipped.items():
-            grid.notes[noun] = f"Skipped {count(rows.count, noun)}: {rows}."
+            remedy = KEEPING * (noun in ("comment row", "total row"))
+            grid.notes[noun] = f"Skipped {count(rows.count, noun)}: {rows}{remedy}."
 
     return replace(grid, pieces=pieces)
 
@@ -121,7 +126,7 @@ def _without_closing(piece: Piece, grid: Grid) -> Piece:
         if closes:
             grid.notes["closing"] = (
                 f"Skipped {count(len(rows) - at, 'row')} below the table, "
-                f"from {quoted(label)} in row {numbers[at]}."
+                f"from {quoted(label)} in row {numbers[at]}{KEEPING}."
             )
             return piece.filter(piece.rows < numbers[at])
     if is_total(last) and subtotal_rows(piece).is_empty():

@@ -21,6 +21,7 @@ class ReadOptions:
     encoding: str | None = None
     separator: str | None = None  # one character, or a name in SEPARATORS
     header: bool | None = None
+    all_rows: bool = False  # keep those that look like totals, units or remarks
     decimal: str | None = None  # "." or ","
     date_order: str | None = None  # "dmy", "mdy" or "ymd"
     missing: Sequence[str] = ()  # further markers of a missing value, such as "-200"

@@ -46,7 +46,7 @@ def read_table(
 
     `like` are all the columns of a model's training table, in order. Columns that match them
     take their names and types. A file with no header is matched by position, and may lack
-    `target` (by default the last), or have just the columns that are `needed`.
+    `target`, or have just the columns that are `needed`.
     """
     grids = open_grids(source, options, [column.name for column in like])
     table = _read(grids, options, like, target, needed)
@@ -107,7 +107,7 @@ def _read(
     needed: Sequence[str],
 ) -> Table:
     stack, budget = Stack(grids), Budget(options.memory)
-    source = grids[0].name + (f" and {count(len(grids) - 1, 'other')}" if grids[1:] else "")
+    source = _and_others([grid.name for grid in grids])
     names = model_names(stack, like, target, needed)
     known = {column.name: column for column in like if column.name in set(names)}
     for name, kind in options.types.items():
@@ -127,6 +127,10 @@ def _read(
         done = _convert(stack, names, known, options, budget, readings)
         done.surveys = surveys
     return _table(source, stack, done, readings, like, options, budget)
+
+
+def _and_others(names: Sequence[str]) -> str:
+    return names[0] + (f" and {count(len(names) - 1, 'other')}" if names[1:] else "")
 
 
 def _convert(
@@ -153,12 +157,12 @@ def _convert(
         if not done.converters:
             first = readings or decide(done.surveys, known, grid, options)
             done.converters = {n: converter_for(n, first[n], known.get(n)) for n in names}
-        file = f" of {grid.name}" if len(stack.grids) > 1 else ""
+        file = f" of {stack.title(grid)}" if len(stack.grids) > 1 else ""
         pairs = zip(done.converters.items(), columns, strict=True)
         values = {name: each.add(cells, piece.rows, file) for (name, each), cells in pairs}
         done.store.add(pl.DataFrame(values))
         done.recipes.append((piece.again, not grid.stores_numbers))
-        done.row_numbers.add(piece.rows, grid.name)
+        done.row_numbers.add(piece.rows, stack.title(grid))
     return done
 
 
@@ -183,7 +187,7 @@ def _table(
         for c in kept.values()
     ]
     notes = [
-        f"{grid.name}: {note}" if len(stack.grids) > 1 else note
+        f"{stack.title(grid)}: {note}" if len(stack.grids) > 1 else note
         for grid in stack.grids
         for note in grid.notes.values()
     ]
@@ -209,6 +213,7 @@ def _table(
         pieces = WorkerPieces(pieces, options, kept, done.recipes)
     return Table(
         name=source,
+        title=_and_others(list(map(stack.title, stack.grids))),
         description=first.describe() + (", decimal comma" * any(c.decimal == "," for c in columns)),
         columns=tuple(columns),
         notes=notes,

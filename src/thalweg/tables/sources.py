@@ -112,10 +112,10 @@ def _unwrapped(grid: Grid, options: ReadOptions, expected: Sequence[str]) -> Gri
     top = grid.header[0]
     marks = [mark for mark in ",;" if re.search(mark + r"\S", top)]
     if len(grid.header) > 1 or not marks or options.separator or top in expected:
-        return trimmed(grid)
+        return trimmed(grid, options.all_rows)
     lines = [top, *(cell or "" for piece in grid.pieces([0]) for cell in piece.columns[0])]
     if not any(all(mark in line for line in lines if line) for mark in marks):
-        return trimmed(grid)
+        return trimmed(grid, options.all_rows)
     data = "\n".join(lines).encode()
     text = Text(grid.name, lambda: io.BytesIO(data), "utf-8", len(data))
-    return trimmed(delimited_grid(text, next(text.blocks()), options, expected))
+    return trimmed(delimited_grid(text, next(text.blocks()), options, expected), options.all_rows)

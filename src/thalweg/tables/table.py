@@ -4,10 +4,12 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from numbers import Integral
 from pathlib import Path
 
 import polars as pl
 
+from thalweg.errors import InputError
 from thalweg.tables.column import Column, find_name
 from thalweg.tables.pieces import Pieces
 
@@ -38,7 +40,8 @@ class Table:
     """In `values`, a number is Float64 (null where missing; never NaN or infinite), a date is
     Datetime, a category is an Enum of `Column.categories`, and text is String."""
 
-    name: str
+    name: str  # as the user typed it
+    title: str  # the same without its folders, for files that are passed on
     description: str
     columns: tuple[Column, ...]
     notes: list[str]
@@ -73,6 +76,9 @@ class Table:
 
     def column(self, name: str) -> Column:
         """The column that the user means by `name`, or an InputError that suggests one."""
+        if not isinstance(name, str | Integral):
+            raise InputError(f"Give a column by its name, not as a {type(name).__name__}.")
+        name = str(name)  # pandas numbers the columns that have no names
         found = self._by_name.get(name)
         return found or self._by_name[find_name(name, list(self._by_name), self.name)]
 

@@ -34,7 +34,7 @@ def workbook_grid(name: str, data: bytes, options: ReadOptions, expected: Sequen
         ) from None
     top = int(cells.select(pl.any_horizontal(pl.all().is_not_null()).arg_max()).item() or 0)
     head = cells.head(top + HEAD_ROWS).fill_null("").rows()
-    layout = find_layout(list(map(list, head)), name, options.header, expected)
+    layout = find_layout(list(map(list, head)), name, options, expected)
     if others:
         layout.notes["sheets"] = (
             f"Read the largest sheet, {sheet.name!r}. "

@@ -58,7 +58,7 @@ class Policy(TableModel):
 
         learner.fit(Logbook.of({role: column(role, n) for role, n in roles.items()}, table.place))
         state = table.column(roles["state"]) if numbered else Column(roles["state"], "text")
-        return cls(_schema([state], options), learner, table.name)
+        return cls(_schema([state], options), learner, table.title)
 
     def outputs(self, values: pl.DataFrame) -> pl.DataFrame:
         learner, states = self.learner, values.select(self.schema.inputs)
