@@ -10,6 +10,7 @@ N = 200
 rng = np.random.default_rng(0)
 Y, OTHER = np.exp(rng.normal(size=N)), rng.normal(size=N)
 LABELS = np.where(Y > 1, "yes", "no")
+GRADES = np.random.default_rng(1).binomial(10, 0.5, N)
 
 
 def uses(columns, y, **given):
@@ -24,6 +25,13 @@ def uses(columns, y, **given):
     [
         ("CustomerId", rng.permutation(N) * 7, Y, "an ID"),
         ("No", np.arange(N), Y, "an ID"),
+        ("customer_number", rng.permutation(N) + 1000, Y, "an ID"),
+        ("Order", np.arange(N), Y, "an ID"),
+        ("band", np.array(["low", "mid", "top"])[np.digitize(Y, [0.7, 2])], Y, "into bands"),
+        ("dear", (Y > 1.5) * 1, Y, "into bands"),
+        ("good", GRADES >= 6, GRADES, "into bands"),
+        ("rank", Y.argsort().argsort(), Y, "rises or falls"),
+        ("months", 12 * (np.arange(N) % 40), np.arange(N) % 40, "a copy under other labels"),
         ("code", [f"K-{i}x" for i in range(N)], Y, "an ID"),
         ("same", np.ones(N), Y, "the same in every row"),
         ("copy", Y, Y, "a copy"),
@@ -48,6 +56,11 @@ def test_left_out_unless_kept(name, values, y, reason):
         ("weight", rng.normal(size=N), Y),
         ("income", rng.permutation(N) * 137, Y),
         ("year", np.arange(N) + 1800, Y),
+        ("year", np.arange(N) + 1800, np.sort(Y)),
+        ("sold", np.datetime64("2020-01-01") + np.arange(N), np.cumsum(Y)),
+        ("2019", np.arange(N) * 137, Y),
+        ("Reynolds number", rng.permutation(N) * 137, Y),
+        ("species", np.arange(N) % 3, 8 * (np.arange(N) % 3) + rng.normal(size=N)),
         ("close", Y + rng.normal(0, 0.02, N), Y),
         ("score", Y + rng.normal(0, 0.01, N), LABELS),
         ("price index", rng.permutation(N) + 50, Y),
@@ -63,6 +76,26 @@ def test_the_only_feature_stays():
 
 def test_few_rows_prove_no_leak():
     assert all(use.used for use in uses({"a": Y[:5], "b": OTHER[:5]}, 2 * Y[:5])[:2])
+
+
+def test_a_copy_is_one_in_few_rows_too():
+    assert "a copy" in uses({"a": Y[:8], "b": OTHER[:8]}, Y[:8])[0].reason
+
+
+def test_an_override_can_be_pasted_into_a_shell():
+    assert "--keep 'Row #'" in uses({"Row #": np.arange(N), "b": OTHER}, Y)[0].reason
+
+
+@pytest.mark.parametrize(
+    ("name", "task"),
+    [
+        ("StarRating", "regression"),
+        ("group score", "regression"),
+        ("score group", "classification"),
+    ],
+)
+def test_a_name_tells_grades_from_classes(name, task):
+    assert Target.of(read_table({name: np.arange(N) % 5 + 1}), name, None).task == task
 
 
 @pytest.mark.parametrize(

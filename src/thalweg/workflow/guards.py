@@ -1,6 +1,7 @@
 """Which columns a model may use. Some teach nothing, and some would make it look too good."""
 
 import re
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,17 +10,23 @@ import polars as pl
 
 from thalweg.errors import InputError
 from thalweg.rows import Array
-from thalweg.tables.features import numbered, quantity
 from thalweg.tables.overview import Overview
 from thalweg.tables.profile import Profile
 from thalweg.tables.table import Table
+from thalweg.workflow.leaks import FEWEST_TO_JUDGE, leak
 
-FEWEST_TO_JUDGE = 20  # rows; in fewer, an honest column can follow the target by chance
-GLANCE = 5_000  # rows
 _ID_WORDS = {"id", "uuid", "guid", "key", "index", "idx", "rowid", "rownames", "unnamed"}
 _COUNTER_WORDS = {
     *("no", "nr", "num", "number", "row", "serial", "sno"),
-    *("record", "case", "sample", "obs", "observation", "instant"),
+    *("record", "case", "sample", "obs", "observation", "instant", "order"),
+}
+_TIME_WORDS = {
+    *("t", "time", "date", "timestamp", "period", "step", "age", "elapsed"),
+    *(
+        unit + s
+        for unit in ("second", "minute", "hour", "day", "week", "month", "quarter", "year")
+        for s in ("", "s")
+    ),
 }
 
 
@@ -80,9 +87,21 @@ def choose_columns(
         rank, doubt = doubts[name]
         if rank == mildest:
             return True, f"{doubt}, but there is nothing else to learn from"
-        return False, f"{doubt} (--keep {name} uses it)"
+        return False, f"{doubt} (--keep {shlex.quote(name)} uses it)"
 
     return [Use(column.name, column.type, *verdict(column.name)) for column in table.columns]
+
+
+def check_sizes(profiles: Sequence[Profile], power: int = 2) -> None:
+    """Refuse a column of numbers whose `power` a float could not hold."""
+    limit = 10.0 ** (280 // power)
+    for profile in profiles:
+        size = max(-profile.low, profile.high)
+        if size > limit or 0 < size < 1 / limit:
+            raise InputError(
+                f"{profile.name!r} reaches {size:.3g}, and sizes must be between {1 / limit:g} and "
+                f"{limit:g}. Use another unit; or, if that value means missing, give --missing."
+            )
 
 
 def _doubt(profile: Profile, values: pl.Series, y: Array, words: bool) -> tuple[int, str] | None:
@@ -93,11 +112,26 @@ def _doubt(profile: Profile, values: pl.Series, y: Array, words: bool) -> tuple[
         return 3, "it is the same in every row"
     if _is_identifier(values, y):
         return 2, "it looks like an ID or a row number"
-    if y is not None and len(y) >= FEWEST_TO_JUDGE and (leak := _leak(values, y)):
-        return 1, f"it gives the target away: {leak}"
+    if y is not None and (how := leak(values, y, _is_time(values, y))):
+        return 1, f"it gives the target away: {how}"
     if profile.type == "text" and not words:
         return 0, "free text has too many words for this model"
     return None
+
+
+def _is_time(values: pl.Series, y: Array) -> bool:
+    """Whether the column is a calendar or a clock, which ticks evenly whatever the target does."""
+    if isinstance(values.dtype, pl.Datetime):
+        return y.dtype.kind == "f"
+    if values.dtype != pl.Float64 or not _TIME_WORDS & set(words_of(values.name)):
+        return False
+    ticks = np.diff(values.drop_nulls().unique().sort().to_numpy())
+    # "Months" beside a target in years ticks evenly too, but then so does the target.
+    return len(ticks) > 1 and _are_even(ticks) and not _are_even(np.diff(np.unique(y)))
+
+
+def _are_even(steps: Array) -> bool:
+    return not len(steps) or bool(np.mean(np.isclose(steps, np.median(steps), atol=0)) >= 0.8)
 
 
 def _is_constant(profile: Profile, values: pl.Series) -> bool:
@@ -120,14 +154,20 @@ def _is_identifier(values: pl.Series, y: Array) -> bool:
         return False
     if named and words[-1] != "index":  # a price index is a quantity; a bare "index" counts up
         return known.n_unique() >= 0.9 * len(x)
-    if not np.all(np.diff(x) > 0):
+    counts_up = bool(np.all(np.diff(x) > 0))
+    shuffled = len(x) >= FEWEST_TO_JUDGE and known.n_unique() == len(x) > np.ptp(x) / 2
+    if not (counts_up or shuffled):
         return False
     # 1, 2, 3… may also be a day or a dose, so the name decides. Where the file gives none, a count
     # is a trend for a quantity; for classes it could tell only how the file is sorted.
     if words == ["column"]:
-        return bool(x[-1] - x[0] < len(x)) and (
-            y is None or y.dtype.kind != "f" or _unrelated(x, y)
+        return (
+            counts_up
+            and bool(x[-1] - x[0] < len(x))
+            and (y is None or y.dtype.kind != "f" or _unrelated(x, y))
         )
+    if not words:
+        return not re.search(r"\d", values.name)  # "#" counts, but "2019" is a year's figures
     return set(words) <= _ID_WORDS | _COUNTER_WORDS or words[-1] in ("no", "nr", "number")
 
 
@@ -136,49 +176,3 @@ def _unrelated(x: Array, y: Array) -> bool:
     if len(x) != len(y) or len(x) < FEWEST_TO_JUDGE or not np.ptp(y):
         return False
     return bool(abs(np.corrcoef(x, y)[0, 1]) < 3 / np.sqrt(len(x)))
-
-
-def _leak(values: pl.Series, y: Array) -> str:
-    """How the column alone fixes the target. A column that only predicts it well is no leak."""
-    blank = values.is_null().to_numpy()
-    if blank.any() and (_marks_one_value(blank, y) or _marks_one_value(~blank, y)):
-        return "whether it is blank tells the answer"
-    if values.dtype == pl.String or np.count_nonzero(~blank) < FEWEST_TO_JUDGE:
-        return ""
-    category = isinstance(values.dtype, pl.Enum)
-    x, y = (numbered(values)[0] if category else quantity(values))[~blank], y[~blank]
-    step = len(y) // GLANCE + 1
-    if step > 1 and len(np.unique(y[::step])) > 10 and not _follows(x[::step], y[::step], category):
-        return ""  # a glance clears most columns
-    return _follows(x, y, category)
-
-
-def _follows(x: Array, y: Array, category: bool) -> str:
-    (xs, x_rank), (ys, y_rank) = (np.unique(v, return_inverse=True) for v in (x, y))
-    if len(ys) < 2:
-        return ""
-    few = len(ys) <= len(y) / 4
-    if few and len(xs) == len(ys) == len(np.unique(x_rank * len(ys) + y_rank)):
-        return "it is a copy under other labels"
-    if category or y.dtype.kind != "f":
-        return ""
-    if np.mean(x == y) >= 0.99 and np.mean(y == np.median(y)) < 0.9:
-        return "it is a copy"
-    # A function of the target, perhaps rounded, never turns back as the target rises.
-    monotone = any(np.all(np.diff(v[np.lexsort((v, y))]) >= 0) for v in (x, -x))
-    if (
-        monotone
-        and FEWEST_TO_JUDGE / 2 <= len(xs) <= 2 * len(ys)
-        and len(ys) >= FEWEST_TO_JUDGE / 2
-    ):
-        return "it rises or falls exactly as the target does"
-    return ""
-
-
-def _marks_one_value(rows: Array, y: Array) -> bool:
-    """Whether `rows` are, all but exactly, the rows that share one value of the target."""
-    if min(np.count_nonzero(rows), np.count_nonzero(~rows)) < 5:
-        return False
-    same = y == np.sort(y[rows])[np.count_nonzero(rows) // 2]
-    smaller_side = min(np.count_nonzero(same), np.count_nonzero(~same))
-    return np.count_nonzero(rows != same) <= 0.01 * smaller_side

@@ -48,6 +48,11 @@ class Findings:
         elif shares.max() > IMBALANCED:
             test = {name: test[name] for name in _FOR_IMBALANCE if name in test}
             verdict = _of_rare_classes(target, test, shares, positive)
+            if not np.any(y != shares.argmax()):
+                common = target.classes[shares.argmax()]
+                verdict[0] = (
+                    f"{target.name} is {common!r} in every test row, so the scores say little."
+                )
         else:
             verdict = _of_classes(target, test, baseline, shares)
         return cls(
@@ -96,7 +101,8 @@ def _doubt(losses: Array, guessing: Array, study: Study) -> list[str]:
     if gain.mean() > 2 * standard_error(gain):
         return []
     if gain.mean() <= 0.1 * guessing.mean():
-        return ["On the test rows this model is no better than guessing."]
+        what = "its probabilities are" if study.problem.classes else "this model is"
+        return [f"On the test rows {what} no better than guessing."]
     return [f"It beat guessing, but on {count(len(gain), 'test row')} that could be luck."]
 
 

@@ -12,7 +12,8 @@ from thalweg.rows.threads import side_by_side
 from thalweg.tables.encoder import Encoder
 from thalweg.workflow.supervised.corrections import Correction, Scale
 
-IMPOSSIBLE = -30.0  # the log-probability of a class that a model has never seen
+IMPOSSIBLE = -30.0  # the least log-probability
+UNSEEN = 1e-3  # the chance of all the classes that a fold's rows lack
 PIECE = 16_384  # rows encoded at a time
 
 
@@ -66,7 +67,9 @@ def _among(scores: Array, model: Any, classes: int) -> Array:
     """Scores for all classes, from those for the ones that the model's rows held."""
     if scores.shape[1] == classes:
         return scores
-    everything = np.full((len(scores), classes), IMPOSSIBLE)
+    # Were they impossible, one row of such a class would outweigh the losses of a hundred others.
+    unseen = scores.max(axis=1, keepdims=True) + np.log(UNSEEN / (classes - scores.shape[1]))
+    everything = unseen.repeat(classes, axis=1)
     everything[:, model.classes_] = scores
     return everything
 

@@ -6,6 +6,7 @@ conformal prediction: Papadopoulos, Gammerman and Vovk, 2008).
 """
 
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -25,8 +26,8 @@ PENALTIES = (1e4, 1e3, 300, 100, 30, 10, 1)
 
 
 def check_level(level: float) -> None:
-    if not 0 < level < 1:
-        raise InputError(f"--level must be between 0 and 1, such as 0.9 for 90%, not {level:g}.")
+    if not (isinstance(level, Real) and 0 < level < 1):
+        raise InputError(f"--level must be between 0 and 1, such as 0.9 for 90%, not {level!r}.")
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,11 @@ class Splitter:
         seed: int,
     ) -> Self:
         """`frame` holds the features and the target, by which copies of a row are known."""
+        if time is not None and not _is_in_order(time):
+            raise InputError(
+                f"--time {time.name}: that column holds labels, whose order in time is not known. "
+                "Give a column of dates or numbers."
+            )
         key = group if group is not None else time
         unit = _copies(frame) if key is None else _ranks(key)
         if key is not None and unit.max() < 2:
@@ -65,6 +70,15 @@ class Splitter:
         fold = np.empty(len(y), int)
         fold[np.lexsort((rng.random(len(y)), y))] = hands.ravel()[: len(y)]
         return fold
+
+
+def _is_in_order(time: pl.Series) -> bool:
+    """Whether sorting puts the values in their order in time. It does for labels like 2024-Q1."""
+    if not isinstance(time.dtype, pl.Enum | pl.String):
+        return True
+    labels = time.drop_nulls().unique().cast(pl.String)
+    shapes = labels.str.replace_all(r"\d", "0")
+    return shapes.n_unique() == 1 and labels.str.contains(r"^\D*(?:\d{4}|\d+\D*$)").all()
 
 
 def _ranks(values: pl.Series) -> Array:

@@ -17,7 +17,15 @@ from thalweg.workflow.guards import words_of
 TASKS = ("regression", "classification")
 MOST_CLASSES = 1_000
 MOST_CODES = 30  # whole numbers with more values than this are taken for a quantity
-_CLASS_WORDS = {"class", "label", "category", "type", "digit", "species", "cluster", "group"}
+_CLASS_WORDS = {
+    *("class", "label", "category", "type", "kind", "status", "code"),
+    *("digit", "species", "cluster", "group", "segment", "diagnosis"),
+}
+_QUANTITY_WORDS = {
+    *("count", "num", "number", "qty", "quantity", "amount", "total", "units", "visits"),
+    *("grade", "rating", "score", "stars", "points", "quality", "satisfaction"),
+    *("age", "years", "days", "hours", "rooms", "bedrooms", "children"),
+}
 
 
 @dataclass(frozen=True)
@@ -29,10 +37,10 @@ class Target:
     @classmethod
     def of(cls, table: Table, name: str | None, task: str | None) -> Self:
         """The target for `task`, or else for the task that its values suggest."""
-        if not (name := name or table.default_target):
+        if (name := table.default_target if name is None else name) is None:
             names = listing((repr(column.name) for column in table.columns), 20)
             raise InputError(
-                f"Say which column to predict, with --target. {table.name} has {names}."
+                f"Say which column of {table.name} to predict, with --target. It has {names}."
             )
         column = table.column(name)
         name = column.name
@@ -55,7 +63,12 @@ class Target:
                 f"--as {name}=number or --as {name}=category."
             )
         if len(counts) == 1:
-            raise InputError(f"{name!r} is {next(iter(counts))!r} in every row: nothing to learn.")
+            [(only, rows)] = counts.items()
+            blanks = " that is not blank" * (rows < table.height)
+            remedy = " If a blank means the other class, write that in." * bool(blanks)
+            raise InputError(
+                f"{name!r} is {only!r} in every row{blanks}: nothing to learn.{remedy}"
+            )
         whole = column.type == "number" and all(value.is_integer() for value in counts)
         return cls(name, tuple(sorted(map(int, counts) if whole else counts)), column.native)
 
@@ -104,8 +117,9 @@ def _look_like_codes(name: str, counts: dict[float, int]) -> bool:
         return False
     if k == 2:
         return rows >= 10 or set(counts) <= {-1, 0, 1}
-    if _CLASS_WORDS & set(words_of(name)):
-        return True
+    for word in reversed(words_of(name)):  # a "group score" is a score; a "score group" is a group
+        if word in _CLASS_WORDS | _QUANTITY_WORDS:
+            return word in _CLASS_WORDS
     # Counts and grades tail off towards their ends; numbered classes seldom do.
     consecutive = min(counts) in (0, 1) and max(counts) - min(counts) == k - 1
     return consecutive and rows >= 5 * k and 5 * min(counts.values()) >= max(counts.values())

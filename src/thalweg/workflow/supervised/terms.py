@@ -14,6 +14,7 @@ from thalweg.workflow.supervised.predictor import Member
 from thalweg.workflow.supervised.target import Target
 
 LINEAR = ("linear", "ridge", "lasso", "logistic")
+ROUNDING = 1e-13  # beside the largest term
 
 
 @dataclass(frozen=True)
@@ -26,15 +27,21 @@ class Equation:
     coefficients: Array
     influence: Array  # about how far each term moves the subject, from row to row
 
+    @property
+    def used(self) -> list[int]:
+        """The terms that are more than the rounding errors of an exact fit."""
+        noise = (self.influence > 0) & (self.influence < ROUNDING * self.influence.max())
+        return np.flatnonzero((self.coefficients != 0) & ~noise).tolist()
+
     def largest(self, most: int) -> list[int]:
-        order = np.argsort(-self.influence, kind="stable")
-        return [int(j) for j in order if self.coefficients[j]][:most]
+        return sorted(self.used, key=lambda j: -self.influence[j])[:most]
 
     def lines(self, most: int = 10) -> list[str]:
         """Whole and on one line if it is short; else its largest terms, one to a line."""
-        used = np.flatnonzero(self.coefficients).tolist()
+        used = self.used
+        intercept = self.intercept * (abs(self.intercept) > ROUNDING * self.influence.max())
         shown = used if len(used) <= 3 else self.largest(most)
-        parts = [f"{self.subject} = {number(self.intercept, 6)}", *map(self._term, shown)]
+        parts = [f"{self.subject} = {number(intercept, 6)}", *map(self._term, shown)]
         if len(used) <= 3:
             return [" ".join(parts)]
         rest = [f"+ {count(len(used) - most, 'smaller term')}"] * (len(used) > most)

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from shlex import quote
 from typing import Any
 
 from thalweg import progress
@@ -17,7 +18,7 @@ from thalweg.tables.options import ReadOptions
 from thalweg.tables.overview import Overview, room_to_study
 from thalweg.tables.read import read_table
 from thalweg.tables.table import Table
-from thalweg.workflow.guards import choose_columns
+from thalweg.workflow.guards import check_sizes, choose_columns
 from thalweg.workflow.supervised import cautions
 from thalweg.workflow.supervised.families import MODELS, families_for, task_for
 from thalweg.workflow.supervised.families.base import EFFORTS, Problem
@@ -81,10 +82,10 @@ def train(
     """Learn to predict the column `target` of a path, a glob, a bundled name or a data frame.
 
     The arguments are the options of `thalweg train`. `reading` are those that say how to read a
-    file: sheet, encoding, separator, header, decimal, date_order, missing and types; and where to
-    work: memory, such as "800MB", and scheduler, the address of a Dask cluster.
+    file: sheet, encoding, separator, header, all_rows, decimal, date_order, missing and types; and
+    where to work: memory, such as "800MB", and scheduler, the address of a Dask cluster.
     """
-    keep, drop = ([names] if isinstance(names, str) else names for names in (keep, drop))
+    keep, drop = ([names] if isinstance(names, str | int) else names for names in (keep, drop))
     request = Request(target, model, task, keep, drop, group, time, effort, level, seed, device)
     options = ReadOptions(**reading)
     return train_on(read_table(data, options), options, request)
@@ -92,7 +93,14 @@ def train(
 
 def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
     target = Target.of(table, request.target, task_for(request.model, request.task))
-    group, time = (name and table.column(name).name for name in (request.group, request.time))
+    group, time = (
+        None if n is None else table.column(n).name for n in (request.group, request.time)
+    )
+    kept, dropped = (
+        {table.column(n).name for n in names} for names in (request.keep, request.drop)
+    )
+    if target.name in {group, time, *dropped}:
+        raise InputError(f"{target.name!r} is the target. Give --group, --time or --drop another.")
     effort = EFFORTS.index(request.effort)
     most = min(MOST_STUDIED[effort], max(MOST_STUDIED_CELLS // len(table.columns), 5_000))
     most, footprint = room_to_study(table, most, broken_lines=request.model in BROKEN_LINES)
@@ -103,10 +111,15 @@ def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
             f"Training needs at least {FEWEST_ROWS}."
         )
     sample, y = overview.sample, target.values(overview.sample)
-    roles = ({group: "it groups the rows"} if group else {}) | {target.name: "it is the target"}
+    roles = {target.name: "it is the target"}
+    if group and group not in kept:
+        roles[group] = f"it groups the rows (--keep {quote(group)} uses it too)"
     words = request.model != "linear"
     uses = choose_columns(table, overview, request.keep, request.drop, roles, y, words)
     inputs = [use.name for use in uses if use.used]
+    check_sizes([overview.profiles[name] for name in inputs])
+    # The spread of squared errors takes the target to the fourth power.
+    check_sizes([] if target.classes else [overview.profiles[target.name]], power=4)
     examples = Examples(sample[inputs], y)
 
     given = {"effort": effort, "seed": request.seed, "alone": request.model != "auto"}
@@ -130,6 +143,8 @@ def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
     said = [
         *table.notes,
         *cautions.about_rows(target, examples, overview.rows, table.height),
+        *cautions.about_values(sample, [*inputs, *[target.name] * (not target.classes)]),
+        *cautions.about_giveaways(target, examples),
         *(() if group or time else cautions.about_splits(sample, uses)),
         *cautions.about_model(blend),
         *dict.fromkeys(str(each.message) for each in raised if each.category in RELAYED),
@@ -138,7 +153,7 @@ def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
         study,
         target,
         request.level,
-        source=table.name,
+        source=table.title,
         columns=tuple(uses),
         method=_method(study, group, time),
         warnings=tuple(said),
@@ -176,6 +191,8 @@ def _method(study: Study, group: str | None, time: str | None) -> str:
         held_out = "each row in turn"
     if time:
         held_out = f"the latest fifth of the rows by {time}"
+    if time and group:
+        held_out = f"the fifth of the rows whose {group} was seen latest by {time}"
     if len(study.examples) < study.problem.rows:
         held_out += f" in a sample of {len(study.examples):,}"
     return held_out + (f", keeping each {group} together" if group else "")

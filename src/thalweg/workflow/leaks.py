@@ -1,0 +1,86 @@
+"""Columns that give the target away. One that only predicts it well is no leak."""
+
+import numpy as np
+import polars as pl
+
+from thalweg.rows import Array
+from thalweg.tables.features import numbered, quantity
+
+FEWEST_TO_JUDGE = 20  # rows; in fewer, an honest column can follow the target by chance
+FEWEST_FOR_A_BAND = 150  # rows; in fewer, kinds of row that truly differ may seem to touch
+GLANCE = 5_000  # rows
+
+
+def leak(values: pl.Series, y: Array, is_time: bool) -> str:
+    """How the column alone fixes the target, if it does. Much rises with time, and honestly."""
+    blank = values.is_null().to_numpy()
+    if blank.any() and (_marks_one_value(blank, y) or _marks_one_value(~blank, y)):
+        return "whether it is blank tells the answer"
+    if values.dtype == pl.String or blank.all():
+        return ""
+    category = isinstance(values.dtype, pl.Enum)
+    x, y = (numbered(values)[0] if category else quantity(values))[~blank], y[~blank]
+    if not category and y.dtype.kind == "f" and _is_copy(x, y):
+        return "it is a copy"
+    if len(y) < FEWEST_TO_JUDGE or is_time:
+        return ""
+    step = len(y) // GLANCE + 1
+    if step > 1 and len(np.unique(y[::step])) > 10 and not _follows(x[::step], y[::step], category):
+        return ""  # a glance clears most columns
+    return _follows(x, y, category)
+
+
+def _is_copy(x: Array, y: Array) -> bool:
+    if np.mean(x == y) < 0.99:
+        return False
+    if len(y) < FEWEST_TO_JUDGE:
+        return len(np.unique(y)) >= 5
+    return bool(np.mean(y == np.median(y)) < 0.9)
+
+
+def _follows(x: Array, y: Array, category: bool) -> str:
+    (xs, x_rank), (ys, y_rank) = (np.unique(v, return_inverse=True) for v in (x, y))
+    if min(len(xs), len(ys)) < 2:
+        return ""
+    pairs = np.unique(y_rank * len(xs) + x_rank)  # those that occur, in the target's order
+    if len(xs) == len(ys) == len(pairs) and len(ys) <= len(y) / 4:
+        return "it is a copy under other labels"
+    if y.dtype.kind != "f":
+        return ""
+    # A function of the target, perhaps rounded, never turns back as the target rises.
+    varied = min(len(xs), len(ys)) >= FEWEST_TO_JUDGE / 2 and len(xs) <= 2 * len(ys)
+    if (
+        varied
+        and not category
+        and any(np.all(np.diff(v[np.lexsort((v, y))]) >= 0) for v in (x, -x))
+    ):
+        return "it rises or falls exactly as the target does"
+    if len(y) >= FEWEST_FOR_A_BAND and len(pairs) == len(ys):
+        cuts = np.flatnonzero(np.diff(pairs % len(xs)))
+        if len(cuts) == len(xs) - 1 and _are_arbitrary(cuts, ys):
+            return "it is the target cut into bands"
+    return ""
+
+
+def _are_arbitrary(cuts: Array, ys: Array) -> bool:
+    """Whether cuts, each after one of the sorted values `ys`, go straight through the crowd.
+
+    Kinds of row that truly differ, such as mice and elephants, thin out where they meet.
+    """
+    bands = np.split(ys, cuts + 1)
+    if len(ys) < 2 * len(bands):
+        return False
+    usual = [
+        np.subtract(*np.quantile(band, [0.75, 0.25])) / max(len(band) - 1, 1) * 2 for band in bands
+    ]
+    across = [np.diff(ys[max(cut - 2, 0) : cut + 4]).mean() for cut in cuts]
+    return bool(2 * np.sum(across <= 2 * np.maximum(usual[:-1], usual[1:])) > len(cuts))
+
+
+def _marks_one_value(rows: Array, y: Array) -> bool:
+    """Whether `rows` are, all but exactly, the rows that share one value of the target."""
+    if min(np.count_nonzero(rows), np.count_nonzero(~rows)) < 5:
+        return False
+    same = y == np.sort(y[rows])[np.count_nonzero(rows) // 2]
+    smaller_side = min(np.count_nonzero(same), np.count_nonzero(~same))
+    return np.count_nonzero(rows != same) <= 0.01 * smaller_side

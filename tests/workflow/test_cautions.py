@@ -1,0 +1,99 @@
+"""Awkward tables get a true account of themselves, or a refusal that names the column."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import thalweg
+
+N = 60
+rng = np.random.default_rng(0)
+X = rng.normal(size=N)
+Y = 2 * X + rng.normal(0, 0.3, N)
+SHOP = np.arange(N) % 12
+
+
+def linear(columns, **options):
+    return thalweg.train({"x": X, "y": Y} | columns, "y", model="linear", **options)
+
+
+def logistic(columns):
+    return thalweg.train({"x": X} | columns, "y", model="logistic")
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "message"),
+    [
+        ({"y": Y * 1e-200}, {}, "'y' reaches"),
+        ({"y": Y * 1e100}, {}, "'y' reaches"),
+        ({"x": X * 1e200}, {}, "'x' reaches"),
+        ({"when": ["Jan", "Feb", "Mar"] * 20}, {"time": "when"}, "order in time"),
+        ({"when": ["Q4 2023", "Q1 2024", "Q2 2024"] * 20}, {"time": "when"}, "order in time"),
+        ({}, {"time": "y"}, "is the target"),
+        ({}, {"group": "Y"}, "is the target"),
+        ({}, {"drop": "y"}, "is the target"),
+        ({}, {"level": "90%"}, "between 0 and 1"),
+        ({}, {"group": X}, "by its name"),
+    ],
+)
+def test_refusals(columns, options, message):
+    with pytest.raises(thalweg.InputError, match=message):
+        linear(columns, **options)
+
+
+def test_labels_that_sort_by_time_can_split():
+    when = np.array([f"{2020 + i // 4}-Q{i % 4 + 1}" for i in range(10)] * 6)
+    [test] = linear({"when": when}, time="when").study.tests
+    assert set(when[test.split.held_out]) == {"2022-Q1", "2022-Q2"}
+
+
+def test_a_group_can_be_learned_from_too():
+    assert linear({"shop": SHOP}, group="shop").schema.inputs == ["x"]
+    assert linear({"shop": SHOP}, group="shop", keep="shop").schema.inputs == ["x", "shop"]
+
+
+def test_pandas_may_number_the_columns():
+    frame = pd.DataFrame(np.c_[Y, X, SHOP])
+    assert thalweg.train(frame, 0, model="linear", drop=2).schema.inputs == ["1"]
+
+
+@pytest.mark.parametrize("name", ["x", "y"])
+def test_one_wild_value_is_pointed_out(name):
+    wild = {name: np.r_[{"x": X, "y": Y}[name][:-1], 1e6]}
+    [warning] = linear(wild).findings.warnings
+    assert warning.startswith(f"{name} is 1,000,000 in one row")
+    assert "--missing=1000000" in warning
+    assert linear(wild, missing="1000000").findings.test["r2"] > 0.9
+
+
+def test_a_constant_target_is_pointed_out():
+    assert linear({"y": [5] * N}).findings.warnings == ("y is 5 in every row: nothing to learn.",)
+
+
+def test_a_blank_is_no_second_class():
+    with pytest.raises(thalweg.InputError, match="If a blank means the other class"):
+        logistic({"y": ["yes", None] * 30})
+
+
+def test_a_category_that_tells_every_class_is_pointed_out():
+    status = np.array(["joined", "stayed", "left"] * 20)
+    [warning] = logistic({"status": status, "y": status == "left"}).findings.warnings
+    assert "--drop status" in warning
+
+
+def test_a_class_of_one_row_does_not_hide_a_good_model():
+    found = logistic({"y": [*np.where(X[1:] > 0, "a", "b"), "c"], "x": [*X[1:], 0]}).findings
+    assert found.test["log_loss"] < 0.4 * found.baseline["log_loss"]
+    assert found.verdict[0].startswith("Predictions of y are right")
+
+
+def test_no_recall_is_claimed_without_a_row_of_the_rare_class():
+    rows = {"x": rng.normal(size=200), "y": ["rare"] + ["usual"] * 199}
+    verdict = " ".join(thalweg.train(rows, "y", model="logistic").findings.verdict)
+    assert "y is 'usual' in every test row" in verdict
+    assert "finds" not in verdict
+
+
+def test_an_exact_fit_shows_no_rounding_errors():
+    exact = linear({"z": rng.normal(size=N), "y": 2 * X}, keep="x")
+    assert exact.equations()[0].lines() == ["y = 0 + 2 × x"]
