@@ -18,7 +18,7 @@ import numpy as np
 
 from thalweg.optimize.lbfgs import Secants
 from thalweg.optimize.line_search import ROUNDING, Function, Point, line_search
-from thalweg.optimize.preconditioners import Preconditioner
+from thalweg.optimize.preconditioners import Full, Preconditioner
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array
 
@@ -86,6 +86,14 @@ def minimise(
             secants.add(found.x - point.x, found.gradient - point.gradient)
         point = found
     return stop.exhausted(point.x)
+
+
+def newton(
+    function: Function, hessian: Callable[[Array], Array], start: Array, stop: Stop
+) -> Solution:
+    """Plain Newton's method, for a few unknowns."""
+    exact = Approximation(lambda x: Full(hessian(x)), 0, exact=True)
+    return minimise(function, [exact], function(start), stop)
 
 
 def _steps_left(decrements: Sequence[float], goal: float) -> float:

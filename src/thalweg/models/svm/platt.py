@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from thalweg.optimize.line_search import Point
 from thalweg.optimize.losses import log, log_curvature, log_slope
+from thalweg.optimize.newton import Stop, newton
 from thalweg.rows import Array, Matrix
 from thalweg.rows.arrays import to_host
 
 FOLDS = 5
-MOST_STEPS, MOST_HALVINGS = 100, 40
 
 
 def folds(X: Matrix, classes: list[Array], rng: np.random.Generator) -> Array:
@@ -41,16 +42,12 @@ def platt(scores: Array, positive: Array, weight: Array = None) -> tuple[float, 
     spread = np.abs(scores - centre).max() or 1.0
     Z = np.column_stack([(scores - centre) / spread, np.ones(len(w))])
 
-    theta = np.array([0, np.log((yes + 1) / (no + 1))])
-    for _ in range(MOST_STEPS):
+    def cost(theta: Array) -> Point:
         z = Z @ theta
-        cost, gradient = w @ log(z, target, np), Z.T @ (w * log_slope(z, target, np))
-        step = np.linalg.lstsq((Z.T * (w * log_curvature(z, target, np))) @ Z, gradient)[0]
-        if gradient @ step <= 1e-14 * cost:  # Newton's decrement: about twice what is left to gain
-            break
-        for _ in range(MOST_HALVINGS):
-            if w @ log(Z @ (theta - step), target, np) < cost:
-                break
-            step /= 2
-        theta -= step
+        return Point(theta, w @ log(z, target, np), Z.T @ (w * log_slope(z, target, np)))
+
+    def hessian(theta: Array) -> Array:
+        return (Z.T * (w * log_curvature(Z @ theta, target, np))) @ Z
+
+    theta = newton(cost, hessian, np.array([0, np.log((yes + 1) / (no + 1))]), Stop(1e-7, 100)).x
     return float(theta[0] / spread), float(theta[1] - theta[0] * centre / spread)

@@ -5,7 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from thalweg.optimize.losses import log_softmax, softmax
+from thalweg.optimize.line_search import Point
+from thalweg.optimize.losses import CROSS_ENTROPY, softmax
+from thalweg.optimize.newton import Stop, newton
 from thalweg.rows import Array
 from thalweg.rows.arrays import one_hot
 
@@ -84,21 +86,16 @@ class Correction:
         Y = (one_hot(y, k) * n + np.exp(prior)) / (n + 1)
         F = np.stack([scores - scores.mean(axis=1, keepdims=True), np.tile(prior, (n, 1))])
 
-        def cost(theta: Array) -> float:
-            return float(-np.sum(Y * log_softmax(np.tensordot(theta, F, 1), np)))
+        def cost(theta: Array) -> Point:
+            loss, slope = CROSS_ENTROPY.value_and_slope(np.tensordot(theta, F, 1), Y, np)
+            return Point(theta, float(loss.sum()), F.reshape(2, -1) @ slope.ravel())
 
-        theta = np.array([0.0, 1.0])
-        for _ in range(30):  # Newton's method
+        def hessian(theta: Array) -> Array:
             P = softmax(np.tensordot(theta, F, 1), np)
             centred = (F - np.sum(F * P, axis=2, keepdims=True)).reshape(2, -1)
-            gradient = centred @ (P - Y).ravel()
-            step = np.linalg.solve((centred * P.ravel()) @ centred.T + 1e-9 * np.eye(2), gradient)
-            if gradient @ step < 1e-6 * n:
-                break
-            now = cost(theta)
-            while cost(theta - step) > now:
-                step /= 2
-            theta -= step
+            return (centred * P.ravel()) @ centred.T + 1e-9 * np.eye(2)
+
+        theta = newton(cost, hessian, np.array([0.0, 1.0]), Stop(1e-3, 30)).x
         return cls(float(theta[0]), theta[1] * prior) if theta[0] > 0 else cls(0.0, prior)
 
     def __call__(self, output: Array) -> Array:
