@@ -30,6 +30,7 @@ class Likelihood:
     standard_error: Array  # (d + 1, classes − 1), of w and then b, against the first class; or None
     measures: dict[str, float]
     note: str = ""
+    separable: bool = False  # then there is no finite optimum
 
 
 def maximum_likelihood(
@@ -42,7 +43,8 @@ def maximum_likelihood(
     steps = min(stop.max_steps, 50) if hopeless else stop.max_steps
     solution = solve(objective, replace(stop, tol=DIAGNOSIS, max_steps=steps), start)
     point = objective(solution.x)
-    separable = replace(solution, trouble=SEPARABLE), Likelihood(None, {}, f"Here {SEPARABLE}")
+    unbounded = Likelihood(None, {}, f"Here {SEPARABLE}", separable=True)
+    separable = replace(solution, trouble=SEPARABLE), unbounded
     if hopeless or point.value < _least_miss(objective):
         return separable
     if not solution.converged:

@@ -109,11 +109,10 @@ class Terrain:
         if self.cost.loss == "absolute":
             theta = self._reweighted() if l2 else _fitted(thalweg.QuantileRegressor(**shared), rows)
             return theta, self(theta)[0]
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", ConvergenceWarning)
-            C = 1 / l2 if l2 else np.inf
-            theta = _fitted(thalweg.LogisticRegression(C=C, tol=1e-8, **shared), rows)
-        if any("no finite optimum" in str(warning.message) for warning in caught):
+        logistic = thalweg.LogisticRegression(C=1 / l2 if l2 else np.inf, tol=1e-8, **shared)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            theta = _fitted(logistic, rows)
+        if logistic.likelihood_ and logistic.likelihood_.separable:
             return None
         return theta, self(theta)[0]
 
