@@ -15,9 +15,9 @@ from thalweg.kernels.coordinate import compiled, sweep_gram
 from thalweg.optimize.active_set import guess_signs
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array
+from thalweg.rows.arrays import EPSILON
 from thalweg.rows.threads import check_interrupt
 
-EPSILON = float(np.finfo(float).eps)
 FIRST_WORKING_SET = 256  # columns
 WIDEST_INTERPRETED = 24  # columns; so few are swept before the compiler could be loaded
 WIDEST_GUESSED = 128  # columns

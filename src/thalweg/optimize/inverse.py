@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from thalweg.rows import Array
+from thalweg.rows.arrays import reciprocal
 from thalweg.rows.threads import scipy_linalg
 
-EPSILON = float(np.finfo(float).eps)
 NARROW = 200  # columns; NumPy factors these in less time than SciPy takes to import
 UNRESOLVED = 1e-11  # an eigenvalue of the scaled G below this may be mere rounding
 NEGLIGIBLE = 1e-12  # a combination of unit columns that is no longer than this is zero
@@ -29,7 +29,7 @@ class Inverse:
     @classmethod
     def of_gram(cls, G: Array, length: Array) -> "Inverse":
         """Of G with `length`² on its diagonal. A column of length 0 is left out."""
-        unit = _reciprocal(length)
+        unit = reciprocal(length)
         scaled = G * unit
         scaled *= unit[:, None]
         scaled.flat[:: len(G) + 1] = 1.0
@@ -45,7 +45,7 @@ class Inverse:
 
         `noise` is the rounding in each column's entries, as a share of its length.
         """
-        unit, kept = _reciprocal(length), np.flatnonzero(length)
+        unit, kept = reciprocal(length), np.flatnonzero(length)
         U, sigma, Vt = np.linalg.svd((R * unit)[:, kept], full_matrices=len(R) < len(kept))
         floor = np.sqrt(Vt[: len(sigma)] ** 2 @ noise[kept] ** 2) + NEGLIGIBLE
         real = np.flatnonzero(sigma > floor)
@@ -75,10 +75,6 @@ class Inverse:
         overlap = N.T @ N / np.outer(size, size) + NEGLIGIBLE * np.eye(len(size))
         along = np.linalg.solve(overlap, (N / size).T @ self.root[involved])
         return Inverse(self.root - (null / size) @ along, null, self.inflation)
-
-
-def _reciprocal(length: Array) -> Array:
-    return 1 / np.where(length > 0, length, np.inf)
 
 
 def _spread(parts: tuple[Array, Array], kept: Array, d: int) -> tuple[Array, Array]:

@@ -9,6 +9,7 @@ from typing import Protocol
 import numpy as np
 
 from thalweg.rows import Array
+from thalweg.rows.arrays import reciprocal
 from thalweg.rows.threads import scipy_linalg
 
 DAMPING = 1e-13  # of a unit diagonal: what dependent columns have instead of curvature
@@ -106,7 +107,7 @@ class Diagonal:
         self.by_b = 1 / np.where(total > 0, total, 1.0)
         self.mean = edge[:-1] * self.by_b
         scatter = np.maximum(squares - edge[:-1] * self.mean, 1e-10 * squares)
-        self.by_w = _reciprocal(scatter + l2[:-1])
+        self.by_w = reciprocal(scatter + l2[:-1])
 
     def averaged(self) -> "Diagonal":
         """That of the average class, which serves for any number of gradients side by side."""
@@ -134,7 +135,7 @@ class Deflated:
         average = diagonal.averaged()
         width = len(average.l2)
         HV = np.random.default_rng(0).standard_normal((width, RANK))
-        HV[:-1] *= _reciprocal(average.by_w) ** 0.5
+        HV[:-1] *= reciprocal(average.by_w) ** 0.5
         HV[-1] = 0
         for _ in range(2):
             V = average.solve(HV)
@@ -158,10 +159,6 @@ def _whitening(gram: Array) -> Array:
     squares, directions = np.linalg.eigh(gram)
     real = squares > 1e-12 * squares[-1]
     return directions[:, real] / np.sqrt(squares[real])
-
-
-def _reciprocal(curvature: Array) -> Array:
-    return 1 / np.where(curvature > 0, curvature, np.inf)
 
 
 def _balanced(step: Array) -> Array:

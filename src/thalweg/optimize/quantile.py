@@ -12,8 +12,8 @@ from thalweg.errors import InputError
 from thalweg.optimize.interior_point import Programme, follow_path
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array, Dense, Matrix, Sparse
+from thalweg.rows.arrays import EPSILON
 
-EPSILON = float(np.finfo(float).eps)
 MOST_COLUMNS_IN_USE = 6_000  # each step factors a matrix of this order
 FIRST_WORKING_SET = 128  # columns
 

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 Array: TypeAlias = Any  # NumPy's, CuPy's, or any other that follows the array API standard
+EPSILON = float(np.finfo(float).eps)
 _NUMPY = (np.ndarray, np.generic)
 
 
@@ -64,6 +65,11 @@ def as_float(array: Array) -> Array:
     """`array` in float64, the precision of every sum."""
     xp = namespace(array)
     return array if array.dtype == xp.float64 else xp.astype(array, xp.float64)
+
+
+def reciprocal(values: Array) -> Array:
+    """1 / values on the host, but 0 for a value that is not positive."""
+    return 1 / np.where(values > 0, values, np.inf)
 
 
 def take_rows(array: Array, rows: slice | Array) -> Array:

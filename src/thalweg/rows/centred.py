@@ -23,13 +23,18 @@ def offset_of(mean: Array, variance: Array) -> Array:
     return np.where(mean**2 > FAR**2 * variance, mean, 0)
 
 
+def shifted(rows: Rows, offset: Array) -> Rows:
+    """The rows less `offset`, on every pass."""
+    if not offset.any():
+        return rows
+    return rows.through(lambda block: Block(block.X.minus(offset), block.y, block.weight))
+
+
 class Centred:
     def __init__(self, rows: Rows, origin: Array, shift: Array, variance: Array) -> None:
         """The mean is origin + shift."""
         offset = offset_of(origin, variance)
-        self.rows, self.mean = rows, origin - offset + shift
-        if offset.any():
-            self.rows = rows.through(lambda b: Block(b.X.minus(offset), b.y, b.weight))
+        self.rows, self.mean = shifted(rows, offset), origin - offset + shift
         some, self.tile = rows.glimpse, None
         if not isinstance(some.X, Dense):  # every tile returns a number for each column
             self.tile = max(tile_rows(some), rows.count // 4 + 1)

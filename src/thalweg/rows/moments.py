@@ -11,7 +11,7 @@ from operator import iadd
 import numpy as np
 
 from thalweg.errors import InputError
-from thalweg.rows.arrays import Array
+from thalweg.rows.arrays import Array, reciprocal
 from thalweg.rows.base import Rows, tile_rows
 from thalweg.rows.block import Block
 from thalweg.rows.dense import MIDDLING, WIDEST_COMPILED_GRAM, Dense
@@ -39,16 +39,38 @@ class Moments:
         return self.origin + self.shift
 
     @property
+    def squares(self) -> Array:
+        """The diagonal of the scatter."""
+        return np.maximum(self.scatter if self.scatter.ndim == 1 else self.scatter.diagonal(), 0)
+
+    @property
     def variance(self) -> Array:
         """Of each column, over the total weight. Exactly zero for a constant column."""
-        squares = self.scatter if self.scatter.ndim == 1 else self.scatter.diagonal()
-        return np.maximum(squares, 0) / self.weight
+        return self.squares / self.weight
 
     @property
     def scale(self) -> Array:
         """What standardises each column: its standard deviation, or 1 if it is constant."""
         variance = self.variance
         return np.where(variance > 0, np.sqrt(variance), 1.0)
+
+
+def pool(
+    weight: Array, scatter: Array, other_weight: Array, other_scatter: Array, gap: Array
+) -> tuple[Array, Array]:
+    """Add other rows, whose mean is `gap` further: how far the mean moves, and the joint scatter.
+
+    This is for each column by itself (Chan, Golub and LeVeque, 1979).
+    """
+    move = gap * (other_weight * reciprocal(weight + other_weight))
+    return move, scatter + other_scatter + weight * move * gap
+
+
+def require_squarable(squares: Array) -> None:
+    """Refuse sums of squares that have overflowed: one in all, or some for each column."""
+    if not np.isfinite(squares).all():
+        place = f"Column {np.argwhere(~np.isfinite(squares))[0, 0]}" if np.ndim(squares) else "X"
+        raise InputError(f"{place} holds numbers too large to square. Use a larger unit.")
 
 
 def moments(rows: Rows, *, target: bool = False, diagonal: bool = False) -> Moments:

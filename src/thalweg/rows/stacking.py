@@ -21,7 +21,7 @@ def weighty(block: Block) -> list[Block]:
 
 def stacked(blocks: list[Block]) -> Block:
     """One block of all these rows, with their weights spelt out."""
-    y = np.concatenate([block.y for block in blocks])
+    y = None if blocks[0].y is None else np.concatenate([block.y for block in blocks])
     weight = np.concatenate([block.weights() for block in blocks])
     if all(isinstance(block.X, Dense) for block in blocks):
         return Block(Dense(np.concatenate([block.X.to_dense() for block in blocks])), y, weight)

@@ -10,10 +10,10 @@ from typing import Self
 
 import numpy as np
 
-from thalweg.errors import InputError
 from thalweg.rows import Array, Dense, Matrix
+from thalweg.rows.arrays import EPSILON
+from thalweg.rows.moments import pool, require_squarable
 
-EPSILON = float(np.finfo(float).eps)
 MOST_CANCELLATION = 1e5  # in an expanded square, which then keeps a score right to 1e-11
 FEW_CLASSES = 12  # beyond which matrix products outrun the direct loop
 
@@ -29,11 +29,10 @@ class Gaussians:
     alpha: float = 0.0  # imagined rows in each class, as spread out as the whole column
 
     def __add__(self, other: Self) -> Self:
-        """Pool separate rows (Chan, Golub and LeVeque, 1979)."""
         total, gap = self.total + other.total, other.mean - self.mean
-        share = (other.total / np.where(total > 0, total, 1))[:, None]
-        scatter = self.scatter + other.scatter + self.total[:, None] * share * gap * gap
-        return replace(other, total=total, mean=self.mean + share * gap, scatter=scatter)
+        weight, other_weight = self.total[:, None], other.total[:, None]
+        move, scatter = pool(weight, self.scatter, other_weight, other.scatter, gap)
+        return replace(other, total=total, mean=self.mean + move, scatter=scatter)
 
     @cached_property
     def overall(self) -> tuple[Array, Array]:
@@ -44,10 +43,7 @@ class Gaussians:
         return mean, np.where(np.sqrt(variance) <= 4 * EPSILON * abs(mean), 0, variance)
 
     def require_finite(self) -> None:
-        if len(columns := np.flatnonzero(~np.isfinite(self.overall[1]))):
-            raise InputError(
-                f"Column {columns[0]} holds numbers too large to square. Use a larger unit."
-            )
+        require_squarable(self.overall[1])
 
     @cached_property
     def variance(self) -> Array:

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from thalweg.errors import InputError
 from thalweg.rows import Array, Block, Dense, MemoryRows, Rows
 from thalweg.rows.arrays import to_host
 from thalweg.rows.base import tile_rows
 from thalweg.rows.centres import Centres, Tile, simplified
 from thalweg.rows.columns import Columns
 from thalweg.rows.distances import unit_scale
+from thalweg.rows.moments import require_squarable
 
 FEW_ROWS = 1000  # these are clustered sooner than the compiler can be loaded
 
@@ -101,8 +101,3 @@ class Lloyd:
 
     def labels(self, points: Array) -> Array:
         return self.rows.map(self.over_tiles(points, Centres.labels), tile=self.tile)
-
-
-def require_squarable(total: float) -> None:
-    if not total < np.inf:
-        raise InputError("X holds numbers too large to square. Use a larger unit.")

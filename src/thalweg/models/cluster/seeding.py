@@ -8,11 +8,13 @@ import zlib
 
 import numpy as np
 
-from thalweg.models.cluster.lloyd import Lloyd, require_squarable
+from thalweg.models.cluster.lloyd import Lloyd
 from thalweg.models.cluster.local_search import regrouped
-from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows, Sparse
+from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows
 from thalweg.rows.arrays import as_float, to_host
 from thalweg.rows.centres import Centres, Tile, simplified
+from thalweg.rows.moments import require_squarable
+from thalweg.rows.stacking import stacked
 from thalweg.rows.threads import check_interrupt
 
 SAMPLE, SAMPLE_PER_CENTRE = 1024, 16  # rows
@@ -72,13 +74,7 @@ def _telling_sample(lloyd: Lloyd, points: Array, size: int, mean_cost: float, se
         drawn = np.flatnonzero(rng.random(len(w)) < chances)
         return [Block(tile.X[drawn].to_host(), None, w[drawn] / chances[drawn])]
 
-    parts = lloyd.rows.fold(lloyd.over_tiles(points, draw), tile=lloyd.tile)
-    weights = np.concatenate([part.weight for part in parts])
-    if all(isinstance(part.X, Dense) for part in parts):
-        return Block(Dense(np.vstack([part.X.to_dense() for part in parts])), None, weights)
-    from scipy.sparse import vstack
-
-    return Block(Sparse(vstack([part.X.to_csr() for part in parts], "csr")), None, weights)
+    return stacked(lloyd.rows.fold(lloyd.over_tiles(points, draw), tile=lloyd.tile))
 
 
 def careful_start(lloyd: Lloyd, k: int, rng: np.random.Generator) -> Array:

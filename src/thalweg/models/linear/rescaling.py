@@ -8,8 +8,9 @@ leaves.
 
 import numpy as np
 
-from thalweg.rows import Array, Block, Dense, MemoryRows, Rows
-from thalweg.rows.moments import Moments, moments
+from thalweg.rows import Array, Dense, MemoryRows, Rows
+from thalweg.rows.centred import shifted
+from thalweg.rows.moments import Moments, moments, pool
 
 WIDEST, WIDEST_SPARSE = 1024, 256  # columns whose correlations are all divided out
 SAMPLE, FACTOR_SAMPLE = 4096, 256  # rows that estimate them, or only their strongest factors
@@ -21,7 +22,7 @@ def _is_narrow(rows: Rows) -> bool:
 
 
 def pooled(rows: Rows, earlier: Moments | None = None) -> Moments:
-    """The moments of [x, y] over `rows` and the `earlier` ones (Chan, Golub and LeVeque, 1979).
+    """The moments of [x, y] over `rows` and the `earlier` ones.
 
     A first few narrow rows get their covariances too, in the same pass.
     """
@@ -29,10 +30,9 @@ def pooled(rows: Rows, earlier: Moments | None = None) -> Moments:
     new = moments(rows, target=True, diagonal=not whole)
     if earlier is None:
         return new
-    weight = earlier.weight + new.weight
-    gap, share = new.origin - earlier.origin + new.shift - earlier.shift, new.weight / weight
-    scatter = earlier.weight * (earlier.variance + share * gap**2) + new.weight * new.variance
-    return Moments(weight, earlier.origin, earlier.shift + share * gap, scatter)
+    gap = new.origin - earlier.origin + new.shift - earlier.shift
+    move, scatter = pool(earlier.weight, earlier.squares, new.weight, new.squares, gap)
+    return Moments(earlier.weight + new.weight, earlier.origin, earlier.shift + move, scatter)
 
 
 class Rescaling:
@@ -46,9 +46,7 @@ class Rescaling:
         self.mean = (found.origin[:d] - origin + found.shift[:d]) * intercept
         self.variance = variance if intercept else variance + mean**2
         self.y_mean, self.intercept = found.mean[d] * intercept, intercept
-        self.rows = rows
-        if far.any():
-            self.rows = rows.through(lambda b: Block(b.X.minus(origin), b.y, b.weight))
+        self.rows = shifted(rows, origin)
 
         # A column that has not varied yet stays as it is.
         spread = np.sqrt(np.where(self.variance > 0, self.variance + l2, np.inf))

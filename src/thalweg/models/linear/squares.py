@@ -17,10 +17,11 @@ import numpy as np
 from thalweg.models.linear.polynomial import Polynomial
 from thalweg.models.linear.residuals import ExactResiduals, residual_sums
 from thalweg.optimize.coordinate import Gram, elastic_net
-from thalweg.optimize.inverse import EPSILON, NEGLIGIBLE, UNRESOLVED, Inverse, solve_positive
+from thalweg.optimize.inverse import NEGLIGIBLE, UNRESOLVED, Inverse, solve_positive
 from thalweg.optimize.solution import Solution
 from thalweg.optimize.twice import Twice
 from thalweg.rows import Array, Block, Dense, Rows
+from thalweg.rows.arrays import EPSILON
 from thalweg.rows.centred import Centred
 from thalweg.rows.moments import Moments, moments
 from thalweg.rows.qr import triangle

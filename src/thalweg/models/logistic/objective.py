@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 
-from thalweg.errors import InputError
 from thalweg.models.logistic.design import FEW_CLASSES, Design, at_hand
 from thalweg.optimize.line_search import Point
 from thalweg.optimize.losses import Loss, softmax
@@ -21,6 +20,7 @@ from thalweg.optimize.preconditioners import Deflated, Diagonal, Full, Kronecker
 from thalweg.rows import Array, Block, Dense, MemoryRows, Rows
 from thalweg.rows.arrays import as_float, one_hot
 from thalweg.rows.base import add, tile_rows
+from thalweg.rows.moments import require_squarable
 
 TILE_SCORES = 64_000  # and a quarter as many rows: beyond that, temporaries cost page faults
 
@@ -201,9 +201,3 @@ def _prepared(design: Design, classes: int, block: Block) -> Block:
 
 def _curvature(loss: Loss, block: Block, z: Array) -> Array:
     return block.weighted(loss.curvature(z, block.y, block.X.xp))
-
-
-def require_squarable(squares: Array) -> None:
-    if not np.isfinite(squares).all():
-        column = np.argwhere(~np.isfinite(squares))[0, 0]
-        raise InputError(f"Column {column} holds numbers too large to square. Use a larger unit.")

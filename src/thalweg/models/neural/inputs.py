@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from thalweg.rows import Array, Block, Coded, Dense, Matrix, Rows, Sparse
-from thalweg.rows.arrays import beside, take_rows
-from thalweg.rows.moments import moments
+from thalweg.rows.arrays import beside, reciprocal, take_rows
+from thalweg.rows.moments import moments, pool
 from thalweg.rows.sparse import csr_view
 
 SETTLED = 1000  # rows, after which `partial_fit` leaves a column's scaling as it is
@@ -41,10 +41,11 @@ class Scaling:
         count, weight, mean, variance = rows.count, found.weight, found.mean, found.variance
         filled = np.ones(rows.width) if rows.origin.all() else rows.fold(_nonzeros) / weight
         if earlier:
-            count, weight = count + earlier.count, weight + earlier.weight
-            old, gap = earlier.weight / weight, earlier.mean - mean
-            mean, filled = mean + old * gap, filled + old * (earlier.filled - filled)
-            variance = variance + old * (earlier.variance - variance + (1 - old) * gap**2)
+            before, gap = earlier.weight, earlier.mean - mean
+            move, squares = pool(weight, found.squares, before, before * earlier.variance, gap)
+            count, weight = count + earlier.count, weight + before
+            mean, variance = mean + move, squares / weight
+            filled = filled + before / weight * (earlier.filled - filled)
         rare = (filled > 0) & (filled < 0.5)
         centre = np.where(rare, 0, mean)
         scale = np.sqrt((variance + (mean - centre) ** 2) / np.where(rare, filled, 1))
@@ -55,7 +56,7 @@ class Scaling:
 
     @cached_property
     def gain(self) -> Array:
-        return 1 / np.where(self.scale > 0, self.scale, np.inf)
+        return reciprocal(self.scale)
 
 
 def _nonzeros(block: Block) -> Array:

@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 from thalweg.models.logistic.design import Design
-from thalweg.models.logistic.objective import Objective, require_squarable
+from thalweg.models.logistic.objective import Objective
 from thalweg.models.logistic.strategy import solve
 from thalweg.optimize.interior_point import Programme, follow_path
 from thalweg.optimize.losses import rounded_hinge, shortfall
@@ -22,6 +22,7 @@ from thalweg.optimize.solution import Solution
 from thalweg.rows import Array, Block, Dense, MemoryRows
 from thalweg.rows.arrays import as_float, column_sums, to_host
 from thalweg.rows.base import tile_rows
+from thalweg.rows.moments import require_squarable
 from thalweg.rows.stacking import stacked, weighty
 
 NEAR_PER_COLUMN = 16  # rows; with so many, the rounded fit errs by a small part of the band

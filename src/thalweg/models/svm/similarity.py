@@ -20,6 +20,7 @@ from thalweg.rows import Array, Dense, Matrix, Rows
 from thalweg.rows.arrays import to_host
 from thalweg.rows.distances import Points, rounding, squared_norms, typical_row
 from thalweg.rows.moments import moments
+from thalweg.rows.sieve import pair_costs
 from thalweg.rows.threads import side_by_side
 
 if TYPE_CHECKING:
@@ -184,9 +185,5 @@ class Mapped:
         reach = self.kernel.gamma * (norms[:, None] + self._points.norms)
         least = self.kernel.gamma * squares - rounding(X.shape[1]) * reach
         i, j = np.nonzero((reach > FAR) & (least < 40))  # e⁻⁴⁰ is lost in any sum
-        A, B = X.to_csr().astype(float), self.X.to_csr().astype(float)
-        step = max(TILE * len(norms) // max(X.entries, 1), 1)
-        for first in range(0, len(i), step):
-            pairs = i[first : first + step], j[first : first + step]
-            squares[pairs] = (A[pairs[0]] - B[pairs[1]]).power(2).sum(axis=1)
+        squares[i, j] = pair_costs(X, i, self.X.to_host(), j, 2)
         return squares

@@ -6,6 +6,7 @@ import numpy as np
 
 from thalweg.models import metrics
 from thalweg.rows import Array
+from thalweg.rows.moments import pool
 
 NAMES = {
     "rmse": "RMSE",
@@ -42,14 +43,10 @@ class Errors:
     scatter: float  # Σ (y − mean)²
 
     def __add__(self, other: "Errors") -> "Errors":
-        rows, gap = self.rows + other.rows, other.mean - self.mean
-        return Errors(
-            rows,
-            self.squared + other.squared,
-            self.absolute + other.absolute,
-            self.mean + gap * other.rows / rows,
-            self.scatter + other.scatter + gap**2 * self.rows * other.rows / rows,
-        )
+        gap = other.mean - self.mean
+        move, scatter = map(float, pool(self.rows, self.scatter, other.rows, other.scatter, gap))
+        squared, absolute = self.squared + other.squared, self.absolute + other.absolute
+        return Errors(self.rows + other.rows, squared, absolute, self.mean + move, scatter)
 
     def scores(self) -> dict[str, float]:
         scores = {"rmse": (self.squared / self.rows) ** 0.5, "mae": self.absolute / self.rows}
