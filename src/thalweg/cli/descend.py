@@ -88,7 +88,7 @@ def _document(run: descent.Descent) -> dict[str, Any]:
         "rows": run.rows.count,
         "columns": run.names,
         "method": run.method.name,
-        "loss": run.terrain.cost.loss,
+        "loss": run.surface.cost.loss,
         **{name: getattr(run, name) for name in own},
         "optimum": run.optimum and run.optimum._asdict(),
         "history": {name: values[shown] for name, values in asdict(run.history).items()},

@@ -11,7 +11,7 @@ from thalweg.report.panel import Panel, Trace, axis, figure, here, padded
 from thalweg.report.theme import BLUE, GREEN, GREY, PURPLE, RED
 from thalweg.rows import Array
 from thalweg.workflow.descent.run import Descent
-from thalweg.workflow.descent.terrain import SAMPLE
+from thalweg.workflow.descent.surface import SAMPLE
 from thalweg.workflow.descent.verdict import brief
 
 FEWEST_STEPS, MOST_POINTS = 20, 300
@@ -22,7 +22,7 @@ STYLES = {"too small": (BLUE, "dot"), "too large": (PURPLE, "dashdot"), "sound":
 def cost_curves(run: Descent, moments: Array) -> Panel:
     steps = max(run.steps, FEWEST_STEPS)
     others, sampled = _other_runs(run, steps)
-    own, usual = run.path.cost, run.terrain.usual
+    own, usual = run.path.cost, run.surface.usual
     least = min(own.min(), *(path.cost.min() for _, path in others.values()))
     lowest = run.optimum.cost if run.optimum else 0.0
     top = max(min(2.5 * own.max(), 10 * RUNAWAY * max(own[0], usual)), 1e-3 * usual)
@@ -85,9 +85,9 @@ def _other_runs(run: Descent, steps: int) -> tuple[dict[str, tuple[float, Path]]
     rates = {"too small": float(f"{min(sound, run.alpha) / shrink:.1g}")}
     if not sound / 4 <= run.alpha <= sound * 4 or run.diverged:
         rates["sound"] = sound
-    if sampled := not run.terrain.quadratic and run.terrain.sample is not run.terrain:
+    if sampled := not run.surface.quadratic and run.surface.sample is not run.surface:
         batch_size = min(method.batch_size, SAMPLE)
-        method = replace(method, terrain=run.terrain.sample, batch_size=batch_size)
+        method = replace(method, surface=run.surface.sample, batch_size=batch_size)
     if not run.diverged:
         # Where theory gives no exact limit, raise the rate until a short trial climbs.
         alpha = 1.15 * (method.limit or 0) if method.predictable else 10 * max(sound, run.alpha)

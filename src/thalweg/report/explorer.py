@@ -21,7 +21,7 @@ TONES = {"converged": "good", "not converged": "warning", "diverged": "bad"}
 
 
 def explorer(run: Descent) -> Page:
-    moments, history, loss = _moments(run), run.history, run.terrain.cost.loss
+    moments, history, loss = _moments(run), run.history, run.surface.cost.loss
     with np.errstate(all="ignore"):  # a diverging run overflows, and Plotly leaves that undrawn
         panels = [fit_panel(run, moments), *landscape(run, moments), cost_curves(run, moments)]
     names = run.names
@@ -37,8 +37,8 @@ def explorer(run: Descent) -> Page:
         count(run.rows.count, "row"),
         METHODS.get(run.method.name, f"{run.method.name} descent"),
         f"{loss} loss",
-        *[f"L2 penalty {brief(run.terrain.cost.l2)}"] * bool(run.terrain.cost.l2),
-        "scaled" if run.terrain.scaled else "not scaled",
+        *[f"L2 penalty {brief(run.surface.cost.l2)}"] * bool(run.surface.cost.l2),
+        "scaled" if run.surface.scaled else "not scaled",
     ]
     return render(
         "explorer.html",

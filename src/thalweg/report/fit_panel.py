@@ -37,7 +37,7 @@ class _Models:
             np.vstack([run.history.w[moments], w]),
             np.append(run.history.b[moments], b),
         )
-        self.polynomial, self.logistic = run.polynomial, run.terrain.cost.loss == "log"
+        self.polynomial, self.logistic = run.polynomial, run.surface.cost.loss == "log"
 
     def scores(self, x: Array) -> Array:
         return self.polynomial.expand(Dense(x)).affine(self.W.T, self.b).T

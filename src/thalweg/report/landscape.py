@@ -25,13 +25,13 @@ class _View:
         self.run, self.slice = run, Slice(run)
         self.path = self.slice.offsets(run.path.theta[moments])
         self.radii, self.heights = self.slice.radii(self.path), self.slice.heights(self.path)
-        usual = run.terrain.usual
-        unit = {"squared": (2 * usual) ** 0.5, "absolute": usual}.get(run.terrain.cost.loss, 1.0)
+        usual = run.surface.usual
+        unit = {"squared": (2 * usual) ** 0.5, "absolute": usual}.get(run.surface.cost.loss, 1.0)
         first = max(self.radii[0], 0.1 * unit)
         self.near = self.radii <= FARTHEST * first
         self.radius = max(self.radii[self.near].max(), first)
         self.top = max(self.heights[self.near].max(), 0.005 * usual)
-        suffix = " (scaled)" * run.terrain.scaled
+        suffix = " (scaled)" * run.surface.scaled
         self.titles = [label(title, 44) + suffix for title in self.slice.titles]
 
     def _best(self, **coordinates: float) -> list[Trace]:
@@ -68,7 +68,7 @@ class _View:
 
     def contours(self) -> Panel:
         cut, rays = self.slice, self.slice.rays()
-        power = 1 if self.run.terrain.cost.loss == "absolute" else 2
+        power = 1 if self.run.surface.cost.loss == "absolute" else 2
         last = max(self.heights[-1], 1e-7 * self.top)
         short = bool(self.run.optimum) and not self.run.converged and last < self.top / 20**power
         highest, lowest = self.top * SPACING ** (3 * power), last / 20 if short else self.top / 200
@@ -80,7 +80,7 @@ class _View:
         )
         extent = abs(self.path[self.near]).max(axis=0)
         half = np.maximum(abs(wide).max(axis=0), 1.15 * extent)
-        if self.run.terrain.quadratic or half.max() < 3 * half.min():
+        if self.run.surface.quadratic or half.max() < 3 * half.min():
             half = np.maximum(half, 1.05 * self.radius * abs(rays).max(axis=0))
         shades = sample_colorscale(theme.SHADES, (levels / highest) ** (0.35 / power * 2) * 0.85)
         traces = [
@@ -95,7 +95,7 @@ class _View:
             axis(title, range=span, showgrid=False)
             for title, span in zip(self.titles, window, strict=True)
         ]
-        if self.run.terrain.scaled and half.max() < 3 * half.min():  # then circles look round
+        if self.run.surface.scaled and half.max() < 3 * half.min():  # then circles look round
             axes[1]["scaleanchor"] = "x"
         plot = figure(traces, xaxis=axes[0], yaxis=axes[1], plot_bgcolor=shades[0])
         half = 1.3 * np.maximum(abs(close).max(axis=0), abs(self.path[-1]))
@@ -165,7 +165,7 @@ class _View:
         plot = figure(traces, scene=scene, showlegend=False)
         heading = "The cost surface" + ": the same slice" * (cut.free > 2)
         caption = (
-            "Drag to turn it." + " The parameters are the scaled ones." * self.run.terrain.scaled
+            "Drag to turn it." + " The parameters are the scaled ones." * self.run.surface.scaled
         )
         return Panel("surface", heading, plot, caption)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from thalweg.rows import Array
 from thalweg.workflow.descent.run import Descent
-from thalweg.workflow.descent.terrain import Terrain
+from thalweg.workflow.descent.surface import CostSurface
 from thalweg.workflow.descent.verdict import brief
 
 RAYS, RADII = 120, 40
@@ -17,14 +17,14 @@ class Slice:
     """Places in it are offsets from its `centre`: the optimum, or failing that the best step."""
 
     def __init__(self, run: Descent) -> None:
-        terrain, path = run.terrain, run.path
-        self.centre, self.lowest = terrain.optimum or (
+        surface, path = run.surface, run.path
+        self.centre, self.lowest = surface.optimum or (
             path.theta[path.cost.argmin()],
             float(path.cost.min()),
         )
-        self.height = _height(terrain, self.centre)
-        self.free = len(self.centre) - (not terrain.bowl.intercept)
-        H = terrain.bowl.hessian
+        self.height = _height(surface, self.centre)
+        self.free = len(self.centre) - (not surface.bowl.intercept)
+        H = surface.bowl.hessian
         travel = abs(path.theta[0] - self.centre) * np.sqrt(H.diagonal())
         self.shown = np.sort(np.argsort(-travel[: self.free], kind="stable")[:2])
         self.titles = [f"w for {name}" for name in run.names] + ["b"]
@@ -78,16 +78,16 @@ class Slice:
         return found.T
 
 
-def _height(terrain: Terrain, centre: Array) -> Callable[[Array, Array], Array]:
+def _height(surface: CostSurface, centre: Array) -> Callable[[Array, Array], Array]:
     """J(centre + moves) − J(centre), for rows of `moves` in the `shown` parameters."""
-    few = terrain.sample
+    few = surface.sample
     value, slopes = few(centre)
     # A sample has its minimum elsewhere. Tilting its J moves that to where it belongs.
-    tilt = terrain(centre)[1] - slopes
+    tilt = surface(centre)[1] - slopes
 
     def height(shown: Array, moves: Array) -> Array:
-        if terrain.quadratic:
-            return np.vecdot(moves @ terrain.bowl.hessian[np.ix_(shown, shown)], moves) / 2
+        if surface.quadratic:
+            return np.vecdot(moves @ surface.bowl.hessian[np.ix_(shown, shown)], moves) / 2
         thetas = np.tile(centre, (len(moves), 1))
         thetas[:, shown] += moves
         return few.cost.values(thetas) - value + moves @ tilt[shown]

@@ -7,11 +7,11 @@ import numpy as np
 
 from thalweg.rows.arrays import Array, as_float, one_hot, take_rows, to_host
 from thalweg.rows.block import Block
+from thalweg.rows.brute_force import Sieve
 from thalweg.rows.classes import class_sums, class_totals
 from thalweg.rows.dense import Dense
 from thalweg.rows.distances import rounding, squared_norms
 from thalweg.rows.matrix import Matrix
-from thalweg.rows.sieve import Sieve
 from thalweg.rows.sparse import Sparse
 
 SPARSEST_DENSE = 4  # entries for each stored one; up to here a table is quicker as a dense tile

@@ -12,10 +12,10 @@ import numpy as np
 
 from thalweg.errors import InputError
 from thalweg.rows.arrays import Array, as_float
+from thalweg.rows.brute_force import Sieve
 from thalweg.rows.dense import Dense
 from thalweg.rows.distances import SPARSEST_DENSE, rounding, row_sums, typical_row, unit_scale
 from thalweg.rows.matrix import Matrix
-from thalweg.rows.sieve import Sieve
 from thalweg.rows.sparse import Sparse
 from thalweg.rows.threads import check_interrupt
 

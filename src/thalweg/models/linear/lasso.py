@@ -9,7 +9,7 @@ import numpy as np
 from thalweg.models.base import Regressor, estimator, fitting
 from thalweg.models.parameters import check_choice, check_number
 from thalweg.optimize.coordinate import Curvature, Gram, elastic_net
-from thalweg.optimize.curvature import covariance_of
+from thalweg.optimize.covariance import covariance_of
 from thalweg.rows import Array, Block, Matrix, Rows, Sparse
 from thalweg.rows.arrays import column_sums
 from thalweg.rows.moments import moments

@@ -11,7 +11,7 @@ import numpy as np
 
 from thalweg.errors import InputError
 from thalweg.models.parameters import check_number
-from thalweg.optimize.twice import Twice
+from thalweg.optimize.compensated import Twice
 from thalweg.rows import Array, Block, Dense, Matrix, Rows
 from thalweg.rows.arrays import as_float
 

@@ -14,7 +14,7 @@ from thalweg.models.linear.squares import Fit, Squares
 from thalweg.models.linear.summary import Summary, critical_value
 from thalweg.models.linear.wide_squares import squares_of
 from thalweg.models.parameters import check_choice, check_number
-from thalweg.optimize.twice import Twice
+from thalweg.optimize.compensated import Twice
 from thalweg.rows import Array, Matrix, Rows
 from thalweg.rows.threads import serial_blas
 

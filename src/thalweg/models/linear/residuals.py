@@ -3,7 +3,7 @@
 import numpy as np
 
 from thalweg.models.linear.polynomial import Polynomial
-from thalweg.optimize.twice import Twice
+from thalweg.optimize.compensated import Twice
 from thalweg.rows import Array, Block, Rows
 from thalweg.rows.arrays import as_float, column_sums
 

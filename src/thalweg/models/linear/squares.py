@@ -16,10 +16,10 @@ import numpy as np
 
 from thalweg.models.linear.polynomial import Polynomial
 from thalweg.models.linear.residuals import ExactResiduals, residual_sums
+from thalweg.optimize.compensated import Twice
 from thalweg.optimize.coordinate import Gram, elastic_net
 from thalweg.optimize.inverse import NEGLIGIBLE, UNRESOLVED, Inverse, solve_positive
 from thalweg.optimize.solution import Solution
-from thalweg.optimize.twice import Twice
 from thalweg.rows import Array, Block, Dense, Rows
 from thalweg.rows.arrays import EPSILON
 from thalweg.rows.centred import Centred

@@ -11,7 +11,7 @@ from thalweg.errors import InputError
 from thalweg.models.base import Regressor, estimator, fitting
 from thalweg.models.classifier import Classifier
 from thalweg.models.parameters import check_choice, check_number, generator
-from thalweg.models.svm import contests
+from thalweg.models.svm import one_vs_one
 from thalweg.models.svm.kernel_machine import KernelMachine
 from thalweg.models.svm.kernel_matrix import each_part
 from thalweg.models.svm.platt import folds, platt
@@ -64,7 +64,7 @@ class SVC(KernelMachine, Classifier):
         if k > MOST_CLASSES:
             raise InputError(f"SVC takes up to {MOST_CLASSES:,} classes, not {k:,}.")
 
-        K, (entrants, signs) = self._gram(rows, block.X), contests.draw(y, members)
+        K, (entrants, signs) = self._gram(rows, block.X), one_vs_one.draw(y, members)
         with progress.task("Fitting support vector machines", len(entrants)) as advance:
 
             def contest(gram: Gram, m: int) -> Solution:
@@ -75,7 +75,7 @@ class SVC(KernelMachine, Classifier):
             solutions = each_part(K, entrants, contest)
         max(solutions, key=lambda solution: bool(solution.trouble)).warn_if_short(self)
 
-        beta = contests.by_rival(y, k, entrants, [solution.x[:-1] for solution in solutions])
+        beta = one_vs_one.by_rival(y, k, entrants, [solution.x[:-1] for solution in solutions])
         support = order[beta.any(axis=0)[order]]
         self.n_support_ = np.bincount(y[support], minlength=k).astype(np.int32)
         self.n_iter_ = np.array([solution.steps for solution in solutions])
@@ -119,11 +119,11 @@ class SVC(KernelMachine, Classifier):
         return [slice(a, b) for a, b in pairwise([0, *np.cumsum(self.n_support_).tolist()])]
 
     def _by_machine(self, sums: Array) -> Array:
-        return sums if len(self.classes_) == 2 else contests.joined(sums, len(self.classes_))
+        return sums if len(self.classes_) == 2 else one_vs_one.joined(sums, len(self.classes_))
 
     def _scores(self, X: Matrix) -> Array:
         margins, k = self._margins(X), len(self.classes_)
-        return margins[:, 0] if k == 2 else contests.votes(margins, k)
+        return margins[:, 0] if k == 2 else one_vs_one.votes(margins, k)
 
     def decision_function(self, X: Any) -> Array:
         """(n,) f(x) for two classes. For more, each class's wins ("ovr") or each margin ("ovo")."""
@@ -138,8 +138,8 @@ class SVC(KernelMachine, Classifier):
         if k == 2:
             chances, winner = 1 - chances, xp.astype(margins[:, 0] > 0, xp.int64)
         else:
-            winner = xp.argmax(contests.votes(margins, k), axis=1)
-        return contests.led_by(winner, contests.coupled(chances, k))
+            winner = xp.argmax(one_vs_one.votes(margins, k), axis=1)
+        return one_vs_one.led_by(winner, one_vs_one.coupled(chances, k))
 
     @property
     def predict_proba(self) -> Callable[[Any], Array]:

@@ -18,9 +18,9 @@ from thalweg.errors import InputError
 from thalweg.models.parameters import check_choice, check_number
 from thalweg.rows import Array, Dense, Matrix, Rows
 from thalweg.rows.arrays import to_host
+from thalweg.rows.brute_force import pair_costs
 from thalweg.rows.distances import Points, rounding, squared_norms, typical_row
 from thalweg.rows.moments import moments
-from thalweg.rows.sieve import pair_costs
 from thalweg.rows.threads import side_by_side
 
 if TYPE_CHECKING:

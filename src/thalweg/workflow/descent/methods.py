@@ -12,7 +12,7 @@ from thalweg.models.parameters import generator
 from thalweg.optimize import updates
 from thalweg.optimize.descent import Path, Plan, gradient_descent
 from thalweg.rows import Array, Block
-from thalweg.workflow.descent.terrain import Terrain
+from thalweg.workflow.descent.surface import CostSurface
 
 RULES = {
     "batch": updates.plain,
@@ -29,52 +29,52 @@ MOST_WORK = 4e9  # entries that such a run may read: a few seconds
 @dataclass(frozen=True, eq=False)
 class Method:
     name: str
-    terrain: Terrain
+    surface: CostSurface
     batch_size: int  # rows a step
     seed: Any = 0
 
     @property
     def sampled(self) -> bool:
-        return self.batch_size < self.terrain.cost.rows.count
+        return self.batch_size < self.surface.cost.rows.count
 
     @property
     def jitters(self) -> bool:
         """Whether a fixed rate leaves it hopping about the minimum, however long it runs."""
-        return self.sampled or self.name == "adam" or self.terrain.cost.loss == "absolute"
+        return self.sampled or self.name == "adam" or self.surface.cost.loss == "absolute"
 
     @property
     def predictable(self) -> bool:
         """Whether `limit` is exactly the rate beyond which it diverges."""
-        return self.terrain.quadratic and not self.jitters
+        return self.surface.quadratic and not self.jitters
 
     @cached_property
     def _steepest(self) -> float:
         """The squared error's largest curvature within a batch, where single rows can stand out."""
-        steepest = self.terrain.bowl.steepest
+        steepest = self.surface.bowl.steepest
         if not self.sampled:
             return steepest
-        ones = np.ones(self.terrain.cost.rows.width)
-        longest = self.terrain.cost.rows.fold(
+        ones = np.ones(self.surface.cost.rows.width)
+        longest = self.surface.cost.rows.fold(
             lambda b: float(b.X.xp.max(b.X.squared() @ ones)), max
         )
-        return steepest + (longest + self.terrain.bowl.intercept) / self.batch_size
+        return steepest + (longest + self.surface.bowl.intercept) / self.batch_size
 
     @cached_property
     def _curvature(self) -> float:
         """The most that this loss can curve: p·(1 − p) is at most ¼."""
-        penalty = self.terrain.cost.penalty[0]
-        return self._steepest if self.terrain.quadratic else (self._steepest + 3 * penalty) / 4
+        penalty = self.surface.cost.penalty[0]
+        return self._steepest if self.surface.quadratic else (self._steepest + 3 * penalty) / 4
 
     @property
     def limit(self) -> float | None:
         """A rate below which the descent is stable, where theory gives one."""
-        if self.name == "adam" or self.terrain.cost.loss == "absolute":
+        if self.name == "adam" or self.surface.cost.loss == "absolute":
             return None
         return 2 * (1 + MOMENTUM * (self.name == "momentum")) / self._curvature
 
     def sound_rate(self) -> float:
         """A safe rate from the lectures' ladder: ..., 0.01, 0.03, 0.1, 0.3, 1, ..."""
-        bowl, cost = self.terrain.bowl, self.terrain.cost
+        bowl, cost = self.surface.bowl, self.surface.cost
         # Adam and the absolute loss take steps of a set length, so they need the distance to go.
         reach = 3.0 if cost.loss == "log" else math.hypot(bowl.y_mean, bowl.y_variance**0.5) or 1.0
         if self.name == "adam":
@@ -90,33 +90,33 @@ class Method:
     @property
     def cap(self) -> int:
         """The most steps that it takes unasked."""
-        width = self.terrain.cost.rows.width
-        if self.terrain.quadratic and not self.sampled:
+        width = self.surface.cost.rows.width
+        if self.surface.quadratic and not self.sampled:
             return int(np.clip(MOST_WORK / width**2, 200, MOST_STEPS))
         most = MOST_STEPS if self.sampled else MOST_PASSES
         return int(np.clip(MOST_WORK / (self.batch_size * (width + 10)), 200, most))
 
     def tolerance(self, lowest: float) -> float:
         """How far above the `lowest` cost still counts as converged, in the cost's own units."""
-        if self.terrain.cost.loss == "absolute":
-            return 1e-3 * lowest + 1e-4 * self.terrain.usual
+        if self.surface.cost.loss == "absolute":
+            return 1e-3 * lowest + 1e-4 * self.surface.usual
         if self.sampled:
-            return 1e-3 * lowest + 1e-6 * self.terrain.usual
-        return 1e-6 * lowest + 1e-8 * self.terrain.usual
+            return 1e-3 * lowest + 1e-6 * self.surface.usual
+        return 1e-6 * lowest + 1e-8 * self.surface.usual
 
     def run(self, start: Array, alpha: float, steps: int | None, anneal: bool = False) -> Path:
         """Take so many `steps`, or with None, go on until the minimum or the cap."""
-        terrain, goal = self.terrain, -math.inf
-        if steps is None and terrain.optimum is not None:
-            lowest = terrain.optimum[1]
+        surface, goal = self.surface, -math.inf
+        if steps is None and surface.optimum is not None:
+            lowest = surface.optimum[1]
             goal = lowest + self.tolerance(lowest) * (0.1 if self.jitters else 1e-5)
         detail = max(min(100_000 // len(start), 2_000), 20)
-        gradient = terrain.bowl.gradient if terrain.quadratic else None
+        gradient = surface.bowl.gradient if surface.quadratic else None
         if self.sampled:
             batches = self._batches()
-            gradient = lambda theta: terrain(theta, next(batches))[1]  # noqa: E731
-            if not terrain.quadratic:  # each record then costs a pass
-                detail = max(min(detail, 50_000_000 // terrain.entries), 5)
+            gradient = lambda theta: surface(theta, next(batches))[1]  # noqa: E731
+            if not surface.quadratic:  # each record then costs a pass
+                detail = max(min(detail, 50_000_000 // surface.entries), 5)
         plan = Plan(
             RULES[self.name],
             alpha,
@@ -124,13 +124,13 @@ class Method:
             detail,
             goal,
             anneal,
-            terrain.usual,
+            surface.usual,
         )
-        return gradient_descent(terrain, start, plan, gradient)
+        return gradient_descent(surface, start, plan, gradient)
 
     def _batches(self) -> Iterator[Block]:
         """Every row once in a random order, and then again in another."""
-        rows, rng, size = self.terrain.cost.rows, generator(self.seed), self.batch_size
+        rows, rng, size = self.surface.cost.rows, generator(self.seed), self.batch_size
         everything = rows.gather().to_host()
         while True:
             order = rng.permutation(rows.count)

@@ -18,7 +18,7 @@ from thalweg.phrases import count, listing
 from thalweg.rows import Array, Block, Rows
 from thalweg.rows.threads import serial_blas
 from thalweg.workflow.descent.methods import RULES, Method
-from thalweg.workflow.descent.terrain import Terrain
+from thalweg.workflow.descent.surface import CostSurface
 from thalweg.workflow.descent.verdict import Verdict, brief, verdict_on
 
 if TYPE_CHECKING:
@@ -63,15 +63,15 @@ class Descent:
     target: str
 
     @property
-    def terrain(self) -> Terrain:
-        return self.method.terrain
+    def surface(self) -> CostSurface:
+        return self.method.surface
 
     @cached_property
     def history(self) -> History:
-        path, terrain = self.path, self.terrain
+        path, surface = self.path, self.surface
         dj_db = path.gradient[:, -1]
-        dj_dw = path.gradient[:, :-1] * terrain.scale + np.outer(dj_db, terrain.centre)
-        return History(path.step, *terrain.in_user_units(path.theta), path.cost, dj_dw, dj_db)
+        dj_dw = path.gradient[:, :-1] * surface.scale + np.outer(dj_db, surface.centre)
+        return History(path.step, *surface.in_user_units(path.theta), path.cost, dj_dw, dj_db)
 
     @property
     def w(self) -> Array:
@@ -98,10 +98,10 @@ class Descent:
     @property
     def optimum(self) -> Optimum | None:
         """The exact minimum of the same cost, unless there is none."""
-        if self.terrain.optimum is None:
+        if self.surface.optimum is None:
             return None
-        w, b = self.terrain.in_user_units(self.terrain.optimum[0])
-        return Optimum(w, float(b), self.terrain.optimum[1])
+        w, b = self.surface.in_user_units(self.surface.optimum[0])
+        return Optimum(w, float(b), self.surface.optimum[1])
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -136,7 +136,7 @@ class Descent:
         rows = examples(X, np.zeros(np.shape(X)[:1]), "squared")
         if rows.width != self.rows.width:
             raise InputError(f"X has {count(rows.width, 'column')}, not {self.rows.width}.")
-        w, b, loss = self.w, self.history.b[-1:], self.terrain.cost.loss
+        w, b, loss = self.w, self.history.b[-1:], self.surface.cost.loss
 
         def predictions(block: Block) -> Array:
             z = block.X.affine(w, b)
@@ -203,17 +203,17 @@ def descend(
     polynomial = Polynomial(rows.width, degree)
     theta = _start(start, polynomial.count, fit_intercept)
     with serial_blas:
-        terrain = Terrain.of(polynomial.rows(rows), loss, l2, bool(scale), bool(fit_intercept))
-        theta = terrain.from_user_units(theta)
+        surface = CostSurface.of(polynomial.rows(rows), loss, l2, bool(scale), bool(fit_intercept))
+        theta = surface.from_user_units(theta)
         with np.errstate(all="ignore"):
-            if not np.isfinite(terrain.bowl(theta)[0] + terrain.bowl.hessian.trace()):
+            if not np.isfinite(surface.bowl(theta)[0] + surface.bowl.hessian.trace()):
                 raise InputError("The cost at the start is too large to compute. Use larger units.")
-        chosen = Method(method, terrain, _batch_size(method, batch_size, rows.count), seed)
+        chosen = Method(method, surface, _batch_size(method, batch_size, rows.count), seed)
         anneal = alpha is None and chosen.jitters
         alpha = chosen.sound_rate() if alpha is None else float(alpha)
         path = chosen.run(theta, alpha, steps, anneal)
         if not path.ran_away:
-            path.cost[-1] = terrain.exactly(path.theta[-1], path.cost[-1])
+            path.cost[-1] = surface.exactly(path.theta[-1], path.cost[-1])
         columns = column_names(X) or _column_names(X, rows.width)
         run = Descent(alpha, anneal, chosen, path, rows, polynomial, columns, _name(y, "y"))
         _ = run.verdict  # now, since the caller may go on to change X

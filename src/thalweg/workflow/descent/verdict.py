@@ -11,7 +11,7 @@ from thalweg.optimize.descent import Path
 from thalweg.phrases import count, number
 from thalweg.rows import Array
 from thalweg.workflow.descent.methods import Method
-from thalweg.workflow.descent.terrain import Terrain
+from thalweg.workflow.descent.surface import CostSurface
 
 NARROW = 100  # a condition number from which the valley is to blame
 SCALE = "(--scale, or scale=True)"
@@ -38,31 +38,31 @@ def equation(w: Array, b: float, names: Sequence[str], loss: str, digits: int = 
 
 def verdict_on(path: Path, method: Method, alpha: float) -> Verdict:
     """Convergence is measured against the exact minimum. A flat curve proves nothing."""
-    terrain, costs, limit = method.terrain, path.cost, method.limit
+    surface, costs, limit = method.surface, path.cost, method.limit
     unstable = limit is not None and alpha > limit
     if method.predictable:
         grew = unstable and costs[-1] > costs.min() + method.tolerance(costs.min())
     else:
-        grew = costs[-1] > 2 * max(costs[0], terrain.usual)
+        grew = costs[-1] > 2 * max(costs[0], surface.usual)
     if path.ran_away or grew:
         overshoot = "Each step overshoots the minimum and lands higher up the other side."
         return Verdict("diverged", f"{overshoot} {_smaller(method, alpha)}")
-    if terrain.optimum is None:
+    if surface.optimum is None:
         return Verdict(
             "not converged",
             "A boundary separates the classes, so larger weights always cost less and there is no "
             "finite optimum. Add a penalty (--l2 1, or l2=1).",
         )
-    lowest = terrain.optimum[1]
+    lowest = surface.optimum[1]
     if costs[-1] - lowest <= method.tolerance(lowest):
         return Verdict("converged")
     return Verdict("not converged", _why_short(path, method, alpha, lowest))
 
 
-def _is_scaled(terrain: Terrain) -> bool:
+def _is_scaled(surface: CostSurface) -> bool:
     """Whether the columns are so near to standard that scaling them would change little."""
-    variance, mean = terrain.bowl.C.diagonal(), terrain.bowl.x_mean
-    return terrain.scaled or bool(np.all((variance > 0.5) & (variance < 2) & (abs(mean) < 0.5)))
+    variance, mean = surface.bowl.C.diagonal(), surface.bowl.x_mean
+    return surface.scaled or bool(np.all((variance > 0.5) & (variance < 2) & (abs(mean) < 0.5)))
 
 
 def _smaller(method: Method, alpha: float) -> str:
@@ -73,13 +73,13 @@ def _smaller(method: Method, alpha: float) -> str:
         unit = 10.0 ** (math.floor(math.log10(limit * (1 + 1e-9))) - 2)
         bound = brief(math.floor(limit / unit + 1e-6) * unit, 3)  # rounded down, to stay true
         advice = f"α {'must be' if method.predictable else 'is safe'} below {bound}"
-    if _is_scaled(method.terrain):
+    if _is_scaled(method.surface):
         return f"{advice}."
     return f"{advice}, or {'the data scaled' if 'must' in advice else 'scale the data'} {SCALE}."
 
 
 def _why_short(path: Path, method: Method, alpha: float, lowest: float) -> str:
-    terrain, late = method.terrain, path.cost[len(path.cost) // 2 :]
+    surface, late = method.surface, path.cost[len(path.cost) // 2 :]
     rises = np.diff(late).max(initial=0)
     hopping = rises > 0.02 * (late.min() - lowest)
     at_limit = not method.jitters and alpha > 0.98 * (method.limit or math.inf)
@@ -95,12 +95,12 @@ def _why_short(path: Path, method: Method, alpha: float, lowest: float) -> str:
     if path.step[-1] and _is_narrow(path, method, lowest):
         remedy = (
             "The columns are strongly correlated: try momentum, more steps or an L2 penalty."
-            if _is_scaled(terrain)
+            if _is_scaled(surface)
             else f"Scale the data {SCALE} to make the valley round."
         )
         return (
             "The cause is a narrow valley: its walls curve "
-            f"{brief(float(f'{terrain.bowl.condition:.2g}'), 2)} times as sharply as its floor. A "
+            f"{brief(float(f'{surface.bowl.condition:.2g}'), 2)} times as sharply as its floor. A "
             "rate that is safe on the walls only creeps along the floor, so the cost curve can "
             f"look flat far from the minimum. {remedy}"
         )
@@ -111,10 +111,10 @@ def _why_short(path: Path, method: Method, alpha: float, lowest: float) -> str:
 
 def _is_narrow(path: Path, method: Method, lowest: float) -> bool:
     """Whether the height that is left lies along a gentle direction, and not up a steep wall."""
-    bowl, late = method.terrain.bowl, slice(len(path.cost) // 2, None)
+    bowl, late = method.surface.bowl, slice(len(path.cost) // 2, None)
     if bowl.condition < NARROW:
         return False
-    if method.terrain.cost.loss == "absolute":  # its slope does not vanish near the floor
+    if method.surface.cost.loss == "absolute":  # its slope does not vanish near the floor
         return True
     # On a parabola, slope² / (2·height) is the curvature.
     curvatures = np.sum(path.gradient[late] ** 2, axis=1) / (2 * abs(path.cost[late] - lowest))

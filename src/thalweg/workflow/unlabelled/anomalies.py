@@ -12,9 +12,9 @@ from thalweg.models.anomaly.detector import MOST_COLUMNS_IF_FULL, SAMPLE, Gaussi
 from thalweg.phrases import count, number
 from thalweg.rows import Array, Dense
 from thalweg.workflow.unlabelled.basis import Material, Unlabelled
+from thalweg.workflow.unlabelled.imputation import Filler, completed
 from thalweg.workflow.unlabelled.known_anomalies import Known, Validation
 from thalweg.workflow.unlabelled.normalising import Normaliser, rarity
-from thalweg.workflow.unlabelled.unknowns import Filler, completed
 
 COVARIANCES = {"auto": "auto", "full": "full", "independent": "diag"}
 LABELS_SHARE = 0.4  # of the false alarms, the most that rare labels may raise

@@ -1,4 +1,4 @@
-"""The ground that a descent walks on: J over the columns as it sees them, and J's lowest point."""
+"""The cost surface: J over the columns as a descent sees them, and its lowest point."""
 
 import warnings
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ SAMPLE = 2_000  # rows that stand for all, in pictures
 
 
 @dataclass(frozen=True, eq=False)
-class Terrain:
+class CostSurface:
     """Here θ = [w, b] multiplies the columns (x − centre) / scale."""
 
     cost: Cost
@@ -79,8 +79,8 @@ class Terrain:
         return float(sizes[self.cost.loss])
 
     @cached_property
-    def sample(self) -> "Terrain":
-        """The same ground, with fewer rows if there are many."""
+    def sample(self) -> "CostSurface":
+        """The same surface, with fewer rows if there are many."""
         rows = self.cost.rows
         if rows.count <= SAMPLE:
             return self

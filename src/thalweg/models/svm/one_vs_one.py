@@ -1,4 +1,4 @@
-"""Several classes from a contest between each two.
+"""One against one: several classes from a contest between each two.
 
 Contests come in the order (0, 1), (0, 2), …, (1, 2), …, and a positive margin favours the first.
 """

@@ -1,6 +1,6 @@
-"""G = Σᵢ pᵢ xᵢxᵢᵀ − mean·meanᵀ for rows too wide to write it out, p being their shares of weight.
+"""The covariance G = Σᵢ pᵢ xᵢxᵢᵀ − mean·meanᵀ of rows that are too wide to write it out.
 
-These are the forms of G that `elastic_net` takes besides a matrix.
+p are their shares of weight. These are the forms of G that `elastic_net` takes besides a matrix.
 """
 
 from typing import Any
@@ -29,7 +29,7 @@ def covariance_of(rows: Rows, mean: Array, diagonal: Array) -> Curvature:
         Z = block.X.to_csr().T.tocsr()
         root = np.sqrt(block.weights() / rows.total_weight)
         Z.data = Z.data * (root[0] if block.weight is None else root[Z.indices])
-        return Columns(Z, mean, diagonal)
+        return SparseGram(Z, mean, diagonal)
     return RowsGram(rows, mean, diagonal)
 
 
@@ -89,7 +89,7 @@ def _weighted_columns(block: Block, columns: Array) -> Any:
     return weighted if isinstance(X, Dense) else weighted.tocsr()
 
 
-class Columns:
+class SparseGram:
     """G = ZᵀZ − mean·meanᵀ, for a sparse Z held column by column, as the CSR array Zᵀ."""
 
     def __init__(self, transposed: Any, mean: Array, diagonal: Array) -> None:
@@ -98,8 +98,10 @@ class Columns:
     def __matmul__(self, w: Array) -> Array:
         return self.transposed @ self.transposed.tdot(w) - self.mean * (self.mean @ w)
 
-    def restricted(self, columns: Array) -> "Columns":
-        return Columns(self.transposed.values[columns], self.mean[columns], self.diagonal[columns])
+    def restricted(self, columns: Array) -> "SparseGram":
+        return SparseGram(
+            self.transposed.values[columns], self.mean[columns], self.diagonal[columns]
+        )
 
     def sweep(self, w: Array, *problem: Array) -> None:
         T = self.transposed.values
