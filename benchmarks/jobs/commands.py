@@ -1,0 +1,177 @@
+"""Whole commands, start-up and report included, beside the scripts that they replace."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from functools import cache, partial
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import thalweg
+from benchmarks import data, scripts
+from benchmarks.harness import Race, job
+
+PEER = "pandas + scikit-learn"
+SCRATCH = tempfile.TemporaryDirectory()
+FOLDER = Path(SCRATCH.name)
+OURS, THEIRS = FOLDER / "ours.csv", FOLDER / "theirs.csv"
+
+
+def run(module, *arguments, gives=None):
+    # An installed package has its bytecode, so a checkout must be allowed to keep its own.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    line = [sys.executable, "-m", module, *map(str, arguments)]
+    subprocess.run(line, check=True, capture_output=True, env=environment)
+    return gives
+
+
+command, script = partial(run, "thalweg"), partial(run, "benchmarks.scripts")
+
+
+@cache
+def table(name):
+    """The paths of rows to train on and of rows to test on. The target is the last column."""
+    if name == "sales":
+        frame = pl.read_csv(data.sales_csv(1_000_000), n_rows=25_000)
+    else:
+        frame = pl.read_csv(
+            files("thalweg.tables") / "bundled" / f"{name.replace('houses', 'ames')}.csv"
+        )
+    if name == "houses":
+        frame = frame.select("area", "bedrooms", "price").head(59)
+    if name == "penguins":
+        frame = frame.select(pl.exclude("species"), "species")
+    paths = FOLDER / f"{name}.csv", FOLDER / f"{name}-test.csv"
+    held_out = np.arange(frame.height) % 5 == 0
+    frame.filter(~held_out).write_csv(paths[0])
+    frame.filter(held_out).write_csv(paths[1])
+    return paths
+
+
+def trainers(name, kind):
+    rows, ours, theirs = (
+        table(name)[0],
+        FOLDER / f"{name}-{kind}.thalweg",
+        FOLDER / f"{name}-{kind}",
+    )
+    target = pl.read_csv(rows).columns[-1]
+    return (
+        lambda: command("train", rows, "-t", target, "--model", kind, "-o", ours, gives=ours),
+        lambda: script("train", rows, kind, theirs, gives=theirs),
+    )
+
+
+@cache
+def trained(name, kind):
+    return [train() for train in trainers(name, kind)]
+
+
+def error(predicted, true):
+    predicted, true = np.asarray(predicted), np.asarray(true)
+    return np.mean(predicted != true if true.dtype == object else abs(predicted - true))
+
+
+def train(name, kind):
+    def test_error(model):
+        rows = scripts.pd.read_csv(table(name)[1])
+        if model.suffix == ".thalweg":
+            return error(thalweg.load(model).predict(rows)["prediction"], rows.iloc[:, -1])
+        return error(scripts.load(model).predict(rows), rows.iloc[:, -1])
+
+    ours, theirs = trainers(name, kind)
+    return Race(ours, {PEER: theirs}, test_error, slack=0.02)
+
+
+def written_rows(path):
+    """Stands in for a loss where the models differ by design: each must write every row."""
+    return -pl.scan_csv(path).select(pl.len()).collect().item()
+
+
+def predict(name, kind, rows):
+    ours, theirs = trained(name, kind)
+    source = data.sales_csv(rows) if rows > 1 else FOLDER / "row.csv"
+    if rows == 1:
+        pl.read_csv(table(name)[1]).head(1).write_csv(source)
+    return Race(
+        lambda: command("predict", ours, source, "-o", OURS, gives=OURS),
+        {PEER: lambda: script("predict", theirs, source, THEIRS, gives=THEIRS)},
+        written_rows,
+    )
+
+
+def look(name):
+    ours, theirs = trained("ames", "ridge")
+    rows = [table("ames")[1]] * (name == "evaluate")
+    return Race(
+        lambda: command(name, ours, *rows, gives=0),
+        {PEER: lambda: script(name, theirs, *rows, gives=0)},
+        float,
+    )
+
+
+def unlabelled(name, source):
+    rows = table(source)[0]
+    return Race(
+        lambda: command(name, rows, "-o", OURS, gives=OURS),
+        {PEER: lambda: script(name, rows, THEIRS, gives=THEIRS)},
+        written_rows,
+    )
+
+
+def frames(library, rows):
+    frame = pl.read_csv(data.sales_csv(1_000_000), n_rows=rows)
+    return frame.to_pandas() if library == "pandas" else frame, frame.to_pandas()
+
+
+def train_frame(library, rows):
+    frame, theirs = frames(library, rows)
+    X, y = theirs.drop(columns="y"), theirs["y"]
+
+    def training_error(model):
+        predicted = model.predict(theirs.head(10_000))
+        return error(predicted["prediction"] if predicted.ndim > 1 else predicted, y[:10_000])
+
+    return Race(
+        lambda: thalweg.train(frame, target="y", model="linear"),
+        {PEER: lambda: scripts.pipeline("linear", X).fit(X, y)},
+        training_error,
+        slack=0.02,
+    )
+
+
+def predict_frame(library, rows):
+    (frame, theirs), (ours, pipeline) = frames(library, rows), trained("sales", "linear")
+    ours, pipeline = thalweg.load(ours), scripts.load(pipeline)
+    return Race(
+        lambda: ours.predict(frame)["prediction"],
+        {PEER: lambda: pipeline.predict(theirs)},
+        lambda predicted: error(predicted, theirs["y"]),
+        slack=1e-6,
+    )
+
+
+job("train --model linear, 47 rows", target=2.5)(partial(train, "houses", "linear"))
+for name, kind in (
+    *(("ames", "ridge"), ("sales", "ridge")),
+    *(("penguins", "logistic"), ("penguins", "bayes")),
+):
+    job(f"train --model {kind}, {name}", target=2)(partial(train, name, kind))
+for kind in "linear", "auto":
+    job(f"predict one row, {kind}", target=2)(partial(predict, "ames", kind, 1))
+job("predict a CSV of 1M rows", target=2)(partial(predict, "sales", "linear", 1_000_000))
+for name in "evaluate", "inspect":
+    job(f"{name}, ames", target=2)(partial(look, name))
+for name in "cluster", "reduce", "anomalies":
+    for source in "ames", "sales":
+        job(f"{name}, {source}", target=2)(partial(unlabelled, name, source))
+for library in "pandas", "Polars":
+    for rows in 1000, 1_000_000:
+        job(f"thalweg.train, {library} of {rows:,}", target=2)(partial(train_frame, library, rows))
+    for rows in 1, 1_000_000:
+        job(f"Model.predict, {library} of {rows:,}", target=2)(
+            partial(predict_frame, library, rows)
+        )
