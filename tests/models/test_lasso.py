@@ -124,12 +124,19 @@ def test_stopping_short_is_reported():
         Lasso(0.001, max_iter=1).fit(*problem(300, 900))
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("offset", [9, 25, 1e4])
+def test_wide_rows_converge_with_no_tolerance_at_any_offset(offset):
+    X = np.random.default_rng(0).normal(size=(300, 900))
+    y, model = X[:, :5].sum(axis=1), Lasso(0.05, tol=0, max_iter=20)
+    expected = model.fit(X, y).coef_
+    assert_allclose(model.fit(X + offset, y).coef_, expected, atol=1e-9)
+
+
 @pytest.mark.parametrize("d", [12, 2100])
 def test_path_equals_separate_fits(d):
     X, y, weight = problem(100, d)
-    path = lasso_path(as_rows(X, y, weight, target="number"), count=6)
-    assert not path[0].coef_.any()
-    assert Lasso(0.99 * path[0].alpha).fit(X, y, weight).coef_.any()
+    path = lasso_path(as_rows(X, y, weight, target="number"), np.geomspace(3, 0.01, 6))
     for model in path[1::2]:
         assert_allclose(
             model.predict(X), Lasso(model.alpha).fit(X, y, weight).predict(X), atol=1e-5

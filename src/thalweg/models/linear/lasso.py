@@ -6,18 +6,19 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from thalweg.models.base import Regressor, estimator, fitting
+from thalweg.models.base import LinearRegressor, estimator, fitting
 from thalweg.models.parameters import check_choice, check_number
 from thalweg.optimize.coordinate import Curvature, Gram, elastic_net
 from thalweg.optimize.covariance import covariance_of
-from thalweg.rows import Array, Block, Matrix, Rows, Sparse
-from thalweg.rows.arrays import column_sums
+from thalweg.rows import Array, Rows, Sparse
+from thalweg.rows.arrays import reciprocal
+from thalweg.rows.centred import Centred
 from thalweg.rows.moments import moments
 from thalweg.rows.threads import serial_blas
 
 # Up to so many columns, one pass that gives all of G costs less than several that give parts.
 WIDEST_GRAM, WIDEST_SPARSE_GRAM = 500, 100
-FAR = 10  # standard deviations from zero, beyond which a column's squares would lose digits
+EXACT = 1e-13  # the tolerance at which only rounding is left
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class _SquaredError:
     cross: Array  # (targets, d)
     x_mean: Array  # (d,); both means are zero without an intercept
     y_mean: Array  # (targets,)
-    loosest: float  # the largest tolerance worth having
+    tolerances: tuple[float, float]  # the least that rounding allows; the most worth having
 
     @classmethod
     def of(cls, rows: Rows, fit_intercept: bool, path: bool = False) -> "_SquaredError":
@@ -41,7 +42,7 @@ class _SquaredError:
         if not fit_intercept:
             products, mean = products + np.outer(mean, mean), 0 * mean
         # With all of G at hand the exact optimum costs next to nothing more.
-        return cls(Gram(products[:d, :d]), products[d:, :d], mean[:d], mean[d:], loosest=1e-13)
+        return cls(Gram(products[:d, :d]), products[d:, :d], mean[:d], mean[d:], (EXACT, EXACT))
 
     @classmethod
     def _of_wide(cls, rows: Rows, fit_intercept: bool) -> "_SquaredError":
@@ -50,22 +51,16 @@ class _SquaredError:
         if not fit_intercept:
             mean, diagonal = 0 * mean, diagonal + mean[:d] ** 2
         x_mean, y_mean = mean[:d], mean[d:]
-        offset = np.where(x_mean**2 > FAR**2 * diagonal, x_mean, 0)
-        if offset.any():
-            rows = rows.through(lambda block: Block(block.X.minus(offset), block.y, block.weight))
-
-        def products(block: Block) -> tuple[Array, Array]:
-            xp = block.X.xp
-            Y = block.weighted(xp.reshape(block.y, (len(block), -1)) - block.X.beside(y_mean))
-            return block.X.tdot(Y), column_sums(Y)
-
-        sums, y_sums = rows.fold(products)
-        cross = (sums.T - np.outer(y_sums, x_mean - offset)) / found.weight
-        return cls(covariance_of(rows, x_mean - offset, diagonal), cross, x_mean, y_mean, 1.0)
+        centred = Centred(rows, x_mean, np.zeros(d), diagonal)
+        G = covariance_of(centred.rows, centred.mean, diagonal)
+        cross = centred.times_targets(y_mean) / found.weight
+        # Taking the means out of the products afterwards magnifies their rounding so much.
+        cancellation = 1 + float(np.max(centred.mean**2 * reciprocal(diagonal)))
+        return cls(G, cross, x_mean, y_mean, (EXACT * cancellation, 1.0))
 
 
 @estimator
-class ElasticNet(Regressor):
+class ElasticNet(LinearRegressor):
     """Minimises Σᵢ (yᵢ − w·xᵢ − b)² / 2m + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)·‖w‖² / 2).
 
     With weights, the sum is weighted and m is their total. `tol` bounds the gradient that is left,
@@ -125,7 +120,7 @@ class ElasticNet(Regressor):
                 self.alpha * (1 - self.l1_ratio),
                 start=W[target],
                 positive=self.positive,
-                tol=min(max(self.tol, 1e-13), error.loosest),
+                tol=sorted([self.tol, *error.tolerances])[1],
                 max_steps=self.max_iter,
             )
             solution.warn_if_short(self)
@@ -144,9 +139,6 @@ class ElasticNet(Regressor):
 
         return csr_matrix(np.atleast_2d(self.coef_))
 
-    def _predict(self, X: Matrix) -> Array:
-        return X.affine(self.coef_.T, self.intercept_)
-
 
 @estimator
 class Lasso(ElasticNet):
@@ -155,27 +147,15 @@ class Lasso(ElasticNet):
     l1_ratio: ClassVar[float] = 1.0  # type: ignore[misc]
 
 
-def lasso_path(
-    rows: Rows,
-    alphas: Sequence[float] | None = None,
-    *,
-    count: int = 30,
-    span: float = 1e-3,
-    **parameters: Any,
-) -> list[ElasticNet]:
+def lasso_path(rows: Rows, alphas: Sequence[float], **parameters: Any) -> list[ElasticNet]:
     """A fitted model for each penalty, each started from the fit of the next larger one.
 
-    By default there are `count` penalties, from the smallest that leaves every coefficient zero
-    down to `span` times that; given ones keep their order. `parameters` are `Lasso`'s, or with
-    `l1_ratio` among them `ElasticNet`'s.
+    `parameters` are `Lasso`'s, or with `l1_ratio` among them `ElasticNet`'s.
     """
     pattern = (ElasticNet if "l1_ratio" in parameters else Lasso)(**parameters)
     pattern._check()
     with serial_blas:
         error = _SquaredError.of(rows, pattern.fit_intercept, path=True)
-        if alphas is None:
-            largest = abs(error.cross).max() / max(pattern.l1_ratio, 1e-3) or 1.0
-            alphas = (largest * np.geomspace(1, span, count)).tolist()
         models, start = [replace(pattern, alpha=alpha) for alpha in alphas], None
         for model in sorted(models, key=lambda model: -model.alpha):
             model._check()
