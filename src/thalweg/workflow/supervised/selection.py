@@ -7,17 +7,18 @@ from typing import Self
 import numpy as np
 
 from thalweg.rows import Array
+from thalweg.workflow.supervised.blending import blend
 from thalweg.workflow.supervised.corrections import is_skewed
 from thalweg.workflow.supervised.families.base import Baseline, Family, Problem
 from thalweg.workflow.supervised.predictor import Blend
 from thalweg.workflow.supervised.recipe import Examples, Recipe
-from thalweg.workflow.supervised.scores import row_losses, standard_error
+from thalweg.workflow.supervised.scores import standard_error
 from thalweg.workflow.supervised.splits import Split
 from thalweg.workflow.supervised.validation import Trial, cross_validate
 
 ENOUGH_TO_VALIDATE = (2_000, 8_000, 40_000)  # held-out rows, at each effort
 ENOUGH_TO_PILOT = 600
-LEAST_SHARE = 0.08  # of a blend; a smaller one is not worth its fit, or its room in the file
+FEWEST_TO_BLEND = 80
 
 
 @dataclass(frozen=True)
@@ -79,43 +80,28 @@ def _trials(
 
 
 def _weights(trials: Sequence[Trial], y: Array) -> Array:
-    """Those of the simplest model that is tied for best. A blend is the least simple of all."""
-    losses, weights = [trial.losses for trial in trials], list(np.eye(len(trials)))
-    if len(trials) > 2 and len(y) >= 80:
-        blend, blend_losses = _blend(trials, y)
-        losses, weights = [*losses, blend_losses], [*weights, blend]
-    best = min(losses, key=np.mean)
+    """Those of the simplest model that is tied for best.
+
+    Neighbours, kernels and networks are no easier to explain than a blend, and a blend is the
+    safer bet. So where no plainer model is tied, blend.
+    """
+    alone, best = np.eye(len(trials)), min(trials, key=lambda trial: trial.loss)
+    weights, losses = alone[trials.index(best)], best.losses
+    if len(trials) > 2 and len(y) >= FEWEST_TO_BLEND:
+        weights, blended = blend([trial.predictions for trial in trials], y)
+        losses = min(losses, blended, key=np.mean)
     # Some luck always goes with being best. Only a clear gain is reason to do more than guess.
-    if len(y) >= 20 and _tied(losses[0], best, errors=2, share=0.1):
-        return weights[0]
-    share = max(0.005, 5 / len(y))
-    return next(w for w, own in zip(weights, losses, strict=True) if _tied(own, best, 1, share))
+    if len(y) >= 20 and _tied(trials[0].losses, losses, errors=2.5, share=0.15):
+        return alone[0]
+    for own, trial in zip(alone, trials, strict=True):
+        if not trial.recipe.family.costly and _tied(
+            trial.losses, losses, 1, max(0.005, 5 / len(y))
+        ):
+            return own
+    return weights
 
 
 def _tied(losses: Array, best: Array, errors: float, share: float) -> bool:
     """Whether the gap is within so many standard errors, and within that share of the loss."""
     gap = (losses - best).mean()
     return bool(gap <= min(errors * standard_error(losses - best), share * best.mean()))
-
-
-def _blend(trials: Sequence[Trial], y: Array) -> tuple[Array, Array]:
-    """The best weights; and each row's loss under weights that were chosen without it."""
-    P = np.stack([trial.predictions for trial in trials])
-    if P.ndim == 3:  # of the probabilities, only that of the true class counts
-        P, y = P[:, np.arange(len(y)), y][..., None], np.zeros_like(y)
-    losses, part = np.empty(len(y)), np.arange(len(y)) % 4
-    for k in range(4):
-        weights = _greedy_weights(P[:, part != k], y[part != k])
-        losses[part == k] = row_losses(y[part == k], np.tensordot(weights, P[:, part == k], 1))
-    return _greedy_weights(P, y), losses
-
-
-def _greedy_weights(P: Array, y: Array, steps: int = 20) -> Array:
-    """Add to the mean, again and again, whichever model helps most (Caruana et al., 2004)."""
-    picks, total = np.zeros(len(P)), np.zeros(P.shape[1:])
-    for step in range(1, steps + 1):
-        best = np.argmin([row_losses(y, (total + each) / step).mean() for each in P])
-        picks[best] += 1
-        total += P[best]
-    picks[picks < LEAST_SHARE * steps] = 0
-    return picks / picks.sum()

@@ -20,7 +20,7 @@ Candidate = tuple[Recipe, list[Setting]]
 Tried = list[tuple[Setting, Array]]  # each setting, with its output for a fold's held-out rows
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Trial:
     """A candidate at its best setting."""
 

@@ -16,7 +16,7 @@ MOST_EXACT = 30_000  # rows of an exact support vector machine
 
 class Neighbours(Family):
     name, label = "knn", "nearest neighbours"
-    style = Style(limit=4, stretch=0.6)
+    style = Style(limit=4, stretch=1.2)
     costly = True
 
     def title(self, model: Any) -> str:

@@ -14,13 +14,15 @@ from thalweg.workflow.supervised.families.base import Family, Problem, Setting
 from thalweg.workflow.supervised.predictor import output
 
 MEMBERS = (2, 6, 12)  # at each effort
+UNITS = 128  # in each of two hidden layers
+WORK = 5e10  # rows × epochs × weights, the most for one network
 
 
 class Networks(Family):
     """Validation finds how long to train, so that later fits need hold no rows out."""
 
     name, label = "neural", "neural networks"
-    style = Style(limit=3, pieces=32, vocabulary=5_000, stretch=0.6)
+    style = Style(limit=3, pieces=32, vocabulary=5_000, stretch=0.8)
     costly = True
 
     def title(self, model: Any) -> str:
@@ -35,7 +37,7 @@ class Networks(Family):
     def _network(self, rows: int, problem: Problem, seed: int, **given: Any) -> Any:
         kind = thalweg.MLPClassifier if problem.classes else thalweg.MLPRegressor
         return kind(
-            hidden_layer_sizes=(128, 128),
+            hidden_layer_sizes=(UNITS, UNITS),
             batch_size=_batch(rows),
             learning_rate="constant",
             learning_rate_init=2e-3,
@@ -52,14 +54,16 @@ class Networks(Family):
     def try_out(
         self, rows: Rows, held_out: Block, settings: Sequence[Setting], problem: Problem
     ) -> list[tuple[Setting, Array]]:
-        epochs = int(np.clip(1_000_000 / rows.count, 10, 200))
+        X = rows.glimpse.X
+        weights = UNITS * (X.entries / X.shape[0] + X.shape[1] / 10 + UNITS)  # that a row meets
+        epochs = int(np.clip(WORK / (rows.count * weights), 8, 200))
         network = self._network(
             rows.count,
             problem,
             0,
             max_iter=epochs,
             early_stopping=True,
-            n_iter_no_change=epochs // 8,
+            n_iter_no_change=max(epochs // 8, 2),
         )
         if problem.classes:  # a class with a row or two may be in the held-out rows alone
             held_in = held_out[np.flatnonzero(np.isin(held_out.y, rows.labels()))]
@@ -71,7 +75,11 @@ class Networks(Family):
         return [(setting, output(network, held_out.X, problem.classes))]
 
     def agree(self, settings: Sequence[Setting]) -> Setting:
-        return {key: float(np.mean([each[key] for each in settings])) for key in ("epochs", "rows")}
+        # By way of square roots, since one fold in five often runs on far longer than the rest.
+        return {
+            key: float(np.sqrt([each[key] for each in settings]).mean() ** 2)
+            for key in ("epochs", "rows")
+        }
 
     def fit(self, rows: Rows, setting: Setting, problem: Problem) -> list[Any]:
         # Many times the rows bear more steps, but need fewer passes.
