@@ -10,9 +10,10 @@ import typer
 
 from thalweg.cli.examples import L2, Degree, Features, LossName, read_examples, weights
 from thalweg.cli.options import Data, Drop, Json, Seed, Target
-from thalweg.cli.terminal import note, plain, print_json, print_table, say
+from thalweg.cli.terminal import note, print_json, print_table, say
 from thalweg.files import check_not_a_table, check_output
 from thalweg.models.linear.polynomial import Polynomial
+from thalweg.plain import plain
 from thalweg.tables.options import ReadOptions
 from thalweg.workflow.descent import run as descent
 from thalweg.workflow.descent.verdict import brief

@@ -1,8 +1,6 @@
 """Printing. Results go to standard output and notes to standard error; users' text stays text."""
 
 import json
-import math
-import re
 import sys
 import threading
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,17 +9,11 @@ from numbers import Real
 from typing import Any
 
 from thalweg.phrases import number
+from thalweg.plain import jsonable, plain
 from thalweg.progress import COMPILING, Advance
 
-# Control characters could move the cursor or retitle the window; the others reorder what is shown.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 WIDEST_CELL = 40  # characters
 PATIENCE = 0.5  # seconds that a task may take before it gets a bar
-
-
-def plain(text: object) -> str:
-    """One line of text, with its control characters spelt out."""
-    return _UNPRINTABLE.sub(lambda found: repr(found[0])[1:-1], str(text))
 
 
 def say(*lines: str) -> None:
@@ -35,7 +27,7 @@ def note(*lines: str) -> None:
 
 
 def print_json(document: Any) -> None:
-    print(json.dumps(_jsonable(document), indent=2))
+    print(json.dumps(jsonable(document), indent=2))
 
 
 def print_records(frames: Iterable[Any]) -> None:
@@ -43,21 +35,9 @@ def print_records(frames: Iterable[Any]) -> None:
     opening = "["
     for frame in frames:
         for row in frame.iter_rows(named=True):
-            print(opening, json.dumps(_jsonable(row)), sep="\n", end="")
+            print(opening, json.dumps(jsonable(row)), sep="\n", end="")
             opening = ","
     print("\n]")
-
-
-def _jsonable(value: Any) -> Any:
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {str(key): _jsonable(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_jsonable(item) for item in value]
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    return value if value is None or isinstance(value, int | str) else str(value)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], digits: int = 4) -> None:

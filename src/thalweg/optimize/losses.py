@@ -1,7 +1,7 @@
 """The loss of one row, as a function of its score z = w·x + b and its target y.
 
-Each formula takes its namespace `xp` and uses only what Numba also has for scalars. So the same
-lines serve NumPy, a GPU and a compiled loop over single rows.
+Each formula takes its namespace `xp`. So the same lines serve NumPy, a GPU, and the `Tape` that
+records a network's passes for the compiled loop.
 """
 
 from collections.abc import Callable
@@ -71,6 +71,28 @@ def log_and_slope(z: Array, y: Array, xp: Any) -> tuple[Array, Array]:
 SQUARED = Loss(squared, squared_slope, lambda z, y, xp: xp.ones_like(z))
 ABSOLUTE = Loss(absolute, absolute_slope, lambda z, y, xp: xp.zeros_like(z))
 LOG = Loss(log, log_slope, log_curvature, log_and_slope)
+
+
+def huber(epsilon: float) -> Loss:
+    """The squared loss for errors up to `epsilon`, and straight on from there."""
+
+    def slope(z: Array, y: Array, xp: Any) -> Array:
+        return xp.clip(z - y, -epsilon, epsilon)
+
+    def value(z: Array, y: Array, xp: Any) -> Array:
+        pull = slope(z, y, xp)
+        return pull * (z - y - pull / 2)
+
+    return Loss(value, slope, lambda z, y, xp: xp.astype(absolute(z, y, xp) < epsilon, z.dtype))
+
+
+def insensitive(loss: Loss, epsilon: float, factor: float = 1.0) -> Loss:
+    """`factor` times `loss`, of that part of the error which exceeds `epsilon`."""
+
+    def beyond(formula: Callable[..., Array]) -> Callable[..., Array]:
+        return lambda z, y, xp: factor * formula(z - y, xp.clip(z - y, -epsilon, epsilon), xp)
+
+    return Loss(beyond(loss.value), beyond(loss.slope), beyond(loss.curvature))
 
 
 # For a margin, y is the row's side: −1 or 1.

@@ -5,16 +5,14 @@ Its template extends `base.html`, which draws every Plotly figure placed with `{
 
 import html
 import json
-import math
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from thalweg.files import PathLike, check_not_a_table, replacing
+from thalweg.plain import jsonable
 
 MARKER = '<meta name="generator" content="Thalweg">'
 _PLOTLY = "<!--plotly-->"  # which no text of the user's can be, once it is escaped
@@ -58,17 +56,6 @@ def is_ours(path: Path) -> bool:
         return False
 
 
-def plain(value: Any) -> Any:
-    """`value` in JSON's own types. NaN and infinity become None, which Plotly leaves undrawn."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
 @cache
 def _environment() -> Any:
     from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -83,7 +70,7 @@ def _environment() -> Any:
     )
     # Jinja's `tojson` then escapes <, > and &, so that no text can close its script element.
     environment.policies["json.dumps_function"] = lambda value, **_: json.dumps(
-        plain(value), separators=(",", ":")
+        jsonable(value), separators=(",", ":")
     )
     environment.globals.update(marker=Markup(MARKER), plotly=Markup(_PLOTLY))
     return environment

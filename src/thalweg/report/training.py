@@ -18,7 +18,6 @@ from thalweg.workflow.guards import Use
 from thalweg.workflow.supervised.model import Model
 
 MOST_COLUMNS, MOST_UNFOLDED = 200, 12
-_DOUBTS = ("no better than guessing", "could be luck")
 
 
 def training_page(model: Model) -> Page:
@@ -35,7 +34,6 @@ def training_page(model: Model) -> Page:
         f"Predicting {model.target.name}",
         model=model,
         found=found,
-        doubtful=any(doubt in found.verdict[0] for doubt in _DOUBTS),
         scores=accuracy.scores(model),
         reading=_reading(model),
         columns=rows[:unfolded],

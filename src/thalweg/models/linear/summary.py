@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from thalweg.models.parameters import check_number
+from thalweg.plain import plain
 from thalweg.rows import Array
 
 
@@ -75,7 +76,7 @@ class Summary:
         if self.odds:
             columns.append(("odds ratio", self.odds_ratio, ".4g"))
         body = [
-            [_visible(name), *(_number(values[i], style) for _, values, style in columns)]
+            [plain(name), *(_number(values[i], style) for _, values, style in columns)]
             for i, name in enumerate(self.names)
         ]
         return [["", *(heading for heading, _, _ in columns)], *body]
@@ -86,7 +87,7 @@ class Summary:
             + _number(value, "," if isinstance(value, int) else ".6g")
             for name, value in self.measures.items()
         )
-        return [_visible(line) for line in (measures, *self.notes) if line]
+        return [plain(line) for line in (measures, *self.notes) if line]
 
     def __repr__(self) -> str:
         cells = self.cells()
@@ -94,7 +95,7 @@ class Summary:
         lines = [
             "  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in cells
         ]
-        return "\n".join([_visible(self.title), *lines, *self._footer()])
+        return "\n".join([plain(self.title), *lines, *self._footer()])
 
     def _repr_html_(self) -> str:
         def wrap(tag: str, texts: Sequence[str]) -> str:
@@ -112,8 +113,3 @@ class Summary:
 
 def _number(value: float, style: str) -> str:
     return "-" if math.isnan(value) else format(value, style)
-
-
-def _visible(text: object) -> str:
-    """`text`, with control characters spelt out so that a terminal does not obey them."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))

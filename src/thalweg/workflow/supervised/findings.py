@@ -32,6 +32,7 @@ class Findings:
     level: float
     coverage: float | None
     verdict: tuple[str, ...]
+    doubtful: bool  # whether the model may be no better than guessing
     warnings: tuple[str, ...]
 
     @classmethod
@@ -55,6 +56,7 @@ class Findings:
                 )
         else:
             verdict = _of_classes(target, test, baseline, shares)
+        doubts = _doubt(row_losses(y, predicted), row_losses(y, guessed), study)
         return cls(
             rows=study.problem.rows,
             test_rows=len(y),
@@ -66,7 +68,8 @@ class Findings:
             positive=positive,
             level=level,
             coverage=coverage,
-            verdict=(*_doubt(row_losses(y, predicted), row_losses(y, guessed), study), *verdict),
+            verdict=(*doubts, *verdict),
+            doubtful=bool(doubts),
             **given,
         )
 
