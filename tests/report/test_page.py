@@ -5,6 +5,7 @@ import pytest
 from jinja2 import ChoiceLoader, DictLoader
 
 from thalweg.files import spare_name
+from thalweg.plain import jsonable
 from thalweg.report import page, theme
 
 MARKUP = '</script><b onclick="x()">a</b> &amp; %{x} $1$'
@@ -24,7 +25,7 @@ def sample(monkeypatch):
 
 def test_plain_values_are_strict_json():
     value = {"a": (np.float32(0.5), np.array([[np.inf, 1]])), "b": np.int64(2)}
-    assert json.dumps(page.plain(value)) == '{"a": [0.5, [[null, 1.0]]], "b": 2}'
+    assert json.dumps(jsonable(value)) == '{"a": [0.5, [[null, 1.0]]], "b": 2}'
 
 
 def test_a_long_label_keeps_both_ends():
