@@ -1,6 +1,7 @@
 """One column of one piece, with each way of reading it worked out once, on demand."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -14,6 +15,7 @@ from thalweg.tables.numbers import MARKERS, numerals, values_of
 
 # Polars has categories of strings only. These stand for the integers of a pandas Categorical.
 INTEGER_CODES = pl.Categorical(pl.Categories("integers", "thalweg"))
+FEW = 200  # cells that Python counts before Polars has planned a query
 
 
 def as_text(cells: pl.Series) -> pl.Series:
@@ -77,6 +79,8 @@ class Cells:
     @cached_property
     def tally(self) -> dict[str, int] | None:
         """How often each cell occurs, unless there are too many for them to be categories."""
+        if len(self.raw) <= FEW and self.raw.estimated_size() <= MAX_CATEGORY_BYTES:
+            return Counter(cell for cell in as_text(self.raw).to_list() if cell is not None)
         found = as_text(self.raw).drop_nulls().rename("cell").value_counts(name="count")
         if found.height > MAX_CATEGORIES or found.estimated_size() > MAX_CATEGORY_BYTES:
             return None

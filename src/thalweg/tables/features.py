@@ -33,8 +33,9 @@ def numbered(values: pl.Series, cycle: str = "") -> tuple[Array, list[str | None
         labels = CYCLES[cycle][1]
         index = getattr(values.dt, cycle)() - (cycle != "hour")
     else:
-        assert isinstance(values.dtype, pl.Enum)
-        labels, index = values.dtype.categories.to_list(), values.to_physical()
+        dtype = values.dtype
+        assert isinstance(dtype, pl.Enum)
+        labels, index = dtype.categories.to_list(), values.to_physical()
     index = index.cast(pl.Int32)
     return (index.fill_null(len(labels)) if index.has_nulls() else index).to_numpy(), [
         *labels,

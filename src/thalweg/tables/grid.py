@@ -30,9 +30,13 @@ class Piece:
 
     def arranged(self, positions: Sequence[int | None]) -> "Piece":
         """The columns at these positions. None stands for a blank one."""
-        absent = pl.Series(dtype=pl.String).extend_constant(None, len(self.rows))
-        columns, again = [absent if j is None else self.columns[j] for j in positions], self.again
+        columns = [blanks(len(self.rows)) if j is None else self.columns[j] for j in positions]
+        again = self.again
         return Piece(columns, self.rows, again and (lambda: again().arranged(positions)))
+
+
+def blanks(height: int, name: str = "") -> pl.Series:
+    return pl.Series(name, [None], pl.String).new_from_index(0, height)
 
 
 @dataclass

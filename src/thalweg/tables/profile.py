@@ -13,6 +13,7 @@ from thalweg.phrases import number
 from thalweg.rows import Array
 from thalweg.tables.column import Column
 from thalweg.tables.features import BLANK, level_counts, numbered, quantity
+from thalweg.tables.grid import blanks
 
 DRIFT = 0.2  # the population stability index at which, by custom, a column has shifted
 
@@ -160,7 +161,7 @@ def warnings_for(profiles: Sequence[Profile], frame: pl.DataFrame) -> pl.Series:
         for rows, doubt in profile.doubts(frame[profile.name])
         if rows.any()
     ]
-    warning = pl.Series("warning", dtype=pl.String).extend_constant(None, frame.height)
+    warning = blanks(frame.height, "warning")
     if not found:
         return warning
     told = pl.concat(found).group_by("row").agg(pl.col("doubt").str.join("; ")).sort("row")

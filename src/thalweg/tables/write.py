@@ -87,15 +87,18 @@ def _pieces(table: Table, added: Added) -> Iterator[tuple[pl.DataFrame, pl.DataF
         start += cells.height
         if start > table.height or (new.width and new.height != cells.height):
             raise changed
-        taken = {name_key(name) for name in cells.columns}
-        names = {}
-        for name in new.columns:
-            names[name] = name
-            while name_key(names[name]) in taken:
-                names[name] = PREFIX + names[name]
-        yield cells, new.rename(names)
+        yield cells, named_apart(new, cells.columns)
     if start != table.height:
         raise changed
+
+
+def named_apart(new: pl.DataFrame, own: Iterable[object]) -> pl.DataFrame:
+    """The new columns, under names that none of the user's `own` has."""
+    taken, names = {name_key(str(name)) for name in own}, {}
+    for name in new.columns:
+        while name_key(free := names.get(name, name)) in taken:
+            names[name] = PREFIX + free
+    return new.rename(names) if names else new
 
 
 def _separator(table: Table, suffix: str | None) -> str:
@@ -122,9 +125,7 @@ def _write_delimited(
 
     for index, (cells, new) in enumerate(pieces):
         if index == 0:
-            names = _defused(pl.Series(cells.columns + new.columns))
-            header = pl.DataFrame([names.to_list()], orient="row")
-            file.write(header.write_csv(separator=separator, include_header=False).encode())
+            write(pl.Series([name]) for name in (*table.header, *new.columns))
         write([*cells, *new])
 
 

@@ -14,7 +14,7 @@ from thalweg.tables.options import ReadOptions
 from thalweg.tables.profile import Profile, warnings_for
 from thalweg.tables.read import read_table
 from thalweg.tables.table import Table
-from thalweg.tables.write import joined
+from thalweg.tables.write import joined, named_apart
 from thalweg.workflow import file
 
 
@@ -88,12 +88,13 @@ class TableModel:
 
         A data frame comes back as the same kind of frame, and anything else as a Polars frame.
         """
+        if isinstance(data, pl.LazyFrame):
+            data = data.collect()  # once: a second run might give the rows in another order
         table = self.schema.read(data, ReadOptions(**reading))
         added = pl.concat(map(self.added, table.parts()))
-        whole = joined(table, added)
-        if isinstance(data, pl.DataFrame | pl.LazyFrame):
-            return data.lazy().collect().hstack(whole[:, -added.width :])
-        return _beside(data, whole[:, -added.width :]) if hasattr(data, "columns") else whole
+        if isinstance(data, pl.DataFrame):
+            return data.hstack(named_apart(added, data.columns))
+        return _beside(data, added) if hasattr(data, "columns") else joined(table, added)
 
     def save(self, path: PathLike) -> None:
         file.save(self, path)
@@ -108,5 +109,6 @@ def _beside(data: Any, added: pl.DataFrame) -> Any:
 
     frame = nw.from_native(data)
     frame = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
+    added = named_apart(added, frame.columns)
     new = (nw.new_series(c.name, c.to_numpy(), backend=frame.implementation) for c in added)
     return frame.with_columns(*new).to_native()
