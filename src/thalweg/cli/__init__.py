@@ -71,6 +71,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe cannot spell α
     # Being told to stop should tidy up drafts and caches, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    gc.set_threshold(20_000)  # imports make many objects, and no garbage worth a tenth of the time
     status = run(sys.argv[1:])
     gc.freeze()  # or Python would spend up to half a second hunting for cycles as it leaves
     sys.exit(status)

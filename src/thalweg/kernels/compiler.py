@@ -52,6 +52,8 @@ def _outer(function: Function, **options: Any) -> Function:
     counted = not {"empty", "zeros"}.isdisjoint(function.__code__.co_names)
     options = {"_nrt": counted, "no_cfunc_wrapper": True} | options
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    # Others' extensions of Numba can wait until there is something to compile.
+    compiled._compilation_chain_init_hook = lambda: None
     with suppress(RuntimeError):  # raised when no folder is writable; then each process compiles
         compiled._cache = KernelCache(function)
     return cast(Function, compiled)
