@@ -147,3 +147,26 @@ def test_a_number_stored_in_a_workbook_is_never_in_doubt(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "mixed.xlsx") as book:
         book.add_worksheet().write_column(0, 0, ["x", 1.234, "2,5"])
     assert read_table(tmp_path / "mixed.xlsx").values["x"].to_list() == [1.234, 2.5]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "cell"),
+    [
+        ("a,b\n1650.5,1\n", "a;b\n1.650;1\n850;2\n", "1.650"),
+        ("a;b\n13/02/2024;1\n", "a,b\n01/02/2024,1\n", "01/02/2024"),
+    ],
+)
+def test_one_program_does_not_vouch_for_the_spelling_of_another(saved, first, second, cell):
+    with pytest.raises(InputError, match=f"row 2 of 2.csv: '{cell}' can be read in two ways"):
+        read_table([saved(first, "1.csv"), saved(second, "2.csv")])
+
+
+def test_files_that_are_saved_differently_but_clearly_are_one_table(saved):
+    files = [saved("a,b\n1.125,1\n2.5,1\n", "1.csv"), saved("a\tb\n3.125\t1\n", "2.csv")]
+    assert read_table(files).values["a"].to_list() == [1.125, 2.5, 3.125]
+
+
+@pytest.mark.parametrize("name", ["*", "^a.*$"])
+def test_a_name_that_looks_like_a_pattern_is_a_name(read, name):
+    for table in (read(f"{name},ab\n1,x\n2,\n"), read_table({name: [1, 2], "ab": ["x", None]})):
+        assert table.values.drop_nulls(table.column(name).name).rows() == [(1, "x"), (2, None)]

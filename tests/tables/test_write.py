@@ -74,3 +74,8 @@ def test_a_failure_loses_nothing(read, saved, tmp_path):
         write_table(table, lambda part: 1 / 0, old)
     assert old.read_text() == "old"
     assert {path.name for path in tmp_path.iterdir()} == {"table.csv", "out.csv"}
+
+
+def test_blank_and_repeated_names_come_back_as_typed(read, tmp_path):
+    write_table(read(",a,a,*\n0,1,2,3\n"), pl.DataFrame({"new": [4]}), tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == ",a,a,*,new\n0,1,2,3,4\n"

@@ -40,13 +40,18 @@ def name_key(name: str) -> str:
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+def literal(name: str) -> str:
+    """Polars takes * and ^…$ for patterns. With an underscore they are names, of the same key."""
+    return name + "_" if re.fullmatch(r"(?s)\*|\^.*\$", name) else name
+
+
 def distinct_names(header: Sequence[str]) -> list[str]:
     """Name the columns that have no name, and number the repeats: `a`, `a_2`, `column_3`."""
     taken = set(header)
     names: dict[str, None] = {}
     repeats: dict[str, int] = {}
     for position, given in enumerate(header):
-        name = stem = given or unnamed(position)
+        name = stem = literal(given) or unnamed(position)
         while name in names or (name != given and name in taken):
             repeats[stem] = repeats.get(stem, 1) + 1
             name = f"{stem}_{repeats[stem]}"

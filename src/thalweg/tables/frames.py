@@ -13,6 +13,7 @@ import polars as pl
 
 from thalweg.errors import InputError
 from thalweg.tables.cells import INTEGER_CODES
+from thalweg.tables.column import literal
 from thalweg.tables.decoding import Opener
 from thalweg.tables.grid import Grid, Piece
 from thalweg.tables.limits import check_width
@@ -101,7 +102,7 @@ def _json_fault(data: bytes, is_array: bool) -> str | None:
 def columns_of(data: Any) -> list[pl.Series]:
     """The columns of a data frame, a dict of columns, a list of dicts, or a 2-D array."""
     if isinstance(data, pl.LazyFrame | pl.DataFrame):
-        return data.lazy().collect().get_columns()
+        return (data.collect() if isinstance(data, pl.LazyFrame) else data).get_columns()
     if isinstance(data, Mapping):
         if not any(map(_is_column, data.values())):
             return columns_of([data])
@@ -177,6 +178,7 @@ def _is_missing(cell: Any) -> bool:
 
 def _flat(cells: pl.Series) -> pl.Series:
     """Types that no column has are read from their spelling."""
+    cells = cells.rename(literal(cells.name))
     if cells.dtype == pl.Duration:
         return cells.dt.total_seconds(fractional=True)
     if cells.dtype == pl.Null:

@@ -22,7 +22,7 @@ from thalweg.tables.column import Column, find_name
 from thalweg.tables.convert import Converter, converter_for, spelt
 from thalweg.tables.decide import Reading, decide, refuse_doubts
 from thalweg.tables.frames import frame_grid
-from thalweg.tables.grid import Grid, Piece
+from thalweg.tables.grid import Grid, Piece, quoted
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.pieces import Pieces
 from thalweg.tables.sources import BUNDLED, is_bundled, open_grids
@@ -121,12 +121,46 @@ def _read(
         unused = [name for name in names if name not in known and readings[name].doubt]
         readings |= dict.fromkeys(unused, Reading("label"))
     refuse_doubts(readings, source)
+    _check_each_format(stack, names, done.surveys, known, readings, options)
     if not done.holds(readings):
         surveys = done.surveys
         del done  # so that two copies of the values are never held
         done = _convert(stack, names, known, options, budget, readings)
         done.surveys = surveys
     return _table(source, stack, done, readings, like, options, budget)
+
+
+def _check_each_format(
+    stack: Stack,
+    names: Sequence[str],
+    surveys: Mapping[str, Survey],
+    known: Mapping[str, Column],
+    readings: Mapping[str, Reading],
+    options: ReadOptions,
+) -> None:
+    """Files with different separators come from different programs, so one cannot vouch for how
+    another means 1.650 or 01/02/2024. Each must bear out the spelling by itself."""
+    doubtful = [n for n in names if readings[n].kind != "label" and surveys[n].is_open]
+    formats = {grid.separator: grid for grid in reversed(stack.grids)}
+    if not doubtful or len(formats) == 1:
+        return
+    apart = {separator: {name: Survey() for name in names} for separator in formats}
+    for grid, piece in stack.pieces(range(len(names))):
+        for survey, cells in zip(apart[grid.separator].values(), piece.columns, strict=True):
+            typed = Cells(cells, options.missing, not grid.stores_numbers)
+            survey.add(typed, piece.rows, options.date_order, f" of {stack.title(grid)}")
+    for separator, own in apart.items():
+        alone = decide(own, known, formats[separator], options)
+        for name in doubtful:
+            together, topic = readings[name], readings[name].kind
+            if topic in own[name].examples and alone[name] != together:
+                row, cell = own[name].examples[topic]
+                option = "--decimal" if topic == "number" else "--date-order"
+                raise InputError(
+                    f"Column {name!r}, row {row}: {quoted(cell)} can be read in two ways, and the "
+                    f"other files are saved differently. Save them all alike; or, if they do "
+                    f"spell it alike, give {option}."
+                )
 
 
 def _and_others(names: Sequence[str]) -> str:
@@ -151,13 +185,13 @@ def _convert(
         columns = [
             Cells(cells, options.missing, not grid.stores_numbers) for cells in piece.columns
         ]
+        file = f" of {stack.title(grid)}" if len(stack.grids) > 1 else ""
         if readings is None:
             for survey, cells in zip(done.surveys.values(), columns, strict=True):
-                survey.add(cells, piece.rows, options.date_order)
+                survey.add(cells, piece.rows, options.date_order, file)
         if not done.converters:
             first = readings or decide(done.surveys, known, grid, options)
             done.converters = {n: converter_for(n, first[n], known.get(n)) for n in names}
-        file = f" of {stack.title(grid)}" if len(stack.grids) > 1 else ""
         pairs = zip(done.converters.items(), columns, strict=True)
         values = {name: each.add(cells, piece.rows, file) for (name, each), cells in pairs}
         done.store.add(pl.DataFrame(values))
@@ -216,6 +250,7 @@ def _table(
         title=_and_others(list(map(stack.title, stack.grids))),
         description=first.describe() + (", decimal comma" * any(c.decimal == "," for c in columns)),
         columns=tuple(columns),
+        header=tuple(first.header[j] if first.has_header else stack.names[j] for j in kept),
         notes=notes,
         paths=tuple(grid.path for grid in stack.grids if grid.path),
         in_memory=done.store.in_memory,

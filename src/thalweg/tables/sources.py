@@ -58,6 +58,8 @@ def _expand(pattern: str) -> list[str]:
 
 def _file_grid(name: str, options: ReadOptions, expected: Sequence[str]) -> Grid:
     if name == "-":
+        if sys.stdin is None or sys.stdin.isatty():
+            raise InputError("- means standard input, but no table is piped in.")
         return _grid("standard input", _Spool(sys.stdin.buffer), options, expected)
 
     def opener() -> IO[bytes]:

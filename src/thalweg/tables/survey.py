@@ -38,11 +38,18 @@ class Survey:
     orders: Counter[str] = field(default_factory=Counter)  # cells that prove a date order
     open_dates: int = 0  # like 01/02/2024
     year_first: int = 0  # like 24-01-31, in pieces whose first field varies less than the last
-    examples: dict[str, tuple[int, str]] = field(default_factory=dict)  # a row and cell in doubt
+    examples: dict[str, tuple[str, str]] = field(default_factory=dict)  # a row and cell in doubt
+    _file: str = ""
     _plain_words: set[str] = field(default_factory=set)
 
-    def add(self, cells: Cells, rows: pl.Series, order: str | None) -> None:
-        dtype = cells.dtype
+    @property
+    def is_open(self) -> bool:
+        """Whether some cell can be read in two ways."""
+        return bool(+self.doubts or self.open_dates)
+
+    def add(self, cells: Cells, rows: pl.Series, order: str | None, file: str) -> None:
+        """`file` is " of NAME" where the table has several, and otherwise empty."""
+        dtype, self._file = cells.dtype, file
         self.native = cells.native
         self.declared |= dtype is pl.Categorical or dtype is pl.Enum
         if dtype is pl.Date or dtype is pl.Datetime:
@@ -139,7 +146,7 @@ class Survey:
         count = int(found.sum())
         if count and topic not in self.examples:
             first = found.arg_true()[0]
-            self.examples[topic] = rows[first], cells.text[first]
+            self.examples[topic] = f"{rows[first]}{self._file}", cells.text[first]
         return count
 
 

@@ -44,6 +44,7 @@ class Table:
     title: str  # the same without its folders, for files that are passed on
     description: str
     columns: tuple[Column, ...]
+    header: tuple[str, ...]  # the columns' names as typed, which may be blank or repeat
     notes: list[str]
     paths: tuple[Path, ...]
     in_memory: bool

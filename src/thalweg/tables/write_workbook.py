@@ -29,7 +29,7 @@ def write_workbook(
             for cells, new in pieces:
                 if not sheet.row:
                     units = [column.unit for column in table.columns] + [""] * new.width
-                    sheet.start(cells.columns + new.columns, units)
+                    sheet.start([*table.header, *new.columns], units)
                 columns = [_contents(*pair) for pair in zip(cells, table.columns, strict=True)]
                 for row in zip(*columns, *(each.to_list() for each in new), strict=True):
                     sheet.append(row)
