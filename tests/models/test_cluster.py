@@ -15,7 +15,9 @@ from sklearn import cluster
 from tests.models.suite import FarRows, Suite
 from tests.rows.test_index import AWKWARD
 from thalweg import ConvergenceWarning, InputError, KMeans
+from thalweg.models.cluster.local_search import regrouped
 from thalweg.rows import Block, Dense
+from thalweg.rows.centres import Tile
 
 RANDOM = "the start is drawn from the rows as they are listed"
 GRID = np.indices((5, 5)).reshape(2, -1).T
@@ -77,6 +79,28 @@ def test_every_seed_finds_the_groups_of_a_grid(each, seeds):
     best = KMeans(25, init=GRID).fit(X).inertia_
     found = [KMeans(25, random_state=seed).fit(X).inertia_ for seed in range(seeds)]
     assert_allclose(found, best, rtol=1e-3)
+
+
+@pytest.mark.parametrize("sizes", [(2, 150), (5, 400), (30, 3000)])
+def test_every_seed_finds_small_groups_among_large_ones(sizes):
+    truth = np.arange(25).repeat(np.resize(sizes, 25))
+    X = GRID[truth] + 0.02 * np.random.default_rng(0).normal(size=(len(truth), 2))
+    assert all(same_groups(KMeans(25, random_state=s).fit_predict(X), truth) for s in range(10))
+
+
+def test_a_group_of_one_row_spoils_no_other_split():
+    X = np.array([[0.1, 0.7], [5, 5], [6, 5], [9, 9], [9, 9.01]]).repeat([1, 4, 4, 4, 4], axis=0)
+    for nudge in np.linspace(1, 2, 20):  # weights round the lone row's mean in different ways
+        tile = Tile(Block(Dense(X), None, np.full(len(X), nudge)), np.zeros(2))
+        assert len(np.unique(regrouped(tile, X[[0, 1, 9, 13]], None).round(), axis=0)) == 4
+
+
+@pytest.mark.parametrize("masked", [600, 6000])
+def test_rows_without_weight_hide_no_group(masked):
+    rng, truth = np.random.default_rng(0), np.arange(25).repeat(40)
+    X = np.vstack([GRID[truth] + 0.05 * rng.normal(size=(1000, 2)), 1e30 * rng.random((masked, 2))])
+    model = KMeans(25, random_state=0).fit(X, sample_weight=np.arange(len(X)) < 1000)
+    assert same_groups(model.labels_[:1000], truth)
 
 
 def test_every_seed_finds_groups_that_are_wider_than_they_are_apart():

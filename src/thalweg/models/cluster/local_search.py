@@ -65,7 +65,9 @@ def _sides(tile: Tile, labels: Array, means: Array, weights: Array, axes: Array)
     reach = np.full(k, 1e-300)
     np.maximum.at(reach, labels, np.abs(t))
     t /= reach[labels]
-    order = np.argsort(4 * labels + t)
+    # A group of one point has only rounding for its t, which need not average zero.
+    t -= (np.bincount(labels, tile.weights * t, k) / np.maximum(weights, 1e-300))[labels]
+    order = np.argsort(8 * labels + t)
     group, w = labels[order], tile.weights[order] / np.maximum(weights, 1e-300)[labels[order]]
     # In each group w sums to 1 and w·t to 0, so the running sums start afresh by themselves.
     share = w.cumsum() - (np.cumsum(weights > 0) - 1)[group]

@@ -14,7 +14,7 @@ from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows
 from thalweg.rows.arrays import as_float, to_host
 from thalweg.rows.centres import Centres, Tile, simplified
 from thalweg.rows.moments import require_squarable
-from thalweg.rows.stacking import stacked
+from thalweg.rows.stacking import stacked, weighty
 from thalweg.rows.threads import check_interrupt
 
 SAMPLE, SAMPLE_PER_CENTRE = 1024, 16  # rows
@@ -59,16 +59,19 @@ def plus_plus(tile: Tile, k: int, rng: np.random.Generator) -> Array:
     return _dense(tile.X, chosen)
 
 
-def _telling_sample(lloyd: Lloyd, points: Array, size: int, mean_cost: float, seed: int) -> Block:
-    """About `size` rows, weighted to stand for all. The farther from `points`, the likelier.
+def _telling_sample(
+    lloyd: Lloyd, points: Array, rarity: Array, size: int, mean_cost: float, seed: int
+) -> Block:
+    """About `size` rows, weighted to stand for all. A row is likelier the farther it is from
+    `points`, and the greater the `rarity` of the rows about its own point.
 
     A uniform sample would miss a small group, however far off it lay.
     """
     rate = size / 2 / lloyd.rows.total_weight
 
     def draw(centres: Centres, tile: Tile) -> list[Block]:
-        costs, w = to_host((centres.costs(tile)[1], tile.weights))
-        chances = np.minimum(rate * w * (1 + costs / mean_cost), 1)
+        labels, costs, w = to_host((*centres.costs(tile), tile.weights))
+        chances = np.minimum(rate * w * (rarity[labels] + costs / mean_cost), 1)
         # A block does not know its place, so its own numbers tell it from the others.
         rng = np.random.default_rng([seed, zlib.crc32(chances[:64].astype(np.float32))])
         drawn = np.flatnonzero(rng.random(len(w)) < chances)
@@ -81,16 +84,20 @@ def careful_start(lloyd: Lloyd, k: int, rng: np.random.Generator) -> Array:
     """k centres from which Lloyd's steps have little left to do."""
     rows, origin, few = lloyd.rows, lloyd.origin, max(SAMPLE, SAMPLE_PER_CENTRE * k)
     if rows.count <= 2 * few:
-        tile = Tile(rows.sample(rows.count), origin)
+        tile = Tile(weighty(rows.sample(rows.count))[0], origin)
         return regrouped(tile, plus_plus(tile, k, rng), lloyd.scale)
     size = min(max(rows.count // 8, few), 4 * few)
     some = rows.sample(few, rng.integers(2**63))
+    some = weighty(some)[0] if some.weights().any() else some
     tile = Tile(Block(simplified(some.X)), origin)  # weights, perhaps all zero here, come later
     points = plus_plus(tile, k, rng)
-    mean_cost = Centres(points, origin, lloyd.scale).costs(tile)[1].mean()
+    labels, costs = Centres(points, origin, lloyd.scale).costs(tile)
+    seen = np.maximum(np.bincount(labels, minlength=k), 1)
+    # A group that was seen only a few times may be much smaller than that suggests.
+    rarity = np.maximum(len(some) / k / seen, 1) * np.where(seen < 6, 3, 1)
     # The floor keeps the sample small when these points already cover nearly every row.
-    mean_cost = max(mean_cost, 1e-6 * np.median(tile.norms), 1e-290)
-    some = _telling_sample(lloyd, points, size, mean_cost, int(rng.integers(2**63)))
+    mean_cost = max(costs.mean(), 1e-6 * np.median(tile.norms), 1e-290)
+    some = _telling_sample(lloyd, points, rarity, size, mean_cost, int(rng.integers(2**63)))
     points = regrouped(Tile(some, origin), points, lloyd.scale)
     if rows.count < 16 * few:  # steps over all the rows cost hardly more than over the sample
         return points
