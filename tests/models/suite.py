@@ -1,6 +1,7 @@
 """The suite that every estimator joins: `class TestRidge(Suite): model = Ridge()`."""
 
 import pickle
+from contextlib import suppress
 from functools import reduce
 from typing import ClassVar
 
@@ -141,6 +142,15 @@ class Suite:
     def test_units(self):
         X, y = self.data()
         self.assert_same(self.fit_output(X * [1e-9, 1, 1e3, 1e9], y), self.fit_output(X, y))
+
+    @pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+    @pytest.mark.parametrize("unit", [2.0**-600, 2.0**600])
+    def test_a_unit_beyond_squaring_is_refused_or_harmless(self, store, unit):
+        if "units" in self.exempt or (store is not np.asarray and self.model._reads_storage()):
+            pytest.skip("depends on units")
+        X, y = self.data()
+        with suppress(thalweg.InputError):
+            self.assert_same(self.fit_output(store(X * unit), y), self.fit_output(X, y))
 
     def test_origin(self):
         X, y = self.data()

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from scipy import sparse
 
-from thalweg import PCA, GaussianNB, InputError, KMeans, LinearRegression
+from thalweg import PCA, GaussianNB, InputError, KMeans, LinearRegression, NearestNeighbors
 from thalweg.models.inputs import as_numbers
 
 X = np.array([[0.0], [1], [5], [6]])
@@ -40,6 +40,18 @@ def test_a_missing_label_is_no_class(y):
 def test_dates_are_refused_since_their_unit_may_change(frame):
     with pytest.raises(InputError, match="dates"):
         LinearRegression().fit(frame, X[:, 0])
+
+
+@pytest.mark.parametrize("model", [KMeans(2), NearestNeighbors(2)])
+def test_distances_that_would_all_be_zero_are_refused(model):
+    model.fit(np.hstack([X * 1e-200, X]))
+    with pytest.raises(InputError, match="too small to square"):
+        model.fit(X * 1e-200)
+
+
+def test_a_row_beyond_every_density_gets_no_class():
+    with pytest.raises(InputError, match="too large to square"):
+        GaussianNB().fit(X, [0, 0, 1, 1]).predict_proba(np.nan_to_num([[np.inf]]))
 
 
 def test_ragged_rows_are_refused():

@@ -10,11 +10,11 @@ from operator import iadd
 
 import numpy as np
 
-from thalweg.errors import InputError
 from thalweg.rows.arrays import Array, reciprocal
 from thalweg.rows.base import Rows, tile_rows
 from thalweg.rows.block import Block
 from thalweg.rows.dense import MIDDLING, WIDEST_COMPILED_GRAM, Dense
+from thalweg.rows.magnitudes import check_magnitudes, out_of_range
 
 # Moving a sum of squares to the mean cancels digits. Past this factor, sum again about the mean.
 MOST_CANCELLATION = 1e3
@@ -70,7 +70,7 @@ def require_squarable(squares: Array) -> None:
     """Refuse sums of squares that have overflowed: one in all, or some for each column."""
     if not np.isfinite(squares).all():
         place = f"Column {np.argwhere(~np.isfinite(squares))[0, 0]}" if np.ndim(squares) else "X"
-        raise InputError(f"{place} holds numbers too large to square. Use a larger unit.")
+        raise out_of_range(place, small=False)
 
 
 def moments(rows: Rows, *, target: bool = False, diagonal: bool = False) -> Moments:
@@ -110,11 +110,15 @@ def _check_range(rows: Rows, variance: Array) -> None:
     if isinstance(some, Dense):
         gap = abs(some.values - rows.origin).max(axis=0)
         wrong[: rows.width] |= (gap > 0) & (gap < TINY**0.5) & (variance[: rows.width] <= TINY)
+    else:
+        check_magnitudes(rows)
+    if len(variance) > rows.width:
+        size = abs(rows.glimpse.y).max(axis=0)
+        wrong[rows.width :] |= (size > 0) & (size < TINY**0.5) & (variance[rows.width :] <= TINY)
     if wrong.any():
         column = np.flatnonzero(wrong)[0]
         place = f"Column {column}" if column < rows.width else "The target"
-        size, unit = ("small", "smaller") if variance[column] <= TINY else ("large", "larger")
-        raise InputError(f"{place} holds numbers too {size} to square. Use a {unit} unit.")
+        raise out_of_range(place, small=variance[column] <= TINY)
 
 
 def _targets_less(block: Block, origin: Array) -> list[Array]:

@@ -15,6 +15,7 @@ from thalweg.models.bayes.numbers import Numbers
 from thalweg.models.parameters import check_number
 from thalweg.rows import Array, Block, Coded, Dense, Matrix, Rows, Sparse
 from thalweg.rows.classes import class_moments, class_sums, class_totals
+from thalweg.rows.magnitudes import check_magnitudes, out_of_range
 
 __all__ = ["BernoulliNB", "CategoricalNB", "GaussianNB", "MultinomialNB", "TableNB"]
 
@@ -33,6 +34,7 @@ class GaussianNB(NaiveBayes):
 
     def _learn(self, rows: Rows, resume: bool) -> None:
         check_number("var_smoothing", self.var_smoothing, at_least=0)
+        check_magnitudes(rows)
         k, smoothing, origin = len(self.classes_), self.var_smoothing, _sparse_origin(rows)
         with np.errstate(over="ignore", invalid="ignore"):
             found = self._fold(rows, lambda b: Gaussians(*class_moments(b, k, origin), smoothing))
@@ -43,7 +45,11 @@ class GaussianNB(NaiveBayes):
             raise InputError(f"The sum of the priors should be 1, not {self.class_prior_.sum():g}.")
 
     def _log_likelihood(self, X: Matrix) -> Array:
-        return self.likelihood_.log_likelihood(X)
+        with np.errstate(over="ignore", invalid="ignore"):
+            scores = self.likelihood_.log_likelihood(X)
+        if not X.xp.min(scores) > -np.inf:
+            raise out_of_range("X", small=False)
+        return scores
 
     @property
     def theta_(self) -> Array:
@@ -85,6 +91,7 @@ class TableNB(NaiveBayes):
 
     def _learn(self, rows: Rows, resume: bool) -> None:
         check_number("alpha", self.alpha, at_least=0)
+        check_magnitudes(rows)
         k, alpha = len(self.classes_), max(self.alpha, LEAST_ALPHA)
 
         def parts(block: Block) -> tuple[Any, ...]:

@@ -20,6 +20,7 @@ from thalweg.rows.arrays import as_float, beside, on_device, to_host
 from thalweg.rows.block import require_finite
 from thalweg.rows.centres import Centres, Tile
 from thalweg.rows.distances import Points, unit_scale
+from thalweg.rows.magnitudes import check_magnitudes
 
 
 @estimator
@@ -48,6 +49,7 @@ class KMeans(Transformer):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         rows = self._training_rows(X, None, sample_weight)
         self._check(rows)
+        check_magnitudes(rows, each=False)
         lloyd = Lloyd(rows, self.n_clusters, rows.origin)
         with progress.task("Clustering") as advance, np.errstate(over="ignore", invalid="ignore"):
             runs = (lloyd.run(s, self.max_iter, self.tol, advance) for s in self._starts(lloyd))

@@ -19,6 +19,7 @@ from thalweg.rows import Array, Block, Coded, Dense, Matrix, Rows, Sparse
 from thalweg.rows.arrays import to_host
 from thalweg.rows.devices import lent_to_gpu
 from thalweg.rows.index import Index
+from thalweg.rows.magnitudes import check_magnitudes
 from thalweg.rows.threads import limit_threads
 
 METRICS = {
@@ -81,6 +82,8 @@ class Neighbors(Estimator):
         if block.weight is not None:
             raise InputError("Nearest neighbours take no sample weights.")
         self.effective_metric_ = METRICS.get(self.metric) or METRICS[f"l{self.p:g}"]
+        if self.effective_metric_ != "manhattan":
+            check_magnitudes(rows, each=False)
         self.rows_ = _own(block.X) if rows.copyable else block.X
         self.n_samples_fit_ = rows.count
         self._index = self._new_index()
