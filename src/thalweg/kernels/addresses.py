@@ -9,6 +9,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
+from thalweg.kernels.instructions import NEAREST_CACHE, emit_prefetch
+
 
 def _pointer_to(kind: Any) -> Any:
     def typed(typing: Any, address: Any) -> Any:
@@ -42,11 +44,7 @@ def prefetch(typing: Any, address: Any) -> Any:
     """Start to bring an address into the cache. Any address is harmless."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        pointer = builder.inttoptr(values[0], cgutils.voidptr_t)
-        arguments = pointer, *map(cgutils.int32_t, (0, 3, 1))  # to read, soon, as data
-        kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, arguments)
+        emit_prefetch(builder, builder.inttoptr(values[0], cgutils.voidptr_t), NEAREST_CACHE)
 
     return types.void(types.int64), emit
 

@@ -10,6 +10,10 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from thalweg.kernels.compiler import exact_kernel
+from thalweg.kernels.instructions import (
+    SECOND_CACHE,
+    emit_prefetch,
+)
 from thalweg.kernels.product import PATCH_ROWS, VECTOR_BYTES, Vectors, product
 
 LANES = VECTOR_BYTES // 8
@@ -98,10 +102,6 @@ def _prefetch(typing: Any, X: Any, i: Any, j: Any) -> Any:
     """Start to bring X[i, j] into the cache. It is only a hint, so it may lie outside X."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = builder.bitcast(_address(context, builder, X, *values), cgutils.voidptr_t)
-        read, second_cache, data = map(cgutils.int32_t, (0, 2, 1))
-        kind = ir.FunctionType(ir.VoidType(), [address.type] + [cgutils.int32_t] * 3)
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, read, second_cache, data])
+        emit_prefetch(builder, _address(context, builder, X, *values), SECOND_CACHE)
 
     return types.void(X, types.intp, types.intp), emit

@@ -10,10 +10,11 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from thalweg.kernels.instructions import INDEX, LANE, emit_call, emit_repeat
+
 WIDTH = 64  # so that one bit for each column fills a word
 RUN = 32  # columns of float64
 
-_INDEX, _LANE = ir.IntType(64), ir.IntType(32)
 _DOUBLES = ir.VectorType(ir.DoubleType(), RUN)
 
 
@@ -27,7 +28,7 @@ def _arrays(context: Any, builder: Any, signature: Any, values: Any) -> list[Any
 
 def _address(builder: Any, array: Any, row: Any, column: int = 0) -> Any:
     start = builder.mul(row, cgutils.unpack_tuple(builder, array.shape)[-1])
-    return builder.gep(array.data, [builder.add(start, _INDEX(column))])
+    return builder.gep(array.data, [builder.add(start, INDEX(column))])
 
 
 def _load(builder: Any, array: Any, row: Any, column: int = 0, lanes: int = WIDTH) -> Any:
@@ -40,18 +41,8 @@ def _store(builder: Any, value: Any, array: Any, row: Any, column: int = 0) -> N
     builder.store(value, place, align=4)
 
 
-def _repeat(builder: Any, scalar: Any, lanes: int = WIDTH) -> Any:
-    empty = ir.Constant(ir.VectorType(scalar.type, lanes), None)
-    first = builder.insert_element(empty, scalar, _LANE(0))
-    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(_LANE, lanes), None))
-
-
 def _absolute(builder: Any, vector: Any, kind: str) -> Any:
-    signature, name = (
-        ir.FunctionType(vector.type, [vector.type]),
-        f"llvm.fabs.v{vector.type.count}{kind}",
-    )
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), [vector])
+    return emit_call(builder, f"llvm.fabs.v{vector.type.count}{kind}", vector.type, vector)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -60,8 +51,8 @@ def not_above(typing: Any, tile: Any, i: Any, limit: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         [tile] = _arrays(context, builder, signature, values)
-        row, limit = _load(builder, tile, values[1]), _repeat(builder, values[2])
-        return builder.bitcast(builder.fcmp_unordered("<=", row, limit), _INDEX)
+        row, limit = _load(builder, tile, values[1]), emit_repeat(builder, values[2], WIDTH)
+        return builder.bitcast(builder.fcmp_unordered("<=", row, limit), INDEX)
 
     return types.int64(tile, types.intp, types.float32), emit
 
@@ -76,7 +67,7 @@ def absolute_sums(typing: Any, rows: Any, panel: Any, tile: Any, i: Any, d: Any)
         total = cgutils.alloca_once_value(builder, ir.Constant(vector, None))
         with cgutils.for_range(builder, d) as k:
             entry = builder.load(builder.gep(_address(builder, rows, i), [k.index]))
-            gap = builder.fsub(_repeat(builder, entry), _load(builder, panel, k.index))
+            gap = builder.fsub(emit_repeat(builder, entry, WIDTH), _load(builder, panel, k.index))
             builder.store(builder.fadd(builder.load(total), _absolute(builder, gap, "f32")), total)
         _store(builder, builder.load(total), tile, i)
 
@@ -93,9 +84,11 @@ def box_costs(typing: Any, q: Any, low: Any, high: Any, start: Any, p: Any, out:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         (q, low, high, out), (start, p) = _arrays(context, builder, signature, values), values[3:5]
         total = cgutils.alloca_once_value(builder, ir.Constant(_DOUBLES, None))
-        squared = builder.icmp_signed("==", p, _INDEX(2))
+        squared = builder.icmp_signed("==", p, INDEX(2))
         with cgutils.for_range(builder, builder.extract_value(q.shape, 0)) as k:
-            nearest = entry = _repeat(builder, builder.load(builder.gep(q.data, [k.index])), RUN)
+            nearest = entry = emit_repeat(
+                builder, builder.load(builder.gep(q.data, [k.index])), RUN
+            )
             for side, beyond in ((low, "<"), (high, ">")):
                 place = builder.gep(_address(builder, side, k.index), [start])
                 edge = builder.load(place, align=8, typ=_DOUBLES)
@@ -103,7 +96,7 @@ def box_costs(typing: Any, q: Any, low: Any, high: Any, start: Any, p: Any, out:
             gap = builder.fsub(entry, nearest)
             term = builder.select(squared, builder.fmul(gap, gap), _absolute(builder, gap, "f64"))
             builder.store(builder.fadd(builder.load(total), term), total)
-        _store(builder, builder.load(total), out, _INDEX(0))
+        _store(builder, builder.load(total), out, INDEX(0))
 
     return types.void(q, low, high, types.intp, types.intp, out), emit
 
@@ -117,20 +110,15 @@ def least_within(typing: Any, costs: Any, among: Any, limit: Any) -> Any:
         among = builder.bitcast(builder.trunc(values[1], word), ir.VectorType(ir.IntType(1), RUN))
         costs = builder.load(costs.data, align=8, typ=_DOUBLES)
         # Numbers that are not negative are in the order of their bits, which reduce faster.
-        bits = builder.bitcast(costs, ir.VectorType(_INDEX, RUN))
-        limit = builder.bitcast(values[2], _INDEX)
-        bits = builder.select(among, bits, _repeat(builder, _INDEX(2**63 - 1), RUN))
-        reduce = cgutils.get_or_insert_function(
-            builder.module,
-            ir.FunctionType(_INDEX, [bits.type]),
-            f"llvm.vector.reduce.smin.v{RUN}i64",
-        )
-        least = builder.call(reduce, [bits])
+        bits = builder.bitcast(costs, ir.VectorType(INDEX, RUN))
+        limit = builder.bitcast(values[2], INDEX)
+        bits = builder.select(among, bits, emit_repeat(builder, INDEX(2**63 - 1), RUN))
+        least = emit_call(builder, f"llvm.vector.reduce.smin.v{RUN}i64", INDEX, bits)
         places = builder.bitcast(
-            builder.icmp_signed("==", bits, _repeat(builder, least, RUN)), word
+            builder.icmp_signed("==", bits, emit_repeat(builder, least, RUN)), word
         )
-        first = builder.zext(builder.cttz(places, ir.IntType(1)(0)), _INDEX)
-        return builder.select(builder.icmp_signed("<=", least, limit), first, _INDEX(RUN))
+        first = builder.zext(builder.cttz(places, ir.IntType(1)(0)), INDEX)
+        return builder.select(builder.icmp_signed("<=", least, limit), first, INDEX(RUN))
 
     return types.intp(costs, types.int64, types.float64), emit
 
@@ -142,21 +130,21 @@ def two_least(typing: Any, tile: Any, least: Any, where: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         tile, least, where = _arrays(context, builder, signature, values)
-        far = _repeat(builder, ir.FloatType()(float("inf")), lanes)
+        far = emit_repeat(builder, ir.FloatType()(float("inf")), lanes)
         for column in range(0, WIDTH, lanes):
-            starts = far, far, _repeat(builder, _LANE(0), lanes)
+            starts = far, far, emit_repeat(builder, LANE(0), lanes)
             state = [cgutils.alloca_once_value(builder, start) for start in starts]
             with cgutils.for_range(builder, builder.extract_value(tile.shape, 0)) as r:
                 first, second, row = map(builder.load, state)
                 entry = _load(builder, tile, r.index, column, lanes)
                 wins = builder.fcmp_ordered("<", entry, first)
                 loser = builder.select(builder.fcmp_ordered(">", first, entry), first, entry)
-                this_row = _repeat(builder, builder.trunc(r.index, _LANE), lanes)
+                this_row = emit_repeat(builder, builder.trunc(r.index, LANE), lanes)
                 runner_up = builder.select(builder.fcmp_ordered("<", loser, second), loser, second)
                 builder.store(builder.select(wins, entry, first), state[0])
                 builder.store(runner_up, state[1])
                 builder.store(builder.select(wins, this_row, row), state[2])
             for slot, array, place in zip(state, (least, least, where), (0, 1, 0), strict=True):
-                _store(builder, builder.load(slot), array, _INDEX(place), column)
+                _store(builder, builder.load(slot), array, INDEX(place), column)
 
     return types.void(tile, least, where), emit

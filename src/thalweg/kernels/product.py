@@ -17,14 +17,18 @@ from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
 
 from thalweg.kernels.compiler import inner_kernel
+from thalweg.kernels.instructions import (
+    INDEX,
+    LANE,
+    emit_call,
+    emit_repeat,
+)
 
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 VECTOR_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16
 # A patch and one row of B must fit the registers: there are 32 with AVX-512 or Arm, else 16.
 PATCH_ROWS = 6
 PATCH_VECTORS = 4 if "+avx512f" in _FEATURES or "+neon" in _FEATURES else 2
-
-_INDEX, _LANE = ir.IntType(64), ir.IntType(32)
 
 
 class Vectors:
@@ -35,32 +39,24 @@ class Vectors:
         self.type, self.suffix = ir.VectorType(scalar, self.lanes), f"v{self.lanes}f{bits}"
         self.zero = ir.Constant(self.type, None)
 
-    def _call(self, name: str, result: Any, *arguments: Any) -> Any:
-        signature = ir.FunctionType(result, [argument.type for argument in arguments])
-        function = cgutils.get_or_insert_function(self.builder.module, signature, name)
-        return self.builder.call(function, arguments)
-
     def repeat(self, scalar: Any) -> Any:
-        empty = ir.Constant(ir.VectorType(scalar.type, self.lanes), None)
-        first = self.builder.insert_element(empty, scalar, _LANE(0))
-        everywhere = ir.Constant(ir.VectorType(_LANE, self.lanes), None)
-        return self.builder.shuffle_vector(first, empty, everywhere)
+        return emit_repeat(self.builder, scalar, self.lanes)
 
     def first(self, count: Any) -> Any:
         """A mask of the first `count` lanes."""
-        lane = ir.Constant(ir.VectorType(_LANE, self.lanes), list(range(self.lanes)))
-        return self.builder.icmp_signed("<", lane, self.repeat(self.builder.trunc(count, _LANE)))
+        lane = ir.Constant(ir.VectorType(LANE, self.lanes), list(range(self.lanes)))
+        return self.builder.icmp_signed("<", lane, self.repeat(self.builder.trunc(count, LANE)))
 
     def load(self, address: Any, mask: Any) -> Any:
         name = f"llvm.masked.load.{self.suffix}.p0"
-        return self._call(name, self.type, address, _LANE(1), mask, self.zero)
+        return emit_call(self.builder, name, self.type, address, LANE(1), mask, self.zero)
 
     def store(self, value: Any, address: Any, mask: Any) -> None:
         name = f"llvm.masked.store.{self.suffix}.p0"
-        self._call(name, ir.VoidType(), value, address, _LANE(1), mask)
+        emit_call(self.builder, name, ir.VoidType(), value, address, LANE(1), mask)
 
     def multiply_add(self, a: Any, b: Any, c: Any) -> Any:
-        return self._call(f"llvm.fmuladd.{self.suffix}", self.type, a, b, c)
+        return emit_call(self.builder, f"llvm.fmuladd.{self.suffix}", self.type, a, b, c)
 
 
 def _emit_patch(context: Any, builder: Any, signature: Any, values: Any, vectors: int) -> None:
@@ -76,14 +72,14 @@ def _emit_patch(context: Any, builder: Any, signature: Any, values: Any, vectors
         entry = cgutils.get_item_pointer2(
             context, builder, array.data, shape, strides, "A", [row, column]
         )
-        return builder.gep(entry, [_INDEX(vector * simd.lanes)])
+        return builder.gep(entry, [INDEX(vector * simd.lanes)])
 
     # Past the bottom edge the last row is repeated, which stores the same numbers again.
-    last = builder.sub(height, _INDEX(1))
-    rows = [builder.add(i, _INDEX(r)) for r in range(PATCH_ROWS)]
+    last = builder.sub(height, INDEX(1))
+    rows = [builder.add(i, INDEX(r)) for r in range(PATCH_ROWS)]
     rows = [builder.select(builder.icmp_signed("<", row, last), row, last) for row in rows]
-    remainder = builder.sub(builder.sub(width, j), _INDEX((vectors - 1) * simd.lanes))
-    masks = [simd.first(_INDEX(simd.lanes))] * (vectors - 1) + [simd.first(remainder)]
+    remainder = builder.sub(builder.sub(width, j), INDEX((vectors - 1) * simd.lanes))
+    masks = [simd.first(INDEX(simd.lanes))] * (vectors - 1) + [simd.first(remainder)]
     places = [(row, v) for row in rows for v in range(vectors)]
     sums = [cgutils.alloca_once_value(builder, simd.zero) for _ in places]
 
@@ -110,11 +106,11 @@ def _patch(typing: Any, A: Any, B: Any, C: Any, i: Any, j: Any, accumulate: Any)
         lanes = VECTOR_BYTES * 8 // C.dtype.bitwidth
         shape = context.make_array(C)(context, builder, values[2]).shape
         left = builder.sub(builder.extract_value(shape, 1), values[4])
-        needed = builder.udiv(builder.add(left, _INDEX(lanes - 1)), _INDEX(lanes))
+        needed = builder.udiv(builder.add(left, INDEX(lanes - 1)), INDEX(lanes))
         cases = [builder.append_basic_block() for _ in range(PATCH_VECTORS)]
         done, switch = builder.append_basic_block(), builder.switch(needed, cases[-1])
         for vectors, case in enumerate(cases, 1):
-            switch.add_case(_INDEX(vectors), case)
+            switch.add_case(INDEX(vectors), case)
             builder.position_at_end(case)
             _emit_patch(context, builder, signature, values, vectors)
             builder.branch(done)
