@@ -74,6 +74,14 @@ def test_an_array_cannot_claim_more_than_it_holds(saved, tmp_path):
         thalweg.load(path)
 
 
+def test_a_file_cannot_supply_what_a_model_works_out(tmp_path):
+    thalweg.save(thalweg.SVR().fit([[0], [1]], [0, 1]), tmp_path / "honest")
+    old, new = b'"gamma_":', b'"_vectors": null, "gamma_":'
+    path = rewritten(tmp_path / "honest", tmp_path / "odd", lambda _, data: data.replace(old, new))
+    with pytest.raises(InputError, match="more than is ever saved"):
+        thalweg.load(path)
+
+
 def test_a_pickle_is_foreign(tmp_path):
     (tmp_path / "m").write_bytes(pickle.dumps(thalweg.Ridge()))
     with pytest.raises(InputError, match="not a Thalweg model"):

@@ -148,6 +148,8 @@ def from_document(node: Any, arrays: list[Array]) -> Any:
         cls, state = _class_named(content[0]), content[1]
         value = object.__new__(cls)
         vars(value).update({name: from_document(item, arrays) for name, item in state.items()})
+        if len(_state(value)) < len(state):  # compiled loops trust what a model works out itself
+            raise ValueError(f"a {content[0]} holds more than is ever saved")
         return value
     content = from_document(content, arrays)
     match kind:
