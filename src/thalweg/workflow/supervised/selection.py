@@ -91,17 +91,18 @@ def _weights(trials: Sequence[Trial], y: Array) -> Array:
         weights, blended = blend([trial.predictions for trial in trials], y)
         losses = min(losses, blended, key=np.mean)
     # Some luck always goes with being best. Only a clear gain is reason to do more than guess.
-    if len(y) >= 20 and _tied(trials[0].losses, losses, errors=2.5, share=0.15):
+    if len(y) >= 20 and _tied(trials[0].losses, losses, 2.5, 0.15 * losses.mean()):
         return alone[0]
+    close = max(0.005, 5 / len(y)) * losses.mean()
+    if best.predictions.ndim == 2:
+        close = max(close, 2 / len(y))  # a log loss near zero can halve on one row's luck
     for own, trial in zip(alone, trials, strict=True):
-        if not trial.recipe.family.costly and _tied(
-            trial.losses, losses, 1, max(0.005, 5 / len(y))
-        ):
+        if not trial.recipe.family.costly and _tied(trial.losses, losses, 1, close):
             return own
     return weights
 
 
-def _tied(losses: Array, best: Array, errors: float, share: float) -> bool:
-    """Whether the gap is within so many standard errors, and within that share of the loss."""
+def _tied(losses: Array, best: Array, errors: float, most: float) -> bool:
+    """Whether the gap is within so many standard errors, and no more than `most`."""
     gap = (losses - best).mean()
-    return bool(gap <= min(errors * standard_error(losses - best), share * best.mean()))
+    return bool(gap <= min(errors * standard_error(losses - best), most))
