@@ -12,7 +12,7 @@ FILES = [module.name for module in pkgutil.iter_modules(jobs.__path__)]
 
 parser = argparse.ArgumentParser(description=harness.__doc__.splitlines()[0])
 parser.add_argument("files", nargs="*", metavar="FILE", help=f"any of {', '.join(FILES)}")
-parser.add_argument("-k", default="", metavar="WORD", help="only jobs whose name holds WORD")
+parser.add_argument("-k", action="append", metavar="WORD", help="only jobs with WORD in their name")
 parser.add_argument("--without", action="append", default=[], metavar="PEER", help="skip a peer")
 parser.add_argument("--alone", action="store_true", help="skip every peer")
 arguments = parser.parse_args()
@@ -22,7 +22,7 @@ for file in arguments.files or FILES:
 warnings.simplefilter("ignore")  # peers warn of what the losses will show
 met = []
 for name, (make, target) in harness.JOBS.items():
-    if arguments.k in name:
+    if any(word in name for word in arguments.k or [""]):
         race = make()
         skipped = race.peers if arguments.alone else arguments.without
         race.peers = {peer: call for peer, call in race.peers.items() if peer not in skipped}
