@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from thalweg import limit_threads
 from thalweg.rows import Block, Dense, MemoryRows
-from thalweg.rows.threads import thread_count
+from thalweg.rows.threads import side_by_side, thread_count
 
 ROWS = MemoryRows(Block(Dense(np.random.default_rng(0).normal(size=(5_000, 3)))))
 
@@ -27,11 +27,12 @@ def test_any_number_of_threads_gives_the_same_bits():
     assert_array_equal(total(1), total(5))
 
 
-def test_map_keeps_the_order_and_scan_visits_each_row_once():
+@pytest.mark.parametrize("tile", [37, 4_099])
+def test_map_keeps_the_order_and_scan_visits_each_row_once(tile):
     X = ROWS.block.X.values
-    assert_array_equal(ROWS.map(lambda block: block.X.values, tile=37), X)
+    assert_array_equal(ROWS.map(lambda block: block.X.values, tile=tile), X)
     rng = np.random.default_rng(0)
-    seen = ROWS.scan(lambda seen, b: [*seen, *b.X.values[:, 0]], [], shuffle=rng, tile=37)
+    seen = ROWS.scan(lambda seen, b: [*seen, *b.X.values[:, 0]], [], shuffle=rng, tile=tile)
     assert seen != list(X[:, 0])
     assert sorted(seen) == sorted(X[:, 0])
 
@@ -76,3 +77,13 @@ def test_ctrl_c_stops_a_pass():
         ROWS.fold(slow, tile=1)
     assert len(done) < 2_500
     assert_array_equal(total(), total(1))
+
+
+def test_the_earliest_failure_is_raised_whichever_thread_meets_it():
+    def fail(item):
+        time.sleep(0.02 * (item == 1))
+        if item:
+            raise ValueError(item)
+
+    with limit_threads(3), pytest.raises(ValueError, match="1"):
+        side_by_side(fail, range(6))

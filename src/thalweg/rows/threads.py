@@ -12,8 +12,8 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
-from functools import cache
-from typing import Any, TypeVar
+from functools import cache, partial
+from typing import Any, Generic, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
@@ -23,7 +23,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _limit: ContextVar[int | None] = ContextVar("limit", default=None)
-# Set inside a pool thread only. It tells long work there that its caller has given up.
+# Set inside shared-out work only. It tells long work there that its caller has given up.
 _abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
 
@@ -119,7 +119,8 @@ def check_interrupt() -> None:
 
 @cache
 def _pool(threads: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads, thread_name_prefix="thalweg")
+    """The helpers of a caller, who is one of the `threads` itself."""
+    return ThreadPoolExecutor(threads - 1, thread_name_prefix="thalweg")
 
 
 def in_order(
@@ -140,22 +141,42 @@ def in_order(
             _abandoned.set(abandoned)
             return function(item)
 
-        pending: deque[Future[Result]] = deque()
+        pending: deque[_Task[Result]] = deque()
         try:
             for item in items:
-                pending.append(_pool(threads).submit(copy_context().run, work, item))
+                pending.append(_Task(partial(copy_context().run, work, item), _pool(threads)))
                 if len(pending) >= ahead * threads:
                     yield _first(pending)
             while pending:
                 yield _first(pending)
         finally:
             abandoned.set()
-            wait([future for future in pending if not future.cancel()])
+            wait([task.future for task in pending if not task.future.cancel()])
 
 
-def _first(pending: deque[Future[Result]]) -> Result:
-    pending[0].result()  # wait while it is still listed, so that an interruption sees it out
-    return pending.popleft().result()
+class _Task(Generic[Result]):
+    """A call that is offered to the pool, and that its owner may take back."""
+
+    def __init__(self, call: Callable[[], Result], pool: ThreadPoolExecutor) -> None:
+        self.call, self.future = call, pool.submit(call)
+
+    def run_unless_begun(self) -> None:
+        if self.future.cancel():
+            self.future = Future()
+            try:
+                self.future.set_result(self.call())
+            except Exception as error:  # it is raised in its turn, after any earlier item's
+                self.future.set_exception(error)
+
+
+def _first(pending: deque[_Task[Result]]) -> Result:
+    """The oldest task's result. The caller works meanwhile: waking costs more than a short task."""
+    for task in pending:
+        if pending[0].future.done():
+            break
+        task.run_unless_begun()
+    pending[0].future.result()  # wait while it is still listed, so that an interruption sees it out
+    return pending.popleft().future.result()
 
 
 def side_by_side(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
