@@ -23,7 +23,7 @@ from thalweg.rows.arrays import on_device, to_host
 from thalweg.rows.devices import check_device, placed, staying
 from thalweg.rows.threads import one_thread_if, serial_blas
 
-__all__ = ["Estimator", "Regressor", "estimator", "fitting"]
+__all__ = ["Estimator", "LinearRegressor", "Regressor", "estimator", "fitting"]
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -110,10 +110,26 @@ class Estimator(Parameters):
 
     def _map(self, X: Any, function: Callable[[Matrix], Any], tile: int | None = None) -> Any:
         """`function` of each block of new rows, stacked."""
-        one_row = type(X) is np.ndarray and X.shape == (1, getattr(self, "n_features_in_", None))
-        if one_row and X.dtype == np.float64 and np.vdot(X, X) < np.inf:
-            return function(Dense(X, large=False))  # nothing is left to check, or to share out
+        if self._is_plain_row(X):
+            return function(Dense(X, large=False))
         return self._rows(X).map(lambda block: function(block.X), tile=tile)
+
+    def _map_product(
+        self,
+        X: Any,
+        product: Callable[[Matrix], Array],
+        finish: Callable[[Array], Array] = lambda z: z,
+        tile: int | None = None,
+    ) -> Array:
+        """`finish(product(X))`. A NaN in X would show in the product, so X is read only once."""
+        if self._is_plain_row(X):
+            return finish(product(Dense(X, large=False)))
+        return self._rows(X).map_unchecked(lambda block: product(block.X), finish, tile=tile)
+
+    def _is_plain_row(self, X: Any) -> bool:
+        """Whether X is a single row, with nothing left to check or to share out."""
+        one_row = type(X) is np.ndarray and X.shape == (1, getattr(self, "n_features_in_", None))
+        return bool(one_row and X.dtype == np.float64 and np.vdot(X, X) < np.inf)
 
     def _scored(self, X: Any, y: Any, weight: Any, kind: Target) -> tuple[Array, Array, Array]:
         """The truth, the predictions and the weights, on the host, checked as `fit` checks them."""
@@ -137,3 +153,16 @@ class Regressor(Estimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² of the predictions."""
         return metrics.r2(*self._scored(X, y, sample_weight, "numbers"))
+
+
+class LinearRegressor(Regressor):
+    """Predicts ŷ = w·x + b. A subclass gives `fit`."""
+
+    coef_: Array
+    intercept_: Array
+
+    def _predict(self, X: Matrix) -> Array:
+        return X.affine(self.coef_.T, self.intercept_)
+
+    def predict(self, X: Any) -> Array:
+        return self._map_product(X, self._predict)

@@ -37,6 +37,8 @@ class Classifier(Estimator):
 
         def number(y: Array, weight: Array) -> tuple[Array, Array]:
             if not on_device(y):
+                if known.dtype.kind in "iu" and known[0] == 0 and known[-1] == len(known) - 1:
+                    return y.astype(np.intp), weight  # they are their own indices already
                 return np.searchsorted(known, y), weight
             among_present = namespace(y).searchsorted(beside(y, present), y)
             return take_rows(beside(y, np.searchsorted(known, present)), among_present), weight
@@ -84,7 +86,10 @@ class Classifier(Estimator):
         return take_rows(beside(index, self.classes_), index)
 
     def _predict(self, X: Matrix) -> Array:
-        scores, xp = self._scores(X), X.xp
+        return self._winners(self._scores(X))
+
+    def _winners(self, scores: Array) -> Array:
+        xp = namespace(scores)
         if scores.ndim == 1:
             return self._labels(xp.astype(scores > 0, xp.int64))
         return self._labels(xp.argmax(scores, axis=1))

@@ -26,9 +26,10 @@ Target = Literal["number", "numbers", "label"]
 def column_names(X: Any) -> list[str] | None:
     """The names of a data frame's columns, if all of them are strings."""
     names = getattr(X, "column_names" if hasattr(X, "num_columns") else "columns", None)
-    if names is None or not all(isinstance(name, str) for name in names):
+    if names is None:
         return None
-    return list(names)
+    names = names.tolist() if hasattr(names, "tolist") else list(names)  # pandas iterates slowly
+    return names if all(isinstance(name, str) for name in names) else None
 
 
 def select_columns(frame: Any, names: Sequence[str]) -> Any:
@@ -95,12 +96,12 @@ def _as_columns(frame: Any) -> Matrix | None:
     n, d = frame.shape
     if n * d < LARGE or n < 4096 or d > MOST_COLUMNS_APART:
         return None
+    if library == "pandas" and np.size(next(frame.items())[1].to_numpy().base) == n * d:
+        return None  # made from one array, which it will hand back as it is
     series = frame.get_columns() if library == "polars" else [s for _, s in frame.items()]
     columns = [one.to_numpy() for one in series]
     if any(column.dtype.kind not in "fiub" or column.ndim != 1 for column in columns):
         return None
-    if library == "pandas" and np.size(columns[0].base) == n * d:
-        return None  # made from one array, which it will hand back as it is
     return Columns(columns)
 
 

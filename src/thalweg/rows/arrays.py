@@ -8,6 +8,7 @@ import numpy as np
 Array: TypeAlias = Any  # NumPy's, CuPy's, or any other that follows the array API standard
 EPSILON = float(np.finfo(float).eps)
 _NUMPY = (np.ndarray, np.generic)
+SHORT_ROW, RUN = 32, 256  # entries, and rows
 
 
 def on_host(array: Array) -> bool:
@@ -76,9 +77,31 @@ def take_rows(array: Array, rows: slice | Array) -> Array:
     """The rows that a slice (as a view) or an array of indices selects."""
     if isinstance(rows, slice):
         return array[rows, ...]
-    if on_host(array) and not array.flags.c_contiguous:
-        return array[rows]  # np.take would first copy the whole array
+    if on_host(array) and not array.flags.c_contiguous:  # np.take would first copy all of it
+        return array.T.take(rows, axis=-1).T if array.flags.f_contiguous else array[rows]
     return namespace(array).take(array, beside(array, rows), axis=0)
+
+
+def dot(A: Array, B: Array) -> Array:
+    """A @ B. NumPy's operator keeps other threads waiting while it makes up to 500 numbers, however
+    long that takes. Its `dot` does not, but would copy an array with gaps."""
+    return A.dot(B) if isinstance(A, np.ndarray) and A.flags.forc and B.flags.forc else A @ B
+
+
+def each_row(operation: np.ufunc, A: Array, v: Array, out: Array = None) -> Array:
+    """`operation(A, v)` for a row v, on the host. `out` may be A itself.
+
+    NumPy starts its loop anew for every row of A, which beside a few columns costs several times
+    the arithmetic. So short rows are joined into runs.
+    """
+    n, d = A.shape
+    if n < 8 * RUN or not 1 < d <= SHORT_ROW or not A.flags.c_contiguous or v.shape != (d,):
+        return operation(A, v, out=out)
+    out = np.empty((n, d), np.result_type(A, v)) if out is None else out
+    most, runs = n - n % RUN, (-1, RUN * d)
+    operation(A[:most].reshape(runs), np.tile(v, RUN), out=out[:most].reshape(runs))
+    operation(A[most:], v, out=out[most:])
+    return out
 
 
 def ones(reference: Array, count: int) -> Array:

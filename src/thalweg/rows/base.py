@@ -92,6 +92,17 @@ class Rows(ABC):
         meet one, since the rows need be searched only if the result is spoilt."""
         return self.fold(statistic, merge, tile=tile)
 
+    def map_unchecked(
+        self,
+        function: Callable[[Block], Array],
+        finish: Callable[[Array], Array],
+        *,
+        tile: int | None = None,
+    ) -> Array:
+        """`map` of `finish(function(block))`, where any NaN or infinity in X would spoil the
+        `function`. As in `fold_unchecked`, it may meet one."""
+        return self.map(lambda block: finish(function(block)), tile=tile)
+
     def through(self, function: Callable[[Block], Block], width: int | None = None) -> "Rows":
         """These rows as `function` rewrites them, row for row, anew on every pass."""
         return Rewritten(self, function, self.width if width is None else width)
@@ -196,5 +207,6 @@ def tile_rows(block: Block) -> int:
     per_row = max(block.X.entries // n, 1)
     if block.X.xp is not np:
         return DEVICE_TILES * max(min(2**18 // per_row, 2**14), 1)
-    # A sparse tile must outweigh the d sums that it returns.
-    return max(min(2**18 // per_row, 2**15), 16 * d // per_row, 64)
+    # A wide or a sparse tile must outweigh the d sums that it returns.
+    outweighing = max(min(2**20 // per_row, 256), 16 * d // per_row, 64)
+    return max(min(2**18 // per_row, 2**15), outweighing)

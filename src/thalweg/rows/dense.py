@@ -9,6 +9,8 @@ from thalweg.rows.arrays import (
     Array,
     as_float,
     beside,
+    dot,
+    each_row,
     namespace,
     on_host,
     ones,
@@ -21,6 +23,7 @@ from thalweg.rows.wide_gram import wide_gram
 LARGE = 2**21  # entries; fewer are done by NumPy sooner than the compiler can be loaded
 MIDDLING = 2**13  # entries; from here a copy costs more than a few calls
 WIDEST_COMPILED_GRAM = 400  # columns; wider products belong to BLAS
+WIDEST_SHORT, LARGEST_COMPILED_FACTOR = 4, 2**13  # columns, and entries
 
 
 class Dense(Matrix):
@@ -33,7 +36,7 @@ class Dense(Matrix):
 
     @property
     def xp(self) -> Any:
-        return namespace(self.values)
+        return np if type(self.values) is np.ndarray else namespace(self.values)  # asked very often
 
     @property
     def entries(self) -> int:
@@ -44,15 +47,15 @@ class Dense(Matrix):
 
     def __matmul__(self, v: Array) -> Array:
         X = self.values
-        if self.large and X.dtype == np.float32 and X.flags.c_contiguous and v.shape == X.shape[1:]:
-            from thalweg.kernels.single import times
+        if self.large and X.flags.c_contiguous and len(v) == X.shape[1] and _ill_suited(X, v):
+            from thalweg.kernels.dense import times_matrix, times_vector
 
-            times(X, np.array(v, np.float64), out := np.empty(len(X)))
-            return out
-        return as_float(X) @ self.beside(v)
+            return (times_vector if v.ndim == 1 else times_matrix)(X, np.array(v, float, order="C"))
+        return dot(as_float(X), self.beside(v))
 
     def tdot(self, v: Array) -> Array:
-        return as_float(self.values).T @ v
+        X = as_float(self.values)
+        return dot(v.T, X).T if v.ndim == 2 else dot(X.T, v)  # BLAS prefers the short side first
 
     def gram(
         self, weight: Array = None, origin: Array = None, extra: Sequence[Array] = ()
@@ -68,19 +71,18 @@ class Dense(Matrix):
         if weight is None and self.entries >= MIDDLING and len(extra):  # spare the copy below
             X = as_float(self.values) if not origin.any() else self.minus(origin).values
             E = xp.stack(list(extra))
-            cross = E @ X
-            above, below = xp.concat([X.T @ X, cross.T], axis=1), [cross, E @ E.T]
+            cross = dot(E, X)
+            above, below = xp.concat([dot(X.T, X), cross.T], axis=1), [cross, E @ E.T]
             return xp.concat([above, xp.concat(below, axis=1)])
         Z = xp.concat([self.minus(origin).values, *(column[:, None] for column in extra)], axis=1)
         if weight is not None:
             Z *= xp.sqrt(weight)[:, None]
-        return Z.T @ Z
+        return dot(Z.T, Z)
 
     def minus(self, origin: Array) -> "Dense":
-        values = (
-            self.values if self.xp is np else as_float(self.values)
-        )  # NumPy converts as it goes
-        return Dense(values - self.beside(origin), self.large)
+        if self.xp is np:  # which converts as it goes
+            return Dense(each_row(np.subtract, self.values, np.asarray(origin)), self.large)
+        return Dense(as_float(self.values) - self.beside(origin), self.large)
 
     def squared(self) -> "Dense":
         return Dense(as_float(self.values) ** 2, self.large)
@@ -123,3 +125,10 @@ class Dense(Matrix):
 
     def to_host(self) -> "Dense":
         return self if self.xp is np else Dense(to_host(self.values))
+
+
+def _ill_suited(X: Array, v: Array) -> bool:
+    """Whether BLAS would have to copy X first, or would spend its time starting rows."""
+    if X.dtype == np.float32:
+        return v.ndim == 1 or v.size <= LARGEST_COMPILED_FACTOR
+    return bool(X.dtype == np.float64 and v.ndim == 1 and 1 < len(v) <= WIDEST_SHORT)

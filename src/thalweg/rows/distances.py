@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from thalweg.rows.arrays import Array, Copies, as_float, on_device
+from thalweg.rows.arrays import SHORT_ROW, Array, Copies, as_float, on_device
 from thalweg.rows.base import ORIGIN_SAMPLE
 from thalweg.rows.dense import Dense
 from thalweg.rows.matrix import Matrix
@@ -35,6 +35,9 @@ def unit_scale(Z: Array) -> float:
 
 def squared_norms(X: Matrix) -> Array:
     """‖x‖² of each row."""
+    if isinstance(X, Dense) and X.xp is np and X.shape[1] > SHORT_ROW:  # spare the copy
+        values = as_float(X.values)
+        return np.einsum("ij,ij->i", values, values)
     return X.squared() @ np.ones(X.shape[1])
 
 

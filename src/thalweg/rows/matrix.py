@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from thalweg.rows.arrays import Array
+from thalweg.rows.arrays import Array, each_row
 
 
 class Matrix(ABC):
@@ -84,5 +84,7 @@ class Matrix(ABC):
     def affine(self, w: Array, b: Array) -> Array:
         """Xw + b."""
         z = self @ w
+        if z.ndim == 2 and isinstance(z, np.ndarray):
+            return each_row(np.add, z, np.asarray(b), out=z)
         z += self.beside(b)
         return z

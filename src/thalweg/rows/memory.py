@@ -1,5 +1,6 @@
 """Rows in memory: a thread pool over cache-sized tiles."""
 
+import math
 import mmap
 import threading
 from collections import defaultdict
@@ -15,11 +16,12 @@ from thalweg.rows.arrays import Array, namespace, to_host
 from thalweg.rows.base import DEVICE_TILES, Rows, State, Statistic, add, distinct, tile_rows
 from thalweg.rows.block import Block, require_finite
 from thalweg.rows.columns import Columns
-from thalweg.rows.dense import Dense
+from thalweg.rows.dense import MIDDLING, Dense
 from thalweg.rows.matrix import Matrix
 from thalweg.rows.threads import check_interrupt, in_order, one_thread_if, serial_blas, side_by_side
 
 MANY_MAPPED = 2**24  # entries
+LINE, ENOUGH_RUNS = 8, 512  # the rows that share a cache line of a column, and runs of them
 
 
 class MemoryRows(Rows):
@@ -48,7 +50,11 @@ class MemoryRows(Rows):
     def _size(self, tile: int | None) -> int:
         if tile and self.on_device:
             return min(DEVICE_TILES * tile, tile_rows(self.block))
-        return tile or tile_rows(self.block)
+        most = tile or tile_rows(self.block)
+        if self.count <= most or self.on_device:
+            return most
+        # Equal tiles, and an even number of them, so that no thread is left with a last one alone.
+        return math.ceil(self.count / (2 * math.ceil(self.count / (2 * most))))
 
     def _runs(self, size: int) -> list[range]:
         """The tiles' first rows, in runs that each make one task for the pool."""
@@ -105,6 +111,27 @@ class MemoryRows(Rows):
         self.finite = True
         return stack.whole
 
+    def map_unchecked(
+        self,
+        function: Callable[[Block], Array],
+        finish: Callable[[Array], Array],
+        *,
+        tile: int | None = None,
+    ) -> Array:
+        if self.on_device or self.block.X.entries < MIDDLING:  # then the search costs little
+            return super().map_unchecked(function, finish, tile=tile)
+
+        def finished(block: Block) -> Array:
+            with np.errstate(invalid="ignore"):
+                values = function(block)
+            if not self.finite and Dense(values.reshape(len(block), -1)).first_nonfinite():
+                self.fold(len)
+            return finish(values)
+
+        if tile is None and type(self.block.X) is Dense:  # read once, it need not fit the cache
+            tile = 2 * tile_rows(self.block)
+        return MemoryRows(self.block, finite=True).map(finished, tile=tile)
+
     def scan(
         self,
         step: Callable[[State, Block], State],
@@ -115,7 +142,7 @@ class MemoryRows(Rows):
     ) -> State:
         size = tile or tile_rows(self.block)
         block = self.gather()
-        order = None if shuffle is None else shuffle.permutation(self.count)
+        order = None if shuffle is None else _shuffled(self.count, size, shuffle)
 
         def fetch(start: int) -> Block:
             rows = slice(start, min(start + size, self.count))
@@ -167,6 +194,18 @@ class MemoryRows(Rows):
     def total_weight(self) -> float:
         weight = self.block.weight
         return float(self.count if weight is None else namespace(weight).sum(weight))
+
+
+def _shuffled(count: int, tile: int, rng: np.random.Generator) -> Array:
+    """An order for the rows. Neighbours come from memory together, so a large tile is drawn in
+    short runs, of which it has enough to stand for all the rows, and then shuffled in itself."""
+    if not LINE * ENOUGH_RUNS <= tile < count:
+        return rng.permutation(count)
+    order = (LINE * rng.permutation(math.ceil(count / LINE))[:, None] + np.arange(LINE)).ravel()
+    order = order[order < count]
+    for start in range(0, count, tile):
+        rng.shuffle(order[start : start + tile])
+    return order
 
 
 def _is_mapped(X: Matrix) -> bool:

@@ -85,7 +85,7 @@ class GaussianAnomalyDetector(Estimator):
     def mahalanobis(self, X: Any) -> Array:
         """The squared distance (x − mean)ᵀΣ⁻¹(x − mean) of each row."""
         self._require_fitted()
-        return self._map(X, self.gaussian_.distance, self.gaussian_.tile)
+        return self._map_product(X, self.gaussian_.distance, tile=self.gaussian_.tile)
 
     def score_samples(self, X: Any) -> Array:
         """log p(x) of each row. The density itself would underflow."""

@@ -12,12 +12,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from thalweg.models.base import Regressor, estimator, fitting
+from thalweg.models.base import LinearRegressor, estimator, fitting
 from thalweg.models.parameters import check_choice, check_number
 from thalweg.optimize.quantile import quantile_fit
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array, Block, Dense, Matrix, Rows
 from thalweg.rows.arrays import as_float, to_host
+from thalweg.rows.magnitudes import check_magnitudes
 from thalweg.rows.moments import moments
 from thalweg.rows.stacking import stacked, weighty, with_column
 
@@ -29,7 +30,7 @@ MOST_FETCHED = 2**22  # entries, from a disk or a cluster, when no band can be d
 
 
 @estimator
-class QuantileRegressor(Regressor):
+class QuantileRegressor(LinearRegressor):
     """Minimises Σᵢ ρ(yᵢ − w·xᵢ − b) / m + alpha·‖w‖₁, for ρ(r) = max(τr, (τ − 1)r), τ = `quantile`.
 
     By default this is the fit of least absolute error. With weights, the sum is weighted and m is
@@ -55,10 +56,8 @@ class QuantileRegressor(Regressor):
         self.n_iter_ = solution.steps
         return self
 
-    def _predict(self, X: Matrix) -> Array:
-        return X.affine(self.coef_, self.intercept_)
-
     def _search(self, rows: Rows) -> Solution:
+        check_magnitudes(rows)
         n, d, tau = rows.count, rows.width + 1, self.quantile
         # This size balances the work on the sample with that on the band, which it narrows.
         size = max(int((BAND * n * d**0.5) ** (2 / 3)), 2000)

@@ -77,7 +77,7 @@ class _LeastSquares(Regressor):
 
     def predict(self, X: Any) -> Array:
         self._require_fitted()
-        return self._map(X, self._predict, self.terms_.tile)
+        return self._map_product(X, self._predict, tile=self.terms_.tile)
 
     def term_names(self, names: Sequence[str] | None = None) -> list[str]:
         """A name for each coefficient, made from the `names` of the columns."""

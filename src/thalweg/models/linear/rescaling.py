@@ -12,6 +12,7 @@ from thalweg.rows import Array, Dense, MemoryRows, Rows
 from thalweg.rows.centred import shifted
 from thalweg.rows.moments import Moments, moments, pool
 
+STEP_ENTRIES = 2**16  # in a batch whose arithmetic outweighs the calls of its step
 WIDEST, WIDEST_SPARSE = 1024, 256  # columns whose correlations are all divided out
 SAMPLE, FACTOR_SAMPLE = 4096, 256  # rows that estimate them, or only their strongest factors
 FAR = 100  # standard deviations from zero, beyond which a column's products would lose digits
@@ -56,7 +57,8 @@ class Rescaling:
             # Columns that are dependent in a sample need not be so in the other rows.
             np.fill_diagonal(C, 1 + (1e-11 if found.scatter.ndim == 2 else 1e-5 if alone else 1e-2))
             self._inverse = np.linalg.inv(C)
-            size = np.clip(max(n // 128, 8 * d), 256, np.clip(2**18 // d, 512, 8192))
+            size = max(n // 128, 8 * d, min(n // 12, STEP_ENTRIES // d))
+            size = np.clip(size, 256, np.clip(2**18 // d, 512, 8192))
         else:  # small batches, so long as each outweighs the d numbers that its step updates
             size = max(64, 2 * d * len(rows.glimpse) // max(rows.glimpse.X.entries, 1))
             if alone and isinstance(rows.glimpse.X, Dense):

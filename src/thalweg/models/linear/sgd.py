@@ -8,13 +8,13 @@ import numpy as np
 
 from thalweg import progress
 from thalweg.errors import InputError
-from thalweg.models.base import Regressor, estimator, fitting
+from thalweg.models.base import LinearRegressor, estimator, fitting
 from thalweg.models.linear.rescaling import Rescaling, pooled
 from thalweg.models.parameters import check_choice, check_number, generator
-from thalweg.optimize.losses import ABSOLUTE, SQUARED, Loss
+from thalweg.optimize.losses import ABSOLUTE, SQUARED, Loss, huber, insensitive
 from thalweg.optimize.solution import Solution
-from thalweg.optimize.stochastic import Progress, Stepper, huber, insensitive
-from thalweg.rows import Array, Block, Matrix, Rows
+from thalweg.optimize.stochastic import Progress, Stepper
+from thalweg.rows import Array, Block, Rows
 from thalweg.rows.base import tile_rows
 from thalweg.rows.moments import Moments
 
@@ -28,7 +28,7 @@ SCHEDULES = ("auto", "adaptive", "constant", "invscaling")
 
 
 @estimator
-class SGDRegressor(Regressor):
+class SGDRegressor(LinearRegressor):
     """Minimises the mean loss + alpha·((1 − l1_ratio)·‖w‖² / 2 + l1_ratio·‖w‖₁), by mini-batches.
 
     It descends on standardised columns and returns coefficients in the user's units. No step goes
@@ -164,9 +164,6 @@ class SGDRegressor(Regressor):
             raise InputError("X and y differ too much in size for a finite fit. Use other units.")
         self.coef_: Array = theta[:-1].copy()
         self.intercept_: Array = theta[-1:] - view.origin @ self.coef_
-
-    def _predict(self, X: Matrix) -> Array:
-        return X.affine(self.coef_, self.intercept_)
 
 
 def _cost(rows: Rows, stepper: Stepper, theta: Array) -> tuple[float, float]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows, Rows
-from thalweg.rows.arrays import as_float, column_sums
+from thalweg.rows.arrays import as_float, column_sums, dot
 from thalweg.rows.stacking import with_column
 
 FAR = 8  # spreads from zero; a nearer column loses too few digits to be worth shifting
@@ -56,7 +56,7 @@ class Design:
     def scores(self, X: Matrix, theta: Array) -> Array:
         w, b = theta[:-1], theta[-1:] * self.unit
         if w.ndim == 2 and isinstance(X, Dense) and X.xp is np:  # by class, with no copy
-            Z = (w.T @ X.values.T).T
+            Z = dot(w.T, X.values.T).T
             Z += b
             return Z
         return by_class(X.affine(w, b))
@@ -71,9 +71,7 @@ class Design:
 
     def times(self, X: Matrix, slope: Array) -> Array:
         """Σᵢ [xᵢ, unit]·slopeᵢ."""
-        xp = X.xp
-        by_w = (slope.T @ X.values).T if slope.ndim == 2 and isinstance(X, Dense) else X.tdot(slope)
-        return xp.concat([by_w, self.unit * column_sums(slope)[None, ...]])
+        return X.xp.concat([X.tdot(slope), self.unit * column_sums(slope)[None, ...]])
 
     def coefficients(self, theta: Array) -> tuple[Array, Array]:
         """w and b for the columns as the user gave them."""

@@ -1,5 +1,6 @@
 """What logistic regression and the linear SVM share: a score Xw + b for each class."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -14,6 +15,7 @@ from thalweg.optimize.newton import Stop
 from thalweg.rows import Array, Matrix, Rows
 
 LONG = 2e8  # products in one pass
+MOST_SCORES = 2**16  # of a tile in which they outweigh the features
 
 
 class LinearClassifier(Classifier):
@@ -62,4 +64,13 @@ class LinearClassifier(Classifier):
 
     def decision_function(self, X: Any) -> Array:
         """Each class's score; or, with two classes, one score that is positive for the second."""
-        return self._map(X, self._scores)
+        return self._map_scores(X, lambda scores: scores)
+
+    def predict(self, X: Any) -> Array:
+        return self._map_scores(X, self._winners)
+
+    def _map_scores(self, X: Any, finish: Callable[[Array], Array]) -> Array:
+        self._require_fitted()
+        k, d = self.coef_.shape
+        tile = MOST_SCORES // k + 1 if k > max(d // 4, 4) else None
+        return self._map_product(X, self._scores, finish, tile)

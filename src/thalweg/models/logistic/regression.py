@@ -17,8 +17,9 @@ from thalweg.models.logistic.objective import Objective
 from thalweg.models.logistic.strategy import solve
 from thalweg.models.parameters import check_choice, check_number
 from thalweg.optimize.losses import CROSS_ENTROPY, LOG, log, log_softmax, softmax
-from thalweg.rows import Array, Block, Coded, Dense, Matrix, Rows
-from thalweg.rows.arrays import as_float
+from thalweg.rows import Array, Block, Coded, Dense, Rows
+from thalweg.rows.arrays import as_float, namespace
+from thalweg.rows.magnitudes import check_magnitudes
 from thalweg.rows.moments import moments
 
 SOLVERS = ("auto", "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
@@ -76,6 +77,7 @@ class LogisticRegression(LinearClassifier):
             if penalised:
                 solution = solve(objective, stop, start)
             else:
+                check_magnitudes(rows)
                 solution, self.likelihood_ = maximum_likelihood(objective, stop, start, totals)
         self._keep(design, solution.x)
         if k > 2:  # raising every class's score alike changes no probability
@@ -113,26 +115,28 @@ class LogisticRegression(LinearClassifier):
             theta -= theta.mean(axis=1, keepdims=True)
         return theta.reshape(objective.shape)
 
-    def _probabilities(self, X: Matrix) -> Array:
-        z, xp = self._scores(X), X.xp
+    @staticmethod
+    def _probabilities(z: Array) -> Array:
+        xp = namespace(z)
         if z.ndim == 1:
             odds = xp.exp(xp.minimum(z, 700.0))  # any more would overflow
             total = 1 + odds
             return xp.stack([1 / total, odds / total], axis=1)
         return softmax(by_class(z), xp)
 
-    def _log_probabilities(self, X: Matrix) -> Array:
-        z, xp = self._scores(X), X.xp
+    @staticmethod
+    def _log_probabilities(z: Array) -> Array:
+        xp = namespace(z)
         if z.ndim == 1:
             return -xp.stack([log(z, 0.0, xp), log(-z, 0.0, xp)], axis=1)
         return log_softmax(by_class(z), xp)
 
     def predict_proba(self, X: Any) -> Array:
         """(n, classes): the probability of each of `classes_`."""
-        return self._map(X, self._probabilities)
+        return self._map_scores(X, self._probabilities)
 
     def predict_log_proba(self, X: Any) -> Array:
-        return self._map(X, self._log_probabilities)
+        return self._map_scores(X, self._log_probabilities)
 
     def summary(self, names: Sequence[str] | None = None, level: float = 0.95) -> Summary:
         """Coefficients and odds ratios; with no penalty, also standard errors and p-values.

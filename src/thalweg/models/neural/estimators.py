@@ -86,7 +86,7 @@ class MLPClassifier(Network, Classifier):
         def choose(z: Array, xp: Any) -> Array:
             if self._multilabel:
                 return xp.astype(z > 0, xp.int64)
-            return self._labels(xp.argmax(self._per_class(z, xp), axis=1))
+            return self._winners(z[:, 0] if z.shape[1] < len(self.classes_) else z)
 
         return self._answer(X, choose)
 

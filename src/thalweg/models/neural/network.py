@@ -49,7 +49,9 @@ def forward(
     """
     inputs, hidden = [a], []
     for i, (W, b) in enumerate(layers[:-1]):
-        a = activation.f(inputs[i] @ W + b, xp)
+        z = inputs[i] @ W
+        z += b
+        a = activation.f(z, xp)
         hidden.append(a)
         inputs.append(a * masks[i] if masks else a)
     W, b = layers[-1]

@@ -98,6 +98,9 @@ class PCA(Transformer):
         deviation = np.sqrt(np.where(variance > NOTHING * variance[0], variance, np.inf))
         return self._project(X, self.components_.T / deviation)
 
+    def transform(self, X: Any) -> Any:
+        return self._as_asked(self._map_product(X, self._transform), X)
+
     def inverse_transform(self, X: Any) -> Array:
         """The rows, in their own units, that these coordinates stand for."""
         self._require_fitted()
