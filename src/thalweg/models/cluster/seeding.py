@@ -26,7 +26,7 @@ def _dense(X: Matrix, rows: Array) -> Array:
 
 def random_rows(lloyd: Lloyd, k: int, rng: np.random.Generator) -> Array:
     """k rows, drawn in proportion to their weights."""
-    some = lloyd.rows.sample(max(4 * SAMPLE, k), rng.integers(2**63))
+    some = lloyd.rows.sample(max(4 * SAMPLE, k), int(rng.integers(2**63)))
     with np.errstate(divide="ignore"):
         arrivals = rng.exponential(size=len(some)) / some.weights()
     return _dense(some.X, np.argsort(arrivals)[:k])
@@ -87,7 +87,7 @@ def careful_start(lloyd: Lloyd, k: int, rng: np.random.Generator) -> Array:
         tile = Tile(weighty(rows.sample(rows.count))[0], origin)
         return regrouped(tile, plus_plus(tile, k, rng), lloyd.scale)
     size = min(max(rows.count // 8, few), 4 * few)
-    some = rows.sample(few, rng.integers(2**63))
+    some = rows.sample(few, int(rng.integers(2**63)))
     some = weighty(some)[0] if some.weights().any() else some
     tile = Tile(Block(simplified(some.X)), origin)  # weights, perhaps all zero here, come later
     points = plus_plus(tile, k, rng)

@@ -144,12 +144,13 @@ class Neighbors(Estimator):
         self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity"
     ) -> Any:
         """A sparse queries × training rows matrix, with a 1 or the distance for each neighbour."""
-        return self._graph(*to_host(self.kneighbors(X, n_neighbors)), mode)
+        return self._graph(to_host(self.kneighbors(X, n_neighbors)), mode)
 
-    def _graph(self, distances: Array, rows: Array, mode: str) -> Any:
+    def _graph(self, found: tuple[Array, Array], mode: str) -> Any:
         from scipy.sparse import csr_matrix
 
         check_choice("mode", mode, ("connectivity", "distance"))
+        distances, rows = found
         starts = np.cumsum([0, *map(len, rows)])
         values = np.concatenate(distances) if mode == "distance" else np.ones(starts[-1])
         return csr_matrix((values, np.concatenate(rows), starts), (len(rows), self.rows_.shape[0]))
@@ -203,7 +204,7 @@ class NearestNeighbors(Neighbors):
         sort_results: bool = False,
     ) -> Any:
         """As `kneighbors_graph`, for the rows within the radius."""
-        return self._graph(*self.radius_neighbors(X, radius), mode)
+        return self._graph(self.radius_neighbors(X, radius), mode)
 
 
 @estimator
