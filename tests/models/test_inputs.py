@@ -8,8 +8,10 @@ import polars as pl
 import pytest
 from scipy import sparse
 
+from tests.models.suite import FarRows
 from thalweg import PCA, GaussianNB, InputError, KMeans, LinearRegression, NearestNeighbors
 from thalweg.models.inputs import as_numbers
+from thalweg.rows import Block, Dense
 
 X = np.array([[0.0], [1], [5], [6]])
 DAYS = [datetime.date(2024, 1, day) for day in (1, 2, 3, 4)]
@@ -91,3 +93,9 @@ def test_arrays_that_do_not_belong_together_never_reach_compiled_loops(model, na
     setattr(model.fit(X), name, change(getattr(model, name)))
     with pytest.raises(ValueError, match=r"cannot shift|do not match"):
         getattr(model, "predict", model.transform)(sparse.csr_array(X.repeat(2000, axis=0)))
+
+
+def test_masked_rows_held_elsewhere_cost_the_others_no_digits():
+    x, counted = np.linspace(0, 1, 600), np.arange(600) % 3 == 0
+    block = Block(Dense(np.where(counted, x, 9.97e36)[:, None]), 2 * x + 1, counted * 1.0)
+    assert LinearRegression().fit(FarRows(block), None).coef_ == pytest.approx([2])

@@ -129,7 +129,16 @@ class Rows(ABC):
     @cached_property
     def glimpse(self) -> Block:
         """A few rows, which show the storage, the type and the shape of the rest."""
-        return self.sample(ORIGIN_SAMPLE)
+        return self._with_weight(self.sample(ORIGIN_SAMPLE))
+
+    def _with_weight(self, some: Block) -> Block:
+        """`some`, or others if any has no weight. Such a row may hold anything, such as a code for
+        "missing", and is no guide to the rest."""
+        if some.weight is None or some.weight.all():
+            return some
+        more = self.sample(4096)
+        counted = np.flatnonzero(more.weight)
+        return more[counted[:: len(counted) // len(some) + 1]] if len(counted) else some
 
     @cached_property
     def origin(self) -> Array:
@@ -139,7 +148,7 @@ class Rows(ABC):
         offset such as a timestamp's. Unlike the mean it costs no pass, cancels a constant column
         exactly, and is zero for a sparse column, which therefore stays sparse.
         """
-        return self.glimpse.X.median()
+        return self.glimpse.X.origin()
 
 
 class Rewritten(Rows):
