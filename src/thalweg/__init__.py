@@ -11,10 +11,10 @@ if TYPE_CHECKING:
     from thalweg.errors import DeviceWarning as DeviceWarning
     from thalweg.errors import InputError as InputError
     from thalweg.models.anomaly.detector import GaussianAnomalyDetector as GaussianAnomalyDetector
-    from thalweg.models.bayes.estimators import BernoulliNB as BernoulliNB
-    from thalweg.models.bayes.estimators import CategoricalNB as CategoricalNB
-    from thalweg.models.bayes.estimators import GaussianNB as GaussianNB
-    from thalweg.models.bayes.estimators import MultinomialNB as MultinomialNB
+    from thalweg.models.bayes.counts import BernoulliNB as BernoulliNB
+    from thalweg.models.bayes.counts import CategoricalNB as CategoricalNB
+    from thalweg.models.bayes.counts import MultinomialNB as MultinomialNB
+    from thalweg.models.bayes.gaussian import GaussianNB as GaussianNB
     from thalweg.models.cluster.kmeans import KMeans as KMeans
     from thalweg.models.linear.cost import check_gradient as check_gradient
     from thalweg.models.linear.cost import cost as cost
@@ -47,7 +47,8 @@ if TYPE_CHECKING:
 _MODULES = {
     "errors": ["InputError", "ConvergenceWarning", "DeviceWarning"],
     "models.anomaly.detector": ["GaussianAnomalyDetector"],
-    "models.bayes.estimators": ["GaussianNB", "MultinomialNB", "BernoulliNB", "CategoricalNB"],
+    "models.bayes.gaussian": ["GaussianNB"],
+    "models.bayes.counts": ["MultinomialNB", "BernoulliNB", "CategoricalNB"],
     "models.cluster.kmeans": ["KMeans"],
     "models.linear.cost": ["cost", "gradient", "check_gradient"],
     "models.linear.lasso": ["Lasso", "ElasticNet"],

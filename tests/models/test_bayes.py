@@ -15,7 +15,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 import thalweg
 from tests.models.suite import FarRows, Suite
 from thalweg import BernoulliNB, CategoricalNB, GaussianNB, MultinomialNB
-from thalweg.models.bayes.estimators import TableNB
+from thalweg.models.bayes.table import TableNB
 from thalweg.rows import Block, Coded, Dense, Sparse
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

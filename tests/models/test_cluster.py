@@ -17,7 +17,7 @@ from tests.rows.test_index import AWKWARD
 from thalweg import ConvergenceWarning, InputError, KMeans
 from thalweg.models.cluster.local_search import regrouped
 from thalweg.rows import Block, Dense
-from thalweg.rows.centres import Tile
+from thalweg.rows.nearest_centre import Tile
 
 RANDOM = "the start is drawn from the rows as they are listed"
 GRID = np.indices((5, 5)).reshape(2, -1).T

@@ -2,36 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from thalweg.optimize.losses import Loss, absolute
+from thalweg.optimize.losses import Loss
 from thalweg.optimize.updates import constants, plain
 from thalweg.rows import Array, Block
 from thalweg.rows.arrays import to_host
-
-
-def huber(epsilon: float) -> Loss:
-    """The squared loss for errors up to `epsilon`, and straight on from there."""
-
-    def slope(z: Array, y: Array, xp: Any) -> Array:
-        return xp.clip(z - y, -epsilon, epsilon)
-
-    def value(z: Array, y: Array, xp: Any) -> Array:
-        pull = slope(z, y, xp)
-        return pull * (z - y - pull / 2)
-
-    return Loss(value, slope, lambda z, y, xp: xp.astype(absolute(z, y, xp) < epsilon, z.dtype))
-
-
-def insensitive(loss: Loss, epsilon: float, factor: float = 1.0) -> Loss:
-    """`factor` times `loss`, of that part of the error which exceeds `epsilon`."""
-
-    def beyond(formula: Callable[..., Array]) -> Callable[..., Array]:
-        return lambda z, y, xp: factor * formula(z - y, xp.clip(z - y, -epsilon, epsilon), xp)
-
-    return Loss(beyond(loss.value), beyond(loss.slope), beyond(loss.curvature))
 
 
 class Progress(NamedTuple):

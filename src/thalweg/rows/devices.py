@@ -9,7 +9,8 @@ from thalweg.rows.base import Rows
 from thalweg.rows.block import Block
 from thalweg.rows.dense import Dense
 from thalweg.rows.matrix import Matrix
-from thalweg.rows.memory import MemoryRows, Stack
+from thalweg.rows.memory import MemoryRows
+from thalweg.rows.stacking import Stack
 
 DEVICES = (None, "cpu", "cuda")
 # Sparse rows are written out in full if that takes at most so many times the entries, or so many.

@@ -18,8 +18,8 @@ import numpy as np
 from thalweg.rows.arrays import Array
 from thalweg.rows.base import Rows, State, Statistic, add
 from thalweg.rows.block import Block
-from thalweg.rows.memory import MemoryRows, Stack
-from thalweg.rows.stacking import as_large, concatenated
+from thalweg.rows.memory import MemoryRows
+from thalweg.rows.stacking import Stack, as_large, concatenated
 
 # A part has a length, and gives some of its rows for a slice or for indices. To a fold it may come
 # as the list of its stretches, if these have been kept.

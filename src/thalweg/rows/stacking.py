@@ -1,11 +1,13 @@
-"""Rows gathered on the host, for a solver that must hold them all."""
+"""Putting pieces of rows together into one."""
 
+import threading
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from thalweg.rows.arrays import Array
+from thalweg.rows.arrays import Array, namespace
 from thalweg.rows.block import Block
 from thalweg.rows.coded import Coded
 from thalweg.rows.dense import Dense
@@ -83,3 +85,25 @@ def with_column(X: Matrix, column: Array) -> Dense | Sparse:
     from scipy.sparse import hstack
 
     return Sparse(hstack([X.to_csr(), Dense(column[:, None]).to_csr()], format="csr"))
+
+
+class Stack:
+    """An array, or a tuple of arrays, of `count` rows that threads fill piece by piece."""
+
+    def __init__(self, count: int) -> None:
+        self.count, self.lock = count, threading.Lock()
+        self.whole: Any = None
+
+    def put(self, start: int, piece: Any) -> None:
+        several = isinstance(piece, tuple)
+        with self.lock:
+            if self.whole is None:
+                self.whole = tuple(map(self._empty, piece)) if several else self._empty(piece)
+        for whole, part in (
+            zip(self.whole, piece, strict=True) if several else [(self.whole, piece)]
+        ):
+            whole[start : start + part.shape[0], ...] = part
+
+    def _empty(self, piece: Array) -> Array:
+        shape = (self.count, *piece.shape[1:])
+        return namespace(piece).empty(shape, dtype=piece.dtype, device=piece.device)

@@ -20,7 +20,7 @@ from thalweg.tables.grid import Findings, Grid, Piece
 from thalweg.tables.layout import HEAD_ROWS, find_layout
 from thalweg.tables.options import SEPARATORS, ReadOptions
 from thalweg.tables.parser import Parser, plain_types
-from thalweg.tables.shared import Stretch
+from thalweg.tables.shared_file import Stretch
 
 Item = TypeVar("Item")
 

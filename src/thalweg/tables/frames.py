@@ -18,7 +18,7 @@ from thalweg.tables.decoding import Opener
 from thalweg.tables.grid import Grid, Piece
 from thalweg.tables.limits import check_width
 from thalweg.tables.options import ReadOptions
-from thalweg.tables.shared import Stretch
+from thalweg.tables.shared_file import Stretch
 
 
 def frame_grid(name: str, description: str, columns: Sequence[pl.Series]) -> Grid:

@@ -46,7 +46,7 @@ PARTS = {
     "Gaussian": "models.anomaly.gaussian",
     "Inference": "models.linear.inference",
     "Likelihood": "models.logistic.maximum_likelihood",
-    "TableNB": "models.bayes.estimators",
+    "TableNB": "models.bayes.table",
     "Gaussians": "models.bayes.likelihoods",
     "Multinomials": "models.bayes.likelihoods",
     "Bernoullis": "models.bayes.likelihoods",

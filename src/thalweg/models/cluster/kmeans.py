@@ -18,9 +18,9 @@ from thalweg.models.transformer import Transformer
 from thalweg.rows import Array, Dense, Rows
 from thalweg.rows.arrays import as_float, beside, on_device, to_host
 from thalweg.rows.block import require_finite
-from thalweg.rows.centres import Centres, Tile
 from thalweg.rows.distances import Points, unit_scale
 from thalweg.rows.magnitudes import check_magnitudes
+from thalweg.rows.nearest_centre import Centres, Tile
 
 
 @estimator

@@ -9,10 +9,10 @@ import numpy as np
 from thalweg.rows import Array, Block, Dense, MemoryRows, Rows
 from thalweg.rows.arrays import to_host
 from thalweg.rows.base import tile_rows
-from thalweg.rows.centres import Centres, Tile, simplified
 from thalweg.rows.columns import Columns
 from thalweg.rows.distances import unit_scale
 from thalweg.rows.moments import require_squarable
+from thalweg.rows.nearest_centre import Centres, Tile, simplified
 
 FEW_ROWS = 1000  # these are clustered sooner than the compiler can be loaded
 

@@ -7,8 +7,8 @@ a·b / (a + b)·δ² (Ward, 1963). Splitting one into two such groups lowers it 
 import numpy as np
 
 from thalweg.rows import Array, Block, Dense
-from thalweg.rows.centres import Centres, Tile
 from thalweg.rows.classes import class_sums, class_totals
+from thalweg.rows.nearest_centre import Centres, Tile
 from thalweg.rows.threads import check_interrupt
 
 ROUNDS = 12

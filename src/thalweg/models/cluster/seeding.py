@@ -12,8 +12,8 @@ from thalweg.models.cluster.lloyd import Lloyd
 from thalweg.models.cluster.local_search import regrouped
 from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows
 from thalweg.rows.arrays import as_float, to_host
-from thalweg.rows.centres import Centres, Tile, simplified
 from thalweg.rows.moments import require_squarable
+from thalweg.rows.nearest_centre import Centres, Tile, simplified
 from thalweg.rows.stacking import stacked, weighty
 from thalweg.rows.threads import check_interrupt
 

@@ -152,6 +152,6 @@ class NaiveBayes(Family):
         return rows
 
     def fit(self, rows: Rows, setting: Setting, problem: Problem) -> Any:
-        from thalweg.models.bayes.estimators import TableNB
+        from thalweg.models.bayes.table import TableNB
 
         return TableNB(**setting).fit(rows, None)
