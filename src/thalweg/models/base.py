@@ -1,6 +1,6 @@
 """What all estimators share: taking rows in `fit`, and handing them to `predict`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY
 from functools import wraps
 from typing import Any, ClassVar, TypeVar, cast
@@ -67,6 +67,16 @@ class Estimator(Parameters):
     def _require_fitted(self) -> None:
         if not hasattr(self, "n_features_in_"):
             raise not_fitted(self)
+
+    def _names(self, given: Sequence[str] | None) -> list[str]:
+        """Of the columns, for a summary: those `given`, or else the data frame's, or x0, x1, …"""
+        self._require_fitted()
+        width = self.n_features_in_
+        if given is None:
+            given = getattr(self, "feature_names_in_", [f"x{j}" for j in range(width)])
+        if len(given) != width:
+            raise InputError(f"There are {len(given)} names for {width} columns.")
+        return list(map(str, given))
 
     def _training_rows(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, resume: bool = False

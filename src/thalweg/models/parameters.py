@@ -41,6 +41,13 @@ def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
         raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
+def check_flags(model: object, *names: str) -> None:
+    """Refuse anything but True or False for these parameters of a model."""
+    for name in names:
+        if not isinstance(value := getattr(model, name), bool):
+            check_choice(name, value, (True, False))
+
+
 def generator(random_state: Any) -> np.random.Generator:
     """The source of randomness for a seed, a generator, a `RandomState`, or None (fresh)."""
     if isinstance(random_state, np.random.RandomState):

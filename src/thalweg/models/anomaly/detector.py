@@ -9,7 +9,7 @@ from thalweg.errors import InputError
 from thalweg.models.anomaly.gaussian import Gaussian
 from thalweg.models.anomaly.outliers import Screen, alarm_limit
 from thalweg.models.base import Estimator, estimator, fitting
-from thalweg.models.parameters import check_choice, check_number
+from thalweg.models.parameters import check_choice, check_flags, check_number
 from thalweg.rows import Array, Block, Dense, Matrix, Rows
 from thalweg.rows.arrays import as_float, namespace, to_host
 from thalweg.rows.moments import moments
@@ -53,7 +53,7 @@ class GaussianAnomalyDetector(Estimator):
     @fitting
     def fit(self, X: Any, y: Any = None) -> Self:
         check_number("false_alarm_rate", self.false_alarm_rate, at_least=1e-12, at_most=0.5)
-        check_choice("robust", self.robust, (True, False))
+        check_flags(self, "robust")
         rows = self._training_rows(X)
         d, full = rows.width, self._is_full(rows.count, rows.width)
         size = max(min(SAMPLE, SAMPLE_ENTRIES // d), 5 * d if full else 100)

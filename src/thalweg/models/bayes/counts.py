@@ -11,7 +11,7 @@ from thalweg.models.base import estimator
 from thalweg.models.bayes.categories import Categories
 from thalweg.models.bayes.generative import MOST_COUNTS, NaiveBayes
 from thalweg.models.bayes.likelihoods import Bernoullis, Multinomials
-from thalweg.models.parameters import check_choice, check_number
+from thalweg.models.parameters import check_flags, check_number
 from thalweg.rows import Array, Block, Dense, Matrix, Rows, Sparse
 from thalweg.rows.arrays import as_float, to_host
 from thalweg.rows.classes import class_sums, class_totals
@@ -30,9 +30,7 @@ class _CountingNB(NaiveBayes):
 
     def _alpha(self) -> Array:
         """A number, or one for each column."""
-        for name in ("force_alpha", "fit_prior"):
-            if not isinstance(getattr(self, name), bool):
-                check_choice(name, getattr(self, name), (True, False))
+        check_flags(self, "force_alpha", "fit_prior")
         if np.shape(self.alpha) not in ((), (self.n_features_in_,)):
             raise InputError(f"alpha must be a number, or {self.n_features_in_} of them.")
         for extreme in np.sort(self.alpha)[[0, -1]] if np.ndim(self.alpha) else [self.alpha]:

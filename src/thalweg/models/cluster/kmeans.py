@@ -13,7 +13,7 @@ from thalweg.models.base import estimator, fitting
 from thalweg.models.cluster.lloyd import FEW_ROWS, Lloyd, tile_size
 from thalweg.models.cluster.seeding import careful_start, random_rows
 from thalweg.models.inputs import as_matrix, as_numbers
-from thalweg.models.parameters import check_choice, check_number, generator
+from thalweg.models.parameters import check_choice, check_flags, check_number, generator
 from thalweg.models.transformer import Transformer
 from thalweg.rows import Array, Dense, Rows
 from thalweg.rows.arrays import as_float, beside, on_device, to_host
@@ -72,7 +72,7 @@ class KMeans(Transformer):
         check_number("max_iter", self.max_iter, at_least=1, whole=True)
         check_number("tol", self.tol, at_least=0)
         check_choice("algorithm", self.algorithm, ("lloyd", "elkan"))
-        check_choice("copy_x", self.copy_x, (True, False))
+        check_flags(self, "copy_x")
         if self.n_init != "auto":
             check_number("n_init", self.n_init, at_least=1, whole=True)
         if rows.count < self.n_clusters:

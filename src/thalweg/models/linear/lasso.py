@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from thalweg.models.base import LinearRegressor, estimator, fitting
-from thalweg.models.parameters import check_choice, check_number
+from thalweg.models.parameters import check_choice, check_flags, check_number
 from thalweg.optimize.coordinate import Curvature, Gram, elastic_net
 from thalweg.optimize.covariance import covariance_of
 from thalweg.rows import Array, Rows, Sparse
@@ -92,9 +92,7 @@ class ElasticNet(LinearRegressor):
         check_number("tol", self.tol, at_least=0)
         if self.selection != "cyclic":
             check_choice("selection", self.selection, ("cyclic", "random"))
-        for name in ("fit_intercept", "warm_start", "positive", "precompute"):
-            if not isinstance(getattr(self, name), bool):
-                check_choice(name, getattr(self, name), (True, False))
+        check_flags(self, "fit_intercept", "warm_start", "positive", "precompute")
 
     @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from thalweg.models.base import LinearRegressor, estimator, fitting
-from thalweg.models.parameters import check_choice, check_number
+from thalweg.models.parameters import check_choice, check_flags, check_number
 from thalweg.optimize.quantile import quantile_fit
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array, Block, Dense, Matrix, Rows
@@ -48,7 +48,7 @@ class QuantileRegressor(LinearRegressor):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         check_number("quantile", self.quantile, above=0, below=1)
         check_number("alpha", self.alpha, at_least=0)
-        check_choice("fit_intercept", self.fit_intercept, (True, False))
+        check_flags(self, "fit_intercept")
         check_choice("solver", self.solver, SOLVERS)
         solution = self._search(self._training_rows(X, y, sample_weight))
         solution.warn_if_short(self)

@@ -13,7 +13,7 @@ from thalweg.models.linear.polynomial import Polynomial
 from thalweg.models.linear.squares import Fit, Squares
 from thalweg.models.linear.summary import Summary, critical_value
 from thalweg.models.linear.wide_squares import squares_of
-from thalweg.models.parameters import check_choice, check_number
+from thalweg.models.parameters import check_choice, check_flags, check_number
 from thalweg.optimize.compensated import Twice
 from thalweg.rows import Array, Matrix, Rows
 from thalweg.rows.threads import serial_blas
@@ -37,9 +37,7 @@ class _LeastSquares(Regressor):
         self, rows: Rows, origin: Array = None, max_steps: int | None = None, once: bool = True
     ) -> Squares:
         check_number("tol", self.tol, at_least=0)
-        for name in ("fit_intercept", "positive"):
-            if not isinstance(getattr(self, name), bool):
-                check_choice(name, getattr(self, name), (True, False))
+        check_flags(self, "fit_intercept", "positive")
         terms, fit_intercept = Polynomial(rows.width, self.degree, origin), bool(self.fit_intercept)
         if self.positive:
             return Squares(rows, terms, fit_intercept)
@@ -81,13 +79,8 @@ class _LeastSquares(Regressor):
 
     def term_names(self, names: Sequence[str] | None = None) -> list[str]:
         """A name for each coefficient, made from the `names` of the columns."""
-        self._require_fitted()
-        width = self.n_features_in_
-        if names is None:
-            names = getattr(self, "feature_names_in_", [f"x{j}" for j in range(width)])
-        if len(names) != width:
-            raise InputError(f"There are {len(names)} names for {width} columns.")
-        return self.terms_.names([str(name) for name in names])
+        columns = self._names(names)
+        return self.terms_.names(columns)
 
 
 @estimator

@@ -10,7 +10,7 @@ from thalweg import progress
 from thalweg.errors import InputError
 from thalweg.models.base import LinearRegressor, estimator, fitting
 from thalweg.models.linear.rescaling import Rescaling, pooled
-from thalweg.models.parameters import check_choice, check_number, generator
+from thalweg.models.parameters import check_choice, check_flags, check_number, generator
 from thalweg.optimize.losses import ABSOLUTE, SQUARED, Loss, huber, insensitive
 from thalweg.optimize.solution import Solution
 from thalweg.optimize.stochastic import Progress, Stepper
@@ -121,8 +121,7 @@ class SGDRegressor(LinearRegressor):
         check_choice("loss", self.loss, LOSSES)
         check_choice("penalty", self.penalty, ("l2", "l1", "elasticnet", None))
         check_choice("learning_rate", self.learning_rate, SCHEDULES)
-        for name in ("fit_intercept", "shuffle", "warm_start"):
-            check_choice(name, getattr(self, name), (True, False))
+        check_flags(self, "fit_intercept", "shuffle", "warm_start")
         for name in ("alpha", "epsilon", "power_t"):
             check_number(name, getattr(self, name), at_least=0)
         for name in ("max_iter", "n_iter_no_change"):

@@ -10,7 +10,7 @@ from thalweg import progress
 from thalweg.errors import InputError
 from thalweg.models.classifier import Classifier
 from thalweg.models.logistic.design import Design
-from thalweg.models.parameters import check_choice, check_number
+from thalweg.models.parameters import check_flags, check_number
 from thalweg.optimize.newton import Stop
 from thalweg.rows import Array, Matrix, Rows
 
@@ -37,7 +37,7 @@ class LinearClassifier(Classifier):
 
     def _class_rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[Rows, Array]:
         """The rows to fit, with classes numbered and weighted, and the weight of each class."""
-        check_choice("fit_intercept", self.fit_intercept, (True, False))
+        check_flags(self, "fit_intercept")
         rows = self._numbered(self._training_rows(X, y, sample_weight))
         rows = self._reweighted(rows, self.class_weight)
         totals = self._class_totals(rows)

@@ -15,7 +15,7 @@ from thalweg.models.logistic.linear_classifier import LinearClassifier
 from thalweg.models.logistic.maximum_likelihood import Likelihood, maximum_likelihood
 from thalweg.models.logistic.objective import Objective
 from thalweg.models.logistic.strategy import solve
-from thalweg.models.parameters import check_choice, check_number
+from thalweg.models.parameters import check_choice, check_flags, check_number
 from thalweg.optimize.losses import CROSS_ENTROPY, LOG, log, log_softmax, softmax
 from thalweg.rows import Array, Block, Coded, Dense, Rows
 from thalweg.rows.arrays import as_float, namespace
@@ -94,8 +94,7 @@ class LogisticRegression(LinearClassifier):
         """The factors of ‖w‖²/2 and of ‖w‖₁, when that of the loss is 1."""
         check_choice("penalty", self.penalty, ("elasticnet", "l2", "l1", None))
         check_choice("solver", self.solver, SOLVERS)
-        for name in ("dual", "warm_start"):
-            check_choice(name, getattr(self, name), (False, True))
+        check_flags(self, "dual", "warm_start")
         check_number("l1_ratio", self.l1_ratio, at_least=0, at_most=1)
         C = 1.0 if self.C is None else self.C
         check_number("C", C, above=0, below=None)
@@ -143,12 +142,8 @@ class LogisticRegression(LinearClassifier):
 
         The odds are those of each class against the first. Weights count as repeats of rows.
         """
-        self._require_fitted()
+        names = self._names(names)
         d, (first, *others) = self.n_features_in_, self.classes_.tolist()
-        if names is None:
-            names = getattr(self, "feature_names_in_", [f"x{j}" for j in range(d)])
-        if len(names) != d:
-            raise InputError(f"The model has {d} columns, but {len(names)} names were given.")
         terms, table = ["intercept", *names], np.column_stack([self.intercept_, self.coef_])
         if len(others) > 1:
             terms = [f"{label}: {term}" for label in others for term in terms]

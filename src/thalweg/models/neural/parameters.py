@@ -11,7 +11,7 @@ from thalweg.models.base import Estimator, estimator
 from thalweg.models.neural.network import ACTIVATIONS, weight_count
 from thalweg.models.neural.steps import Design
 from thalweg.models.neural.training import Schedule
-from thalweg.models.parameters import check_choice, check_number
+from thalweg.models.parameters import check_choice, check_flags, check_number
 from thalweg.optimize import updates
 
 BATCH = 200
@@ -54,8 +54,7 @@ class NetworkParameters(Estimator):
         schedules = ("constant", "cosine", "adaptive", "invscaling")
         check_choice("learning_rate", self.learning_rate, schedules)
         check_choice("early_stopping", self.early_stopping, ("auto", True, False))
-        for name in ("shuffle", "warm_start", "nesterovs_momentum", "scale"):
-            check_choice(name, getattr(self, name), (True, False))
+        check_flags(self, "shuffle", "warm_start", "nesterovs_momentum", "scale")
         for name in ("power_t", "tol", "weight_decay"):
             check_number(name, getattr(self, name), at_least=0)
         for name in ("momentum", "beta_1", "beta_2", "dropout", "averaging", "validation_fraction"):

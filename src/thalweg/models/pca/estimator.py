@@ -9,7 +9,7 @@ import numpy as np
 from thalweg.errors import InputError
 from thalweg.models.base import estimator, fitting
 from thalweg.models.inputs import as_rows
-from thalweg.models.parameters import check_choice, check_number
+from thalweg.models.parameters import check_choice, check_flags, check_number
 from thalweg.models.pca.axes import NOTHING, principal_axes
 from thalweg.models.transformer import Transformer
 from thalweg.rows import Array, Matrix
@@ -57,7 +57,7 @@ class PCA(Transformer):
     @fitting
     def fit(self, X: Any, y: Any = None) -> Self:
         check_choice("svd_solver", self.svd_solver, SOLVERS)
-        check_choice("whiten", self.whiten, (True, False))
+        check_flags(self, "whiten")
         check_number("tol", self.tol, at_least=0)
         rows = self._training_rows(X)
         if rows.count < 2:

@@ -11,7 +11,7 @@ import numpy as np
 from thalweg import progress
 from thalweg.errors import InputError
 from thalweg.models.base import estimator, fitting
-from thalweg.models.parameters import check_choice, check_number, generator
+from thalweg.models.parameters import check_flags, check_number, generator
 from thalweg.models.protocol import Parameters, not_fitted
 from thalweg.models.reinforcement.environment import Environment, opened
 from thalweg.models.reinforcement.logbook import Logbook
@@ -78,7 +78,7 @@ class QLearning(Parameters):
     def _check(self) -> None:
         check_number("gamma", self.gamma, at_least=0, at_most=1)
         check_number("episodes", self.episodes, at_least=1, whole=True)
-        check_choice("replay", self.replay, (True, False))
+        check_flags(self, "replay")
         if self.epsilon is not None:
             check_number("epsilon", self.epsilon, at_least=0, at_most=1)
         if self.learning_rate is not None:

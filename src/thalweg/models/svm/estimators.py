@@ -10,7 +10,7 @@ from thalweg import progress
 from thalweg.errors import InputError
 from thalweg.models.base import Regressor, estimator, fitting
 from thalweg.models.classifier import Classifier
-from thalweg.models.parameters import check_choice, check_number, generator
+from thalweg.models.parameters import check_choice, check_flags, check_number, generator
 from thalweg.models.svm import one_vs_one
 from thalweg.models.svm.kernel_machine import KernelMachine
 from thalweg.models.svm.kernel_matrix import each_part
@@ -48,7 +48,7 @@ class SVC(KernelMachine, Classifier):
 
     @fitting
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        check_choice("probability", self.probability, (False, True))
+        check_flags(self, "probability")
         check_choice("break_ties", self.break_ties, (True,))  # or the classes' names would decide
         check_choice("decision_function_shape", self.decision_function_shape, ("ovr", "ovo"))
         rows = self._training_rows(X, y, sample_weight)

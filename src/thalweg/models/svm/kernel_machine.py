@@ -9,7 +9,7 @@ import numpy as np
 from thalweg.errors import InputError
 from thalweg.models.base import Estimator, estimator
 from thalweg.models.inputs import as_matrix
-from thalweg.models.parameters import check_choice, check_number
+from thalweg.models.parameters import check_choice, check_flags, check_number
 from thalweg.models.svm.kernel_matrix import kernel_matrix
 from thalweg.models.svm.similarity import Kernel, Mapped, choose_gamma, kept
 from thalweg.optimize.smo import Gram, smo
@@ -43,7 +43,7 @@ class KernelMachine(Estimator):
         check_choice("kernel", self.kernel, ("linear", "rbf", "poly"))
         check_number("degree", self.degree, at_least=0, whole=True)
         check_number("coef0", self.coef0)
-        check_choice("shrinking", self.shrinking, (True, False))
+        check_flags(self, "shrinking")
         check_number("tol", self.tol, above=0)
         check_number("cache_size", self.cache_size, above=0)
         check_number("max_iter", self.max_iter, at_least=-1, whole=True)
