@@ -1,8 +1,10 @@
 """How every kernel is compiled. A user waits for it once, so nothing is compiled needlessly."""
 
 import gc
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from threading import current_thread, main_thread
 from typing import Any, TypeVar, cast
 
 import numba
@@ -54,9 +56,25 @@ def _outer(function: Function, **options: Any) -> Function:
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     # Others' extensions of Numba can wait until there is something to compile.
     compiled._compilation_chain_init_hook = lambda: None
+    for method in ("compile", "_compile_for_args"):
+        setattr(compiled, method, _signals_held()(getattr(compiled, method)))
     with suppress(RuntimeError):  # raised when no folder is writable; then each process compiles
         compiled._cache = KernelCache(function)
     return cast(Function, compiled)
+
+
+@contextmanager
+def _signals_held() -> Iterator[None]:
+    """Let Ctrl-C wait until a kernel is ready. Raised inside Numba, it is lost in a callback from
+    LLVM, or leaves a lock held on which every other thread then waits for ever."""
+    caught: list[int] = []
+    with ExitStack() as restore:
+        restore.callback(lambda: signal.raise_signal(caught[0]) if caught else None)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            if current_thread() is main_thread() and callable(signal.getsignal(number)):
+                handler = signal.signal(number, lambda number, _: caught.append(number))
+                restore.callback(signal.signal, number, handler)
+        yield
 
 
 def _inner(function: Function, **options: Any) -> Function:
