@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from functools import cache, partial
 from importlib.resources import files
 from pathlib import Path
@@ -21,9 +22,9 @@ FOLDER = Path(SCRATCH.name)
 OURS, THEIRS = FOLDER / "ours.csv", FOLDER / "theirs.csv"
 
 
-def run(module, *arguments, gives=None):
+def run(module, *arguments, gives=None, **variables):
     # An installed package has its bytecode, so a checkout must be allowed to keep its own.
-    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | variables
     line = [sys.executable, "-m", module, *map(str, arguments)]
     subprocess.run(line, check=True, capture_output=True, env=environment)
     return gives
@@ -119,6 +120,17 @@ def unlabelled(name, source):
         lambda: command(name, rows, "-o", OURS, gives=OURS),
         {PEER: lambda: script(name, rows, THEIRS, gives=THEIRS)},
         written_rows,
+    )
+
+
+@job("the first train after installation, ames", target=1)
+def first_call():
+    call = partial(command, "train", "ames", "-o", FOLDER / "first.thalweg", gives=0)
+    call()
+    return Race(
+        lambda: call(NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=FOLDER)),
+        {"a later one, and 10 s to compile": lambda: time.sleep(10) or call()},
+        float,
     )
 
 

@@ -10,6 +10,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from thalweg.kernels.compiler import exact_kernel
+from thalweg.kernels.distances import aligned, readable
 from thalweg.kernels.instructions import (
     SECOND_CACHE,
     emit_prefetch,
@@ -29,18 +30,15 @@ def gram(X: Any, weight: Any, origin: Any, extra: Sequence[Any]) -> Any:
     root = np.empty(0) if weight is None else np.sqrt(weight)
     extras = np.array(extra, dtype=np.float64).reshape(len(extra), n)
     result = np.zeros((width, width))
-    _add_gram(X, root, np.array(origin, dtype=np.float64), extras, result, max(STRIP // width, 64))
+    strip = aligned((max(STRIP // width, 64), -(-width // LANES) * LANES), np.float64)
+    _add_gram(readable(X), root, np.array(origin, dtype=np.float64), extras, result, strip)
     return result
 
 
 @exact_kernel
-def _add_gram(X: Any, root: Any, origin: Any, extras: Any, result: Any, height: int) -> None:
+def _add_gram(X: Any, root: Any, origin: Any, extras: Any, result: Any, strip: Any) -> None:
     """Form √D·Z a strip at a time in the nearest cache, while the next strip is on its way."""
-    (n, d), width = X.shape, len(result)
-    pitch = -(-width // LANES) * LANES
-    space = np.empty(height * pitch + LANES)
-    aligned = -np.intp(space.ctypes.data) % VECTOR_BYTES // 8
-    strip = space[aligned : aligned + height * pitch].reshape(height, pitch)
+    (n, d), width, (height, pitch) = X.shape, len(result), strip.shape
     by_rows = X.strides[1] == X.itemsize
     for start in range(0, n, height):
         Z = strip[: min(height, n - start), :width]
