@@ -22,7 +22,7 @@ PANEL = (128, 64)  # the part of B that a product keeps in the nearest cache
 ZERO, ONE = np.float32(0), np.float32(1)
 # The series of 2ᶠ, highest power first. It is good to 1e-7 for |f| ≤ ½.
 SERIES = tuple(np.float32(math.log(2) ** k / math.factorial(k)) for k in range(6, -1, -1))
-LOG2_E, LEAST_POWER, MOST_POWER = np.float32([1 / math.log(2), -80, 127])
+LOG2_E, LEAST_POWER, MOST_POWER = map(np.float32, (1 / math.log(2), -80, 127))
 
 
 @inner_kernel

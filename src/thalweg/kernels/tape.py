@@ -84,7 +84,7 @@ class Value:
     __sub__ = partialmethod(_with, ops.SUBTRACT)
     __truediv__ = partialmethod(_with, ops.DIVIDE)
     __gt__ = partialmethod(_with, ops.GREATER)
-    __eq__ = partialmethod(_with, ops.EQUAL)  # type: ignore[assignment]
+    __eq__ = partialmethod(_with, ops.EQUAL)
 
     def __rsub__(self, other: float) -> "Value":
         return self.tape.each(ops.SUBTRACT, other, self)
@@ -198,7 +198,7 @@ class Tape:
     copysign = partialmethod(each, ops.COPYSIGN)
     exp = partialmethod(each, ops.EXP)
     log = partialmethod(each, ops.LOG)
-    concat = staticmethod(list)  # for `store`, which lays the pieces end to end anyway
+    concat: Any = staticmethod(list)  # for `store`, which lays the pieces end to end anyway
 
     def abs(self, x: Value) -> Value:
         return self.copysign(x, 1)

@@ -75,7 +75,7 @@ class Tile:
         if self.block.weight is None and self.X.xp is np:
             return _ones(len(self.block))
         weights = self.block.weights()
-        return np.require(weights, float, "CW") if self.X.xp is np else weights
+        return np.require(weights, float, ("C", "W")) if self.X.xp is np else weights
 
     @cached_property
     def squares(self) -> float:

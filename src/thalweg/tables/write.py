@@ -94,7 +94,8 @@ def _pieces(table: Table, added: Added) -> Iterator[tuple[pl.DataFrame, pl.DataF
 
 def named_apart(new: pl.DataFrame, own: Iterable[object]) -> pl.DataFrame:
     """The new columns, under names that none of the user's `own` has."""
-    taken, names = {name_key(str(name)) for name in own}, {}
+    taken = {name_key(str(name)) for name in own}
+    names: dict[str, str] = {}
     for name in new.columns:
         while name_key(free := names.get(name, name)) in taken:
             names[name] = PREFIX + free

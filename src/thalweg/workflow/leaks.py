@@ -8,6 +8,7 @@ from thalweg.tables.features import numbered, quantity
 
 FEWEST_TO_JUDGE = 20  # rows; in fewer, an honest column can follow the target by chance
 FEWEST_FOR_A_BAND = 150  # rows; in fewer, kinds of row that truly differ may seem to touch
+MOST_LABELS = 12  # for the steps of a quantity, such as poor, fair and good
 GLANCE = 5_000  # rows
 
 
@@ -44,7 +45,10 @@ def _follows(x: Array, y: Array, category: bool) -> str:
         return ""
     pairs = np.unique(y_rank * len(xs) + x_rank)  # those that occur, in the target's order
     if len(xs) == len(ys) == len(pairs) and len(ys) <= len(y) / 4:
-        return "it is a copy under other labels"
+        # Where whole rows repeat, every measurement pairs off with the target, but in no order.
+        in_order = len(set(np.diff(pairs % len(xs)))) == 1
+        if y.dtype.kind != "f" or (len(ys) <= MOST_LABELS if category else in_order):
+            return "it is a copy under other labels"
     if y.dtype.kind != "f":
         return ""
     # A function of the target, perhaps rounded, never turns back as the target rises.
@@ -83,4 +87,4 @@ def _marks_one_value(rows: Array, y: Array) -> bool:
         return False
     same = y == np.sort(y[rows])[np.count_nonzero(rows) // 2]
     smaller_side = min(np.count_nonzero(same), np.count_nonzero(~same))
-    return np.count_nonzero(rows != same) <= 0.01 * smaller_side
+    return bool(np.count_nonzero(rows != same) <= 0.01 * smaller_side)

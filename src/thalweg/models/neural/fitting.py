@@ -68,7 +68,7 @@ class Network(FittedNetwork):
         resume, rng = self.__sklearn_is_fitted__(), generator(self.random_state)
         memory = self.memory_ if resume else None
         if resume:  # the same seed would shuffle and drop in the same way every time
-            rng = np.random.default_rng([rng.integers(2**62), len(self.loss_curve_)])
+            rng = np.random.default_rng([int(rng.integers(2**62)), len(self.loss_curve_)])
         rows = self._labelled(X, y, sample_weight, resume, classes)
         source = self._begin(rows, resume, rng)
         training = self._training(source, rng, 1)

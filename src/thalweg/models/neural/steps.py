@@ -45,7 +45,7 @@ class Design:
     @cached_property
     def is_W(self) -> Array:
         """1 for each parameter that is a weight, and 0 for a bias."""
-        return np.repeat(np.float32([1, 0]), [weight_count(self.sizes), sum(self.sizes[1:])])
+        return np.array([1, 0], np.float32).repeat([weight_count(self.sizes), sum(self.sizes[1:])])
 
     @property
     def work(self) -> int:

@@ -35,7 +35,7 @@ class Problem:
     def of(cls, frame: pl.DataFrame, rows: int, **given: Any) -> Self:
         categories = [dtype for dtype in frame.dtypes if isinstance(dtype, pl.Enum)]
         levels = sum(min(len(dtype.categories), MOST_LEVELS) for dtype in categories)
-        texts = frame.dtypes.count(pl.String)
+        texts = frame.dtypes.count(pl.String())
         return cls(rows, frame.width - len(categories) - texts, levels, texts, **given)
 
     @property
