@@ -110,7 +110,7 @@ def test_a_table_is_found_however_it_is_laid_out(read, content, note):
         ("ham,hi\nham,yo\n", {"column_1": ["ham", "ham"], "column_2": ["hi", "yo"]}),
         (",y\n0,a\n1,b\n", {"column_1": [0, 1], "y": ["a", "b"]}),
         ("a,a,,a_2\n1,2,3,4\n", {"a": [1], "a_3": [2], "column_3": [3], "a_2": [4]}),
-        ("^a.*$,*\n1,x\n", {"^a.*$": [1], "*": ["x"]}),
+        ("^a.*$,*\n1,x\n", {"^a.*$_": [1], "*_": ["x"]}),
         ("x y\n1 5 0\n2 6 0\n3 7 0\n", {"column_1": [1, 2, 3], "x": [5, 6, 7], "y": [0, 0, 0]}),
         ('a,b\n5" nail,1\n"x" y,2\n7",3\n', {"a": ['5" nail', '"x" y', '7"'], "b": [1, 2, 3]}),
         ('a,b,c\n1,"x,2\n3,y",4\n', {"a": [1, 3], "b": ['"x', 'y"'], "c": [2, 4]}),

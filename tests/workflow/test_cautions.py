@@ -97,3 +97,14 @@ def test_no_recall_is_claimed_without_a_row_of_the_rare_class():
 def test_an_exact_fit_shows_no_rounding_errors():
     exact = linear({"z": rng.normal(size=N), "y": 2 * X}, keep="x")
     assert exact.equations()[0].lines() == ["y = 0 + 2 × x"]
+
+
+def test_copies_with_different_serial_numbers_stay_together():
+    copies = {"ref": 7 * np.arange(2 * N), "x": np.tile(X, 2), "y": np.tile(Y, 2)}
+    [test] = linear(copies).study.tests
+    assert not set(test.split.fitting % N) & set(test.split.held_out % N)
+
+
+def test_evaluate_gives_no_recall_without_a_row_to_find():
+    model = logistic({"y": np.where(Y > 1, "rare", "usual")})
+    assert "recall" not in model.evaluate({"x": -1, "y": "usual"}).test

@@ -19,6 +19,7 @@ _ID_WORDS = {"id", "uuid", "guid", "key", "index", "idx", "rowid", "rownames", "
 _COUNTER_WORDS = {
     *("no", "nr", "num", "number", "row", "serial", "sno"),
     *("record", "case", "sample", "obs", "observation", "instant", "order"),
+    *("rownum", "seq", "line", "entry", "sl", "sr"),
 }
 _TIME_WORDS = {
     *("t", "time", "date", "timestamp", "period", "step", "age", "elapsed"),
@@ -160,7 +161,7 @@ def _is_identifier(values: pl.Series, y: Array) -> bool:
         return False
     # 1, 2, 3… may also be a day or a dose, so the name decides. Where the file gives none, a count
     # is a trend for a quantity; for classes it could tell only how the file is sorted.
-    if words == ["column"]:
+    if words in (["column"], ["n"], ["i"]):
         return (
             counts_up
             and bool(x[-1] - x[0] < len(x))
@@ -168,7 +169,9 @@ def _is_identifier(values: pl.Series, y: Array) -> bool:
         )
     if not words:
         return not re.search(r"\d", values.name)  # "#" counts, but "2019" is a year's figures
-    return set(words) <= _ID_WORDS | _COUNTER_WORDS or words[-1] in ("no", "nr", "number")
+    return set(words) <= _ID_WORDS | _COUNTER_WORDS or bool(
+        re.fullmatch(r"no|nr|number|.*id", words[-1])
+    )
 
 
 def _unrelated(x: Array, y: Array) -> bool:

@@ -112,4 +112,7 @@ class Evaluation:
 
 
 def _scores(tally: Errors | Hits, positive: int | None) -> dict[str, float]:
-    return tally.scores(positive) if isinstance(tally, Hits) else tally.scores()
+    if isinstance(tally, Errors):
+        return tally.scores()
+    unknown = () if positive is None or tally.confusion[positive].any() else ("recall", "f1")
+    return {name: score for name, score in tally.scores(positive).items() if name not in unknown}

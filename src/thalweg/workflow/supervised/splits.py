@@ -35,7 +35,7 @@ class Splitter:
         time: pl.Series | None,
         seed: int,
     ) -> Self:
-        """`frame` holds the features and the target, by which copies of a row are known."""
+        """`frame` holds the features and then the target, by which copies of a row are known."""
         if time is not None and not _is_in_order(time):
             raise InputError(
                 f"--time {time.name}: that column holds labels, whose order in time is not known. "
@@ -87,6 +87,11 @@ def _ranks(values: pl.Series) -> Array:
     return ranks - ranks.min()
 
 
+def _is_serial(values: pl.Series) -> bool:
+    whole = values.dtype == pl.Float64 and not (values % 1).sum()
+    return (whole or isinstance(values.dtype, pl.Datetime)) and values.n_unique() == len(values)
+
+
 def _copies(frame: pl.DataFrame) -> Array:
     """A number for each row, which it shares with its copies.
 
@@ -94,6 +99,9 @@ def _copies(frame: pl.DataFrame) -> Array:
     those together would score the model only on combinations that it was denied.
     """
     n = frame.height
+    # A row that was entered twice has two serial numbers or time stamps, and is still a copy.
+    telling = [values for values in frame[:, :-1] if not _is_serial(values)]
+    frame = pl.DataFrame([*telling, frame[:, -1]]) if telling else frame
     repeated = frame.is_duplicated().arg_true().to_numpy()
     unit = np.arange(n)
     if not len(repeated):
