@@ -54,3 +54,12 @@ def test_packed_tiles_keep_within_the_rounding_bound(dtype):
     error = np.abs(found[:, : len(X)] - cdist(X, X, "sqeuclidean") / 4)
     assert np.all(error <= rounding(7, dtype) * (norms[:, None] + norms))
     assert np.all(found[:, len(X) :] == np.inf)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (7, 3), (70, 19)])
+@pytest.mark.parametrize("store", [np.asarray, np.asfortranarray, np.float32, lambda X: X[:, ::-1]])
+def test_panels_hold_the_columns_of_any_storage(shape, store):
+    X = store(np.random.default_rng(0).normal(size=shape))
+    q = 2 * (X - np.ones(shape[1]))
+    columns = np.hstack(pack_panels(X, np.ones(shape[1]), 2, np.float64))[:, : len(X)]
+    assert np.allclose(columns.T, np.c_[-2 * q, np.ones(len(q)), (q**2).sum(axis=1)], rtol=1e-14)

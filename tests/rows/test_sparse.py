@@ -13,3 +13,9 @@ def test_the_compiled_product_is_scipys(k):
     assert_allclose(Sparse(X, large=True)[10:50] @ V, X[10:50] @ V, atol=1e-14)
     with pytest.raises(ValueError, match="dimension mismatch"):
         Sparse(X, large=True) @ V[1:]
+
+
+def test_only_a_column_far_from_zero_has_an_origin():
+    counts = np.arange(40.0) % 4
+    X = np.column_stack([counts, 1e9 + counts, np.full(40, 7), counts == 0])
+    assert Sparse(sparse.csr_array(X)).origin().tolist() == [0, 1e9 + 1, 7, 0]

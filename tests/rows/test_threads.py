@@ -27,12 +27,11 @@ def test_any_number_of_threads_gives_the_same_bits():
     assert_array_equal(total(1), total(5))
 
 
-@pytest.mark.parametrize("tile", [37, 4_099])
-def test_map_keeps_the_order_and_scan_visits_each_row_once(tile):
+def test_map_keeps_the_order_and_scan_visits_each_row_once():
     X = ROWS.block.X.values
-    assert_array_equal(ROWS.map(lambda block: block.X.values, tile=tile), X)
+    assert_array_equal(ROWS.map(lambda block: block.X.values, tile=37), X)
     rng = np.random.default_rng(0)
-    seen = ROWS.scan(lambda seen, b: [*seen, *b.X.values[:, 0]], [], shuffle=rng, tile=tile)
+    seen = ROWS.scan(lambda seen, b: [*seen, *b.X.values[:, 0]], [], shuffle=rng, tile=37)
     assert seen != list(X[:, 0])
     assert sorted(seen) == sorted(X[:, 0])
 

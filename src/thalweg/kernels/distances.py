@@ -69,8 +69,7 @@ def pack_panels(
     panels[-1:, -1] = np.inf
     for b in range(0, len(panels), step):
         strip = X[b * width : (b + step) * width]
-        by_columns = strip.dtype == np.float64 and strip.strides[0] == strip.itemsize
-        strip = readable(strip) if by_columns else plain(strip)  # a panel is by columns too
+        strip = readable(strip) if strip.dtype in (np.float64, np.float32) else plain(strip)
         _fill_panels(strip, plain(origin), float(scale), panels[b : b + step])
     return panels
 

@@ -8,7 +8,7 @@ import numpy as np
 Array: TypeAlias = Any  # NumPy's, CuPy's, or any other that follows the array API standard
 EPSILON = float(np.finfo(float).eps)
 _NUMPY = (np.ndarray, np.generic)
-SHORT_ROW, RUN = 32, 256  # entries, and rows
+SHORT_ROW, RUN = 128, 128  # entries, and rows
 
 
 def on_host(array: Array) -> bool:
@@ -95,7 +95,7 @@ def each_row(operation: np.ufunc, A: Array, v: Array, out: Array = None) -> Arra
     the arithmetic. So short rows are joined into runs.
     """
     n, d = A.shape
-    if n < 8 * RUN or not 1 < d <= SHORT_ROW or not A.flags.c_contiguous or v.shape != (d,):
+    if n < 4 * RUN or not 1 < d <= SHORT_ROW or not A.flags.c_contiguous or v.shape != (d,):
         return operation(A, v, out=out)
     out = np.empty((n, d), np.result_type(A, v)) if out is None else out
     most, runs = n - n % RUN, (-1, RUN * d)

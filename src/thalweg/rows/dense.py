@@ -101,7 +101,7 @@ class Dense(Matrix):
                 return None
         elif self.large and values.strides[0] == values.itemsize:  # a tile in Fortran's order
             with np.errstate(over="ignore", invalid="ignore"):
-                if np.vecdot(values.T, values.T).sum() < np.inf:
+                if np.isfinite((values @ np.ones(self.shape[1], values.dtype)).sum()):
                     return None
         finite = self.xp.isfinite(values)
         if self.xp.all(finite):

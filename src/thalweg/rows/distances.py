@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from thalweg.rows.arrays import SHORT_ROW, Array, Copies, as_float, on_device
+from thalweg.rows.arrays import Array, Copies, as_float, on_device
 from thalweg.rows.base import ORIGIN_SAMPLE
 from thalweg.rows.dense import Dense
 from thalweg.rows.matrix import Matrix
@@ -23,7 +23,7 @@ SPARSEST_DENSE = 16  # entries for each stored one; up to here a dense product i
 
 def typical_row(X: Matrix) -> Array:
     """An origin among these rows, on the host. It is zero for a sparse column."""
-    return X[:: X.shape[0] // ORIGIN_SAMPLE + 1].median()
+    return X[:: X.shape[0] // ORIGIN_SAMPLE + 1].origin()
 
 
 def unit_scale(Z: Array) -> float:
@@ -35,7 +35,7 @@ def unit_scale(Z: Array) -> float:
 
 def squared_norms(X: Matrix) -> Array:
     """‖x‖² of each row."""
-    if isinstance(X, Dense) and X.xp is np and X.shape[1] > SHORT_ROW:  # spare the copy
+    if isinstance(X, Dense) and X.xp is np and X.shape[1] > 16:  # spare the copy
         values = as_float(X.values)
         return np.einsum("ij,ij->i", values, values)
     return X.squared() @ np.ones(X.shape[1])

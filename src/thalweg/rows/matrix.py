@@ -70,6 +70,10 @@ class Matrix(ABC):
     def to_csr(self) -> Any:
         """The entries as a SciPy CSR array."""
 
+    def origin(self) -> Array:
+        """What to subtract from each column, so that no offset swamps its variation."""
+        return self.median()
+
     def beside(self, array: Array) -> Array:
         """A host array, moved to where these rows live."""
         return array

@@ -2,7 +2,6 @@
 
 import math
 import mmap
-import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -18,10 +17,10 @@ from thalweg.rows.block import Block, require_finite
 from thalweg.rows.columns import Columns
 from thalweg.rows.dense import MIDDLING, Dense
 from thalweg.rows.matrix import Matrix
+from thalweg.rows.stacking import Stack
 from thalweg.rows.threads import check_interrupt, in_order, one_thread_if, serial_blas, side_by_side
 
 MANY_MAPPED = 2**24  # entries
-LINE, ENOUGH_RUNS = 8, 512  # the rows that share a cache line of a column, and runs of them
 
 
 class MemoryRows(Rows):
@@ -142,7 +141,7 @@ class MemoryRows(Rows):
     ) -> State:
         size = tile or tile_rows(self.block)
         block = self.gather()
-        order = None if shuffle is None else _shuffled(self.count, size, shuffle)
+        order = None if shuffle is None else shuffle.permutation(self.count)
 
         def fetch(start: int) -> Block:
             rows = slice(start, min(start + size, self.count))
@@ -161,16 +160,10 @@ class MemoryRows(Rows):
 
     @cached_property
     def glimpse(self) -> Block:
-        if self.count <= 4096:  # drawing at random would cost more than a small fit
-            some = self._checked(self.block[:: self.count // 64 + 1])
-        else:
-            some = super().glimpse
-        if some.weight is None or some.weight.all():
-            return some
-        # A row without weight may hold anything, such as a code for "missing", so none is typical.
-        counted = np.flatnonzero(to_host(self.block.weight))
-        step = len(counted) // len(some) + 1
-        return self._checked(self.block[counted[::step]]) if len(counted) else some
+        if self.count > 4096:
+            return super().glimpse
+        # Drawing at random would cost more than a small fit.
+        return self._with_weight(self._checked(self.block[:: self.count // 64 + 1]))
 
     def _checked(self, some: Block) -> Block:
         if not self.finite and some.X.first_nonfinite():
@@ -196,18 +189,6 @@ class MemoryRows(Rows):
         return float(self.count if weight is None else namespace(weight).sum(weight))
 
 
-def _shuffled(count: int, tile: int, rng: np.random.Generator) -> Array:
-    """An order for the rows. Neighbours come from memory together, so a large tile is drawn in
-    short runs, of which it has enough to stand for all the rows, and then shuffled in itself."""
-    if not LINE * ENOUGH_RUNS <= tile < count:
-        return rng.permutation(count)
-    order = (LINE * rng.permutation(math.ceil(count / LINE))[:, None] + np.arange(LINE)).ravel()
-    order = order[order < count]
-    for start in range(0, count, tile):
-        rng.shuffle(order[start : start + tile])
-    return order
-
-
 def _is_mapped(X: Matrix) -> bool:
     """Whether X is a view of a large file. joblib maps small arrays too, which need no care."""
     if type(X) is not Dense or X.entries < MANY_MAPPED:
@@ -216,25 +197,3 @@ def _is_mapped(X: Matrix) -> bool:
     while isinstance(owner, np.ndarray):
         owner = owner.base
     return isinstance(owner, mmap.mmap)
-
-
-class Stack:
-    """An array, or a tuple of arrays, of `count` rows that threads fill piece by piece."""
-
-    def __init__(self, count: int) -> None:
-        self.count, self.lock = count, threading.Lock()
-        self.whole: Any = None
-
-    def put(self, start: int, piece: Any) -> None:
-        several = isinstance(piece, tuple)
-        with self.lock:
-            if self.whole is None:
-                self.whole = tuple(map(self._empty, piece)) if several else self._empty(piece)
-        for whole, part in (
-            zip(self.whole, piece, strict=True) if several else [(self.whole, piece)]
-        ):
-            whole[start : start + part.shape[0], ...] = part
-
-    def _empty(self, piece: Array) -> Array:
-        shape = (self.count, *piece.shape[1:])
-        return namespace(piece).empty(shape, dtype=piece.dtype, device=piece.device)

@@ -150,7 +150,9 @@ class Centres:
 
     def _expanded(self, tile: Tile) -> tuple[Array, Array]:
         X, xp, (W, b) = tile.X, tile.X.xp, self._affine
-        if xp is np:
+        if self.scale is not None and isinstance(tile.Z, Sparse):
+            scores = Sparse(tile.Z.values, large=True).affine(W, b)
+        elif xp is np:
             scores = tile.Z.affine(W, b)
         else:
             scores = Dense(tile.extended) @ np.vstack([W, b, np.zeros(self.k)])

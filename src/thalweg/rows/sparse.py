@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 
 from thalweg.rows.arrays import Array, as_float
-from thalweg.rows.dense import LARGE, Dense
+from thalweg.rows.dense import LARGE, MIDDLING, Dense
 from thalweg.rows.matrix import Matrix
+
+NEAR = 4  # mean deviations
+FEW_VECTORS = 4  # SciPy multiplies so few sooner one by one than together
 
 
 def csr_view(data: Array, indices: Array, indptr: Array, shape: tuple[int, int]) -> Any:
@@ -47,6 +50,8 @@ class Sparse(Matrix):
             from thalweg.kernels.sparse import times
 
             return times(X.indptr, X.indices, X.data, np.ascontiguousarray(v, float))
+        if v.ndim == 2 and v.shape[1] <= FEW_VECTORS and self.entries >= MIDDLING:
+            return np.array([X @ column for column in v.T]).T
         return X @ v
 
     def tdot(self, v: Array) -> Array:
@@ -93,6 +98,15 @@ class Sparse(Matrix):
         median = np.zeros(d)
         median[mostly_stored] = Dense(self.values[:, mostly_stored].toarray()).median()
         return median
+
+    def origin(self) -> Array:
+        """A shift is dear here. A column near zero, such as a common word's, needs none."""
+        origin = self.median()
+        moved = np.flatnonzero(origin)
+        with np.errstate(over="ignore"):
+            spread = abs(self.values[:, moved].toarray() - origin[moved]).mean(axis=0)
+        origin[moved[abs(origin[moved]) / NEAR <= spread]] = 0
+        return origin
 
     def first_nonfinite(self) -> tuple[int, int, float] | None:
         X = self.values
