@@ -46,7 +46,7 @@ class Filler:
     @classmethod
     def learn(cls, X: Array, detector: GaussianAnomalyDetector, rng: np.random.Generator) -> Self:
         """By stochastic EM, which leaves the `detector` fitted to X."""
-        unknown, filled, whole = np.isnan(X), X.copy(), ~np.any(X % 1 > 0, axis=0)
+        unknown, filled, whole = np.isnan(X), X.copy(), ~np.any(np.floor(X) < X, axis=0)
         for column, gaps in zip(filled.T, unknown.T, strict=True):
             column[gaps] = 0 if gaps.all() else rng.choice(column[~gaps], gaps.sum())
         for _ in range(ROUNDS * unknown.any()):
