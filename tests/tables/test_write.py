@@ -79,3 +79,10 @@ def test_a_failure_loses_nothing(read, saved, tmp_path):
 def test_blank_and_repeated_names_come_back_as_typed(read, tmp_path):
     write_table(read(",a,a,*\n0,1,2,3\n"), pl.DataFrame({"new": [4]}), tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text() == ",a,a,*,new\n0,1,2,3,4\n"
+
+
+def test_phone_numbers_in_threes_stay_as_typed(read, tmp_path):
+    table = read("phone,change\n+34 612 345 678,+1 200\n+420 601 123 456,-3 400\n")
+    write_table(table, pl.DataFrame(), tmp_path / "out.xlsx")
+    back = read_table(tmp_path / "out.xlsx").values
+    assert back.rows() == [("+34 612 345 678", 1200), ("+420 601 123 456", -3400)]

@@ -38,6 +38,7 @@ _DRESSING = rf"{_SPACE}*(?:{UNIT}){_SPACE}*"
 _DRESSED = (
     rf"^[-−–+(' ]*(?:{_DRESSING})?[-−–( ]*[0-9.,](?:[0-9.,'’]|{_SPACE})*(?:{_DRESSING}|[-–)])*$"
 )
+_PHONE = rf"^\+[0-9]{{1,3}}(?:{_SPACE}[0-9]{{3}}){{3}}$"  # +34 612 345 678 is no 34 billion
 _NIL = rf"^{_DRESSING}-$|^-{_DRESSING}$"  # the accountant's zero
 
 
@@ -94,7 +95,7 @@ def _undress(cells: pl.Series) -> pl.Series:
     )
     # A mark is left at the end of "1.234.567,", as proof of the column's decimal mark.
     ungrouped = (
-        pl.when(bare.str.contains(IN_DOUBT))
+        pl.when(bare.str.contains(f"{IN_DOUBT}|{_PHONE}"))
         .then(bare)
         .when(bare.str.contains(_grouped(",", r"\.")))
         .then(bare.str.replace_all(",", "", literal=True).str.replace(r"^([^.]*)$", "${1}."))
