@@ -221,3 +221,15 @@ def test_real_tables_train_on_their_targets(reference, name):
     trained = thalweg.train(reference / "tables" / name, target, model="ridge", effort="quick")
     error = "rmse" if name in TARGETS else "log_loss"
     assert trained.findings.test[error] < 0.92 * trained.findings.baseline[error]
+
+
+def test_one_wild_value_does_not_hide_a_column():
+    frame = table(150).with_columns(x=pl.Series(np.r_[1e6, table(150)["x"][1:]]))
+    assert thalweg.train(frame, "y", model="knn").evaluate(table(seed=1)).test["r2"] > 0.9
+
+
+def test_classes_of_two_rows_do_not_handicap_the_baseline():
+    noise = np.random.default_rng(0).normal(size=60)
+    found = thalweg.train({"x": noise, "y": [f"c{i // 2}" for i in range(60)]}, "y", model="bayes")
+    assert found.findings.baseline["log_loss"] == pytest.approx(np.log(30))
+    assert "no better than guessing" in found.findings.verdict[0]

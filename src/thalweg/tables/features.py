@@ -9,6 +9,7 @@ import polars as pl
 from thalweg.rows import Array
 
 BLANK = "(blank)"
+WILD = 10  # times as far from the median as nine values in ten
 MOST_LEVELS = 2_000  # of one category; rarer ones are encoded as an unseen one would be
 
 # The cycles of a date: their length in days, and the names of their steps.
@@ -72,6 +73,9 @@ class Number:
         if not scaled or known[0] == known[-1]:
             return cls(values.name, middle, blanks, middle if scaled else 0.0)
         shifted = known - middle
+        if limit:  # one wild value must not squeeze all the others together
+            reach = WILD * np.quantile(abs(shifted[shifted != 0]), 0.9, method="lower")
+            shifted = shifted.clip(-reach, reach)
         centre, scale = middle + float(shifted.mean()), float(shifted.std())
         knots = _knots(known, pieces)
         passed = _passed(known[:: len(known) // 500 + 1], knots).mean(axis=0)

@@ -38,8 +38,12 @@ class Findings:
     @classmethod
     def of(cls, study: Study, target: Target, level: float, **given: Any) -> Self:
         y, predicted, guessed = study.tested.y, study.predicted, study.guessed
-        shares = np.bincount(study.examples.y) / len(study.examples) if target.classes else None
-        positive = int(shares[1] <= shares[0]) if shares is not None and len(shares) == 2 else None
+        shares, positive = None, None
+        if k := len(target.classes):
+            shares = np.bincount(study.examples.y, minlength=k) / len(study.examples)
+            positive = int(shares[1] <= shares[0]) if k == 2 else None
+            # Holding out a rare class leaves it rarer still, which would handicap a fold's guess.
+            guessed = np.tile(shares, (len(y), 1))
         test, baseline = scores(y, predicted, positive), scores(y, guessed, positive)
         if "roc_auc" in baseline:
             baseline["roc_auc"] = 0.5  # a guess ranks no row above another
