@@ -9,7 +9,7 @@ from thalweg.rows.arrays import Array, column_sums
 from thalweg.rows.base import Rows, tile_rows
 from thalweg.rows.block import Block
 from thalweg.rows.dense import Dense
-from thalweg.rows.threads import in_order, side_by_side
+from thalweg.rows.threads import even_share, in_order, side_by_side
 
 FAR = 30  # standard deviations from zero
 
@@ -67,7 +67,7 @@ class Centred:
         """ZZᵀ."""
         X, mean, root = self.block.X, self.mean, np.sqrt(self.block.weights())
         if isinstance(X, Dense):
-            width = max(2**18 // len(root), len(root))
+            width = even_share(len(mean), max(2**18 // len(root), len(root)))
 
             def of_columns(start: int) -> Array:
                 Z = X.values[:, start : start + width] - mean[start : start + width]

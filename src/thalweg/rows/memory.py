@@ -1,6 +1,5 @@
 """Rows in memory: a thread pool over cache-sized tiles."""
 
-import math
 import mmap
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -18,7 +17,14 @@ from thalweg.rows.columns import Columns
 from thalweg.rows.dense import MIDDLING, Dense
 from thalweg.rows.matrix import Matrix
 from thalweg.rows.stacking import Stack
-from thalweg.rows.threads import check_interrupt, in_order, one_thread_if, serial_blas, side_by_side
+from thalweg.rows.threads import (
+    check_interrupt,
+    even_share,
+    in_order,
+    one_thread_if,
+    serial_blas,
+    side_by_side,
+)
 
 MANY_MAPPED = 2**24  # entries
 
@@ -50,10 +56,7 @@ class MemoryRows(Rows):
         if tile and self.on_device:
             return min(DEVICE_TILES * tile, tile_rows(self.block))
         most = tile or tile_rows(self.block)
-        if self.count <= most or self.on_device:
-            return most
-        # Equal tiles, and an even number of them, so that no thread is left with a last one alone.
-        return math.ceil(self.count / (2 * math.ceil(self.count / (2 * most))))
+        return most if self.on_device else even_share(self.count, most)
 
     def _runs(self, size: int) -> list[range]:
         """The tiles' first rows, in runs that each make one task for the pool."""

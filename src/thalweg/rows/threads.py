@@ -4,6 +4,7 @@ Work is cut up by its size alone and results are taken in order, so the number o
 the time and never a bit of the answer.
 """
 
+import math
 import os
 import sys
 import threading
@@ -177,6 +178,12 @@ def _first(pending: deque[_Task[Result]]) -> Result:
         task.run_unless_begun()
     pending[0].future.result()  # wait while it is still listed, so that an interruption sees it out
     return pending.popleft().future.result()
+
+
+def even_share(count: int, most: int) -> int:
+    """A size, up to `most`, that cuts `count` things into one piece or an even number of equal
+    ones, so that no thread is left with a last piece alone."""
+    return most if count <= most else math.ceil(count / (2 * math.ceil(count / (2 * most))))
 
 
 def side_by_side(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
