@@ -9,6 +9,7 @@ import numba
 import pytest
 
 from thalweg import progress
+from thalweg.kernels import cache
 
 SOURCE = """
 from thalweg.kernels.compiler import kernel
@@ -75,3 +76,17 @@ def test_a_folder_that_cannot_be_written_costs_only_time(load, tmp_path):
 def test_an_edit_is_compiled(load):
     load().double(1)
     assert load(SOURCE.replace("2 *", "3 *")).double(1) == 3
+
+
+def test_an_edit_to_a_part_from_another_file_is_compiled(load):
+    part = SOURCE.replace("kernel\n", "inner_kernel\n")
+    caller = "import parts\npart = parts.double\n" + SOURCE.replace("2 * x", "part(x)")
+    for factor in 2, 3:
+        load(part.replace("2 *", f"{factor} *"), "parts")
+        assert load(caller).double(1) == factor
+
+
+def test_an_edit_anywhere_among_the_kernels_is_compiled(load, monkeypatch):
+    load().double(1)
+    monkeypatch.setitem(cache._PACKAGE, next(iter(cache._PACKAGE)), b"edited")
+    assert compiles(lambda: load().double(1))

@@ -1,8 +1,9 @@
 """Compiled kernels, kept between runs.
 
 Numba chooses the folder: NUMBA_CACHE_DIR, else beside the source, else the user's cache folder. But
-its own files will not do. It numbers a function's signatures in a shared index, so two processes
-that compile at once can file one's code under the other's types. Here each has a file to itself.
+its own files will not do. They miss an edit to any file but the kernel's. And they number its
+signatures in a shared index, so two processes that compile at once can file one's code under the
+other's types. Here each signature has a file to itself.
 """
 
 import hashlib
@@ -17,13 +18,31 @@ import numba
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
+from numba.extending import is_jitted
 
 from thalweg.errors import InputError
 from thalweg.files import replacing
 
 
+def _digest_of(file: Path) -> bytes:
+    return hashlib.sha256(file.read_bytes()).digest()
+
+
+# Taken on import, so that an upgrade during a run cannot give old code the new sources' digest.
+_PACKAGE = {file: _digest_of(file) for file in sorted(Path(__file__).parent.glob("[a-z]*.py"))}
+
+
 class KernelCache(FunctionCache):  # type: ignore[misc]
     """A file holds a digest of the sources and the code, and then the code."""
+
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        # A kernel takes in functions and constants from this package, its own module, and the
+        # modules of any kernels that its module names.
+        named = [each.py_func for each in function.__globals__.values() if is_jitted(each)]
+        own = {Path(inspect.getfile(each)) for each in (function, *named)}
+        digests = sorted(map(_digest_of, own - _PACKAGE.keys()))
+        self._sources = b"".join([numba.__version__.encode(), *_PACKAGE.values(), *digests])
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
@@ -48,5 +67,4 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
         return Path(self.cache_path, f"{name}.{sys.implementation.cache_tag}.nbc")
 
     def _digest(self, code: bytes) -> bytes:
-        source = Path(inspect.getfile(self._py_func)).read_bytes()
-        return hashlib.sha256(numba.__version__.encode() + source + code).digest()
+        return hashlib.sha256(self._sources + code).digest()
