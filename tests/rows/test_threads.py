@@ -72,8 +72,12 @@ def test_ctrl_c_stops_a_pass():
         done.append(time.sleep(0.002))
         return 0
 
-    with limit_threads(2), pytest.raises(KeyboardInterrupt):
-        ROWS.fold(slow, tile=1)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
+    try:
+        with limit_threads(2), pytest.raises(KeyboardInterrupt):
+            ROWS.fold(slow, tile=1)
+    finally:
+        signal.signal(signal.SIGINT, before)
     assert len(done) < 2_500
     assert_array_equal(total(), total(1))
 

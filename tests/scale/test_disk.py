@@ -89,12 +89,12 @@ def test_holding_the_rows_changes_no_bit_and_spares_encoding(path, monkeypatch):
     assert_array_equal(rows.gather().y, table.values["y"])
 
 
-@pytest.mark.parametrize("style", [Style(), Style(pieces=8, stretched=True)])
+@pytest.mark.parametrize("style", [Style(), Style(pieces=8, stretch=0.6)])
 def test_streamed_rows_of_every_storage_can_be_sampled_and_mapped(frame, style):
     words = pl.format("the {} shop had {} sales on day {}", "shop", "label", pl.col("row") % 999)
     table = read_table(frame.with_columns(words=words), ReadOptions(memory=LITTLE))
     encoder = Encoder.learn(table.values, style)
-    encoder = encoder.stretched({"a": 2.0} if style.stretched else {})
+    encoder = encoder.stretched({"a": 2.0} if style.stretch else {})
     whole, w = encoder.encode(table.values), np.cos(np.arange(len(encoder.names)))
     rows = table_rows(table, lambda part: Block(encoder.encode(part), part["row"].to_numpy()))
     assert_allclose(rows.map(lambda block: block.X @ w), whole @ w, atol=1e-9)

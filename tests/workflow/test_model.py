@@ -68,3 +68,9 @@ def test_no_output_replaces_the_training_file(tmp_path, name):
         with pytest.raises(thalweg.InputError, match="is an input"):
             write(path)
     assert path.read_text() == text
+
+
+def test_a_lazy_frame_is_run_once_so_that_rows_keep_their_predictions():
+    trained = thalweg.train({"x": [1.0, 2.0, 4.0], "y": [2.0, 4.0, 8.0]}, "y", model="linear")
+    rows = trained.predict(pl.LazyFrame({"x": np.arange(50.0)}).select(pl.col("x").shuffle()))
+    assert_allclose(rows["prediction"], 2 * rows["x"], atol=1e-9)

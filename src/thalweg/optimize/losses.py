@@ -146,7 +146,8 @@ def log_softmax(Z: Array, xp: Any) -> Array:
 
 def softmax(Z: Array, xp: Any) -> Array:
     E = xp.exp(Z - xp.max(Z, axis=1, keepdims=True))
-    return E / xp.sum(E, axis=1, keepdims=True)
+    E /= xp.sum(E, axis=1, keepdims=True)
+    return E
 
 
 def cross_entropy(Z: Array, Y: Array, xp: Any) -> Array:

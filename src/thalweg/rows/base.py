@@ -148,7 +148,7 @@ class Rows(ABC):
         offset such as a timestamp's. Unlike the mean it costs no pass, cancels a constant column
         exactly, and is zero for a sparse column, which therefore stays sparse.
         """
-        return self.glimpse.X.median()
+        return self.glimpse.X.origin()
 
 
 class Rewritten(Rows):

@@ -19,7 +19,8 @@ def check_magnitudes(rows: Rows, *, each: bool = True) -> None:
     if isinstance(X, Dense):
         size = abs(as_float(X.values)).max(axis=0)
     else:
-        csr, size = X.to_csr(), np.zeros(rows.width)
+        # A glimpse meets too few entries of any one sparse column to judge it.
+        csr, size, each = X.to_csr(), np.zeros(rows.width), False
         np.maximum.at(size, csr.indices, abs(as_float(csr.data)))
     columns = np.flatnonzero((size > LARGEST) | ((size > 0) & (size < SMALLEST)))
     if len(columns) and (each or size.argmax() in columns):
