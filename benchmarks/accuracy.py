@@ -52,6 +52,7 @@ R_TABLES = {
     "modeldata/attrition": ("Attrition", True),
     "DAAG/spam7": ("yesno", True),
 }
+TEXT = "SMSSpamCollection"  # CatBoost is given no text features, so it cannot read this one
 MOST_MEAN, MOST_WORST, COVERAGE = 0.94, 1.10, (0.87, 0.94)
 
 
@@ -144,22 +145,24 @@ def main():
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     names = [*(FILES if "THALWEG_REFERENCE_DATA" in os.environ else ()), *R_TABLES]
+    names = [name for name in names if any(part in name for part in arguments.tables or [""])]
     rivals = [ours] if arguments.without else [ours, catboost]
     ratios, covered = [], True
     print(f"{'error over that of skrub':<28}{'thalweg':>8}{'catboost':>10}   in range   seconds")
     for name in names:
-        if any(part in name for part in arguments.tables or [""]):
-            errors, seconds, inside = contest(name, [*rivals, skrub], arguments.splits)
-            ratios.append([errors[who] / errors[skrub] for who in rivals])
-            covered &= inside is None or COVERAGE[0] <= inside <= COVERAGE[1]
-            scores = "  ".join(f"{ratio:8.3f}" for ratio in ratios[-1])
-            times = " ".join(f"{who.__name__} {s:.1f}" for who, s in seconds.items())
-            print(
-                f"{name:<28}{scores:<18}{f'{inside:.1%}' if inside else '':>11}   {times}",
-                flush=True,
-            )
+        errors, seconds, inside = contest(name, [*rivals, skrub], arguments.splits)
+        ratios.append([errors[who] / errors[skrub] for who in rivals])
+        covered &= inside is None or COVERAGE[0] <= inside <= COVERAGE[1]
+        scores = "  ".join(f"{ratio:8.3f}" for ratio in ratios[-1])
+        times = " ".join(f"{who.__name__} {s:.1f}" for who, s in seconds.items())
+        print(
+            f"{name:<28}{scores:<18}{f'{inside:.1%}' if inside else '':>11}   {times}",
+            flush=True,
+        )
     mean, worst = np.exp(np.log(ratios).mean(axis=0)), np.max(ratios, axis=0)
-    for title, line in (("geometric mean", mean), ("worst", worst)):
+    plain = [own for own, name in zip(ratios, names, strict=True) if name != TEXT] or ratios
+    lines = {"geometric mean": mean, "  without the text table": np.exp(np.log(plain).mean(axis=0))}
+    for title, line in (*lines.items(), ("worst", worst)):
         print(f"{title:<28}" + "  ".join(f"{ratio:8.3f}" for ratio in line))
     return mean[0] <= MOST_MEAN and worst[0] <= MOST_WORST and covered
 

@@ -233,3 +233,12 @@ def test_classes_of_two_rows_do_not_handicap_the_baseline():
     found = thalweg.train({"x": noise, "y": [f"c{i // 2}" for i in range(60)]}, "y", model="bayes")
     assert found.findings.baseline["log_loss"] == pytest.approx(np.log(30))
     assert "no better than guessing" in found.findings.verdict[0]
+
+
+@pytest.mark.parametrize("model", ["additive", "knn", "svm", "neural"])
+def test_a_trend_goes_on_past_the_last_date(model):
+    t = np.arange(0, 900, 3)
+    y = 100 + t + np.random.default_rng(0).normal(0, 3, len(t))
+    frame = pl.DataFrame({"day": np.datetime64("2020-01-01") + t, "y": y})
+    predicted = thalweg.train(frame[:150], "y", model=model).predict(frame[-1:])["prediction"]
+    assert predicted[0] == pytest.approx(997, rel=0.05)

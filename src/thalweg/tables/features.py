@@ -60,6 +60,7 @@ class Number:
     limit: float | None = None  # far values are eased towards so many standard deviations
     knots: Array = field(default_factory=lambda: np.empty(0))
     passed: Array = field(default_factory=lambda: np.empty(0))  # of each piece, by the mean row
+    held: tuple[float, float] | None = None  # with a limit, the span to which dates are held
 
     @classmethod
     def learn(cls, values: pl.Series, scaled: bool, limit: float | None, pieces: int) -> Self:
@@ -79,7 +80,9 @@ class Number:
         centre, scale = middle + float(shifted.mean()), float(shifted.std())
         knots = _knots(known, pieces)
         passed = _passed(known[:: len(known) // 500 + 1], knots).mean(axis=0)
-        return cls(values.name, middle, blanks, centre, scale, limit, knots, passed)
+        dates = limit and isinstance(values.dtype, pl.Datetime)
+        held = (float(known[0]), float(known[-1])) if dates else None
+        return cls(values.name, middle, blanks, centre, scale, limit, knots, passed, held)
 
     @property
     def width(self) -> int:
@@ -98,6 +101,7 @@ class Number:
             out[:, -1] = np.isnan(x)
         if values.has_nulls():
             x = np.where(np.isnan(x), self.fill, x)
+        x = x.clip(*self.held) if self.held else x
         z = x if (self.centre, self.scale) == (0, 1) else (x - self.centre) / self.scale
         out[:, 0] = z if self.limit is None else z / np.hypot(1, z / self.limit)
         if len(self.knots):

@@ -28,7 +28,7 @@ try:
 
     from thalweg.rows.dask_rows import ClusterRows, task
 except ImportError:
-    raise InputError("--scheduler needs Dask. Run: pip install 'thalweg[dask]'") from None
+    raise InputError("--scheduler needs Dask. Run: pip install 'dask[complete]'") from None
 
 PATIENCE = 10  # seconds
 SPREAD_AT_ONCE = 32  # pieces, whose results may have a row for each of theirs

@@ -41,6 +41,7 @@ PARTS = {
     "Guess": "workflow.supervised.predictor",
     "Mapped": "workflow.supervised.predictor",
     "Scale": "workflow.supervised.corrections",
+    "Trend": "workflow.supervised.trend",
     "Correction": "workflow.supervised.corrections",
     "Polynomial": "models.linear.polynomial",
     "Gaussian": "models.anomaly.gaussian",

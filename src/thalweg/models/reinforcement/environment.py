@@ -19,7 +19,7 @@ def make(name: str, **options: Any) -> Any:
     try:
         import gymnasium
     except ImportError as error:
-        raise InputError(f"{name} needs Gymnasium: pip install 'thalweg[gym]'.") from error
+        raise InputError(f"{name} needs Gymnasium: pip install gymnasium") from error
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of versions; a withdrawn one is an error as well

@@ -60,8 +60,10 @@ class Scale:
             y = np.log(np.maximum(y + self.shift, np.exp(self.centre - 10 * self.spread)))
         return y if (self.centre, self.spread) == (0, 1) else (y - self.centre) / self.spread
 
-    def backward(self, z: Array) -> Array:
-        y = self.centre + self.spread * np.clip(z, self.lowest, self.highest)
+    def backward(self, z: Array, trend: Array = 0.0) -> Array:
+        # Growth may carry a logarithm past the largest that was seen; nothing passes a ceiling.
+        highest = self.highest + (0 if self.shift is None else np.clip(trend, 0, 10))
+        y = self.centre + self.spread * np.clip(z + trend, self.lowest, highest)
         return y if self.shift is None else np.exp(y) - self.shift
 
 

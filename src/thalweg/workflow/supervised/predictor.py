@@ -11,6 +11,7 @@ from thalweg.rows.arrays import one_hot
 from thalweg.rows.threads import side_by_side
 from thalweg.tables.encoder import Encoder
 from thalweg.workflow.supervised.corrections import Correction, Scale
+from thalweg.workflow.supervised.trend import Trend
 
 IMPOSSIBLE = -30.0  # the least log-probability
 UNSEEN = 1e-3  # the chance of all the classes that a fold's rows lack
@@ -85,10 +86,11 @@ class Member:
     classes: int
     scale: Scale
     correction: Correction
+    trend: Trend
 
     def predict(self, frame: pl.DataFrame) -> Array:
         raw = output(self.model, self.encoder.encode(frame), self.classes)
-        return self.correction(raw if self.classes else self.scale.backward(raw))
+        return self.correction(raw if self.classes else self.scale.backward(raw, self.trend(frame)))
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from thalweg.rows import Array, Block, MemoryRows, Rows
+from thalweg.rows import Array, Block, Matrix, MemoryRows, Rows
 from thalweg.rows.threads import one_thread_if
 from thalweg.tables.encoder import Encoder, Style
 from thalweg.workflow.supervised.corrections import Correction, Scale
 from thalweg.workflow.supervised.emphasis import emphasis
 from thalweg.workflow.supervised.families.base import Baseline, Family, Problem, Setting
 from thalweg.workflow.supervised.predictor import Member
+from thalweg.workflow.supervised.trend import Trend
 
 ON_LOG = " on the log scale"
 
@@ -38,6 +39,11 @@ class Examples:
         return encoder.stretched(
             emphasis(self.frame, self.y, classes, style.stretch) if style.stretch else {}
         )
+
+    def block(self, X: Matrix, scale: Scale, trend: Trend) -> Block:
+        """X, beside the target as a model sees it."""
+        z = scale.forward(self.y)
+        return Block(X, z - trend(self.frame) if trend.lines else z)
 
     def rows(self, encode: Callable[["Examples"], Block]) -> Rows:
         return MemoryRows(encode(self), finite=True)
@@ -70,9 +76,11 @@ class Recipe:
             Encoder((), (), ()) if guessing else examples.encoder(family.style, problem.classes)
         )
         scale = self.scale(examples.y, problem)
-        rows = examples.rows(lambda some: Block(encoder.encode(some.frame), scale.forward(some.y)))
+        classes, z = problem.classes, scale.forward(examples.y)
+        trend = Trend() if classes else Trend.learn(encoder, examples.frame, z)
+        rows = examples.rows(lambda some: some.block(encoder.encode(some.frame), scale, trend))
         rows = rows if guessing else family.placed(rows, problem)
         with one_thread_if(rows.on_device):
             model = family.fit(rows, self.setting, problem)
         title = family.title(model) + ON_LOG * self.log
-        return Member(family.name, title, encoder, model, problem.classes, scale, self.correction)
+        return Member(family.name, title, encoder, model, classes, scale, self.correction, trend)

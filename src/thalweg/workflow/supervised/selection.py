@@ -88,8 +88,8 @@ def _weights(trials: Sequence[Trial], y: Array) -> Array:
     alone, best = np.eye(len(trials)), min(trials, key=lambda trial: trial.loss)
     weights, losses = alone[trials.index(best)], best.losses
     if len(trials) > 2 and len(y) >= FEWEST_TO_BLEND:
-        weights, blended = blend([trial.predictions for trial in trials], y)
-        losses = min(losses, blended, key=np.mean)
+        shares, blended = blend([trial.predictions for trial in trials[1:]], y)  # all but guessing
+        weights, losses = np.r_[0, shares], min(losses, blended, key=np.mean)
     # Some luck always goes with being best. Only a clear gain is reason to do more than guess.
     if len(y) >= 20 and _tied(trials[0].losses, losses, 2.5, 0.15 * losses.mean()):
         return alone[0]

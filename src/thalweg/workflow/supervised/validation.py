@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from thalweg import progress
-from thalweg.rows import Array, Block, MemoryRows
+from thalweg.rows import Array, MemoryRows
 from thalweg.rows.threads import side_by_side
 from thalweg.tables.encoder import Style
 from thalweg.workflow.supervised.corrections import Correction
@@ -15,6 +15,7 @@ from thalweg.workflow.supervised.families.base import Problem, Setting
 from thalweg.workflow.supervised.recipe import Examples, Recipe
 from thalweg.workflow.supervised.scores import row_losses
 from thalweg.workflow.supervised.splits import Split
+from thalweg.workflow.supervised.trend import Trend
 
 Candidate = tuple[Recipe, list[Setting]]
 Tried = list[tuple[Setting, Array]]  # each setting, with its output for a fold's held-out rows
@@ -69,11 +70,12 @@ def _try_out(
 
     def try_out(recipe: Recipe, settings: list[Setting]) -> Tried:
         scale, family = recipe.scale(fitting.y, problem), recipe.able(fitting.y, problem)
-        rows = MemoryRows(Block(X, scale.forward(fitting.y)), finite=True)
-        tried = family.try_out(
-            rows, Block(X_held_out, scale.forward(held_out.y)), settings, problem
-        )
-        return tried if problem.classes else [(s, scale.backward(z)) for s, z in tried]
+        z = scale.forward(fitting.y)
+        trend = Trend() if problem.classes else Trend.learn(encoder, fitting.frame, z)
+        rows = MemoryRows(fitting.block(X, scale, trend), finite=True)
+        tried = family.try_out(rows, held_out.block(X_held_out, scale, trend), settings, problem)
+        line = trend(held_out.frame)
+        return tried if problem.classes else [(s, scale.backward(z, line)) for s, z in tried]
 
     return {i: try_out(*candidate) for i, candidate in candidates.items()}
 
