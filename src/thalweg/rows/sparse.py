@@ -1,6 +1,8 @@
 """Sparse storage."""
 
 from collections.abc import Sequence
+from copy import copy
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,11 +15,19 @@ NEAR = 4  # mean deviations
 FEW_VECTORS = 4  # SciPy multiplies so few sooner one by one than together
 
 
+@lru_cache(maxsize=64)
+def _blank(shape: tuple[int, int], by_columns: bool = False) -> Any:
+    """A sparse array with no arrays yet. To copy one takes a tenth as long as to make one."""
+    from scipy.sparse import csc_array, csr_array
+
+    matrix = (csc_array if by_columns else csr_array)(shape)
+    matrix.indptr = None
+    return matrix
+
+
 def csr_view(data: Array, indices: Array, indptr: Array, shape: tuple[int, int]) -> Any:
     """A CSR array on these very arrays. SciPy's constructor would check and copy them."""
-    from scipy.sparse import csr_array
-
-    matrix = csr_array(shape)
+    matrix = copy(_blank(shape))
     matrix.data, matrix.indices = data, indices
     matrix.indptr = indptr.astype(indices.dtype, copy=False)
     return matrix
@@ -55,9 +65,7 @@ class Sparse(Matrix):
         return X @ v
 
     def tdot(self, v: Array) -> Array:
-        from scipy.sparse import csc_array
-
-        X, transposed = self.values, csc_array(self.shape[::-1])  # `.T` would copy a tile
+        X, transposed = self.values, copy(_blank(self.shape[::-1], True))  # `.T` would copy a tile
         transposed.data, transposed.indices, transposed.indptr = X.data, X.indices, X.indptr
         return transposed @ v
 
