@@ -10,7 +10,7 @@ from thalweg.models.anomaly.gaussian import Gaussian
 from thalweg.models.anomaly.outliers import Screen, alarm_limit
 from thalweg.models.base import Estimator, estimator, fitting
 from thalweg.models.parameters import check_choice, check_flags, check_number
-from thalweg.rows import Array, Block, Dense, Matrix, Rows
+from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows, Rows
 from thalweg.rows.arrays import as_float, namespace, to_host
 from thalweg.rows.moments import moments
 
@@ -57,18 +57,20 @@ class GaussianAnomalyDetector(Estimator):
         rows = self._training_rows(X)
         d, full = rows.width, self._is_full(rows.count, rows.width)
         size = max(min(SAMPLE, SAMPLE_ENTRIES // d), 5 * d if full else 100)
-        sample = as_float(rows.sample(size).X.to_dense())
+        some = rows.sample(size)
+        sample = as_float(some.X.to_dense())
         screen = Screen.of(sample, full, self.robust)
-        found = moments(_screened(rows, screen), diagonal=not full)
+        passed = screen.passes(Dense(sample))
+        if len(sample) == rows.count:  # then every row has been judged already
+            whole = Block(Dense(sample), None, some.weight)
+            clean: Rows = MemoryRows(_weighed(whole, passed), finite=True)
+        else:
+            clean = rows.through(lambda block: _weighed(block, screen.passes(block.X)))
+        found = moments(clean, diagonal=not full)
         self.gaussian_, self.n_clean_ = Gaussian.of(found), round(found.weight)
         self.covariance_: Array = found.scatter / found.weight  # (d,) if columns are independent
         self.threshold_ = alarm_limit(  # of the squared Mahalanobis distance
-            self.gaussian_,
-            self.n_clean_,
-            sample,
-            screen.passes(Dense(sample)),
-            screen.tied,
-            self.false_alarm_rate,
+            self.gaussian_, self.n_clean_, sample, passed, screen.tied, self.false_alarm_rate
         )
         vars(self).pop("f1_", None)
         return self
@@ -138,11 +140,8 @@ class GaussianAnomalyDetector(Estimator):
         return self
 
 
-def _screened(rows: Rows, screen: Screen) -> Rows:
-    """The rows, with no weight on those that fail."""
-
-    def weigh(block: Block) -> Block:
-        passed = screen.passes(block.X)
-        return block if block.X.xp.all(passed) else Block(block.X, None, as_float(passed))
-
-    return rows.through(weigh)
+def _weighed(block: Block, passed: Array) -> Block:
+    """The rows, with no weight on those that failed."""
+    if block.X.xp.all(passed):
+        return block
+    return Block(block.X, None, block.weighted(as_float(passed)))

@@ -34,7 +34,7 @@ class Gaussian:
         log_volume = np.log(2 * np.pi * variance[varies]).sum()
         if found.scatter.ndim == 1:
             return cls(mean, 1 / scale, float(-log_volume / 2), int(varies.sum()))
-        among = np.ix_(varies, varies)
+        among = np.s_[:, :] if varies.all() else np.ix_(varies, varies)
         values, V = np.linalg.eigh((found.scatter / found.weight / scale / scale[:, None])[among])
         real = values > LEAST_VARIANCE
         # Of all whitenings, the symmetric root keeps each uⱼ closest to its own column.

@@ -12,6 +12,7 @@ import numpy as np
 
 from thalweg.models.anomaly.gaussian import Gaussian
 from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows
+from thalweg.rows.arrays import as_float
 from thalweg.rows.moments import moments
 
 GROSS = 3e-5  # the share of a foretold tail beyond which a row is gross
@@ -70,8 +71,11 @@ class Screen:
         """Learned from a sample X: first by medians, which outliers cannot move, and then by the
         covariance of the rows that pass, which reveals those that are odd only in combination."""
         X = X[:: max(len(X) // max(ENOUGH_ROWS, 10 * X.shape[1]), 1)]
-        n, centre = len(X), Dense(X).median()
-        gaps = np.sort(abs(X - centre).T, axis=1)
+        n, gaps = len(X), np.array(X.T, order="C")  # each column in one piece, to sort in place
+        gaps.sort()
+        centre = gaps[:, (n - 1) // 2].copy()
+        gaps -= centre[:, None]
+        np.abs(gaps, out=gaps).sort()
         zeros = np.count_nonzero(gaps == 0, axis=1)
         tied = zeros > n / 2
         if n < FEWEST_ROWS or not robust:
@@ -82,7 +86,8 @@ class Screen:
         by_medians = Gaussian(centre, 1 / scale, 0, len(scale))
         distances = by_medians.distance(Dense(X))
         fences = [(by_medians, max(foretold(distances, GROSS), by_medians.usual_limit(GROSS, n)))]
-        passed, free = distances <= fences[0][1], Dense(np.where(tied, 0, X))
+        passed = distances <= fences[0][1]
+        free = Dense(np.where(tied, 0, X) if tied.any() else X)
         for _ in range(CORE_STEPS):  # each step tightens the core (Rousseeuw and Van Driessen)
             core = passed & (distances <= _quantile(distances, CORE))
             fit, distances, fence = _fenced(free, core, full)
@@ -119,8 +124,10 @@ def alarm_limit(
     """The distance that the share `rate` of clean rows pass. `fitted` marks those of the `sample`
     that were among the n rows of the fit."""
     with np.errstate(over="ignore", invalid="ignore"):
-        parts = np.minimum(gaussian.whiten(Dense(sample)) ** 2, 1e300)
-    distances, rare = parts.sum(axis=1), parts @ tied
+        parts = gaussian.whiten(Dense(sample))
+        np.minimum(np.square(parts, out=parts), 1e300, out=parts)
+    rare, rest = parts @ as_float(tied), parts @ as_float(~tied)
+    distances = rare + rest
     inside, usual = distances[fitted], gaussian.usual_limit(rate, n)
     if len(inside) < 5 * FEWEST_ROWS:
         return usual
@@ -132,7 +139,6 @@ def alarm_limit(
         return float(np.quantile(distances[fitted], 1 - rate))
     # Longer ones can too, as far as they run unbroken: what lies past a gap is the outliers.
     # Rare values of tied columns make gaps of their own, so they are allowed for apart.
-    rest = parts @ ~tied
     rest[fitted] = as_if_new(rest[fitted], gaussian, n)
     reach = unbroken(rest, foretold(rest[fitted], rate / 2, (0.75, 0.9)))
     allowed = min(reach, max(rest.max(), usual)) + _quantile(rare[fitted], 1 - rate / 2)
