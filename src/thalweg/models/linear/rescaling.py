@@ -13,6 +13,7 @@ from thalweg.rows.centred import shifted
 from thalweg.rows.moments import Moments, moments, pool
 
 STEP_ENTRIES = 2**16  # in a batch whose arithmetic outweighs the calls of its step
+BATCH = 64  # rows, at least
 WIDEST, WIDEST_SPARSE = 1024, 256  # columns whose correlations are all divided out
 SAMPLE, FACTOR_SAMPLE = 4096, 256  # rows that estimate them, or only their strongest factors
 FAR = 100  # standard deviations from zero, beyond which a column's products would lose digits
@@ -51,7 +52,7 @@ class Rescaling:
 
         # A column that has not varied yet stays as it is.
         spread = np.sqrt(np.where(self.variance > 0, self.variance + l2, np.inf))
-        self._spread, self._inverse, self._factors = spread, None, np.zeros((0, d))
+        self._unit, self._inverse, self._factors = 1 / spread, None, np.zeros((0, d))
         if _is_narrow(rows) and (alone or n >= 10 * d):
             C = self._correlations(rows, found) * np.outer(*[np.sqrt(self.variance) / spread] * 2)
             # Columns that are dependent in a sample need not be so in the other rows.
@@ -60,18 +61,20 @@ class Rescaling:
             size = max(n // 128, 8 * d, min(n // 12, STEP_ENTRIES // d))
             size = np.clip(size, 256, np.clip(2**18 // d, 512, 8192))
         else:  # small batches, so long as each outweighs the d numbers that its step updates
-            size = max(64, 2 * d * len(rows.glimpse) // max(rows.glimpse.X.entries, 1))
-            if alone and isinstance(rows.glimpse.X, Dense):
-                self._factors = self._common_factors()
+            size = max(BATCH, 2 * d * len(rows.glimpse) // max(rows.glimpse.X.entries, 1))
+            # A factor that one batch does not show is too weak to shorten that batch's step.
+            if alone and isinstance(rows.glimpse.X, Dense) and len(self._common_factors(BATCH)):
+                self._factors = self._common_factors(FACTOR_SAMPLE)
         self.batch_size = min(int(size), n)
 
     def __getstate__(self) -> dict[str, object]:
         """`rescale` is sent to where the rows are, and they stay there."""
         return vars(self) | {"rows": None}
 
-    def _common_factors(self) -> Array:
+    def _common_factors(self, size: int) -> Array:
         """F, such that I − FᵀF shortens a step along the few directions that many columns share."""
-        Z = (self.rows.sample(FACTOR_SAMPLE).X.to_dense() - self.mean) / self._spread
+        Z = self.rows.sample(size).X.to_dense() - self.mean
+        Z *= self._unit
         m, d = Z.shape
         curvatures, mixes = np.linalg.eigh(Z @ Z.T / m)
         chance = (1 + np.sqrt(d / m)) ** 2  # independent columns reach this (Marchenko and Pastur)
@@ -92,8 +95,14 @@ class Rescaling:
         return C / np.outer(spread, spread)
 
     def rescale(self, g: Array) -> Array:
-        z, F = (g[:-1] - self.mean * g[-1]) / self._spread, self._factors
-        step = np.empty_like(g)
-        step[:-1] = (z - F @ z @ F if self._inverse is None else self._inverse @ z) / self._spread
+        step, F = np.empty_like(g), self._factors
+        z = np.multiply(self.mean, -g[-1], out=step[:-1])  # in place, for wide rows' sake
+        z += g[:-1]
+        z *= self._unit
+        if self._inverse is not None:
+            z[:] = self._inverse @ z
+        elif len(F):
+            z -= F @ z @ F
+        z *= self._unit
         step[-1] = self.intercept * g[-1] - self.mean @ step[:-1]
         return step
