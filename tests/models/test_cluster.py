@@ -197,3 +197,14 @@ thalweg.KMeans().fit(X).predict(X[:1])
 assert not {"numba", "scipy"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_rows_without_groups_settle_on_a_sample_that_keeps_a_tiny_group():
+    X = np.random.default_rng(0).random((300_000, 6))
+    X[:3] += 100
+    model = KMeans(5, random_state=0).fit(X)
+    plain = KMeans(5, random_state=0, max_iter=4).fit(X)
+    plain = KMeans(5, init=plain.cluster_centers_).fit(X)
+    assert model.n_iter_ < plain.n_iter_ + 4
+    assert model.inertia_ < 1.001 * plain.inertia_
+    assert_array_equal(np.flatnonzero(model.labels_ == model.labels_[0]), [0, 1, 2])

@@ -191,7 +191,8 @@ class Centres:
             squares = np.empty(len(labels))
             costs(tile.values, self._packed[0], labels, squares)
             return labels, squares
-        gaps = as_float(X.to_dense()) - xp.take(X.beside(self.points), labels, axis=0)
+        gaps = xp.take(X.beside(self.points), labels, axis=0)
+        gaps -= as_float(X.to_dense())  # in place: fresh memory costs more than the arithmetic
         # CuPy lacks vecdot, and what stands in for it makes a matrix product of every row.
         return labels, np.vecdot(gaps, gaps) if xp is np else squared_norms(Dense(gaps))
 

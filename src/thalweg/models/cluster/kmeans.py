@@ -1,7 +1,7 @@
 """k-means: the k centres μ that minimise the inertia Σᵢ wᵢ minₖ ‖xᵢ − μₖ‖²."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ from thalweg import phrases, progress
 from thalweg.errors import ConvergenceWarning, InputError
 from thalweg.models.base import estimator, fitting
 from thalweg.models.cluster.lloyd import FEW_ROWS, Lloyd, tile_size
-from thalweg.models.cluster.seeding import careful_start, random_rows
+from thalweg.models.cluster.seeding import careful_start, random_rows, settled, settling_size
 from thalweg.models.inputs import as_matrix, as_numbers
 from thalweg.models.parameters import check_choice, check_flags, check_number, generator
 from thalweg.models.transformer import Transformer
@@ -21,6 +21,8 @@ from thalweg.rows.block import require_finite
 from thalweg.rows.distances import Points, unit_scale
 from thalweg.rows.magnitudes import check_magnitudes
 from thalweg.rows.nearest_centre import Centres, Tile
+
+PATIENCE = 4  # steps, in which clear groups come to rest
 
 
 @estimator
@@ -52,7 +54,7 @@ class KMeans(Transformer):
         check_magnitudes(rows, each=False)
         lloyd = Lloyd(rows, self.n_clusters, rows.origin)
         with progress.task("Clustering") as advance, np.errstate(over="ignore", invalid="ignore"):
-            runs = (lloyd.run(s, self.max_iter, self.tol, advance) for s in self._starts(lloyd))
+            runs = (self._run(lloyd, start, advance) for start in self._starts(lloyd))
             ends = ((*lloyd.inertia(centres), centres, steps) for centres, steps in runs)
             self.inertia_, weights, centres, self.n_iter_ = min(ends, key=lambda end: end[0])
         self.cluster_centers_, self.origin_ = centres.copy(), rows.origin
@@ -93,6 +95,18 @@ class KMeans(Transformer):
             raise InputError(f"init has shape {given.shape}; expected {(k, lloyd.rows.width)}.")
         require_finite(given, label="init")
         return [as_float(to_host(given.to_dense()))]
+
+    def _run(self, lloyd: Lloyd, start: Array, advance: Callable[[], None]) -> tuple[Array, int]:
+        """Centres that are slow to rest go ahead on a sample, unless the user chose the start."""
+        steps, tol = self.max_iter, self.tol
+        free = isinstance(self.init, str) and tol > 0 and steps > 2 * PATIENCE
+        if not (free and settling_size(lloyd.rows, len(start))):
+            return lloyd.run(start, steps, tol, advance)
+        points, taken = lloyd.run(start, PATIENCE, tol, advance)
+        if taken < PATIENCE:
+            return points, taken
+        points, more = lloyd.run(settled(lloyd, points, steps, tol), steps - taken, tol, advance)
+        return points, taken + more
 
     def _centres(self, rows: Rows) -> tuple[Centres, int]:
         """The centres, ready for these rows; and the size of a tile of them."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from thalweg.models.cluster.lloyd import Lloyd
 from thalweg.models.cluster.local_search import regrouped
-from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows
+from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows, Rows
 from thalweg.rows.arrays import as_float, to_host
 from thalweg.rows.moments import require_squarable
 from thalweg.rows.nearest_centre import Centres, Tile, simplified
@@ -18,6 +18,8 @@ from thalweg.rows.stacking import stacked, weighty
 from thalweg.rows.threads import check_interrupt
 
 SAMPLE, SAMPLE_PER_CENTRE = 1024, 16  # rows
+LARGE_SAMPLE, LARGE_SAMPLE_ENTRIES = 2**16, 2**22  # rows, and the numbers in them
+NARROW = 256  # columns; more cost more to copy than the copy saves
 
 
 def _dense(X: Matrix, rows: Array) -> Array:
@@ -39,19 +41,23 @@ def plus_plus(tile: Tile, k: int, rng: np.random.Generator) -> Array:
     """
     Z, norms, w = tile.Z, tile.norms, tile.weights
     require_squarable(tile.squares)
-    if isinstance(Z, Dense):  # one product then gives the squared distances
-        left = np.column_stack([-2 * Z.values, norms, np.ones(len(w))])
-        right = np.column_stack([Z.values, np.ones(len(w)), norms]).T
+    narrow = isinstance(Z, Dense) and Z.shape[1] <= NARROW
+    if narrow:  # one product then gives the squared distances
+        left = np.column_stack([-2 * Z.to_dense(), norms, np.ones(len(w))])
+        right = np.column_stack([Z.to_dense(), np.ones(len(w)), norms]).T
+    elif isinstance(Z, Dense):
+        left, right = Z.values, Z.values.T
     else:
-        left, right = -2 * Z.to_csr(), Z.to_csr().T.tocsr()
+        left, right = Z.to_csr(), Z.to_csr().T.tocsr()
     chosen, costs, chances = np.empty(k, np.intp), np.full(len(w), np.inf), w
     for c, draws in enumerate(rng.random((k, 2 + int(np.log(k))))):
         check_interrupt()
         running = chances.cumsum()
         trials = running[:-1].searchsorted(running[-1] * (draws if c else draws[:1]), "right")
         squares = left[trials] @ right
-        if not isinstance(Z, Dense):
-            squares = squares.toarray() + norms + norms[trials, None]
+        if not narrow:
+            products = squares if isinstance(Z, Dense) else squares.toarray()
+            squares = norms - 2 * products + norms[trials, None]
         np.minimum(squares, costs, out=squares)
         best = (squares @ w).argmin()
         chosen[c], costs = trials[best], np.maximum(squares[best], 0)
@@ -78,6 +84,29 @@ def _telling_sample(
         return [Block(tile.X[drawn].to_host(), None, w[drawn] / chances[drawn])]
 
     return stacked(lloyd.rows.fold(lloyd.over_tiles(points, draw), tile=lloyd.tile))
+
+
+def settling_size(rows: Rows, k: int) -> int:
+    """How many rows stand in for all of them in `settled`; 0 if too few would to be of use."""
+    per_row = rows.glimpse.X.entries // len(rows.glimpse) + 1
+    size = min(rows.count // 8, LARGE_SAMPLE, LARGE_SAMPLE_ENTRIES // per_row)
+    return size if size >= max(LARGE_SAMPLE // 2, 4096 * k) and not rows.on_device else 0
+
+
+def settled(lloyd: Lloyd, points: Array, steps: int, tol: float) -> Array:
+    """Where Lloyd's steps lead on a large sample, which takes two passes to draw.
+
+    Where there are no clear groups, the centres drift for scores of steps, and a sample's much as
+    all the rows' would.
+    """
+    if not (size := settling_size(lloyd.rows, k := len(points))):
+        return points
+    inertia, weights = lloyd.inertia(points)
+    if not (inertia > 0 and weights.all()):
+        return points
+    total = lloyd.rows.total_weight
+    some = _telling_sample(lloyd, points, total / k / weights, size, inertia / total, 0)
+    return Lloyd(MemoryRows(some, finite=True), k, lloyd.origin).run(points, steps, tol)[0]
 
 
 def careful_start(lloyd: Lloyd, k: int, rng: np.random.Generator) -> Array:

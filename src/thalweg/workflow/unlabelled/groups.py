@@ -12,6 +12,8 @@ import polars as pl
 from thalweg import progress
 from thalweg.errors import InputError
 from thalweg.models.cluster.kmeans import KMeans
+from thalweg.models.cluster.lloyd import Lloyd
+from thalweg.models.cluster.seeding import settled
 from thalweg.phrases import count, listing
 from thalweg.rows import Array, Coded
 from thalweg.tables.encoder import Encoder
@@ -51,9 +53,11 @@ class Groups(Unlabelled):
         # A start from the sketch finds the groups that were judged there, and does far better on
         # words. Failing clear groups, one from all the rows may find some too small for the sketch.
         starts: list[Any] = [sketch.centres(wanted)] if wanted <= sketch.distinct else []
-        if wanted > 1 and not sketch.is_clear(wanted):
-            starts.append("k-means++")
         rows = material.rows(encoder.encode)
+        if wanted > 1 and not sketch.is_clear(wanted):
+            lloyd = Lloyd(rows, wanted, rows.origin)
+            starts = [settled(lloyd, start, KMeans.max_iter, KMeans.tol) for start in starts]
+            starts.append("k-means++")
         fits = (KMeans(wanted, init=start, random_state=seed).fit(rows) for start in starts)
         kmeans = min(fits, key=lambda fit: fit.inertia_)
 
