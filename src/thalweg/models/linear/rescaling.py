@@ -13,7 +13,6 @@ from thalweg.rows.centred import shifted
 from thalweg.rows.moments import Moments, moments, pool
 
 STEP_ENTRIES = 2**16  # in a batch whose arithmetic outweighs the calls of its step
-BATCH = 64  # rows, at least
 WIDEST, WIDEST_SPARSE = 1024, 256  # columns whose correlations are all divided out
 SAMPLE, FACTOR_SAMPLE = 4096, 256  # rows that estimate them, or only their strongest factors
 FAR = 100  # standard deviations from zero, beyond which a column's products would lose digits
@@ -61,19 +60,18 @@ class Rescaling:
             size = max(n // 128, 8 * d, min(n // 12, STEP_ENTRIES // d))
             size = np.clip(size, 256, np.clip(2**18 // d, 512, 8192))
         else:  # small batches, so long as each outweighs the d numbers that its step updates
-            size = max(BATCH, 2 * d * len(rows.glimpse) // max(rows.glimpse.X.entries, 1))
-            # A factor that one batch does not show is too weak to shorten that batch's step.
-            if alone and isinstance(rows.glimpse.X, Dense) and len(self._common_factors(BATCH)):
-                self._factors = self._common_factors(FACTOR_SAMPLE)
+            size = max(64, 2 * d * len(rows.glimpse) // max(rows.glimpse.X.entries, 1))
+            if alone and isinstance(rows.glimpse.X, Dense):
+                self._factors = self._common_factors()
         self.batch_size = min(int(size), n)
 
     def __getstate__(self) -> dict[str, object]:
         """`rescale` is sent to where the rows are, and they stay there."""
         return vars(self) | {"rows": None}
 
-    def _common_factors(self, size: int) -> Array:
+    def _common_factors(self) -> Array:
         """F, such that I − FᵀF shortens a step along the few directions that many columns share."""
-        Z = self.rows.sample(size).X.to_dense() - self.mean
+        Z = self.rows.sample(FACTOR_SAMPLE).X.to_dense() - self.mean
         Z *= self._unit
         m, d = Z.shape
         curvatures, mixes = np.linalg.eigh(Z @ Z.T / m)
