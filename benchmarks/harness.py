@@ -36,6 +36,7 @@ class Race:
     loss: Callable[[Any], float]  # of what a contestant returned; lower is better
     slack: float = 1e-9  # the share by which two losses may differ and still be level
     memory: float | None = None  # the most bytes that we may use on top of the data
+    seconds: float | None = None  # the most that we may take, whatever the peers do
 
 
 def job(name: str, target: float) -> Callable[[Callable[[], Race]], Callable[[], Race]]:
@@ -125,6 +126,8 @@ def report(name: str, race: Race, target: float, results: dict[str, Result]) -> 
     ours, misses = results["thalweg"], []
     if race.memory is not None and ours.peak > race.memory:
         misses.append(f"memory above {race.memory / 1e6:.0f} MB")
+    if race.seconds is not None and ours.seconds > race.seconds:
+        misses.append(f"longer than {race.seconds:.3g} s")
     verdict = ""
     if race.peers:
         fastest = min(race.peers, key=lambda peer: results[peer].seconds)
