@@ -61,7 +61,7 @@ class GaussianAnomalyDetector(Estimator):
         sample = as_float(some.X.to_dense())
         screen = Screen.of(sample, full, self.robust)
         passed = screen.passes(Dense(sample))
-        if len(sample) == rows.count:  # then every row has been judged already
+        if len(sample) == rows.count and not rows.on_device:  # every row is judged already
             whole = Block(Dense(sample), None, some.weight)
             clean: Rows = MemoryRows(_weighed(whole, passed), finite=True)
         else:
