@@ -40,6 +40,9 @@ class Examples:
             emphasis(self.frame, self.y, classes, style.stretch) if style.stretch else {}
         )
 
+    def trend(self, encoder: Encoder, scale: Scale, classes: int) -> Trend:
+        return Trend() if classes else Trend.learn(encoder, self.frame, scale.forward(self.y))
+
     def block(self, X: Matrix, scale: Scale, trend: Trend) -> Block:
         """X, beside the target as a model sees it."""
         z = scale.forward(self.y)
@@ -75,9 +78,8 @@ class Recipe:
         encoder = (
             Encoder((), (), ()) if guessing else examples.encoder(family.style, problem.classes)
         )
-        scale = self.scale(examples.y, problem)
-        classes, z = problem.classes, scale.forward(examples.y)
-        trend = Trend() if classes else Trend.learn(encoder, examples.frame, z)
+        scale, classes = self.scale(examples.y, problem), problem.classes
+        trend = examples.trend(encoder, scale, classes)
         rows = examples.rows(lambda some: some.block(encoder.encode(some.frame), scale, trend))
         rows = rows if guessing else family.placed(rows, problem)
         with one_thread_if(rows.on_device):

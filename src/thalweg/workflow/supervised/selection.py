@@ -25,7 +25,6 @@ FEWEST_TO_BLEND = 80
 class Choice:
     trials: list[Trial]  # from the simplest
     weights: Array  # of each in the chosen model
-    folds: int
     held_out: Array  # the rows that the trials predicted
 
     @classmethod
@@ -35,7 +34,7 @@ class Choice:
         folds = _enough(folds, ENOUGH_TO_VALIDATE[problem.effort], 1 if problem.alone else 2)
         trials = _trials(families, examples, folds, problem)
         held_out = np.concatenate([fold.held_out for fold in folds])
-        return cls(trials, _weights(trials, examples.y[held_out]), len(folds), held_out)
+        return cls(trials, _weights(trials, examples.y[held_out]), held_out)
 
     @property
     def chosen(self) -> list[tuple[float, Trial]]:

@@ -16,9 +16,8 @@ from thalweg.workflow.supervised.recipe import Examples, Recipe
 from thalweg.workflow.supervised.selection import Choice
 from thalweg.workflow.supervised.splits import Split, Splitter
 
-FEWEST_FOR_ONE_TEST = (
-    100  # rows; of fewer, a fifth would say too little, so each fifth takes a turn
-)
+# Of fewer rows, a fifth would say too little, so each fifth takes a turn.
+FEWEST_FOR_ONE_TEST = 100
 
 
 @dataclass(frozen=True)

@@ -30,8 +30,9 @@ class Trend:
         if not held:
             return cls()
         step = len(z) // MOST_ROWS + 1
-        plain = Encoder.learn(frame.gather_every(step), Style(vocabulary=0))
-        rows = MemoryRows(Block(plain.encode(frame.gather_every(step)), z[::step]), finite=True)
+        frame, z = frame.gather_every(step), z[::step]
+        plain = Encoder.learn(frame, Style(vocabulary=0))
+        rows = MemoryRows(Block(plain.encode(frame), z), finite=True)
         w, columns = Ridge(1).fit(rows, None).coef_, plain.columns
         lines = (
             (date.column, date.centre, float(w[columns.index(date.column)] / date.scale))

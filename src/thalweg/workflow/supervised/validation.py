@@ -15,7 +15,6 @@ from thalweg.workflow.supervised.families.base import Problem, Setting
 from thalweg.workflow.supervised.recipe import Examples, Recipe
 from thalweg.workflow.supervised.scores import row_losses
 from thalweg.workflow.supervised.splits import Split
-from thalweg.workflow.supervised.trend import Trend
 
 Candidate = tuple[Recipe, list[Setting]]
 Tried = list[tuple[Setting, Array]]  # each setting, with its output for a fold's held-out rows
@@ -70,8 +69,7 @@ def _try_out(
 
     def try_out(recipe: Recipe, settings: list[Setting]) -> Tried:
         scale, family = recipe.scale(fitting.y, problem), recipe.able(fitting.y, problem)
-        z = scale.forward(fitting.y)
-        trend = Trend() if problem.classes else Trend.learn(encoder, fitting.frame, z)
+        trend = fitting.trend(encoder, scale, problem.classes)
         rows = MemoryRows(fitting.block(X, scale, trend), finite=True)
         tried = family.try_out(rows, held_out.block(X_held_out, scale, trend), settings, problem)
         line = trend(held_out.frame)
