@@ -10,6 +10,7 @@ from polars.testing import assert_frame_equal
 import thalweg
 from thalweg.workflow.supervised import training
 from thalweg.workflow.supervised.families import nearby
+from thalweg.workflow.supervised.learning import LearningCurve
 
 
 def table(n=300, seed=0):
@@ -242,3 +243,12 @@ def test_a_trend_goes_on_past_the_last_date(model):
     frame = pl.DataFrame({"day": np.datetime64("2020-01-01") + t, "y": y})
     predicted = thalweg.train(frame[:150], "y", model=model).predict(frame[-1:])["prediction"]
     assert predicted[0] == pytest.approx(997, rel=0.05)
+
+
+def test_the_learning_curve_follows_a_trend_as_the_model_does():
+    t = np.arange(0, 900, 3)
+    y = 100 + t + np.random.default_rng(0).normal(0, 3, len(t))
+    frame = pl.DataFrame({"day": np.datetime64("2020-01-01") + t, "y": y})
+    trained = thalweg.train(frame, "y", model="additive", time="day")
+    curve = LearningCurve.of(trained.study)
+    assert curve.test[-1] == pytest.approx(trained.findings.test["rmse"], rel=0.05)

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from thalweg.rows import Array, Block, Matrix, MemoryRows
+from thalweg.rows import Array, Matrix, MemoryRows
 from thalweg.workflow.supervised.families.base import Problem
 from thalweg.workflow.supervised.influence import error_of, sample
 from thalweg.workflow.supervised.predictor import Member, output
@@ -56,19 +56,21 @@ def _losses(
     held_out = examples[test.split.held_out[scored]]
     encoder = fitting.encoder(recipe.family.style, problem.classes)
     scale = recipe.scale(fitting.y, problem)
-    block = Block(encoder.encode(fitting.frame), scale.forward(fitting.y))
+    trend = fitting.trend(encoder, scale, problem.classes)
+    block = fitting.block(encoder.encode(fitting.frame), scale, trend)
     X_held_out = encoder.encode(held_out.frame)
 
-    def losses(model: Any, X: Matrix, y: Array) -> Array:
+    def losses(model: Any, X: Matrix, rows: Examples) -> Array:
         raw = output(model, X, problem.classes)
-        return row_losses(y, recipe.correction(raw if problem.classes else scale.backward(raw)))
+        answer = raw if problem.classes else scale.backward(raw, trend(rows.frame))
+        return row_losses(rows.y, recipe.correction(answer))
 
     seen, unseen = [], []
     for size in sizes:
         family, own = recipe.able(fitting.y[:size], problem), slice(min(size, MOST_SCORED))
         model = family.fit(MemoryRows(block[:size], finite=True), recipe.setting, problem)
-        seen.append([losses(model, block.X[own], fitting.y[own]).mean()])
-        unseen.append(losses(model, X_held_out, held_out.y))
+        seen.append([losses(model, block.X[own], fitting[own]).mean()])
+        unseen.append(losses(model, X_held_out, held_out))
     return np.array(seen), np.array(unseen), row_losses(held_out.y, test.guessed[scored])
 
 
