@@ -10,7 +10,6 @@ from thalweg.models.base import Estimator
 from thalweg.models.parameters import check_choice
 from thalweg.rows import Array, Matrix, Rows
 from thalweg.rows.arrays import beside, namespace, on_device, on_host, take_rows, to_host
-from thalweg.rows.classes import class_totals
 
 MOST_CLASSES = 10_000
 
@@ -45,11 +44,6 @@ class Classifier(Estimator):
 
         return rows.retarget(number)
 
-    def _class_totals(self, rows: Rows) -> Array:
-        """The weight of each class among numbered rows."""
-        k = len(self.classes_)
-        return rows.fold(lambda block: class_totals(block, k))
-
     def _class_weights(self, rows: Rows, class_weight: Any) -> Array:
         """The factor that `class_weight` (None, "balanced" or a dict) gives each class."""
         labels = self.classes_.tolist()
@@ -64,7 +58,7 @@ class Classifier(Estimator):
         check_choice("class_weight", class_weight, (None, "balanced"))
         if class_weight is None:
             return np.ones(len(labels))
-        totals = self._class_totals(rows)
+        totals = rows.class_totals(len(labels))
         return totals.sum() / (np.count_nonzero(totals) * np.where(totals > 0, totals, np.inf))
 
     def _reweighted(self, rows: Rows, class_weight: Any) -> Rows:

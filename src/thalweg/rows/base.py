@@ -10,6 +10,7 @@ import numpy as np
 
 from thalweg.rows.arrays import Array, namespace, on_device, to_host
 from thalweg.rows.block import Block
+from thalweg.rows.classes import class_totals
 
 Statistic = TypeVar("Statistic")
 State = TypeVar("State")
@@ -115,6 +116,10 @@ class Rows(ABC):
         """The distinct targets, sorted."""
         return self.fold(lambda block: distinct(block.y), np.union1d)
 
+    def class_totals(self, k: int) -> Array:
+        """The weight of each of k classes, which the targets number."""
+        return self.fold(lambda block: class_totals(block, k))
+
     @cached_property
     def total_weight(self) -> float:
         return self.fold(lambda block: float(block.X.xp.sum(block.weights())))
@@ -204,6 +209,10 @@ class Retargeted(Rewritten):
     @cached_property
     def glimpse(self) -> Block:
         return self.function(self.source.glimpse)
+
+    def class_totals(self, k: int) -> Array:
+        """The weight of each of k classes, which the targets number."""
+        return self.fold(lambda block: class_totals(block, k))
 
     @cached_property
     def total_weight(self) -> float:

@@ -13,6 +13,7 @@ import numpy as np
 from thalweg.rows.arrays import Array, namespace, to_host
 from thalweg.rows.base import DEVICE_TILES, Rows, State, Statistic, add, distinct, tile_rows
 from thalweg.rows.block import Block, require_finite
+from thalweg.rows.classes import class_totals
 from thalweg.rows.columns import Columns
 from thalweg.rows.dense import MIDDLING, Dense
 from thalweg.rows.matrix import Matrix
@@ -185,6 +186,9 @@ class MemoryRows(Rows):
 
     def labels(self) -> Array:
         return distinct(self.block.y)
+
+    def class_totals(self, k: int) -> Array:
+        return class_totals(self.block, k)  # a pass would read all of X, only to check it
 
     @cached_property
     def total_weight(self) -> float:

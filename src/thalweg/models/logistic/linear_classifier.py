@@ -40,7 +40,7 @@ class LinearClassifier(Classifier):
         check_flags(self, "fit_intercept")
         rows = self._numbered(self._training_rows(X, y, sample_weight))
         rows = self._reweighted(rows, self.class_weight)
-        totals = self._class_totals(rows)
+        totals = rows.class_totals(len(self.classes_))
         if len(present := self.classes_[totals > 0]) < 2:
             raise InputError(
                 f"{type(self).__name__} needs rows of at least two classes, with weight, but y has "
