@@ -33,16 +33,7 @@ class Classifier(Estimator):
         if classes is not None and len(strays := np.setdiff1d(present, known)):
             raise InputError(f"y has labels {strays.tolist()} that are not in {known.tolist()}.")
         self.classes_ = known
-
-        def number(y: Array, weight: Array) -> tuple[Array, Array]:
-            if not on_device(y):
-                if known.dtype.kind in "iu" and known[0] == 0 and known[-1] == len(known) - 1:
-                    return y.astype(np.intp), weight  # they are their own indices already
-                return np.searchsorted(known, y), weight
-            among_present = namespace(y).searchsorted(beside(y, present), y)
-            return take_rows(beside(y, np.searchsorted(known, present)), among_present), weight
-
-        return rows.retarget(number)
+        return rows.retarget(lambda y, weight: (_indices(y, known, present), weight))
 
     def _class_weights(self, rows: Rows, class_weight: Any) -> Array:
         """The factor that `class_weight` (None, "balanced" or a dict) gives each class."""
@@ -97,3 +88,16 @@ class Classifier(Estimator):
         if isinstance(y[0], str) != isinstance(predicted[0], str):
             raise InputError(f"y has labels like {y[:1]}, but the classes are {self.classes_}.")
         return metrics.accuracy(y, predicted, weight)
+
+
+def _indices(y: Array, known: Array, present: Array) -> Array:
+    """The place of each label among the `known` ones. Those `present` in y are of its own type."""
+    if on_device(y):
+        among_present = namespace(y).searchsorted(beside(y, present), y)
+        return take_rows(beside(y, np.searchsorted(known, present)), among_present)
+    if known.dtype.kind in "iu" and known[0] == 0 and known[-1] == len(known) - 1:
+        return y.astype(np.intp)  # they are their own indices already
+    if y.dtype == object:
+        places = {label: place for place, label in enumerate(known.tolist())}
+        return np.fromiter(map(places.__getitem__, y.tolist()), np.intp, len(y))
+    return known.searchsorted(y)

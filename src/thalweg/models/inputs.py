@@ -42,6 +42,8 @@ def select_columns(frame: Any, names: Sequence[str]) -> Any:
 
 def as_numbers(values: Any, label: str) -> Array:
     """`values` as an array of real numbers, without a copy where it already is one."""
+    if type(values) is np.ndarray and values.dtype == np.float64:
+        return values
     if on_device(values):
         if hasattr(values, "__cuda_array_interface__"):  # such as PyTorch's, which is not copied
             values = beside(devices.gpu(), values)
@@ -177,7 +179,7 @@ def _as_labels(y: Any, X: Matrix) -> Array:
 
 
 def _checked_labels(y: Array) -> Array:
-    if y.dtype.kind == "O" and set(map(type, y)) - {str, np.str_}:
+    if y.dtype.kind == "O" and set(map(type, y.tolist())) - {str, np.str_}:
         row = next(i for i, label in enumerate(y) if not isinstance(label, str))
         if any(isinstance(label, str) for label in y):
             raise InputError(f"Unknown label type: y is text, but row {row} holds {y[row]!r}.")

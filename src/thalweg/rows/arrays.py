@@ -17,7 +17,7 @@ def on_host(array: Array) -> bool:
 
 def on_device(value: object) -> bool:
     """Whether `value` is an array that NumPy must not touch."""
-    if on_host(value) or type(value).__module__.startswith("jax"):
+    if on_host(value) or value is None or type(value).__module__.startswith("jax"):
         return False  # JAX's arrays are immutable and float32, so they are read through NumPy
     return hasattr(value, "__array_namespace__") or hasattr(value, "__cuda_array_interface__")
 
@@ -64,6 +64,8 @@ class Copies(dict[str, Any]):
 
 def as_float(array: Array) -> Array:
     """`array` in float64, the precision of every sum."""
+    if on_host(array):
+        return array.astype(np.float64, copy=False)
     xp = namespace(array)
     return array if array.dtype == xp.float64 else xp.astype(array, xp.float64)
 

@@ -29,9 +29,12 @@ def distinct(values: Array) -> Array:
     if on_device(values):
         values = namespace(values).unique_values(values)
     values = to_host(values)
-    seen = np.unique(values[:: len(values) // 256 + 1])
-    if len(values) < 256:
-        return seen
+    if values.dtype == object:  # text, which Python hashes far sooner than NumPy can compare it
+        return np.array(sorted(set(values.tolist())), object)
+    if len(values) < 4096:
+        ordered = np.sort(values)
+        return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
+    seen = distinct(values[:: len(values) // 256 + 1])
     return np.union1d(seen, values[~np.isin(values, seen)])
 
 
@@ -209,10 +212,6 @@ class Retargeted(Rewritten):
     @cached_property
     def glimpse(self) -> Block:
         return self.function(self.source.glimpse)
-
-    def class_totals(self, k: int) -> Array:
-        """The weight of each of k classes, which the targets number."""
-        return self.fold(lambda block: class_totals(block, k))
 
     @cached_property
     def total_weight(self) -> float:

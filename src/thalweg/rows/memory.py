@@ -53,6 +53,14 @@ class MemoryRows(Rows):
             require_finite(tile.X, start, self.names)
         return Block(tile.X, tile.y, tile.weight, self._memos[start, stop] if self.copyable else {})
 
+    def _of_all(self, function: Callable[[Block], Any]) -> Any:
+        """`function` of rows that make a single tile, which leaves nothing to share out."""
+        check_interrupt()
+        with serial_blas, one_thread_if(self.on_device):
+            whole = self._tile(0, self.count)
+            self.finite = True
+            return function(whole)
+
     def _size(self, tile: int | None) -> int:
         if tile and self.on_device:
             return min(DEVICE_TILES * tile, tile_rows(self.block))
@@ -73,6 +81,8 @@ class MemoryRows(Rows):
         tile: int | None = None,
     ) -> Statistic:
         size = self._size(tile)
+        if self.count <= size:
+            return to_host(self._of_all(statistic))
 
         def fold_run(run: range) -> Statistic:
             return reduce(merge, (to_host(statistic(self._tile(start, size))) for start in run))
@@ -89,8 +99,10 @@ class MemoryRows(Rows):
         *,
         tile: int | None = None,
     ) -> Array:
+        if self.finite:
+            return self.fold(statistic, merge, tile=tile)
         total = MemoryRows(self.block, finite=True).fold(statistic, merge, tile=tile)
-        if not (self.finite or np.isfinite(total.sum())):
+        if not np.isfinite(total.sum()):
             self.fold(len)
         self.finite = True
         return total
@@ -100,8 +112,7 @@ class MemoryRows(Rows):
             return function(self._tile(0, 1))
         size = self._size(tile)
         if self.count <= size:
-            with serial_blas, one_thread_if(self.on_device):
-                return function(self._tile(0, size))
+            return self._of_all(function)
         stack = Stack(self.count)
 
         def map_run(run: range) -> None:
@@ -166,6 +177,9 @@ class MemoryRows(Rows):
     def glimpse(self) -> Block:
         if self.count > 4096:
             return super().glimpse
+        if not self.finite and self.block.X.entries < MIDDLING:  # all are checked as soon as some
+            require_finite(self.block.X, names=self.names)
+            self.finite = True
         # Drawing at random would cost more than a small fit.
         return self._with_weight(self._checked(self.block[:: self.count // 64 + 1]))
 
