@@ -130,6 +130,8 @@ def test_files_that_invite_a_misreading(read, content, expected):
         ("cp1252", ["München", "5 € each"]),
         ("cp1252", ["São Paulo", "Niño"]),
         ("cp1252", ["£5 each", "m²"]),
+        ("cp1252", ["20°C", "5 µg"]),
+        ("utf-8", ["£5 each", "m²"]),
         ("cp1252", ["café", "tea"]),
         ("cp1252", ["Århus", "Tromsø"]),
         ("cp1250", ["Łódź Śródmieście", "Białystok żółty"]),

@@ -42,7 +42,7 @@ def unpacked(
     }
     try:
         stream, total = openers[packing](file), 0
-        chunk = stream.read(size)
+        chunk = stream.read(size) + stream.readline(least)
         while len(ahead := stream.read(least)) == least:
             total += len(chunk)
             if total > max(limits.ALWAYS_UNPACKED_BYTES, limits.MAX_UNPACKING_RATIO * file.tell()):
@@ -51,7 +51,7 @@ def unpacked(
                     "which is the limit. If it is a real table, unpack it first."
                 )
             yield chunk, False
-            chunk = ahead + stream.read(size)
+            chunk = ahead + stream.read(size) + stream.readline(least)
     except (
         OSError,
         EOFError,

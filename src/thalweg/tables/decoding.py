@@ -4,7 +4,6 @@ import codecs
 import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from itertools import islice
 from typing import IO
 
 import numpy as np
@@ -17,8 +16,6 @@ from thalweg.tables.archives import packing_of, unpacked
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 SAMPLE_BYTES = 1 << 16
-# A lone £ or ² fits many code pages equally well, and then the commonest should win.
-PRIOR: dict[str | None, float] = {"Windows-1252": 0.03}
 
 
 class Text:
@@ -82,17 +79,17 @@ class Text:
     def _detect(self, chunk: bytes) -> str:
         import chardet
 
-        if b"\0" not in chunk:  # digits and separators would only drown the few letters that tell
-            cells = re.finditer(
-                rb'(?<![^,;\t\n"])[^,;\t\n"\x80-\xff]*+[\x80-\xff][^,;\t\n"]*+', chunk
-            )
-            chunk = b"".join(cell[0] + b" " for cell in islice(cells, 2000))
-        era = chardet.EncodingEra.MODERN_WEB
-        found = chardet.detect_all(chunk, True, encoding_era=era, prefer_superset=True)
-        best = max(found, key=lambda each: each["confidence"] + PRIOR.get(each["encoding"], 0))
-        if best["encoding"] is None:
+        sample = chunk[:SAMPLE_BYTES] if b"\0" in chunk else _words(chunk)
+        found = chardet.detect(
+            sample,
+            max_bytes=len(chunk),
+            encoding_era=chardet.EncodingEra.MODERN_WEB,
+            prefer_superset=True,
+            empty_input_encoding="windows-1252",
+        )
+        if found["encoding"] is None:
             raise self._not_text()
-        return best["encoding"].lower()
+        return found["encoding"].lower()
 
     def _not_text(self) -> InputError:
         return InputError(
@@ -124,6 +121,13 @@ class Text:
             file.seek(start)
             yield file.read((size if is_last else end) - start), is_last
             start = end
+
+
+def _words(chunk: bytes) -> bytes:
+    """chardet judges language, so it is shown words. A table's digits and signs mislead it."""
+    top, *lines = chunk.splitlines()
+    text = b" ".join([top, *[line for line in lines if not line.isascii()][:500]])
+    return b" ".join(dict.fromkeys(re.findall(rb"[@-\xff]{3,}|[\x80-\xff]{2}", text)))
 
 
 def occurrences(mark: str, block: bytes) -> int:

@@ -15,12 +15,13 @@ import polars as pl
 from thalweg.errors import InputError
 from thalweg.phrases import count
 from thalweg.tables.decoding import SAMPLE_BYTES, Text
-from thalweg.tables.dialect import NO_SEPARATOR, find_separator, has_tidy_quotes, split_rows
+from thalweg.tables.dialect import find_separator
 from thalweg.tables.grid import Findings, Grid, Piece
 from thalweg.tables.layout import HEAD_ROWS, find_layout
 from thalweg.tables.options import SEPARATORS, ReadOptions
 from thalweg.tables.parser import Parser, plain_types
 from thalweg.tables.shared_file import Stretch
+from thalweg.tables.splitting import NO_SEPARATOR, has_tidy_quotes, split_rows
 
 Item = TypeVar("Item")
 

@@ -1,102 +1,49 @@
-"""Which separator a text file uses, and how its rows split when its quotes are untidy."""
+"""What sets a text file's columns apart: a delimiter, runs of spaces, or nothing."""
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from itertools import islice
 
 from thalweg.errors import InputError
 from thalweg.tables.column import name_key
 from thalweg.tables.layout import HEAD_ROWS, Row, shape_of
 from thalweg.tables.options import SEPARATORS
+from thalweg.tables.splitting import NO_SEPARATOR, SPACES, split_rows
 
-SPACES = " "  # runs of spaces and tabs
-NO_SEPARATOR = "\x1f"  # for a file of one column
-
-
-def split_rows(text: str, separator: str, width: int = 0) -> Iterator[tuple[Row, int]]:
-    """Each row of `text`, which ends in a newline, with the offset of its end.
-
-    A quote is part of its cell unless it opens the cell and another closes it. Quotes that
-    would join lines which are whole rows of `width` cells by themselves are strays too.
-    """
-    spaced = separator == SPACES
-    mark = r" \t" if spaced else re.escape(separator)
-    pad, gap = ("", r"[ \t]*(?:\r\n?|\n)|[ \t]+") if spaced else (" *", rf"\r\n?|\n|{mark}")
-    bare = rf"([^{mark}\r\n]*)"
-    cell = re.compile(rf'(?:{pad}"((?:[^"]++|"")*+)"{pad}|{bare})({gap})')
-    cell_in_line = re.compile(rf'(?:{pad}"((?:[^"\r\n]++|"")*+)"{pad}|{bare})({gap})')
-    line = re.compile(r"([^\r\n]*)(?:\r\n?|\n)")
-
-    def split(start: int, pattern: re.Pattern[str]) -> tuple[Row, int]:
-        row = []
-        while spaced and text[start] in " \t":
-            start += 1
-        while match := pattern.match(text, start):
-            row.append(match[2] if match[1] is None else match[1].replace('""', '"'))
-            start = match.end()
-            if match[3][-1] in "\r\n":
-                break
-        return row, start
-
-    def are_whole_rows(start: int, end: int) -> bool:
-        count = 0
-        while start < end:
-            row, start = split(start, cell_in_line)
-            count += 1
-            if len(row) != width:
-                return False
-        return width > 2 or (width == 2 and (count > 3 or separator == "\t"))
-
-    start = 0
-    while whole := line.match(text, start):
-        if '"' not in whole[1]:
-            row, end = whole[1].split(None if spaced else separator), whole.end()
-        else:
-            row, end = split(start, cell)
-            if end > whole.end() and are_whole_rows(start, end):
-                row, end = split(start, cell_in_line)
-        yield row, end
-        start = end
-
-
-def has_tidy_quotes(text: str, separator: str) -> bool:
-    """Whether every quote is where the CSV standard puts it."""
-    mark = re.escape(separator)
-    return '"' not in re.sub(rf'(?<![^{mark}\n])"(?:[^"]++|"")*+"(?=[{mark}\r\n])', "", text)
+# Several numbers in one cell, other than the groups of 1 234 567.
+_SPACED_NUMBERS = r" *(?!-?\d{1,3}(?: \d{3})+(?:[.,]\d+)? *$)[-+.\deE?]+(?: +[-+.\deE?]+)+ *"
 
 
 def find_separator(sample: str, source: str, expected: Collection[str]) -> str:
-    """`expected` are the names that a model knows."""
-    splits = {mark: _head(sample, mark) for mark in ",;\t|" if mark in sample}
-    marks = [mark for mark, rows in splits.items() if _evenness(rows)]
-    mark = _sniff(sample, source, marks) if len(marks) > 1 else "".join(marks)
-    if mark and _is_one_column(splits[mark], mark, expected):
+    """`expected` are the names that a model knows.
+
+    CSV has no dialect for columns that are lined up with spaces, or for one column of `1,5`.
+    Those two show in what the cells hold.
+    """
+    mark = _delimiter(sample, source)
+    rows = _head(sample, mark)
+    if not _evenness(rows):
+        mark = NO_SEPARATOR
+    elif _is_one_column(rows, mark, expected):
         return NO_SEPARATOR
-    if mark and not any(re.fullmatch(_SPACED_NUMBERS, cell) for cell in splits[mark][-1]):
+    elif not any(re.fullmatch(_SPACED_NUMBERS, cell) for cell in rows[-1]):
         return mark
-    rows = _head(sample, SPACES)
-    if _evenness(rows) >= 0.7 and not _is_one_column(rows, SPACES, expected):
-        numbers = sum(shape_of(cell) == "number" for cell in rows[-1])
-        if numbers >= (1 if len(rows) > 3 else len(rows[-1]) / 2):  # so not a few sentences
-            return SPACES
-    return mark or NO_SEPARATOR
+    return SPACES if _is_spaced(_head(sample, SPACES), expected) else mark
 
 
-def _sniff(sample: str, source: str, marks: list[str]) -> str:
-    """CleverCSV looks at what the cells would hold. Importing it takes longer than most files."""
+def _delimiter(sample: str, source: str) -> str:
+    marks = [mark for mark in "\t;|," if mark in sample]
+    if len(marks) < 2:  # nothing to choose, and the import takes longer than most files
+        return "".join(marks) or NO_SEPARATOR
     import clevercsv
 
     lines = "".join(sample.splitlines(keepends=True)[:HEAD_ROWS])[:10_000]
     dialect = clevercsv.Sniffer().sniff(lines, delimiters=marks)
-    if dialect is None or dialect.delimiter not in marks:
-        choices = " or ".join(f"--separator {SEPARATORS[mark]}" for mark in marks)
+    if dialect is None:
+        choices = " or ".join(f"--separator {SEPARATORS[mark]}" for mark in marks[::-1])
         raise InputError(f"{source} splits into columns in more than one way. Give {choices}.")
-    return dialect.delimiter
-
-
-# Several numbers in one cell, other than the groups of 1 234 567.
-_SPACED_NUMBERS = r" *(?!-?\d{1,3}(?: \d{3})+(?:[.,]\d+)? *$)[-+.\deE?]+(?: +[-+.\deE?]+)+ *"
+    return dialect.delimiter or NO_SEPARATOR
 
 
 def _head(sample: str, separator: str) -> list[Row]:
@@ -113,6 +60,14 @@ def _evenness(rows: list[Row]) -> float:
     if widths.total() < 0.6 * below_title or (widths.total() == 1 and len(rows) > 1):
         return 0
     return max(widths.values()) / len(rows)
+
+
+def _is_spaced(rows: list[Row], expected: Collection[str]) -> bool:
+    """Whether spaces split the lines evenly into values, not a few sentences into words."""
+    if _evenness(rows) < 0.7 or _is_one_column(rows, SPACES, expected):
+        return False
+    numbers = sum(shape_of(cell) == "number" for cell in rows[-1])
+    return numbers >= (1 if len(rows) > 3 else len(rows[-1]) / 2)
 
 
 def _is_one_column(rows: list[Row], separator: str, expected: Collection[str]) -> bool:

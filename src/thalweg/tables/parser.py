@@ -10,9 +10,9 @@ import polars as pl
 from thalweg.errors import InputError
 from thalweg.phrases import count
 from thalweg.tables.decoding import occurrences
-from thalweg.tables.dialect import SPACES, split_rows
 from thalweg.tables.grid import Findings
 from thalweg.tables.layout import Row, column_of
+from thalweg.tables.splitting import SPACES, split_rows
 
 Types = Mapping[int, type[pl.DataType]]  # by position
 

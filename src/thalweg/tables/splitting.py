@@ -1,0 +1,61 @@
+"""Lines of text to rows of cells, even where the quotes are untidy."""
+
+import re
+from collections.abc import Iterator
+
+from thalweg.tables.layout import Row
+
+SPACES = " "  # runs of spaces and tabs
+NO_SEPARATOR = "\x1f"  # for a file of one column
+
+
+def split_rows(text: str, separator: str, width: int = 0) -> Iterator[tuple[Row, int]]:
+    """Each row of `text`, which ends in a newline, with the offset of its end.
+
+    A quote is part of its cell unless it opens the cell and another closes it. Quotes that
+    would join lines which are whole rows of `width` cells by themselves are strays too.
+    """
+    spaced = separator == SPACES
+    mark = r" \t" if spaced else re.escape(separator)
+    pad, gap = ("", r"[ \t]*(?:\r\n?|\n)|[ \t]+") if spaced else (" *", rf"\r\n?|\n|{mark}")
+    bare = rf"([^{mark}\r\n]*)"
+    cell = re.compile(rf'(?:{pad}"((?:[^"]++|"")*+)"{pad}|{bare})({gap})')
+    cell_in_line = re.compile(rf'(?:{pad}"((?:[^"\r\n]++|"")*+)"{pad}|{bare})({gap})')
+    line = re.compile(r"([^\r\n]*)(?:\r\n?|\n)")
+
+    def split(start: int, pattern: re.Pattern[str]) -> tuple[Row, int]:
+        row = []
+        while spaced and text[start] in " \t":
+            start += 1
+        while match := pattern.match(text, start):
+            row.append(match[2] if match[1] is None else match[1].replace('""', '"'))
+            start = match.end()
+            if match[3][-1] in "\r\n":
+                break
+        return row, start
+
+    def are_whole_rows(start: int, end: int) -> bool:
+        count = 0
+        while start < end:
+            row, start = split(start, cell_in_line)
+            count += 1
+            if len(row) != width:
+                return False
+        return width > 2 or (width == 2 and (count > 3 or separator == "\t"))
+
+    start = 0
+    while whole := line.match(text, start):
+        if '"' not in whole[1]:
+            row, end = whole[1].split(None if spaced else separator), whole.end()
+        else:
+            row, end = split(start, cell)
+            if end > whole.end() and are_whole_rows(start, end):
+                row, end = split(start, cell_in_line)
+        yield row, end
+        start = end
+
+
+def has_tidy_quotes(text: str, separator: str) -> bool:
+    """Whether every quote is where the CSV standard puts it."""
+    mark = re.escape(separator)
+    return '"' not in re.sub(rf'(?<![^{mark}\n])"(?:[^"]++|"")*+"(?=[{mark}\r\n])', "", text)
