@@ -1,9 +1,9 @@
 """Writing a file without ever losing another."""
 
 import os
-import shutil
+import stat
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from thalweg.errors import InputError
@@ -16,9 +16,22 @@ _TABLE_SUFFIXES = {
 }
 
 
+def _mode(path: PathLike) -> int:
+    """The kind and the permissions of what is at `path`, or 0 if there is nothing."""
+    try:
+        return os.stat(path).st_mode
+    except OSError:
+        return 0
+
+
 def is_stream(path: PathLike) -> bool:
     """Such as /dev/null or a named pipe: something to write to, but not to replace."""
-    return Path(path).is_char_device() or Path(path).is_fifo()
+    return stat.S_IFMT(_mode(path)) in (stat.S_IFCHR, stat.S_IFIFO)
+
+
+def _followed(path: PathLike) -> Path:
+    """The file that a link stands for, since it is that file which a write should change."""
+    return Path(os.path.realpath(path) if os.path.islink(path) else os.path.join(os.getcwd(), path))
 
 
 @contextmanager
@@ -27,35 +40,35 @@ def replacing(path: PathLike) -> Iterator[Path]:
     if is_stream(path):
         yield Path(path)
         return
-    final = Path(path).resolve()
+    final = _followed(path)
     draft = final.with_name(f".thalweg-{os.urandom(6).hex()}{final.suffix}")
     try:
         draft.touch(exist_ok=False)
-        if final.is_file():
-            shutil.copymode(final, draft)  # a private file stays private
+        if mode := _mode(final):
+            os.chmod(draft, stat.S_IMODE(mode))  # a private file stays private
         yield draft
-        with draft.open("r+b") as written:
-            os.fsync(written.fileno())
-        draft.replace(final)
+        with open(draft, "r+b", buffering=0) as written:
+            os.fsync(written.fileno())  # or a power cut could leave neither the old nor the new
+        os.replace(draft, final)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
     finally:
-        if draft.exists():
-            draft.unlink()
+        with suppress(OSError):
+            os.unlink(draft)
 
 
 def check_output(path: PathLike, inputs: Iterable[PathLike]) -> None:
     """Refuse, before any work is done, an output that is an input or cannot be written."""
-    output = Path(path)
+    folder = _followed(path).parent
     if str(path) == "-":
         raise InputError("This result cannot go to standard output. Give -o a file name.")
-    if output.is_dir():
+    if os.path.isdir(path):
         raise InputError(f"Cannot write {path}: it is a folder. Give a file name.")
-    if not output.resolve().parent.is_dir():
-        raise InputError(f"Cannot write {path}: there is no folder {output.parent}.")
-    if output.exists() and any(Path(each).exists() and output.samefile(each) for each in inputs):
+    if not os.path.isdir(folder):
+        raise InputError(f"Cannot write {path}: there is no folder {Path(path).parent}.")
+    if any(_mode(each) and _mode(path) and os.path.samefile(path, each) for each in inputs):
         raise InputError(f"{path} is an input of this command. Give the output another name.")
-    if not is_stream(path) and not os.access(output.resolve().parent, os.W_OK):
+    if not os.access(folder, os.W_OK) and not is_stream(path):
         raise InputError(f"Cannot write {path}: its folder is read-only. Give -o another place.")
 
 

@@ -68,10 +68,41 @@ def test_an_array_cannot_claim_more_than_it_holds(saved, tmp_path):
     header = {"descr": "<f8", "fortran_order": False, "shape": (10**12,)}
     np.lib.format.write_array_header_1_0(huge, header)
     path = rewritten(
-        saved, tmp_path / "m", lambda n, data: huge.getvalue() if n == "0.npy" else data
+        saved, tmp_path / "m", lambda n, data: huge.getvalue() if n == "small.npy" else data
     )
     with pytest.raises(InputError, match="not the size that it claims"):
         thalweg.load(path)
+
+
+@pytest.mark.parametrize("new", [b'"<f8", [1000000000000]', b'"|O", [1]'])
+def test_a_small_array_is_held_to_its_bytes(saved, tmp_path, new):
+    path = rewritten(saved, tmp_path / "m", lambda _, data: data.replace(b'"<f8", [1]', new))
+    with pytest.raises(InputError, match="altered or damaged"):
+        thalweg.load(path)
+
+
+@pytest.mark.parametrize("rows", [0, 3, 100_000])
+@pytest.mark.parametrize("dtype", ["?", ">i2", "f4", "U3", "M8[D]", "i1, f8"])
+@pytest.mark.parametrize("order", "CF")
+def test_an_array_comes_back_as_it_was(tmp_path, rows, dtype, order):
+    model, path = thalweg.Ridge().fit(X, Y), tmp_path / "m"
+    model.kept_ = np.tile(np.arange(6).astype(dtype), rows // 2).reshape(-1, 2).copy(order)
+    thalweg.save(model, path)
+    back = thalweg.load(path).kept_
+    np.testing.assert_array_equal(back, model.kept_, strict=True)
+    assert (back.flags.fnc, back.flags.aligned, back.flags.writeable) == (
+        model.kept_.flags.fnc,
+        1,
+        1,
+    )
+
+
+def test_saving_through_a_link_keeps_the_link_and_the_permissions(tmp_path):
+    (tmp_path / "real").touch(0o600)
+    (tmp_path / "link").symlink_to("real")
+    thalweg.save(thalweg.Ridge(0).fit(X, Y), tmp_path / "link")
+    assert (tmp_path / "link").is_symlink() and (tmp_path / "real").stat().st_mode & 0o777 == 0o600
+    assert thalweg.load(tmp_path / "real").predict(X) == pytest.approx(Y)
 
 
 def test_a_file_cannot_supply_what_a_model_works_out(tmp_path):

@@ -1,11 +1,11 @@
-"""A model as JSON and a list of arrays, and back.
+"""A model as JSON and some arrays, and back.
 
 JSON's own values stand for themselves. Anything else is an object with one key that says what it
 is, such as {"array": 3} or {"object": ["Ridge", {...its attributes}]}.
 """
 
 import math
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import import_module
 from typing import Any
 
@@ -70,13 +70,41 @@ PARTS = {
 }
 
 
-Arrays = dict[int, tuple[int, Array]]  # by its id, each array's place in the file, and itself
+SMALL = 2**14  # bytes; a smaller array is copied sooner than an entry of its own is opened
+
+
+class Arrays:
+    """Gathers a model's arrays, each once. The small ones lie end to end in one array of bytes."""
+
+    def __init__(self) -> None:
+        self.large: dict[str, Array] = {}
+        self.small = bytearray()
+        self.nodes: dict[int, tuple[Any, Array]] = {}  # by id, which is sure while the array lives
+
+    def node(self, array: Array) -> Any:
+        """What stands for `array` in the document."""
+        if id(array) not in self.nodes:
+            self.nodes[id(array)] = self._add(array), array
+        return self.nodes[id(array)][0]
+
+    def _add(self, array: Array) -> Any:
+        if array.nbytes > SMALL or array.dtype.kind == "V":  # a record's type has no short name
+            self.large[str(index := len(self.large))] = array
+            return {"array": index}
+        start, order = len(self.small), "F" if array.flags.fnc else "C"
+        self.small += array.tobytes(order) + bytes(-array.nbytes % 16)  # the next one is aligned
+        return {"small": [start, array.dtype.str, array.shape, order]}
+
+    def by_name(self) -> dict[str, Array]:
+        small = {"small": np.frombuffer(self.small, np.uint8)}
+        return self.large | small if len(self.nodes) > len(self.large) else self.large
 
 
 class UnknownClassError(Exception):
     pass
 
 
+@cache
 def _class_named(name: str) -> Any:
     if name in PARTS:
         return getattr(import_module(f"thalweg.{PARTS[name]}"), name)
@@ -87,6 +115,8 @@ def _class_named(name: str) -> Any:
 
 def to_document(value: Any, arrays: Arrays) -> Any:
     """`value` as JSON. Its arrays are added to `arrays`, each once."""
+    if value is None or type(value) in (bool, int, str):
+        return value
     value = to_host(value)
     if isinstance(value, np.generic):
         return (
@@ -94,7 +124,7 @@ def to_document(value: Any, arrays: Arrays) -> Any:
             if value.dtype.kind in "mM"
             else to_document(value.item(), arrays)
         )
-    if value is None or isinstance(value, bool | int | str):
+    if isinstance(value, int | str):  # of a subclass, such as an enumeration
         return value
     if isinstance(value, float):
         return value if math.isfinite(value) else {"float": repr(value)}
@@ -107,8 +137,7 @@ def to_document(value: Any, arrays: Arrays) -> Any:
     if isinstance(value, np.ndarray):
         if value.dtype.kind in "OT":
             return {"objects": to_document(value.tolist(), arrays)}
-        index, _ = arrays.setdefault(id(value), (len(arrays), value))
-        return {"array": index}
+        return arrays.node(value)
     if is_sparse(value):
         csr = value.tocsr()
         return {"csr": to_document([csr.data, csr.indices, csr.indptr, csr.shape], arrays)}
@@ -116,7 +145,9 @@ def to_document(value: Any, arrays: Arrays) -> Any:
         return None  # such as the labels of k-means' training rows, which stay with those rows
     if isinstance(value, np.random.Generator | np.random.RandomState):
         return None  # a source of randomness is the caller's, and no part of what was learned
-    return {"object": [_name_of(value), {k: to_document(v, arrays) for k, v in _state(value)}]}
+    name, unsaved = _name_of(value), _unsaved(type(value))
+    state = {k: to_document(v, arrays) for k, v in vars(value).items() if k not in unsaved}
+    return {"object": [name, state]}
 
 
 def _name_of(value: object) -> str:
@@ -129,28 +160,25 @@ def _name_of(value: object) -> str:
     raise InputError(f"Cannot save a {name}: a model file holds only Thalweg's own models.")
 
 
-def _state(value: object) -> list[tuple[str, Any]]:
-    """The attributes of an object, less those that it can work out again."""
-    return [
-        (name, attribute)
-        for name, attribute in vars(value).items()
-        if not isinstance(getattr(type(value), name, None), cached_property)
-        and name != "_metadata_request"
-    ]
+@cache
+def _unsaved(cls: type) -> set[str]:
+    """The attributes that an object can work out again, and the one that scikit-learn lends it."""
+    members = (member for base in cls.__mro__ for member in vars(base).items())
+    return {name for name, it in members if isinstance(it, cached_property)} | {"_metadata_request"}
 
 
-def from_document(node: Any, arrays: list[Array]) -> Any:
-    if isinstance(node, list):
+def from_document(node: Any, arrays: dict[str, Array]) -> Any:
+    if type(node) is list:
         return [from_document(item, arrays) for item in node]
-    if not isinstance(node, dict):
+    if type(node) is not dict:
         return node
     [(kind, content)] = node.items()
     if kind == "object":
         cls, state = _class_named(content[0]), content[1]
+        if not _unsaved(cls).isdisjoint(state):  # compiled loops trust what a model works out
+            raise ValueError(f"a {content[0]} holds more than is ever saved")
         value = object.__new__(cls)
         vars(value).update({name: from_document(item, arrays) for name, item in state.items()})
-        if len(_state(value)) < len(state):  # compiled loops trust what a model works out itself
-            raise ValueError(f"a {content[0]} holds more than is ever saved")
         return value
     content = from_document(content, arrays)
     match kind:
@@ -165,7 +193,11 @@ def from_document(node: Any, arrays: list[Array]) -> Any:
         case "objects":
             return np.array(content, dtype=object)
         case "array":
-            return arrays[content]
+            return arrays[str(content)]
+        case "small":
+            start, dtype, shape, order = content
+            flat = np.frombuffer(arrays["small"], dtype, math.prod(shape), start)
+            return flat.reshape(shape, order=order)
         case "csr":
             from scipy.sparse import csr_array
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import zipfile
 import zlib
 from collections.abc import Iterable
@@ -18,6 +19,7 @@ from thalweg.workflow.document import Arrays, UnknownClassError, from_document, 
 FORMAT = "thalweg model"
 VERSION = 1
 DOCUMENT = "model.json"
+PIECE = 2**18  # bytes, which are summed and copied while they are in the cache
 
 
 def check_model_name(path: PathLike, inputs: Iterable[PathLike]) -> None:
@@ -30,13 +32,13 @@ def save(model: Any, path: PathLike) -> None:
     if hasattr(model, "_require_fitted"):
         model._require_fitted()
     check_model_name(path, getattr(model, "origins", ()))
-    arrays: Arrays = {}
+    arrays = Arrays()
     document = {"format": FORMAT, "version": VERSION, "model": to_document(model, arrays)}
     # Entries carry no date, so the same model is always the same bytes.
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         archive.writestr(zipfile.ZipInfo(DOCUMENT), json.dumps(document, allow_nan=False))
-        for index, array in arrays.values():
-            with archive.open(zipfile.ZipInfo(f"{index}.npy"), "w", force_zip64=True) as entry:
+        for name, array in arrays.by_name().items():
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as entry:
                 np.lib.format.write_array(entry, array, version=(1, 0), allow_pickle=False)
         archive.comment = _seal(archive)
 
@@ -47,10 +49,13 @@ def load(path: PathLike) -> Any:
         with open(path, "rb") as file:
             if not _begins_as_model(file.read(64)):
                 raise InputError(f"{path} is not a Thalweg model file.")
-            if not zipfile.is_zipfile(file):
-                raise InputError(f"{path} is truncated: its end is missing. Copy it again.")
-            with zipfile.ZipFile(file) as archive:
-                return _read(archive, path)
+            try:
+                with zipfile.ZipFile(file) as archive:
+                    return _read(archive, path)
+            except zipfile.BadZipFile:
+                if zipfile.is_zipfile(file):
+                    raise
+            raise InputError(f"{path} is truncated: its end is missing. Copy it again.")
     except InputError:
         raise
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
@@ -86,7 +91,7 @@ def _read(archive: zipfile.ZipFile, path: PathLike) -> Any:
     entries = archive.infolist()
     if any(entry.compress_type != zipfile.ZIP_STORED for entry in entries):
         raise ValueError("it has been packed again")
-    if sum(entry.file_size for entry in entries) > Path(path).stat().st_size:
+    if sum(entry.file_size for entry in entries) > os.path.getsize(path):
         raise ValueError("it claims more than it holds")
     document = json.loads(archive.read(DOCUMENT))
     if not isinstance(document, dict) or document.get("format") != FORMAT:
@@ -98,7 +103,7 @@ def _read(archive: zipfile.ZipFile, path: PathLike) -> Any:
         )
     if archive.comment != _seal(archive):
         raise ValueError("its checksum does not match")
-    arrays = [_read_array(archive, f"{index}.npy") for index in range(len(entries) - 1)]
+    arrays = {e.filename.removesuffix(".npy"): _read_array(archive, e) for e in entries[1:]}
     return from_document(document["model"], arrays)
 
 
@@ -108,11 +113,13 @@ def _seal(archive: zipfile.ZipFile) -> bytes:
     return b"%08x" % zlib.crc32(json.dumps(listing).encode())
 
 
-def _read_array(archive: zipfile.ZipFile, name: str) -> Array:
-    with archive.open(name) as entry:
-        np.lib.format.read_magic(entry)
-        shape, _, dtype = np.lib.format.read_array_header_1_0(entry)
-        if entry.tell() + math.prod(shape) * dtype.itemsize != archive.getinfo(name).file_size:
-            raise ValueError(f"{name} is not the size that it claims")
-        entry.seek(0)
-        return np.lib.format.read_array(entry, allow_pickle=False)
+def _read_array(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Array:
+    """NumPy's `read_array` would take whatever memory the header asks for."""
+    with archive.open(entry) as stream:
+        np.lib.format.read_magic(stream)
+        shape, fortran, dtype = np.lib.format.read_array_header_1_0(stream)
+        data = np.empty(entry.file_size - stream.tell(), np.uint8)
+        held = sum(stream.readinto(data[at : at + PIECE]) for at in range(0, len(data), PIECE))  # type: ignore[attr-defined]
+    if held != math.prod(shape) * dtype.itemsize:
+        raise ValueError(f"{entry.filename} is not the size that it claims")
+    return data.view(dtype).reshape(shape, order="F" if fortran else "C")
