@@ -1,4 +1,5 @@
 import os
+import pickle
 import signal
 import socket
 
@@ -104,6 +105,20 @@ def test_workers_read_each_partition_once(client, tmp_path):
     assert thalweg.LogisticRegression().fit(far, y).n_iter_ > 1
     readers = [int(path.name.partition("-")[0]) for path in tmp_path.iterdir()]
     assert len(readers) == 4 and os.getpid() not in readers
+
+
+@pytest.mark.parametrize("partitions", [3, 20])
+def test_a_large_sample_is_fitted_where_it_is(partitions, client, monkeypatch):
+    X, y = classes(48_000)
+    weight = np.where(np.arange(48_000) % 5, 1.0, 0.0) if partitions == 3 else None
+    fetched, fetch = [], ClusterRows._fetch
+    monkeypatch.setattr("thalweg.rows.dask_rows.FEW_ENTRIES", 1_000)
+    monkeypatch.setattr(ClusterRows, "_fetch", lambda *a: fetched.append(fetch(*a)) or fetched[-1])
+    model = thalweg.LogisticRegression().fit(da.from_array(X, 48_000 // partitions), y, weight)
+    expected = thalweg.LogisticRegression().fit(X, y, weight)
+    assert_allclose(model.coef_, expected.coef_, rtol=1e-11)
+    if weight is None:  # a glimpse of rows with no weight is a larger one
+        assert max(len(pickle.dumps(each)) for each in fetched) < X[:1_000].nbytes
 
 
 def test_faults_are_named(client):

@@ -11,7 +11,7 @@ from thalweg.models.inputs import Target, as_matrix, as_target, as_weights, colu
 from thalweg.rows import Block, Dense
 from thalweg.rows.block import require_finite
 from thalweg.rows.columns import Columns
-from thalweg.rows.dask_rows import LazyRows, task
+from thalweg.rows.dask_rows import LazyRows, aligned, task
 from thalweg.rows.parts import Form
 
 
@@ -101,6 +101,6 @@ def _checked(index: int, target: Target | None, X: Any, y: Any, weight: Any) -> 
         matrix = Dense(matrix.values) if isinstance(matrix, Columns) else matrix
         require_finite(matrix, names=column_names(X))
         y = as_target(y, matrix, target) if target else None
-        return Block(matrix, y, as_weights(weight, matrix, whole=False))
+        return aligned(Block(matrix, y, as_weights(weight, matrix, whole=False)))
     except InputError as error:
         raise InputError(f"In partition {index}: {error}") from None

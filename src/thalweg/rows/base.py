@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -85,6 +84,10 @@ class Rows(ABC):
     def gather(self) -> Block:
         """All the rows at once, for a model that keeps them. Rows beyond memory refuse."""
 
+    def sample_in_place(self, count: int) -> "Rows | None":
+        """The rows of `sample(count)`, left where they are; None if they had better be fetched."""
+        return None
+
     def fold_unchecked(
         self,
         statistic: Callable[[Block], Array],
@@ -165,9 +168,12 @@ class Rewritten(Rows):
     def __init__(self, source: Rows, function: Callable[[Block], Block], width: int) -> None:
         self.source, self.count, self.width = source, source.count, width
         self.on_device, self.copyable = source.on_device, source.copyable
-        self.function: Callable[[Block], Block] = lambda block: replace(
-            function(block), memo=block.memo.setdefault(function, {})
-        )
+
+        def with_own_memo(block: Block) -> Block:
+            new = function(block)
+            return Block(new.X, new.y, new.weight, block.memo.setdefault(function, {}))
+
+        self.function = with_own_memo
 
     def _tile(self, tile: int | None) -> int | None:
         return tile or (tile_rows(self.glimpse) if self.width > self.source.width else None)
@@ -201,6 +207,10 @@ class Rewritten(Rows):
 
     def sample(self, count: int, seed: int = 0) -> Block:
         return self.function(self.source.sample(count, seed))
+
+    def sample_in_place(self, count: int) -> Rows | None:
+        some = self.source.sample_in_place(count)
+        return some and type(self)(some, self.function, self.width)
 
     def gather(self) -> Block:
         return self.function(self.source.gather())

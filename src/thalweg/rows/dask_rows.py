@@ -23,12 +23,13 @@ from thalweg.errors import InputError
 from thalweg.rows.arrays import Array
 from thalweg.rows.block import Block
 from thalweg.rows.dense import LARGE, Dense
-from thalweg.rows.parts import Form, Part, PartedRows, hand
+from thalweg.rows.parts import Form, Part, PartedRows, draw, hand
 from thalweg.rows.threads import limit_threads, side_by_side
 
 MERGED_AT_ONCE = 16  # results
 FETCHED_AT_ONCE = 256  # results that are not merged
 MOST_SAMPLED = 2**23  # entries
+FEW_ENTRIES = 2**19  # of a sample that is fetched sooner than a few passes could reach it
 
 
 @sizeof.register(Block)  # type: ignore[untyped-decorator]
@@ -43,14 +44,18 @@ def task(function: Callable[..., Any], *arguments: Any) -> Any:
     return dask.delayed(function, pure=False)(*arguments, dask_key_name=name)
 
 
+def aligned(block: Block) -> Block:
+    """An array that came by wire may start at any byte, and NumPy would round it differently."""
+    if not isinstance(block.X, Dense):
+        return block
+    arrays = block.X.values, block.y, block.weight
+    X, y, weight = (None if a is None else np.require(a, requirements="A") for a in arrays)
+    return Block(Dense(X), y, weight)
+
+
 def _apply(pickled: bytes, part: Part) -> Any:
-    if isinstance(part, Block) and isinstance(part.X, Dense):
-        # An array that came by wire may start at any byte, and NumPy would round it differently.
-        X, y, weight = (
-            None if a is None else np.require(a, requirements="A")
-            for a in (part.X.values, part.y, part.weight)
-        )
-        part = Block(Dense(X), y, weight)
+    if isinstance(part, Block):
+        part = aligned(part)
     with limit_threads(1):  # the worker's other threads have parts of their own
         return pickle.loads(pickled)(part)
 
@@ -64,8 +69,8 @@ def _merge(pickled: bytes, results: Sequence[Any]) -> Any:
     return reduce(pickle.loads(pickled), results[1:], deepcopy(results[0]))
 
 
-def _join(pickled: bytes, *hands: Part) -> Part:
-    return pickle.loads(pickled)(list(hands))
+def _join(pickled: bytes, parts: list[Part]) -> Part:
+    return pickle.loads(pickled)(parts)
 
 
 class ClusterRows(PartedRows):
@@ -88,7 +93,10 @@ class ClusterRows(PartedRows):
     def _start(self, function: Callable[..., Any], *columns: Sequence[Any]) -> Sequence[Any]:
         """A call for each row of arguments. Futures take half the time of a graph to go round."""
         if self.client:
-            return self.client.map(function, *columns, pure=False)
+            # The last futures are let go only now. Dask sends at most one batch of messages in
+            # 10 ms, so word of their release would have held these back.
+            self._latest = calls = self.client.map(function, *columns, pure=False)
+            return calls
         return [task(function, *arguments) for arguments in zip(*columns, strict=True)]
 
     def _fetch(self, calls: Sequence[Any]) -> Sequence[Any]:
@@ -128,12 +136,26 @@ class ClusterRows(PartedRows):
     def labels(self) -> Array:
         """Every classifier wants a glimpse next, so the two trips are made together."""
         self._kept, self.count  # noqa: B018  settled before there are two threads to ask
-        return side_by_side(call, [super().labels, lambda: self.glimpse])[0]
+        with limit_threads(2):  # both only wait, so they need no cores
+            return side_by_side(call, [super().labels, lambda: self.glimpse])[0]
+
+    def sample_in_place(self, count: int) -> "ClusterRows | None":
+        if not self.client or count * self.width <= FEW_ENTRIES:
+            return None
+        drawn = draw(self.sizes, count, seed=0)
+        parts, sizes = self._start(getitem, self._kept, drawn), list(map(len, drawn))
+        if len(parts) > MERGED_AT_ONCE:  # a pass pays for each part, however small
+            length = -(-len(parts) // MERGED_AT_ONCE)
+            runs, sizes = _runs(parts, length), list(map(sum, _runs(sizes, length)))
+            parts = self._start(_join, [cloudpickle.dumps(self.form.join)] * len(runs), runs)
+        some = ClusterRows(parts, sizes, self.width, self.form, self.client)
+        some._kept, some.glimpse = parts, self.glimpse
+        return some
 
     def _dealt(self, groups: list[range], turn: int) -> "ClusterRows":
         join = cloudpickle.dumps(self.form.join)
         parts = [
-            task(_join, join, *(task(hand, self._kept[i], j, len(group), (turn, i)) for i in group))
+            task(_join, join, [task(hand, self._kept[i], j, len(group), (turn, i)) for i in group])
             for group in groups
             for j in range(len(group))
         ]

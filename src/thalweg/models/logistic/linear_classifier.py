@@ -35,18 +35,19 @@ class LinearClassifier(Classifier):
         check_number("max_iter", self.max_iter, at_least=1, whole=True)
         return Stop(self.tol, self.max_iter)
 
-    def _class_rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[Rows, Array]:
-        """The rows to fit, with classes numbered and weighted, and the weight of each class."""
+    def _class_rows(self, X: Any, y: Any, sample_weight: Any) -> Rows:
+        """The rows to fit, with their classes numbered and weighted."""
         check_flags(self, "fit_intercept")
         rows = self._numbered(self._training_rows(X, y, sample_weight))
-        rows = self._reweighted(rows, self.class_weight)
-        totals = rows.class_totals(len(self.classes_))
-        if len(present := self.classes_[totals > 0]) < 2:
+        rows, present = self._reweighted(rows, self.class_weight), self.classes_
+        if rows.glimpse.weight is not None:
+            present = present[rows.class_totals(len(present)) > 0]
+        if len(present) < 2:
             raise InputError(
                 f"{type(self).__name__} needs rows of at least two classes, with weight, but y has "
                 f"{f'only one class: {present.tolist()[0]!r}' if len(present) else 'none'}."
             )
-        return rows, totals
+        return rows
 
     def _announced(self, rows: Rows) -> AbstractContextManager[Any]:
         """Says that a fit is under way, if it is large enough to be waited for."""

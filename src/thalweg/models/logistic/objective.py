@@ -52,12 +52,14 @@ class Objective:
 
     def sample(self, count: int) -> "Objective | None":
         """An estimate of J from `count` rows, unless these have no weight."""
-        block = self.rows.sample(count)
-        weight = block.weights()
-        if not weight.any():
+        rows, total = self.rows, self.rows.total_weight
+        some = rows.sample_in_place(count) or MemoryRows(rows.sample(count), finite=True)
+        if not some.total_weight:
             return None
-        block = Block(block.X, block.y, weight * (self.rows.total_weight / weight.sum()))
-        return replace(self, rows=MemoryRows(block, finite=True))
+        factor = total / some.total_weight
+        some = some.retarget(lambda y, w: (y, factor * (np.ones(len(y)) if w is None else w)))
+        some.total_weight = total  # which spares a pass
+        return replace(self, rows=some)
 
     @cached_property
     def tile(self) -> int:

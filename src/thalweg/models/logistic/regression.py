@@ -59,15 +59,15 @@ class LogisticRegression(LinearClassifier):
     @fitting
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         stop, (l2, l1) = self._stop(), self._strengths()
-        rows, totals = self._class_rows(X, y, sample_weight)
+        rows = self._class_rows(X, y, sample_weight)
         k, penalised = len(self.classes_), bool(l2 or l1)
         design = Design.of(rows, float(self.fit_intercept), centre=self.fit_intercept)
         scale = _scale(rows) if self.C is None and penalised else np.ones(rows.width)
         scale = np.append(scale, 0.0)  # the intercept is free
         penalties = l2 * scale**2, l1 * scale if l1 else None
         if k == 2:
-            rows = rows.retarget(lambda y, weight: (as_float(y), weight))
-            objective = Objective(rows, design, LOG, *penalties)
+            zero_or_one = rows.retarget(lambda y, weight: (as_float(y), weight))
+            objective = Objective(zero_or_one, design, LOG, *penalties)
         else:
             objective = Objective(rows, design, CROSS_ENTROPY, *penalties, classes=k)
 
@@ -78,6 +78,7 @@ class LogisticRegression(LinearClassifier):
                 solution = solve(objective, stop, start)
             else:
                 check_magnitudes(rows)
+                totals = rows.class_totals(k)
                 solution, self.likelihood_ = maximum_likelihood(objective, stop, start, totals)
         self._keep(design, solution.x)
         if k > 2:  # raising every class's score alike changes no probability

@@ -24,7 +24,7 @@ ROWS_PER_UNKNOWN = 42  # with far fewer, a sample's Hessian misleads
 def solve(objective: Objective, stop: Stop, start: Array = None) -> Solution:
     """The minimum of J. Many rows are approached through a sample of them, and that likewise.
 
-    The sample gives the start and the Hessian, so that all the rows are read only four or five
+    The sample gives the start and the Hessian, so that all the rows are read only three or four
     times. They still decide when to stop, since a sample can miss a rare class or category.
     """
     sample = _sample(objective)

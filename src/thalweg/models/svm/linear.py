@@ -53,7 +53,7 @@ class LinearSVC(LinearClassifier):
     @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         stop, unit = self._stop(), self._unit()
-        rows, _ = self._class_rows(X, y, sample_weight)
+        rows = self._class_rows(X, y, sample_weight)
         free = math.isinf(unit)
         design = Design.of(rows, 1.0 if free else unit, centre=free)
         strength = np.append(np.ones(rows.width), not free) / self.C
