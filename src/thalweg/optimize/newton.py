@@ -12,6 +12,7 @@ and does not shrink in a narrow valley, as steps and gradients do. So it decides
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from thalweg.optimize.preconditioners import Full, Preconditioner
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array
 
+MOST_FORESEEN = 30.0  # the gain that each step already seen may promise for the next
 STALLED = "no step lowers the objective, which is too badly conditioned. Use a smaller C."
 
 
@@ -71,7 +73,7 @@ def minimise(
         if step is None:
             step = -secants.solve(point.gradient, H.solve)
             decrements.append(-float(np.vdot(point.gradient, step)))
-        if abs(decrements[-1]) <= stop.height(point.value):
+        if abs(decrements[-1]) * _pace(decrements) <= stop.height(point.value):
             return Solution(point.x + step, steps)  # the last step needs no checking
 
         found, trials = line_search(function, point, step) if decrements[-1] > 0 else (None, 0)
@@ -94,6 +96,12 @@ def newton(
     """Plain Newton's method, for a few unknowns."""
     exact = Approximation(lambda x: Full(hessian(x)), 0, exact=True)
     return minimise(function, [exact], function(start), stop)
+
+
+def _pace(decrements: Sequence[float]) -> float:
+    """The share of the height that the next step will leave: the worst of the last two steps'."""
+    shares = [abs(after / before) for before, after in pairwise(decrements[-3:])]
+    return min(max([*shares, MOST_FORESEEN ** -len(shares)]), 1.0)
 
 
 def _steps_left(decrements: Sequence[float], goal: float) -> float:
