@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from thalweg.optimize.losses import Loss
-from thalweg.optimize.updates import constants, plain
 from thalweg.rows import Array, Block
-from thalweg.rows.arrays import to_host
+from thalweg.rows.arrays import column_sums, to_host
 
 
 class Progress(NamedTuple):
@@ -45,7 +44,7 @@ class Stepper:
         X, xp, w = batch.X, batch.X.xp, theta[:-1]
         slope = batch.weighted(self.loss.slope(X.affine(w, theta[-1:]), batch.y, xp))
         total = len(batch) * self.mean_weight
-        g = np.concatenate(to_host((X.tdot(slope), xp.sum(slope, keepdims=True)))) / total
+        g = np.concatenate(to_host((X.tdot(slope), column_sums(slope[:, None])))) / total
         if self.l2 or self.l1:
             g[:-1] += self.l2 * w + self.l1 * np.sign(w)
         direction = self.rescale(g)
@@ -56,4 +55,4 @@ class Stepper:
         if not bend > 0:
             return theta
         rate = min(self.rate * self.gain, g @ direction / bend) * len(batch) / self.batch_size
-        return plain(theta, direction, None, None, constants(rate, 1), np)[0]
+        return theta - rate * direction

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from thalweg.rows.arrays import Array, namespace, to_host
+from thalweg.rows.arrays import SHORT_ROW, Array, namespace, to_host
 from thalweg.rows.base import DEVICE_TILES, Rows, State, Statistic, add, distinct, tile_rows
 from thalweg.rows.block import Block, require_finite
 from thalweg.rows.classes import class_totals
@@ -28,6 +28,7 @@ from thalweg.rows.threads import (
 )
 
 MANY_MAPPED = 2**24  # entries
+MANY_SHUFFLED = 2**14  # rows
 
 
 class MemoryRows(Rows):
@@ -156,7 +157,7 @@ class MemoryRows(Rows):
     ) -> State:
         size = tile or tile_rows(self.block)
         block = self.gather()
-        order = None if shuffle is None else shuffle.permutation(self.count)
+        order = None if shuffle is None else self._shuffled(shuffle)
 
         def fetch(start: int) -> Block:
             rows = slice(start, min(start + size, self.count))
@@ -166,6 +167,14 @@ class MemoryRows(Rows):
         blocks = in_order(fetch, range(0, self.count, size))
         with one_thread_if(self.on_device), closing(blocks):
             return reduce(step, blocks, state)
+
+    def _shuffled(self, rng: np.random.Generator) -> Array:
+        """The rows' numbers in random order. Of many narrow rows, a few neighbours stay together:
+        they come from memory as quickly as one, and a batch still holds many such runs."""
+        if self.count < MANY_SHUFFLED or self.width > SHORT_ROW:
+            return rng.permutation(self.count)
+        order = (8 * rng.permutation(-(-self.count // 8)) + np.arange(8)[:, None]).T.ravel()
+        return order[order < self.count] if self.count % 8 else order
 
     def sample(self, count: int, seed: int = 0) -> Block:
         if count >= self.count:

@@ -158,10 +158,11 @@ def _tile(rows: Rows, width: int) -> int | None:
 
 def _squares_about(rows: Rows, origin: Array) -> Moments:
     d = rows.width
+    moved = origin[:d].any()
 
     def sums_and_squares(block: Block) -> tuple[Array, Array]:
         xp, w = block.X.xp, block.weights()
-        parts = [block.X.minus(origin[:d])]
+        parts = [block.X.minus(origin[:d]) if moved else block.X]
         parts += [Dense(y[:, None]) for y in _targets_less(block, origin[d:])]
         sums = xp.concat([part.tdot(w) for part in parts])
         return sums, xp.concat([part.squared().tdot(w) for part in parts])

@@ -37,9 +37,14 @@ def pooled(rows: Rows, earlier: Moments | None = None) -> Moments:
 
 
 class Rescaling:
-    """`rows` less an `origin`, and how to step on them. They are `alone` if `found` is theirs."""
+    """`rows` less an `origin`, and how to step on them.
 
-    def __init__(self, rows: Rows, found: Moments, l2: float, intercept: bool, alone: bool) -> None:
+    They are `alone` if `found` is theirs. The cost is a `bowl` if it is quadratic in w and b.
+    """
+
+    def __init__(
+        self, rows: Rows, found: Moments, l2: float, intercept: bool, alone: bool, bowl: bool
+    ) -> None:
         n, d = rows.count, rows.width
         mean, variance = found.mean[:d], found.variance[:d]
         far = (mean**2 > FAR**2 * variance) & intercept
@@ -53,14 +58,16 @@ class Rescaling:
         spread = np.sqrt(np.where(self.variance > 0, self.variance + l2, np.inf))
         self._unit, self._inverse, self._factors = 1 / spread, None, np.zeros((0, d))
         if _is_narrow(rows) and (alone or n >= 10 * d):
-            C = self._correlations(rows, found) * np.outer(*[np.sqrt(self.variance) / spread] * 2)
+            kept = np.sqrt(self.variance) / spread  # what the penalty leaves of a correlation
+            C = self._correlations(rows, found) * kept * kept[:, None]
             # Columns that are dependent in a sample need not be so in the other rows.
             np.fill_diagonal(C, 1 + (1e-11 if found.scatter.ndim == 2 else 1e-5 if alone else 1e-2))
             self._inverse = np.linalg.inv(C)
-            size = max(n // 128, 8 * d, min(n // 12, STEP_ENTRIES // d))
-            size = np.clip(size, 256, np.clip(2**18 // d, 512, 8192))
+            # A rounded bowl needs few steps, and just one if the correlations are exact.
+            size = max(n // 128, 8 * d, min(n // (4 if bowl else 12), STEP_ENTRIES // d), 256)
+            size = n if bowl and found.scatter.ndim == 2 else min(size, max(2**18 // d, 512), 8192)
         else:  # small batches, so long as each outweighs the d numbers that its step updates
-            size = max(64, 2 * d * len(rows.glimpse) // max(rows.glimpse.X.entries, 1))
+            size = max(64, 4 * d * len(rows.glimpse) // max(rows.glimpse.X.entries, 1))
             if alone and isinstance(rows.glimpse.X, Dense):
                 self._factors = self._common_factors()
         self.batch_size = min(int(size), n)
@@ -90,7 +97,7 @@ class Rescaling:
         C = found.scatter[:d, :d] / found.weight
         C = C if self.intercept else C + np.outer(found.mean[:d], found.mean[:d])
         spread = np.sqrt(np.where(C.diagonal() > 0, C.diagonal(), np.inf))
-        return C / np.outer(spread, spread)
+        return C / spread / spread[:, None]
 
     def rescale(self, g: Array) -> Array:
         step, F = np.empty_like(g), self._factors

@@ -136,7 +136,8 @@ class SGDRegressor(LinearRegressor):
         ratio = {"l2": 0.0, "l1": 1.0}.get(self.penalty or "", self.l1_ratio)
         alpha = self.alpha if self.penalty else 0.0
         l2, l1 = alpha * (1 - ratio), alpha * ratio
-        view = Rescaling(rows, self.moments_, l2, self.fit_intercept, alone)
+        bowl = self.loss == "squared_error" and not l1
+        view = Rescaling(rows, self.moments_, l2, self.fit_intercept, alone, bowl)
         loss, mean_weight = LOSSES[self.loss](self.epsilon), rows.total_weight / rows.count
         stepper = Stepper(loss, l2, l1, view.rescale, view.batch_size, mean_weight, 1.0, 1.0)
         if warm:
