@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from thalweg.rows.arrays import (
+    SHORT_ROW,
     Array,
     as_float,
     beside,
@@ -51,7 +52,10 @@ class Dense(Matrix):
             from thalweg.kernels.dense import times_matrix, times_vector
 
             return (times_vector if v.ndim == 1 else times_matrix)(X, np.array(v, float, order="C"))
-        return dot(as_float(X), self.beside(v))
+        X, v = as_float(X), self.beside(v)
+        if self.xp is np and v.shape[1:] == (2,) and len(v) > SHORT_ROW:  # BLAS would repack X
+            return np.array([dot(X, column) for column in np.ascontiguousarray(v.T)]).T
+        return dot(X, v)
 
     def tdot(self, v: Array) -> Array:
         X = as_float(self.values)
@@ -68,11 +72,16 @@ class Dense(Matrix):
             return gram(self.values, weight, origin, extra)
         if self.large:
             return wide_gram(self, weight, origin, extra)
+        if xp is np and self.entries >= MIDDLING and self.shape[1] + len(extra) <= WIDEST_SHORT + 2:
+            return _short_gram(self.values, weight, origin, extra)
         if weight is None and self.entries >= MIDDLING and len(extra):  # spare the copy below
             X = as_float(self.values) if not origin.any() else self.minus(origin).values
             E = xp.stack(list(extra))
-            cross = dot(E, X)
-            above, below = xp.concat([dot(X.T, X), cross.T], axis=1), [cross, E @ E.T]
+            cross = xp.stack([dot(e, X) for e in extra]) if len(extra) <= 2 else dot(E, X)
+            above, below = (
+                xp.concat([dot(X.T, X), cross.T], axis=1),
+                [cross, xp.vecdot(E[:, None, :], E)],
+            )
             return xp.concat([above, xp.concat(below, axis=1)])
         Z = xp.concat([self.minus(origin).values, *(column[:, None] for column in extra)], axis=1)
         if weight is not None:
@@ -125,6 +134,17 @@ class Dense(Matrix):
 
     def to_host(self) -> "Dense":
         return self if self.xp is np else Dense(to_host(self.values))
+
+
+def _short_gram(X: Array, weight: Array, origin: Array, extra: Sequence[Array]) -> Array:
+    """`Dense.gram` of a few columns, which are laid along memory since BLAS is slow across them."""
+    Z = np.empty((len(origin) + len(extra), len(X)))
+    np.subtract(X.T, origin[:, None], out=Z[: len(origin)])
+    Z[len(origin) :] = np.reshape(extra, (-1, len(X)))
+    if weight is not None:
+        Z *= np.sqrt(weight)
+    gram = np.array([Z.dot(z) for z in Z])
+    return (gram + gram.T) / 2
 
 
 def _ill_suited(X: Array, v: Array) -> bool:
