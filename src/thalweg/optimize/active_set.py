@@ -1,4 +1,4 @@
-"""The elastic net for a few independent columns, by guessing the signs of its coefficients.
+"""The elastic net for a few columns, by guessing the signs of its coefficients.
 
 Given the signs, the optimum solves a linear system. That solution suggests new signs, and if they
 are the same ones it is the optimum (Hintermüller, Ito and Kunisch, 2002). Nothing ensures that
@@ -8,6 +8,7 @@ this happens, but it mostly does within three guesses, which is sooner than a co
 import numpy as np
 
 from thalweg.rows import Array
+from thalweg.rows.arrays import EPSILON
 
 GUESSES = 10
 MOST_INFLATION = 1e6  # of a coefficient's variance, by its column's likeness to the others
@@ -20,22 +21,23 @@ def guess_signs(G: Array, cross: Array, l1: Array, l2: Array, positive: bool) ->
         return None
     scale = curvature**-0.5
     H, cross, l1 = G * scale * scale[:, None], cross * scale, l1 * scale
-    H.flat[:: len(H) + 1] = 1
-    try:
-        inverse = np.linalg.inv(H)
-    except np.linalg.LinAlgError:
-        return None
-    if not abs(inverse).max() < MOST_INFLATION:
-        return None
-    w, signs = inverse @ cross, None
+    H.flat[:: len(H) + 1] = 1 + 4 * EPSILON * (len(H) + 4)  # dependent columns must not stop us
+    inverse = np.linalg.inv(H)
+    w, signs, within = inverse @ cross, None, H
     pull = w  # on each coefficient, were it alone set to zero
     for _ in range(GUESSES):
         last, signs = signs, np.sign(pull) * ((pull if positive else abs(pull)) > l1)
         if last is not None and (signs == last).all():
-            return w * scale
+            # A category's columns depend on one another, but the penalty mostly drops one of them.
+            return w * scale if _is_sound(inverse) or _is_sound(np.linalg.inv(within)) else None
         used, w = signs.nonzero()[0], np.zeros(len(H))
-        w[used] = np.linalg.solve(H[used][:, used], (cross - l1 * signs)[used])
+        within = H.take(used, axis=0).take(used, axis=1)
+        w[used] = np.linalg.solve(within, (cross - l1 * signs)[used])
         pull = cross - H @ w + w
         # A coefficient that has crossed its kink is dropped before it may try the other side.
         pull[w * signs * l1 < 0] = 0
     return None
+
+
+def _is_sound(inverse: Array) -> bool:
+    return bool(abs(inverse).max(initial=0) < MOST_INFLATION)

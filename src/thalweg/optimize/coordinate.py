@@ -6,6 +6,7 @@ quadratic, which one Newton step minimises. So the two take turns. Both work on 
 the columns in use, and those that most want to join them.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -114,9 +115,10 @@ def elastic_net(
     matter, exceeds `tol` times the largest entry of `cross`. Each step is one working set.
     """
     G: Array = Gram(gram) if isinstance(gram, np.ndarray) else gram
-    few = isinstance(G, Gram) and len(cross) <= WIDEST_GUESSED
-    if few and (guess := guess_signs(G.matrix, cross, l1, l2, positive)) is not None:
-        return Solution(guess, 1)
+    if isinstance(G, Gram) and len(cross) <= WIDEST_GUESSED:
+        with suppress(np.linalg.LinAlgError):
+            if (guess := guess_signs(G.matrix, cross, l1, l2, positive)) is not None:
+                return Solution(guess, 1)
     zeros = np.zeros(len(cross))
     whole = _Problem(G, cross + zeros, l1 + zeros, l2 + zeros, bool(positive))
     varies = G.diagonal + whole.l2 > 0  # any other column would divide by zero
