@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from thalweg.models.logistic.regression import LogisticRegression as LogisticRegression
     from thalweg.models.neighbors.estimators import KNeighborsClassifier as KNeighborsClassifier
     from thalweg.models.neighbors.estimators import KNeighborsRegressor as KNeighborsRegressor
-    from thalweg.models.neighbors.estimators import NearestNeighbors as NearestNeighbors
+    from thalweg.models.neighbors.search import NearestNeighbors as NearestNeighbors
     from thalweg.models.neural.estimators import MLPClassifier as MLPClassifier
     from thalweg.models.neural.estimators import MLPRegressor as MLPRegressor
     from thalweg.models.pca.estimator import PCA as PCA
@@ -55,8 +55,8 @@ _MODULES = {
     "models.linear.regression": ["LinearRegression", "Ridge"],
     "models.svm.linear": ["LinearSVC"],
     "models.logistic.regression": ["LogisticRegression"],
+    "models.neighbors.search": ["NearestNeighbors"],
     "models.neighbors.estimators": [
-        "NearestNeighbors",
         "KNeighborsClassifier",
         "KNeighborsRegressor",
     ],

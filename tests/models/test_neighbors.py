@@ -19,6 +19,7 @@ from thalweg import (
     load,
     save,
 )
+from thalweg.models.neighbors import keeping
 from thalweg.rows import Block, Coded, Dense
 
 METRICS = ["euclidean", "manhattan", "cosine"]
@@ -190,3 +191,29 @@ def test_parallel_rows_tie_whatever_their_lengths():
     X = np.outer([1, 3, 7, 0.1], [0.3, 0.7, 1.1])
     model = KNeighborsRegressor(1, metric="cosine", weights="distance").fit(X, [0, 1, 2, 9])
     assert_allclose(model.predict(X), 3)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("width", [3, 20])
+@pytest.mark.parametrize("asked_before", [False, True])
+@pytest.mark.parametrize("change", [1e-3, 100, np.nan])
+def test_a_borrowed_array_that_changes_gives_no_wrong_answer(
+    monkeypatch, tmp_path, metric, width, asked_before, change
+):
+    monkeypatch.setattr(keeping, "LARGEST_COPIED", 0)
+    X, Q = np.split(np.random.default_rng(0).normal(size=(3200, width)), [3000])
+    expected = NearestNeighbors(metric=metric).fit(X.copy()).kneighbors(Q)
+    model = NearestNeighbors(metric=metric).fit(X)
+    if asked_before:
+        assert_array_equal(model.kneighbors(Q), expected)
+    X[expected[1][0, 0]] += change
+    if metric == "cosine" or (asked_before and model._index._tree):  # these search a copy
+        assert_array_equal(model.kneighbors(Q), expected)
+    else:
+        with pytest.raises(InputError, match="has been changed"):
+            model.kneighbors(Q)
+    with pytest.raises(InputError, match="has been changed"):
+        model.kneighbors()
+    save(model, tmp_path / "m")
+    with pytest.raises(InputError, match=r"has been changed|damaged"):
+        load(tmp_path / "m").kneighbors(Q)

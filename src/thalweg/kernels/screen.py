@@ -7,6 +7,8 @@ the centred row and ‖·‖ the cost from the origin. As ‖q‖ ≤ 2‖z‖ +
 
 So k estimates bound the k-th cost from above, and a row whose estimate is too large even for that
 bound cannot be a neighbour. Every other row is measured by direct differences.
+
+A row whose cost breaks the bound is no longer the one that was packed. It is given a cost of −1.
 """
 
 from typing import Any
@@ -98,7 +100,10 @@ def _thin(exact: Any, bounds: Any, waiting: Any, i: int, most: Any) -> None:
     counts[i] = kept
     if counts[i] > most:
         for place in range(counts[i]):
-            offer(costs, rows, i, cost(Q, i, X, candidates[i, place], p), candidates[i, place])
+            row, estimate = candidates[i, place], estimates[i, place]
+            found = cost(Q, i, X, row, p)
+            same = abs(found * unit - estimate) <= 2 * (slack[i] + growth * estimate)
+            offer(costs, rows, i, found if same or estimate + slack[i] > HUGE else -1.0, row)
         counts[i] = 0
 
 

@@ -27,7 +27,9 @@ def pair_costs(Q: Matrix, i: Array, X: Matrix, j: Array, p: int) -> Array:
     for start in range(0, len(i), step):
         some = slice(start, start + step)
         gaps = A[i[some]].astype(float, copy=False) - B[j[some]]
-        costs[some] = row_sums(gaps * gaps if p == 2 else abs(gaps))
+        stored = gaps if dense else gaps.data
+        (np.square if p == 2 else np.abs)(stored, out=stored)
+        costs[some] = row_sums(gaps)
     return costs
 
 

@@ -74,15 +74,8 @@ class Dense(Matrix):
             return wide_gram(self, weight, origin, extra)
         if xp is np and self.entries >= MIDDLING and self.shape[1] + len(extra) <= WIDEST_SHORT + 2:
             return _short_gram(self.values, weight, origin, extra)
-        if weight is None and self.entries >= MIDDLING and len(extra):  # spare the copy below
-            X = as_float(self.values) if not origin.any() else self.minus(origin).values
-            E = xp.stack(list(extra))
-            cross = xp.stack([dot(e, X) for e in extra]) if len(extra) <= 2 else dot(E, X)
-            above, below = (
-                xp.concat([dot(X.T, X), cross.T], axis=1),
-                [cross, xp.vecdot(E[:, None, :], E)],
-            )
-            return xp.concat([above, xp.concat(below, axis=1)])
+        if xp is np and self.entries >= MIDDLING and len(extra):
+            return _bordered_gram(self.minus(origin) if origin.any() else self, weight, extra)
         Z = xp.concat([self.minus(origin).values, *(column[:, None] for column in extra)], axis=1)
         if weight is not None:
             Z *= xp.sqrt(weight)[:, None]
@@ -97,7 +90,9 @@ class Dense(Matrix):
         return Dense(as_float(self.values) ** 2, self.large)
 
     def median(self) -> Array:
-        return as_float(np.sort(to_host(self.values), axis=0)[(self.shape[0] - 1) // 2])
+        columns = to_host(self.values).T.copy()
+        columns.sort()
+        return columns[:, (self.shape[0] - 1) // 2].astype(float)
 
     def first_nonfinite(self) -> tuple[int, int, float] | None:
         values = self.values
@@ -134,6 +129,20 @@ class Dense(Matrix):
 
     def to_host(self) -> "Dense":
         return self if self.xp is np else Dense(to_host(self.values))
+
+
+def _bordered_gram(features: Dense, weight: Array, extra: Sequence[Array]) -> Array:
+    """`Dense.gram` in three parts, which spares copying the `extra` columns in beside X."""
+    X, E = as_float(features.values), np.array(extra)
+    if weight is not None:
+        root = np.sqrt(weight)
+        X, E = X * root[:, None], E * root
+    d = X.shape[1]
+    gram = np.empty((d + len(E), d + len(E)))
+    gram[:d, :d], gram[d:, d:] = dot(X.T, X), np.vecdot(E[:, None, :], E)
+    gram[d:, :d] = [dot(e, X) for e in E] if len(E) <= 2 else dot(E, X)
+    gram[:d, d:] = gram[d:, :d].T
+    return gram
 
 
 def _short_gram(X: Array, weight: Array, origin: Array, extra: Sequence[Array]) -> Array:

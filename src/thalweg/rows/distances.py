@@ -47,7 +47,7 @@ def row_sums(X: Array) -> Array:
         return np.add.accumulate(X, axis=1)[:, -1]
     if on_device(X):
         return reduce(add, (X[:, c] for c in range(X.shape[1])))
-    return X.sorted_indices() @ np.ones(X.shape[1])
+    return (X if X.has_sorted_indices else X.sorted_indices()) @ np.ones(X.shape[1])
 
 
 def rounding(width: int, dtype: Any = np.float64) -> float:

@@ -27,6 +27,10 @@ MOST_DENSIFIED = 2**25  # entries
 WIDEST_TREE, WIDEST_SCREEN = 16, 20_000  # columns
 WORTH_COMPILING = 2**23  # products; array code does fewer sooner than the compiler loads
 TREE_STEP = 800  # what a tree spends on one column of a node, in the screen's time for one entry
+CHANGED = (
+    "The array that this model was fitted on has been changed since. An array so large is not "
+    "copied. Fit again, on X.copy() if X is to be reused."
+)
 
 
 def directions(X: Matrix, spare: int) -> Matrix:
@@ -135,6 +139,8 @@ class Index:
                     else self.sieve.nearest(some, k)
                 )
         costs, rows = pieces[0] if len(pieces) == 1 else map(np.vstack, zip(*pieces, strict=True))
+        if costs[:, 0].min() < 0:
+            raise InputError(CHANGED)
         _require_measurable(costs[:, -1])
         if self.metric == "euclidean":
             return np.sqrt(costs), rows
