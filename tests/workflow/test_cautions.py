@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import thalweg
+from thalweg.workflow.supervised.slips import usual_span
 
 N = 60
 rng = np.random.default_rng(0)
@@ -61,9 +62,39 @@ def test_pandas_may_number_the_columns():
 def test_one_wild_value_is_pointed_out(name):
     wild = {name: np.r_[{"x": X, "y": Y}[name][:-1], 1e6]}
     [warning] = linear(wild).findings.warnings
-    assert warning.startswith(f"{name} is 1,000,000 in one row")
+    assert warning.startswith(f"{name} reaches 1,000,000, far from")
     assert "--missing=1000000" in warning
     assert linear(wild, missing="1000000").findings.test["r2"] > 0.9
+
+
+@pytest.mark.parametrize("slips", [[40], [-1e6], [1e4, 1e4, 3e5]])
+def test_auto_is_not_spoiled_by_slips_in_the_target(slips):
+    table = {"x": X, "y": np.r_[slips, Y[len(slips) :]]}
+    model = thalweg.train(table, "y", effort="quick")
+    assert model.predict({"x": [1.0]})["prediction"][0] == pytest.approx(2, abs=0.15)
+    assert model.findings.rows == N - len(slips)
+    assert f"Set aside {len(slips)} such row" in model.findings.warnings[0]
+    assert thalweg.train(table, "y", effort="quick", keep="y").findings.rows == N
+
+
+def test_a_slip_beyond_the_sample_is_cut_to_size(monkeypatch):
+    monkeypatch.setattr("thalweg.workflow.supervised.material.MOST_STUDIED", (150,))
+    x = np.random.default_rng(1).normal(size=(2, 20_000))
+    y = np.r_[1e9, (2 * x[0] + 0.3 * x[1])[1:]]
+    model = thalweg.train({"x": x[0], "y": y}, "y", effort="quick")
+    assert model.predict({"x": [1.0]})["prediction"][0] == pytest.approx(2, abs=0.1)
+    assert "reaches 1,000,000,000" in model.findings.warnings[0]
+
+
+@pytest.mark.parametrize("column", [np.r_[500, X[1:]], ["ship"] + ["car", "van"] * 29 + ["car"]])
+def test_a_giant_that_another_column_bears_out_is_no_slip(column):
+    table = {"x": X, "other": column, "y": np.r_[1e3, Y[1:]]}
+    assert thalweg.train(table, "y", effort="quick").findings.rows == N
+
+
+def test_a_long_tail_holds_no_slips():
+    tails = np.random.default_rng(2).lognormal(0, 2.5, (300, 100))
+    assert all(usual_span(y) == (y.min(), y.max()) for y in tails)
 
 
 def test_a_constant_target_is_pointed_out():

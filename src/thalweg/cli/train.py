@@ -19,7 +19,8 @@ from thalweg.tables.table import Table
 from thalweg.workflow.file import check_model_name
 from thalweg.workflow.supervised.families import MODELS
 from thalweg.workflow.supervised.model import Model
-from thalweg.workflow.supervised.training import Request, train_on
+from thalweg.workflow.supervised.request import Request
+from thalweg.workflow.supervised.training import train_on
 
 _PLURALS = {"category": "categories"}
 

@@ -8,20 +8,24 @@ import polars as pl
 
 from thalweg.phrases import count, listing, number
 from thalweg.tables.features import numbered
+from thalweg.tables.profile import Profile
 from thalweg.workflow.guards import Use, names_an_entity
 from thalweg.workflow.supervised.predictor import Blend
 from thalweg.workflow.supervised.recipe import Examples
+from thalweg.workflow.supervised.slips import Span, usual_span
 from thalweg.workflow.supervised.target import Target
 
 FEW_ROWS = 30
 FEW_OF_A_CLASS = 10
-FAR = 20  # times the span of a column's other values
 MOST_OF_A_KIND = 3  # cautions
 
 
-def about_rows(target: Target, examples: Examples, rows: int, read: int) -> Iterator[str]:
-    if read > rows:
-        yield f"Set aside {count(read - rows, 'row')} with no {target.name}."
+def about_blanks(target: Target, rows: int) -> Iterator[str]:
+    if rows:
+        yield f"Set aside {count(rows, 'row')} with no {target.name}."
+
+
+def about_rows(target: Target, examples: Examples, rows: int) -> Iterator[str]:
     if not target.classes and len(examples) == rows and not np.ptp(examples.y):
         yield f"{target.name} is {number(examples.y[0], 6)} in every row: nothing to learn."
     if rows < FEW_ROWS:
@@ -39,24 +43,34 @@ def about_rows(target: Target, examples: Examples, rows: int, read: int) -> Iter
             )
 
 
+def about_slips(target: Profile, span: Span, set_aside: int) -> str:
+    worst = target.high if target.high > span[1] else target.low
+    done = (
+        f"Set aside {count(set_aside, 'such row')}" if set_aside else "Cut such values to that span"
+    )
+    return (
+        f"{_far(target.name, worst, span)} {done}, since a slip of the keyboard can spoil a model "
+        f"(--keep {quote(target.name)} takes every value as it is)."
+    )
+
+
 def about_values(sample: pl.DataFrame, names: Sequence[str]) -> Iterator[str]:
-    """A slip of the keyboard can outweigh all the other rows together."""
     found = []
-    for values in (sample[name] for name in names if sample[name].dtype == pl.Float64):
-        if values.count() < FEW_ROWS / 2:
-            continue
-        (least, low), (most, high) = (
-            values.bottom_k(2).sort(),
-            values.top_k(2).sort(descending=True),
-        )
-        for end, gap in ((least, low - least), (most, most - high)):
-            if gap > FAR * (high - low) > 0:
-                found.append(
-                    f"{values.name} is {number(end, 6)} in one row, far from its other values "
-                    f"({number(low, 6)} to {number(high, 6)}). If that is a slip, mend it or give "
-                    f"--missing={end:.15g}: one such row can spoil the model and its scores."
-                )
+    for name in (name for name in names if sample[name].dtype == pl.Float64):
+        if len(values := sample[name].drop_nulls().to_numpy()):
+            span = usual_span(values)
+            found += [
+                f"{_far(name, end, span)} If that is a slip, mend it or give --missing={end:.15g}: "
+                "one such row can spoil the model and its scores."
+                for end in (values.min(), values.max())
+                if not span[0] <= end <= span[1]
+            ]
     yield from found[:MOST_OF_A_KIND]
+
+
+def _far(name: str, value: float, span: Span) -> str:
+    low, high = (number(end, 6) for end in span)
+    return f"{name} reaches {number(value, 6)}, far from its other values ({low} to {high})."
 
 
 def about_giveaways(target: Target, examples: Examples) -> Iterator[str]:

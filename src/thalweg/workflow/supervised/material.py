@@ -1,0 +1,109 @@
+"""The rows and columns of a table that `train` may learn from."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from shlex import quote
+from typing import Self
+
+import polars as pl
+
+from thalweg.errors import InputError
+from thalweg.phrases import count
+from thalweg.rows import Block, Rows
+from thalweg.tables.blocks import table_rows
+from thalweg.tables.overview import Overview, room_to_study
+from thalweg.tables.table import Table
+from thalweg.workflow.guards import Use, check_sizes, choose_columns
+from thalweg.workflow.supervised import cautions
+from thalweg.workflow.supervised.families import task_for
+from thalweg.workflow.supervised.families.base import EFFORTS
+from thalweg.workflow.supervised.recipe import Examples
+from thalweg.workflow.supervised.request import Request
+from thalweg.workflow.supervised.slips import Span, trusted_span
+from thalweg.workflow.supervised.target import Target
+
+FEWEST_ROWS = 3
+MOST_STUDIED = (30_000, 100_000, 300_000)  # rows on which models are compared, at each effort
+MOST_STUDIED_CELLS = 10_000_000
+BROKEN_LINES = ("auto", "additive", "neural")  # the models that make many columns of each number
+
+
+@dataclass(frozen=True)
+class Material(Examples):
+    """`frame` and `y` are a sample, from which encoders learn. `rows` are the whole table's."""
+
+    table: Table
+    target: Target
+    uses: list[Use]
+    overview: Overview
+    footprint: float  # the bytes of a thread that fits to the sample
+    notes: list[str]
+    span: Span | None = None  # of the target, where it has slips
+
+    @classmethod
+    def of(cls, table: Table, request: Request) -> Self:
+        target = Target.of(table, request.target, task_for(request.model, request.task))
+        roles = _roles(table, target, request)
+        most = MOST_STUDIED[EFFORTS.index(request.effort)]
+        most = min(most, max(MOST_STUDIED_CELLS // len(table.columns), 5_000))
+        most, footprint = room_to_study(table, most, broken_lines=request.model in BROKEN_LINES)
+        overview = Overview.of(table, most, request.seed, [target.name])
+        if overview.rows < FEWEST_ROWS:
+            raise InputError(
+                f"{table.name} has {count(overview.rows, 'row')} with a value of {target.name}. "
+                f"Training needs at least {FEWEST_ROWS}."
+            )
+        y, words = target.values(overview.sample), request.model != "linear"
+        uses = choose_columns(table, overview, request.keep, request.drop, roles, y, words)
+        inputs = [use.name for use in uses if use.used]
+        check_sizes([overview.profiles[name] for name in inputs])
+        # The spread of squared errors takes the target to the fourth power.
+        check_sizes([] if target.classes else [overview.profiles[target.name]], power=4)
+        notes = [*table.notes, *cautions.about_blanks(target, table.height - overview.rows)]
+        found = cls(overview.sample[inputs], y, table, target, uses, overview, footprint, notes)
+        as_given = target.classes or request.model != "auto" or target.name in request.keep
+        return found if as_given else found._without_slips()
+
+    def _without_slips(self) -> Self:
+        name, overview = self.target.name, self.overview
+        if not (span := trusted_span(self.frame, self.y, overview.profiles[name])):
+            return self
+        if len(self) < overview.rows:  # among so many rows, a few that are cut short do no harm
+            rows, sample = overview.rows, overview.sample.with_columns(pl.col(name).clip(*span))
+        else:
+            sample = overview.sample.filter(pl.col(name).is_between(*span))
+            rows = sample.height
+        note = cautions.about_slips(overview.profiles[name], span, overview.rows - rows)
+        return replace(
+            self,
+            frame=sample[self.frame.columns],
+            y=self.target.values(sample),
+            overview=replace(overview, rows=rows, sample=sample),
+            notes=[*self.notes, note],
+            span=span,
+        )
+
+    @property
+    def levels(self) -> Mapping[str, dict[str | None, int]]:
+        return self.overview.levels
+
+    def rows(self, encode: Callable[[Examples], Block]) -> Rows:
+        if len(self) == self.overview.rows:
+            return super().rows(encode)
+        target, span = self.target, self.span
+
+        def block(part: pl.DataFrame) -> Block:
+            y = target.values(part)
+            return encode(Examples(part, y.clip(*span) if span else y))
+
+        return table_rows(self.table, block, [target.name])
+
+
+def _roles(table: Table, target: Target, request: Request) -> dict[str, str]:
+    """Why each column that has another job is not an input."""
+    if target.name in {request.group, request.time, *request.drop}:
+        raise InputError(f"{target.name!r} is the target. Give --group, --time or --drop another.")
+    roles = {target.name: "it is the target"}
+    if (group := request.group) and group not in request.keep:
+        roles[group] = f"it groups the rows (--keep {quote(group)} uses it too)"
+    return roles

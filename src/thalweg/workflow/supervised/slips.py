@@ -1,0 +1,82 @@
+"""Values so far from the rest of their column that they are very likely slips of the keyboard.
+
+One such target outweighs all the other rows together. But incomes and claims have long tails by
+nature, so a gap is measured on a log scale, against the spread of the other values there.
+"""
+
+import numpy as np
+import polars as pl
+
+from thalweg.models.linear.regression import Ridge
+from thalweg.rows import Array, Block, MemoryRows
+from thalweg.tables.encoder import Encoder, Style
+from thalweg.tables.profile import Profile
+
+FEWEST_TO_JUDGE = 15  # values, for each slip among them
+MOST_SLIPS = 5  # at one end of a column
+LEAST_GAP = 4  # standard deviations
+LEAST_RATIO = 3  # of a slip's distance from the median to the next value's
+
+Span = tuple[float, float]
+
+
+def trusted_span(frame: pl.DataFrame, y: Array, whole: Profile) -> Span | None:
+    """If a target has slips, the span of its other values. `y` may be a sample of the `whole`."""
+    values = np.r_[y, [end for end in (whole.low, whole.high) if not y.min() <= end <= y.max()]]
+    if (suspected := usual_span(values, gap=0)) == (whole.low, whole.high):
+        return None
+    # The better the columns foretell the target, the less of a gap can be chance.
+    usual = y == y.clip(*suspected)
+    span = usual_span(values, LEAST_GAP * _unexplained(frame.filter(usual), y[usual]))
+    far = y != y.clip(*span)
+    if span == (whole.low, whole.high) or (far.any() and _sets_apart(frame, far)):
+        return None
+    return span
+
+
+def usual_span(values: Array, gap: float = LEAST_GAP) -> Span:
+    """The least and the greatest of the values that are not slips."""
+    ordered = np.sort(values)
+    below, above = _slips_on_top(-ordered[::-1], gap), _slips_on_top(ordered, gap)
+    return float(ordered[below]), float(ordered[-1 - above])
+
+
+def _slips_on_top(x: Array, gap: float) -> int:
+    """How many of the last of these sorted values are slips."""
+    n = len(x)
+    low, median, high = x[n // 10], x[n // 2], x[-1 - n // 10]
+    origin = 0 if x[0] >= 0 else low - (high - low) / 2
+    for k in range(min(MOST_SLIPS, n // FEWEST_TO_JUDGE), 0, -1):
+        if x[-k] - median > LEAST_RATIO * (x[-k - 1] - median) > 0:
+            logs = np.log(np.unique(x[:-k][x[:-k] > origin]) - origin)
+            if len(logs) >= 5 and np.log(x[-k] - origin) - logs[-1] > gap * logs.std():
+                return k
+    return 0
+
+
+def _unexplained(frame: pl.DataFrame, y: Array) -> float:
+    """√(1 − R²) of a linear model, on rows that it has not seen."""
+    block = Block(Encoder.learn(frame, Style(limit=4, vocabulary=0)).encode(frame), y)
+    if not (block.X.shape[1] and np.ptp(y[1::2])):
+        return 1
+    model = Ridge(1).fit(MemoryRows(block[::2], finite=True), None)
+    error = model.predict(MemoryRows(block[1::2], finite=True)) - y[1::2]
+    return float(np.clip(np.sqrt(np.mean(error**2)) / y[1::2].std(), 0.25, 1))
+
+
+def _sets_apart(frame: pl.DataFrame, rows: Array) -> bool:
+    """Whether some column singles out these rows, as a giant's height bears out his weight."""
+    for values in frame:
+        own, others = values.filter(rows), values.filter(~rows)
+        if own.has_nulls() or others.count() < 2:
+            continue
+        if isinstance(values.dtype, pl.Enum):
+            recur = values.n_unique() <= len(values) / 5  # of many levels, some are rare by chance
+            if recur and others.is_in(own.implode()).sum() < len(own):
+                return True
+        elif values.dtype == pl.Float64:
+            x, rest = own.to_numpy(), others.drop_nulls().to_numpy()
+            margin = np.ptp(rest) / 2
+            if np.all((x > rest.max() + margin) | (x < rest.min() - margin)):
+                return True
+    return False
