@@ -21,8 +21,8 @@ FIRST_WORKING_SET = 128  # columns
 def quantile_fit(X: Array, y: Array, p: Array, tau: float, l1: Array, accuracy: float) -> Solution:
     """Minimise Σᵢ pᵢ ρ(yᵢ − β·xᵢ) + Σⱼ l1ⱼ|βⱼ| to within `accuracy`, for Σp = 1.
 
-    X is a float64 array, dense or CSR. A penalised column takes part only once the slopes of a fit
-    without it pull on it harder than its penalty.
+    X is a float64 array, dense or CSR, and may be overwritten. A penalised column takes part only
+    once the slopes of a fit without it pull on it harder than its penalty.
     """
     size = np.sqrt((X * X).T @ p)
     possible = size > l1  # as |u| ≤ 1, no pull can exceed a column's size
@@ -35,16 +35,24 @@ def quantile_fit(X: Array, y: Array, p: Array, tau: float, l1: Array, accuracy: 
                 f"{MOST_COLUMNS_IN_USE:,}. Raise alpha, so that it chooses among them."
             )
         if len(used):
-            Z = (X if working.all() else X[:, used]) * (1 / size[used])
-            solution, u = _penalised(Z, y, p, tau, l1[used] / size[used], accuracy)
+            Z = X if len(used) == len(l1) else X[:, used]  # X itself has no later round to serve
+            solution, u = _penalised(
+                _scaled(Z, 1 / size[used]), y, p, tau, l1[used] / size[used], accuracy
+            )
             beta[used], trouble = solution.x / size[used], solution.trouble
             steps += solution.steps
-        waiting = (possible & ~working).nonzero()[0]
-        keenness = (abs(X.T @ (p * u)) - l1)[waiting] / size[waiting] if len(waiting) else waiting
+        if not len(waiting := (possible & ~working).nonzero()[0]):
+            return Solution(beta, steps, trouble)
+        keenness = (abs(X.T @ (p * u)) - l1)[waiting] / size[waiting]
         keenest = np.argsort(-keenness)[: max(2 * np.count_nonzero(beta), FIRST_WORKING_SET)]
         if not len(joining := waiting[keenest[keenness[keenest] > 1e-11]]):
             return Solution(beta, steps, trouble)
         working[joining] = True
+
+
+def _scaled(Z: Array, factors: Array) -> Array:
+    """Z * factors, in place if Z is dense."""
+    return np.multiply(Z, factors, out=Z) if isinstance(Z, np.ndarray) else Z * factors
 
 
 def _penalised(
@@ -64,7 +72,7 @@ def _penalised(
     # A far row, such as one with a rare word, would block every step. Shorter and heavier by the
     # same factor, it has the same loss, but the path keeps further from its bounds.
     length = 1 + np.sqrt((Z * Z) @ np.ones(d))
-    Z, y, p = Z * (1 / length)[:, None], y / length, p * length
+    Z, y, p = _scaled(Z, 1 / length[:, None]), y / length, p * length
     X = Dense(Z) if isinstance(Z, np.ndarray) else Sparse(Z.tocsr())
 
     basis = within = _basis(X, p)

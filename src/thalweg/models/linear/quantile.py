@@ -8,6 +8,7 @@ changed sides, in which case its optimum is the real one (Portnoy and Koenker, 1
 
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
+from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +17,7 @@ from thalweg.models.base import LinearRegressor, estimator, fitting
 from thalweg.models.parameters import check_choice, check_flags, check_number
 from thalweg.optimize.quantile import quantile_fit
 from thalweg.optimize.solution import Solution
-from thalweg.rows import Array, Block, Dense, Matrix, Rows
+from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows, Rows
 from thalweg.rows.arrays import as_float, to_host
 from thalweg.rows.magnitudes import check_magnitudes
 from thalweg.rows.moments import moments
@@ -62,11 +63,11 @@ class QuantileRegressor(LinearRegressor):
         # This size balances the work on the sample with that on the band, which it narrows.
         size = max(int((BAND * n * d**0.5) ** (2 / 3)), 2000)
         share = 2 * BAND * (tau * (1 - tau) * d / size) ** 0.5 + 2 * d / size
-        if n > 4 * size and share < 0.4 and (sample := rows.sample(size)).weights().any():
-            pilot = self._solve(weighty(sample), SAMPLE_ACCURACY).x
-            spread = moments(rows, diagonal=True)
+        if n > 4 * size and share < 0.4 and len((some := weighty(rows.sample(size)))[0]):
+            spread, pilot = moments(rows, diagonal=True), self._solve(some, SAMPLE_ACCURACY).x
             ruler = _Band(pilot, spread.origin, spread.scale**-2, 0.0)
-            distances = abs(ruler.distance(sample))
+            # The sample is drawn again, since to keep it would have doubled the memory.
+            distances = abs(MemoryRows(rows.sample(size), finite=True).map(ruler.distance))
             while share < 0.8:
                 band = replace(ruler, width=float(np.quantile(distances, share)))
                 if solution := self._search_band(rows, band, most_strays=int(share * n / 2)):
@@ -83,8 +84,8 @@ class QuantileRegressor(LinearRegressor):
             # Each sum becomes one row: its mean, with all of its weight.
             weight = sums[-1, sums[-1] > 0]
             means = (sums[:-1, sums[-1] > 0] / weight).T
-            summed = Block(Dense(means[:, :-1] + band.origin), means[:, -1], weight)
-            solution = self._solve([*near, summed])
+            near.append(Block(Dense(means[:, :-1] + band.origin), means[:, -1], weight))
+            solution = self._solve(near)
             strays = rows.fold(partial(band.count_strays, solution.x))
             if not strays:
                 return solution
@@ -93,18 +94,19 @@ class QuantileRegressor(LinearRegressor):
             band = replace(band, tried=(*band.tried, solution.x))
 
     def _solve(self, blocks: list[Block], accuracy: float = ACCURACY) -> Solution:
-        """The optimum (w, b) for rows on the host."""
-        whole = stacked(blocks)
-        X, y, p = whole.X, whole.y, whole.weight
+        """The optimum (w, b) for rows on the host. It empties `blocks`, to free their memory."""
+        X, y, p = attrgetter("X", "y", "weight")(stacked(blocks))
+        blocks.clear()
         (n, d), ones = X.shape, float(self.fit_intercept)
         p, typical = p / p.sum(), slice(None, None, n // 256 + 1)
         origin, level = ones * _centre(X, p), ones * float(np.median(y[typical]))
         y = y - level
         # Not the mean: a gross error in y is just what this loss is chosen to ignore.
         unit = float(np.median(abs(y[y != 0]))) if y.any() else 1.0
-        Z = with_column(X.minus(origin), np.full(n, ones)).values
+        X = X.minus(origin)
+        X = with_column(X, np.full(n, ones))
         l1 = np.append(np.full(d, float(self.alpha)), 0)
-        solution = quantile_fit(Z, y / unit, p, self.quantile, l1, accuracy)
+        solution = quantile_fit(X.values, y / unit, p, self.quantile, l1, accuracy)
         w, b = unit * solution.x[:-1], unit * solution.x[-1]
         return replace(solution, x=np.append(w, b + level - origin @ w))
 
