@@ -8,11 +8,12 @@ import numpy as np
 from thalweg.models.neural.inputs import Scaling, features
 from thalweg.models.neural.network import ACTIVATIONS, Layer, forward, unflatten
 from thalweg.models.neural.parameters import NetworkParameters
-from thalweg.models.neural.source import TILE
 from thalweg.rows import Array, Block
 from thalweg.rows.arrays import as_float
+from thalweg.rows.base import tile_rows
 
-LONG_PREDICTION = 2**24  # rows times weights, from which float32 is worth its rounding
+# In rows times weights: from where a second thread pays, and float32 is worth its rounding.
+WORTH_SHARING, LONG_PREDICTION = 2**22, 2**24
 
 
 class FittedNetwork(NetworkParameters):
@@ -42,7 +43,12 @@ class FittedNetwork(NetworkParameters):
             z, _, _ = forward(layers, features(X, scaling, precision), activation, xp)
             return finish(as_float(z), xp)
 
-        return rows.map(answer, tile=min(TILE, 2**17 // max(sizes[1:]) + 128))
+        tile = 2**19 // max(sizes[1:]) + 128  # whose activations outweigh the calls that make them
+        if rows.count * len(w) > WORTH_SHARING:
+            tile = min(tile, max(rows.count // 2 + 1, 32))
+            if sizes[0] > max(sizes[1:]):
+                tile = min(tile, tile_rows(rows.glimpse))
+        return rows.map(answer, tile=tile)
 
     def _in_units(self) -> list[Layer]:
         """The layers with the scalings folded in, so that they go from raw X to raw y."""

@@ -19,7 +19,7 @@ Layer = tuple[Array, Array]  # W of shape (inputs, units) and b of shape (units,
 
 
 class Activation(NamedTuple):
-    f: Callable[[Array, Any], Array]  # a = f(z)
+    f: Callable[[Array, Any], Array]  # a = f(z), which may overwrite z
     slope: Callable[[Array, Any], Array]  # f′(z), in terms of a
     gain: float  # fan-in times the variance of W that keeps a signal's size from layer to layer
 
@@ -27,7 +27,7 @@ class Activation(NamedTuple):
 ACTIVATIONS = {
     "relu": Activation(
         # NumPy is quickest at clip, but on CuPy the standard's clip waits for the GPU.
-        f=lambda z, xp: np.clip(z, 0.0, inf) if xp is np else xp.maximum(z, 0.0),
+        f=lambda z, xp: z.clip(0.0, inf, out=z) if xp is np else xp.maximum(z, 0.0),
         slope=lambda a, xp: xp.astype(a > 0, a.dtype),
         gain=2,
     ),
