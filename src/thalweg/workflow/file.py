@@ -1,5 +1,6 @@
 """The model file: a zip of one JSON document and .npy arrays. Opening one runs no code."""
 
+import io
 import json
 import math
 import os
@@ -12,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from thalweg.errors import InputError
-from thalweg.files import PathLike, check_not_a_table, check_output, replacing
+from thalweg.files import PathLike, check_not_a_table, check_output, is_stream, replacing
 from thalweg.rows import Array
 from thalweg.workflow.document import Arrays, UnknownClassError, from_document, to_document
 
@@ -34,8 +35,17 @@ def save(model: Any, path: PathLike) -> None:
     check_model_name(path, getattr(model, "origins", ()))
     arrays = Arrays()
     document = {"format": FORMAT, "version": VERSION, "model": to_document(model, arrays)}
-    # Entries carry no date, so the same model is always the same bytes.
-    with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+    with replacing(path) as draft:
+        if arrays.large and not is_stream(path):
+            _write(draft, document, arrays)
+        else:  # a zip is written by seeking to and fro, which a pipe or a device cannot follow
+            _write(whole := io.BytesIO(), document, arrays)
+            draft.write_bytes(whole.getbuffer())
+
+
+def _write(file: Path | io.BytesIO, document: Any, arrays: Arrays) -> None:
+    """Entries carry no date, so the same model is always the same bytes."""
+    with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(DOCUMENT), json.dumps(document, allow_nan=False))
         for name, array in arrays.by_name().items():
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as entry:
