@@ -146,6 +146,15 @@ def test_encodings_of_short_files(read, encoding, words):
     assert columns(read(text.encode(encoding)))["name"] == words
 
 
+@pytest.mark.parametrize(("separator", "mark"), [",|", ",;", "\t,", ";,"])
+@pytest.mark.parametrize("title", ["", "Films\n\n"])
+def test_a_list_in_every_row_is_not_taken_for_columns(read, separator, mark, title):
+    tags = mark.join(["Action", "Comedy", "Drama", "War"])
+    rows = "".join(f"{i}{separator}{tags}\n" for i in range(200))
+    table = read(f"{title}n{separator}tags\n{rows}")
+    assert columns(table) == {"n": list(range(200)), "tags": [tags] * 200}
+
+
 def test_a_company_called_total_is_data(read):
     table = read("firm,sales\nShell,10\nBP,20\nTotal,17\n")
     assert columns(table)["firm"] == ["Shell", "BP", "Total"]

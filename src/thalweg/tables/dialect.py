@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection
-from itertools import islice
+from itertools import islice, pairwise
 
 from thalweg.errors import InputError
 from thalweg.tables.column import name_key
@@ -33,17 +33,25 @@ def find_separator(sample: str, source: str, expected: Collection[str]) -> str:
 
 
 def _delimiter(sample: str, source: str) -> str:
-    marks = [mark for mark in "\t;|," if mark in sample]
+    lines = sample.splitlines(keepends=True)[:HEAD_ROWS]
+    marks = _marks_in(lines)
     if len(marks) < 2:  # nothing to choose, and the import takes longer than most files
         return "".join(marks) or NO_SEPARATOR
     import clevercsv
 
-    lines = "".join(sample.splitlines(keepends=True)[:HEAD_ROWS])[:10_000]
-    dialect = clevercsv.Sniffer().sniff(lines, delimiters=marks)
+    dialect = clevercsv.Sniffer().sniff("".join(lines)[:10_000], delimiters=marks)
     if dialect is None:
         choices = " or ".join(f"--separator {SEPARATORS[mark]}" for mark in marks[::-1])
         raise InputError(f"{source} splits into columns in more than one way. Give {choices}.")
     return dialect.delimiter or NO_SEPARATOR
+
+
+def _marks_in(lines: list[str]) -> list[str]:
+    """One that the header lacks belongs to the cells, as in Drama|War, however evenly it comes."""
+    marks = [mark for mark in "\t;|," if any(mark in line for line in lines)]
+    table = [line for line, below in pairwise(lines) if below.strip()]  # so no title
+    table = [line for line in table if any(mark in line for mark in marks)]
+    return [mark for mark in marks if all(mark in line for line in table)] or marks
 
 
 def _head(sample: str, separator: str) -> list[Row]:
