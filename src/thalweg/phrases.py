@@ -1,6 +1,7 @@
 """Numbers and lists as a person would write them."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
@@ -16,8 +17,14 @@ def number(value: Any, digits: int = 4) -> str:
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 
-def count(n: int, noun: str, plural: str = "") -> str:
-    return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
+def count(n: int, noun: str) -> str:
+    plural = {"class": "classes", "category": "categories"}.get(noun, f"{noun}s")
+    return f"{n:,} {noun if n == 1 else plural}"
+
+
+def tally(nouns: Iterable[str]) -> str:
+    """3 numbers and 1 date."""
+    return listing(count(n, noun) for noun, n in Counter(nouns).items())
 
 
 def listing(items: Iterable[str], most: int = 8) -> str:

@@ -1,6 +1,5 @@
 """thalweg train"""
 
-from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -12,7 +11,7 @@ from thalweg.cli.scores import print_test
 from thalweg.cli.terminal import note, print_json, print_table, say
 from thalweg.cli.verdicts import print_verdicts
 from thalweg.files import check_output
-from thalweg.phrases import count, listing
+from thalweg.phrases import count, tally
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.read import read_table
 from thalweg.tables.table import Table
@@ -21,8 +20,6 @@ from thalweg.workflow.supervised.families import MODELS
 from thalweg.workflow.supervised.model import Model
 from thalweg.workflow.supervised.request import Request
 from thalweg.workflow.supervised.training import train_on
-
-_PLURALS = {"category": "categories"}
 
 
 def train(
@@ -81,11 +78,10 @@ def train(
 
 
 def _print_reading(table: Table, model: Model, inferred: bool) -> None:
-    types = Counter(column.type for column in table.columns)
-    columns = listing(count(n, kind, _PLURALS.get(kind, "")) for kind, n in types.items())
+    columns = tally(column.type for column in table.columns)
     say(f"Read {table.name} ({table.description}): {count(table.height, 'row')} of {columns}.")
     target = model.target
-    what = count(len(target.classes), "class", "classes") if target.classes else "a quantity"
+    what = count(len(target.classes), "class") if target.classes else "a quantity"
     override = inferred and table.column(target.name).type == "number"
     say(f"Task: {target.task}. {target.name} is {what}{' (--task overrides)' * override}.")
     print_verdicts(use for use in model.findings.columns if use.name != target.name)

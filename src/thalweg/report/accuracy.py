@@ -82,7 +82,7 @@ def on_test_rows(model: Model) -> list[Exhibit]:
     shown = [] if confusion is None else [_confusion(model, confusion)]
     if study is None:
         return shown
-    y = study.examples.y[np.concatenate([test.split.held_out for test in study.tests])]
+    y = study.tested.y
     if confusion is None:
         return _of_quantity(model, y, study.predicted)
     return [*shown, *_roc(model, y, study.predicted), _calibration(model, y, study.predicted)]

@@ -135,7 +135,7 @@ def _plane(model: Model, some: Examples, across: Profile, up: Profile) -> Exhibi
     if classes := model.target.classes:
         heading, traces = "The decision boundary", _regions(classes, ground, Z, x, y, some.y)
         won = len(np.unique(Z.argmax(axis=1)))
-        takeaway = f"The lines part the regions of {count(won, 'class', 'classes')}."
+        takeaway = f"The lines part the regions of {count(won, 'class')}."
         takeaway = takeaway if won > 1 else f"It says {classes[Z[0].argmax()]!r} everywhere here."
         caption = f"{CAPTION} One in another class's colour is a mistake."
         caption += f" The {len(theme.COLOURS)} commonest classes are drawn." * (

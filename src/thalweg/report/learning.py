@@ -6,10 +6,10 @@ from thalweg.phrases import number
 from thalweg.report import theme
 from thalweg.report.exhibit import Exhibit, brief, curve, dots, error_name, reference
 from thalweg.rows import Array
-from thalweg.workflow.supervised.influence import error_of
 from thalweg.workflow.supervised.learning import LearningCurve, descent
 from thalweg.workflow.supervised.model import Model
 from thalweg.workflow.supervised.predictor import Member
+from thalweg.workflow.supervised.scores import error_of
 from thalweg.workflow.supervised.study import Study
 from thalweg.workflow.supervised.validation import Trial
 

@@ -1,11 +1,10 @@
 """The report on a trained model: the verdict first, then the evidence for it."""
 
 import warnings
-from collections import Counter
 
 from thalweg import progress
 from thalweg.errors import ConvergenceWarning
-from thalweg.phrases import count, listing
+from thalweg.phrases import count, listing, tally
 from thalweg.report import accuracy, learning
 from thalweg.report.coefficients import coefficients
 from thalweg.report.exhibit import Exhibit, share, spelt
@@ -59,11 +58,10 @@ def _sections(model: Model) -> list[tuple[str, str, list[Exhibit]]]:
 
 
 def _reading(model: Model) -> str:
-    types = Counter(profile.type for profile in model.schema.profiles)
-    kinds = (count(n, kind, "categories" * (kind == "category")) for kind, n in types.items())
-    left_out = len(model.findings.columns) - types.total() - 1
+    types = [profile.type for profile in model.schema.profiles]
+    left_out = len(model.findings.columns) - len(types) - 1
     return (
-        f"The model learned from {count(types.total(), 'column')} ({listing(kinds)})."
+        f"The model learned from {count(len(types), 'column')} ({tally(types)})."
         + f" It left out {count(left_out, 'other')}." * bool(left_out)
     )
 
@@ -72,7 +70,7 @@ def _column(model: Model, use: Use, profile: Profile | None) -> tuple[str, str, 
     """Its name, its type, its part in the model, and what it holds or why it was left out."""
     if use.name == model.target.name:
         classes = model.target.classes
-        what = f"{count(len(classes), 'class', 'classes')}: {listing(map(repr, classes), 6)}"
+        what = f"{count(len(classes), 'class')}: {listing(map(repr, classes), 6)}"
         return use.name, use.type, "predicted", what if classes else "a quantity"
     if profile is None:
         return use.name, use.type, "left out", use.reason

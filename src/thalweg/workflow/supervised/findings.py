@@ -8,7 +8,7 @@ import numpy as np
 from thalweg.phrases import count, number
 from thalweg.rows import Array
 from thalweg.workflow.guards import Use
-from thalweg.workflow.supervised.scores import hits, row_losses, scores, standard_error
+from thalweg.workflow.supervised.scores import error_of, hits, row_losses, scores, standard_error
 from thalweg.workflow.supervised.study import Study
 from thalweg.workflow.supervised.target import Target
 
@@ -88,7 +88,7 @@ def _comparison(study: Study) -> tuple[dict[str, Any], ...]:
     choice, classes = study.choice, study.problem.classes
 
     def line(model: str, label: str, losses: Array, weight: float) -> dict[str, Any]:
-        error = float(losses.mean() if classes else np.sqrt(losses.mean()))
+        error = float(error_of(losses.mean(), classes))
         return {"model": model, "label": label, "error": error, "weight": weight}
 
     lines = [

@@ -13,7 +13,7 @@ import polars as pl
 from thalweg.rows import Array
 from thalweg.tables.features import numbered, quantity
 from thalweg.workflow.supervised.predictor import Blend
-from thalweg.workflow.supervised.scores import row_losses, standard_error
+from thalweg.workflow.supervised.scores import error_of, row_losses, standard_error
 from thalweg.workflow.supervised.study import Study
 
 MOST_MEASURED, MOST_SCREENED = 10, 100  # columns
@@ -25,11 +25,6 @@ POINTS, MOST_LEVELS, MOST_WORDS = 16, 10, 1_000
 def sample(rows: Array, most: int) -> Array:
     """Up to so many of them, in a shuffled order that is the same every time."""
     return np.random.default_rng(0).choice(rows, min(most, len(rows)), replace=False)
-
-
-def error_of(losses: Array, classes: int) -> Array:
-    """Log loss or RMSE, from mean losses."""
-    return losses if classes else np.sqrt(losses)
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ import numpy as np
 
 from thalweg.rows import Array, Matrix, MemoryRows
 from thalweg.workflow.supervised.families.base import Problem
-from thalweg.workflow.supervised.influence import error_of, sample
+from thalweg.workflow.supervised.influence import sample
 from thalweg.workflow.supervised.predictor import Member, output
 from thalweg.workflow.supervised.recipe import Examples, Recipe
-from thalweg.workflow.supervised.scores import row_losses
+from thalweg.workflow.supervised.scores import error_of, row_losses
 from thalweg.workflow.supervised.study import Study, Test
 
 SIZES = 5

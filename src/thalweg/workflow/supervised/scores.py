@@ -27,6 +27,11 @@ def row_losses(y: Array, predicted: Array) -> Array:
     return (predicted - y) ** 2 if predicted.ndim == 1 else metrics.log_losses(y, predicted)
 
 
+def error_of(losses: Array, classes: int) -> Array:
+    """Log loss or RMSE, from mean losses."""
+    return losses if classes else np.sqrt(losses)
+
+
 def standard_error(values: Array) -> float:
     """Of their mean."""
     return float(values.std() / np.sqrt(max(len(values) - 1, 1)))
