@@ -5,6 +5,10 @@ import polars as pl
 import pytest
 
 from thalweg import load
+from thalweg.tables.options import ReadOptions
+from thalweg.tables.read import read_table
+from thalweg.workflow.unlabelled.anomalies import Anomalies
+from thalweg.workflow.unlabelled.basis import Material
 
 
 def numbers(X):
@@ -51,6 +55,23 @@ def test_flags_under_one_percent_of_clean_rows_and_still_sees_a_fault(thalweg, k
     faulty = model.predict(table[2000:2200].with_columns(z=9.0))
     assert faulty["anomaly"].all()
     assert faulty["odd_columns"].str.contains("z").all()
+
+
+@pytest.mark.parametrize("kind", ["skewed", "zeros", "labels"])
+def test_fifty_rows_raise_no_more_false_alarms(kind):
+    rng, options = np.random.default_rng(0), ReadOptions()
+    tables = (read_table(CLEAN[kind](rng, 50), options) for _ in range(20))
+    models = [Anomalies.of(Material.of(table, options), 0.005) for table in tables]
+    new = CLEAN[kind](rng, 1000)
+    assert np.mean([model.predict(new)["anomaly"].mean() for model in models]) < 0.01
+
+
+@pytest.mark.parametrize("rows", [2, 4])
+def test_a_few_far_rows_that_share_a_label_are_not_flagged(thalweg, rows):
+    trade = np.arange(50) < rows
+    x = np.random.default_rng(0).normal(30 * trade)
+    pl.DataFrame({"kind": np.where(trade, "trade", "shop"), "x": x}).write_csv("t.csv")
+    assert thalweg("anomalies", "t.csv", "--no-report", "--json").json["flagged"] == 0
 
 
 def test_the_rate_of_false_alarms_can_be_set(thalweg):

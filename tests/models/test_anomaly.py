@@ -71,6 +71,47 @@ def test_under_one_clean_row_in_a_hundred_is_flagged(kind, covariance):
     assert 0.001 < np.mean(model.predict(CLEAN[kind](rng, 20_000)) == -1) < 0.01
 
 
+ANY_WIDTH = {
+    "normal": lambda rng, size: rng.normal(size=size),
+    "lognormal": lambda rng, size: rng.lognormal(size=size),
+    "exponential": lambda rng, size: rng.exponential(size=size),
+    "counts": lambda rng, size: rng.poisson(0.3, size),
+    "t3": lambda rng, size: rng.standard_t(3, size),
+    "two humps": lambda rng, size: rng.normal(5 * (rng.random((size[0], 1)) < 0.3), 1, size),
+    "one-hot": lambda rng, size: np.eye(size[1] + 1)[rng.zipf(1.5, size[0]) % (size[1] + 1)],
+}
+
+
+@pytest.mark.parametrize("kind", ANY_WIDTH)
+@pytest.mark.parametrize(
+    ("n", "d", "covariance"),
+    [(20, 3, "full"), (50, 1, "diag"), (50, 100, "diag"), (100, 4, "diag"), (300, 30, "full")],
+)
+def test_few_rows_of_any_kind_raise_no_more_false_alarms(kind, n, d, covariance):
+    rng, draw = np.random.default_rng(0), ANY_WIDTH[kind]
+    new, tables = draw(rng, (1000, d)), [draw(rng, (n, d)) for _ in range(3000 // n + 10)]
+    models = [GaussianAnomalyDetector(covariance).fit(X) for X in tables]
+    assert np.mean([model.predict(new) == -1 for model in models]) < 0.01
+    assert np.mean([model.predict(X) == -1 for model, X in zip(models, tables, strict=True)]) < 0.01
+
+
+@pytest.mark.parametrize(("n", "deviations"), [(20, 40), (50, 12), (300, 8), (5000, 6)])
+def test_one_outlier_is_caught_among_the_rows_and_after_them(n, deviations):
+    rng, caught = np.random.default_rng(0), []
+    for _ in range(20):
+        X = rng.normal(size=(n, 3))
+        X[0] = deviations, 0, 0
+        caught.append(GaussianAnomalyDetector().fit(X).predict([X[0], X[0, ::-1] * 1.5]) == -1)
+    assert np.mean(caught) > 0.9
+
+
+@pytest.mark.parametrize("size", [1e4, 1e200])
+def test_an_outlier_that_the_sample_misses_is_left_out(size):
+    X = np.random.default_rng(0).normal(size=(200_000, 2))
+    X[7, 0] = size
+    assert_allclose(GaussianAnomalyDetector().fit(X).covariance_, np.eye(2), atol=0.02)
+
+
 @pytest.mark.parametrize("name", ["california_housing", "kc_house_data", "winequality-white"])
 def test_the_long_tails_of_real_tables_are_not_flagged_wholesale(reference, name):
     table = pd.read_csv(reference / "tables" / f"{name}.csv", sep=";" if "wine" in name else ",")

@@ -6,8 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from thalweg.errors import InputError
-from thalweg.models.anomaly.gaussian import Gaussian
-from thalweg.models.anomaly.outliers import Screen, alarm_limit
+from thalweg.models.anomaly.fit import Fit
+from thalweg.models.anomaly.screen import Screen, plain_fit
+from thalweg.models.anomaly.threshold import Threshold
 from thalweg.models.base import Estimator, estimator, fitting
 from thalweg.models.parameters import check_choice, check_flags, check_number
 from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows, Rows
@@ -15,7 +16,7 @@ from thalweg.rows.arrays import as_float, namespace, to_host
 from thalweg.rows.moments import moments
 
 MOST_COLUMNS, MOST_COLUMNS_IF_FULL = 100_000, 5000
-SAMPLE, SAMPLE_ENTRIES = 8192, 2**23  # what the screen and the threshold are learned from
+SAMPLE, SAMPLE_ENTRIES = 4096, 2**23  # what the screen and the threshold are learned from
 
 
 @estimator
@@ -23,9 +24,10 @@ class GaussianAnomalyDetector(Estimator):
     """Flags a row (−1, where others get 1) if log p(x) < `offset_`, for a normal density p.
 
     `covariance_type` is "diag" for independent columns, "full", or "auto": full where there are
-    five rows to a column. The threshold flags about the share `false_alarm_rate` of clean rows,
-    until `select_threshold` replaces it. With `robust`, gross outliers are left out of the fit, so
-    that they hide neither themselves nor others; without, it is the plain mean and variance.
+    five rows to a column. The threshold flags about the share `false_alarm_rate` of new clean rows,
+    normal or not, until `select_threshold` replaces it. With `robust`, gross outliers are left out
+    of the fit, so that they hide neither themselves nor others; without, it is the plain mean and
+    variance.
     """
 
     covariance_type: str = "auto"
@@ -56,22 +58,22 @@ class GaussianAnomalyDetector(Estimator):
         check_flags(self, "robust")
         rows = self._training_rows(X)
         d, full = rows.width, self._is_full(rows.count, rows.width)
-        size = max(min(SAMPLE, SAMPLE_ENTRIES // d), 5 * d if full else 100)
-        some = rows.sample(size)
+        rate = self.false_alarm_rate
+        size = min(max(SAMPLE, int(20 / rate)), 16 * SAMPLE, SAMPLE_ENTRIES // d)
+        some = rows.sample(max(size, 5 * d if full else 100))
         sample = as_float(some.X.to_dense())
-        screen = Screen.of(sample, full, self.robust)
-        passed = screen.passes(Dense(sample))
-        if len(sample) == rows.count and not rows.on_device:  # every row is judged already
-            whole = Block(Dense(sample), None, some.weight)
-            clean: Rows = MemoryRows(_weighed(whole, passed), finite=True)
+        if fit := plain_fit(rows, sample, full):
+            screen = Screen([], tied=np.zeros(d, bool), skew=0)
         else:
-            clean = rows.through(lambda block: _weighed(block, screen.passes(block.X)))
-        found = moments(clean, diagonal=not full)
-        self.gaussian_, self.n_clean_ = Gaussian.of(found), round(found.weight)
-        self.covariance_: Array = found.scatter / found.weight  # (d,) if columns are independent
-        self.threshold_ = alarm_limit(  # of the squared Mahalanobis distance
-            self.gaussian_, self.n_clean_, sample, passed, screen.tied, self.false_alarm_rate
-        )
+            screen = Screen.of(sample, full, self.robust)
+            fit = _screened_fit(rows, Block(Dense(sample), None, some.weight), screen, full)
+            # A new row breaks a constant about as often as one of these was lone (Good, 1953). Even
+            # if none was, a column may vary in 1 row of n and hide it, with a chance of 1/e.
+            if screen.tied.any() and fit.lone / len(sample) + 1 / (np.e * rows.count) > rate:
+                fit = Fit(fit.moments, sample, fit.fitted, strict=False)
+        self.gaussian_, self.n_clean_ = fit.gaussian, fit.count
+        self.covariance_: Array = fit.moments.scatter / fit.moments.weight  # (d,) for "diag"
+        self.threshold_ = Threshold(fit, rate, screen.skew).limit(screen.tied)  # of `mahalanobis`
         vars(self).pop("f1_", None)
         return self
 
@@ -111,7 +113,7 @@ class GaussianAnomalyDetector(Estimator):
         gaussian = self.gaussian_
 
         def shares(X: Matrix) -> Array:
-            parts = gaussian.whiten(X) ** 2
+            parts = gaussian.parts(X)
             total = X.xp.sum(parts, axis=1, keepdims=True)
             return parts / (total + as_float(total == 0))
 
@@ -138,6 +140,16 @@ class GaussianAnomalyDetector(Estimator):
         radii = np.append(np.sqrt(-levels), 0)
         self.threshold_, self.f1_ = float(radii[best : best + 2].mean() ** 2), float(f1[best])
         return self
+
+
+def _screened_fit(rows: Rows, some: Block, screen: Screen, full: bool) -> Fit:
+    """To the rows that pass the screen."""
+    passed = screen.passes(some.X)
+    if len(some) == rows.count and not rows.on_device:  # every row is judged already
+        rows = MemoryRows(_weighed(some, passed), finite=True)
+    elif screen.fences:
+        rows = rows.through(lambda block: _weighed(block, screen.passes(block.X)))
+    return Fit(moments(rows, diagonal=not full), some.X.to_dense(), passed)
 
 
 def _weighed(block: Block, passed: Array) -> Block:

@@ -1,11 +1,14 @@
 """A normal distribution, and how far rows lie from it in a way that no unit changes."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import NormalDist
 
 import numpy as np
 
 from thalweg.rows import Array, Dense, Matrix
+from thalweg.rows.arrays import EPSILON
 from thalweg.rows.centred import offset_of
 from thalweg.rows.moments import Moments
 
@@ -13,6 +16,7 @@ from thalweg.rows.moments import Moments
 # less its parts. A row that breaks the rule is then very far away, but not infinitely.
 LEAST_VARIANCE = 1e-9
 WIDEST_COMPILED = 128  # columns; wider products belong to BLAS
+FARTHEST = 1e250  # stands in for a distance that overflows
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,12 +29,12 @@ class Gaussian:
 
     @classmethod
     def of(cls, found: Moments, strict: bool = True) -> "Gaussian":
-        """Unless `strict`, a direction in which the rows never varied counts for nothing."""
+        """If `strict`, any move in a direction in which the rows never varied is very far. If not,
+        a constant column has its own size as its standard deviation, or 1 if it is zero."""
         mean, variance = found.mean, found.variance
-        varies = variance > (np.finfo(float).eps * mean) ** 2
-        # Any departure from a constant, beyond rounding, is odd.
-        scale = np.where(varies, np.sqrt(variance), np.maximum(1e-12 * abs(mean), 1e-30))
-        scale[~(varies | strict)] = np.inf
+        varies, size = variance > (EPSILON * mean) ** 2, abs(mean)
+        constant = np.maximum(1e-12 * size, 1e-30) if strict else size + (size == 0)
+        scale = np.where(varies, np.sqrt(variance), constant)
         log_volume = np.log(2 * np.pi * variance[varies]).sum()
         if found.scatter.ndim == 1:
             return cls(mean, 1 / scale, float(-log_volume / 2), int(varies.sum()))
@@ -39,11 +43,18 @@ class Gaussian:
         real = values > LEAST_VARIANCE
         # Of all whitenings, the symmetric root keeps each uⱼ closest to its own column.
         root = np.eye(len(mean))
-        root[among] = (
-            V / np.sqrt(np.where(real, values, LEAST_VARIANCE if strict else np.inf)) @ V.T
-        )
+        root[among] = V / np.sqrt(np.where(real, values, LEAST_VARIANCE if strict else 1)) @ V.T
         log_volume += np.log(values[real]).sum()
         return cls(mean, root / scale[:, None], float(-log_volume / 2), int(real.sum()))
+
+    @property
+    def full(self) -> bool:
+        return bool(self.whitening.ndim == 2)
+
+    @property
+    def tile(self) -> int:
+        """How many rows to whiten at a time."""
+        return max(2**16 // len(self.mean), 256 if self.full else 16)
 
     @cached_property
     def _affine(self) -> tuple[Array, Array]:
@@ -51,17 +62,24 @@ class Gaussian:
         offset = offset_of(self.mean, 1 / np.maximum((self.whitening**2).sum(axis=1), 1e-300))
         return offset, (offset - self.mean) @ self.whitening
 
-    def whiten(self, X: Matrix) -> Array:
-        if self.whitening.ndim == 2:
+    def _whiten(self, X: Matrix) -> Array:
+        if self.full:
             offset, level = self._affine
             return (X.minus(offset) if offset.any() else X).affine(self.whitening, level)
         U = X.minus(self.mean).to_dense()
         U *= X.beside(self.whitening)
         return U
 
+    def parts(self, X: Matrix) -> Array:
+        """(n, d): uⱼ², which is column j's part of a row's distance."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            U = self._whiten(X)
+            U *= U
+        return np.fmin(U, FARTHEST, out=U) if X.xp is np else U
+
     def distance(self, X: Matrix) -> Array:
         """The squared Mahalanobis distance (x − mean)ᵀΣ⁻¹(x − mean) of each row."""
-        narrow = self.whitening.ndim == 2 and len(self.mean) <= WIDEST_COMPILED
+        narrow = self.full and len(self.mean) <= WIDEST_COMPILED
         if narrow and isinstance(X, Dense) and X.large and X.values.dtype.char in "fd":
             from thalweg.kernels.whitened import whitened_squares
 
@@ -69,23 +87,18 @@ class Gaussian:
                 X.values, self.mean, np.ascontiguousarray(self.whitening, float)
             )
         with np.errstate(over="ignore", invalid="ignore"):
-            U = self.whiten(X)
+            U = self._whiten(X)
             return np.einsum("ij,ij->i", U, U) if X.xp is np else X.xp.sum(U * U, axis=1)
 
-    @property
-    def tile(self) -> int:
-        """How many rows to whiten at a time."""
-        return max(2**16 // len(self.mean), 256 if self.whitening.ndim == 2 else 16)
-
     def usual_limit(self, rate: float, n: int) -> float:
-        """The distance that the share `rate` of new normal rows pass, after a fit to n rows."""
-        from scipy.special import fdtri
+        """The distance that the share `rate` of new normal rows pass, after a fit to n rows.
 
+        This is χ², as Wilson and Hilferty (1931) give it, widened for the error of the fit to about
+        Hotelling's T², as by Bartlett (1938).
+        """
         d = max(self.rank, 1)
-        if self.whitening.ndim == 2:  # Hotelling's T²
-            dof: float = max(n - d, 1)
-            return float((n + 1) * d / dof * fdtri(d, dof, 1 - rate))
-        # A sum of d squares of Student's t, taken as an F of the same mean and about its spread.
-        dof = (n - 1) * max(d / 3, 1)
-        mean = d * (n + 1) / max(n - 3, 1)
-        return float(mean * max(dof - 2, 1) / dof * fdtri(d, dof, 1 - rate))
+        chi = d * (1 - 2 / (9 * d) - NormalDist().inv_cdf(rate) * math.sqrt(2 / (9 * d))) ** 3
+        if self.full:
+            return (n + 1) * math.expm1(chi / d * math.log1p(d / max(n - 1 - d, 0.5)))
+        dof = (n - 1) * max(d / 3, 1)  # at which one F spreads like a sum of d squares of t
+        return (n + 1) / max(n - 2, 1) * dof * math.expm1(chi / dof)

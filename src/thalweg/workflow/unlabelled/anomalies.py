@@ -1,5 +1,7 @@
 """Anomaly detection as a model of a table: rows in; how odd each is, and why, out."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,10 +13,11 @@ from thalweg.errors import InputError
 from thalweg.models.anomaly.detector import MOST_COLUMNS_IF_FULL, SAMPLE, GaussianAnomalyDetector
 from thalweg.phrases import count, number
 from thalweg.rows import Array, Dense
+from thalweg.tables.profile import Profile
 from thalweg.workflow.unlabelled.basis import Material, Unlabelled
 from thalweg.workflow.unlabelled.imputation import Filler, completed
 from thalweg.workflow.unlabelled.known_anomalies import Known, Validation
-from thalweg.workflow.unlabelled.normalising import Normaliser, rarity
+from thalweg.workflow.unlabelled.normalising import COMMON, Labels, Normaliser, rarity
 
 COVARIANCES = {"auto": "auto", "full": "full", "independent": "diag"}
 LABELS_SHARE = 0.4  # of the false alarms, the most that rare labels may raise
@@ -48,13 +51,14 @@ class Anomalies(Unlabelled):
             )
         categories = sum(bool(profile.levels) for profile in profiles)
         spared = LABELS_SHARE * rate if categories else 0.0
-        # New rows pass a quantile of n rows more often, by 1/n, than those did.
-        aim = max(rate - spared - 1 / n, (rate - spared) / 2)
-        detector = GaussianAnomalyDetector(COVARIANCES[covariance], false_alarm_rate=aim)
+        detector = GaussianAnomalyDetector(COVARIANCES[covariance], false_alarm_rate=rate - spared)
         with progress.task("Fitting"):
             some = sample.gather_every(max(n // max(SAMPLE, 10 * d), 1))
-            seed = material.seed
-            filler = _filler(normaliser.encode(some), len(normaliser.measures), detector, seed)
+            seed, X = material.seed, normaliser.encode(some)
+            filler = Filler.learn(X, detector, rng := np.random.default_rng(seed))
+            if far := _far_labels(some, profiles, detector.predict(filler.fill(X, rng)) < 0):
+                normaliser, detector.robust = Normaliser.learn(sample, profiles, rate, far), False
+                filler = Filler.learn(normaliser.encode(some), detector, rng)
 
             def encode(part: pl.DataFrame) -> Dense:
                 X = normaliser.encode(part)
@@ -132,7 +136,7 @@ class Anomalies(Unlabelled):
 
     @property
     def covariance(self) -> str:
-        return "full" if self.detector.covariance_.ndim == 2 else "independent"
+        return "full" if self.detector.gaussian_.full else "independent"
 
     def describe(self) -> list[str]:
         how = "a full covariance" if self.covariance == "full" else "independent columns"
@@ -150,12 +154,14 @@ class Anomalies(Unlabelled):
         }
 
 
-def _filler(X: Array, first_label: int, detector: GaussianAnomalyDetector, seed: int) -> Filler:
-    """Learned from a sample, which also shows whether the `detector` can afford to be robust."""
-    rng = np.random.default_rng(seed)
-    filler = Filler.learn(X, detector, rng)
-    flagged, labelled = detector.predict(filler.fill(X, rng)) < 0, X[:, first_label:] == 1
-    # Rows that share a common label are a part of the data, however far off they lie.
-    if np.any(2 * labelled[flagged].sum(axis=0) > labelled.sum(axis=0)):
-        return Filler.learn(X, detector.set_params(robust=False), rng)
-    return filler
+def _far_labels(frame: pl.DataFrame, profiles: Sequence[Profile], flagged: Array) -> Labels:
+    """Labels that are not rare, and most of whose rows are flagged. However far off those rows lie,
+    they are a part of the data."""
+    fewest = max(COMMON * frame.height - 1, 2)
+    return {
+        (profile.name, label)
+        for profile in profiles
+        if profile.levels
+        for label, rows in Counter(frame[profile.name].filter(flagged)).items()
+        if rows >= 2 and 2 * rows > frame[profile.name].eq_missing(label).sum() >= fewest
+    }

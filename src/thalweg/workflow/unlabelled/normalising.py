@@ -4,6 +4,7 @@ Under a normal, a long tail or a label in 1% of the rows is so unlikely that a t
 it pass would let real faults pass too. So tails are drawn in, and rare labels are judged apart.
 """
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -16,6 +17,8 @@ from thalweg.tables.profile import Profile
 
 COMMON, FEWEST_COMMON = 0.05, 5  # the share and count of rows from which a label has a column
 LOPSIDED = 1.5  # one side of the median over the other, from which a column is skewed
+
+Labels = Collection[tuple[str, str | None]]  # each with the name of its column
 
 
 def amount(values: pl.Series) -> Array:
@@ -52,7 +55,7 @@ class Measure:
         if not below or not above:  # mostly one value, such as 0, so go by the others
             usual = float(np.median(gaps)) if len(gaps) >= 20 else 0.0
             bent = cls(name, median, 1 / usual if usual else 0.0)
-        elif abs(np.log(above / below)) > np.log(LOPSIDED) + 2 / np.sqrt(len(x)):
+        elif abs(np.log(above / below)) > np.log(LOPSIDED) + 24 / len(x):  # few are so by chance
             # This bend puts the two deciles equally far from the median.
             knee = min(below, above) / max(below, above) / 4
             bent = cls(name, median, 1 / below - 1 / above, knee)
@@ -84,12 +87,16 @@ class Normaliser:
     categories: tuple[Category, ...]  # their common labels, the commonest first
 
     @classmethod
-    def learn(cls, sample: pl.DataFrame, profiles: tuple[Profile, ...], rate: float) -> Self:
+    def learn(
+        cls, sample: pl.DataFrame, profiles: Sequence[Profile], rate: float, apart: Labels = ()
+    ) -> Self:
+        """Labels that set their rows `apart` have a column even if they are not common."""
         measures, categories = [], []
         for profile in profiles:
             values, counts = sample[profile.name], profile.levels
             fewest = max(COMMON * profile.rows, FEWEST_COMMON)
-            common = sorted((c for c in counts if counts[c] >= fewest), key=lambda c: -counts[c])
+            common = [c for c in counts if counts[c] >= fewest or (profile.name, c) in apart]
+            common.sort(key=lambda c: -counts[c])
             if len(common) > 1:
                 categories.append(Category(profile.name, "", tuple(common)))
             elif not counts and values.count():
