@@ -137,6 +137,32 @@ def test_every_shape_reaches_the_optimum(n, d, classes, density, ratio):
     assert violation(model, X, y) < 2e-4
 
 
+@pytest.mark.parametrize("kind", ["plain", "copies", "uneven", "sparse", "no intercept"])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_few_wide_rows_are_fitted_in_their_span(kind, classes):
+    X, y = draw(60, 900, classes, density=0.02 if kind == "sparse" else 1)
+    if kind == "copies":
+        X[:20], X[20] = X[40:], 0
+    elif kind == "uneven":
+        X = (X + 20) * np.geomspace(0.01, 10, 900)
+    model = LogisticRegression(C=1, fit_intercept=kind != "no intercept").fit(X, y)
+    assert violation(model, X, y) < 1e-6
+    assert model.n_iter_ <= 3  # on all the columns
+
+
+@pytest.mark.parametrize(("n", "d", "classes"), [(100_000, 20, 2), (5_000, 100, 3)])
+def test_the_objective_is_within_tol_squared_of_its_minimum(n, d, classes):
+    X, y = draw(n, d, classes)
+
+    def objective(tol):
+        model = LogisticRegression(C=1, tol=tol).fit(X, y)
+        return (model.coef_**2).sum() / 2 - model.predict_log_proba(X)[np.arange(n), y].sum()
+
+    least = objective(1e-9)
+    for tol in (1e-3, 1e-4, 1e-5):
+        assert objective(tol) / least - 1 < tol**2
+
+
 @pytest.mark.parametrize(("C", "ratio"), [(1, 0), (np.inf, 0), (1e6, 1)])
 def test_what_a_sample_misses_is_still_fitted(C, ratio):
     X, y = draw(20_000, 4)

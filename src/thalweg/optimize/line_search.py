@@ -33,15 +33,17 @@ def descends(start: float, end: float, promised: float) -> bool:
     return end <= start - 1e-4 * promised + ROUNDING * abs(start)
 
 
-def line_search(function: Function, start: Point, direction: Array) -> tuple[Point | None, int]:
+def line_search(
+    function: Function, start: Point, direction: Array, length: float = 1.0
+) -> tuple[Point | None, int]:
     """A lower point of a convex function, where its slope has flattened; and the trials made.
 
-    The whole step is tried first, and nearly always does. These are Wolfe's strong conditions
-    (Nocedal and Wright, *Numerical Optimization*, §3.5).
+    The given `length` is tried first, and nearly always does. These are Wolfe's strong
+    conditions (Nocedal and Wright, *Numerical Optimization*, §3.5).
     """
     steepness = -float(np.vdot(start.gradient, direction))
     short, long = _Trial(0.0, start.value, -steepness), None
-    best, length = None, 1.0
+    best = None
     for trials in range(1, MOST_TRIALS + 1):
         check_interrupt()
         point = function(start.x + length * direction)

@@ -20,6 +20,10 @@ class Loss:
     curvature: Formula  # ∂²L/∂z²
     both: Formula | None = None  # (L, ∂L/∂z), where the two share their costly terms
 
+    @staticmethod
+    def of_both(both: Formula, curvature: Formula) -> "Loss":
+        return Loss(lambda *row: both(*row)[0], lambda *row: both(*row)[1], curvature, both)
+
     def value_and_slope(self, z: Array, y: Array, xp: Any) -> tuple[Array, Array]:
         return self.both(z, y, xp) if self.both else (self.value(z, y, xp), self.slope(z, y, xp))
 
@@ -57,15 +61,14 @@ def log_slope(z: Array, y: Array, xp: Any) -> Array:
 def log_curvature(z: Array, y: Array, xp: Any) -> Array:
     """p·(1 − p)."""
     odds = xp.exp(-xp.abs(z))
-    return odds / (1 + odds) ** 2
+    return odds / (1.0 + odds) ** 2
 
 
 def log_and_slope(z: Array, y: Array, xp: Any) -> tuple[Array, Array]:
     """Both from one exponential, and to full precision however sure the prediction is."""
     odds = xp.exp(-xp.abs(z))
-    side = xp.copysign(xp.ones_like(z), z)
-    miss = (1 + side) / 2 - y  # that of the likelier class: −1, 0 or 1
-    return miss * z + xp.log1p(odds), miss - side * odds / (1 + odds)
+    miss = xp.copysign(0.5, z) + 0.5 - y  # that of the likelier class: −1, 0 or 1
+    return miss * z + xp.log1p(odds), miss - xp.copysign(odds / (1.0 + odds), z)
 
 
 SQUARED = Loss(squared, squared_slope, lambda z, y, xp: xp.ones_like(z))
@@ -100,26 +103,23 @@ def insensitive(loss: Loss, epsilon: float, factor: float = 1.0) -> Loss:
 
 def shortfall(z: Array, y: Array, xp: Any) -> Array:
     """How far a row is from clearing the margin."""
-    return 1 - y * z
+    return 1.0 - y * z
 
 
 def hinge(z: Array, y: Array, xp: Any) -> Array:
     return xp.maximum(shortfall(z, y, xp), 0.0)
 
 
-def squared_hinge(z: Array, y: Array, xp: Any) -> Array:
-    return hinge(z, y, xp) ** 2
-
-
-def squared_hinge_slope(z: Array, y: Array, xp: Any) -> Array:
-    return -2 * y * hinge(z, y, xp)
+def squared_hinge_and_slope(z: Array, y: Array, xp: Any) -> tuple[Array, Array]:
+    short = hinge(z, y, xp)
+    return short * short, -2.0 * y * short
 
 
 def squared_hinge_curvature(z: Array, y: Array, xp: Any) -> Array:
-    return 2 * xp.sign(hinge(z, y, xp))
+    return 2.0 * xp.sign(hinge(z, y, xp))
 
 
-SQUARED_HINGE = Loss(squared_hinge, squared_hinge_slope, squared_hinge_curvature)
+SQUARED_HINGE = Loss.of_both(squared_hinge_and_slope, squared_hinge_curvature)
 
 
 def rounded_hinge(width: float) -> Loss:
@@ -133,7 +133,7 @@ def rounded_hinge(width: float) -> Loss:
     def curvature(z: Array, y: Array, xp: Any) -> Array:
         return xp.astype(xp.abs(shortfall(z, y, xp)) <= width / 2, z.dtype) / width
 
-    return Loss(lambda *row: both(*row)[0], lambda *row: both(*row)[1], curvature, both)
+    return Loss.of_both(both, curvature)
 
 
 # With several classes, Z and Y have a column for each, and Y is one-hot.

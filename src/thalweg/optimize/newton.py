@@ -62,9 +62,11 @@ def minimise(
     secants, rebuilding = Secants(point.x.size), _Rebuilding(options)
     H = options[0].build(point.x)
     decrements: list[float] = []
+    unspent = -1.0  # the share of the slope that was left at the end of a plain Newton step
     for steps in range(1, stop.max_steps + 1):
-        step = -secants.solve(point.gradient, H.solve) if rebuilding.patient else None
-        if step is not None:
+        step = None
+        if rebuilding.patient or abs(unspent) < 1e-6:  # the old H may do
+            step = -secants.solve(point.gradient, H.solve)
             decrements.append(-float(np.vdot(point.gradient, step)))
         if option := rebuilding.worthwhile(_steps_left(decrements, stop.height(point.value))):
             H, step, decrements = option.build(point.x), None, []
@@ -76,7 +78,9 @@ def minimise(
         if abs(decrements[-1]) * _pace(decrements) <= stop.height(point.value):
             return Solution(point.x + step, steps)  # the last step needs no checking
 
-        found, trials = line_search(function, point, step) if decrements[-1] > 0 else (None, 0)
+        # Far from the optimum a loss flattens as it falls, so one short step foretells another.
+        length, downhill = 1 + 2.5 * unspent * (unspent > 0.1), decrements[-1] > 0
+        found, trials = line_search(function, point, step, length) if downhill else (None, 0)
         rebuilding.spent += trials
         if found is None:
             if not secants.count and rebuilding.fresh(trials):
@@ -86,6 +90,8 @@ def minimise(
             continue
         if rebuilding.patient:
             secants.add(found.x - point.x, found.gradient - point.gradient)
+        else:
+            unspent = -float(np.vdot(found.gradient, step)) / decrements[-1]
         point = found
     return stop.exhausted(point.x)
 
@@ -100,6 +106,8 @@ def newton(
 
 def _pace(decrements: Sequence[float]) -> float:
     """The share of the height that the next step will leave: the worst of the last two steps'."""
+    if len(decrements) == 1:
+        return 1.0
     shares = [abs(after / before) for before, after in pairwise(decrements[-3:])]
     return min(max([*shares, MOST_FORESEEN ** -len(shares)]), 1.0)
 

@@ -25,7 +25,7 @@ class Preconditioner(Protocol):
 def _unit_diagonal(H: Array) -> Array:
     """Scale H, in place, to a diagonal of ones. Returns what each row and column was scaled by."""
     diagonal = H.diagonal()
-    scale = np.where(diagonal > 0, diagonal, 1.0) ** -0.5
+    scale = np.where(diagonal > 0.0, diagonal, 1.0) ** -0.5
     H *= scale
     H *= scale[:, None]
     return scale

@@ -142,6 +142,11 @@ class Rows(ABC):
         """A few rows, which show the storage, the type and the shape of the rest."""
         return self._with_weight(self.sample(ORIGIN_SAMPLE))
 
+    @property
+    def row_entries(self) -> float:
+        """About how many numbers are stored for a row."""
+        return self.glimpse.X.entries / len(self.glimpse)
+
     def _with_weight(self, some: Block) -> Block:
         """`some`, or others if any has no weight. Such a row may hold anything, such as a code for
         "missing", and is no guide to the rest."""

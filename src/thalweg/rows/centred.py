@@ -9,6 +9,7 @@ from thalweg.rows.arrays import Array, column_sums
 from thalweg.rows.base import Rows, tile_rows
 from thalweg.rows.block import Block
 from thalweg.rows.dense import Dense
+from thalweg.rows.matrix import Matrix
 from thalweg.rows.threads import even_share, in_order, side_by_side
 
 FAR = 30  # standard deviations from zero
@@ -65,18 +66,7 @@ class Centred:
 
     def row_products(self) -> Array:
         """ZZᵀ."""
-        X, mean, root = self.block.X, self.mean, np.sqrt(self.block.weights())
-        if isinstance(X, Dense):
-            width = even_share(len(mean), max(2**18 // len(root), len(root)))
-
-            def of_columns(start: int) -> Array:
-                Z = X.values[:, start : start + width] - mean[start : start + width]
-                return Z @ Z.T
-
-            K = reduce(iadd, in_order(of_columns, range(0, len(mean), width), ahead=1))
-        else:
-            csr, along = X.minus(0 * mean).to_csr(), X @ mean
-            K = (csr @ csr.T).toarray() - along - along[:, None] + mean @ mean
+        K, root = row_products(self.block.X, self.mean), np.sqrt(self.block.weights())
         K *= root
         K *= root[:, None]
         return K
@@ -88,6 +78,27 @@ class Centred:
             return self._pulled(X.tdot(A), A.sum(axis=0))
         parts = side_by_side(lambda part: A.T @ part, np.array_split(X.values, 8, axis=1))
         return self._pulled(np.hstack(parts).T, A.sum(axis=0))
+
+
+def row_products(X: Matrix, mean: Array, scale: Array = None) -> Array:
+    """ZZᵀ for Z = (X − mean)·diag(scale), of a few rows on the host."""
+    if not isinstance(X, Dense):
+        csr = X.minus(0 * mean).to_csr()
+        if scale is not None:
+            csr, mean = (csr * scale).tocsr(), mean * scale
+        along = csr @ mean
+        return (csr @ csr.T).toarray() - along - along[:, None] + mean @ mean
+    n, d = X.shape
+    width = even_share(d, max(2**18 // n, n))
+
+    def of_columns(start: int) -> Array:
+        some = slice(start, start + width)
+        Z = X.values[:, some] - mean[some]
+        if scale is not None:
+            Z *= scale[some]
+        return Z @ Z.T
+
+    return reduce(iadd, in_order(of_columns, range(0, d, width), ahead=1))
 
 
 def _pull(block: Block, r: Array) -> tuple[Array, Array]:

@@ -10,7 +10,6 @@ from thalweg.rows.stacking import with_column
 
 FAR = 8  # spreads from zero; a nearer column loses too few digits to be worth shifting
 FEW_CLASSES = 48
-FEW_ENTRIES = 2**21  # so few that a shifted copy may be kept
 FEW_PRODUCTS = 2**23  # in XᵀX: so few that dense arithmetic beats the overhead of sparse
 
 
@@ -21,45 +20,32 @@ class Design:
     origin: Array
     unit: float
     shifts: bool
-    keeps: bool  # whether blocks remember their shifted features
 
     @staticmethod
     def of(rows: Rows, unit: float, centre: bool) -> "Design":
         """A design that, if it may `centre`, brings columns such as timestamps near to zero."""
-        glimpse, origin = rows.glimpse.X, np.zeros(rows.width)
-        n = glimpse.shape[0]
+        origin = np.zeros(rows.width)
         if centre:
+            some, typical = rows.glimpse.X, rows.origin
             with np.errstate(over="ignore"):
-                spread = np.sqrt(glimpse.minus(rows.origin).squared().tdot(np.full(n, 1 / n)))
-            origin = np.where(np.abs(rows.origin) > FAR * spread, rows.origin, 0.0)
+                squares = some.minus(typical).squared().tdot(some.ones())
+            origin = typical * (abs(typical) > FAR * some.shape[0] ** -0.5 * np.sqrt(squares))
         kind = WrittenOut if tiny(rows) and at_hand(rows) else Design
-        keeps = glimpse.entries / n * rows.count <= FEW_ENTRIES
-        return kind(origin, unit, bool(origin.any()), keeps)
+        return kind(origin, unit, shifts=bool(np.count_nonzero(origin)))
 
     def features(self, block: Block) -> Matrix:
         """x − origin."""
-        if self in block.memo:
-            return block.memo[self]
         X = block.X
         if self.shifts:
-            X = X.minus(self.origin)
-        elif isinstance(X, Dense):
-            X = Dense(as_float(X.values), X.large)
-        if self.keeps:
-            block.memo[self] = X
-        return X
+            return X.minus(self.origin)
+        return Dense(as_float(X.values), X.large) if isinstance(X, Dense) else X
 
     def columns(self, X: Matrix) -> Matrix:
         """[X, unit], for features on the host."""
         return with_column(X, np.full(X.shape[0], self.unit))
 
     def scores(self, X: Matrix, theta: Array) -> Array:
-        w, b = theta[:-1], theta[-1:] * self.unit
-        if w.ndim == 2 and isinstance(X, Dense) and X.xp is np:  # by class, with no copy
-            Z = dot(w.T, X.values.T).T
-            Z += b
-            return Z
-        return by_class(X.affine(w, b))
+        return scores_by_class(X, theta[:-1], theta[-1:] * self.unit)
 
     def gram(self, X: Matrix, weight: Array) -> Array:
         """Σᵢ weightᵢ·[xᵢ, unit][xᵢ, unit]ᵀ."""
@@ -94,13 +80,14 @@ class WrittenOut(Design):
         return X
 
     def scores(self, X: Matrix, theta: Array) -> Array:
-        return (theta.T @ X.to_dense().T).T
+        return theta.T.dot(X.to_dense().T).T
 
     def gram(self, X: Matrix, weight: Array) -> Array:
-        return (X.to_dense().T * weight) @ X.to_dense()
+        Z = X.to_dense()
+        return (Z.T * weight).dot(Z)
 
     def times(self, X: Matrix, slope: Array) -> Array:
-        return X.to_dense().T @ slope
+        return X.to_dense().T.dot(slope)
 
 
 def tiny(rows: Rows) -> bool:
@@ -112,7 +99,13 @@ def at_hand(rows: Rows) -> bool:
     return isinstance(rows, MemoryRows) and rows.block.X.xp is np
 
 
-def by_class(scores: Array) -> Array:
-    """NumPy sums across a few classes far sooner if each has its own stretch of memory."""
-    narrow = isinstance(scores, np.ndarray) and scores.shape[-1] <= FEW_CLASSES
-    return np.asfortranarray(scores) if narrow else scores
+def scores_by_class(X: Matrix, w: Array, b: Array) -> Array:
+    """Xw + b. NumPy sums across classes far sooner if each has its own stretch of memory."""
+    if w.ndim == 1 or X.xp is not np:
+        return X.affine(w, b)
+    if type(X) is Dense and X.values.dtype == np.float64:
+        Z = dot(w.T, X.values.T).T
+        Z += b
+        return Z
+    Z = X.affine(w, b)
+    return np.asfortranarray(Z) if w.shape[1] <= FEW_CLASSES else Z

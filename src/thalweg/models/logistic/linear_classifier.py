@@ -9,7 +9,7 @@ import numpy as np
 from thalweg import progress
 from thalweg.errors import InputError
 from thalweg.models.classifier import Classifier
-from thalweg.models.logistic.design import Design
+from thalweg.models.logistic.design import Design, scores_by_class
 from thalweg.models.parameters import check_flags, check_number
 from thalweg.optimize.newton import Stop
 from thalweg.rows import Array, Matrix, Rows
@@ -51,17 +51,12 @@ class LinearClassifier(Classifier):
 
     def _announced(self, rows: Rows) -> AbstractContextManager[Any]:
         """Says that a fit is under way, if it is large enough to be waited for."""
-        some = rows.glimpse
-        long = some.X.entries / len(some) * rows.count * len(self.classes_) > LONG
+        long = rows.row_entries * rows.count * len(self.classes_) > LONG
         return progress.task(f"Fitting {type(self).__name__}") if long else nullcontext()
 
     def _keep(self, design: Design, theta: Array) -> None:
         w, self.intercept_ = design.coefficients(theta.reshape(len(theta), -1))
         self.coef_ = np.ascontiguousarray(w).T  # so that a product with sparse rows needs no copy
-
-    def _scores(self, X: Matrix) -> Array:
-        w = self.coef_[0] if len(self.coef_) == 1 else self.coef_.T
-        return X.affine(w, self.intercept_)
 
     def decision_function(self, X: Any) -> Array:
         """Each class's score; or, with two classes, one score that is positive for the second."""
@@ -70,8 +65,14 @@ class LinearClassifier(Classifier):
     def predict(self, X: Any) -> Array:
         return self._map_scores(X, self._winners)
 
-    def _map_scores(self, X: Any, finish: Callable[[Array], Array]) -> Array:
+    def _scores(self, X: Matrix, by_class: bool = False) -> Array:
+        w, b = self.coef_[0] if len(self.coef_) == 1 else self.coef_.T, self.intercept_
+        return scores_by_class(X, w, b) if by_class else X.affine(w, b)
+
+    def _map_scores(
+        self, X: Any, finish: Callable[[Array], Array], by_class: bool = False
+    ) -> Array:
         self._require_fitted()
         k, d = self.coef_.shape
         tile = MOST_SCORES // k + 1 if k > max(d // 4, 4) else None
-        return self._map_product(X, self._scores, finish, tile)
+        return self._map_product(X, lambda X: self._scores(X, by_class), finish, tile)

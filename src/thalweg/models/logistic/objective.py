@@ -18,10 +18,12 @@ from thalweg.optimize.line_search import Point
 from thalweg.optimize.losses import Loss, softmax
 from thalweg.optimize.preconditioners import Deflated, Diagonal, Full, Kronecker
 from thalweg.rows import Array, Block, Dense, MemoryRows, Rows
-from thalweg.rows.arrays import as_float, one_hot
+from thalweg.rows.arrays import as_float, column_sums, one_hot
 from thalweg.rows.base import add, tile_rows
 from thalweg.rows.moments import require_squarable
+from thalweg.rows.threads import even_share
 
+FEW_ENTRIES = 2**21  # so few that their prepared copy may be kept
 TILE_SCORES = 64_000  # and a quarter as many rows: beyond that, temporaries cost page faults
 
 
@@ -68,20 +70,17 @@ class Objective:
         if rows.on_device:
             return 2**18 // (rows.width + 4 * self.classes) + 1
         most = min(tile_rows(rows.glimpse), max(TILE_SCORES // max(self.classes, 4), rows.width))
-        count = -(-rows.count // most)
-        count += count % 2 * (count > 1)  # an odd tile would leave a thread idle
-        return -(-rows.count // count)
+        return even_share(rows.count, most)
 
     @cached_property
     def _gram_tile(self) -> int:
         """Enough rows to outweigh the square of sums that they return."""
-        some = self.rows.glimpse
-        return 2 * len(self.l2) ** 2 * len(some) // max(some.X.entries, len(some))
+        return int(2 * len(self.l2) ** 2 / max(self.rows.row_entries, 1))
 
     @cached_property
     def _whole(self) -> Block | None:
         """Rows that make a single tile are prepared once, which halves the time of a small fit."""
-        if at_hand(self.rows) and self.tile == self.rows.count:
+        if at_hand(self.rows) and self.tile >= self.rows.count:
             return _prepared(self.design, self.classes, self.rows.gather())
         return None
 
@@ -97,9 +96,14 @@ class Objective:
         if self._whole is not None:
             return statistic(self._whole, design.scores(self._whole.X, theta))
 
+        keeps = (self.rows.row_entries + k) * self.rows.count <= FEW_ENTRIES
+
         def scored(block: Block) -> Any:
-            block = _prepared(design, k, block)
-            return statistic(block, design.scores(block.X, theta))
+            if (ready := block.memo.get(design)) is None:
+                ready = _prepared(design, k, block)
+            if keeps:
+                block.memo[design] = ready
+            return statistic(ready, design.scores(ready.X, theta))
 
         return self.rows.fold(scored, merge, tile=max(self.tile, least))
 
@@ -108,13 +112,14 @@ class Objective:
         design, loss = self.design, self.loss
 
         def sums(block: Block, z: Array) -> tuple[Array, Array]:
-            xp = block.X.xp
-            value, slope = loss.value_and_slope(z, block.y, xp)
-            return xp.sum(block.weighted(value)), design.times(block.X, block.weighted(slope))
+            value, slope = loss.value_and_slope(z, block.y, block.X.xp)
+            return column_sums(block.weighted(value)), design.times(block.X, block.weighted(slope))
 
         value, gradient = self.fold(theta, sums)
         shrinkage = self.each(self.l2) * theta
-        return Point(theta, float(value + np.vdot(theta, shrinkage) / 2), gradient + shrinkage)
+        return Point(
+            theta, float(value) + float(np.vdot(theta, shrinkage)) / 2, gradient + shrinkage
+        )
 
     def hessian(self, theta: Array) -> Array:
         """∂²J/∂θ², for θ flattened."""
@@ -139,7 +144,7 @@ class Objective:
             H = H.reshape(width * k, width * k)
         else:
             H = self.fold(theta, gram, least=self._gram_tile)
-        H.flat[:: len(H) + 1] += self.l2.repeat(k or 1)
+        H.flat[:: len(H) + 1] += self.l2.repeat(k) if k else self.l2
         require_squarable(H.diagonal().reshape(self.shape))
         return H
 

@@ -10,7 +10,7 @@ import numpy as np
 from thalweg.errors import InputError
 from thalweg.models.base import estimator, fitting
 from thalweg.models.linear.summary import Summary
-from thalweg.models.logistic.design import Design, by_class
+from thalweg.models.logistic.design import Design
 from thalweg.models.logistic.linear_classifier import LinearClassifier
 from thalweg.models.logistic.maximum_likelihood import Likelihood, maximum_likelihood
 from thalweg.models.logistic.objective import Objective
@@ -120,23 +120,23 @@ class LogisticRegression(LinearClassifier):
         xp = namespace(z)
         if z.ndim == 1:
             odds = xp.exp(xp.minimum(z, 700.0))  # any more would overflow
-            total = 1 + odds
-            return xp.stack([1 / total, odds / total], axis=1)
-        return softmax(by_class(z), xp)
+            first = 1 / (1 + odds)
+            return xp.stack([first, odds * first], axis=1)
+        return softmax(z, xp)
 
     @staticmethod
     def _log_probabilities(z: Array) -> Array:
         xp = namespace(z)
         if z.ndim == 1:
             return -xp.stack([log(z, 0.0, xp), log(-z, 0.0, xp)], axis=1)
-        return log_softmax(by_class(z), xp)
+        return log_softmax(z, xp)
 
     def predict_proba(self, X: Any) -> Array:
         """(n, classes): the probability of each of `classes_`."""
-        return self._map_scores(X, self._probabilities)
+        return self._map_scores(X, self._probabilities, by_class=True)
 
     def predict_log_proba(self, X: Any) -> Array:
-        return self._map_scores(X, self._log_probabilities)
+        return self._map_scores(X, self._log_probabilities, by_class=True)
 
     def summary(self, names: Sequence[str] | None = None, level: float = 0.95) -> Summary:
         """Coefficients and odds ratios; with no penalty, also standard errors and p-values.

@@ -7,6 +7,7 @@ import numpy as np
 
 from thalweg.models.logistic.design import tiny
 from thalweg.models.logistic.objective import Objective
+from thalweg.models.logistic.span import has_small_span, minimum_in_span
 from thalweg.optimize.line_search import Point
 from thalweg.optimize.newton import Approximation, Stop, minimise
 from thalweg.optimize.preconditioners import RANK
@@ -25,11 +26,15 @@ def solve(objective: Objective, stop: Stop, start: Array = None) -> Solution:
     """The minimum of J. Many rows are approached through a sample of them, and that likewise.
 
     The sample gives the start and the Hessian, so that all the rows are read only three or four
-    times. They still decide when to stop, since a sample can miss a rare class or category.
+    times. They still decide when to stop, since a sample can miss a rare class or category. A few wide
+    rows are approached through their span.
     """
     sample = _sample(objective)
     if start is None and sample is not None:
         start = solve(sample, Stop(0.03, 30, floor=objective.at_zero / 100)).x
+    elif start is None and has_small_span(objective):
+        finer = replace(stop, tol=stop.tol / 30)  # so that little is left for the crude steps below
+        start = minimum_in_span(objective, lambda smaller: solve(smaller, finer).x)
     point = None if start is None else objective(start)
     if point is None or not point.value < objective.at_zero:
         point = objective(np.zeros(objective.shape))
@@ -92,7 +97,7 @@ class Costs:
         d, k = X.shape[1], objective.classes or 1
         numbers = X.numbers if isinstance(X, Coded) else X
         dense = numbers.shape[1] if isinstance(numbers, Dense) else 0
-        sparse = X.entries / X.shape[0] - dense  # entries in a row
+        sparse = objective.rows.row_entries - dense  # entries in a row
         if tiny(objective.rows):
             dense, sparse = d, 0
         self.dense = 2 * dense > d

@@ -1,7 +1,7 @@
 """The linear support vector machine."""
 
 import math
-from dataclasses import KW_ONLY, replace
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -56,19 +56,20 @@ class LinearSVC(LinearClassifier):
         rows = self._class_rows(X, y, sample_weight)
         free = math.isinf(unit)
         design = Design.of(rows, 1.0 if free else unit, centre=free)
-        strength = np.append(np.ones(rows.width), not free) / self.C
+        strength = np.full(rows.width + 1, 1 / self.C)
+        strength[-1] *= not free
         l2, l1 = (strength, None) if self.penalty == "l2" else (0 * strength, strength)
-        objective = Objective(rows, design, SQUARED_HINGE, l2, l1)
-        dual, passes = self._dual(objective)
+        dual, passes = self._dual(Objective(rows, design, SQUARED_HINGE, l2, l1))
 
         def against_the_rest(k: int) -> Solution:
-            sided = rows.retarget(lambda y, weight: (2 * as_float(y == k) - 1, weight))
-            return self._minimise(replace(objective, rows=sided), stop, dual, passes)
+            sided = rows.retarget(lambda y, weight: (2.0 * as_float(y == k) - 1.0, weight))
+            objective = Objective(sided, design, SQUARED_HINGE, l2, l1)
+            return self._minimise(objective, stop, dual, passes)
 
         k = len(self.classes_)
         with self._announced(rows):
-            solutions = side_by_side(against_the_rest, range(k) if k > 2 else [1])
-        self._keep(design, np.column_stack([solution.x for solution in solutions]))
+            solutions = side_by_side(against_the_rest, range(k)) if k > 2 else [against_the_rest(1)]
+        self._keep(design, np.array([solution.x for solution in solutions]).T)
         self.n_iter_ = max(solution.steps for solution in solutions)
         min(solutions, key=lambda solution: solution.converged).warn_if_short(self)
         return self
@@ -86,11 +87,11 @@ class LinearSVC(LinearClassifier):
 
     def _dual(self, objective: Objective) -> tuple[DualRows | None, float]:
         """The rows for descent on the dual, if that is worth a try, and for how many passes."""
-        rows, X = objective.rows, objective.rows.glimpse.X
+        rows = objective.rows
         n, d = rows.count, rows.width
         if self.loss == "hinge" and d >= MOST_UNKNOWNS:  # there is no other way
             return DualRows(rows.gather().X.to_host(), objective.design.origin), self.max_iter
-        few = X.entries / X.shape[0] * n < FEWEST_DUAL_ENTRIES
+        few = rows.row_entries * n < FEWEST_DUAL_ENTRIES
         if few or self.penalty == "l1" or not at_hand(rows):
             return None, 0
         # Many rows to a column pull against each other, and the dual then settles slowly.

@@ -21,13 +21,14 @@ from thalweg.rows.arrays import to_host
 from thalweg.rows.brute_force import pair_costs
 from thalweg.rows.distances import Points, rounding, squared_norms, typical_row
 from thalweg.rows.moments import moments
-from thalweg.rows.threads import side_by_side
+from thalweg.rows.threads import even_share, side_by_side
 
 if TYPE_CHECKING:
     from thalweg.models.svm.kernel_tiles import Packed
 
 COMPILED = 2**16  # kernel values; fewer are not worth packing rows and loading the compiler for
 TILE, DEVICE_TILE = 2**18, 2**26  # kernel values at a time in array code
+SHARED = 2**26  # multiplications that are worth a second thread, however few the values
 FAR = 1e5  # γ·‖x − origin‖², past which distances by products lose digits that matter
 
 
@@ -98,7 +99,8 @@ class Mapped:
 
     def matrix(self) -> Array:
         """(m, m): K among these rows, on the host."""
-        if len(self) ** 2 >= COMPILED and self.packed is not None:
+        values = len(self) ** 2
+        if (values >= COMPILED or values * self.cost >= SHARED) and self.packed is not None:
             return self.packed.matrix()
         return np.ascontiguousarray(to_host(self._in_tiles(self._against, len(self))))
 
@@ -164,6 +166,8 @@ class Mapped:
     def _in_tiles(self, function: Callable[[Matrix], Array], partners: int) -> Array:
         X, n = self.X, len(self)
         step = max((TILE if X.xp is np else DEVICE_TILE) // max(partners, 1), 16)
+        if X.xp is np:
+            step = even_share(n, min(step, max(SHARED // (max(partners, 1) * self.cost + 1), 64)))
         if n <= step:
             return function(X)
         tiles = [X[first : min(first + step, n)] for first in range(0, n, step)]
