@@ -17,17 +17,20 @@ class Stack:
         self.grids = grids
         self.names = distinct_names(grids[0].header)
         self._positions = [self._positions_in(grid) for grid in grids]
-        folders = zip(*(Path(grid.name).parts[:-1] for grid in grids), strict=False)
-        self._shared = len(list(takewhile(lambda names: len(set(names)) == 1, folders)))
+        paths = {grid.name: Path(grid.name).parts for grid in grids}
+        folders = zip(*(parts[:-1] for parts in paths.values()), strict=False)
+        shared = len(list(takewhile(lambda names: len(set(names)) == 1, folders)))
+        self._titles = {name: "/".join(parts[shared:]) for name, parts in paths.items()}
 
     def title(self, grid: Grid) -> str:
         """The file's name, with only those folders that tell it from the others."""
-        return "/".join(Path(grid.name).parts[self._shared :])
+        return self._titles[grid.name]
 
     def _positions_in(self, grid: Grid) -> list[int | None]:
-        first, own = self.grids[0], distinct_names(grid.header)
-        if not grid.has_header and len(own) == len(self.names):
-            return list(range(len(own)))
+        first = self.grids[0]
+        if grid is first or (not grid.has_header and len(grid.header) == len(self.names)):
+            return list(range(len(self.names)))
+        own = distinct_names(grid.header)
         matches = match_names(self.names, own)
         sides = (first, self.names, set(matches), grid), (grid, own, set(matches.values()), first)
         for has, names, matched, lacks in sides:

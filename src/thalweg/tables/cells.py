@@ -1,7 +1,6 @@
 """One column of one piece, with each way of reading it worked out once, on demand."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -10,34 +9,38 @@ import polars as pl
 
 from thalweg.tables.column import BLANKS, Column
 from thalweg.tables.dates import DATETIME, parse_dates
-from thalweg.tables.limits import MAX_CATEGORIES, MAX_CATEGORY_BYTES
-from thalweg.tables.numbers import MARKERS, numerals, values_of
+from thalweg.tables.numbers import MARKER, numerals, values_of
 
 # Polars has categories of strings only. These stand for the integers of a pandas Categorical.
 INTEGER_CODES = pl.Categorical(pl.Categories("integers", "thalweg"))
-FEW = 200  # cells that Python counts before Polars has planned a query
 
 
-def as_text(cells: pl.Series) -> pl.Series:
+def as_text(cells: pl.Series, decimal: str = ".") -> pl.Series:
     """Typed cells as a file would spell them, so that 7.0 and 7 are the same code."""
     if cells.dtype.is_float():
-        return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        text = cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        return text.str.replace(".", ",", literal=True) if decimal == "," else text
     if cells.dtype == pl.Datetime:
         return cells.cast(pl.String).str.replace(r"(?: 00:00:00)?\.0+$", "")
     return cells.cast(pl.String)
 
 
+def blanked(values: pl.Series, where: pl.Series) -> pl.Series:
+    return values.set(where.fill_null(False), None) if where.any() else values
+
+
 class Cells:
-    def __init__(self, raw: pl.Series, missing: Sequence[str] = (), written: bool = False) -> None:
-        """`missing` are the markers that the user declared. `written` cells come from text."""
-        self.raw, self.missing, self.written = raw, list(missing), written
+    def __init__(self, raw: pl.Series, missing: Sequence[str] = (), mark: str = "") -> None:
+        """`missing` are the markers that the user declared. For `mark`, see `Grid.mark`."""
+        self.raw, self.missing, self.mark = raw, list(missing), mark
         self.dtype = type(raw.dtype)
+        self.codes: pl.Series | None = None  # once a vocabulary has taken the cells in
         self._dates: dict[str, pl.Series] = {}
 
     @property
     def native(self) -> str:
         """See `Column.native`."""
-        if not self.written and (self.dtype.is_integer() or self.raw.dtype == INTEGER_CODES):
+        if not self.mark and (self.dtype.is_integer() or self.raw.dtype == INTEGER_CODES):
             return "int"
         return "bool" if self.dtype is pl.Boolean else ""
 
@@ -46,15 +49,13 @@ class Cells:
         """Stripped strings; null where blank or declared missing."""
         if self.dtype is pl.String and self.is_plain and not self.missing:
             return self.raw
-        text = as_text(self.raw).str.strip_chars(BLANKS)
-        return text.set(text.is_in(["", *self.missing]).fill_null(False), None)
+        text = as_text(self.raw, self.mark).str.strip_chars(BLANKS)
+        return blanked(text, text.is_in(["", *self.missing]) if self.missing else text == "")
 
     @cached_property
     def filled(self) -> pl.Series:
         """`text`, less the markers that mean "missing" among numbers and dates."""
-        if self.is_plain:
-            return self.text
-        return self.text.set(self.text.str.to_lowercase().is_in(MARKERS).fill_null(False), None)
+        return self.text if self.is_plain else blanked(self.text, self.text.str.contains(MARKER))
 
     @cached_property
     def floats(self) -> pl.Series:
@@ -77,25 +78,12 @@ class Cells:
         return self.floats.min(), self.floats.max()
 
     @cached_property
-    def tally(self) -> dict[str, int] | None:
-        """How often each cell occurs, unless there are too many for them to be categories."""
-        if len(self.raw) <= FEW and self.raw.estimated_size() <= MAX_CATEGORY_BYTES:
-            return Counter(cell for cell in as_text(self.raw).to_list() if cell is not None)
-        found = as_text(self.raw).drop_nulls().rename("cell").value_counts(name="count")
-        if found.height > MAX_CATEGORIES or found.estimated_size() > MAX_CATEGORY_BYTES:
-            return None
-        return dict(zip(*(each.to_list() for each in found), strict=True))
-
-    @cached_property
     def numerals(self) -> pl.Series:
         return self.text if self.is_plain else numerals(self.filled)
 
     def numbers(self, decimal: str) -> pl.Series:
         if self.dtype.is_numeric() or (self.is_plain and decimal != ","):
-            values = self.floats
-            if not self.is_plain:
-                values = values.set(~values.is_finite().fill_null(True), None)
-            return values
+            return self.floats if self.is_plain else blanked(self.floats, ~self.floats.is_finite())
         return values_of(self.numerals, decimal)
 
     def dates(self, order: str) -> pl.Series:

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from thalweg.errors import InputError
 from thalweg.phrases import listing
@@ -35,6 +36,7 @@ def unnamed(position: int) -> str:
     return f"column_{position + 1}"
 
 
+@lru_cache(1 << 12)
 def name_key(name: str) -> str:
     """What stays of a name when case and spacing are set aside."""
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
@@ -42,7 +44,7 @@ def name_key(name: str) -> str:
 
 def literal(name: str) -> str:
     """Polars takes * and ^…$ for patterns. With an underscore they are names, of the same key."""
-    return name + "_" if re.fullmatch(r"(?s)\*|\^.*\$", name) else name
+    return name + "_" if name == "*" or (name[:1], name[-1:]) == ("^", "$") else name
 
 
 def distinct_names(header: Sequence[str]) -> list[str]:

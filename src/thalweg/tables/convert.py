@@ -3,7 +3,6 @@
 import math
 import re
 from collections import Counter
-from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -11,7 +10,7 @@ import polars as pl
 
 from thalweg.errors import InputError
 from thalweg.phrases import count
-from thalweg.tables.cells import Cells
+from thalweg.tables.cells import Cells, blanked
 from thalweg.tables.column import BLANKS, Column
 from thalweg.tables.dates import LIKELY_SERIALS, from_serials
 from thalweg.tables.decide import Reading, holds_codes
@@ -24,6 +23,7 @@ from thalweg.tables.survey import Survey
 
 NINES = (999.0, 999.9, 999.99, 9999.0, 9999.9, 99999.0, 999999.0, 9999999.0)
 SENTINELS = frozenset({-1.0, -9.0, -99.0, -99.9, -99.99, -200.0, *NINES, *(-x for x in NINES)})
+_NO_LABELS = pl.Series(dtype=pl.String)
 _MEASURE = r" *[$€£]?-?[\d.,]+ ?[^\d]{1,8}[23]? *"
 
 
@@ -39,7 +39,8 @@ class Converter:
         """`file` is " of NAME" where the table has several, and otherwise empty."""
         raise NotImplementedError
 
-    def settle(self, survey: Survey) -> Column:
+    def settle(self, survey: Survey, spelling: str) -> Column:
+        """`spelling` is the decimal mark or the date order that the whole input showed."""
         raise NotImplementedError
 
     def finish(self, stored: pl.Series) -> pl.Series:
@@ -82,7 +83,7 @@ class NumberConverter(Converter):
                 _record(self.other_mark, odd, cells, rows, file)
         if cells.missing:
             declared = values_of(numerals(pl.Series(cells.missing)), decimal).drop_nulls()
-            values = values.set(values.is_in(declared.to_list()).fill_null(False), None)
+            values = blanked(values, values.is_in(declared.to_list()))
         self._track_range(
             values, *(cells.span if values is cells.floats else (values.min(), values.max()))
         )
@@ -103,7 +104,7 @@ class NumberConverter(Converter):
         gap = max(self.low - value, value - self.high)
         return self.low < self.high and (gap > self.high - self.low or value < 0 <= self.low)
 
-    def settle(self, survey: Survey) -> Column:
+    def settle(self, survey: Survey, spelling: str) -> Column:
         self._note_strays("number")
         if self.other_mark.count:
             other = DECIMALS["." if self.reading.spelling == "," else ","]
@@ -120,7 +121,7 @@ class NumberConverter(Converter):
             )
         unit = max(survey.units, key=survey.units.__getitem__, default="")
         span = (self.low, self.high) if self.low <= self.high else ()
-        return Column(self.name, "number", unit=unit, span=span)
+        return Column(self.name, "number", spelling, unit, span, native=survey.native)
 
 
 class DateConverter(Converter):
@@ -132,17 +133,19 @@ class DateConverter(Converter):
             _record(self.strays, values.is_null() & cells.filled.is_not_null(), cells, rows, file)
         return values
 
-    def settle(self, survey: Survey) -> Column:
+    def settle(self, survey: Survey, spelling: str) -> Column:
         self._note_strays("date")
-        return Column(self.name, "date")
+        return Column(self.name, "date", date_order=spelling, native=survey.native)
 
 
 class LabelConverter(Converter):
-    def __init__(self, name: str, reading: Reading, known: Column | None) -> None:
+    def __init__(
+        self, name: str, reading: Reading, known: Column | None, vocabulary: Vocabulary
+    ) -> None:
         super().__init__(name, reading, known)
-        self.vocabulary = Vocabulary()
+        self.vocabulary = vocabulary
         self.missing: list[str] = []
-        self.lookup = pl.Series(dtype=pl.String)  # the value of each entry of the vocabulary
+        self.lookup = _NO_LABELS  # the value of each entry of the vocabulary
 
     def add(self, cells: Cells, rows: pl.Series, file: str) -> pl.Series:
         self.missing = cells.missing
@@ -153,17 +156,20 @@ class LabelConverter(Converter):
                     f"Row {rows[too_long[0]]}{file}, column {self.name!r}: a cell is longer than "
                     f"the limit of {MAX_CELL_BYTES:,} bytes. Shorten it, or close its quotes."
                 )
-        return self.vocabulary.encode(cells)
+        is_text = self.known and self.known.type == "text"
+        codes = None if is_text else self.vocabulary.encode(cells)
+        return cells.text if codes is None else codes
 
-    def settle(self, survey: Survey) -> Column:
+    def settle(self, survey: Survey, spelling: str) -> Column:
         vocabulary, known = self.vocabulary, self.known
         if not known and survey.numbers == survey.filled > 0 and holds_codes(self.name, survey):
             self.notes.append(
                 f"{self.name!r} is read as codes. If it holds quantities, "
                 f"give --as {self.name + '=number'!r}."
             )
-        measures = [cell for cell in islice(vocabulary.counts, 200) if re.fullmatch(_MEASURE, cell)]
-        if not known and len(measures) > max(12, 0.9 * min(len(vocabulary.counts), 200)):
+        some = [] if known else list(islice(vocabulary.counts, 200))
+        measures = [cell for cell in some if re.fullmatch(_MEASURE, cell)]
+        if len(measures) > max(12, 0.9 * len(some)):
             self.notes.append(
                 f"{self.name!r} has numbers with letters, such as {quoted(measures[0])}, and is "
                 "not read as numbers. If they are quantities, write them without their units."
@@ -173,10 +179,9 @@ class LabelConverter(Converter):
         else:
             is_text = vocabulary.overflowed or (not survey.declared and vocabulary.is_text())
         if is_text:
-            self.lookup = Cells(
-                pl.Series(list(vocabulary.counts), dtype=pl.String), self.missing
-            ).text
-            return Column(self.name, "text")
+            if vocabulary.cells:
+                self.lookup = Cells(pl.Series(vocabulary.cells), self.missing).text
+            return Column(self.name, "text", native=survey.native)
         if vocabulary.overflowed:
             raise InputError(
                 f"Column {self.name!r} has more than {MAX_CATEGORIES:,} distinct values, the limit "
@@ -184,10 +189,10 @@ class LabelConverter(Converter):
             )
         spellings = vocabulary.spellings(self.missing, known.categories if known else ())
         categories = sorted({label for label in spellings if label is not None})
-        self.lookup = pl.Series(spellings, dtype=pl.Enum(categories))
+        self.lookup = pl.Series(spellings, dtype=pl.String).cast(pl.Enum(categories))
         if not (known and known.categories):
             self._note_merged(spellings)
-        return Column(self.name, "category", categories=tuple(categories))
+        return Column(self.name, "category", categories=tuple(categories), native=survey.native)
 
     def _note_merged(self, spellings: list[str | None]) -> None:
         pairs = zip((cell.strip(BLANKS) for cell in self.vocabulary.counts), spellings, strict=True)
@@ -199,17 +204,11 @@ class LabelConverter(Converter):
 
     def finish(self, stored: pl.Series) -> pl.Series:
         if stored.dtype == pl.String:
-            return Cells(stored, self.missing).text
-        return self.lookup.gather(stored).rename(stored.name)
+            return stored
+        return self.lookup[stored.cast(pl.UInt32)].rename(stored.name)
 
 
-def converter_for(name: str, reading: Reading, known: Column | None) -> Converter:
-    kinds = {"number": NumberConverter, "date": DateConverter, "label": LabelConverter}
-    return kinds[reading.kind](name, reading, known)
-
-
-def spelt(column: Column, reading: Reading, survey: Survey) -> Column:
-    """The column, with the spelling that the whole file showed."""
-    if column.type == "number":
-        return replace(column, decimal=reading.spelling, native=survey.native)
-    return replace(column, date_order=reading.spelling, native=survey.native)
+def converter_for(name: str, reading: Reading, known: Column | None, survey: Survey) -> Converter:
+    if reading.kind == "label":
+        return LabelConverter(name, reading, known, survey.vocabulary)
+    return (NumberConverter if reading.kind == "number" else DateConverter)(name, reading, known)

@@ -5,6 +5,7 @@ A cell that is still unread suggests a format, which Polars then tries on all th
 
 import re
 from datetime import datetime
+from functools import lru_cache
 
 import polars as pl
 
@@ -57,11 +58,7 @@ _ORDERED = rf"(?!\d\.\d+\.\d\d$|\d+\.\d\.\d\d$)\d\d?([-/]|\. ?)\d\d?([-/]|\. ?){
 _ORDERS = {"dmy": "%d{0}%m{1}{year}", "mdy": "%m{0}%d{1}{year}", "ymd": "%y{0}%m{1}%d"}
 
 
-def is_ordered(cell: str) -> bool:
-    """Whether the cell is like 01/02/2024, whose reading depends on the order of its fields."""
-    return re.match(_ORDERED, cell) is not None
-
-
+@lru_cache(1 << 12)
 def format_of(cell: str, order: str) -> str | None:
     """The strptime format that the cell's shape suggests. The order "clock" reads times of day."""
     if len(cell) > 50 or not re.search(r"\d", cell):
@@ -101,24 +98,25 @@ def plainly(cell: str) -> str:
 
 def parse_dates(cells: pl.Series, order: str) -> pl.Series:
     """The moment in each stripped cell, in UTC if it names a zone; null where there is none."""
-    moments = pl.Series(dtype=DATETIME).extend_constant(None, len(cells))
-    unread = cells.is_not_null().arg_true()
+    moments, rest = pl.Series(dtype=DATETIME).extend_constant(None, len(cells)), cells
     tried: set[str | None] = {None}
-    while len(unread) and len(tried) <= MAX_FORMATS:
-        rest = cells.gather(unread)
-        examples = rest.gather_every(len(rest) // 50 + 1).to_list()
-        if any(plainly(cell) != cell for cell in examples):
-            rest = rest.str.replace(_ORDINAL, "${1}")
-            for pattern, plain in _PLAINER.items():
-                rest = rest.str.replace_all(pattern, plain)
-        forms = (format_of(plainly(cell), order) for cell in examples)
-        form = next((form for form in forms if form not in tried), None)
+    while rest.count() and len(tried) <= MAX_FORMATS:
+        unread = rest.drop_nulls()
+        examples = unread.gather_every(len(unread) // 50 + 1).to_list()
+        plain = list(map(plainly, examples))
+        form = next((form for cell in plain if (form := format_of(cell, order)) not in tried), None)
         if form is None:
             break
         tried.add(form)
+        if plain != examples:
+            rest = rest.str.replace(_ORDINAL, "${1}")
+            for pattern, replacement in _PLAINER.items():
+                rest = rest.str.replace_all(pattern, replacement)
         read = _parse(rest, form, order == "clock")
-        moments = moments.scatter(unread, read)
-        unread = unread.filter(read.is_null())
+        moments = moments.fill_null(read) if moments.count() else read
+        if read.count() == rest.count():
+            break
+        rest = rest.set(read.is_not_null(), None)
     return moments
 
 

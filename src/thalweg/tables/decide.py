@@ -12,12 +12,13 @@ from thalweg.tables.cells import Cells
 from thalweg.tables.column import Column
 from thalweg.tables.grid import Grid, quoted
 from thalweg.tables.options import ReadOptions
-from thalweg.tables.survey import Survey
+from thalweg.tables.survey import STOCK_PHRASES, Survey
 
 _POSTAL = r"(?i)(?<![a-z])(?:zip|zip.?code|post.?code|postal.?code|plz|postleitzahl)s?$"
 _DATED = (
     r"(?<![Tt]o.)(?<![a-z]To)(?:Date|(?<![A-Za-z])(?i:date)|(?i:datum))$"  # not "sales to date"
 )
+_UNKNOWN = Column("", "")
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def decide(
     order = _agreed([surveys[name].orders for name in kinds if kinds[name] == "date"])
     readings = {}
     for name, survey in surveys.items():
-        known = like.get(name, Column(name, ""))
+        known = like.get(name, _UNKNOWN)
         if kinds[name] == "number":
             readings[name] = _number_reading(survey, options.decimal, decimal, known, grid)
         elif kinds[name] == "date":
@@ -88,8 +89,9 @@ def _few(fitting: int, filled: int) -> bool:
 def _mostly_numbers(survey: Survey) -> bool:
     strays = survey.filled - survey.numbers
     measured = survey.fractions and not re.search(r"\d", "".join(survey.words))
-    if (survey.variety > 12 or measured) and len(survey.words) <= 3 and strays <= survey.numbers:
-        return True  # stock phrases, such as "on request" among prices
+    stock = len(survey.words) <= STOCK_PHRASES and strays <= survey.numbers
+    if stock and (survey.variety > 12 or measured):
+        return True
     if survey.variety <= 12 and strays > max(2, 0.05 * survey.filled):
         return False  # a scale such as 0, 1, 2, 3+, whose last step is no slip
     return _few(survey.numbers, survey.filled)
@@ -97,13 +99,13 @@ def _mostly_numbers(survey: Survey) -> bool:
 
 def _agreed(proofs: Sequence[Counter[str]]) -> str:
     """The spelling that all columns with any proof prefer, if there is one."""
-    preferred = {proof.most_common(1)[0][0] for proof in proofs if +proof}
+    preferred = {max(proof, key=proof.__getitem__) for proof in proofs if proof}
     return preferred.pop() if len(preferred) == 1 else ""
 
 
 def _is_split(proofs: Counter[str]) -> bool:
     """Whether two spellings are both too common to be slips."""
-    return len(+proofs) == 2 and min(proofs.values()) > max(1, 0.02 * proofs.total())
+    return len(proofs) == 2 and min(proofs.values()) > max(1, 0.02 * proofs.total())
 
 
 def _number_reading(
@@ -113,7 +115,7 @@ def _number_reading(
     if given:
         return Reading("number", given)
     own = _agreed([survey.decimals])
-    if not +survey.doubts:
+    if not survey.doubts:
         return Reading("number", own or usual)
     mark = survey.doubts.most_common(1)[0][0]
     grouping = "," if mark == "." else "."  # the decimal mark, if `mark` separates thousands
@@ -122,7 +124,7 @@ def _number_reading(
         f"row {row}: {quoted(cell)} may have a decimal mark or a thousands separator. "
         "Say which mark is the decimal one, with --decimal point or --decimal comma."
     )
-    if grid.stores_numbers and (own != "," or survey.decimals["."]):
+    if not grid.mark and (own != "," or survey.decimals["."]):
         return Reading("number", ".")
     if _is_split(survey.decimals):
         return Reading("number", own, doubt)

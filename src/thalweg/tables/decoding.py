@@ -67,7 +67,8 @@ class Text:
 
     def _transcode(self, chunk: bytes, decoder: codecs.IncrementalDecoder, is_last: bool) -> bytes:
         try:
-            return decoder.decode(chunk, is_last).encode()
+            text = decoder.decode(chunk, is_last)
+            return chunk if self.encoding == "utf-8" else text.encode()
         except UnicodeError as error:
             at = getattr(error, "start", 0)
             near = chunk[max(at - 15, 0) : at + 15].decode("ascii", "replace")
@@ -130,9 +131,15 @@ def _words(chunk: bytes) -> bytes:
     return b" ".join(dict.fromkeys(re.findall(rb"[@-\xff]{3,}|[\x80-\xff]{2}", text)))
 
 
+def stretches(block: bytes, overlap: int = 0) -> Iterator[np.ndarray]:
+    """The bytes as arrays that are small enough for work on them to stay in the cache."""
+    text, size = np.frombuffer(block, np.uint8), 1 << 18
+    return (text[start : start + size + overlap] for start in range(0, len(text), size))
+
+
 def occurrences(mark: str, block: bytes) -> int:
     """`block.count(mark)`, several times faster."""
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(mark)))
+    return sum(int(np.count_nonzero(text == ord(mark))) for text in stretches(block))
 
 
 def _end_of_rows(block: bytes) -> int:

@@ -2,10 +2,9 @@
 
 import codecs
 import re
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from itertools import chain, islice
 from typing import TypeVar
@@ -19,11 +18,12 @@ from thalweg.tables.dialect import find_separator
 from thalweg.tables.grid import Findings, Grid, Piece
 from thalweg.tables.layout import HEAD_ROWS, find_layout
 from thalweg.tables.options import SEPARATORS, ReadOptions
-from thalweg.tables.parser import Parser, plain_types
+from thalweg.tables.parser import Parser, Plain
 from thalweg.tables.shared_file import Stretch
 from thalweg.tables.splitting import NO_SEPARATOR, has_tidy_quotes, split_rows
 
 Item = TypeVar("Item")
+AHEAD = 2  # blocks
 
 
 def delimited_grid(text: Text, first: bytes, options: ReadOptions, expected: Sequence[str]) -> Grid:
@@ -49,26 +49,25 @@ def delimited_grid(text: Text, first: bytes, options: ReadOptions, expected: Seq
     tidy = '"' not in sample or has_tidy_quotes(sample[len(above) : head[-1][1]], separator)
     is_whole, width = text.is_exhausted, len(layout.header)
     text.block_bytes = options.piece_bytes(width)
-    body = [row for row, _ in head[layout.start :]]
-    types = {} if options.decimal == "," else plain_types(body, width)
+    marks = options.decimal or ("." if separator == "," else ".,")
+    body = [row[:width] for row, _ in head[layout.start :]]
+    plain = max((Plain.among(body, mark) for mark in marks), key=lambda plain: len(plain.types))
 
     def pieces(verbatim: Collection[int]) -> Iterator[Piece]:
-        wanted = {j: dtype for j, dtype in types.items() if j not in verbatim}
-        parser = Parser(text.name, separator, width, tidy, wanted)
-        row = layout.start + 1 + bool(declared)
-        blocks = iter([first]) if is_whole else _ahead(text.blocks())
+        parser = Parser(text.name, separator, width, tidy, escapes, plain.without(verbatim))
+        row, short = layout.start + 1 + bool(declared), Findings()
         start = len(codecs.BOM_UTF8) * text.has_bom + skipped
-        for block in filter(None, chain([next(blocks)[skipped:]], blocks)):
+        whole = iter([first]) if is_whole else text.blocks()
+        blocks = filter(None, chain([next(whole)[skipped:]], whole))
+        for block, frame in _ahead(parser.tidy, blocks):
+            frame = parser.untidy(block, row, short) if frame is None else frame
             stretch = Stretch.holding(block, text.name, start) if options.scheduler else None
-            anew = partial(_parse_anew, replace(parser), escapes, row)
-            again = partial(anew, stretch) if stretch else None
-            frame = _parse(parser, escapes, block, row)
-            yield Piece.starting_at(row, frame, again)
+            yield Piece.starting_at(row, frame, stretch and partial(_again, parser, stretch, row))
             row, start = row + frame.height, start + len(block)
-        if parser.short.count:
+        if short.count:
             layout.notes["short"] = (
-                f"{count(parser.short.count, 'row')} had too few cells, and the last ones are "
-                f"read as missing: {parser.short}."
+                f"{count(short.count, 'row')} had too few cells, and the last ones are "
+                f"read as missing: {short}."
             )
 
     def describe() -> str:
@@ -81,21 +80,18 @@ def delimited_grid(text: Text, first: bytes, options: ReadOptions, expected: Seq
         text.name,
         describe,
         layout.header,
-        pieces if is_whole else lambda verbatim: _ahead(pieces(verbatim)),
+        pieces,
         layout.has_header,
         layout.blank,
         separator="" if separator == NO_SEPARATOR else separator,
+        mark=plain.mark,
         wants_bom=text.has_bom or text.encoding not in (None, "utf-8"),
         notes=layout.notes,
     )
 
 
-def _parse(parser: Parser, escapes: bool, block: bytes, row: int) -> pl.DataFrame:
-    return parser.parse(block.replace(b'\\"', b'""') if escapes else block, row)
-
-
-def _parse_anew(parser: Parser, escapes: bool, row: int, stretch: Stretch) -> pl.DataFrame:
-    return _parse(replace(parser, short=Findings()), escapes, stretch.read(), row)
+def _again(parser: Parser, stretch: Stretch, row: int) -> pl.DataFrame:
+    return parser.parse(stretch.read(), row)
 
 
 def _sample(block: bytes) -> str:
@@ -106,10 +102,16 @@ def _sample(block: bytes) -> str:
     return block[: max(end, block.rfind(b"\n", 0, SAMPLE_BYTES) + 1)].decode()
 
 
-def _ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """The same items, each made while the caller works on the one before."""
-    with ThreadPoolExecutor(1, thread_name_prefix="thalweg-reader") as reader:
-        coming = reader.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = reader.submit(next, items, None)
-            yield item
+def _ahead(parse: Callable[[bytes], Item], blocks: Iterator[bytes]) -> Iterator[tuple[bytes, Item]]:
+    """Each block with its parse, made while the caller works on those before. With two parses
+    under way, Polars' threads go on with one while the other starts or ends."""
+    with ThreadPoolExecutor(AHEAD, thread_name_prefix="thalweg-reader") as parsers:
+        pending: deque[tuple[bytes, Future[Item]]] = deque()
+        while True:
+            pending += (
+                (b, parsers.submit(parse, b)) for b in islice(blocks, AHEAD + 1 - len(pending))
+            )
+            if not pending:
+                return
+            block, parsed = pending.popleft()
+            yield block, parsed.result()

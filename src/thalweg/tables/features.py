@@ -1,6 +1,7 @@
 """How one column becomes numbers. Each kind learns from training rows, then encodes any rows."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -27,21 +28,21 @@ def quantity(values: pl.Series) -> Array:
     return values.to_numpy()
 
 
+def labels_of(category: pl.Series) -> list[str]:
+    dtype = category.dtype
+    assert isinstance(dtype, pl.Enum)
+    return dtype.categories.to_list()
+
+
 def numbered(values: pl.Series, cycle: str = "") -> tuple[Array, list[str | None]]:
     """A category, or a date's place in a cycle, as indices into a list of labels. None is blank."""
-    labels: list[str]
     if cycle:
-        labels = CYCLES[cycle][1]
-        index = getattr(values.dt, cycle)() - (cycle != "hour")
+        labels, index = CYCLES[cycle][1], getattr(values.dt, cycle)() - (cycle != "hour")
     else:
-        dtype = values.dtype
-        assert isinstance(dtype, pl.Enum)
-        labels, index = dtype.categories.to_list(), values.to_physical()
-    index = index.cast(pl.Int32)
-    return (index.fill_null(len(labels)) if index.has_nulls() else index).to_numpy(), [
-        *labels,
-        None,
-    ]
+        labels, index = labels_of(values), values.to_physical()
+    if index.has_nulls():
+        index = index.cast(pl.Int32).fill_null(len(labels))
+    return index.to_numpy().astype(np.intp), [*labels, None]
 
 
 @dataclass(frozen=True)
@@ -147,8 +148,11 @@ class Category:
 
     def codes(self, frame: pl.DataFrame) -> Array:
         index, labels = numbered(frame[self.column], self.cycle)
-        position = {level: j for j, level in enumerate(self.levels)}
-        return np.array([position.get(label, -1) for label in labels], np.int32)[index]
+        return np.array([self._position.get(label, -1) for label in labels], np.int32).take(index)
+
+    @cached_property
+    def _position(self) -> dict[str | None, int]:
+        return {level: j for j, level in enumerate(self.levels)}
 
 
 def level_counts(values: pl.Series, cycle: str = "") -> dict[str | None, int]:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -12,13 +13,15 @@ import numpy as np
 import polars as pl
 
 from thalweg.errors import InputError
-from thalweg.tables.cells import INTEGER_CODES
+from thalweg.tables.cells import INTEGER_CODES, blanked
 from thalweg.tables.column import literal
 from thalweg.tables.decoding import Opener
 from thalweg.tables.grid import Grid, Piece
 from thalweg.tables.limits import check_width
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.shared_file import Stretch
+
+_USUAL = (pl.Float64, pl.Int64, pl.String)
 
 
 def frame_grid(name: str, description: str, columns: Sequence[pl.Series]) -> Grid:
@@ -33,7 +36,7 @@ def frame_grid(name: str, description: str, columns: Sequence[pl.Series]) -> Gri
             yield Piece(flat, pl.int_range(1, len(flat[0]) + 1, eager=True))
 
     header = [cells.name.strip() for cells in columns]
-    return Grid(name, lambda: description, header, pieces, any(header), stores_numbers=True)
+    return Grid(name, lambda: description, header, pieces, any(header))
 
 
 def parquet_grid(name: str, opener: Opener, options: ReadOptions) -> Grid:
@@ -61,7 +64,7 @@ def parquet_grid(name: str, opener: Opener, options: ReadOptions) -> Grid:
             again = partial(rows_from, start, shared.open) if shared else None
             yield Piece.starting_at(start + 1, rows_from(start, opener), again)
 
-    return Grid(name, lambda: "Parquet", [n.strip() for n in header], pieces, stores_numbers=True)
+    return Grid(name, lambda: "Parquet", [n.strip() for n in header], pieces)
 
 
 def json_grid(name: str, data: bytes) -> Grid:
@@ -112,11 +115,40 @@ def columns_of(data: Any) -> list[pl.Series]:
         return [_series(str(name), [row.get(name) for row in data]) for name in names]
     if hasattr(data, "__array_interface__") and data.ndim == 2:
         return [_series("", cells) for cells in data.T]
-    return _foreign_columns(data)
+    return _pandas_columns(data) if is_pandas(data) else _foreign_columns(data)
 
 
 def _is_column(value: Any) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes)
+
+
+def is_pandas(data: Any) -> bool:
+    return isinstance(data, getattr(sys.modules.get("pandas"), "DataFrame", ()))
+
+
+def _pandas_columns(frame: Any) -> list[pl.Series]:
+    """Polars would do this only with PyArrow, and refuses a column of mixed cells."""
+    if not frame.columns.is_unique:
+        repeated = frame.columns[frame.columns.duplicated()][0]
+        raise InputError(f"The data frame's columns need distinct names, and {repeated!r} repeats.")
+    return [_from_pandas(str(name), cells) for name, cells in frame.items()]
+
+
+def _from_pandas(name: str, column: Any) -> pl.Series:
+    if isinstance(column.dtype, np.dtype):
+        return _series(name, column.values)
+    cells = column.array
+    if cells.dtype.name == "category":
+        labels = _flat(_series(name, cells.categories.tolist()))
+        coded = INTEGER_CODES if labels.dtype.is_integer() else pl.Categorical
+        codes = pl.Series(cells.codes)
+        return labels.cast(pl.String).cast(coded).gather(blanked(codes, codes < 0))
+    if getattr(cells.dtype, "storage", None) == "pyarrow":
+        return pl.Series(name, cells.__arrow_array__())
+    if hasattr(cells.dtype, "numpy_dtype"):  # numbers or truth values, with a mask
+        values = cells.to_numpy(cells.dtype.numpy_dtype, na_value=0)
+        return blanked(_series(name, values), pl.Series(cells.isna()))
+    return _series(name, cells.to_numpy(object, na_value=None))
 
 
 def _foreign_columns(data: Any) -> list[pl.Series]:
@@ -129,34 +161,15 @@ def _foreign_columns(data: Any) -> list[pl.Series]:
             f"A {type(data).__name__} is not a table. Give a path, a data frame, "
             "a dict of columns or a list of dicts."
         ) from None
-    except nw.exceptions.DuplicateError as error:
-        raise InputError(f"The data frame's columns need distinct names. {error}") from None
-    columns = []
-    for cells in (frame.collect() if isinstance(frame, nw.LazyFrame) else frame).iter_columns():
-        # By way of NumPy or a list, because Polars converts pandas only with PyArrow.
-        name = str(cells.name)
-        naive = cells.dtype == nw.Datetime and not getattr(cells.dtype, "time_zone", None)
-        if naive or cells.dtype.is_float() or (cells.dtype.is_integer() and not cells.null_count()):
-            columns.append(_series(name, cells.to_numpy()))
-            continue
-        objects = (
-            cells.to_numpy() if cells.dtype == nw.String else np.fromiter(cells.to_list(), object)
-        )
-        objects = objects.astype(object)  # a copy, so the caller's frame stays as it is
-        objects[cells.is_null().to_numpy()] = None
-        column = _series(name, objects.tolist())
-        if cells.dtype in (nw.Categorical, nw.Enum):
-            coded = INTEGER_CODES if column.dtype.is_integer() else pl.Categorical
-            column = column.cast(pl.String).cast(coded)
-        columns.append(column)
-    return columns
+    return (frame.collect() if isinstance(frame, nw.LazyFrame) else frame).to_polars().get_columns()
 
 
 def _series(name: str, cells: Any) -> pl.Series:
     if isinstance(cells, pl.Series):
         return cells.rename(name)
-    if hasattr(cells, "__array_interface__") and cells.dtype.kind in "biufM":
-        return pl.Series(name, cells.astype("M8[us]") if cells.dtype.kind == "M" else cells)
+    if hasattr(cells, "__array_interface__") and cells.dtype.kind in "biufMm":
+        kind = cells.dtype.kind
+        return pl.Series(name, cells.astype(f"{kind}8[us]") if kind in "Mm" else cells)
     cells = list(cells)
     if not (kinds := set(map(type, cells)) - {NoneType}) <= {str}:
         cells = [None if _is_missing(cell) else cell for cell in cells]
@@ -178,6 +191,8 @@ def _is_missing(cell: Any) -> bool:
 
 def _flat(cells: pl.Series) -> pl.Series:
     """Types that no column has are read from their spelling."""
+    if type(cells.dtype) in _USUAL and literal(cells.name) == cells.name:
+        return cells
     cells = cells.rename(literal(cells.name))
     if cells.dtype == pl.Duration:
         return cells.dt.total_seconds(fractional=True)

@@ -73,7 +73,9 @@ class Grid:
     has_header: bool = True
     blank: frozenset[int] = frozenset()  # columns with nothing in their first rows
     separator: str = ""  # of a text file
-    stores_numbers: bool = False  # as numbers, so that "1.234" is not in doubt
+    # The decimal mark by which any numbers were parsed. Empty where the source stores numbers as
+    # such, so that its 1.234 is not in doubt.
+    mark: str = ""
     wants_bom: bool = False  # it came from a program that takes unmarked text for a code page
     path: Path | None = None
     notes: dict[str, str] = field(default_factory=dict)  # by topic, so that a second pass adds none

@@ -5,7 +5,9 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
+from functools import cached_property
 
+import numpy as np
 import polars as pl
 
 from thalweg.tables.cells import Cells, as_text
@@ -16,6 +18,7 @@ from thalweg.tables.numbers import SHEET_ERRORS
 TRUTH = dict.fromkeys(("yes", "y", "true", "t", "ja", "wahr", "oui", "vrai"), 1) | dict.fromkeys(
     ("no", "n", "false", "f", "nein", "falsch", "non", "faux"), 0
 )
+_NOTHING = pl.Enum([])
 
 
 class Vocabulary:
@@ -25,19 +28,39 @@ class Vocabulary:
     """
 
     def __init__(self) -> None:
-        self.counts: Counter[str] = Counter()  # in order of first appearance
+        self.cells: list[str] = []  # in order of first appearance
         self.overflowed = False
+        self._enum, self._counts, self._bytes = _NOTHING, np.zeros(0, int), 0.0
 
-    def encode(self, cells: Cells) -> pl.Series:
-        """The position of each cell, or the cells themselves once the vocabulary is full."""
-        text = as_text(cells.raw)
-        if self.overflowed or cells.tally is None:
-            self.overflowed = True
-            return text
-        self.counts.update(cells.tally)
-        size = sum(map(len, self.counts))
-        self.overflowed = len(self.counts) > MAX_CATEGORIES or size > MAX_CATEGORY_BYTES
-        return text.cast(pl.Enum(list(self.counts))).to_physical()
+    def encode(self, cells: Cells) -> pl.Series | None:
+        """The position of each cell, or None once the vocabulary is full."""
+        if cells.codes is None and not self.overflowed:
+            cells.codes = self._take_in(as_text(cells.raw))
+        return cells.codes
+
+    def _take_in(self, text: pl.Series) -> pl.Series | None:
+        coded = text.cast(self._enum, strict=False)
+        if coded.null_count() > text.null_count():
+            new = text.filter(coded.is_null()) if self.cells else text
+            new = new.unique(maintain_order=True) if len(new) > 1 else new
+            self._bytes += new.estimated_size()
+            if len(self.cells) + new.count() > MAX_CATEGORIES or self._bytes > MAX_CATEGORY_BYTES:
+                self.overflowed = True
+                return None
+            self.cells += (cell for cell in new.to_list() if cell is not None)
+            self._enum = pl.Enum(self.cells)
+            coded = text.cast(self._enum)
+        codes = coded.to_physical()
+        filled = codes.drop_nulls() if codes.has_nulls() else codes
+        counts = np.bincount(filled.to_numpy(), minlength=len(self.cells))
+        counts[: len(self._counts)] += self._counts
+        self._counts = counts
+        return codes
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        """Of each cell, once all the pieces are in."""
+        return dict(zip(self.cells, self._counts.tolist(), strict=True))
 
     def is_text(self) -> bool:
         """Whether the cells are names, IDs or sentences, which hardly recur."""
@@ -53,8 +76,10 @@ class Vocabulary:
 
     def spellings(self, missing: Sequence[str], known: Sequence[str]) -> list[str | None]:
         """The category of each entry: as it is spelt among `known`, or as it mostly is here."""
+        if not missing and self.counts.keys() <= set(known):
+            return list(self.counts)
         absent = {"", *SHEET_ERRORS, *map(_key, missing)}
-        keys = {cell: _key(cell) for cell in self.counts}
+        keys = own = {cell: _key(cell) for cell in self.counts}
         present = set(keys.values()) - absent
         if present <= TRUTH.keys() and len({TRUTH[key] for key in present}) == 2:
             keys = {cell: _loose_key(key) for cell, key in keys.items()}
@@ -68,7 +93,7 @@ class Vocabulary:
             usual.setdefault(keys[cell], cell.strip(BLANKS))
         if known:
             usual = dict(zip(usual, _respell(list(usual.values()), known), strict=True))
-        return [None if _key(cell) in absent else usual[keys[cell]] for cell in self.counts]
+        return [None if own[cell] in absent else usual[keys[cell]] for cell in self.counts]
 
 
 def _key(cell: str) -> str:

@@ -35,7 +35,8 @@ def trimmed(grid: Grid, all_rows: bool) -> Grid:
             return piece.filter(~piece.rows.is_in(rows.implode()))
 
         for piece, is_last in _marking_last(grid.pieces(verbatim)):
-            piece = without("blank row", _rows_where(piece, _is_blank))
+            if all(cells.has_nulls() or cells.dtype == pl.String for cells in piece.columns):
+                piece = without("blank row", _rows_where(piece, _is_blank))
             if len(piece.columns) > 1 and len(piece.rows):
                 piece = without("repeated header row", _header_rows(piece, grid))
             if len(piece.columns) > 1 and len(piece.rows) and not all_rows:
@@ -62,14 +63,14 @@ def _marking_last(pieces: Iterator[Piece]) -> Iterator[tuple[Piece, bool]]:
 
 
 def _rows_where(piece: Piece, test: Callable[[int, pl.Series], pl.Series]) -> pl.Series:
-    """The rows whose every cell passes. The first column, a number if possible, rules out most."""
+    """The rows whose every cell passes. The columns of numbers, which are quick, go first."""
     first, *rest = sorted(enumerate(piece.columns), key=lambda pair: pair[1].dtype == pl.String)
-    at = test(*first).arg_true()
+    passing = test(*first)
     for position, cells in rest:
-        if at.is_empty():
-            break
-        at = at.filter(test(position, cells.gather(at)))
-    return at
+        if not passing.any():
+            return _NO_ROWS
+        passing &= test(position, cells)
+    return passing.arg_true()
 
 
 def _is_blank(position: int, cells: pl.Series) -> pl.Series:
@@ -96,7 +97,7 @@ def _without_closing(piece: Piece, grid: Grid) -> Piece:
     unbroken = numbers[-1] - numbers[0] < len(numbers)
     if unbroken and last[0] and not (_is_remark(last) or is_summary(last)):
         return piece
-    tails = (as_text(cells.tail(TAIL_ROWS)).to_list() for cells in piece.columns)
+    tails = (as_text(cells.tail(TAIL_ROWS), grid.mark).to_list() for cells in piece.columns)
     rows = [[(cell or "").strip() for cell in row] for row in zip(*tails, strict=True)]
 
     def above(number: int) -> Iterator[Piece]:

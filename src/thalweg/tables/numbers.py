@@ -5,29 +5,18 @@ All numerals but one kind read in one way only. The kind that is in doubt, `1.23
 needs the column's decimal mark.
 """
 
+import re
+
 import polars as pl
 
 # What stands for "no value" among numbers or dates, in lower case.
 SHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "#wert!")
 MARKERS = frozenset(
-    {
-        "na",
-        "n/a",
-        "n.a.",
-        "n.a",
-        "n.d.",
-        "k.a.",
-        "nan",
-        "-nan",
-        "nat",
-        "null",
-        "none",
-        "nil",
-        "<na>",
-        "\\n",
-    }
-    | {"?", ":", "-", "--", "---", "–", "—", ".", "..", "...", "missing", "unknown", *SHEET_ERRORS}
+    {"na", "n/a", "n.a.", "n.a", "n.d.", "k.a.", "nan", "-nan", "nat", "null", "none", "nil"}
+    | {"<na>", "\\n", "?", ":", "-", "--", "---", "–", "—", ".", "..", "...", "missing", "unknown"}
+    | {*SHEET_ERRORS}
 )
+MARKER = f"(?i)^(?:{'|'.join(map(re.escape, sorted(MARKERS)))})$"
 
 CURRENCY_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR"
 UNIT = rf"%|(?:US|[ACR]|NZ|HK|CA|AU)?[$€£¥₹₩₽₺₪฿₫₱]|{CURRENCY_CODES}|kr\.?|zł|Kč|Rs\.?|Fr\."
@@ -50,6 +39,8 @@ def _grouped(group: str, decimal: str) -> str:
 
 def numerals(cells: pl.Series) -> pl.Series:
     """The numeral in each stripped cell, or null where the cell is not a number."""
+    if not cells.str.contains(f"^(?:[^A-DF-Za-df-z]|{UNIT})*$").any():  # words fail at a glance
+        return cells.clear(len(cells))
     found = _only_numerals(cells)
     if found.null_count() == cells.null_count():
         return found

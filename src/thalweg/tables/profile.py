@@ -12,7 +12,7 @@ import polars as pl
 from thalweg.phrases import number
 from thalweg.rows import Array
 from thalweg.tables.column import Column
-from thalweg.tables.features import BLANK, level_counts, numbered, quantity
+from thalweg.tables.features import BLANK, labels_of, level_counts, quantity
 from thalweg.tables.grid import blanks
 
 DRIFT = 0.2  # the population stability index at which, by custom, a column has shifted
@@ -111,15 +111,14 @@ class Profile:
         if not self.blanks and values.has_nulls():
             yield values.is_null().to_numpy(), f"{self.name} is blank"
         if self.levels:
-            index, labels = numbered(values)
-            unseen = np.array([label is not None and label not in self.levels for label in labels])
-            yield unseen[index], f"{self.name} is a category not seen in training"
+            unseen = list(set(labels_of(values)) - self.levels.keys())
+            if unseen and (rows := values.is_in(unseen).fill_null(False).to_numpy()).any():
+                yield rows, f"{self.name} is a category not seen in training"
         elif self.low <= self.high:
-            x, span = quantity(values), f"{self.spelt(self.low)} to {self.spelt(self.high)}"
-            yield (
-                (x < self.low) | (x > self.high),
-                f"{self.name} is outside the training range ({span})",
-            )
+            x = quantity(values)
+            if np.count_nonzero(rows := (x < self.low) | (x > self.high)):
+                span = f"{self.spelt(self.low)} to {self.spelt(self.high)}"
+                yield rows, f"{self.name} is outside the training range ({span})"
 
     def drift(self, values: pl.Series) -> str:
         """How new values differ from training's by more than chance would have it, if they do."""
@@ -155,14 +154,10 @@ class Profile:
 
 def warnings_for(profiles: Sequence[Profile], frame: pl.DataFrame) -> pl.Series:
     """For each row, what makes it unlike the training rows; null if nothing does."""
-    found = [
-        pl.DataFrame({"row": np.flatnonzero(rows), "doubt": doubt})
-        for profile in profiles
-        for rows, doubt in profile.doubts(frame[profile.name])
-        if rows.any()
-    ]
+    doubts = [found for profile in profiles for found in profile.doubts(frame[profile.name])]
     warning = blanks(frame.height, "warning")
-    if not found:
+    if not doubts:
         return warning
+    found = [pl.DataFrame({"row": np.flatnonzero(rows), "doubt": doubt}) for rows, doubt in doubts]
     told = pl.concat(found).group_by("row").agg(pl.col("doubt").str.join("; ")).sort("row")
     return warning.scatter(told["row"], told["doubt"])

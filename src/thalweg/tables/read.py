@@ -19,7 +19,7 @@ from thalweg.tables.align import Stack, model_names
 from thalweg.tables.budget import Budget
 from thalweg.tables.cells import Cells
 from thalweg.tables.column import Column, find_name
-from thalweg.tables.convert import Converter, converter_for, spelt
+from thalweg.tables.convert import Converter, converter_for
 from thalweg.tables.decide import Reading, decide, refuse_doubts
 from thalweg.tables.frames import frame_grid
 from thalweg.tables.grid import Grid, Piece, quoted
@@ -70,7 +70,7 @@ def table_of_pairs(
             raise InputError(f"{name!r} is given twice.")
         cells[name] = pair[len(given) + 1 :]
     columns = [pl.Series(name, [cell]) for name, cell in cells.items()]
-    grid = replace(frame_grid("the command line", "pairs", columns), stores_numbers=False)
+    grid = replace(frame_grid("the command line", "pairs", columns), mark=".")
     table = _read([grid], options, like, None, ())
     for name in sorted(table.irregular):
         raise InputError(f"{name}={cells[name]}: that is not a {table.column(name).type}.")
@@ -85,16 +85,20 @@ class _Pass:
     surveys: dict[str, Survey]
     converters: dict[str, Converter] = field(default_factory=dict)
     row_numbers: RowNumbers = field(default_factory=RowNumbers)
-    recipes: list[tuple[Callable[[], Piece] | None, bool]] = field(default_factory=list)
+    recipes: list[tuple[Callable[[], Piece] | None, str]] = field(default_factory=list)
 
     def holds(self, readings: Mapping[str, Reading]) -> bool:
         """Whether the values are those that `readings` would have given."""
         for name, right in readings.items():
             used, survey = self.converters[name].reading, self.surveys[name]
             default = {"number": ".", "date": "dmy"}.get(right.kind)
-            matters = right.kind == "date" or +survey.doubts
+            matters = right.kind == "date" or survey.doubts or survey.respelt
             differs = (used.spelling or default) != (right.spelling or default)
-            if used.kind != right.kind or (matters and differs):
+            if (
+                used.kind != right.kind
+                or (matters and differs)
+                or (right.kind == "label" and survey.respelt)
+            ):
                 return False
         return True
 
@@ -109,14 +113,16 @@ def _read(
     stack, budget = Stack(grids), Budget(options.memory)
     source = _and_others([grid.name for grid in grids])
     names = model_names(stack, like, target, needed)
-    known = {column.name: column for column in like if column.name in set(names)}
+    present = set(names)
+    known = {column.name: column for column in like if column.name in present}
     for name, kind in options.types.items():
         name = find_name(name, names, source)
         known.setdefault(name, Column(name, kind))
     done = _convert(stack, names, known, options, budget)
     if not done.row_numbers.height:
         raise InputError(f"{source} has no rows of data" + (", only a header." if names else "."))
-    readings = decide(done.surveys, known, grids[0], options)
+    guess = {name: converter.reading for name, converter in done.converters.items()}
+    readings = guess if len(done.store) == 1 else decide(done.surveys, known, grids[0], options)
     if like:  # a column that the model does not read need not be understood
         unused = [name for name in names if name not in known and readings[name].doubt]
         readings |= dict.fromkeys(unused, Reading("label"))
@@ -147,7 +153,7 @@ def _check_each_format(
     apart = {separator: {name: Survey() for name in names} for separator in formats}
     for grid, piece in stack.pieces(range(len(names))):
         for survey, cells in zip(apart[grid.separator].values(), piece.columns, strict=True):
-            typed = Cells(cells, options.missing, not grid.stores_numbers)
+            typed = Cells(cells, options.missing, grid.mark)
             survey.add(typed, piece.rows, options.date_order, f" of {stack.title(grid)}")
     for separator, own in apart.items():
         alone = decide(own, known, formats[separator], options)
@@ -176,26 +182,31 @@ def _convert(
     readings: Mapping[str, Reading] | None = None,
 ) -> _Pass:
     """Convert every piece, by `readings` or else by what the first piece suggests."""
-    done = _Pass(Store(budget), {name: Survey() for name in names})
+    labels = {name for name, column in known.items() if column.type in ("category", "text")}
+    done = _Pass(Store(budget), {name: Survey(settled=name in labels) for name in names})
     if readings:
-        plain = {n for n, r in readings.items() if r.kind == "number" and r.spelling != ","}
+        plain = {
+            n
+            for n, r in readings.items()
+            if r.kind == "number" and all(r.spelling in ("", grid.mark) for grid in stack.grids)
+        }
     else:
         plain = {n for n in names if n not in known or known[n].type == "number"}
     for grid, piece in stack.pieces({j for j, name in enumerate(names) if name not in plain}):
-        columns = [
-            Cells(cells, options.missing, not grid.stores_numbers) for cells in piece.columns
-        ]
+        columns = [Cells(cells, options.missing, grid.mark) for cells in piece.columns]
         file = f" of {stack.title(grid)}" if len(stack.grids) > 1 else ""
         if readings is None:
             for survey, cells in zip(done.surveys.values(), columns, strict=True):
                 survey.add(cells, piece.rows, options.date_order, file)
         if not done.converters:
             first = readings or decide(done.surveys, known, grid, options)
-            done.converters = {n: converter_for(n, first[n], known.get(n)) for n in names}
+            done.converters = {
+                n: converter_for(n, first[n], known.get(n), done.surveys[n]) for n in names
+            }
         pairs = zip(done.converters.items(), columns, strict=True)
         values = {name: each.add(cells, piece.rows, file) for (name, each), cells in pairs}
         done.store.add(pl.DataFrame(values))
-        done.recipes.append((piece.again, not grid.stores_numbers))
+        done.recipes.append((piece.again, grid.mark))
         done.row_numbers.add(piece.rows, stack.title(grid))
     return done
 
@@ -214,12 +225,9 @@ def _table(
     kept = {
         j: converter
         for j, (converter, survey) in enumerate(zip(converters, done.surveys.values(), strict=True))
-        if first.header[j] or survey.filled or survey.markers or converter.name in modelled
+        if first.header[j] or survey.filled or survey.markers or converter.known
     }
-    columns = [
-        spelt(c.settle(done.surveys[c.name]), readings[c.name], done.surveys[c.name])
-        for c in kept.values()
-    ]
+    columns = [c.settle(done.surveys[c.name], readings[c.name].spelling) for c in kept.values()]
     notes = [
         f"{stack.title(grid)}: {note}" if len(stack.grids) > 1 else note
         for grid in stack.grids

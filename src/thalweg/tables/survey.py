@@ -2,27 +2,30 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from thalweg.tables.cells import Cells
 from thalweg.tables.column import BLANKS
-from thalweg.tables.dates import LIKELY_SERIALS, format_of, is_ordered, plainly
+from thalweg.tables.dates import LIKELY_SERIALS, format_of, plainly
+from thalweg.tables.labels import Vocabulary
 from thalweg.tables.numbers import IN_DOUBT, MARKERS, UNIT
 
 LONG_CODE = 1e15  # a float64 would round whole numbers of 16 digits
+STOCK_PHRASES = 3  # the most words, such as "on request", that may recur among numbers
 
 
 @dataclass
 class Survey:
-    """Counts of cells, by what they can be read as."""
+    """Counts of cells, by what they can be read as. No `Counter` here holds a zero."""
 
+    settled: bool = False  # a model or the user says that it holds labels, whatever they look like
     declared: bool = False  # the source itself calls the column categorical
     native: str = ""
+    respelt: bool = False  # some cells came parsed, and cannot be spelt again as they were typed
     filled: int = 0  # neither blank nor a marker such as NA
-    markers: int = 0
+    markers: bool = False
     numbers: int = 0
     variety: int = 0  # most distinct numbers in a piece that also has words
     words: set[str] = field(default_factory=set)  # a few of the cells that are not numbers
@@ -39,52 +42,81 @@ class Survey:
     open_dates: int = 0  # like 01/02/2024
     year_first: int = 0  # like 24-01-31, in pieces whose first field varies less than the last
     examples: dict[str, tuple[str, str]] = field(default_factory=dict)  # a row and cell in doubt
+    vocabulary: Vocabulary = field(default_factory=Vocabulary)
     _file: str = ""
-    _plain_words: set[str] = field(default_factory=set)
+    _cleared: int = 0  # how many of the vocabulary's cells are known to be neither number nor date
+    _empty: list[int] = field(default_factory=list)  # the positions of its blanks and markers
 
     @property
     def is_open(self) -> bool:
         """Whether some cell can be read in two ways."""
-        return bool(+self.doubts or self.open_dates)
+        return bool(self.doubts or self.open_dates)
 
     def add(self, cells: Cells, rows: pl.Series, order: str | None, file: str) -> None:
         """`file` is " of NAME" where the table has several, and otherwise empty."""
         dtype, self._file = cells.dtype, file
         self.native = cells.native
+        if self.settled:
+            return
         self.declared |= dtype is pl.Categorical or dtype is pl.Enum
+        if cells.mark and dtype.is_numeric():
+            self.respelt |= dtype.is_float() or cells.raw.has_nulls()
         if dtype is pl.Date or dtype is pl.Datetime:
             self.filled += cells.raw.count()
             self.dates += cells.raw.count()
         elif dtype.is_numeric() and not _may_be_codes(cells):
-            numbers = cells.numbers(".")
-            self.filled += numbers.count()
-            self.numbers += numbers.count()
-            if dtype.is_float():
-                self.decimals["."] += numbers.count() * cells.written
-            if dtype.is_float() and not self.fractions:
-                self.fractions += bool((cells.span[1] or 0) % 1 > 0 or (numbers % 1).sum())
-        elif not self._add_words(cells):
-            self.filled += cells.filled.count()
-            self.markers += cells.text.count() - cells.filled.count()
-            self._add_numbers(cells, rows)
-            self._add_dates(cells, rows, order)
+            self._add_typed(cells)
+        elif not self._add_labels(cells):
+            self._add_text(cells, rows, order)
         if self.numbers and None not in cells.span:
             likely = LIKELY_SERIALS[0] <= cells.span[0] and cells.span[1] <= LIKELY_SERIALS[1]
             self.serials += cells.floats.count() * likely
 
-    def _add_words(self, cells: Cells) -> bool:
-        """A short cut for the usual column of categories, where no cell is a number or a date."""
-        if not self._plain_words and (cells.is_plain or cells.raw.head(200).n_unique() > 150):
+    def _add_typed(self, cells: Cells) -> None:
+        numbers = cells.numbers(".")
+        count = numbers.count()
+        self.filled += count
+        self.numbers += count
+        if cells.dtype.is_float():
+            if cells.mark and count:
+                self.decimals[cells.mark] += count
+            if not self.fractions:
+                self.fractions += (cells.span[1] or 0) % 1 > 0 or (numbers != numbers.floor()).any()
+
+    def _add_labels(self, cells: Cells) -> bool:
+        """A short cut for the usual column of categories, in which no cell is a number or a date:
+        look at each distinct cell only once. Returns whether the column is such a one."""
+        if self._has_values or (not self.filled and (cells.is_plain or _is_varied(cells.raw))):
             return False
-        if cells.tally is None:
+        if (codes := self.vocabulary.encode(cells)) is None:
             return False
-        new = [cell for cell in cells.tally if cell not in self._plain_words]
-        if not all(_is_plain_word(cell.strip(BLANKS), cells.missing) for cell in new):
-            return False
-        self._plain_words.update(new[: 10_000 - len(self._plain_words)])
-        self.words.update(new[: max(10 - len(self.words), 0)])
-        self.filled += cells.raw.count()
+        new = self.vocabulary.cells[self._cleared :]
+        if suspects := list(filter(_MAY_BE_VALUE.search, new)):
+            trial, some = Survey(), pl.Series(suspects)
+            trial._add_text(Cells(some, cells.missing), pl.int_range(len(some), eager=True), None)
+            if trial._has_values:
+                return False
+        for position, cell in enumerate((cell.strip(BLANKS) for cell in new), self._cleared):
+            if not cell or cell in cells.missing or cell.lower() in MARKERS:
+                self._empty.append(position)
+                self.markers |= bool(cell) and cell not in cells.missing
+            elif len(self.words) <= STOCK_PHRASES:
+                self.words.add(cell)
+        self._cleared += len(new)
+        self.filled += codes.count() - sum(int((codes == at).sum()) for at in self._empty)
         return True
+
+    @property
+    def _has_values(self) -> bool:
+        return bool(self.numbers or self.dates or self.clocks)
+
+    def _add_text(self, cells: Cells, rows: pl.Series, order: str | None) -> None:
+        filled, dates = cells.filled.count(), self.dates
+        self.filled += filled
+        self.markers |= cells.text.count() > filled
+        self._add_dates(cells, rows, order)
+        if cells.is_plain or self.dates - dates < filled:
+            self._add_numbers(cells, rows)
 
     def _add_numbers(self, cells: Cells, rows: pl.Series) -> None:
         numerals = cells.numerals
@@ -92,7 +124,9 @@ class Survey:
         self.numbers += count
         if count < cells.filled.count():
             self.variety = max(self.variety, numerals.drop_nulls().n_unique())
-            self.words.update(cells.filled.filter(numerals.is_null()).drop_nulls().unique()[:10])
+            if len(self.words) <= STOCK_PHRASES:
+                words = cells.filled.filter(numerals.is_null()).drop_nulls().unique()
+                self.words.update(words[: STOCK_PHRASES + 1])
         if not count:
             return
         if not cells.is_plain:
@@ -107,9 +141,9 @@ class Survey:
                 in_doubt = marked & numerals.str.contains(IN_DOUBT)
                 doubts = self._count("number", in_doubt, cells, rows)
                 self.fractions += total
-                self.doubts[mark] += doubts
-                self.decimals[mark] += total - doubts
-        if +self.doubts and not +self.decimals:
+                self.doubts += Counter({mark: doubts})
+                self.decimals += Counter({mark: total - doubts})
+        if self.doubts and not self.decimals:
             self.hundreds += int(numerals.str.contains("^-?[1-9][0-9]{2}$").sum())
         if not self.fractions:
             self.codes += _count_codes(cells)
@@ -124,7 +158,7 @@ class Survey:
         if not any(format_of(cell, "dmy") for cell in examples):
             return
         first = cells.dates(order or "dmy")
-        if order or not (any(map(is_ordered, examples)) or filled.str.contains(_ORDERED).any()):
+        if order or not filled.str.contains(_ORDERED).any():
             self.dates += first.count()
             return
         second = cells.dates("mdy")
@@ -133,12 +167,9 @@ class Survey:
             if fields[0] < fields[1] and cells.dates("ymd").count() == len(filled):
                 self.year_first += self._count("ymd", cells.filled.is_not_null(), cells, rows)
         self.dates += int((first.is_not_null() | second.is_not_null()).sum())
-        self.orders["dmy"] += self._count(
-            "dmy", first.is_not_null() & second.is_null(), cells, rows
-        )
-        self.orders["mdy"] += self._count(
-            "mdy", second.is_not_null() & first.is_null(), cells, rows
-        )
+        for name, read, other in ("dmy", first, second), ("mdy", second, first):
+            proofs = self._count(name, read.is_not_null() & other.is_null(), cells, rows)
+            self.orders += Counter({name: proofs})
         self.open_dates += self._count("date", first != second, cells, rows)
 
     def _count(self, topic: str, found: pl.Series, cells: Cells, rows: pl.Series) -> int:
@@ -152,11 +183,11 @@ class Survey:
 
 _ORDERED = r"^(?:[A-Za-z]+,? +)?[0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.]"
 
+_MAY_BE_VALUE = re.compile(r"[\d-]")  # "$ -" is the accountant's zero
 
-def _is_plain_word(cell: str, missing: Sequence[str]) -> bool:
-    is_value = re.search(r"\d", cell) and not re.fullmatch(r"[^\W\d]{1,2}[-_]?\d+", cell)
-    is_amount = re.match(UNIT, cell) is not None
-    return bool(cell) and not (is_value or is_amount or cell.lower() in MARKERS or cell in missing)
+
+def _is_varied(cells: pl.Series) -> bool:
+    return len(set(cells.head(200).to_list())) > 150
 
 
 def _may_be_codes(cells: Cells) -> bool:

@@ -26,7 +26,7 @@ class RowNumbers:
         unbroken = rows[-1] - rows[0] == len(rows) - 1
         breaks = [0] if unbroken else (rows.diff() != 1).fill_null(True).arg_true().to_list()
         self._starts += [self.height + at for at in breaks]
-        self._runs += [(row, file) for row in rows.gather(breaks)]
+        self._runs += [(rows[at], file) for at in breaks]
         self.height += len(rows)
 
     def locate(self, index: int) -> tuple[int, str]:

@@ -52,7 +52,6 @@ def workbook_grid(name: str, data: bytes, options: ReadOptions, expected: Sequen
         pieces,
         layout.has_header,
         layout.blank,
-        stores_numbers=True,
         wants_bom=True,
         notes=layout.notes,
     )

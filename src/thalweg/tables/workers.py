@@ -33,8 +33,8 @@ except ImportError:
 PATIENCE = 10  # seconds
 SPREAD_AT_ONCE = 32  # pieces, whose results may have a row for each of theirs
 
-# How to read a piece again, if that can be done, and whether its cells come from text.
-Recipe = tuple[Callable[[], Piece] | None, bool]
+# How to read a piece again, if that can be done, and the mark of its grid.
+Recipe = tuple[Callable[[], Piece] | None, str]
 
 
 sizeof.register(pl.DataFrame, pl.DataFrame.estimated_size)  # so that Dask leaves pieces in place
@@ -76,10 +76,10 @@ class WorkerPieces(Pieces):
         """The pieces, as lazy values that the workers hold."""
         conversion = task(bytes, pickle.dumps(self.conversion))
         pieces = [
-            task(_read, conversion, cloudpickle.dumps(again), written)
+            task(_read, conversion, cloudpickle.dumps(again), mark)
             if again
             else task(_received, pickle.dumps(self.load(index)))
-            for index, (again, written) in enumerate(self.recipes)
+            for index, (again, mark) in enumerate(self.recipes)
         ]
         return self.client.persist(pieces)
 
@@ -99,13 +99,11 @@ def _received(piece: bytes) -> pl.DataFrame:
     return pickle.loads(piece)
 
 
-def _read(conversion: bytes, again: bytes, written: bool) -> pl.DataFrame:
+def _read(conversion: bytes, again: bytes, mark: str) -> pl.DataFrame:
     (converters, missing), piece = pickle.loads(conversion), pickle.loads(again)()
     return pl.DataFrame(
         {
-            each.name: each.finish(
-                each.add(Cells(piece.columns[j], missing, written), piece.rows, "")
-            )
+            each.name: each.finish(each.add(Cells(piece.columns[j], missing, mark), piece.rows, ""))
             for j, each in converters.items()
         }
     )

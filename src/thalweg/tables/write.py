@@ -11,7 +11,7 @@ import polars as pl
 
 from thalweg.errors import InputError
 from thalweg.files import PathLike, check_output, replacing
-from thalweg.tables.cells import as_text, typed_values
+from thalweg.tables.cells import as_text, blanked, typed_values
 from thalweg.tables.column import name_key
 from thalweg.tables.numbers import numerals
 from thalweg.tables.table import Table
@@ -134,7 +134,7 @@ def _spelt(cells: pl.Series, decimal: str) -> pl.Series:
     text = as_text(cells)
     if cells.dtype.is_numeric():
         return text if decimal == "." else text.str.replace(".", decimal, literal=True)
-    return _defused(text.set((text == "").fill_null(False), None))
+    return _defused(blanked(text, text == ""))
 
 
 def _defused(text: pl.Series) -> pl.Series:

@@ -10,6 +10,7 @@ from thalweg.errors import InputError
 from thalweg.files import PathLike
 from thalweg.phrases import listing
 from thalweg.tables.column import Column
+from thalweg.tables.frames import is_pandas
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.profile import Profile, warnings_for
 from thalweg.tables.read import read_table
@@ -81,7 +82,7 @@ class TableModel:
 
     def added(self, values: pl.DataFrame) -> pl.DataFrame:
         """The outputs, and a warning for each row that is unlike the training rows."""
-        return self.outputs(values).with_columns(warnings_for(self.schema.profiles, values))
+        return self.outputs(values).hstack([warnings_for(self.schema.profiles, values)])
 
     def predict(self, data: Any, **reading: Any) -> Any:
         """The rows of a file or frame with the model's columns added. `reading` is as in `train`.
@@ -91,7 +92,7 @@ class TableModel:
         if isinstance(data, pl.LazyFrame):
             data = data.collect()  # once: a second run might give the rows in another order
         table = self.schema.read(data, ReadOptions(**reading))
-        added = pl.concat(map(self.added, table.parts()))
+        added = pl.concat([self.added(part) for part in table.parts()])
         if isinstance(data, pl.DataFrame):
             return data.hstack(named_apart(added, data.columns))
         return _beside(data, added) if hasattr(data, "columns") else joined(table, added)
@@ -105,10 +106,15 @@ class TableModel:
 
 def _beside(data: Any, added: pl.DataFrame) -> Any:
     """Another library's frame, with its own types and index, and these columns after its own."""
+    if is_pandas(data):  # which would take far longer to add the columns one at a time
+        import pandas as pd
+
+        new = {c.name: c.to_numpy() for c in named_apart(added, data.columns.tolist())}
+        return pd.concat([data, pd.DataFrame(new, data.index, copy=False)], axis=1)
     import narwhals as nw
 
     frame = nw.from_native(data)
     frame = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
     added = named_apart(added, frame.columns)
-    new = (nw.new_series(c.name, c.to_numpy(), backend=frame.implementation) for c in added)
-    return frame.with_columns(*new).to_native()
+    columns = (nw.new_series(c.name, c.to_numpy(), backend=frame.implementation) for c in added)
+    return frame.with_columns(*columns).to_native()

@@ -64,7 +64,7 @@ class Sizes:
 
 
 def _beside(frame: pl.DataFrame, predicted: Array) -> pl.DataFrame:
-    return frame.with_columns(pl.Series("", predicted))  # no column of a table has an empty name
+    return frame.hstack([pl.Series("", predicted)])  # no column of a table has an empty name
 
 
 @dataclass(frozen=True)
