@@ -1,24 +1,21 @@
 """The line that a given share of the rows lies below.
 
-A row that is far from the line matters only through its side of it. So a fit to a sample shows
-which rows are near; those are gathered, and the rest are summed into one row above the line and one
-below. That small problem's loss is never more than the real one, and equals it if no summed row has
-changed sides, in which case its optimum is the real one (Portnoy and Koenker, 1997).
+With many rows, a fit to a sample shows which are near the line, and only that `Band` is gathered.
 """
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, replace
 from functools import partial
 from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
 
+from thalweg.models.band import Band
 from thalweg.models.base import LinearRegressor, estimator, fitting
 from thalweg.models.parameters import check_choice, check_flags, check_number
 from thalweg.optimize.quantile import quantile_fit
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows, Rows
-from thalweg.rows.arrays import as_float, to_host
 from thalweg.rows.magnitudes import check_magnitudes
 from thalweg.rows.moments import moments
 from thalweg.rows.stacking import stacked, weighty, with_column
@@ -65,33 +62,19 @@ class QuantileRegressor(LinearRegressor):
         share = 2 * BAND * (tau * (1 - tau) * d / size) ** 0.5 + 2 * d / size
         if n > 4 * size and share < 0.4 and len((some := weighty(rows.sample(size)))[0]):
             spread, pilot = moments(rows, diagonal=True), self._solve(some, SAMPLE_ACCURACY).x
-            ruler = _Band(pilot, spread.origin, spread.scale**-2, 0.0)
+            distance = partial(_distance, pilot, spread.origin, spread.scale**-2)
             # The sample is drawn again, since to keep it would have doubled the memory.
-            distances = abs(MemoryRows(rows.sample(size), finite=True).map(ruler.distance))
+            distances = abs(MemoryRows(rows.sample(size), finite=True).map(distance))
             while share < 0.8:
-                band = replace(ruler, width=float(np.quantile(distances, share)))
-                if solution := self._search_band(rows, band, most_strays=int(share * n / 2)):
+                band = Band(
+                    _residual, distance, float(np.quantile(distances, share)), spread.origin
+                )
+                if solution := band.search(rows, self._solve, most_strays=share * n / 2):
                     return solution
                 share *= 2
         if not rows.copyable and n * d > MOST_FETCHED:
             rows.gather()  # rows beyond memory refuse
         return self._solve(rows.fold(weighty))
-
-    def _search_band(self, rows: Rows, band: "_Band", most_strays: int) -> Solution | None:
-        """The optimum, unless so many rows change sides that the band is clearly too narrow."""
-        while True:
-            near, sums = rows.fold(band.reduce)
-            # Each sum becomes one row: its mean, with all of its weight.
-            weight = sums[-1, sums[-1] > 0]
-            means = (sums[:-1, sums[-1] > 0] / weight).T
-            near.append(Block(Dense(means[:, :-1] + band.origin), means[:, -1], weight))
-            solution = self._solve(near)
-            strays = rows.fold(partial(band.count_strays, solution.x))
-            if not strays:
-                return solution
-            if (most_strays := most_strays - max(strays, most_strays // 8)) <= 0:
-                return None
-            band = replace(band, tried=(*band.tried, solution.x))
 
     def _solve(self, blocks: list[Block], accuracy: float = ACCURACY) -> Solution:
         """The optimum (w, b) for rows on the host. It empties `blocks`, to free their memory."""
@@ -111,47 +94,14 @@ class QuantileRegressor(LinearRegressor):
         return replace(solution, x=np.append(w, b + level - origin @ w))
 
 
-@dataclass(frozen=True)
-class _Band:
-    """The rows near a `pilot` line (w, b), and those that any line `tried` put on another side."""
-
-    pilot: Array
-    origin: Array
-    precision: Array  # 1 / variance, of each column
-    width: float
-    tried: tuple[Array, ...] = ()
-
-    def distance(self, block: Block) -> Array:
-        """Residuals over their uncertainty, which is larger for a far row or a rare category."""
-        leverage = 1 + block.X.minus(self.origin).squared() @ self.precision
-        return _residual(block, self.pilot) / block.X.xp.sqrt(leverage)
-
-    def side(self, block: Block) -> Array:
-        """1 for a row that is taken to be above the optimum, −1 below, and 0 if it is near."""
-        xp, key = block.X.xp, ("distance", self.pilot.tobytes())
-        if key not in block.memo:
-            block.memo[key] = self.distance(block)
-        distance = block.memo[key]
-        far = xp.abs(distance) > self.width
-        for line in self.tried:
-            far = far & (_residual(block, line) * distance >= 0)
-        return xp.sign(distance) * as_float(far)
-
-    def count_strays(self, line: Array, block: Block) -> int:
-        crossed = block.weighted(_residual(block, line) * self.side(block)) < 0
-        return int(block.X.xp.count_nonzero(crossed))
-
-    def reduce(self, block: Block) -> tuple[list[Block], Array]:
-        """The near rows, and weighted sums of [x − origin, y, 1] above and below: (d + 2, 2)."""
-        xp, side = block.X.xp, self.side(block)
-        member = block.weighted(as_float(xp.stack([side > 0, side < 0], axis=1)))
-        ends = xp.stack([block.y, xp.ones_like(block.y)])
-        sums = xp.concat([block.X.minus(self.origin).tdot(member), ends @ member])
-        return weighty(block[np.flatnonzero(to_host(side == 0))]), sums
-
-
-def _residual(block: Block, line: Array) -> Array:
+def _residual(line: Array, block: Block) -> Array:
     return block.y - block.X.affine(line[:-1], line[-1])
+
+
+def _distance(line: Array, origin: Array, precision: Array, block: Block) -> Array:
+    """Residuals over their uncertainty, which is larger for a far row or a rare category."""
+    leverage = 1 + block.X.minus(origin).squared() @ precision
+    return _residual(line, block) / block.X.xp.sqrt(leverage)
 
 
 def _centre(X: Matrix, p: Array) -> Array:

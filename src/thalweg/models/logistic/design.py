@@ -40,9 +40,9 @@ class Design:
             return X.minus(self.origin)
         return Dense(as_float(X.values), X.large) if isinstance(X, Dense) else X
 
-    def columns(self, X: Matrix) -> Matrix:
-        """[X, unit], for features on the host."""
-        return with_column(X, np.full(X.shape[0], self.unit))
+    def columns(self, block: Block) -> Matrix:
+        """[x − origin, unit], for rows on the host."""
+        return with_column(self.features(block), np.full(len(block), self.unit))
 
     def scores(self, X: Matrix, theta: Array) -> Array:
         return scores_by_class(X, theta[:-1], theta[-1:] * self.unit)
@@ -76,8 +76,7 @@ class WrittenOut(Design):
         np.subtract(block.X.to_dense(), self.origin, out=Z[:, :-1])
         return Dense(Z, large=False)
 
-    def columns(self, X: Matrix) -> Matrix:
-        return X
+    columns = features
 
     def scores(self, X: Matrix, theta: Array) -> Array:
         return theta.T.dot(X.to_dense().T).T

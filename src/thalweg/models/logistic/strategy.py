@@ -26,8 +26,8 @@ def solve(objective: Objective, stop: Stop, start: Array = None) -> Solution:
     """The minimum of J. Many rows are approached through a sample of them, and that likewise.
 
     The sample gives the start and the Hessian, so that all the rows are read only three or four
-    times. They still decide when to stop, since a sample can miss a rare class or category. A few wide
-    rows are approached through their span.
+    times. They still decide when to stop, since a sample can miss a rare class or category.
+    A few wide rows are approached through their span.
     """
     sample = _sample(objective)
     if start is None and sample is not None:
