@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from thalweg import progress
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array
 
@@ -33,25 +32,23 @@ def conjugate_gradients(
     x, residual, direction = np.zeros(B.shape), B.copy(), unit * B
     size = _dots(residual, direction)
     goal = tol**2 * size
-    with progress.task("Solving least squares") as advance:
-        for step in range(max_steps + 1):
-            going = size > goal
-            if step == max_steps or not going.all():
-                solved[active] = x
-                state = active, alphas, unit, x, residual, direction, size, goal
-                active, alphas, unit, x, residual, direction, size, goal = (v[going] for v in state)
-                if step == max_steps or not len(active):
-                    break
-            bent = times_G(direction)
-            bent += alphas * direction
-            rate = (size / _dots(direction, bent))[:, None]
-            x += rate * direction
-            residual -= rate * bent
-            downhill = unit * residual
-            size, last = _dots(residual, downhill), size
-            direction *= (size / last)[:, None]
-            direction += downhill
-            advance()
+    for step in range(max_steps + 1):
+        going = size > goal
+        if step == max_steps or not going.all():
+            solved[active] = x
+            state = active, alphas, unit, x, residual, direction, size, goal
+            active, alphas, unit, x, residual, direction, size, goal = (v[going] for v in state)
+            if step == max_steps or not len(active):
+                break
+        bent = times_G(direction)
+        bent += alphas * direction
+        rate = (size / _dots(direction, bent))[:, None]
+        x += rate * direction
+        residual -= rate * bent
+        downhill = unit * residual
+        size, last = _dots(residual, downhill), size
+        direction *= (size / last)[:, None]
+        direction += downhill
     if not len(active):
         return Solution(solved, step)
     left = tol * np.sqrt(size / goal).max()

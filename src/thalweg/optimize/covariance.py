@@ -9,6 +9,7 @@ import numpy as np
 
 from thalweg.errors import InputError
 from thalweg.kernels.coordinate import compiled, sweep_columns
+from thalweg.optimize.conjugate_gradients import conjugate_gradients
 from thalweg.optimize.coordinate import Curvature, Gram
 from thalweg.rows import Array, Block, Dense, Matrix, Rows, Sparse
 from thalweg.rows.arrays import as_float
@@ -109,14 +110,13 @@ class SparseGram:
         compiled(sweep_columns)(columns, self.transposed.tdot(w), w, *problem, SWEEPS)
 
     def solve(self, ridge: Array, b: Array) -> Array:
-        from scipy.sparse.linalg import LinearOperator, cg
-
         # A little damping keeps the step finite where rare words always occur together.
-        scale = (self.diagonal + ridge) ** -0.5
-        ridge = ridge * scale**2 + 1e-9
+        diagonal = self.diagonal + ridge
+        ridge = ridge + 1e-9 * diagonal
 
-        def times(v: Array) -> Array:
-            return scale * (self @ (scale * v)) + ridge * v
+        def times(V: Array) -> Array:
+            return self @ V[0] + ridge * V
 
-        unit = LinearOperator((len(b), len(b)), times, dtype=float)
-        return scale * cg(unit, scale * b, rtol=1e-3, maxiter=CONJUGATE_STEPS)[0]
+        return conjugate_gradients(
+            times, diagonal, np.zeros(1), b[None], tol=1e-3, max_steps=CONJUGATE_STEPS
+        ).x[0]

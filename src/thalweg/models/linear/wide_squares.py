@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from thalweg import progress
 from thalweg.models.linear.mixed_precision import RoughSquares
 from thalweg.models.linear.polynomial import Polynomial
 from thalweg.models.linear.squares import TOLERATED, Fit, Squares
@@ -92,14 +93,20 @@ class WideSquares(Squares):
 
     def _by_iteration(self, alphas: list[float]) -> list[Fit]:
         cross = self.cross.T
-        search = conjugate_gradients(
-            self.centred.scatter_times,
-            self.squares,
-            np.repeat(alphas, len(cross)),
-            np.tile(cross, (len(alphas), 1)),
-            tol=max(self.tol, 1e-14),
-            max_steps=self.max_steps or (300 if self.d <= LARGEST_RESCUE else 5000),
-        )
+        with progress.task("Solving least squares") as advance:
+
+            def times(V: Array) -> Array:
+                advance()
+                return self.centred.scatter_times(V)
+
+            search = conjugate_gradients(
+                times,
+                self.squares,
+                np.repeat(alphas, len(cross)),
+                np.tile(cross, (len(alphas), 1)),
+                tol=max(self.tol, 1e-14),
+                max_steps=self.max_steps or (300 if self.d <= LARGEST_RESCUE else 5000),
+            )
         return [
             Fit(self.with_intercept(W.T), self.origin, search=replace(search, x=None))
             for W in np.split(search.x, len(alphas))
