@@ -1,42 +1,80 @@
-"""Estimated costs between sparse rows, reading only the columns that each query uses."""
+"""Exact nearest sparse rows, reading only the columns that each query uses.
+
+Σ|x|ᵖ + Σ|z|ᵖ is the cost Σ|x − z|ᵖ, but for the columns that both use. A list of the rows that use
+each column corrects for those. That estimate has its rounding, so the rows which come near the
+k-th least are measured by direct differences.
+"""
 
 from typing import Any
 
 import numpy as np
 
-from thalweg.kernels.compiler import exact_kernel
-from thalweg.kernels.heap import empty_heaps, offer
+from thalweg.kernels.compiler import exact_inner_kernel, exact_kernel
+from thalweg.kernels.heap import empty_heaps, nearest_first, offer
 
 
-def estimate(Z: Any, norms: Any, columns: Any, sizes: Any, p: int, k: int) -> tuple[Any, Any]:
-    """(n, m) estimates of Σ|x − z|ᵖ, and each query's k-th least.
+def _arrays(M: Any) -> tuple[Any, Any, Any]:
+    """Those of a CSR array, in order and in one type, so that the search is compiled once."""
+    M = M if M.has_sorted_indices else M.sorted_indices()
+    kinds = (M.indptr, np.uint64), (M.indices, np.uint32), (M.data, np.float64)
+    starts, indices, data = (np.require(array, kind, ["C", "W"]) for array, kind in kinds)
+    return starts, indices, data
 
-    The CSR queries Z have `norms` Σ|z|ᵖ. The rows x, listed by their `columns`, have `sizes`.
-    """
-    estimates, (least, rows) = np.empty((len(norms), len(sizes))), empty_heaps(len(norms), k)
-    queries, listed = ((M.indptr, M.indices, M.data) for M in (Z, columns))
-    _estimate(queries, norms, listed, sizes, p, estimates, least, rows)
-    return estimates, least[:, 0]
+
+class Postings:
+    """The CSR rows X; the same less an origin, listed by their `columns`; and their Σ|x|ᵖ."""
+
+    def __init__(self, X: Any, columns: Any, sizes: Any, p: int) -> None:
+        self.rows, self.p = (_arrays(X), _arrays(columns), sizes), p
+
+    def nearest(self, Q: Any, Z: Any, norms: Any, reach: Any, k: int) -> tuple[Any, Any]:
+        """(n, k) costs and row numbers, nearest first.
+
+        Z is Q less the origin, and has the `norms`. `reach` is (growth, slack): no row is a
+        neighbour of query i if its estimate is above growth · the k-th least + slack[i].
+        """
+        found, room = empty_heaps(len(norms), k), np.empty(len(self.rows[2]))
+        queries = _arrays(Q), _arrays(Z), norms
+        _search(queries, self.rows, self.p, reach, room, empty_heaps(len(norms), k), found)
+        return nearest_first(*found)
+
+
+@exact_inner_kernel
+def _cost(Q: Any, i: int, X: Any, j: int, p: int) -> float:
+    """Between Q[i] and X[j], summed from left to right as every other search sums it."""
+    (q_starts, q_columns, q), (x_starts, x_columns, x) = Q, X
+    a, a_end, b, b_end = q_starts[i], q_starts[i + 1], x_starts[j], x_starts[j + 1]
+    total = 0.0
+    while a < a_end and b < b_end:  # by arithmetic, since no branch here could be foreseen
+        in_q, in_x = q_columns[a] <= x_columns[b], x_columns[b] <= q_columns[a]
+        gap = q[a] * in_q - x[b] * in_x
+        total += gap * gap if p == 2 else abs(gap)
+        a, b = a + np.uint64(in_q), b + np.uint64(in_x)
+    for gap in q[a:a_end] if a < a_end else x[b:b_end]:
+        total += gap * gap if p == 2 else abs(gap)
+    return total
 
 
 @exact_kernel
-def _estimate(
-    queries: Any, norms: Any, listed: Any, sizes: Any, p: int, estimates: Any, least: Any, rows: Any
+def _search(
+    queries: Any, rows: Any, p: int, reach: Any, estimates: Any, least: Any, found: Any
 ) -> None:
-    (starts, used, values), (firsts, holders, entries) = queries, listed
+    (Q, (starts, used, values), norms), (X, (firsts, holders, entries), sizes) = queries, rows
     for i in range(len(norms)):
-        row, norm = estimates[i], norms[i]
+        norm = norms[i]
         for j in range(len(sizes)):
-            row[j] = norm + sizes[j]
+            estimates[j] = norm + sizes[j]
         for stored in range(starts[i], starts[i + 1]):
             column, z = used[stored], values[stored]
-            for entry in range(np.uint64(firsts[column]), np.uint64(firsts[column + 1])):
+            for entry in range(firsts[column], firsts[column + 1]):
                 x = entries[entry]
-                row[np.uint64(holders[entry])] -= (
-                    2 * x * z if p == 2 else abs(x) + abs(z) - abs(x - z)
-                )
-        limit = np.inf
+                estimates[holders[entry]] -= 2 * x * z if p == 2 else abs(x) + abs(z) - abs(x - z)
+        kth = np.inf
         for j in range(len(sizes)):
-            if row[j] < limit:
-                offer(least, rows, i, row[j], j)
-                limit = least[i, 0]
+            if estimates[j] < kth:
+                offer(least[0], least[1], i, estimates[j], j)
+                kth = least[0][i, 0]
+        limit = reach[0] * kth + reach[1][i]
+        for j in range(len(sizes)):
+            if not estimates[j] > limit:
+                offer(found[0], found[1], i, _cost(Q, i, X, j, p), j)

@@ -1,19 +1,23 @@
 """Exact nearest rows in array code, for any storage and device.
 
 A float64 estimate of each cost Σ|x − q|ᵖ rules out nearly every row, by the bound that
-`kernels.screen` derives. The rest are measured by direct differences.
+`kernels.screen` derives. The rest are measured by direct differences. For many queries among sparse
+rows, `kernels.postings` takes the same two steps.
 """
 
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from thalweg.rows.arrays import Array, Copies, as_float
 from thalweg.rows.dense import Dense
-from thalweg.rows.distances import Points, reach, row_sums
+from thalweg.rows.distances import Points, reach, rounding, row_sums
 from thalweg.rows.matrix import Matrix
 from thalweg.rows.shortlist import Shortlist
+
+if TYPE_CHECKING:
+    from thalweg.kernels.postings import Postings
 
 STRIP = 2**18  # differences held at a time
 
@@ -38,7 +42,7 @@ class Sieve:
 
     def __init__(self, X: Matrix, p: int) -> None:
         self.X, self.p = X, p
-        self.compiled = False  # whether sparse rows are worth loading the compiler for
+        self.postings: Postings | None = None
         self._shortlists = Copies()
 
     @cached_property
@@ -51,15 +55,25 @@ class Sieve:
         centred = self._points.centred.to_csr()
         return centred.T.tocsr(), self._norms(centred)
 
+    def compile(self) -> None:
+        """Search sparse rows by a compiled loop from now on."""
+        from thalweg.kernels.postings import Postings
+
+        self.postings = self.postings or Postings(self.X.to_csr(), *self._by_column, self.p)
+
     def nearest(self, Q: Matrix, k: int) -> tuple[Array, Array]:
         """(n, k) costs and row numbers on the host, nearest first. Holds n × rows estimates."""
-        n, X = Q.shape[0], self.X
+        (n, d), X = Q.shape, self.X
+        if self.postings:
+            Z, norms = self._centred(Q)
+            bound = 1 + 8 * rounding(d), reach(0, norms, d)
+            return self.postings.nearest(Q.to_csr(), Z, norms, bound, k)
         if isinstance(Q, Dense) and isinstance(X, Dense) and Q.xp is not np:
             shortlist = self._shortlists.on(Q.values, lambda: Shortlist(X, self.p, Q.values))
             i, j, costs = shortlist(Q, k)
         else:
             estimates, kth, norms = self._estimates(Q, k)
-            passed = np.flatnonzero(~(estimates > reach(kth, norms, Q.shape[1])[:, None]))
+            passed = np.flatnonzero(~(estimates > reach(kth, norms, d)[:, None]))
             i, j = np.divmod(passed, X.shape[0])
             costs = pair_costs(Q, i, X, j, self.p)
         firsts = np.searchsorted(i, np.arange(n))[:, None]
@@ -72,20 +86,19 @@ class Sieve:
     def _norms(self, Z: Any) -> Array:
         return abs(Z).power(self.p) @ np.ones(Z.shape[1])
 
+    def _centred(self, Q: Matrix) -> tuple[Any, Array]:
+        Z = Q.minus(self._points.origin).to_csr()
+        return Z, self._norms(Z)
+
     def _estimates(self, Q: Matrix, k: int) -> tuple[Array, Array, Array]:
         """(n, m) estimates; one at or above each query's k-th least; the norms that bound them."""
         n = Q.shape[0]
         if isinstance(Q, Dense) and (self.p == 1 or n == 1):  # one query repays no preparation
             estimates, norms = self._direct(Q), np.zeros(n)
-        elif self.p == 2 and not self.compiled:
+        elif self.p == 2:
             estimates, norms = self._points.measure(Q)
         else:
-            Z = Q.minus(self._points.origin).to_csr()
-            norms = self._norms(Z)
-            if self.compiled:
-                from thalweg.kernels.postings import estimate
-
-                return *estimate(Z, norms, *self._by_column, self.p, k), norms
+            Z, norms = self._centred(Q)
             estimates = self._absolute(Z, norms)
         return estimates, np.partition(estimates, k - 1, axis=1)[:, k - 1], norms
 

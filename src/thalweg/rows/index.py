@@ -90,7 +90,7 @@ class Index:
         if self.compiled or self.asked == 1 or not (loaded or work >= WORTH_COMPILING):
             return
         if not self.dense:
-            self.sieve.compiled = True
+            self.sieve.compile()
         elif d <= WIDEST_SCREEN:
             self.compiled = self._tree or self._screen()
 
@@ -128,7 +128,9 @@ class Index:
         """(n, k) distances and row numbers on the host, nearest first."""
         compiled, n, pieces = self.compiled if Q.xp is np else None, Q.shape[0], []
         room = 2**27 if self.dense and Q.xp is not np else 2**20
-        step = room // (2 * k) + 1 if compiled else max(room // self.count, 4)
+        step = (
+            room // (2 * k) + 1 if compiled or self.sieve.postings else max(room // self.count, 4)
+        )
         for start in range(0, n, step):
             check_interrupt()
             some = self._stored(Q if n <= step else Q[start : min(start + step, n)], spare=1)
