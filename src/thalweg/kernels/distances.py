@@ -20,10 +20,10 @@ ALIGNMENT = 64  # bytes; a vector that straddles two cache lines takes two loads
 STRIP = 2**18  # entries converted at a time, so that no float64 copy of the whole is made
 
 
-def aligned(shape: tuple[int, ...], dtype: Any) -> Any:
-    """An empty array that starts on a cache line."""
+def aligned(shape: tuple[int, ...], dtype: Any, make: Any = np.empty) -> Any:
+    """An array that starts on a cache line."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    room = np.empty(size + ALIGNMENT, np.uint8)
+    room = make(size + ALIGNMENT, np.uint8)
     start = -room.__array_interface__["data"][0] % ALIGNMENT
     return room[start : start + size].view(dtype).reshape(shape)
 

@@ -17,6 +17,7 @@ import numpy as np
 from thalweg.kernels import operations as ops
 from thalweg.kernels.addresses import address_of, call
 from thalweg.kernels.compiler import inner_kernel
+from thalweg.kernels.distances import aligned
 
 RUN = 1024  # a constant stands for this many copies of itself
 
@@ -27,10 +28,9 @@ def replay(program: Any, batch: Any) -> None:
         call(program[line, 0], program[line], batch)
 
 
-def aligned(*shape: int) -> Any:
+def zeros(*shape: int) -> Any:
     """Float32 zeros that start on a cache line."""
-    room = np.zeros(math.prod(shape) + 16, np.float32)
-    return room[-room.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
+    return aligned(shape, np.float32, np.zeros)
 
 
 def _place(array: Any) -> tuple[int, int, int]:
@@ -71,7 +71,7 @@ class Value:
     def __matmul__(self, other: "Value") -> "Value":
         (m, k), n = self.shape, other.shape[1]
         if not k:
-            return self.tape.given(aligned(m, n))
+            return self.tape.given(zeros(m, n))
         return self.tape.write(
             ops.matmul, (m, n), *_place(self.array), *_place(other.array), m, n, k
         )
@@ -134,7 +134,7 @@ class Tape:
         """Add a line to the program, and return its result."""
         size, lease = math.prod(shape), Lease(len(self.program))
         free = self.free[size]
-        buffer = free.pop() if free else self.given(aligned(size)).array
+        buffer = free.pop() if free else self.given(zeros(size)).array
         weakref.finalize(lease, free.append, buffer)
         line = [address_of(operation), buffer.ctypes.data, *fields]
         self.program.append(line + [0] * (ops.FIELDS - len(line)))
@@ -167,7 +167,7 @@ class Tape:
         return self.write(ops.mask, (m, units), chance, m * units, len(self.program) << 26)
 
     def _full(self, number: float, *shape: int) -> Value:
-        array = aligned(*shape)
+        array = zeros(*shape)
         array[...] = number
         return self.given(array)
 

@@ -35,6 +35,16 @@ class Classifier(Estimator):
         self.classes_ = known
         return rows.retarget(lambda y, weight: (_indices(y, known, present), weight))
 
+    def _lasting_classes(self, classes: Any) -> Any:
+        """The classes for `partial_fit`: its first call lists them, and none may change them."""
+        if not self.__sklearn_is_fitted__():
+            if classes is None:
+                raise InputError("classes must be passed on the first call to partial_fit.")
+            return classes
+        if classes is not None and not np.array_equal(np.unique(classes), self.classes_):
+            raise InputError(f"classes must stay as they were: {self.classes_.tolist()}.")
+        return self.classes_
+
     def _class_weights(self, rows: Rows, class_weight: Any) -> Array:
         """The factor that `class_weight` (None, "balanced" or a dict) gives each class."""
         labels = self.classes_.tolist()

@@ -7,8 +7,8 @@ this happens, but it mostly does within three guesses, which is sooner than a co
 
 import numpy as np
 
+from thalweg.optimize.inverse import unit_diagonal
 from thalweg.rows import Array
-from thalweg.rows.arrays import EPSILON
 
 GUESSES = 10
 MOST_INFLATION = 1e6  # of a coefficient's variance, by its column's likeness to the others
@@ -20,8 +20,7 @@ def guess_signs(G: Array, cross: Array, l1: Array, l2: Array, positive: bool) ->
     if not curvature.min() > 0:
         return None
     scale = curvature**-0.5
-    H, cross, l1 = G * scale * scale[:, None], cross * scale, l1 * scale
-    H.flat[:: len(H) + 1] = 1 + 4 * EPSILON * (len(H) + 4)  # dependent columns must not stop us
+    H, cross, l1 = unit_diagonal(G, scale, damped=True), cross * scale, l1 * scale
     inverse = np.linalg.inv(H)
     w, signs, within = inverse @ cross, None, H
     pull = w  # on each coefficient, were it alone set to zero

@@ -14,6 +14,7 @@ import numpy as np
 
 from thalweg.kernels.coordinate import compiled, sweep_gram
 from thalweg.optimize.active_set import guess_signs
+from thalweg.optimize.inverse import unit_diagonal
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array
 from thalweg.rows.arrays import EPSILON
@@ -68,11 +69,9 @@ class Gram:
 
     def solve(self, ridge: Array, b: Array) -> Array:
         scale = (self.diagonal + ridge) ** -0.5
-        unit = self.matrix * scale * scale[:, None]
-        # Dependent columns leave a direction with no curvature. This sends the step far along it
-        # if it slopes, until some coefficient reaches zero and the dependence ends.
-        unit.flat[:: len(b) + 1] = 1 + 4 * EPSILON * (len(b) + 4)
-        return scale * np.linalg.solve(unit, scale * b)
+        # Dependent columns leave a direction with no curvature. Damping sends the step far along
+        # it if it slopes, until some coefficient reaches zero and the dependence ends.
+        return scale * np.linalg.solve(unit_diagonal(self.matrix, scale, damped=True), scale * b)
 
 
 @dataclass

@@ -9,12 +9,23 @@ from dataclasses import dataclass
 import numpy as np
 
 from thalweg.rows import Array
-from thalweg.rows.arrays import reciprocal
+from thalweg.rows.arrays import EPSILON, reciprocal
 from thalweg.rows.threads import scipy_linalg
 
 NARROW = 200  # columns; NumPy factors these in less time than SciPy takes to import
 UNRESOLVED = 1e-11  # an eigenvalue of the scaled G below this may be mere rounding
 NEGLIGIBLE = 1e-12  # a combination of unit columns that is no longer than this is zero
+
+
+def unit_diagonal(G: Array, unit: Array, damped: bool = False) -> Array:
+    """G for columns that are each multiplied by `unit`, which brings them to length 1.
+
+    If `damped`, the diagonal gains a trace more than rounding, so that it is never singular.
+    """
+    scaled = G * unit
+    scaled *= unit[:, None]
+    scaled.flat[:: len(G) + 1] = 1 + damped * 4 * EPSILON * (len(G) + 4)
+    return scaled
 
 
 @dataclass(frozen=True)
@@ -30,9 +41,7 @@ class Inverse:
     def of_gram(cls, G: Array, length: Array) -> "Inverse":
         """Of G with `length`² on its diagonal. A column of length 0 is left out."""
         unit = reciprocal(length)
-        scaled = G * unit
-        scaled *= unit[:, None]
-        scaled.flat[:: len(G) + 1] = 1.0
+        scaled = unit_diagonal(G, unit)
         factor = _by_pivots if len(G) > NARROW else _by_eigenvectors
         if length.all():
             return cls._unscaled(*factor(scaled), unit)
@@ -113,10 +122,8 @@ def _by_pivots(G: Array) -> tuple[Array, Array]:
 
 def solve_positive(G: Array, alpha: float, B: Array) -> Array:
     """(G + alpha·I)⁻¹B, where alpha is known to make the matrix well conditioned."""
-    length = np.sqrt(G.diagonal() + alpha)[:, None]
-    scaled = G / length
-    scaled /= length.T
-    scaled.flat[:: len(G) + 1] = 1.0
+    unit = (G.diagonal() + alpha) ** -0.5
+    scaled, B = unit_diagonal(G, unit), B * unit[:, None]
     if len(G) <= NARROW:
-        return np.linalg.solve(scaled, B / length) / length
-    return scipy_linalg().lapack.dposv(scaled.T, B / length, lower=1, overwrite_a=1)[1] / length
+        return np.linalg.solve(scaled, B) * unit[:, None]
+    return scipy_linalg().lapack.dposv(scaled.T, B, lower=1, overwrite_a=1)[1] * unit[:, None]

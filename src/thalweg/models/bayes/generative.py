@@ -42,12 +42,7 @@ class NaiveBayes(Classifier):
     @fitting
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn from more rows, as if all had come at once. The first call lists all `classes`."""
-        if resume := self.__sklearn_is_fitted__():
-            if classes is not None and not np.array_equal(np.unique(classes), self.classes_):
-                raise InputError(f"classes must stay as they were: {self.classes_.tolist()}.")
-            classes = self.classes_
-        elif classes is None:
-            raise InputError("classes must be passed on the first call to partial_fit.")
+        resume, classes = self.__sklearn_is_fitted__(), self._lasting_classes(classes)
         rows = self._training_rows(X, y, sample_weight, resume=True)
         self._learn(self._numbered(rows, classes), resume)
         return self

@@ -12,7 +12,7 @@ import numpy as np
 from thalweg.kernels import team
 from thalweg.kernels.compiler import inner_kernel, kernel
 from thalweg.kernels.operations import PANEL
-from thalweg.kernels.tape import Tape, aligned, replay
+from thalweg.kernels.tape import Tape, replay, zeros
 from thalweg.models.neural.inputs import Examples
 from thalweg.models.neural.network import weight_count
 from thalweg.models.neural.steps import Design, State, Steps
@@ -39,8 +39,8 @@ class CompiledSteps(Steps):
         self.weights = weight_count(design.sizes)
         self.size = self.weights + sum(design.sizes[1:])
         width = (self.size // 16 + 1) * 16  # whole cache lines, with room for a shard's cost
-        self.state, self.gradients = aligned(4, width), aligned(shards, width)
-        self.rooms = aligned(shards, PANEL[0] * PANEL[1])
+        self.state, self.gradients = zeros(4, width), zeros(shards, width)
+        self.rooms = zeros(shards, PANEL[0] * PANEL[1])
         self.examples: Examples | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -55,8 +55,6 @@ class MLPClassifier(Network, Classifier):
             rows = self._training_rows(X, Y[:, 0], weight, resume=resume)
             return rows.retarget(lambda _, weight: (Y, weight))
         rows = self._training_rows(X, y, weight, resume=resume)
-        if resume and classes is not None and not np.array_equal(np.unique(classes), self.classes_):
-            raise InputError(f"classes must stay {self.classes_.tolist()}, as on the first call.")
         return self._numbered(rows, self.classes_ if resume else classes)
 
     def _outputs(self, rows: Rows, resume: bool) -> tuple[int, str]:
@@ -74,9 +72,7 @@ class MLPClassifier(Network, Classifier):
         self, X: Any, y: Any = None, sample_weight: Any = None, classes: Any = None
     ) -> Self:
         """One more epoch, over these rows. The first call must list all the `classes`."""
-        if classes is None and not self.__sklearn_is_fitted__():
-            raise InputError("classes must be passed on the first call to partial_fit.")
-        return self._continue(X, y, sample_weight, classes)
+        return self._continue(X, y, sample_weight, self._lasting_classes(classes))
 
     def _per_class(self, z: Array, xp: Any) -> Array:
         """A column for each class: of two, the first has 1 − sigmoid(z) = sigmoid(−z)."""
