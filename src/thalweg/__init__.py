@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     from thalweg.models.bayes.counts import MultinomialNB as MultinomialNB
     from thalweg.models.bayes.gaussian import GaussianNB as GaussianNB
     from thalweg.models.cluster.kmeans import KMeans as KMeans
-    from thalweg.models.linear.cost import check_gradient as check_gradient
     from thalweg.models.linear.cost import cost as cost
     from thalweg.models.linear.cost import gradient as gradient
+    from thalweg.models.linear.gradient_check import check_gradient as check_gradient
     from thalweg.models.linear.lasso import ElasticNet as ElasticNet
     from thalweg.models.linear.lasso import Lasso as Lasso
     from thalweg.models.linear.quantile import QuantileRegressor as QuantileRegressor
@@ -50,7 +50,8 @@ _MODULES = {
     "models.bayes.gaussian": ["GaussianNB"],
     "models.bayes.counts": ["MultinomialNB", "BernoulliNB", "CategoricalNB"],
     "models.cluster.kmeans": ["KMeans"],
-    "models.linear.cost": ["cost", "gradient", "check_gradient"],
+    "models.linear.cost": ["cost", "gradient"],
+    "models.linear.gradient_check": ["check_gradient"],
     "models.linear.lasso": ["Lasso", "ElasticNet"],
     "models.linear.regression": ["LinearRegression", "Ridge"],
     "models.svm.linear": ["LinearSVC"],

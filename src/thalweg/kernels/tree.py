@@ -54,9 +54,8 @@ def _tour(Q: Any) -> Any:
     cells = np.zeros(len(Q), np.uint16)
     for column in Q.T[:3]:
         low, high = np.sort(column[:: len(Q) // 64])[[1, -2]].astype(float)
-        cells = 16 * cells + np.clip((column - low) * (16 / (high - low or 1)), 0, 15).astype(
-            np.uint16
-        )
+        place = np.clip((column - low) * (16 / (high - low or 1)), 0, 15)
+        cells = 16 * cells + place.astype(np.uint16)
     return np.argsort(cells, kind="stable")
 
 

@@ -1,8 +1,9 @@
 """The one-hot columns H of some categories, stored as the index of each category's 1."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,14 @@ from thalweg.rows.arrays import Array, as_float
 from thalweg.rows.sparse import csr_view
 
 MUCH_WORK = 2**23  # additions; fewer are done by NumPy sooner than the compiler can be loaded
+WORTH_CROSSING = 2**15  # entries to sum
 
 
 class OneHot:
     """Category c has `levels[c]` columns, and its 1 is at `codes[:, c]`; −1 is a row of zeros."""
 
     def __init__(self, codes: Array, levels: Sequence[int], large: bool) -> None:
-        self.codes, self.large = codes, large
+        self.codes, self.levels, self.large = codes, levels, large
         self.first = np.array([0, *accumulate(levels)], dtype=np.intp)
         self.width = int(self.first[-1])
 
@@ -51,6 +53,8 @@ class OneHot:
         k = V.shape[1]
         if self._compiled(k):
             sums = self._run("transposed_times", V, (self.width, k))
+        elif V.size >= WORTH_CROSSING and self.levels:
+            sums = np.concatenate([each for run in self._runs() for each in self._crossed(run, V)])
         else:
             columns, sums = self._columns.ravel(), np.empty((self.width, k))
             repeated = np.empty(self.codes.shape[::-1])
@@ -59,20 +63,44 @@ class OneHot:
                 sums[:, j] = np.bincount(columns, repeated.ravel(), self.width + 1)[:-1]
         return sums.reshape(self.width, *v.shape[1:])
 
+    def _runs(self) -> list[range]:
+        """Neighbouring categories, as many at a time as have no more combinations than rows."""
+        runs, combinations = [], math.inf
+        for c, levels in enumerate(self.levels):
+            if (combinations := combinations * (levels + 1)) > len(self.codes):
+                runs.append(c)
+                combinations = levels + 1
+        return [range(*ends) for ends in pairwise([*runs, len(self.levels)])]
+
+    def _crossed(self, run: range, V: Array) -> list[Array]:
+        """Each category's sums, as margins of their cross table, which one pass fills."""
+        shape, cell = [self.levels[c] + 1 for c in run], np.zeros(len(V), np.intp)
+        for c, size in zip(run, shape, strict=True):
+            cell = cell * size + np.maximum(self.codes[:, c], -1) + 1
+        table, margins = np.zeros((V.shape[1], math.prod(shape))), []
+        for sums, v in zip(table, V.T.astype(float, copy=False), strict=True):
+            np.add.at(sums, cell, v)
+        for size in shape:
+            table = table.reshape(len(table), size, -1)
+            margins.append(table.sum(axis=2)[:, 1:].T)
+            table = table.sum(axis=1)
+        return margins
+
     def gram(self, weight: Array = None) -> Array:
         (n, categories), width = self.codes.shape, self.width
-        weight = np.ones(n) if weight is None else weight
         if self._compiled(categories):
-            upper = self._run("count_pairs", weight, (width, width))
+            upper = self._run(
+                "count_pairs", np.ones(n) if weight is None else weight, (width, width)
+            )
         else:
             columns, upper = self._columns, np.zeros((width, width))
             for c in range(categories):
                 own = upper[self.first[c] : self.first[c + 1]]
-                cells = (np.minimum(columns[c] - self.first[c], len(own)) * (width + 1)) + columns[
-                    c:
-                ]
+                row = np.minimum(columns[c] - self.first[c], len(own))
+                cells = row * (width + 1) + columns[c:]
                 size = (len(own) + 1) * (width + 1)
-                sums = np.bincount(cells.ravel(), np.tile(weight, categories - c), size)
+                weights = None if weight is None else np.tile(weight, categories - c)
+                sums = np.bincount(cells.ravel(), weights, size)
                 own[:] = sums.reshape(-1, width + 1)[:-1, :-1]
         gram = upper + upper.T
         gram.flat[:: width + 1] = upper.diagonal()

@@ -145,7 +145,8 @@ def to_document(value: Any, arrays: Arrays) -> Any:
         return None  # such as the labels of k-means' training rows, which stay with those rows
     if isinstance(value, np.random.Generator | np.random.RandomState):
         return None  # a source of randomness is the caller's, and no part of what was learned
-    name, unsaved = _name_of(value), _unsaved(type(value))
+    name = _name_of(value)
+    unsaved = _unsaved(_class_named(name))
     state = {k: to_document(v, arrays) for k, v in vars(value).items() if k not in unsaved}
     return {"object": [name, state]}
 

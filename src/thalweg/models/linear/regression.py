@@ -44,7 +44,11 @@ class _LeastSquares(Regressor):
         return squares_of(rows, terms, fit_intercept, self.tol, max_steps, once)
 
     def _keep(self, squares: Squares, fit: Fit, flat: bool) -> Array:
-        """Take on `fit`. Returns the mean of the terms from which the model predicts."""
+        """Take on `fit`. Returns the mean of the terms from which the model predicts.
+
+        The fit is in terms of x − origin, and users want `coef_` in terms of x. Predictions keep
+        the shift for the columns that lie far from zero.
+        """
         fit.search.warn_if_short(self)
         terms, about = squares.terms, Polynomial(squares.d, 1, fit.origin)
         offset = np.zeros(squares.d)
@@ -131,8 +135,7 @@ class LinearRegression(_LeastSquares):
     ) -> Summary:
         """The coefficients of one target, intercept first, with their uncertainty and R²."""
         terms = self.term_names(names)
-        theta = np.column_stack([np.atleast_2d(self.coef_)[:, :1], np.atleast_2d(self.coef_)])
-        theta[:, 0] = self.intercept_
+        theta = np.insert(np.atleast_2d(self.coef_), 0, self.intercept_, axis=1)
         check_number("target", target, at_least=0, below=len(theta), whole=True)
         return self.inference_.summary(
             self.terms_, terms, theta[target], target, level, self.constant_, self.collinear_

@@ -8,7 +8,7 @@ import numpy as np
 from thalweg.models.neural.inputs import Scaling, features
 from thalweg.models.neural.network import ACTIVATIONS, Layer, forward, unflatten
 from thalweg.models.neural.parameters import NetworkParameters
-from thalweg.rows import Array, Block
+from thalweg.rows import Array, Block, Rows
 from thalweg.rows.arrays import as_float
 from thalweg.rows.base import tile_rows
 
@@ -43,12 +43,16 @@ class FittedNetwork(NetworkParameters):
             z, _, _ = forward(layers, features(X, scaling, precision), activation, xp)
             return finish(as_float(z), xp)
 
-        tile = 2**19 // max(sizes[1:]) + 128  # whose activations outweigh the calls that make them
-        if rows.count * len(w) > WORTH_SHARING:
-            tile = min(tile, max(rows.count // 2 + 1, 32))
-            if sizes[0] > max(sizes[1:]):
-                tile = min(tile, tile_rows(rows.glimpse))
-        return rows.map(answer, tile=tile)
+        return rows.map(answer, tile=self._tile(rows))
+
+    def _tile(self, rows: Rows) -> int:
+        """How many rows to answer at a time: enough for their arithmetic to outweigh its calls."""
+        inputs, widest = self.sizes_[0], max(self.sizes_[1:])
+        tile = 2**19 // widest + 128
+        if rows.count * len(self.parameters_) <= WORTH_SHARING:
+            return tile
+        tile = min(tile, max(rows.count // 2 + 1, 32))
+        return min(tile, tile_rows(rows.glimpse)) if inputs > widest else tile
 
     def _in_units(self) -> list[Layer]:
         """The layers with the scalings folded in, so that they go from raw X to raw y."""

@@ -87,9 +87,8 @@ class Steps:
             batch = examples if rows.shape[0] == len(examples) else examples[rows]
             masks = [examples.beside(mask) for mask in self._masks(len(batch), rng)] if rng else []
             J, parts = design.gradient(w, batch, classes, masks, xp)
-            w, g = shrink(
-                w, xp.concat(parts, axis=None), h.alpha, l2 * is_W, decay * is_W
-            )  # biases go free
+            g = xp.concat(parts, axis=None)
+            w, g = shrink(w, g, h.alpha, l2 * is_W, decay * is_W)  # biases go free
             w, m, v = design.rule(w, g, m, v, h, xp)
             average, cost = blend(average, w, share), cost + J
         return State(w, m, v, average), float(cost)
