@@ -44,9 +44,10 @@ def test_areas_in_square_feet(n):
     ("shape", "settings"),
     [
         ((3000, 5), {}),
-        ((3000, 5), {"fit_intercept": False}),
-        ((3000, 5), {"learning_rate": "invscaling"}),
-        ((3000, 5), {"learning_rate": "adaptive", "eta0": 1e6}),
+        ((6000, 5), {}),  # too many for a single batch
+        ((6000, 5), {"fit_intercept": False}),
+        ((6000, 5), {"learning_rate": "invscaling"}),
+        ((6000, 5), {"learning_rate": "adaptive", "eta0": 1e6}),
         ((2400, 260), {}),
     ],
 )
@@ -65,9 +66,15 @@ def test_a_wild_row_and_a_rare_column():
 
 
 def test_sorted_rows_that_may_not_be_shuffled():
-    X, y = data()
+    X, y = data(6000)
     X, y = X[np.argsort(y)], np.sort(y)
     assert excess(SGDRegressor(shuffle=False).fit(X, y), X, y) < 1e-2
+
+
+def test_many_sorted_rows():
+    X, y = data(20_000)
+    X, y = X[np.argsort(y)], np.sort(y)
+    assert excess(SGDRegressor(random_state=0).fit(X, y), X, y) < 1e-3
 
 
 def test_a_cubic_in_area():
@@ -115,7 +122,7 @@ def test_other_losses_end_no_higher_than_scikit_learns(loss, n):
 
 
 def test_weights_count_as_repeats_in_the_cost():
-    X, y = data()
+    X, y = data(6000)
     weight = np.where(y > 5, 10.0, 1)
     exact = linear_model.LinearRegression().fit(X, y, weight)
     assert_allclose(SGDRegressor(random_state=0).fit(X, y, weight).coef_, exact.coef_, atol=0.01)

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import thalweg
-from thalweg.rows import Dense
+from thalweg.rows import Block, Dense, MemoryRows
 from thalweg.rows.arrays import each_row, take_rows
 
 
@@ -47,3 +47,12 @@ def test_compiled_products_are_the_plain_ones(n, dtype, shape):
     rng = np.random.default_rng(0)
     X, v = rng.normal(size=(n, shape[0])).astype(dtype), rng.normal(size=shape)
     assert_allclose(Dense(X, large=True) @ v, X @ v, atol=1e-13)
+
+
+def test_a_shuffle_in_runs_visits_every_row_once():
+    n = 2**14 + 3
+    rows = MemoryRows(Block(Dense(np.arange(n)[:, None])))
+    rng = np.random.default_rng(0)
+    order = np.array(rows.scan(lambda seen, b: [*seen, *b.X.values[:, 0]], [], shuffle=rng))
+    assert np.array_equal(np.sort(order), np.arange(n))
+    assert abs(np.corrcoef(order, np.arange(n))[0, 1]) < 0.1

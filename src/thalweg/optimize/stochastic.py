@@ -17,7 +17,7 @@ class Progress(NamedTuple):
     seen: int = 0  # rows
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Stepper:
     """Steps down Σᵢ weightᵢ·L(w·xᵢ + b, yᵢ) / Σᵢ weightᵢ + l2·‖w‖² / 2 + l1·‖w‖₁."""
 
@@ -28,8 +28,9 @@ class Stepper:
     rescale: Callable[[Array], Array]
     batch_size: int
     mean_weight: float
-    rate: float
-    gain: float  # a typical error over its slope, by which any loss steps like the squared one
+    # These two change between epochs.
+    rate: float = 1.0
+    gain: float = 1.0  # a typical error over its slope, by which any loss steps like the squared
 
     def __call__(self, progress: Progress, block: Block) -> Progress:
         theta, average, seen = progress

@@ -198,10 +198,10 @@ class MemoryRows(Rows):
         return some.to_host()
 
     def gather(self) -> Block:
+        if isinstance(self.block.X, Columns):  # in C's order, which keeps a row together
+            self.block = replace(self.block, X=Dense(self.map(lambda tile: tile.X.to_dense())))
         if not self.finite:
             self.fold(len)
-        if isinstance(X := self.block.X, Columns):
-            self.block = replace(self.block, X=Dense(X.values))
         return self.block
 
     def retarget(self, function: Callable[[Array, Array], tuple[Array, Array]]) -> "MemoryRows":

@@ -9,13 +9,12 @@ leaves.
 import numpy as np
 
 from thalweg.rows import Array, Dense, MemoryRows, Rows
-from thalweg.rows.centred import shifted
+from thalweg.rows.centred import offset_of, shifted
 from thalweg.rows.moments import Moments, moments, pool
 
 STEP_ENTRIES = 2**16  # in a batch whose arithmetic outweighs the calls of its step
 WIDEST, WIDEST_SPARSE = 1024, 256  # columns whose correlations are all divided out
 SAMPLE, FACTOR_SAMPLE = 4096, 256  # rows that estimate them, or only their strongest factors
-FAR = 100  # standard deviations from zero, beyond which a column's products would lose digits
 
 
 def _is_narrow(rows: Rows) -> bool:
@@ -47,8 +46,7 @@ class Rescaling:
     ) -> None:
         n, d = rows.count, rows.width
         mean, variance = found.mean[:d], found.variance[:d]
-        far = (mean**2 > FAR**2 * variance) & intercept
-        self.origin = origin = np.where(far, found.origin[:d], 0.0)
+        self.origin = origin = offset_of(found.origin[:d], variance) * intercept
         self.mean = (found.origin[:d] - origin + found.shift[:d]) * intercept
         self.variance = variance if intercept else variance + mean**2
         self.y_mean, self.intercept = found.mean[d] * intercept, intercept
@@ -66,11 +64,12 @@ class Rescaling:
             # A rounded bowl needs few steps, and just one if the correlations are exact.
             size = max(n // 128, 8 * d, min(n // (4 if bowl else 12), STEP_ENTRIES // d), 256)
             size = n if bowl and found.scatter.ndim == 2 else min(size, max(2**18 // d, 512), 8192)
-        else:  # small batches, so long as each outweighs the d numbers that its step updates
-            size = max(64, 4 * d * len(rows.glimpse) // max(rows.glimpse.X.entries, 1))
+        else:  # small batches, so long as each outweighs the calls and the d numbers of its step
+            stored = max(rows.glimpse.X.entries / len(rows.glimpse), 1)
+            size = int(max(64, 4 * d / stored, min(n / 8, STEP_ENTRIES / stored)))
             if alone and isinstance(rows.glimpse.X, Dense):
                 self._factors = self._common_factors()
-        self.batch_size = min(int(size), n)
+        self.batch_size = min(size, n)
 
     def __getstate__(self) -> dict[str, object]:
         """`rescale` is sent to where the rows are, and they stay there."""

@@ -1,7 +1,7 @@
 """Linear regression by stochastic descent, in whatever units the data has."""
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, replace
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -66,33 +66,7 @@ class SGDRegressor(LinearRegressor):
         self.moments_: Moments = pooled(rows)
         self.t_ = 1.0
         view, stepper, theta = self._prepare(rows, warm)
-        rng, share = generator(self.random_state), 1.0
-        halving = self.learning_rate in ("auto", "adaptive")
-        cost, gain = _cost(view.rows, stepper, theta)
-        best, lowest, calm, negligible = theta, cost, 0, 1e-9 * cost
-        # A single batch on a smooth bowl leaves nothing to chance, so one level epoch tells all.
-        certain = stepper.batch_size == rows.count and stepper.loss is SQUARED and not stepper.l1
-        patience = 1 if certain else self.n_iter_no_change
-        # The cost takes a pass of its own. Where nothing waits on it, look only now and then.
-        interval = 5 if self.tol is None and stepper.loss is SQUARED else 1
-        with progress.task("Descending") as advance:
-            for epoch in range(1, self.max_iter + 1):
-                stepper = replace(stepper, rate=share * self._rate(stepper), gain=gain)
-                theta, previous = self._epoch(view.rows, stepper, theta, rng), cost
-                if epoch % interval and epoch < self.max_iter:
-                    continue
-                cost, gain = _cost(view.rows, stepper, theta)
-                advance(status=f"cost {cost:.6g}")
-                slight = (self.tol or 0) * (cost + negligible)
-                level = abs(previous - cost) <= slight if halving else cost > lowest - slight
-                if cost < lowest:
-                    best, lowest = theta, cost
-                if halving and cost >= previous - slight:
-                    share /= 2
-                calm = calm + 1 if level and self.tol is not None else 0
-                if calm == patience:
-                    break
-        self.n_iter_ = epoch
+        best, lowest, calm = self._descend(view.rows, stepper, theta)
         self._keep(view, _with_zeros(view, stepper, best, lowest) if stepper.l1 else best)
         if self.tol is not None and not calm:
             trouble = f"the cost was still moving after {self.max_iter} epochs. Raise max_iter."
@@ -108,14 +82,45 @@ class SGDRegressor(LinearRegressor):
         self.moments_ = pooled(rows, self.moments_ if warm else None)
         self.t_ = self.t_ if warm else 1.0
         view, stepper, theta = self._prepare(rows, warm, alone=not warm)
-        rate = self._rate(stepper)
+        stepper.rate = self._rate(stepper)
         if self.learning_rate == "auto":  # each batch has an ever smaller say
-            rate = min((3 * stepper.batch_size / self.t_) ** 0.8, 1.0)
-        gain = 1.0 if stepper.loss is SQUARED else _cost(view.rows, stepper, theta)[1]
-        stepper = replace(stepper, rate=rate, gain=gain)
+            stepper.rate = min((3 * stepper.batch_size / self.t_) ** 0.8, 1.0)
+        if stepper.loss is not SQUARED:
+            stepper.gain = _cost(view.rows, stepper, theta)[1]
         self._keep(view, self._epoch(view.rows, stepper, theta, generator(self.random_state)))
         self.n_iter_ = 1
         return self
+
+    def _descend(self, rows: Rows, stepper: Stepper, theta: Array) -> tuple[Array, float, bool]:
+        """Epoch after epoch. Returns the best θ, its cost, and whether the cost had levelled."""
+        rng, share = generator(self.random_state), 1.0
+        halving = self.learning_rate in ("auto", "adaptive")
+        cost, gain = _cost(rows, stepper, theta)
+        best, lowest, calm, negligible = theta, cost, 0, 1e-9 * cost
+        # A single batch on a smooth bowl leaves nothing to chance, so one level epoch tells all.
+        certain = stepper.batch_size == rows.count and stepper.loss is SQUARED and not stepper.l1
+        patience = 1 if certain else self.n_iter_no_change
+        # The cost takes a pass of its own. Where nothing waits on it, look only now and then.
+        interval = 5 if self.tol is None and stepper.loss is SQUARED else 1
+        with progress.task("Descending") as advance:
+            for epoch in range(1, self.max_iter + 1):
+                stepper.rate, stepper.gain = share * self._rate(stepper), gain
+                theta, previous = self._epoch(rows, stepper, theta, rng), cost
+                if epoch % interval and epoch < self.max_iter:
+                    continue
+                cost, gain = _cost(rows, stepper, theta)
+                advance(status=f"cost {cost:.6g}")
+                slight = (self.tol or 0) * (cost + negligible)
+                level = abs(previous - cost) <= slight if halving else cost > lowest - slight
+                if cost < lowest:
+                    best, lowest = theta, cost
+                if halving and cost >= previous - slight:
+                    share /= 2
+                calm = calm + 1 if level and self.tol is not None else 0
+                if calm == patience:
+                    break
+        self.n_iter_ = epoch
+        return best, lowest, calm > 0
 
     def _check(self) -> None:
         check_choice("loss", self.loss, LOSSES)
@@ -139,7 +144,7 @@ class SGDRegressor(LinearRegressor):
         bowl = self.loss == "squared_error" and not l1
         view = Rescaling(rows, self.moments_, l2, self.fit_intercept, alone, bowl)
         loss, mean_weight = LOSSES[self.loss](self.epsilon), rows.total_weight / rows.count
-        stepper = Stepper(loss, l2, l1, view.rescale, view.batch_size, mean_weight, 1.0, 1.0)
+        stepper = Stepper(loss, l2, l1, view.rescale, view.batch_size, mean_weight)
         if warm:
             w, b = self.coef_, self.intercept_[0] * self.fit_intercept
             return view, stepper, np.append(w, b + view.origin @ w)
