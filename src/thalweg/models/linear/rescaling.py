@@ -61,9 +61,11 @@ class Rescaling:
             # Columns that are dependent in a sample need not be so in the other rows.
             np.fill_diagonal(C, 1 + (1e-11 if found.scatter.ndim == 2 else 1e-5 if alone else 1e-2))
             self._inverse = np.linalg.inv(C)
-            # A rounded bowl needs few steps, and just one if the correlations are exact.
-            size = max(n // 128, 8 * d, min(n // (4 if bowl else 12), STEP_ENTRIES // d), 256)
-            size = n if bowl and found.scatter.ndim == 2 else min(size, max(2**18 // d, 512), 8192)
+            # A rounded bowl needs few steps, and just one if the correlations are exact. But no
+            # batch can span the partitions of a disk or a cluster.
+            few = bowl and isinstance(rows, MemoryRows)
+            size = max(n // 128, 8 * d, min(n // (4 if few else 12), STEP_ENTRIES // d), 256)
+            size = n if few and found.scatter.ndim == 2 else min(size, max(2**18 // d, 512), 8192)
         else:  # small batches, so long as each outweighs the calls and the d numbers of its step
             stored = max(rows.glimpse.X.entries / len(rows.glimpse), 1)
             size = int(max(64, 4 * d / stored, min(n / 8, STEP_ENTRIES / stored)))
