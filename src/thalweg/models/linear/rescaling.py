@@ -63,7 +63,7 @@ class Rescaling:
             self._inverse = np.linalg.inv(C)
             # A rounded bowl needs few steps, and just one if the correlations are exact. But no
             # batch can span the partitions of a disk or a cluster.
-            few = bowl and isinstance(rows, MemoryRows)
+            few = bowl and rows.copyable
             size = max(n // 128, 8 * d, min(n // (4 if few else 12), STEP_ENTRIES // d), 256)
             size = n if few and found.scatter.ndim == 2 else min(size, max(2**18 // d, 512), 8192)
         else:  # small batches, so long as each outweighs the calls and the d numbers of its step
