@@ -38,6 +38,7 @@ def uses(columns, y, **given):
         ("same", np.ones(N), Y, "the same in every row"),
         ("copy", Y, Y, "a copy"),
         ("log", np.log(Y).round(2), Y, "rises or falls"),
+        ("sensor", np.log(Y).round(3), Y.round(1), "rises or falls"),
         ("inverse", 1 / Y, Y, "rises or falls"),
         ("flag", (Y > 1) * 5, LABELS, "a copy under other labels"),
         ("left_on", np.where(Y > 1, OTHER, np.nan), LABELS, "whether it is blank"),
@@ -67,11 +68,19 @@ def test_left_out_unless_kept(name, values, y, reason):
         ("species", np.arange(N) % 3, 8 * (np.arange(N) % 3) + rng.normal(size=N)),
         ("close", Y + rng.normal(0, 0.02, N), Y),
         ("score", Y + rng.normal(0, 0.01, N), LABELS),
+        ("marks", OTHER, (2.5 * OTHER).round()),
         ("price index", rng.permutation(N) + 50, Y),
     ],
 )
 def test_honest_columns_stay(name, values, y):
     assert uses({name: values, "other": OTHER}, y)[0].used
+
+
+def test_the_two_editions_of_air_quality_leave_out_the_same_sensor(reference):
+    for suffix in "csv", "xlsx":  # the CSV is rounded
+        values = read_table(reference / "tables" / f"AirQualityUCI.{suffix}").values
+        verdicts = uses(values.drop("C6H6(GT)").to_dict(), values["C6H6(GT)"])
+        assert [use.name for use in verdicts if not use.used] == ["PT08.S2(NMHC)", "y"]
 
 
 def test_the_only_feature_stays():

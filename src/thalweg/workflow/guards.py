@@ -10,6 +10,7 @@ import polars as pl
 
 from thalweg.errors import InputError
 from thalweg.rows import Array
+from thalweg.tables.enums import labels_of
 from thalweg.tables.overview import Overview
 from thalweg.tables.profile import Profile
 from thalweg.tables.table import Table
@@ -145,13 +146,15 @@ def _is_identifier(values: pl.Series, y: Array) -> bool:
     words, known = words_of(values.name), values.drop_nulls()
     named = names_an_entity(values.name)
     if isinstance(values.dtype, pl.Enum | pl.String):
+        if isinstance(values.dtype, pl.Enum) and len(labels_of(values)) < 0.9 * len(known):
+            return False
         unique = known.n_unique() >= 0.9 * len(known) >= 0.5 * len(values)
         if not unique or not (named or len(known) >= FEWEST_TO_JUDGE):
             return False
         # One word to a cell is a code. Several are a text, whose words may tell something.
         spaced = known.cast(pl.String).str.contains(r"\s|[\p{Han}\p{Hiragana}\p{Katakana}]").sum()
         return named or isinstance(values.dtype, pl.Enum) or spaced < 0.1 * len(known)
-    if values.dtype != pl.Float64 or len(known) < 3 or np.any((x := known.to_numpy()) % 1):
+    if values.dtype != pl.Float64 or len(known) < 3 or np.any((x := known.to_numpy()) != x.round()):
         return False
     if named and words[-1] != "index":  # a price index is a quantity; a bare "index" counts up
         return known.n_unique() >= 0.9 * len(x)

@@ -20,7 +20,8 @@ def leak(values: pl.Series, y: Array, is_time: bool) -> str:
     if values.dtype == pl.String or blank.all():
         return ""
     category = isinstance(values.dtype, pl.Enum)
-    x, y = (numbered(values)[0] if category else quantity(values))[~blank], y[~blank]
+    x = numbered(values)[0] if category else quantity(values)
+    x, y = (x[~blank], y[~blank]) if blank.any() else (x, y)
     if not category and y.dtype.kind == "f" and _is_copy(x, y):
         return "it is a copy"
     if len(y) < FEWEST_TO_JUDGE or is_time:
@@ -51,19 +52,22 @@ def _follows(x: Array, y: Array, category: bool) -> str:
             return "it is a copy under other labels"
     if y.dtype.kind != "f":
         return ""
-    # A function of the target, perhaps rounded, never turns back as the target rises.
-    varied = min(len(xs), len(ys)) >= FEWEST_TO_JUDGE / 2 and len(xs) <= 2 * len(ys)
-    if (
-        varied
-        and not category
-        and any(np.all(np.diff(v[np.lexsort((v, y))]) >= 0) for v in (x, -x))
-    ):
+    # A function of the target never turns back as the target rises, though either be rounded. A
+    # few grades that are cut from a finer score are no rounding: that score is their honest cause.
+    graded = len(ys) < FEWEST_TO_JUDGE and len(xs) > 2 * len(ys)
+    varied = min(len(xs), len(ys)) >= FEWEST_TO_JUDGE / 2 and not graded
+    if varied and not category and (_rises(x_rank, y_rank) or _rises(len(xs) - 1 - x_rank, y_rank)):
         return "it rises or falls exactly as the target does"
     if len(y) >= FEWEST_FOR_A_BAND and len(pairs) == len(ys):
         cuts = np.flatnonzero(np.diff(pairs % len(xs)))
         if len(cuts) == len(xs) - 1 and _are_arbitrary(cuts, ys):
             return "it is the target cut into bands"
     return ""
+
+
+def _rises(x_rank: Array, y_rank: Array) -> bool:
+    in_order = np.sort(y_rank * len(x_rank) + x_rank) % len(x_rank)
+    return bool(np.all(np.diff(in_order) >= 0))
 
 
 def _are_arbitrary(cuts: Array, ys: Array) -> bool:
