@@ -50,6 +50,14 @@ def test_coded(numbers, levels, words, large):
         assert_acts_as(X, np.hstack([values, *hot, counts]), weighted)
 
 
+def test_many_rows_of_categories_are_summed_through_their_cross_tables():
+    rng, n, levels = np.random.default_rng(0), 3000, (2, 5, 40, 3500, 1, 7)
+    codes, V = rng.integers(-1, levels, (n, len(levels))), rng.normal(size=(n, 12))
+    hot = np.hstack([codes[:, [c]] == np.arange(size) for c, size in enumerate(levels)])
+    sums = Coded(Dense(np.empty((n, 0))), codes, levels).hot.tdot(V)
+    np.testing.assert_allclose(sums, hot.T @ V, atol=1e-11)
+
+
 @pytest.mark.parametrize("shape", [(700, 1), (700, 9), (300, 67), (1300, 410)])
 @pytest.mark.parametrize("store", [np.asarray, np.asfortranarray, np.float32, np.int16])
 def test_large_dense(shape, store):
@@ -79,3 +87,16 @@ def test_a_large_frame_is_read_in_place(library):
     assert as_matrix(library.DataFrame(columns)).first_nonfinite()[:2] == (600_000, 0)
     with pytest.raises(InputError, match="NaN at row 600000, column 'a'"):
         moments(as_rows(library.DataFrame(columns)))
+
+
+@pytest.mark.parametrize("width", [1, 4, 9, 200])
+@pytest.mark.parametrize("extras", [0, 2, 3])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_dense_products_of_middling_size(width, extras, weighted):
+    rng, n = np.random.default_rng(0), 9000 // width
+    X, E = rng.normal(size=(n, width)).astype(np.float32), rng.normal(size=(extras, n))
+    weight, origin = rng.random(n) if weighted else None, rng.normal(size=width)
+    Z, V = np.column_stack([X - origin, *E]), rng.normal(size=(width, 2))
+    expected = Z.T @ (Z * weight[:, None] if weighted else Z)
+    np.testing.assert_allclose(Dense(X).gram(weight, origin, list(E)), expected, atol=1e-9)
+    np.testing.assert_allclose(Dense(X) @ V, X @ V, atol=1e-12)

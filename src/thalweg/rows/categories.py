@@ -77,9 +77,7 @@ class OneHot:
         shape, cell = [self.levels[c] + 1 for c in run], np.zeros(len(V), np.intp)
         for c, size in zip(run, shape, strict=True):
             cell = cell * size + np.maximum(self.codes[:, c], -1) + 1
-        table, margins = np.zeros((V.shape[1], math.prod(shape))), []
-        for sums, v in zip(table, V.T.astype(float, copy=False), strict=True):
-            np.add.at(sums, cell, v)
+        table, margins = np.array([np.bincount(cell, v, math.prod(shape)) for v in V.T]), []
         for size in shape:
             table = table.reshape(len(table), size, -1)
             margins.append(table.sum(axis=2)[:, 1:].T)

@@ -82,8 +82,8 @@ class Coded(Matrix):
         rest = self.sparse if self.words else self.hot
         cross = rest.tdot(weighted)
         gram, dense = np.empty((d + len(extra),) * 2), np.r_[:p, d : d + len(extra)]
-        gram[np.ix_(dense, dense)] = (
-            Dense(full, True).gram(weight) if large and p else full.T @ weighted
+        gram[np.ix_(dense, dense)] = (  # `@` would hold the GIL, its result being small
+            Dense(full, True).gram(weight) if large and p else full.T.dot(weighted)
         )
         gram[p:d, dense], gram[dense, p:d], gram[p:d, p:d] = cross, cross.T, rest.gram(weight)
         return gram

@@ -25,6 +25,7 @@ from thalweg.tables.table import Table
 HELD_SHARE, SAMPLE_SHARE, STRETCH_SHARE = 0.3, 0.1, 0.02
 LONGEST_STRETCH = 32 << 20  # bytes
 PART_CELLS = 2**21
+NARROW = 300  # columns, whose statistics are so small that several may wait to be merged
 WORTH_COMPILING = 2**26  # entries; a pass over fewer loses less to NumPy than Numba takes to load
 PASSES_BEFORE_HOLDING = 2  # least squares is done by then
 
@@ -98,7 +99,8 @@ class StreamedRows(PartedRows):
                 self.held[index] = self._encoded(index)
             return function(self.held.get(index) or self.parts.load(index))
 
-        return reduce(merge, in_order(of, self._filled, ahead=1))
+        ahead = 4 if self.width <= NARROW else 1
+        return reduce(merge, in_order(of, self._filled, ahead))
 
     def _encoded(self, index: int) -> list[MemoryRows]:
         return self.held.get(index) or list(self.form.stretches(self.parts.load(index)))

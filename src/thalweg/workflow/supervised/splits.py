@@ -68,7 +68,8 @@ class Splitter:
         rng = np.random.default_rng(self.seed)
         hands = rng.permuted(np.tile(np.arange(count), (-(-len(y) // count), 1)), axis=1)
         fold = np.empty(len(y), int)
-        fold[np.lexsort((rng.random(len(y)), y))] = hands.ravel()[: len(y)]
+        rank = np.unique(y, return_inverse=True)[1]
+        fold[np.argsort(rank + rng.random(len(y)))] = hands.ravel()[: len(y)]
         return fold
 
 
