@@ -43,6 +43,24 @@ def test_frames_and_containers(data):
     assert read_table(data).values.to_dicts() == ROWS
 
 
+MOMENTS = pd.to_datetime(["2024-01-01 10:00", None])
+
+
+@pytest.mark.parametrize(
+    ("cells", "first"),
+    [
+        (MOMENTS.tz_localize("Europe/Berlin"), datetime(2024, 1, 1, 9)),
+        (MOMENTS - pd.Timestamp("2024-01-01"), 36_000),
+        (pd.array([True, None]), "true"),
+        (pd.array([3, None], "int64[pyarrow]"), 3),
+        (pd.array(["a", None], "string[python]"), "a"),
+        (pd.cut([1, 5], [0, 2]), "(0, 2]"),
+    ],
+)
+def test_pandas_own_types(cells, first):
+    assert read_table(pd.DataFrame({"x": cells})).values["x"].to_list() == [first, None]
+
+
 def test_mixed_objects_and_arrays():
     mixed = pd.DataFrame({"x": [1, "2.5", None, pd.NA], 7: [2**60, 1, 2, 3]})
     assert read_table(mixed).values.row(0) == (1, str(2**60))

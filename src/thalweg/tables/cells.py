@@ -17,9 +17,10 @@ INTEGER_CODES = pl.Categorical(pl.Categories("integers", "thalweg"))
 
 def as_text(cells: pl.Series, decimal: str = ".") -> pl.Series:
     """Typed cells as a file would spell them, so that 7.0 and 7 are the same code."""
+    if decimal == "," and cells.dtype.is_numeric():
+        return as_text(cells).str.replace(".", ",", literal=True)
     if cells.dtype.is_float():
-        text = cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-        return text.str.replace(".", ",", literal=True) if decimal == "," else text
+        return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     if cells.dtype == pl.Datetime:
         return cells.cast(pl.String).str.replace(r"(?: 00:00:00)?\.0+$", "")
     return cells.cast(pl.String)

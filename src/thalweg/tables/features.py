@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from thalweg.rows import Array
+from thalweg.tables.enums import labels_of, positions_of
 
 BLANK = "(blank)"
 WILD = 10  # times as far from the median as nine values in ten
@@ -28,18 +29,12 @@ def quantity(values: pl.Series) -> Array:
     return values.to_numpy()
 
 
-def labels_of(category: pl.Series) -> list[str]:
-    dtype = category.dtype
-    assert isinstance(dtype, pl.Enum)
-    return dtype.categories.to_list()
-
-
 def numbered(values: pl.Series, cycle: str = "") -> tuple[Array, list[str | None]]:
     """A category, or a date's place in a cycle, as indices into a list of labels. None is blank."""
     if cycle:
         labels, index = CYCLES[cycle][1], getattr(values.dt, cycle)() - (cycle != "hour")
     else:
-        labels, index = labels_of(values), values.to_physical()
+        labels, index = labels_of(values), positions_of(values)
     if index.has_nulls():
         index = index.cast(pl.Int32).fill_null(len(labels))
     return index.to_numpy().astype(np.intp), [*labels, None]

@@ -8,10 +8,11 @@ from dataclasses import replace
 import polars as pl
 
 from thalweg.phrases import count
-from thalweg.tables.cells import as_text
+from thalweg.tables.cells import Cells, as_text
 from thalweg.tables.column import BLANKS
 from thalweg.tables.grid import Findings, Grid, Piece, quoted
 from thalweg.tables.layout import KEEPING, RULE, Row, shape_of
+from thalweg.tables.numbers import MARKERS
 from thalweg.tables.totals import adds_up, is_summary, is_total, label_of, subtotal_rows
 
 TAIL_ROWS = 60
@@ -84,21 +85,39 @@ def _is_comment(position: int, cells: pl.Series) -> pl.Series:
 
 
 def _header_rows(piece: Piece, grid: Grid) -> pl.Series:
-    if not grid.has_header or any(cells.dtype != pl.String for cells in piece.columns):
+    """A column may have come as numbers, in spite of them, only if its name is blank or a number."""
+    named = [c for c, name in zip(piece.columns, grid.header, strict=True) if _is_word(name)]
+    if not named or any(cells.dtype != pl.String for cells in named):
         return _NO_ROWS
-    names = grid.header
-    return _rows_where(piece, lambda j, c: c.str.strip_chars(BLANKS).fill_null("") == names[j])
+
+    def is_name(position: int, cells: pl.Series) -> pl.Series:
+        name = grid.header[position]
+        if cells.dtype == pl.String:
+            return cells.str.strip_chars(BLANKS).fill_null("") == name
+        return cells.eq_missing(Cells(pl.Series([name])).numbers(grid.mark)[0])
+
+    return _rows_where(piece, is_name)
+
+
+def _is_word(cell: str) -> bool:
+    return shape_of(cell) in ("word", "date")
+
+
+def _bare(cell: object) -> str:
+    """A marker such as NA counts as a blank, which is how it comes among parsed numbers."""
+    text = "" if cell is None else str(cell).strip()
+    return "" if text.lower() in MARKERS else text
 
 
 def _without_closing(piece: Piece, grid: Grid) -> Piece:
     """Drop what follows the table: totals, statistics, remarks."""
     numbers = piece.rows.tail(TAIL_ROWS).to_list()
-    last = ["" if (cell := cells[-1]) is None else str(cell).strip() for cells in piece.columns]
+    last = [_bare(cells[-1]) for cells in piece.columns]
     unbroken = numbers[-1] - numbers[0] < len(numbers)
     if unbroken and last[0] and not (_is_remark(last) or is_summary(last)):
         return piece
     tails = (as_text(cells.tail(TAIL_ROWS), grid.mark).to_list() for cells in piece.columns)
-    rows = [[(cell or "").strip() for cell in row] for row in zip(*tails, strict=True)]
+    rows = [list(map(_bare, row)) for row in zip(*tails, strict=True)]
 
     def above(number: int) -> Iterator[Piece]:
         for each in grid.pieces(range(len(last))):

@@ -102,6 +102,8 @@ class Parser:
     def _numbers_are_exact(self, frame: pl.DataFrame, block: bytes) -> bool:
         """Whether the strings account for every 01234, and every point among decimal commas.
         Polars would have read those as 1234, and as decimal points."""
+        if self.plain.marker and _has_empty_row(frame):
+            return False
         strings = [frame.to_series(j) for j in range(self.width) if j not in self.plain.types]
         if pl.Int64 in self.plain.types.values() and (
             zeros := _leading_zeros(block, self.separator)
@@ -130,7 +132,8 @@ class Parser:
             return all(cell is None or cell.lower() in MARKERS for cell in misfits)
 
         typed = frame.select(number(*each) for each in self.plain.types.items())
-        return frame.with_columns(filter(fits, typed))
+        typed = frame.with_columns(filter(fits, typed))
+        return frame if _has_empty_row(typed) else typed
 
     def _rows_are_whole(self, frame: pl.DataFrame, block: bytes, quote: str | None) -> bool:
         """Whether Polars has neither padded short rows nor let stray quotes join rows."""
@@ -169,6 +172,13 @@ class Parser:
             row[:] = row[: self.width] + [""] * (self.width - len(row))
         columns = (pl.Series(str(j), cells) for j, cells in enumerate(zip(*rows, strict=True)))
         return pl.DataFrame([cells.set(cells == "", None) for cells in columns])
+
+
+def _has_empty_row(frame: pl.DataFrame) -> bool:
+    """Whether some row has at most one cell. A row of NAs must not pass for a blank or a remark."""
+    if sum(not cells.has_nulls() for cells in frame) > 1:
+        return False
+    return frame.select((pl.sum_horizontal(pl.all().is_not_null()) <= 1).any()).item()
 
 
 def _outside(mark: str, block: bytes, strings: Sequence[pl.Series]) -> int:

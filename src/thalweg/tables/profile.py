@@ -12,7 +12,8 @@ import polars as pl
 from thalweg.phrases import number
 from thalweg.rows import Array
 from thalweg.tables.column import Column
-from thalweg.tables.features import BLANK, labels_of, level_counts, quantity
+from thalweg.tables.enums import labels_of
+from thalweg.tables.features import BLANK, level_counts, quantity
 from thalweg.tables.grid import blanks
 
 DRIFT = 0.2  # the population stability index at which, by custom, a column has shifted
@@ -37,7 +38,7 @@ class Profile:
         counted = cls(column.name, column.type, len(values), values.null_count(), levels)
         if column.type not in ("number", "date") or counted.blanks == len(values):
             return counted
-        x = quantity(values.drop_nulls() if counted.blanks else values)
+        x: Any = values if column.type == "number" else quantity(values.drop_nulls())
         total = float(x.sum()) if column.type == "number" else 0.0
         return replace(counted, low=float(x.min()), high=float(x.max()), total=total)
 

@@ -1,11 +1,13 @@
 """Handing a table back, with every cell as the user typed it and new columns beside them."""
 
 import codecs
+import io
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from itertools import zip_longest
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import polars as pl
 
@@ -31,7 +33,7 @@ def joined(table: Table, added: Added) -> pl.DataFrame:
 def joined_pieces(table: Table, added: Added, typed: bool = False) -> Iterator[pl.DataFrame]:
     """`joined`, piece by piece. With `typed`, numbers and dates come as such, except in a column
     with stray words, which stays text to keep them."""
-    for cells, new in _pieces(table, added):
+    for cells, _, new in _pieces(table, added):
         pairs = zip(cells, table.columns, strict=True)
         columns = (
             typed_values(c, column) if typed and column.name not in table.irregular else c
@@ -61,7 +63,7 @@ def write_table(table: Table, added: Added, path: PathLike | None = None) -> Non
         if suffix == ".xlsx":
             from thalweg.tables.write_workbook import write_workbook
 
-            write_workbook(table, pieces, draft)
+            write_workbook(table, ((cells, new) for cells, _, new in pieces), draft)
         elif suffix == ".parquet":
             _write_parquet(joined_pieces(table, added, typed=True), draft)
         else:
@@ -74,22 +76,20 @@ def write_table(table: Table, added: Added, path: PathLike | None = None) -> Non
                     _write_delimited(table, pieces, file, _separator(table, suffix))
 
 
-def _pieces(table: Table, added: Added) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
-    """The user's cells with the added columns for the same rows, under names that are free."""
-    changed = InputError(f"{table.name} changed while it was in use. Run the command again.")
-    values, start = iter(table.pieces), 0
-    for cells in table.cell_pieces():
-        new = (
-            added.slice(start, cells.height)
-            if isinstance(added, pl.DataFrame)
-            else added(next(values))
-        )
+class _Piece(NamedTuple):
+    cells: pl.DataFrame  # the user's own
+    values: pl.DataFrame  # that they were read as
+    new: pl.DataFrame  # under names that are free
+
+
+def _pieces(table: Table, added: Added) -> Iterator[_Piece]:
+    start = 0
+    for cells, values in zip_longest(table.cell_pieces(), table.pieces):
+        if cells is None or values is None or cells.height != values.height:
+            raise InputError(f"{table.name} changed while it was in use. Run the command again.")
+        new = added.slice(start, cells.height) if isinstance(added, pl.DataFrame) else added(values)
         start += cells.height
-        if start > table.height or (new.width and new.height != cells.height):
-            raise changed
-        yield cells, named_apart(new, cells.columns)
-    if start != table.height:
-        raise changed
+        yield _Piece(cells, values, named_apart(new, cells.columns))
 
 
 def named_apart(new: pl.DataFrame, own: Iterable[object]) -> pl.DataFrame:
@@ -113,27 +113,33 @@ def _separator(table: Table, suffix: str | None) -> str:
 
 
 def _write_delimited(
-    table: Table,
-    pieces: Iterable[tuple[pl.DataFrame, pl.DataFrame]],
-    file: IO[bytes],
-    separator: str,
+    table: Table, pieces: Iterable[_Piece], file: IO[bytes], separator: str
 ) -> None:
     def write(columns: Iterable[pl.Series]) -> None:
-        frame = pl.DataFrame(
-            {str(j): _spelt(cells, table.decimal) for j, cells in enumerate(columns)}
-        )
-        file.write(frame.write_csv(separator=separator, include_header=False).encode())
+        frame, text = pl.DataFrame({str(j): cells for j, cells in enumerate(columns)}), io.BytesIO()
+        frame.write_csv(text, separator=separator, include_header=False)
+        file.write(text.getbuffer())
 
-    for index, (cells, new) in enumerate(pieces):
+    for index, (cells, values, new) in enumerate(pieces):
         if index == 0:
-            write(pl.Series([name]) for name in (*table.header, *new.columns))
-        write([*cells, *new])
+            write(_spelt(pl.Series([name]), ".") for name in (*table.header, *new.columns))
+        own = (
+            c if _spells_numbers(c, read) else _spelt(c, table.decimal)
+            for c, read in zip(cells, values, strict=True)
+        )
+        write([*own, *(_spelt(c, table.decimal) for c in new)])
+
+
+def _spells_numbers(cells: pl.Series, values: pl.Series) -> bool:
+    """Whether these are strings that were each read as a number, and so hold no formula."""
+    is_number = cells.dtype == pl.String and values.dtype == pl.Float64
+    return is_number and cells.count() == values.count()
 
 
 def _spelt(cells: pl.Series, decimal: str) -> pl.Series:
-    text = as_text(cells)
     if cells.dtype.is_numeric():
-        return text if decimal == "." else text.str.replace(".", decimal, literal=True)
+        return as_text(cells, decimal)
+    text = as_text(cells)
     return _defused(blanked(text, text == ""))
 
 
