@@ -117,6 +117,21 @@ def test_the_band_works_wherever_the_rows_are():
         assert_allclose(LinearSVC(loss="hinge").fit(rows, y).coef_, expected, rtol=1e-7)
 
 
+@pytest.mark.parametrize("gap", [0, 1e6])
+def test_each_class_gets_the_fit_that_it_would_alone(gap):
+    X, y = draw(150, 4, classes=3)
+    X[y == 0, 0] += gap  # then its objective is a vanishing share of the others'
+    model = LinearSVC(C=100).fit(X, y)
+    alone = [LinearSVC(C=100).fit(X, y == one).decision_function(X) for one in range(3)]
+    assert_allclose(model.decision_function(X).T, alone, rtol=1e-7, atol=1e-7)
+
+
+def test_a_class_with_no_weight_is_never_predicted_and_troubles_nothing():
+    for seed in range(20):
+        X, y = draw(60, 5, classes=4, seed=seed)
+        assert LinearSVC(C=1e3).fit(1e3 * X, y, y > 0).predict(1e3 * X)[y > 0].all()
+
+
 def test_a_rare_class_of_noise_is_given_up():
     """Then w = 0, and every other row lies exactly on the margin."""
     X, y = draw(4_000, 3)[0], np.arange(4_000) % 50 == 0

@@ -140,7 +140,7 @@ def test_every_shape_reaches_the_optimum(n, d, classes, density, ratio):
 @pytest.mark.parametrize("kind", ["plain", "copies", "uneven", "sparse", "no intercept"])
 @pytest.mark.parametrize("classes", [2, 3])
 def test_a_few_wide_rows_are_fitted_in_their_span(kind, classes):
-    X, y = draw(60, 900, classes, density=0.02 if kind == "sparse" else 1)
+    X, y = draw(60, 900, classes, density=0.2 if kind == "sparse" else 1)
     if kind == "copies":
         X[:20], X[20] = X[40:], 0
     elif kind == "uneven":

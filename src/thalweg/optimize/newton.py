@@ -63,18 +63,20 @@ def minimise(
     H = options[0].build(point.x)
     decrements: list[float] = []
     unspent = -1.0  # the share of the slope that was left at the end of a plain Newton step
+
+    def proposed() -> Array:
+        step = -secants.solve(point.gradient, H.solve)
+        decrements.append(-float(np.vdot(point.gradient, step)))
+        return step
+
     for steps in range(1, stop.max_steps + 1):
-        step = None
-        if rebuilding.patient or abs(unspent) < 1e-6:  # the old H may do
-            step = -secants.solve(point.gradient, H.solve)
-            decrements.append(-float(np.vdot(point.gradient, step)))
+        # Try the old H first if a new one is costly, or if the last step hit the minimum.
+        step = proposed() if rebuilding.patient or abs(unspent) < 1e-6 else None
         if option := rebuilding.worthwhile(_steps_left(decrements, stop.height(point.value))):
             H, step, decrements = option.build(point.x), None, []
             if option.exact:
                 secants.clear()
-        if step is None:
-            step = -secants.solve(point.gradient, H.solve)
-            decrements.append(-float(np.vdot(point.gradient, step)))
+        step = proposed() if step is None else step
         if abs(decrements[-1]) * _pace(decrements) <= stop.height(point.value):
             return Solution(point.x + step, steps)  # the last step needs no checking
 

@@ -18,13 +18,13 @@ from thalweg.optimize.line_search import Point
 from thalweg.optimize.losses import Loss, softmax
 from thalweg.optimize.preconditioners import Deflated, Diagonal, Full, Kronecker
 from thalweg.rows import Array, Block, Dense, MemoryRows, Rows
-from thalweg.rows.arrays import as_float, column_sums, one_hot
+from thalweg.rows.arrays import as_float, one_hot
 from thalweg.rows.base import add, tile_rows
 from thalweg.rows.moments import require_squarable
 from thalweg.rows.threads import even_share
 
 FEW_ENTRIES = 2**21  # so few that their prepared copy may be kept
-TILE_SCORES = 64_000  # and a quarter as many rows: beyond that, temporaries cost page faults
+TILE_SCORES = 128_000  # and a quarter as many rows: beyond that, temporaries cost page faults
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +69,9 @@ class Objective:
         rows = self.rows
         if rows.on_device:
             return 2**18 // (rows.width + 4 * self.classes) + 1
-        most = min(tile_rows(rows.glimpse), max(TILE_SCORES // max(self.classes, 4), rows.width))
-        return even_share(rows.count, most)
+        # Twice the usual size, since threads must take turns at each of the loss's many calls.
+        most = max(TILE_SCORES // max(self.classes, 4), rows.width)
+        return even_share(rows.count, min(most, 2 * tile_rows(rows.glimpse)))
 
     @cached_property
     def _gram_tile(self) -> int:
@@ -113,7 +114,9 @@ class Objective:
 
         def sums(block: Block, z: Array) -> tuple[Array, Array]:
             value, slope = loss.value_and_slope(z, block.y, block.X.xp)
-            return column_sums(block.weighted(value)), design.times(block.X, block.weighted(slope))
+            return block.X.xp.sum(block.weighted(value)), design.times(
+                block.X, block.weighted(slope)
+            )
 
         value, gradient = self.fold(theta, sums)
         shrinkage = self.each(self.l2) * theta

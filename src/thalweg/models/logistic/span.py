@@ -10,31 +10,37 @@ from dataclasses import replace
 
 import numpy as np
 
-from thalweg.models.logistic.design import Design, tiny
+from thalweg.models.logistic.design import Design, at_hand, tiny
 from thalweg.models.logistic.objective import Objective
 from thalweg.optimize.preconditioners import Full
 from thalweg.rows import Array, Block, Dense, MemoryRows
 from thalweg.rows.centred import row_products
 
-MOST_ROWS = 400  # with more, K takes as long as the steps that it saves
+MOST_ROWS = 1000  # with more, K takes as long as the steps that it saves
+MOST_FETCHED = 2**23  # entries, from a disk or a cluster
 
 
 def has_small_span(objective: Objective) -> bool:
+    """Whether the span is open to this objective, and so small as to repay factoring K."""
     rows = objective.rows
-    few = rows.count <= min(MOST_ROWS, rows.width / 2) and not (tiny(rows) or rows.on_device)
-    return few and objective.l1 is None and bool(objective.l2[:-1].all())
+    n, d = rows.count, rows.row_entries
+    if n > min(MOST_ROWS, d / 2, (160 * d) ** 0.5) or tiny(rows) or rows.on_device:
+        return False
+    within_reach = at_hand(rows) or n * d <= MOST_FETCHED
+    return within_reach and objective.l1 is None and bool(objective.l2[:-1].all())
 
 
 def minimum_in_span(objective: Objective, solve: Callable[[Objective], Array]) -> Array:
     """θ, as nearly as the rounding of K allows; or None if K overflows."""
-    n, l2 = objective.rows.count, objective.l2
+    n, design, l2 = objective.rows.count, objective.design, objective.l2
     block = objective.rows.sample(n)
-    X = objective.design.features(block)
-    K = row_products(X, np.zeros(X.shape[1]), l2[:-1] ** -0.5)
+    K = row_products(block.X, design.origin, l2[:-1] ** -0.5)
     if not np.isfinite(K).all():
         return None
     R = Full(K.copy()).root()
     rows = MemoryRows(Block(Dense(K @ R), block.y, block.weight), finite=True)
-    design = Design.of(rows, objective.design.unit, centre=False)
-    u = solve(replace(objective, rows=rows, design=design, l2=np.append(np.ones(n), l2[-1])))
-    return np.concatenate([X.tdot(R @ u[:-1]) / objective.each(l2[:-1]), u[-1:]])
+    smaller = replace(objective, rows=rows, design=Design.of(rows, design.unit, centre=False))
+    u = solve(replace(smaller, l2=np.append(np.ones(n), l2[-1])))
+    with_a = MemoryRows(Block(block.X, R @ u[:-1]), finite=True)
+    w = with_a.fold(lambda some: design.features(some).tdot(some.y)) / objective.each(l2[:-1])
+    return np.concatenate([w, u[-1:]])
