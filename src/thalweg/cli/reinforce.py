@@ -17,9 +17,9 @@ from thalweg.models.reinforcement.environment import make
 from thalweg.models.reinforcement.qlearning import QLearning
 from thalweg.phrases import listing
 from thalweg.report.reinforcement import policy_page
+from thalweg.tables.grids.sources import is_bundled
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.read import read_table
-from thalweg.tables.sources import is_bundled
 from thalweg.workflow.file import check_model_name, is_model_file
 from thalweg.workflow.reinforcement.gridworld import MOST_CELLS, Gridworld, shape_of
 from thalweg.workflow.reinforcement.policy import Policy

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from thalweg.rows import Array
-from thalweg.tables.enums import labels_of, positions_of
+from thalweg.tables.series import labels_of, positions_of
 
 BLANK = "(blank)"
 WILD = 10  # times as far from the median as nine values in ten

@@ -12,9 +12,8 @@ import polars as pl
 from thalweg.phrases import number
 from thalweg.rows import Array
 from thalweg.tables.column import Column
-from thalweg.tables.enums import labels_of
 from thalweg.tables.features import BLANK, level_counts, quantity
-from thalweg.tables.grid import blanks
+from thalweg.tables.series import blanks, labels_of
 
 DRIFT = 0.2  # the population stability index at which, by custom, a column has shifted
 

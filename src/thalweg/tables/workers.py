@@ -15,11 +15,11 @@ import polars as pl
 
 from thalweg.errors import InputError
 from thalweg.rows.parts import Form, PartedRows
-from thalweg.tables.cells import Cells
-from thalweg.tables.convert import Converter
-from thalweg.tables.grid import Piece
+from thalweg.tables.grids.grid import Recipe
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.pieces import Pieces, rows_with
+from thalweg.tables.values.cells import Cells
+from thalweg.tables.values.convert import Converter
 
 try:
     import cloudpickle
@@ -32,9 +32,6 @@ except ImportError:
 
 PATIENCE = 10  # seconds
 SPREAD_AT_ONCE = 32  # pieces, whose results may have a row for each of theirs
-
-# How to read a piece again, if that can be done, and the mark of its grid.
-Recipe = tuple[Callable[[], Piece] | None, str]
 
 
 sizeof.register(pl.DataFrame, pl.DataFrame.estimated_size)  # so that Dask leaves pieces in place

@@ -13,10 +13,11 @@ import polars as pl
 
 from thalweg.errors import InputError
 from thalweg.files import PathLike, check_output, replacing
-from thalweg.tables.cells import as_text, blanked, typed_values
 from thalweg.tables.column import name_key
-from thalweg.tables.numbers import numerals
+from thalweg.tables.series import as_text, blanked
 from thalweg.tables.table import Table
+from thalweg.tables.values.cells import typed_values
+from thalweg.tables.values.numbers import numerals
 
 # The new columns for the whole table, or a function from a piece of its values to that piece's.
 Added = pl.DataFrame | Callable[[pl.DataFrame], pl.DataFrame]

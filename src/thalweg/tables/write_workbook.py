@@ -10,9 +10,10 @@ import polars as pl
 import xlsxwriter
 
 from thalweg.errors import InputError
-from thalweg.tables.cells import as_text, typed_values
 from thalweg.tables.column import Column
+from thalweg.tables.series import as_text
 from thalweg.tables.table import Table
+from thalweg.tables.values.cells import typed_values
 
 # The format's own limits.
 MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS, MAX_WHOLE = 1_048_575, 16_384, 32_767, 10**15

@@ -10,9 +10,9 @@ import polars as pl
 
 from thalweg.errors import InputError
 from thalweg.rows import Array
-from thalweg.tables.enums import labels_of
 from thalweg.tables.overview import Overview
 from thalweg.tables.profile import Profile
+from thalweg.tables.series import labels_of
 from thalweg.tables.table import Table
 from thalweg.workflow.leaks import FEWEST_TO_JUDGE, leak
 

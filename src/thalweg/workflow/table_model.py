@@ -10,7 +10,7 @@ from thalweg.errors import InputError
 from thalweg.files import PathLike
 from thalweg.phrases import listing
 from thalweg.tables.column import Column
-from thalweg.tables.frames import is_pandas
+from thalweg.tables.grids.frames import is_pandas
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.profile import Profile, warnings_for
 from thalweg.tables.read import read_table

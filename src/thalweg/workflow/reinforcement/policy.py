@@ -11,10 +11,10 @@ from thalweg.models.reinforcement.qlearning import QLearning
 from thalweg.phrases import count, number
 from thalweg.rows import Array
 from thalweg.tables.column import Column
-from thalweg.tables.labels import TRUTH
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.profile import Profile
 from thalweg.tables.table import Table
+from thalweg.tables.values.labels import TRUTH
 from thalweg.workflow.table_model import Schema, TableModel
 
 TRIAL_EPISODES = 200

@@ -11,9 +11,9 @@ from thalweg.errors import InputError
 from thalweg.phrases import count, listing
 from thalweg.rows import Array
 from thalweg.tables.column import Column, match_names
-from thalweg.tables.labels import TRUTH
 from thalweg.tables.overview import parts_with
 from thalweg.tables.table import Table
+from thalweg.tables.values.labels import TRUTH
 from thalweg.workflow.table_model import Schema
 
 

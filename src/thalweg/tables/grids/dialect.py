@@ -7,9 +7,9 @@ from itertools import islice, pairwise
 
 from thalweg.errors import InputError
 from thalweg.tables.column import name_key
-from thalweg.tables.layout import HEAD_ROWS, Row, shape_of
+from thalweg.tables.grids.layout import HEAD_ROWS, Row, shape_of
+from thalweg.tables.grids.splitting import NO_SEPARATOR, SPACES, split_rows
 from thalweg.tables.options import SEPARATORS
-from thalweg.tables.splitting import NO_SEPARATOR, SPACES, split_rows
 
 # Several numbers in one cell, other than the groups of 1 234 567.
 _SPACED_NUMBERS = r" *(?!-?\d{1,3}(?: \d{3})+(?:[.,]\d+)? *$)[-+.\deE?]+(?: +[-+.\deE?]+)+ *"

@@ -8,12 +8,14 @@ from dataclasses import replace
 import polars as pl
 
 from thalweg.phrases import count
-from thalweg.tables.cells import Cells, as_text
 from thalweg.tables.column import BLANKS
-from thalweg.tables.grid import Findings, Grid, Piece, quoted
-from thalweg.tables.layout import KEEPING, RULE, Row, shape_of
-from thalweg.tables.numbers import MARKERS
-from thalweg.tables.totals import adds_up, is_summary, is_total, label_of, subtotal_rows
+from thalweg.tables.findings import Findings, quoted
+from thalweg.tables.grids.grid import Grid, Piece
+from thalweg.tables.grids.layout import KEEPING, RULE, Row, shape_of
+from thalweg.tables.grids.totals import adds_up, is_summary, is_total, label_of, subtotal_rows
+from thalweg.tables.series import as_text
+from thalweg.tables.values.cells import Cells
+from thalweg.tables.values.numbers import MARKERS
 
 TAIL_ROWS = 60
 _NO_ROWS = pl.Series(dtype=pl.UInt32)
@@ -32,7 +34,7 @@ def trimmed(grid: Grid, all_rows: bool) -> Grid:
             if at.is_empty():
                 return piece
             rows = piece.rows.gather(at)
-            skipped[noun].add_rows(rows)
+            skipped[noun].add(len(rows), rows)
             return piece.filter(~piece.rows.is_in(rows.implode()))
 
         for piece, is_last in _marking_last(grid.pieces(verbatim)):

@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import IO, Any
 
 from thalweg.errors import InputError
-from thalweg.tables.archives import is_workbook, packing_of
-from thalweg.tables.decoding import Opener, Text
-from thalweg.tables.delimited import delimited_grid
-from thalweg.tables.frames import columns_of, frame_grid, json_grid, parquet_grid
-from thalweg.tables.grid import Grid
-from thalweg.tables.margins import trimmed
+from thalweg.tables.grids.archives import is_workbook, packing_of
+from thalweg.tables.grids.decoding import Opener, Text
+from thalweg.tables.grids.delimited import delimited_grid
+from thalweg.tables.grids.frames import columns_of, frame_grid, json_grid, parquet_grid
+from thalweg.tables.grids.grid import Grid
+from thalweg.tables.grids.margins import trimmed
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.store import scratch_file, writing_scratch
 
@@ -32,7 +32,7 @@ def is_bundled(source: Any) -> bool:
 def open_grids(source: Any, options: ReadOptions, expected: Sequence[str]) -> list[Grid]:
     """`expected` are the names that a model knows, if the table is read for one."""
     if is_bundled(source):
-        path = Path(__file__).with_name("bundled") / f"{source}.csv"
+        path = Path(__file__).parents[1] / "bundled" / f"{source}.csv"
         return [_grid(str(source), lambda: path.open("rb"), options, expected)]
     listed = source if isinstance(source, list | tuple) else [source]
     if not listed or not all(isinstance(each, str | os.PathLike) for each in listed):
@@ -92,7 +92,7 @@ def _grid(name: str, opener: Opener, options: ReadOptions, expected: Sequence[st
     with opener() as file:
         magic = file.read(4)
         if magic == b"\xd0\xcf\x11\xe0" or (packing_of(magic) == "zip" and is_workbook(file)):
-            from thalweg.tables.workbook import workbook_grid
+            from thalweg.tables.grids.workbook import workbook_grid
 
             file.seek(0)
             return _unwrapped(

@@ -4,15 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import polars as pl
 
 from thalweg.errors import InputError
-from thalweg.tables.cells import Cells
 from thalweg.tables.column import Column
-from thalweg.tables.grid import Grid, quoted
+from thalweg.tables.findings import quoted
 from thalweg.tables.options import ReadOptions
-from thalweg.tables.survey import STOCK_PHRASES, Survey
+from thalweg.tables.values.cells import Cells
+from thalweg.tables.values.survey import STOCK_PHRASES, Survey
 
 _POSTAL = r"(?i)(?<![a-z])(?:zip|zip.?code|post.?code|postal.?code|plz|postleitzahl)s?$"
 _DATED = (
@@ -30,8 +31,15 @@ class Reading:
     doubt: str = ""  # why the spelling is only a guess
 
 
+class Saved(Protocol):
+    """What a file's format tells of how its numbers are meant. `Grid` explains the two."""
+
+    separator: str
+    mark: str
+
+
 def decide(
-    surveys: Mapping[str, Survey], like: Mapping[str, Column], grid: Grid, options: ReadOptions
+    surveys: Mapping[str, Survey], like: Mapping[str, Column], saved: Saved, options: ReadOptions
 ) -> dict[str, Reading]:
     """`like` holds the columns whose type is given, by a model or by the user."""
     kinds = {name: _kind(name, survey, like.get(name)) for name, survey in surveys.items()}
@@ -41,7 +49,7 @@ def decide(
     for name, survey in surveys.items():
         known = like.get(name, _UNKNOWN)
         if kinds[name] == "number":
-            readings[name] = _number_reading(survey, options.decimal, decimal, known, grid)
+            readings[name] = _number_reading(survey, options.decimal, decimal, known, saved)
         elif kinds[name] == "date":
             european = decimal == "," and not known.date_order
             usual = order or ("dmy" if european else "")
@@ -109,7 +117,7 @@ def _is_split(proofs: Counter[str]) -> bool:
 
 
 def _number_reading(
-    survey: Survey, given: str | None, usual: str, known: Column, grid: Grid
+    survey: Survey, given: str | None, usual: str, known: Column, saved: Saved
 ) -> Reading:
     """The nearest evidence wins: the option, the column, the file, the model, then custom."""
     if given:
@@ -124,7 +132,7 @@ def _number_reading(
         f"row {row}: {quoted(cell)} may have a decimal mark or a thousands separator. "
         "Say which mark is the decimal one, with --decimal point or --decimal comma."
     )
-    if not grid.mark and (own != "," or survey.decimals["."]):
+    if not saved.mark and (own != "," or survey.decimals["."]):
         return Reading("number", ".")
     if _is_split(survey.decimals):
         return Reading("number", own, doubt)
@@ -132,13 +140,13 @@ def _number_reading(
         return Reading("number", own or usual)
     if len(fitting := _fitting_marks(cell, known.span)) == 1:
         return Reading("number", fitting[0])
-    if known.decimal and grid.separator != "," and (known.decimal == mark or known.decimal == ","):
+    if known.decimal and saved.separator != "," and (known.decimal == mark or known.decimal == ","):
         return Reading("number", known.decimal)
-    if grid.separator in ("", ",") or survey.units.keys() & {"$", "£"}:
+    if saved.separator in ("", ",") or survey.units.keys() & {"$", "£"}:
         return Reading("number", "," if "€" in survey.units and mark == "." else ".")
     if survey.hundreds:
         return Reading("number", grouping)
-    return Reading("number", ".", "" if mark == "." and grid.separator != ";" else doubt)
+    return Reading("number", ".", "" if mark == "." and saved.separator != ";" else doubt)
 
 
 def _fitting_marks(cell: str, span: Sequence[float]) -> list[str]:

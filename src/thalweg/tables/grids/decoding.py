@@ -11,7 +11,7 @@ import numpy as np
 from thalweg.errors import InputError
 from thalweg.progress import task
 from thalweg.tables import limits
-from thalweg.tables.archives import packing_of, unpacked
+from thalweg.tables.grids.archives import packing_of, unpacked
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 

@@ -8,26 +8,12 @@ from typing import Any
 import polars as pl
 
 from thalweg.tables.column import BLANKS, Column
-from thalweg.tables.dates import DATETIME, parse_dates
-from thalweg.tables.numbers import MARKER, numerals, values_of
+from thalweg.tables.series import as_text, blanked
+from thalweg.tables.values.dates import DATETIME, parse_dates
+from thalweg.tables.values.numbers import MARKER, numerals, values_of
 
 # Polars has categories of strings only. These stand for the integers of a pandas Categorical.
 INTEGER_CODES = pl.Categorical(pl.Categories("integers", "thalweg"))
-
-
-def as_text(cells: pl.Series, decimal: str = ".") -> pl.Series:
-    """Typed cells as a file would spell them, so that 7.0 and 7 are the same code."""
-    if decimal == "," and cells.dtype.is_numeric():
-        return as_text(cells).str.replace(".", ",", literal=True)
-    if cells.dtype.is_float():
-        return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    if cells.dtype == pl.Datetime:
-        return cells.cast(pl.String).str.replace(r"(?: 00:00:00)?\.0+$", "")
-    return cells.cast(pl.String)
-
-
-def blanked(values: pl.Series, where: pl.Series) -> pl.Series:
-    return values.set(where.fill_null(False), None) if where.any() else values
 
 
 class Cells:

@@ -12,12 +12,12 @@ import polars as pl
 
 from thalweg.errors import InputError
 from thalweg.tables import limits
-from thalweg.tables.cells import as_text
 from thalweg.tables.column import match_names
-from thalweg.tables.grid import Grid, Piece
-from thalweg.tables.layout import HEAD_ROWS, find_layout
-from thalweg.tables.numbers import IN_DOUBT
+from thalweg.tables.grids.grid import Grid, Piece
+from thalweg.tables.grids.layout import HEAD_ROWS, find_layout
 from thalweg.tables.options import ReadOptions
+from thalweg.tables.series import as_text
+from thalweg.tables.values.numbers import IN_DOUBT
 
 
 def workbook_grid(name: str, data: bytes, options: ReadOptions, expected: Sequence[str]) -> Grid:

@@ -13,13 +13,14 @@ import numpy as np
 import polars as pl
 
 from thalweg.errors import InputError
-from thalweg.tables.cells import INTEGER_CODES, blanked
 from thalweg.tables.column import literal
-from thalweg.tables.decoding import Opener
-from thalweg.tables.grid import Grid, Piece
+from thalweg.tables.grids.decoding import Opener
+from thalweg.tables.grids.grid import Grid, Piece
+from thalweg.tables.grids.stretch import Stretch
 from thalweg.tables.limits import check_width
 from thalweg.tables.options import ReadOptions
-from thalweg.tables.shared_file import Stretch
+from thalweg.tables.series import blanked
+from thalweg.tables.values.cells import INTEGER_CODES
 
 _USUAL = (pl.Float64, pl.Int64, pl.String)
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from thalweg.tables.cells import Cells
-from thalweg.tables.grid import Piece
-from thalweg.tables.layout import Row, shape_of
+from thalweg.tables.grids.grid import Piece
+from thalweg.tables.grids.layout import Row, shape_of
+from thalweg.tables.values.cells import Cells
 
 _SUM = r"(?:grand |sub-?)?total[es]{0,2}|totaal|sums?|(?:zwischen)?summe|gesamt(?:summe|ergebnis)?"
 SUM = rf"(?:.{{1,40}} (?:total|ergebnis)|{_SUM}|合計|合计)(?:[ :(].{{0,30}})?"

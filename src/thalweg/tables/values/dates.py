@@ -9,6 +9,8 @@ from functools import lru_cache
 
 import polars as pl
 
+from thalweg.tables.series import blanked
+
 DATETIME = pl.Datetime("us")
 MAX_FORMATS = 12  # in one column
 LIKELY_SERIALS = (18_264, 54_789)  # 1950 to 2050, as a workbook counts days
@@ -116,7 +118,7 @@ def parse_dates(cells: pl.Series, order: str) -> pl.Series:
         moments = moments.fill_null(read) if moments.count() else read
         if read.count() == rest.count():
             break
-        rest = rest.set(read.is_not_null(), None)
+        rest = blanked(rest, read.is_not_null())
     return moments
 
 
@@ -130,11 +132,11 @@ def _parse(cells: pl.Series, form: str, clock: bool) -> pl.Series:
         read = read.dt.offset_by("-100y").zip_with(read >= datetime(2050, 1, 1), read)
     # %Y also takes the "24" of 01/02/24, which must be left for %y.
     earliest = datetime(1900 if form.startswith("%Y%m") else 1000, 1, 1)
-    return read.set(~read.is_between(earliest, datetime.max).fill_null(True), None)
+    return blanked(read, read < earliest)
 
 
 def from_serials(days: pl.Series, span: tuple[int, int]) -> pl.Series:
     """A workbook's count of days, as it shows when a date has lost its format."""
-    days = days.set(~days.is_between(*span).fill_null(True), None)
+    days = blanked(days, ~days.is_between(*span))
     seconds = ((days - 25_569 * (days >= 1).cast(pl.Float64)) * 86_400).round().cast(pl.Int64)
     return (seconds * 1_000_000).cast(DATETIME)

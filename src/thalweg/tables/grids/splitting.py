@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from thalweg.tables.layout import Row
+from thalweg.tables.grids.layout import Row
 
 SPACES = " "  # runs of spaces and tabs
 NO_SEPARATOR = "\x1f"  # for a file of one column

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from thalweg.tables.cells import Cells
 from thalweg.tables.column import BLANKS
-from thalweg.tables.dates import LIKELY_SERIALS, format_of, plainly
-from thalweg.tables.labels import Vocabulary
-from thalweg.tables.numbers import IN_DOUBT, MARKERS, UNIT
+from thalweg.tables.values.cells import Cells
+from thalweg.tables.values.dates import LIKELY_SERIALS, format_of, plainly
+from thalweg.tables.values.labels import Vocabulary
+from thalweg.tables.values.numbers import IN_DOUBT, MARKERS, UNIT
 
 LONG_CODE = 1e15  # a float64 would round whole numbers of 16 digits
 STOCK_PHRASES = 3  # the most words, such as "on request", that may recur among numbers

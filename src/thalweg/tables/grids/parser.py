@@ -11,11 +11,12 @@ import polars as pl
 
 from thalweg.errors import InputError
 from thalweg.phrases import count
-from thalweg.tables.decoding import occurrences, stretches
-from thalweg.tables.grid import Findings
-from thalweg.tables.layout import Row
-from thalweg.tables.numbers import MARKERS
-from thalweg.tables.splitting import SPACES, split_rows
+from thalweg.tables.findings import Findings
+from thalweg.tables.grids.decoding import occurrences, stretches
+from thalweg.tables.grids.layout import Row
+from thalweg.tables.grids.splitting import SPACES, split_rows
+from thalweg.tables.series import blanked
+from thalweg.tables.values.numbers import MARKERS
 
 Types = Mapping[int, type[pl.DataType]]  # by position
 
@@ -171,7 +172,7 @@ class Parser:
                 short.add(1, [number])
             row[:] = row[: self.width] + [""] * (self.width - len(row))
         columns = (pl.Series(str(j), cells) for j, cells in enumerate(zip(*rows, strict=True)))
-        return pl.DataFrame([cells.set(cells == "", None) for cells in columns])
+        return pl.DataFrame([blanked(cells, cells == "") for cells in columns])
 
 
 def _has_empty_row(frame: pl.DataFrame) -> bool:

@@ -10,16 +10,17 @@ import polars as pl
 
 from thalweg.errors import InputError
 from thalweg.phrases import count
-from thalweg.tables.cells import Cells, blanked
 from thalweg.tables.column import BLANKS, Column
-from thalweg.tables.dates import LIKELY_SERIALS, from_serials
-from thalweg.tables.decide import Reading, holds_codes
-from thalweg.tables.grid import SHOWN, Findings, quoted
-from thalweg.tables.labels import TRUTH, Vocabulary
+from thalweg.tables.findings import Findings, quoted
 from thalweg.tables.limits import MAX_CATEGORIES, MAX_CELL_BYTES
-from thalweg.tables.numbers import numerals, values_of
 from thalweg.tables.options import DECIMALS
-from thalweg.tables.survey import Survey
+from thalweg.tables.series import blanked
+from thalweg.tables.values.cells import Cells
+from thalweg.tables.values.dates import LIKELY_SERIALS, from_serials
+from thalweg.tables.values.decide import Reading, holds_codes
+from thalweg.tables.values.labels import TRUTH, Vocabulary
+from thalweg.tables.values.numbers import numerals, values_of
+from thalweg.tables.values.survey import Survey
 
 NINES = (999.0, 999.9, 999.99, 9999.0, 9999.9, 99999.0, 999999.0, 9999999.0)
 SENTINELS = frozenset({-1.0, -9.0, -99.0, -99.9, -99.99, -200.0, *NINES, *(-x for x in NINES)})
@@ -56,7 +57,7 @@ class Converter:
 
 def _record(findings: Findings, found: pl.Series, cells: Cells, rows: pl.Series, file: str) -> None:
     at = found.arg_true()
-    shown = (f"{quoted(cells.text[i])} in row {rows[i]}{file}" for i in at.head(SHOWN))
+    shown = (f"{quoted(cells.text[i])} in row {rows[i]}{file}" for i in at)
     findings.add(len(at), shown)
 
 
@@ -199,7 +200,7 @@ class LabelConverter(Converter):
         changed = sorted({(cell, label) for cell, label in pairs if label and cell != label})
         if changed:
             merged = Findings()
-            merged.add(len(changed), (f"{quoted(a)} as {quoted(b)}" for a, b in changed[:SHOWN]))
+            merged.add(len(changed), (f"{quoted(a)} as {quoted(b)}" for a, b in changed))
             self.notes.append(f"{self.name!r}: read {merged}.")
 
     def finish(self, stored: pl.Series) -> pl.Series:

@@ -7,7 +7,7 @@ from pathlib import Path
 from thalweg.errors import InputError
 from thalweg.phrases import count, listing
 from thalweg.tables.column import Column, distinct_names, match_names, unnamed
-from thalweg.tables.grid import Grid, Piece
+from thalweg.tables.grids.grid import Grid, Piece
 
 
 class Stack:
@@ -15,6 +15,7 @@ class Stack:
 
     def __init__(self, grids: Sequence[Grid]) -> None:
         self.grids = grids
+        self.name = and_others([grid.name for grid in grids])
         self.names = distinct_names(grids[0].header)
         self._positions = [self._positions_in(grid) for grid in grids]
         paths = {grid.name: Path(grid.name).parts for grid in grids}
@@ -25,6 +26,10 @@ class Stack:
     def title(self, grid: Grid) -> str:
         """The file's name, with only those folders that tell it from the others."""
         return self._titles[grid.name]
+
+    def of(self, grid: Grid) -> str:
+        """What follows a row's number in a message: " of NAME", where there are several files."""
+        return f" of {self.title(grid)}" if len(self.grids) > 1 else ""
 
     def _positions_in(self, grid: Grid) -> list[int | None]:
         first = self.grids[0]
@@ -47,6 +52,10 @@ class Stack:
         for grid, positions in zip(self.grids, self._positions, strict=True):
             for piece in grid.pieces({at for j in verbatim if (at := positions[j]) is not None}):
                 yield grid, piece.arranged(positions)
+
+
+def and_others(names: Sequence[str]) -> str:
+    return names[0] + (f" and {count(len(names) - 1, 'other')}" if names[1:] else "")
 
 
 def model_names(

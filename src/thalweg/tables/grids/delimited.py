@@ -13,14 +13,15 @@ import polars as pl
 
 from thalweg.errors import InputError
 from thalweg.phrases import count
-from thalweg.tables.decoding import SAMPLE_BYTES, Text
-from thalweg.tables.dialect import find_separator
-from thalweg.tables.grid import Findings, Grid, Piece
-from thalweg.tables.layout import HEAD_ROWS, find_layout
+from thalweg.tables.findings import Findings
+from thalweg.tables.grids.decoding import SAMPLE_BYTES, Text
+from thalweg.tables.grids.dialect import find_separator
+from thalweg.tables.grids.grid import Grid, Piece
+from thalweg.tables.grids.layout import HEAD_ROWS, find_layout
+from thalweg.tables.grids.parser import Parser, Plain
+from thalweg.tables.grids.splitting import NO_SEPARATOR, has_tidy_quotes, split_rows
+from thalweg.tables.grids.stretch import Stretch
 from thalweg.tables.options import SEPARATORS, ReadOptions
-from thalweg.tables.parser import Parser, Plain
-from thalweg.tables.shared_file import Stretch
-from thalweg.tables.splitting import NO_SEPARATOR, has_tidy_quotes, split_rows
 
 Item = TypeVar("Item")
 AHEAD = 2  # blocks

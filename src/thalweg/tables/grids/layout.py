@@ -11,10 +11,10 @@ from itertools import pairwise
 from thalweg.errors import InputError
 from thalweg.phrases import count
 from thalweg.tables.column import BLANKS, name_key
-from thalweg.tables.grid import quoted
+from thalweg.tables.findings import quoted
 from thalweg.tables.limits import check_width
-from thalweg.tables.numbers import CURRENCY_CODES, MARKERS
 from thalweg.tables.options import ReadOptions
+from thalweg.tables.values.numbers import CURRENCY_CODES, MARKERS
 
 HEAD_ROWS = 120
 MAX_TITLE_ROWS = 60

@@ -10,11 +10,11 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from thalweg.tables.cells import Cells, as_text
 from thalweg.tables.column import BLANKS
-from thalweg.tables.enums import positions_of
 from thalweg.tables.limits import MAX_CATEGORIES, MAX_CATEGORY_BYTES
-from thalweg.tables.numbers import SHEET_ERRORS
+from thalweg.tables.series import as_text, positions_of
+from thalweg.tables.values.cells import Cells
+from thalweg.tables.values.numbers import SHEET_ERRORS
 
 TRUTH = dict.fromkeys(("yes", "y", "true", "t", "ja", "wahr", "oui", "vrai"), 1) | dict.fromkeys(
     ("no", "n", "false", "f", "nein", "falsch", "non", "faux"), 0

@@ -1,12 +1,12 @@
 """What every format is turned into: named columns of cells, which come piece by piece."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
 
-SHOWN = 5  # examples in one note
+from thalweg.tables.series import blanks
 
 
 @dataclass(frozen=True)
@@ -35,27 +35,8 @@ class Piece:
         return Piece(columns, self.rows, again and (lambda: again().arranged(positions)))
 
 
-def blanks(height: int, name: str = "") -> pl.Series:
-    return pl.Series(name, [None], pl.String).new_from_index(0, height)
-
-
-@dataclass
-class Findings:
-    """Rows or cells with something in common, to be told in one note."""
-
-    count: int = 0
-    examples: list[str] = field(default_factory=list)
-
-    def add(self, count: int, examples: Iterable[object]) -> None:
-        self.count += count
-        self.examples = [*self.examples, *map(str, examples)][:SHOWN]
-
-    def add_rows(self, rows: pl.Series) -> None:
-        self.add(len(rows), rows.head(SHOWN))
-
-    def __str__(self) -> str:
-        more = self.count - len(self.examples)
-        return ", ".join(self.examples) + (f" and {more:,} more" if more else "")
+# How to read a piece again, if that can be done, and the mark of its grid.
+Recipe = tuple[Callable[[], Piece] | None, str]
 
 
 @dataclass
@@ -79,9 +60,3 @@ class Grid:
     wants_bom: bool = False  # it came from a program that takes unmarked text for a code page
     path: Path | None = None
     notes: dict[str, str] = field(default_factory=dict)  # by topic, so that a second pass adds none
-
-
-def quoted(cell: object) -> str:
-    """A cell for a message: short, and with its control characters spelt out."""
-    text = str(cell)
-    return repr(text if len(text) <= 40 else text[:39] + "…")

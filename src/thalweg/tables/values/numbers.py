@@ -9,6 +9,8 @@ import re
 
 import polars as pl
 
+from thalweg.tables.series import blanked
+
 # What stands for "no value" among numbers or dates, in lower case.
 SHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "#wert!")
 MARKERS = frozenset(
@@ -70,7 +72,7 @@ def _to_float(numerals: pl.Series) -> pl.Series:
 
 def _only_numerals(cells: pl.Series) -> pl.Series:
     """Null for every other cell, `inf` and `nan` among them."""
-    return cells.set(~_to_float(cells).is_finite().fill_null(False), None)
+    return blanked(cells, ~_to_float(cells).is_finite().fill_null(False))
 
 
 def _undress(cells: pl.Series) -> pl.Series:
