@@ -18,13 +18,17 @@ def empty_heaps(queries: int, k: int) -> tuple[Any, Any]:
 
 
 @exact_inner_kernel
-def cost(Q: Any, i: int, X: Any, j: int, p: int) -> float:
-    """Between Q[i] and X[j], summed from left to right as every other search sums it."""
-    total = 0.0
+def two_costs(Q: Any, i: int, X: Any, j: int, k: int, p: int) -> tuple[float, float]:
+    """From Q[i] to X[j] and to X[k], summed from left to right as every other search sums them.
+
+    Each addition must wait for the last, so two sums take no longer than one.
+    """
+    first = second = 0.0
     for column in range(Q.shape[1]):
-        gap = Q[i, column] - X[np.uint64(j), column]
-        total += gap * gap if p == 2 else abs(gap)
-    return total
+        a, b = Q[i, column] - X[np.uint64(j), column], Q[i, column] - X[np.uint64(k), column]
+        first += a * a if p == 2 else abs(a)
+        second += b * b if p == 2 else abs(b)
+    return first, second
 
 
 @exact_inner_kernel

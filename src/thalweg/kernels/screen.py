@@ -18,7 +18,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from thalweg.kernels.compiler import exact_inner_kernel, exact_kernel
 from thalweg.kernels.distances import aligned, pack_panels, pack_rows, plain, readable
-from thalweg.kernels.heap import cost, empty_heaps, nearest_first, offer
+from thalweg.kernels.heap import empty_heaps, nearest_first, offer, two_costs
 from thalweg.kernels.lanes import WIDTH, absolute_sums, not_above
 from thalweg.kernels.product import PATCH_ROWS, product
 
@@ -99,9 +99,13 @@ def _thin(exact: Any, bounds: Any, waiting: Any, i: int, most: Any) -> None:
         kept += np.uint64(estimate <= limits[query])
     counts[i] = kept
     if counts[i] > most:
+        following = 0.0
         for place in range(counts[i]):
             row, estimate = candidates[i, place], estimates[i, place]
-            found = cost(Q, i, X, row, p)
+            found = following
+            if place % 2 == 0:
+                other = candidates[i, min(place + 1, counts[i] - 1)]
+                found, following = two_costs(Q, i, X, row, other, p)
             same = abs(found * unit - estimate) <= 2 * (slack[i] + growth * estimate)
             offer(costs, rows, i, found if same or estimate + slack[i] > HUGE else -1.0, row)
         counts[i] = 0
