@@ -15,9 +15,10 @@ from sklearn import cluster
 from tests.models.suite import FarRows, Suite
 from tests.rows.test_index import AWKWARD
 from thalweg import ConvergenceWarning, InputError, KMeans
+from thalweg.models.cluster.centres import Centres
 from thalweg.models.cluster.local_search import regrouped
+from thalweg.models.cluster.tile import Tile
 from thalweg.rows import Block, Dense
-from thalweg.rows.nearest_centre import Tile
 
 RANDOM = "the start is drawn from the rows as they are listed"
 GRID = np.indices((5, 5)).reshape(2, -1).T
@@ -91,8 +92,9 @@ def test_every_seed_finds_small_groups_among_large_ones(sizes):
 def test_a_group_of_one_row_spoils_no_other_split():
     X = np.array([[0.1, 0.7], [5, 5], [6, 5], [9, 9], [9, 9.01]]).repeat([1, 4, 4, 4, 4], axis=0)
     for nudge in np.linspace(1, 2, 20):  # weights round the lone row's mean in different ways
-        tile = Tile(Block(Dense(X), None, np.full(len(X), nudge)), np.zeros(2))
-        assert len(np.unique(regrouped(tile, X[[0, 1, 9, 13]], None).round(), axis=0)) == 4
+        tile = Tile(Dense(X), np.full(len(X), nudge), np.zeros(2))
+        centres = regrouped(tile, Centres(X[[0, 1, 9, 13]], tile.origin), sampled=False)
+        assert len(np.unique(centres.round(), axis=0)) == 4
 
 
 @pytest.mark.parametrize("masked", [600, 6000])
@@ -199,12 +201,47 @@ assert not {"numba", "scipy"} & set(sys.modules)
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
-def test_rows_without_groups_settle_on_a_sample_that_keeps_a_tiny_group():
-    X = np.random.default_rng(0).random((300_000, 6))
+def test_momentum_takes_fewer_steps_and_keeps_a_tiny_group():
+    X = np.random.default_rng(0).random((30_000, 6))
     X[:3] += 100
+    models = [KMeans(9, random_state=seed).fit(X) for seed in range(4)]
+    starts = [KMeans(9, random_state=seed, max_iter=1).fit(X) for seed in range(4)]
+    plain = [KMeans(9, init=start.cluster_centers_).fit(X) for start in starts]
+    assert sum(m.n_iter_ for m in models) < 0.75 * sum(m.n_iter_ for m in plain)
+    assert sum(m.inertia_ for m in models) < 1.002 * sum(m.inertia_ for m in plain)
+    for model in models:
+        assert_array_equal(np.flatnonzero(model.labels_ == model.labels_[0]), [0, 1, 2])
+
+
+@pytest.mark.parametrize(("d", "large"), [(2, 1), (2, 4), (10, 1), (50, 4), (200, 1)])
+def test_every_seed_finds_ten_rows_beside_twenty_thousand(d, large):
+    rng = np.random.default_rng(0)
+    truth = np.append(rng.integers(large, size=20_000), [large] * 10)
+    means = 300 * np.eye(large + 1, d)[:, ::-1] * np.arange(1, large + 2)[:, None]
+    means[:, 0] = 300 * np.arange(large + 1)
+    # Halving a large group gains 2/π of its variance. The small one is worth not quite twice that.
+    means[-1] = means[0] - np.sqrt(1.2 * 2000 / large / d)
+    X = means[truth] + rng.normal(size=(len(truth), d))
+    found = (KMeans(large + 1, random_state=seed).fit_predict(X) for seed in range(12))
+    assert all(same_groups(labels, truth) for labels in found)
+
+
+def test_the_inertia_is_no_higher_than_scikit_learns_on_average():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 10)) + 1.5 * rng.normal(size=(12, 10))[rng.integers(12, size=4000)]
+    ours, peer = (
+        np.mean([make(12, random_state=seed).fit(X).inertia_ for seed in range(10)])
+        for make in (KMeans, cluster.KMeans)
+    )
+    assert ours <= peer
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int16])
+@pytest.mark.parametrize(("n", "d"), [(1100, 7), (1100, 8), (1100, 21), (130, 1100)])
+def test_compiled_code_reads_any_rows(n, d, dtype):
+    X = (100 * np.random.default_rng(0).normal(size=(n, d))).astype(dtype)
     model = KMeans(5, random_state=0).fit(X)
-    plain = KMeans(5, random_state=0, max_iter=4).fit(X)
-    plain = KMeans(5, init=plain.cluster_centers_).fit(X)
-    assert model.n_iter_ < plain.n_iter_ + 4
-    assert model.inertia_ < 1.001 * plain.inertia_
-    assert_array_equal(np.flatnonzero(model.labels_ == model.labels_[0]), [0, 1, 2])
+    distances = cdist(X, model.cluster_centers_)
+    assert_array_equal(model.labels_, distances.argmin(axis=1))
+    assert_array_equal(model.predict(X), model.labels_)
+    assert_allclose(model.transform(X), distances, atol=1e-3)

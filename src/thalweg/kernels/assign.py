@@ -9,33 +9,55 @@ from typing import Any
 
 import numpy as np
 
-from thalweg.kernels.compiler import exact_kernel, kernel
-from thalweg.kernels.distances import aligned, pack_panels
-from thalweg.kernels.lanes import WIDTH, two_least
-from thalweg.kernels.product import product
+from thalweg.kernels.compiler import exact_kernel, inner_kernel, kernel
+from thalweg.kernels.distances import aligned, plain
+from thalweg.kernels.lanes import SIDE, WIDTH, turn_square, two_least
+from thalweg.kernels.product import PATCH_ROWS, product
 
 TINY, HUGE = 1e-30, 1e17  # float32 may underflow below this square, or overflow above this length
 CANCELLED = 1e-6  # a sum that shrinks by this factor in one subtraction has lost too many digits
 
 
-def pack(X: Any, origin: Any, scale: float) -> Any:
-    """Panels of the columns [−2z, 1, ‖z‖]."""
-    panels = pack_panels(X, origin, scale, width=WIDTH)
-    np.sqrt(panels[:, -1], out=panels[:, -1])
-    return panels
+def room_for_panels(rows: int, d: int) -> Any:
+    """A panel holds WIDTH rows as the columns [−2z, 1, ‖z‖]."""
+    return aligned((-(-rows // WIDTH), d + 2, WIDTH), np.float32)
+
+
+@inner_kernel
+def _fill_panel(rows: Any, origin: Any, factor: float, panel: Any) -> None:
+    d = rows.shape[1]
+    if len(rows) == WIDTH and d >= SIDE and rows.strides[1] == rows.itemsize:
+        for i in range(0, WIDTH, SIDE):
+            for j in range(0, d, SIDE):
+                turn_square(rows, origin, factor, panel, i, min(j, d - SIDE))
+    else:
+        for j in range(d):
+            first = (rows[0, j] - origin[j]) * factor
+            for i in range(WIDTH):  # which any spare columns repeat
+                panel[j, i] = first
+            for i in range(len(rows)):
+                panel[j, i] = (rows[i, j] - origin[j]) * factor
+    lengths = panel[d + 1]
+    for i in range(WIDTH):
+        panel[d, i], lengths[i] = 1, 0
+    for j in range(d):
+        for i in range(WIDTH):
+            lengths[i] += panel[j, i] * panel[j, i]
+    for i in range(WIDTH):
+        lengths[i] = np.sqrt(lengths[i]) / 2
 
 
 def pack_centres(centres: Any, origin: Any, scale: float, rounding: float) -> tuple[Any, Any]:
     """The rows [q, (1 − ε)‖q‖², −2ε‖q‖]; and 2e for each, as a constant and a multiple of ‖z‖."""
     k, d = centres.shape
     packed, margins = np.empty((k, d + 2), np.float32), np.empty((k, 2), np.float32)
-    if not _fill(centres, origin, scale, rounding, packed, margins):
+    if not _fill_centres(centres, origin, scale, rounding, packed, margins):
         packed[:] = 0  # so that every row is left undecided
     return packed, margins
 
 
 @kernel
-def _fill(
+def _fill_centres(
     centres: Any, origin: Any, scale: float, rounding: float, packed: Any, margins: Any
 ) -> bool:
     d, in_range = len(origin), True
@@ -51,24 +73,41 @@ def _fill(
     return in_range
 
 
-def nearest(X: Any, panels: Any, centres: Any, packed: Any, margins: Any) -> Any:
-    """The number of each row's nearest centre; the first, of several equally near."""
-    labels, room = np.empty(len(panels) * WIDTH, np.int32), aligned((len(packed) + 2, WIDTH), "f4")
-    if _screen(panels, packed, margins, room[2:], room[:2], labels):
-        _settle(X, centres, labels)
+def nearest(
+    X: Any, origin: Any, scale: float, panels: Any, filled: bool, centres: tuple[Any, Any, Any]
+) -> Any:
+    """The number of each row's nearest centre; the first, of several equally near.
+
+    The `panels` are filled on the way, unless they are `filled`. A single one is used for all rows.
+    """
+    points, packed, margins = centres
+    labels, room = np.empty(len(X) + WIDTH, np.int32), aligned((len(packed) + 2, WIDTH), "f4")
+    rows = X if X.dtype.char in "fd" else plain(X[: 0 if filled else None])
+    if _screen(rows, origin, -2 * scale, panels, filled, packed, margins, room, labels):
+        _settle(X, points, labels)
     return labels[: len(X)]
 
 
 @exact_kernel
-def _screen(panels: Any, packed: Any, margins: Any, tile: Any, least: Any, labels: Any) -> int:
+def _screen(
+    X: Any, origin: Any, factor: float, panels: Any, filled: bool, packed: Any, margins: Any,
+    room: Any, labels: Any,
+) -> int:  # fmt: skip
     """Label each row, with −1 where float32 cannot decide. Returns how many those are."""
-    undecided = 0
-    for b in range(len(panels)):
-        panel, found = panels[b], labels[b * WIDTH : (b + 1) * WIDTH]
+    least, tile = room[:2], room[2:]
+    undecided, constant, multiple = 0, margins[0, 0], margins[0, 1]
+    for c in range(len(margins)):
+        constant, multiple = max(constant, margins[c, 0]), max(multiple, margins[c, 1])
+    for b in range((len(labels) - 1) // WIDTH):
+        panel, found = panels[min(b, len(panels) - 1)], labels[b * WIDTH : (b + 1) * WIDTH]
+        if not filled:
+            _fill_panel(X[b * WIDTH : (b + 1) * WIDTH], origin, factor, panel)
         product(packed, panel, tile, False)
         two_least(tile, least, found)
-        lengths = panel[len(panel) - 1]
-        for j in range(WIDTH):
+        lengths, clear = panel[len(panel) - 1], True
+        for j in range(WIDTH):  # most panels clear even the widest margin, and this vectorises
+            clear &= least[1, j] - least[0, j] > constant + multiple * lengths[j]
+        for j in range(0 if clear else WIDTH):
             c = np.uint32(found[j])
             if not least[1, j] - least[0, j] > margins[c, 0] + margins[c, 1] * lengths[j]:
                 found[j], undecided = -1, undecided + 1
@@ -96,6 +135,36 @@ def costs(X: Any, centres: Any, labels: Any, squares: Any) -> None:
         for j in range(X.shape[1]):
             total += (X[i, j] - centres[c, j]) ** 2
         squares[i] = total
+
+
+@kernel
+def distances(X: Any, origin: Any, right: Any) -> Any:
+    """‖z − q‖ for each row and centre, where `right` has the columns [−2q, ‖q‖², 1]."""
+    (n, d), k = X.shape, right.shape[1]
+    out, Z = np.empty((n, k)), np.empty((2 * PATCH_ROWS, d + 2))
+    for start in range(0, n, len(Z)):
+        strip = out[start : start + len(Z)]
+        for i in range(len(strip)):
+            square = 0.0
+            for j in range(d):
+                Z[i, j] = z = X[start + i, j] - origin[j]
+                square += z * z
+            Z[i, d], Z[i, d + 1] = 1, square
+        product(Z[: len(strip)], right, strip, False)
+    flat = out.flat
+    for i in range(n * k):
+        flat[i] = np.sqrt(max(flat[i], 0.0))
+    return out
+
+
+@kernel
+def along(X: Any, origin: Any, axes: Any, labels: Any, places: Any) -> None:
+    """places[i] = (X[i] − origin)·its axis."""
+    for i in range(len(X)):
+        c, total = np.uint32(labels[i]), 0.0
+        for j in range(X.shape[1]):
+            total += (X[i, j] - origin[j]) * axes[c, j]
+        places[i] = total
 
 
 @kernel

@@ -14,6 +14,7 @@ from thalweg.kernels.instructions import INDEX, LANE, emit_call, emit_repeat
 
 WIDTH = 64  # so that one bit for each column fills a word
 RUN = 32  # columns of float64
+SIDE = 8  # of a square that is transposed in registers
 
 _DOUBLES = ir.VectorType(ir.DoubleType(), RUN)
 
@@ -148,3 +149,36 @@ def two_least(typing: Any, tile: Any, least: Any, where: Any) -> Any:
                 _store(builder, builder.load(slot), array, INDEX(place), column)
 
     return types.void(tile, least, where), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def turn_square(typing: Any, X: Any, origin: Any, scale: Any, panel: Any, i: Any, j: Any) -> Any:
+    """panel[j + c, i + r] = scale·(X[i + r, j + c] − origin[j + c]), for r and c below SIDE.
+
+    X may be float32 or float64, and only each of its rows need be contiguous.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        (X, origin, panel), (i, j) = _arrays(context, builder, signature, values), values[4:]
+        shape, strides = (cgutils.unpack_tuple(builder, t) for t in (X.shape, X.strides))
+        entry, doubles, floats = (
+            ir.VectorType(kind, SIDE)
+            for kind in (X.data.type.pointee, ir.DoubleType(), ir.FloatType())
+        )
+        centre = builder.load(builder.gep(origin.data, [j]), align=8, typ=doubles)
+        rows, scale = [], emit_repeat(builder, values[2], SIDE)
+        for r in range(SIDE):
+            place = [builder.add(i, INDEX(r)), j]
+            x = cgutils.get_item_pointer2(context, builder, X.data, shape, strides, "A", place)
+            x = builder.fpext(builder.load(x, align=4, typ=entry), doubles)
+            rows.append(builder.fptrunc(builder.fmul(builder.fsub(x, centre), scale), floats))
+        # Three perfect shuffles of the first four rows with the last four make a transposition.
+        lanes = ir.VectorType(LANE, SIDE)
+        halves = [lanes([h + c // 2 + c % 2 * SIDE for c in range(SIDE)]) for h in (0, 4)]
+        for _ in range(3):
+            rows = [builder.shuffle_vector(*rows[r::4], half) for r in range(4) for half in halves]
+        for c, column in enumerate(rows):
+            start = builder.gep(_address(builder, panel, builder.add(j, INDEX(c))), [i])
+            builder.store(column, builder.bitcast(start, floats.as_pointer()), align=4)
+
+    return types.void(X, origin, types.float64, panel, types.intp, types.intp), emit

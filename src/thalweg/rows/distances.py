@@ -17,6 +17,7 @@ from thalweg.rows.arrays import Array, Copies, as_float, on_device
 from thalweg.rows.base import ORIGIN_SAMPLE
 from thalweg.rows.dense import Dense
 from thalweg.rows.matrix import Matrix
+from thalweg.rows.sparse import Sparse
 
 SPARSEST_DENSE = 16  # entries for each stored one; up to here a dense product is the quicker
 
@@ -38,6 +39,11 @@ def squared_norms(X: Matrix) -> Array:
     if isinstance(X, Dense) and X.xp is np and X.shape[1] > 16:  # spare the copy
         values = as_float(X.values)
         return np.einsum("ij,ij->i", values, values)
+    if isinstance(X, Sparse):  # the gaps between equal starts are rows with no entries
+        starts, norms = X.values.indptr, np.zeros(X.shape[0])
+        stored = starts[:-1] < starts[1:]
+        norms[stored] = np.add.reduceat(as_float(X.values.data) ** 2, starts[:-1][stored])
+        return norms
     return X.squared() @ np.ones(X.shape[1])
 
 

@@ -1,8 +1,9 @@
 """k-means: the k centres μ that minimise the inertia Σᵢ wᵢ minₖ ‖xᵢ − μₖ‖²."""
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import KW_ONLY
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,19 +11,16 @@ import numpy as np
 from thalweg import phrases, progress
 from thalweg.errors import ConvergenceWarning, InputError
 from thalweg.models.base import estimator, fitting
-from thalweg.models.cluster.lloyd import FEW_ROWS, Lloyd, tile_size
-from thalweg.models.cluster.seeding import careful_start, random_rows, settled, settling_size
+from thalweg.models.cluster.lloyd import Lloyd, worth_compiling
+from thalweg.models.cluster.seeding import careful_start, random_rows
 from thalweg.models.inputs import as_matrix, as_numbers
 from thalweg.models.parameters import check_choice, check_flags, check_number, generator
 from thalweg.models.transformer import Transformer
-from thalweg.rows import Array, Dense, Rows
+from thalweg.rows import Array, Rows
 from thalweg.rows.arrays import as_float, beside, on_device, to_host
 from thalweg.rows.block import require_finite
-from thalweg.rows.distances import Points, unit_scale
+from thalweg.rows.distances import unit_scale
 from thalweg.rows.magnitudes import check_magnitudes
-from thalweg.rows.nearest_centre import Centres, Tile
-
-PATIENCE = 4  # steps, in which clear groups come to rest
 
 
 @estimator
@@ -52,9 +50,11 @@ class KMeans(Transformer):
         rows = self._training_rows(X, None, sample_weight)
         self._check(rows)
         check_magnitudes(rows, each=False)
-        lloyd = Lloyd(rows, self.n_clusters, rows.origin)
+        lloyd = Lloyd.of(rows, self.n_clusters)
+        run = partial(lloyd.run, steps=self.max_iter, tol=self.tol)
+        momentum = isinstance(self.init, str)  # from given centres, the steps are the textbook's
         with progress.task("Clustering") as advance, np.errstate(over="ignore", invalid="ignore"):
-            runs = (self._run(lloyd, start, advance) for start in self._starts(lloyd))
+            runs = (run(start, momentum=momentum, advance=advance) for start in self._starts(lloyd))
             ends = ((*lloyd.inertia(centres), centres, steps) for centres, steps in runs)
             self.inertia_, weights, centres, self.n_iter_ = min(ends, key=lambda end: end[0])
         self.cluster_centers_, self.origin_ = centres.copy(), rows.origin
@@ -96,33 +96,17 @@ class KMeans(Transformer):
         require_finite(given, label="init")
         return [as_float(to_host(given.to_dense()))]
 
-    def _run(self, lloyd: Lloyd, start: Array, advance: Callable[[], None]) -> tuple[Array, int]:
-        """Centres that are slow to rest go ahead on a sample, unless the user chose the start."""
-        steps, tol = self.max_iter, self.tol
-        free = isinstance(self.init, str) and tol > 0 and steps > 2 * PATIENCE
-        if not (free and settling_size(lloyd.rows, len(start))):
-            return lloyd.run(start, steps, tol, advance)
-        points, taken = lloyd.run(start, PATIENCE, tol, advance)
-        if taken < PATIENCE:
-            return points, taken
-        points, more = lloyd.run(settled(lloyd, points, steps, tol), steps - taken, tol, advance)
-        return points, taken + more
-
-    def _centres(self, rows: Rows) -> tuple[Centres, int]:
-        """The centres, ready for these rows; and the size of a tile of them."""
+    def _fitted(self, rows: Rows) -> Lloyd:
+        """Ready to measure new rows against the centres."""
         points, origin = self.cluster_centers_, self.origin_
         if not (len(points) and points.shape[1:] == origin.shape == (rows.width,)):
             raise InputError("This model's centres do not match its own width.")
-        if rows.count <= FEW_ROWS:
-            return Centres(points, origin), FEW_ROWS
-        scale = unit_scale(points - origin)
-        return Centres(points, origin, scale), tile_size(rows, len(points))
+        scale = unit_scale(points - origin) if worth_compiling(rows) else None
+        return Lloyd(rows, len(points), origin, scale, keep=False)
 
     def predict(self, X: Any) -> Array:
         """The number of each row's nearest centre."""
-        rows = self._rows(X)
-        centres, size = self._centres(rows)
-        return rows.map(lambda block: centres.labels(Tile(block, centres.origin)), tile=size)
+        return self._fitted(self._rows(X)).labels(self.cluster_centers_)
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
         labels = self.fit(X, sample_weight=sample_weight).labels_
@@ -130,16 +114,11 @@ class KMeans(Transformer):
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of these rows."""
-        rows = self._rows(X, None, sample_weight)
-        centres, size = self._centres(rows)
-        return -float(rows.fold(lambda b: centres.inertia(Tile(b, centres.origin))[0], tile=size))
+        return -self._fitted(self._rows(X, None, sample_weight)).inertia(self.cluster_centers_)[0]
 
     def _n_outputs(self) -> int:
         return len(self.cluster_centers_)
 
     def transform(self, X: Any) -> Any:
         """The distance from each row to each centre."""
-        rows = self._rows(X)
-        points = Points(Dense(self.cluster_centers_), self.origin_)
-        distances = rows.map(lambda block: block.X.xp.sqrt(points.squared_distances(block.X)))
-        return self._as_asked(distances, X)
+        return self._as_asked(self._fitted(self._rows(X)).distances(self.cluster_centers_), X)

@@ -6,77 +6,122 @@ from typing import Any
 
 import numpy as np
 
+from thalweg.models.cluster.centres import Centres
+from thalweg.models.cluster.tile import Tile
+from thalweg.models.cluster.tiles import SPARSEST_DENSE, kept_tile, tile_of
 from thalweg.rows import Array, Block, Dense, MemoryRows, Rows
 from thalweg.rows.arrays import to_host
 from thalweg.rows.base import tile_rows
 from thalweg.rows.columns import Columns
 from thalweg.rows.distances import unit_scale
 from thalweg.rows.moments import require_squarable
-from thalweg.rows.nearest_centre import Centres, Tile, simplified
 
-FEW_ROWS = 1000  # these are clustered sooner than the compiler can be loaded
+FEW_ROWS, FEW_ENTRIES = 1000, 2**17  # so few are clustered sooner than the compiler can be loaded
+PATIENCE = 2  # plain steps, in which clear groups come to rest
+
+
+def worth_compiling(rows: Rows) -> bool:
+    many = rows.count > FEW_ROWS or (rows.count > 64 and _entries(rows) * rows.count > FEW_ENTRIES)
+    return many and not rows.on_device
+
+
+def _some(rows: Rows) -> Block:
+    return rows.block if isinstance(rows, MemoryRows) else rows.glimpse  # which takes time to draw
+
+
+def _entries(rows: Rows) -> float:
+    """How many a row stores."""
+    return max(_some(rows).X.entries / len(_some(rows)), 1)
 
 
 def tile_size(rows: Rows, k: int) -> int:
     """Rows enough to outweigh the k × d sums of a tile, yet few enough to hold k scores each."""
     if rows.on_device:
         return 2**18 // (k + rows.width) + 1
-    some = rows.glimpse
-    X = simplified(some.X)
-    if isinstance(X, Dense):
-        return max(2 * tile_rows(some), 16 * k, 512) // 64 * 64
-    outweighing = 2 * k * rows.width * len(some) // max(X.entries, 1)
-    return max(min(max(tile_rows(some), outweighing), 2**21 // k), 64)
+    if isinstance(_some(rows).X, Dense):
+        return max(min(2**19 // rows.width, 2**16), 16 * k, 128) // 64 * 64
+    usual = tile_rows(_some(rows))
+    return max(min(max(usual, int(2 * k * rows.width / _entries(rows))), 2**21 // k), 64)
 
 
 class Lloyd:
-    """Steps towards k centres for some rows. Each step is one pass."""
+    """Steps towards k centres for some rows. Each step is one pass.
 
-    def __init__(self, rows: Rows, k: int, origin: Array) -> None:
+    `origin` and `scale` are as in `Centres`. With `keep`, tiles stay from one pass to the next.
+    """
+
+    def __init__(
+        self, rows: Rows, k: int, origin: Array, scale: float | None, keep: bool = True
+    ) -> None:
+        self.rows, self.origin, self.scale, self.tile = rows, origin, scale, tile_size(rows, k)
+        self.keep, self.name = keep, os.urandom(8)  # under which tiles keep the last step's sums
+
+    @classmethod
+    def of(cls, rows: Rows, k: int) -> "Lloyd":
         if isinstance(rows, MemoryRows) and isinstance(rows.block.X, Columns):
             rows.gather()  # once, rather than a tile at a time on every step
-        self.rows, self.origin, self.tile = rows, origin, tile_size(rows, k)
-        self.name = os.urandom(8)  # under which tiles keep the last step's sums
-        some = simplified(rows.glimpse.X)
-        compiled = rows.count > FEW_ROWS and not rows.on_device and isinstance(some, Dense)
-        self.scale = unit_scale(some.to_dense() - origin) if compiled else None
+        if not worth_compiling(rows):
+            return cls(rows, k, rows.origin, None)
+        Z = rows.glimpse.X.minus(rows.origin)
+        dense = Z.shape[0] * Z.shape[1] <= SPARSEST_DENSE * Z.entries
+        return cls(rows, k, rows.origin, unit_scale(Z.to_dense()) if dense else 1.0)
 
     def over_tiles(
-        self, points: Array, function: Callable[[Centres, Tile], Any]
+        self, points: Array, function: Callable[[Tile, Centres], Any]
     ) -> Callable[[Block], Any]:
         """`function` as one of a block."""
-        centres = Centres(points, self.origin, self.scale)
-        return lambda block: function(centres, Tile.of(block, centres.origin))
+        centres, make = (
+            Centres(points, self.origin, self.scale),
+            kept_tile if self.keep else tile_of,
+        )
+        return lambda block: function(make(block, centres.origin, centres.scale), centres)
 
     def run(
-        self, points: Array, steps: int, tol: float, advance: Callable[[], None] = lambda: None
+        self,
+        points: Array,
+        steps: int,
+        tol: float,
+        momentum: bool,
+        advance: Callable[[], None] = lambda: None,
     ) -> tuple[Array, int]:
-        """The centres, once they move by less than tol × the mean variance; and the steps taken."""
-        name = self.name
+        """The centres, once they move by less than tol × the mean variance; and the steps taken.
+
+        Where groups run into each other, the centres drift one way for scores of steps. `momentum`
+        carries them on past the means, until a step turns back (O'Donoghue and Candès, 2015).
+        """
+        name, means, streak = self.name, points, 0
+        momentum &= self.rows.count > FEW_ROWS // 2  # a few rows come to rest sooner without
         for step in range(1, steps + 1):
-            summed = self.over_tiles(points, lambda centres, tile: centres.sums(tile, name))
+            summed = self.over_tiles(points, lambda tile, centres: tile.step(centres, name))
             sums, weights, squares = self.rows.fold(summed, tile=self.tile)
             if step == 1:
                 require_squarable(squares)
                 mean = sums.sum(axis=0) / weights.sum()
                 enough = tol * max(squares / weights.sum() - mean @ mean, 0) / len(mean)
+            before = means
             if weights.all():
-                moved = sums / weights[:, None] + self.origin
+                means = sums / weights[:, None] + self.origin
             else:
-                moved = self._revived(points, sums, weights)
-            shift, points = (moved - points).ravel("K"), moved
+                means, streak = self._revived(points, sums, weights), -PATIENCE
+            shift, points = means - points, means
             advance()
-            if shift @ shift <= enough:
+            if np.vdot(shift, shift) <= enough:
                 break
-        return points, step
+            if momentum and (streak := streak + 1) > PATIENCE:
+                stride = means - before
+                if np.vdot(shift, stride) > 0:
+                    points = means + (streak - PATIENCE) / (streak - PATIENCE + 1.5) * stride
+                else:
+                    streak = PATIENCE
+        return means, step
 
     def _revived(self, points: Array, sums: Array, weights: Array) -> Array:
         """The means, with the centres that have no rows put on the rows that are served worst."""
         empty = np.flatnonzero(weights == 0)
         count = len(empty)
 
-        def farthest(centres: Centres, tile: Tile) -> tuple[Array, Array]:
-            costs = to_host(centres.costs(tile)[1]) * (to_host(tile.weights) > 0)
+        def farthest(tile: Tile, centres: Centres) -> tuple[Array, Array]:
+            costs = to_host(tile.costs(centres)[1]) * (to_host(tile.weights) > 0)
             worst = np.argsort(-costs, kind="stable")[:count]
             return costs[worst], tile.X[worst].to_dense()
 
@@ -96,8 +141,12 @@ class Lloyd:
 
     def inertia(self, points: Array) -> tuple[float, Array]:
         """Σ w‖x − its centre‖², and the weight that each centre has."""
-        total, weights = self.rows.fold(self.over_tiles(points, Centres.inertia), tile=self.tile)
+        total, weights = self.rows.fold(self.over_tiles(points, Tile.inertia), tile=self.tile)
         return float(total), weights
 
+    def distances(self, points: Array) -> Array:
+        tile = min(self.tile, 2**17 // len(points) + 1)  # so that the result stays in the cache
+        return self.rows.map(self.over_tiles(points, lambda t, c: t.distances(c)), tile=tile)
+
     def labels(self, points: Array) -> Array:
-        return self.rows.map(self.over_tiles(points, Centres.labels), tile=self.tile)
+        return self.rows.map(self.over_tiles(points, Tile.labels), tile=self.tile)

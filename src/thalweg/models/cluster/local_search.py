@@ -6,34 +6,34 @@ a·b / (a + b)·δ² (Ward, 1963). Splitting one into two such groups lowers it 
 
 import numpy as np
 
-from thalweg.rows import Array, Block, Dense
-from thalweg.rows.classes import class_sums, class_totals
-from thalweg.rows.nearest_centre import Centres, Tile
+from thalweg.models.cluster.centres import Centres
+from thalweg.models.cluster.tile import Tile
+from thalweg.rows import Array
+from thalweg.rows.moments import require_squarable
 from thalweg.rows.threads import check_interrupt
 
 ROUNDS = 12
 WORTHWHILE = 1.001  # gain over cost, clear of rounding
+DECISIVE = 2  # gain over cost, below which a trade is between the parts of clouds
+LOPSIDED = 0.1  # the share of a pair, below which a group is a small one
+MOST_FAVOUR = 3
+CUTS = 64  # places along an axis at which a group may be cut
 STRIP = 1024  # centres compared with all the others at a time
 
 
 def _means(tile: Tile, labels: Array, k: int) -> tuple[Array, Array]:
     """The centred mean and the weight of each group."""
-    block = Block(tile.Z, labels, tile.block.weight)
-    weights = class_totals(block, k)
-    return class_sums(block, k) / np.where(weights > 0, weights, 1)[:, None], weights
+    sums, weights, _ = tile.sums(labels, k)
+    return sums / np.maximum(weights, 1e-300)[:, None], weights
 
 
 def _ward(a: Array, b: Array, squares: Array) -> Array:
     return a * (b / (a + b + 1e-300)) * squares
 
 
-def _dots(A: Array, B: Array) -> Array:
-    return np.einsum("ij,ij->i", A, B)
-
-
 def _merges(means: Array, weights: Array) -> tuple[Array, Array]:
     """The cheapest partner for each group, and the cost of merging with it."""
-    norms, partners = _dots(means, means), np.empty(len(means), np.intp)
+    norms, partners = np.vecdot(means, means), np.empty(len(means), np.intp)
     for first in range(0, len(means), STRIP):
         some = slice(first, first + STRIP)
         squares = norms[some, None] - 2 * (means[some] @ means.T) + norms
@@ -42,7 +42,7 @@ def _merges(means: Array, weights: Array) -> tuple[Array, Array]:
         partners[some] = costs.argmin(axis=1)
     partners[weights == 0] = np.flatnonzero(weights == 0)  # an empty group is free as it is
     gaps = means - means[partners]
-    return partners, _ward(weights, weights[partners], _dots(gaps, gaps))
+    return partners, _ward(weights, weights[partners], np.vecdot(gaps, gaps))
 
 
 def _largest(values: Array, labels: Array, k: int) -> Array:
@@ -54,37 +54,40 @@ def _largest(values: Array, labels: Array, k: int) -> Array:
     return places
 
 
-def _sides(tile: Tile, labels: Array, means: Array, weights: Array, axes: Array) -> Array:
+def _sides(tile: Tile, labels: Array, means: Array, axes: Array) -> Array:
     """Whether each row lies past the best cut of its group, across that group's axis."""
-    Z, k = tile.Z, len(means)
-    if isinstance(Z, Dense) and k > 32:
-        t = _dots(Z.values, axes[labels])
-    else:
-        t = (Z @ np.ascontiguousarray(axes.T))[np.arange(len(labels)), labels]
-    t -= _dots(means, axes)[labels]
+    k, t = len(means), tile.along(labels, axes) - np.vecdot(means, axes)[labels]
     reach = np.full(k, 1e-300)
     np.maximum.at(reach, labels, np.abs(t))
     t /= reach[labels]
-    # A group of one point has only rounding for its t, which need not average zero.
-    t -= (np.bincount(labels, tile.weights * t, k) / np.maximum(weights, 1e-300))[labels]
-    order = np.argsort(8 * labels + t)
-    group, w = labels[order], tile.weights[order] / np.maximum(weights, 1e-300)[labels[order]]
-    # In each group w sums to 1 and w·t to 0, so the running sums start afresh by themselves.
-    share = w.cumsum() - (np.cumsum(weights > 0) - 1)[group]
-    gains = (w * t[order]).cumsum() ** 2 / np.maximum(share * (1 - share), 1e-12)
-    return t > t[order[_largest(gains, group, k)]][labels]
+    places = ((t + 1) * (CUTS / 2 - 0.5)).astype(np.intp)
+    cells, w = labels * CUTS + places, tile.weights
+    W, S = (np.bincount(cells, v, k * CUTS).reshape(k, CUTS).cumsum(axis=1) for v in (w, w * t))
+    share = W / np.maximum(W[:, -1:], 1e-300)
+    gains = (S - share * S[:, -1:]) ** 2 / np.maximum(share * (1 - share), 1e-12)
+    return places > gains.argmax(axis=1)[labels]
 
 
-def _splits(
-    tile: Tile, labels: Array, costs: Array, means: Array, weights: Array
-) -> tuple[Array, Array, Array]:
+def _splits(tile: Tile, labels: Array, costs: Array, means: Array) -> tuple[Array, Array, Array]:
     """The means (2k, d) and weights of each group's parts, c and k + c; and the gain of parting."""
     k, d = means.shape
-    axes = tile.Z[_largest(costs * (tile.weights > 0), labels, k)].to_dense() - means
+    axes = tile.X[_largest(costs, labels, k)].to_dense() - tile.origin - means
     for _ in range(1 if d <= 8 else 2):  # in many dimensions the farthest row is mostly noise
-        parts, shares = _means(tile, labels + k * _sides(tile, labels, means, weights, axes), 2 * k)
+        parts, shares = _means(tile, labels + k * _sides(tile, labels, means, axes), 2 * k)
         axes = parts[k:] - parts[:k]
-    return parts, shares, _ward(shares[:k], shares[k:], _dots(axes, axes))
+    return parts, shares, _ward(shares[:k], shares[k:], np.vecdot(axes, axes))
+
+
+def _favoured(changes: Array, a: Array, b: Array, noise: float) -> tuple[Array, Array]:
+    """Changes of inertia between parts of weights a and b, raised where one is small; and where.
+
+    A small group competes for a centre with the halves of a cloud, and is at a handicap. It is
+    measured from the nearer half. And in a sample, whose rows each add `noise` to the inertia, the
+    halves seem farther apart than they are.
+    """
+    lopsided = np.minimum(a, b) < LOPSIDED * (a + b)
+    doubt = np.minimum(0.3 * changes + 4 * np.sqrt(changes * noise), (MOST_FAVOUR - 1) * changes)
+    return changes + lopsided * doubt, lopsided
 
 
 def _trades(gains: Array, prices: Array, partners: Array) -> list[tuple[int, int, int]]:
@@ -102,32 +105,36 @@ def _trades(gains: Array, prices: Array, partners: Array) -> list[tuple[int, int
     return trades
 
 
-def regrouped(tile: Tile, points: Array, scale: float | None) -> Array:
-    """Centres for the rows of a tile, from which no merge and split would lower the inertia."""
-    k = len(points)
+def regrouped(tile: Tile, centres: Centres, sampled: bool) -> Array:
+    """Centres for a tile of all the rows, or a `sampled` one, where no trade would gain much."""
+    k, points = centres.k, centres.points
     for _ in range(ROUNDS if k > 1 else 0):
         check_interrupt()
-        labels, costs = Centres(points, tile.origin, scale).costs(tile)
-        labels = labels.astype(np.intp)
+        labels, costs = tile.costs(centres.at(points))
+        inertias = np.bincount(labels, tile.weights * costs)
+        require_squarable(inertias.sum())
         means, weights = _means(tile, labels, k)
         points = np.where(weights[:, None] > 0, means + tile.origin, points)
         partners, prices = _merges(means, weights)
-        if WORTHWHILE * prices.min() >= np.bincount(labels, tile.weights * costs).max():
+        noise = sampled * inertias.sum() / len(labels)
+        prices = _favoured(prices, weights, weights[partners], noise)[0]
+        if prices.min() >= MOST_FAVOUR * inertias.max():
             break  # no split can gain more than its group's whole inertia
-        parts, shares, gains = _splits(tile, labels, costs, means, weights)
+        parts, shares, gains = _splits(tile, labels, costs, means)
+        gains, lopsided = _favoured(gains, shares[:k], shares[k:], noise)
         trades = _trades(gains, prices, partners)
         for split, freed, kept in trades:
             halves = [split, k + split]
             host, host_weight = means[kept], weights[kept]
             if kept == split:  # then it is one of the two parts that takes the freed group in
                 gaps = parts[halves] - means[freed]
-                if _ward(shares[halves], weights[freed], _dots(gaps, gaps)).argmin():
+                if _ward(shares[halves], weights[freed], np.vecdot(gaps, gaps)).argmin():
                     halves.reverse()
                 host, host_weight = parts[halves[0]], shares[halves[0]]
             points[[split, freed]] = parts[halves] + tile.origin
             if weights[freed] > 0:
                 pull = weights[freed] / (weights[freed] + host_weight)
                 points[kept] = host + pull * (means[freed] - host) + tile.origin
-        if not trades:
+        if not (trades and (gains > prices.min() * np.where(lopsided, 1, DECISIVE)).any()):
             break
     return points

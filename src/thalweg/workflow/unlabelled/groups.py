@@ -13,7 +13,6 @@ from thalweg import progress
 from thalweg.errors import InputError
 from thalweg.models.cluster.kmeans import KMeans
 from thalweg.models.cluster.lloyd import Lloyd
-from thalweg.models.cluster.seeding import settled
 from thalweg.phrases import count, listing
 from thalweg.rows import Array, Coded
 from thalweg.tables.encoder import Encoder
@@ -55,8 +54,8 @@ class Groups(Unlabelled):
         starts: list[Any] = [sketch.centres(wanted)] if wanted <= sketch.distinct else []
         rows = material.rows(encoder.encode)
         if wanted > 1 and not sketch.is_clear(wanted):
-            lloyd = Lloyd(rows, wanted, rows.origin)
-            starts = [settled(lloyd, start, KMeans.max_iter, KMeans.tol) for start in starts]
+            run = Lloyd.of(rows, wanted).run  # with momentum, which KMeans denies to a given start
+            starts = [run(start, KMeans.max_iter, KMeans.tol, True)[0] for start in starts]
             starts.append("k-means++")
         fits = (KMeans(wanted, init=start, random_state=seed).fit(rows) for start in starts)
         kmeans = min(fits, key=lambda fit: fit.inertia_)
