@@ -57,7 +57,7 @@ class SparseTile(Tile):
 
 
 class CompiledTile(Tile):
-    """Dense rows on the host. Most labels can be decided in float32, and a kept tile keeps that copy."""
+    """Dense rows on the host. Most labels are decided in float32, of which a copy may be kept."""
 
     _panels: Array = None
 
