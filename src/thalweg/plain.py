@@ -16,6 +16,8 @@ def plain(text: object) -> str:
 def jsonable(value: Any) -> Any:
     """`value` in JSON's own types. NaN and infinity become None."""
     if hasattr(value, "tolist"):
+        if value.dtype.kind in "biuf" and (abs(value) < math.inf).all():  # a figure has thousands
+            return value.tolist()
         value = value.tolist()
     if isinstance(value, dict):
         return {str(key): jsonable(item) for key, item in value.items()}
