@@ -54,10 +54,6 @@ def log(z: Array, y: Array, xp: Any) -> Array:
     return xp.maximum(z, 0.0) - y * z + xp.log1p(xp.exp(-xp.abs(z)))
 
 
-def log_slope(z: Array, y: Array, xp: Any) -> Array:
-    return sigmoid(z, xp) - y
-
-
 def log_curvature(z: Array, y: Array, xp: Any) -> Array:
     """p·(1 − p)."""
     odds = xp.exp(-xp.abs(z))
@@ -65,7 +61,7 @@ def log_curvature(z: Array, y: Array, xp: Any) -> Array:
 
 
 def log_and_slope(z: Array, y: Array, xp: Any) -> tuple[Array, Array]:
-    """Both from one exponential, and to full precision however sure the prediction is."""
+    """`log`, and its slope p − y: from one exponential, and precise however sure p is."""
     odds = xp.exp(-xp.abs(z))
     miss = xp.copysign(0.5, z) + 0.5 - y  # that of the likelier class: −1, 0 or 1
     return miss * z + xp.log1p(odds), miss - xp.copysign(odds / (1.0 + odds), z)
@@ -73,7 +69,7 @@ def log_and_slope(z: Array, y: Array, xp: Any) -> tuple[Array, Array]:
 
 SQUARED = Loss(squared, squared_slope, lambda z, y, xp: xp.ones_like(z))
 ABSOLUTE = Loss(absolute, absolute_slope, lambda z, y, xp: xp.zeros_like(z))
-LOG = Loss(log, log_slope, log_curvature, log_and_slope)
+LOG = Loss.of_both(log_and_slope, log_curvature)
 
 
 def huber(epsilon: float) -> Loss:
@@ -150,14 +146,6 @@ def softmax(Z: Array, xp: Any) -> Array:
     return E
 
 
-def cross_entropy(Z: Array, Y: Array, xp: Any) -> Array:
-    return -xp.sum(Y * log_softmax(Z, xp), axis=1)
-
-
-def cross_entropy_slope(Z: Array, Y: Array, xp: Any) -> Array:
-    return softmax(Z, xp) - Y
-
-
 def cross_entropy_curvature(Z: Array, Y: Array, xp: Any) -> Array:
     """The diagonal of each row's Hessian, diag(p) − ppᵀ."""
     P = softmax(Z, xp)
@@ -165,12 +153,11 @@ def cross_entropy_curvature(Z: Array, Y: Array, xp: Any) -> Array:
 
 
 def cross_entropy_and_slope(Z: Array, Y: Array, xp: Any) -> tuple[Array, Array]:
+    """−Σ Y·log P, and its slope P − Y, for P = softmax(Z)."""
     shifted = Z - xp.max(Z, axis=1, keepdims=True)
     E = xp.exp(shifted)
     total = xp.sum(E, axis=1)
     return xp.log(total) - xp.sum(Y * shifted, axis=1), E / total[:, None] - Y
 
 
-CROSS_ENTROPY = Loss(
-    cross_entropy, cross_entropy_slope, cross_entropy_curvature, cross_entropy_and_slope
-)
+CROSS_ENTROPY = Loss.of_both(cross_entropy_and_slope, cross_entropy_curvature)

@@ -89,25 +89,6 @@ class WrittenOut(Design):
         return X.to_dense().T.dot(slope)
 
 
-class Several(WrittenOut):
-    """Separate fits to the same few rows, made as one so that they share their calls.
-
-    θ is each fit's θ in turn, and each fit has a column of the scores, slopes and weights.
-    """
-
-    def scores(self, X: Matrix, theta: Array) -> Array:
-        return super().scores(X, theta.reshape(-1, X.shape[1]).T)
-
-    def gram(self, X: Matrix, weight: Array) -> Array:
-        Z, k, width = X.to_dense(), weight.shape[1], X.shape[1]
-        H = np.zeros((k, width, k, width))
-        np.einsum("aiaj->aij", H)[...] = (Z.T * weight.T[:, None]) @ Z
-        return H.reshape(k * width, -1)
-
-    def times(self, X: Matrix, slope: Array) -> Array:
-        return slope.T.dot(X.to_dense()).ravel()
-
-
 def tiny(rows: Rows) -> bool:
     return rows.count * rows.width * (rows.width + 32) <= FEW_PRODUCTS
 

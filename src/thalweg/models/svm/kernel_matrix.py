@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 
 COSTLY = 100  # multiplications for a kernel value, from which it is worth keeping
 AT_ONCE = 4  # machines whose caches fill the budget
-FEW = 100  # rows in a machine that is done before another thread has woken
+FEW = 200  # rows in a machine that is done before another thread has woken
 
 
 class KernelMatrix:

@@ -7,21 +7,20 @@ from typing import Any, Self
 import numpy as np
 
 from thalweg.models.base import estimator, fitting
-from thalweg.models.logistic.design import Design, Several, WrittenOut, at_hand
+from thalweg.models.logistic.design import Design, at_hand
 from thalweg.models.logistic.linear_classifier import LinearClassifier
 from thalweg.models.logistic.objective import Objective
 from thalweg.models.logistic.strategy import MOST_UNKNOWNS, Costs, solve
 from thalweg.models.parameters import check_choice, check_number
 from thalweg.models.svm.hinge import minimise_hinge
+from thalweg.models.svm.together import solve_together
 from thalweg.optimize.dual_descent import DualRows, descend_dual
 from thalweg.optimize.losses import SQUARED_HINGE
-from thalweg.optimize.newton import Stop, newton
+from thalweg.optimize.newton import Stop
 from thalweg.optimize.solution import Solution
-from thalweg.rows import Array
 from thalweg.rows.arrays import as_float
 from thalweg.rows.threads import side_by_side
 
-MOST_TOGETHER = 200  # unknowns, of classes that are fitted as one
 FEWEST_SHARED = 2**17  # entries; with fewer, threads would only wait for Python's lock
 FEWEST_DUAL_ENTRIES = 2**15  # fewer are fitted before the compiler could be loaded
 
@@ -62,45 +61,31 @@ class LinearSVC(LinearClassifier):
         strength = np.full(rows.width + 1, 1 / self.C)
         strength[-1] *= not free
         l2, l1 = (strength, None) if self.penalty == "l2" else (0 * strength, strength)
-        objective = Objective(rows, design, SQUARED_HINGE, l2, l1)
         # The objective is zero for a class with no rows, and margins round at about 1e-14.
         stop = replace(stop, floor=1e-18 * rows.total_weight)
         with self._announced(rows):
-            solutions = self._together(objective, stop) or self._one_by_one(objective, stop)
-        self._keep(design, np.array([each.x for each in solutions]).reshape(-1, len(l2)).T)
+            solutions = self._each_class(Objective(rows, design, SQUARED_HINGE, l2, l1), stop)
+        self._keep(design, np.array([solution.x for solution in solutions]).T)
         self.n_iter_ = max(solution.steps for solution in solutions)
         min(solutions, key=lambda solution: solution.converged).warn_if_short(self)
         return self
 
-    def _together(self, objective: Objective, stop: Stop) -> list[Solution] | None:
-        """The fits of a small problem's classes, as the minimum of the sum of their objectives."""
-        k, design, rows = len(self.classes_), objective.design, objective.rows
-        smooth = self.loss == "squared_hinge" and self.penalty == "l2"
-        small = k * len(objective.l2) <= MOST_TOGETHER and k * rows.count < FEWEST_SHARED
-        if not (k > 2 and smooth and small and isinstance(design, WrittenOut)):
-            return None
-        rows = rows.retarget(lambda y, weight: (_sides(y, np.arange(k)[:, None]).T, weight))
-        design, l2 = Several(design.origin, design.unit, design.shifts), np.tile(objective.l2, k)
-        total = Objective(rows, design, SQUARED_HINGE, l2)
-        found = newton(total, total.hessian, 0 * l2, Stop(stop.tol / 1000, min(stop.max_steps, 50)))
-        each = total.fold(found.x, lambda b, Z: b.weights() @ SQUARED_HINGE.value(Z, b.y, np))
-        each += (l2 * found.x**2).reshape(k, -1).sum(axis=1) / 2
-        # The finer tol vouches for any class that is a millionth of the sum.
-        return [found] if found.converged and each.min() > 1e-6 * each.sum() else None
-
-    def _one_by_one(self, objective: Objective, stop: Stop) -> list[Solution]:
+    def _each_class(self, objective: Objective, stop: Stop) -> list[Solution]:
         """The fit of each class against the rest; with two classes, of the second alone."""
-        k, rows, (dual, passes) = len(self.classes_), objective.rows, self._dual(objective)
+        k, rows = len(self.classes_), objective.rows
+        smooth = self.loss == "squared_hinge" and self.penalty == "l2"
+        if k > 2 and smooth and (found := solve_together(objective, k, stop)):
+            return [replace(found, x=theta) for theta in found.x.reshape(k, -1)]
+        dual, passes = self._dual(objective)
 
         def against_the_rest(one: int) -> Solution:
-            sided = rows.retarget(lambda y, weight: (_sides(y, one), weight))
+            sided = rows.retarget(lambda y, weight: (2.0 * as_float(y == one) - 1.0, weight))
             return self._minimise(replace(objective, rows=sided), stop, dual, passes)
 
-        if k == 2:
-            return [against_the_rest(1)]
+        classes = range(k) if k > 2 else [1]
         if dual is None and rows.count * rows.row_entries < FEWEST_SHARED:
-            return list(map(against_the_rest, range(k)))
-        return side_by_side(against_the_rest, range(k))
+            return list(map(against_the_rest, classes))
+        return side_by_side(against_the_rest, classes)
 
     def _unit(self) -> float:
         """The column that the intercept multiplies: 0 if there is none, infinity if it is free."""
@@ -142,8 +127,3 @@ class LinearSVC(LinearClassifier):
                 return found
             start = found.x
         return solve(objective, stop, start) if squared else minimise_hinge(objective, stop)
-
-
-def _sides(y: Array, one: Array) -> Array:
-    """1 for the rows of `one` class, and −1 for the rest."""
-    return 2.0 * as_float(y == one) - 1.0

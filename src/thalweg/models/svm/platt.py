@@ -3,7 +3,7 @@
 import numpy as np
 
 from thalweg.optimize.line_search import Point
-from thalweg.optimize.losses import log, log_curvature, log_slope
+from thalweg.optimize.losses import log_and_slope, log_curvature
 from thalweg.optimize.newton import Stop, newton
 from thalweg.rows import Array, Matrix
 from thalweg.rows.arrays import to_host
@@ -43,8 +43,8 @@ def platt(scores: Array, positive: Array, weight: Array = None) -> tuple[float, 
     Z = np.column_stack([(scores - centre) / spread, np.ones(len(w))])
 
     def cost(theta: Array) -> Point:
-        z = Z @ theta
-        return Point(theta, w @ log(z, target, np), Z.T @ (w * log_slope(z, target, np)))
+        loss, slope = log_and_slope(Z @ theta, target, np)
+        return Point(theta, w @ loss, Z.T @ (w * slope))
 
     def hessian(theta: Array) -> Array:
         return (Z.T * (w * log_curvature(Z @ theta, target, np))) @ Z
