@@ -3,6 +3,7 @@
 import atexit
 import json
 import logging
+import os
 import pickle
 import subprocess
 import sys
@@ -29,7 +30,9 @@ TRUE_SLOPES = np.random.default_rng(16).normal(size=15)  # of data.sales_csv
 
 def python(*arguments):
     command = [sys.executable, *map(str, arguments)]
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # an installed package has bytecode
+    done = subprocess.run(command, check=True, capture_output=True, text=True, env=environment)
+    return done.stdout
 
 
 def train(*arguments):

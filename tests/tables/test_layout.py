@@ -179,7 +179,7 @@ def test_subtotals_are_skipped_where_they_add_up(read):
 
 def test_rows_keep_the_numbers_that_the_user_sees(read):
     table = read("Title\n\n" + CLEAN.replace("Lima", "\nLima"))
-    assert [table.line(i) for i in range(3)] == [4, 6, 7]
+    assert [table.place(i) for i in range(3)] == [f"table.csv, row {row}" for row in (4, 6, 7)]
     assert table.place(1).endswith("table.csv, row 6")
 
 

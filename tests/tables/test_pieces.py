@@ -42,7 +42,7 @@ def test_the_last_row_has_its_say(read, usual, last, first_value, last_value):
     assert not table.in_memory and len(parts) > 1
     assert all(part.schema == parts[0].schema for part in parts)
     assert pl.concat(parts)["x"].to_list() == [first_value] * ROWS + [last_value]
-    assert table.line(ROWS) == ROWS + 2
+    assert table.place(ROWS) == f"table.csv, row {ROWS + 2}"
 
 
 def test_numbers_that_turn_out_to_be_labels_keep_their_spelling(read):

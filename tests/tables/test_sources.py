@@ -122,7 +122,7 @@ def test_sheets(tmp_path):
             sheet.write_row(row, 1, cells)
     table = read_table(path)
     assert table.values.rows() == [(1.234567890123e-12, "007"), (1 / 3, "008")]
-    assert table.line(0) == 5
+    assert table.place(0).endswith(", row 5")
     assert "For 'Notes', give --sheet" in table.notes[1]
     for sheet in ("notes", 2):
         assert read_table(path, ReadOptions(sheet=sheet)).values.rows() == [("hello",)]

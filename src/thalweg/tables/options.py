@@ -27,9 +27,7 @@ class ReadOptions:
     missing: Sequence[str] = ()  # further markers of a missing value, such as "-200"
     types: Mapping[str, str] = field(default_factory=dict)  # column name -> one of TYPES
     memory: Any = None  # for the whole job: bytes, or a size such as "800MB"
-    scheduler: str | None = (
-        None  # the address of a Dask cluster, whose workers then make the passes
-    )
+    scheduler: str | None = None  # the address of a Dask cluster, whose workers make the passes
 
     def __post_init__(self) -> None:
         separator = "\t" if self.separator == "\\t" else self.separator

@@ -100,11 +100,7 @@ class Profile:
     def spelt(self, x: float) -> str:
         if self.type != "date":
             return number(x, 6)
-        return (
-            f"{self.value(x):%H:%M}"
-            if 0 <= self.low <= self.high < 1
-            else f"{self.value(x):%Y-%m-%d}"
-        )
+        return format(self.value(x), "%H:%M" if 0 <= self.low <= self.high < 1 else "%Y-%m-%d")
 
     def doubts(self, values: pl.Series) -> Iterable[tuple[Array, str]]:
         """Which rows are unlike any in training, and in what way."""
@@ -134,10 +130,8 @@ class Profile:
         else:
             return ""
         # Without drift, the index is about chance × a χ² variable.
-        chance, freedom = (
-            1 / self.rows + 1 / len(values),
-            np.count_nonzero(before + now > 1e-12) - 1,
-        )
+        chance = 1 / self.rows + 1 / len(values)
+        freedom = np.count_nonzero(before + now > 1e-12) - 1
         index = np.sum((now - before) * np.log((now + chance / 2) / (before + chance / 2)))
         if index <= max(DRIFT, chance * (freedom + 4 * np.sqrt(2 * freedom) + 2)):
             return ""

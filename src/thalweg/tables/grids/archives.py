@@ -14,6 +14,7 @@ from thalweg.phrases import listing
 from thalweg.tables import limits
 
 _MAGIC = rb"(?P<gzip>\x1f\x8b)|(?P<bzip2>BZh[1-9]1AY)|(?P<xz>\xfd7zXZ)|(?P<zip>PK\x03\x04)"
+_DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
 def packing_of(start: bytes) -> str:
@@ -52,14 +53,7 @@ def unpacked(
                 )
             yield chunk, False
             chunk = ahead + stream.read(size) + stream.readline(least)
-    except (
-        OSError,
-        EOFError,
-        RuntimeError,
-        zlib.error,
-        lzma.LZMAError,
-        zipfile.BadZipFile,
-    ) as error:
+    except _DAMAGE as error:
         raise InputError(f"{name} is damaged, locked or cut short: {error}.") from None
     yield chunk + ahead, True
 

@@ -3,11 +3,10 @@
 import codecs
 import re
 from collections import Counter, deque
-from collections.abc import Callable, Collection, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import chain, islice
-from typing import TypeVar
 
 import polars as pl
 
@@ -18,12 +17,12 @@ from thalweg.tables.grids.decoding import SAMPLE_BYTES, Text
 from thalweg.tables.grids.dialect import find_separator
 from thalweg.tables.grids.grid import Grid, Piece
 from thalweg.tables.grids.layout import HEAD_ROWS, find_layout
-from thalweg.tables.grids.parser import Parser, Plain
+from thalweg.tables.grids.parser import Parser
+from thalweg.tables.grids.plain import Plain
 from thalweg.tables.grids.splitting import NO_SEPARATOR, has_tidy_quotes, split_rows
 from thalweg.tables.grids.stretch import Stretch
 from thalweg.tables.options import SEPARATORS, ReadOptions
 
-Item = TypeVar("Item")
 AHEAD = 2  # blocks
 
 
@@ -41,8 +40,8 @@ def delimited_grid(text: Text, first: bytes, options: ReadOptions, expected: Seq
     if escapes := escapes and has_tidy_quotes(sample.replace('\\"', '""'), separator):
         sample = sample.replace('\\"', '""')
     head = list(islice(split_rows(sample, separator), HEAD_ROWS))
-    usual = Counter(len(row) for row, _ in head).most_common(1)[0][0] if head else 0
-    if '"' in sample:
+    if head and '"' in sample:  # the usual width tells which quotes are strays
+        usual = Counter(len(row) for row, _ in head).most_common(1)[0][0]
         head = list(islice(split_rows(sample, separator, usual), HEAD_ROWS))
     layout = find_layout([row for row, _ in head], text.name, options, expected)
     above = sample[: head[layout.start - 1][1]] if layout.start else ""
@@ -60,10 +59,11 @@ def delimited_grid(text: Text, first: bytes, options: ReadOptions, expected: Seq
         start = len(codecs.BOM_UTF8) * text.has_bom + skipped
         whole = iter([first]) if is_whole else text.blocks()
         blocks = filter(None, chain([next(whole)[skipped:]], whole))
-        for block, frame in _ahead(parser.tidy, blocks):
+        for block, frame in _ahead(parser, blocks):
             frame = parser.untidy(block, row, short) if frame is None else frame
             stretch = Stretch.holding(block, text.name, start) if options.scheduler else None
-            yield Piece.starting_at(row, frame, stretch and partial(_again, parser, stretch, row))
+            again = partial(_again, parser, stretch, row) if stretch else None
+            yield Piece.starting_at(row, frame, again)
             row, start = row + frame.height, start + len(block)
         if short.count:
             layout.notes["short"] = (
@@ -92,7 +92,8 @@ def delimited_grid(text: Text, first: bytes, options: ReadOptions, expected: Seq
 
 
 def _again(parser: Parser, stretch: Stretch, row: int) -> pl.DataFrame:
-    return parser.parse(stretch.read(), row)
+    frame = parser.tidy(block := stretch.read())
+    return parser.untidy(block, row, Findings()) if frame is None else frame
 
 
 def _sample(block: bytes) -> str:
@@ -103,16 +104,13 @@ def _sample(block: bytes) -> str:
     return block[: max(end, block.rfind(b"\n", 0, SAMPLE_BYTES) + 1)].decode()
 
 
-def _ahead(parse: Callable[[bytes], Item], blocks: Iterator[bytes]) -> Iterator[tuple[bytes, Item]]:
-    """Each block with its parse, made while the caller works on those before. With two parses
+def _ahead(parser: Parser, blocks: Iterator[bytes]) -> Iterator[tuple[bytes, pl.DataFrame | None]]:
+    """Each block with its tidy parse, made while the caller works on those before. With two parses
     under way, Polars' threads go on with one while the other starts or ends."""
-    with ThreadPoolExecutor(AHEAD, thread_name_prefix="thalweg-reader") as parsers:
-        pending: deque[tuple[bytes, Future[Item]]] = deque()
-        while True:
-            pending += (
-                (b, parsers.submit(parse, b)) for b in islice(blocks, AHEAD + 1 - len(pending))
-            )
-            if not pending:
-                return
-            block, parsed = pending.popleft()
-            yield block, parsed.result()
+    with ThreadPoolExecutor(AHEAD, thread_name_prefix="thalweg-reader") as pool:
+        begun = ((block, pool.submit(parser.tidy, block)) for block in blocks)
+        pending = deque(islice(begun, AHEAD))
+        while pending:
+            pending.extend(islice(begun, 1))
+            block, frame = pending.popleft()
+            yield block, frame.result()

@@ -1,24 +1,18 @@
-"""Sources that know their own types: data frames, Python containers, Parquet and JSON Lines."""
+"""Tables that are already in memory: data frames, and Python's own containers."""
 
-import io
 import json
 import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from functools import partial
 from types import NoneType
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from thalweg.errors import InputError
 from thalweg.tables.column import literal
-from thalweg.tables.grids.decoding import Opener
 from thalweg.tables.grids.grid import Grid, Piece
-from thalweg.tables.grids.stretch import Stretch
 from thalweg.tables.limits import check_width
-from thalweg.tables.options import ReadOptions
 from thalweg.tables.series import blanked
 from thalweg.tables.values.cells import INTEGER_CODES
 
@@ -30,77 +24,14 @@ def frame_grid(name: str, description: str, columns: Sequence[pl.Series]) -> Gri
     if len({len(cells) for cells in columns}) > 1:
         lengths = ", ".join(f"{cells.name!r} has {len(cells)}" for cells in columns[:12])
         raise InputError(f"The columns of {name} differ in length: {lengths}.")
-    flat = [_flat(cells) for cells in columns]
+    own = [flat(cells) for cells in columns]
 
     def pieces(verbatim: Collection[int]) -> Iterator[Piece]:
-        if flat and len(flat[0]):
-            yield Piece(flat, pl.int_range(1, len(flat[0]) + 1, eager=True))
+        if own and len(own[0]):
+            yield Piece(own, pl.int_range(1, len(own[0]) + 1, eager=True))
 
     header = [cells.name.strip() for cells in columns]
     return Grid(name, lambda: description, header, pieces, any(header))
-
-
-def parquet_grid(name: str, opener: Opener, options: ReadOptions) -> Grid:
-    def scan(file: IO[bytes], query: Any) -> pl.DataFrame:
-        try:
-            file.seek(0)
-            return query(pl.scan_parquet(file)).collect()
-        except (pl.exceptions.PolarsError, OSError) as error:
-            raise InputError(f"{name} is not a whole Parquet file: {error}") from None
-
-    with opener() as file:
-        header = scan(file, lambda rows: rows.head(0)).columns
-        height = scan(file, lambda rows: rows.select(pl.len())).item()
-    check_width(name, len(header))
-    step = max(options.piece_bytes(len(header)) // (2 * len(header) + 1), 1)
-
-    def rows_from(start: int, opener: Opener) -> pl.DataFrame:
-        with opener() as file:
-            frame = scan(file, lambda rows: rows.slice(start, step))
-        return pl.DataFrame(list(map(_flat, frame)))
-
-    def pieces(verbatim: Collection[int]) -> Iterator[Piece]:
-        shared = Stretch.end_of(name) if options.scheduler else None
-        for start in range(0, height, step):
-            again = partial(rows_from, start, shared.open) if shared else None
-            yield Piece.starting_at(start + 1, rows_from(start, opener), again)
-
-    return Grid(name, lambda: "Parquet", [n.strip() for n in header], pieces)
-
-
-def json_grid(name: str, data: bytes) -> Grid:
-    """One object on each line, one array of objects, or one object of columns or around rows."""
-    if data.lstrip().startswith(b"{"):
-        with suppress(json.JSONDecodeError):
-            return frame_grid(name, "JSON", columns_of(_table_in(json.loads(data))))
-    is_array = data.lstrip().startswith(b"[")
-    read = pl.read_json if is_array else pl.read_ndjson
-    try:
-        frame = read(io.BytesIO(data), infer_schema_length=None)
-    except (pl.exceptions.PolarsError, TypeError, RuntimeError) as error:
-        raise InputError(f"{name}{_json_fault(data, is_array) or f': {error}'}") from None
-    return frame_grid(name, "JSON" if is_array else "JSON Lines", frame.get_columns())
-
-
-def _table_in(document: dict[str, Any]) -> Any:
-    values = list(document.values())
-    records = [
-        each for each in values if isinstance(each, list) and each and isinstance(each[0], dict)
-    ]
-    if len(records) == 1:
-        return records[0]
-    if all(isinstance(each, dict | list) for each in values):
-        return {k: list(v.values()) if isinstance(v, dict) else v for k, v in document.items()}
-    return [document]
-
-
-def _json_fault(data: bytes, is_array: bool) -> str | None:
-    for number, line in enumerate([data] if is_array else data.splitlines(), 1):
-        try:
-            json.loads(line.strip() or "{}")
-        except json.JSONDecodeError as error:
-            return f", line {number + error.lineno - 1}, is not valid JSON: {error.msg}."
-    return None
 
 
 def columns_of(data: Any) -> list[pl.Series]:
@@ -140,7 +71,7 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
         return _series(name, column.values)
     cells = column.array
     if cells.dtype.name == "category":
-        labels = _flat(_series(name, cells.categories.tolist()))
+        labels = flat(_series(name, cells.categories.tolist()))
         coded = INTEGER_CODES if labels.dtype.is_integer() else pl.Categorical
         codes = pl.Series(cells.codes)
         return labels.cast(pl.String).cast(coded).gather(blanked(codes, codes < 0))
@@ -184,13 +115,10 @@ def _series(name: str, cells: Any) -> pl.Series:
 
 
 def _is_missing(cell: Any) -> bool:
-    return (isinstance(cell, float) and cell != cell) or type(cell).__name__ in (
-        "NAType",
-        "NaTType",
-    )
+    return cell != cell if isinstance(cell, float) else type(cell).__name__ in ("NAType", "NaTType")
 
 
-def _flat(cells: pl.Series) -> pl.Series:
+def flat(cells: pl.Series) -> pl.Series:
     """Types that no column has are read from their spelling."""
     if type(cells.dtype) in _USUAL and literal(cells.name) == cells.name:
         return cells

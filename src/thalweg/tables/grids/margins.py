@@ -87,7 +87,7 @@ def _is_comment(position: int, cells: pl.Series) -> pl.Series:
 
 
 def _header_rows(piece: Piece, grid: Grid) -> pl.Series:
-    """A column may have come as numbers, in spite of them, only if its name is blank or a number."""
+    """Under a name that is blank or a number, the column may still have come as numbers."""
     named = [c for c, name in zip(piece.columns, grid.header, strict=True) if _is_word(name)]
     if not named or any(cells.dtype != pl.String for cells in named):
         return _NO_ROWS

@@ -16,9 +16,10 @@ from thalweg.errors import InputError
 from thalweg.tables.grids.archives import is_workbook, packing_of
 from thalweg.tables.grids.decoding import Opener, Text
 from thalweg.tables.grids.delimited import delimited_grid
-from thalweg.tables.grids.frames import columns_of, frame_grid, json_grid, parquet_grid
+from thalweg.tables.grids.frames import columns_of, frame_grid
 from thalweg.tables.grids.grid import Grid
 from thalweg.tables.grids.margins import trimmed
+from thalweg.tables.grids.typed_files import json_grid, parquet_grid
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.store import scratch_file, writing_scratch
 
@@ -95,9 +96,7 @@ def _grid(name: str, opener: Opener, options: ReadOptions, expected: Sequence[st
             from thalweg.tables.grids.workbook import workbook_grid
 
             file.seek(0)
-            return _unwrapped(
-                workbook_grid(name, file.read(), options, expected), options, expected
-            )
+            return _tidied(workbook_grid(name, file.read(), options, expected), options, expected)
     if magic == b"PAR1":
         return parquet_grid(name, opener, options)
     text = Text(name, opener, options.encoding, options.piece_bytes())
@@ -106,7 +105,11 @@ def _grid(name: str, opener: Opener, options: ReadOptions, expected: Sequence[st
         return json_grid(name, b"".join(text.blocks()))
     if re.match(rb"(?i)\s*(?:<(?:!doctype|html|\?xml|table)|%PDF|@relation)", first):
         raise InputError(f"{name} is a page or a document, not a table. Save the table as CSV.")
-    return _unwrapped(delimited_grid(text, first, options, expected), options, expected)
+    return _tidied(delimited_grid(text, first, options, expected), options, expected)
+
+
+def _tidied(grid: Grid, options: ReadOptions, expected: Sequence[str]) -> Grid:
+    return trimmed(_unwrapped(grid, options, expected), options.all_rows)
 
 
 def _unwrapped(grid: Grid, options: ReadOptions, expected: Sequence[str]) -> Grid:
@@ -114,10 +117,10 @@ def _unwrapped(grid: Grid, options: ReadOptions, expected: Sequence[str]) -> Gri
     top = grid.header[0]
     marks = [mark for mark in ",;" if re.search(mark + r"\S", top)]
     if len(grid.header) > 1 or not marks or options.separator or top in expected:
-        return trimmed(grid, options.all_rows)
+        return grid
     lines = [top, *(cell or "" for piece in grid.pieces([0]) for cell in piece.columns[0])]
     if not any(all(mark in line for line in lines if line) for mark in marks):
-        return trimmed(grid, options.all_rows)
+        return grid
     data = "\n".join(lines).encode()
     text = Text(grid.name, lambda: io.BytesIO(data), "utf-8", len(data))
-    return trimmed(delimited_grid(text, next(text.blocks()), options, expected), options.all_rows)
+    return delimited_grid(text, next(text.blocks()), options, expected)

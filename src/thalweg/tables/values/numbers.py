@@ -81,9 +81,7 @@ def _undress(cells: pl.Series) -> pl.Series:
     signed = (
         cell.str.replace(_NIL, "0")
         .str.replace(rf"^([-−–+(]?){_DRESSING}|{_DRESSING}(\)?-?)$", "${1}${2}")
-        .str.replace(
-            r"^'([^0]|0[.,]|0$)|[.,][-–]$", "${1}"
-        )  # a sheet's text prefix; the "12,-" of prices
+        .str.replace(r"^'([^0]|0[.,]|0$)|[.,][-–]$", "${1}")  # a sheet's text prefix; a price's ,-
         .str.replace(r"^\( *([0-9.,].*?) *\)$|^([0-9].*)-$|^[-−–] *(.*)$", "-${1}${2}${3}")
     )
     # A mark is left at the end of "1.234.567,", as proof of the column's decimal mark.

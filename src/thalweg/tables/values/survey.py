@@ -14,6 +14,8 @@ from thalweg.tables.values.numbers import IN_DOUBT, MARKERS, UNIT
 
 LONG_CODE = 1e15  # a float64 would round whole numbers of 16 digits
 STOCK_PHRASES = 3  # the most words, such as "on request", that may recur among numbers
+_ORDERED = r"^(?:[A-Za-z]+,? +)?[0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.]"  # the start of 01/02/2024
+_MAY_BE_VALUE = re.compile(r"[\d-]")  # "$ -" is the accountant's zero
 
 
 @dataclass
@@ -179,11 +181,6 @@ class Survey:
             first = found.arg_true()[0]
             self.examples[topic] = f"{rows[first]}{self._file}", cells.text[first]
         return count
-
-
-_ORDERED = r"^(?:[A-Za-z]+,? +)?[0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.]"
-
-_MAY_BE_VALUE = re.compile(r"[\d-]")  # "$ -" is the accountant's zero
 
 
 def _is_varied(cells: pl.Series) -> bool:

@@ -1,0 +1,100 @@
+"""Columns of plain numbers, which Polars can parse as it splits the rows.
+
+That is far quicker than reading strings, but Polars takes 01234 for 1234, and 1.234 among decimal
+commas for a decimal. So each block is checked, and a column that fails comes as strings.
+"""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from thalweg.tables.grids.decoding import occurrences, stretches
+from thalweg.tables.grids.layout import Row
+from thalweg.tables.values.numbers import MARKERS
+
+_WHOLES = re.compile(r"(?:(?:0|-?[1-9][0-9]{0,17})\n)++")
+_DECIMALS = re.compile(r"(?:-?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?\n)++")
+_SURE_POINT = re.compile(r"(?m)^(?!-?[1-9][0-9]{0,2}\.[0-9]{3}$).*\.")  # 1.234 may be 1234
+_SWAPPED = {",": ".", ".": ","}
+
+
+@dataclass(frozen=True)
+class Plain:
+    types: Mapping[str, type[pl.DataType]]  # by the column's position, which is its name so far
+    mark: str = "."  # the decimal one
+    marker: str = ""  # such as NA
+
+    @classmethod
+    def among(cls, rows: Sequence[Row], mark: str) -> Self:
+        """The columns whose first cells are numbers that, with this mark, read in one way only."""
+        types: dict[str, type[pl.DataType]] = {}
+        marker, swap = "", str.maketrans(_SWAPPED if mark == "," else {})
+        for j, cells in enumerate(map(set, zip_longest(*rows, fillvalue=""))):
+            markers = [cell for cell in cells if cell.lower() in MARKERS]
+            text = "\n".join(cells - {"", *markers}).translate(swap) + "\n"
+            whole = _WHOLES.fullmatch(text)
+            if whole or (_DECIMALS.fullmatch(text) and _SURE_POINT.search(text)):
+                types[str(j)] = pl.Int64 if whole else pl.Float64
+                marker = marker or min(markers, default="")
+        return cls(types, mark, marker)
+
+    def without(self, positions: Collection[int]) -> Self:
+        return replace(self, types={j: t for j, t in self.types.items() if int(j) not in positions})
+
+    def are_exact(self, frame: pl.DataFrame, block: bytes, separator: str) -> bool:
+        """Whether the strings hold every leading zero, and every point that is not the mark."""
+        strings = [cells for cells in frame if cells.name not in self.types]
+        if pl.Int64 in self.types.values() and (zeros := _leading_zeros(block, separator)):
+            opening = f'(?:^|["\n]|{re.escape(separator)})0[0-9]'
+            if zeros > sum(int(cells.str.count_matches(opening).sum()) for cells in strings):
+                return False
+        if self.mark == "," and outside(".", block, strings):
+            return False
+        return not (self.marker and _has_empty_row(frame))
+
+    def parsed(self, strings: pl.DataFrame) -> pl.DataFrame:
+        """The strings as numbers, in each column where all that do not fit are markers."""
+
+        def number(cell: pl.Expr, dtype: type[pl.DataType]) -> pl.Expr:
+            if dtype is pl.Int64:
+                cell = pl.when(~cell.str.starts_with("0") | (cell == "0")).then(cell)
+            elif self.mark == ",":
+                cell = cell.str.replace_many(_SWAPPED)
+            return cell.cast(dtype, strict=False)
+
+        def fit(numbers: pl.Series) -> bool:
+            misfits = strings[numbers.name].filter(numbers.is_null()).unique()
+            return all(cell is None or cell.lower() in MARKERS for cell in misfits)
+
+        tried = strings.select(number(pl.col(j), dtype) for j, dtype in self.types.items())
+        frame = strings.with_columns(numbers for numbers in tried if fit(numbers))
+        return strings if _has_empty_row(frame) else frame
+
+
+def outside(mark: str, block: bytes, strings: Sequence[pl.Series]) -> int:
+    """How often the mark occurs in the block, other than in these of its cells."""
+    if not (total := occurrences(mark, block)):
+        return 0
+    return total - sum(int(cells.str.count_matches(mark, literal=True).sum()) for cells in strings)
+
+
+def _has_empty_row(frame: pl.DataFrame) -> bool:
+    """Whether some row has at most one cell. A row of NAs must not pass for a blank or a remark."""
+    if sum(not cells.has_nulls() for cells in frame) > 1:
+        return False
+    return frame.select((pl.sum_horizontal(pl.all().is_not_null()) <= 1).any()).item()
+
+
+def _leading_zeros(block: bytes, separator: str) -> int:
+    """How many cells may start as 01234 does."""
+    found = int(re.match(b"0[0-9]", block) is not None)
+    for stretch in stretches(block, overlap=2):
+        before, first, second = stretch[:-2], stretch[1:-1], stretch[2:]
+        opens = (before == ord(separator)) | (before == ord("\n")) | (before == ord('"'))
+        found += int(np.count_nonzero(opens & (first == ord("0")) & (second - ord("0") < 10)))
+    return found

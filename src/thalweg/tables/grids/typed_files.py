@@ -1,0 +1,81 @@
+"""Files that store their values with their types: Parquet and JSON."""
+
+import io
+import json
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import IO, Any
+
+import polars as pl
+
+from thalweg.errors import InputError
+from thalweg.tables.grids.decoding import Opener
+from thalweg.tables.grids.frames import columns_of, flat, frame_grid
+from thalweg.tables.grids.grid import Grid, Piece
+from thalweg.tables.grids.stretch import Stretch
+from thalweg.tables.limits import check_width
+from thalweg.tables.options import ReadOptions
+
+
+def parquet_grid(name: str, opener: Opener, options: ReadOptions) -> Grid:
+    def scan(file: IO[bytes], query: Any) -> pl.DataFrame:
+        try:
+            file.seek(0)
+            return query(pl.scan_parquet(file)).collect()
+        except (pl.exceptions.PolarsError, OSError) as error:
+            raise InputError(f"{name} is not a whole Parquet file: {error}") from None
+
+    with opener() as file:
+        header = scan(file, lambda rows: rows.head(0)).columns
+        height = scan(file, lambda rows: rows.select(pl.len())).item()
+    check_width(name, len(header))
+    step = max(options.piece_bytes(len(header)) // (2 * len(header) + 1), 1)
+
+    def rows_from(start: int, opener: Opener) -> pl.DataFrame:
+        with opener() as file:
+            frame = scan(file, lambda rows: rows.slice(start, step))
+        return pl.DataFrame(list(map(flat, frame)))
+
+    def pieces(verbatim: Collection[int]) -> Iterator[Piece]:
+        shared = Stretch.end_of(name) if options.scheduler else None
+        for start in range(0, height, step):
+            again = partial(rows_from, start, shared.open) if shared else None
+            yield Piece.starting_at(start + 1, rows_from(start, opener), again)
+
+    return Grid(name, lambda: "Parquet", [n.strip() for n in header], pieces)
+
+
+def json_grid(name: str, data: bytes) -> Grid:
+    """One object on each line, one array of objects, or one object of columns or around rows."""
+    if data.lstrip().startswith(b"{"):
+        with suppress(json.JSONDecodeError):
+            return frame_grid(name, "JSON", columns_of(_table_in(json.loads(data))))
+    is_array = data.lstrip().startswith(b"[")
+    read = pl.read_json if is_array else pl.read_ndjson
+    try:
+        frame = read(io.BytesIO(data), infer_schema_length=None)
+    except (pl.exceptions.PolarsError, TypeError, RuntimeError) as error:
+        raise InputError(f"{name}{_json_fault(data, is_array) or f': {error}'}") from None
+    return frame_grid(name, "JSON" if is_array else "JSON Lines", frame.get_columns())
+
+
+def _table_in(document: dict[str, Any]) -> Any:
+    values = list(document.values())
+    records = [
+        each for each in values if isinstance(each, list) and each and isinstance(each[0], dict)
+    ]
+    if len(records) == 1:
+        return records[0]
+    if all(isinstance(each, dict | list) for each in values):
+        return {k: list(v.values()) if isinstance(v, dict) else v for k, v in document.items()}
+    return [document]
+
+
+def _json_fault(data: bytes, is_array: bool) -> str | None:
+    for number, line in enumerate([data] if is_array else data.splitlines(), 1):
+        try:
+            json.loads(line.strip() or "{}")
+        except json.JSONDecodeError as error:
+            return f", line {number + error.lineno - 1}, is not valid JSON: {error.msg}."
+    return None
