@@ -83,6 +83,7 @@ TABLES = {  # how to make X, y and labels, and how to store X
     "100kx30-pandas": (partial(made, 100_000, 30), lambda X: pd.DataFrame(columns(X))),
     "100kx30-polars": (partial(made, 100_000, 30), lambda X: pl.DataFrame(columns(X))),
     "20kx20k-sparse": (partial(words, 20_000, 20_000), lambda X: X),
+    "500x1000-sparse": (partial(words, 500, 1000), lambda X: X),
     "10kx30-classes": (partial(made, 10_000, 30, 50), np.asarray),
     "ames": (partial(real, "ames", "price"), np.asarray),
     "penguins": (partial(real, "penguins", "body_mass_g"), np.asarray),
@@ -221,6 +222,7 @@ def sweep(words, folder):
         methods = ("fit", *METHODS, "save", "load")
         names = [name for name in ESTIMATORS if any(wanted(name, table, m) for m in methods)]
         whole = make() if names else None
+        time.sleep(0.3 * bool(names))  # as do those of BLAS, which made the table
         for name in names:
             if rows := prepared(table, name, *whole):
                 yield from race(name, table, *rows, partial(wanted, name, table), folder)
