@@ -245,3 +245,14 @@ def test_compiled_code_reads_any_rows(n, d, dtype):
     assert_array_equal(model.labels_, distances.argmin(axis=1))
     assert_array_equal(model.predict(X), model.labels_)
     assert_allclose(model.transform(X), distances, atol=1e-3)
+
+
+@pytest.mark.parametrize("store", [np.asarray, np.float32, sparse.csr_array])
+@pytest.mark.parametrize("n", [900, 70_000])
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
+def test_a_prediction_names_a_number_that_is_not_finite(store, n, bad):
+    X = np.random.default_rng(0).normal(size=(n, 10))
+    model = KMeans(3, random_state=0).fit(X[:50])
+    X[n - 70, 4] = bad
+    with pytest.raises(InputError, match=f"row {n - 70}, column 4"):
+        model.predict(store(X))

@@ -75,17 +75,17 @@ def _fill_centres(
 
 def nearest(
     X: Any, origin: Any, scale: float, panels: Any, filled: bool, centres: tuple[Any, Any, Any]
-) -> Any:
-    """The number of each row's nearest centre; the first, of several equally near.
+) -> tuple[Any, bool]:
+    """The number of each row's nearest centre, the first of several equally near; and whether all
+    their distances are finite.
 
     The `panels` are filled on the way, unless they are `filled`. A single one is used for all rows.
     """
     points, packed, margins = centres
     labels, room = np.empty(len(X) + WIDTH, np.int32), aligned((len(packed) + 2, WIDTH), "f4")
     rows = X if X.dtype.char in "fd" else plain(X[: 0 if filled else None])
-    if _screen(rows, origin, -2 * scale, panels, filled, packed, margins, room, labels):
-        _settle(X, points, labels)
-    return labels[: len(X)]
+    undecided = _screen(rows, origin, -2 * scale, panels, filled, packed, margins, room, labels)
+    return labels[: len(X)], not undecided or _settle(X, points, labels)
 
 
 @exact_kernel
@@ -115,7 +115,8 @@ def _screen(
 
 
 @kernel
-def _settle(X: Any, centres: Any, labels: Any) -> None:
+def _settle(X: Any, centres: Any, labels: Any) -> bool:
+    finite = True
     for i in range(len(X)):
         if labels[i] < 0:
             labels[i], best = 0, np.inf
@@ -125,6 +126,8 @@ def _settle(X: Any, centres: Any, labels: Any) -> None:
                     total += (X[i, j] - centres[c, j]) ** 2
                 if total < best:
                     labels[i], best = c, total
+            finite &= best < np.inf
+    return finite
 
 
 @kernel

@@ -11,7 +11,7 @@ import numpy as np
 from thalweg import phrases, progress
 from thalweg.errors import ConvergenceWarning, InputError
 from thalweg.models.base import estimator, fitting
-from thalweg.models.cluster.lloyd import Lloyd, worth_compiling
+from thalweg.models.cluster.lloyd import Lloyd
 from thalweg.models.cluster.seeding import careful_start, random_rows
 from thalweg.models.inputs import as_matrix, as_numbers
 from thalweg.models.parameters import check_choice, check_flags, check_number, generator
@@ -19,7 +19,6 @@ from thalweg.models.transformer import Transformer
 from thalweg.rows import Array, Rows
 from thalweg.rows.arrays import as_float, beside, on_device, to_host
 from thalweg.rows.block import require_finite
-from thalweg.rows.distances import unit_scale
 from thalweg.rows.magnitudes import check_magnitudes
 
 
@@ -101,8 +100,7 @@ class KMeans(Transformer):
         points, origin = self.cluster_centers_, self.origin_
         if not (len(points) and points.shape[1:] == origin.shape == (rows.width,)):
             raise InputError("This model's centres do not match its own width.")
-        scale = unit_scale(points - origin) if worth_compiling(rows) else None
-        return Lloyd(rows, len(points), origin, scale, keep=False)
+        return Lloyd.of_new(rows, points, origin)
 
     def predict(self, X: Any) -> Array:
         """The number of each row's nearest centre."""

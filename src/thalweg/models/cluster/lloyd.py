@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from thalweg.models.cluster.centres import Centres
 from thalweg.models.cluster.tile import Tile
 from thalweg.models.cluster.tiles import SPARSEST_DENSE, kept_tile, tile_of
-from thalweg.rows import Array, Block, Dense, MemoryRows, Rows
+from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows, Rows
 from thalweg.rows.arrays import to_host
 from thalweg.rows.base import tile_rows
 from thalweg.rows.columns import Columns
@@ -20,28 +20,29 @@ FEW_ROWS, FEW_ENTRIES = 1000, 2**17  # so few are clustered sooner than the comp
 PATIENCE = 2  # plain steps, in which clear groups come to rest
 
 
-def worth_compiling(rows: Rows) -> bool:
-    many = rows.count > FEW_ROWS or (rows.count > 64 and _entries(rows) * rows.count > FEW_ENTRIES)
-    return many and not rows.on_device
+def _like(rows: Rows) -> tuple[Block, float]:
+    """Rows that show the storage of these, and how many entries each stores."""
+    some = rows.block if isinstance(rows, MemoryRows) else rows.glimpse  # which takes time to draw
+    return some, max(some.X.entries / len(some), 1)
 
 
-def _some(rows: Rows) -> Block:
-    return rows.block if isinstance(rows, MemoryRows) else rows.glimpse  # which takes time to draw
+def _scale(rows: Rows, typical: Matrix, origin: Array) -> float | None:
+    """For `Centres`: None, unless these rows are worth compiled code."""
+    n, entries = rows.count, _like(rows)[1]
+    if rows.on_device or (n <= FEW_ROWS and (n <= 64 or n * entries <= FEW_ENTRIES)):
+        return None
+    dense = rows.width <= SPARSEST_DENSE * entries
+    return unit_scale(typical.minus(origin).to_dense()) if dense else 1.0
 
 
-def _entries(rows: Rows) -> float:
-    """How many a row stores."""
-    return max(_some(rows).X.entries / len(_some(rows)), 1)
-
-
-def tile_size(rows: Rows, k: int) -> int:
+def _tile_size(rows: Rows, k: int) -> int:
     """Rows enough to outweigh the k × d sums of a tile, yet few enough to hold k scores each."""
     if rows.on_device:
         return 2**18 // (k + rows.width) + 1
-    if isinstance(_some(rows).X, Dense):
+    some, entries = _like(rows)
+    if isinstance(some.X, Dense):
         return max(min(2**19 // rows.width, 2**16), 16 * k, 128) // 64 * 64
-    usual = tile_rows(_some(rows))
-    return max(min(max(usual, int(2 * k * rows.width / _entries(rows))), 2**21 // k), 64)
+    return max(min(max(tile_rows(some), int(2 * k * rows.width / entries)), 2**21 // k), 64)
 
 
 class Lloyd:
@@ -53,18 +54,19 @@ class Lloyd:
     def __init__(
         self, rows: Rows, k: int, origin: Array, scale: float | None, keep: bool = True
     ) -> None:
-        self.rows, self.origin, self.scale, self.tile = rows, origin, scale, tile_size(rows, k)
+        self.rows, self.origin, self.scale, self.tile = rows, origin, scale, _tile_size(rows, k)
         self.keep, self.name = keep, os.urandom(8)  # under which tiles keep the last step's sums
 
     @classmethod
-    def of(cls, rows: Rows, k: int) -> "Lloyd":
+    def of(cls, rows: Rows, k: int) -> Self:
         if isinstance(rows, MemoryRows) and isinstance(rows.block.X, Columns):
             rows.gather()  # once, rather than a tile at a time on every step
-        if not worth_compiling(rows):
-            return cls(rows, k, rows.origin, None)
-        Z = rows.glimpse.X.minus(rows.origin)
-        dense = Z.shape[0] * Z.shape[1] <= SPARSEST_DENSE * Z.entries
-        return cls(rows, k, rows.origin, unit_scale(Z.to_dense()) if dense else 1.0)
+        return cls(rows, k, rows.origin, _scale(rows, rows.glimpse.X, rows.origin))
+
+    @classmethod
+    def of_new(cls, rows: Rows, points: Array, origin: Array) -> Self:
+        """For a single pass, that measures new rows against fitted centres."""
+        return cls(rows, len(points), origin, _scale(rows, Dense(points), origin), keep=False)
 
     def over_tiles(
         self, points: Array, function: Callable[[Tile, Centres], Any]
@@ -149,4 +151,7 @@ class Lloyd:
         return self.rows.map(self.over_tiles(points, lambda t, c: t.distances(c)), tile=tile)
 
     def labels(self, points: Array) -> Array:
-        return self.rows.map(self.over_tiles(points, Tile.labels), tile=self.tile)
+        if self.keep:
+            return self.rows.map(self.over_tiles(points, Tile.labels), tile=self.tile)
+        labels = self.over_tiles(points, Tile.labels_or_nan)
+        return self.rows.map_unchecked(labels, lambda found: found, tile=self.tile)

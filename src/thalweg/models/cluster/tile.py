@@ -84,6 +84,16 @@ class Tile:
         """The number of each row's nearest centre."""
         return self.X.xp.astype(self._remembered(centres)[0], self.X.xp.int32, copy=False)
 
+    def labels_or_nan(self, centres: Centres) -> Array:
+        """The labels, for `Rows.map_unchecked`; or NaNs, if X holds a NaN or an infinity."""
+        if self._surely_finite(centres) or not self.X.first_nonfinite():
+            return self.labels(centres)
+        return np.full(self.X.shape[0], np.nan)
+
+    def _surely_finite(self, centres: Centres) -> bool:
+        """Whether X is known to be, without reading it once more."""
+        return self.X.xp is not np  # a device's rows are always checked
+
     def costs(self, centres: Centres) -> tuple[Array, Array]:
         """Each row's label, and its squared distance to that centre."""
         labels, costs = self._remembered(centres)

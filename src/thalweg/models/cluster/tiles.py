@@ -48,6 +48,9 @@ class SparseTile(Tile):
         W, norms = centres.columns
         return self._least(np.add((self.Z @ W).T, norms[:, None], order="C"), self.norms, centres)
 
+    def _surely_finite(self, centres: Centres) -> bool:
+        return bool(self.norms.sum() < np.inf)
+
     def sums(self, labels: Array, k: int, run: Any = None) -> tuple[Array, Array, float]:
         block = Block(self.Z, labels, self.weight)
         return class_sums(block, k), class_totals(block, k), self.weights @ self.norms
@@ -60,6 +63,7 @@ class CompiledTile(Tile):
     """Dense rows on the host. Most labels are decided in float32, of which a copy may be kept."""
 
     _panels: Array = None
+    _finite = False  # whether every row was last found at a finite distance
 
     @cached_property
     def _values(self) -> Array:
@@ -72,9 +76,15 @@ class CompiledTile(Tile):
 
         (n, d), filled, scale = self.X.shape, self._panels is not None, centres.scale or 1.0
         panels = self._panels if filled else room_for_panels(n if self.kept else 1, d)
-        labels = nearest(self._values, self.origin, scale, panels, filled, centres.packed)
+        labels, self._finite = nearest(
+            self._values, self.origin, scale, panels, filled, centres.packed
+        )
         self._panels = panels if self.kept else None
         return labels, None
+
+    def _surely_finite(self, centres: Centres) -> bool:
+        self._remembered(centres)
+        return self._finite
 
     def _costs(self, centres: Centres, labels: Array) -> Array:
         from thalweg.kernels.assign import costs
