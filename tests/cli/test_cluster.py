@@ -109,3 +109,9 @@ def test_columns_of_noise_do_not_hide_groups(thalweg):
     path = write(np.column_stack([rng.normal(20 * truth), rng.random((300, 4))]))
     thalweg("cluster", path, "-o", "rows.csv", "--no-report")
     assert is_same_partition(pl.read_csv("rows.csv")["group"], truth)
+
+
+def test_finds_two_long_groups_that_the_least_inertia_cuts_across(thalweg, reference):
+    table = reference / "tables" / "california_housing.csv"
+    result = thalweg("cluster", table, "--no-report", "--json").json
+    assert sorted(round(g["typical"]["latitude"]) for g in result["groups"]) == [34, 38]

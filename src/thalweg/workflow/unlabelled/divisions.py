@@ -17,6 +17,7 @@ from thalweg.workflow.unlabelled.valleys import DEEP, along, neighbours, valley_
 
 MOST_TRIED, PIECES = 30, 8  # groups
 MOST_AXES, ROWS_PER_AXIS = 30, 15  # few rows cannot place centres along many axes
+HALVED_AXES = 3
 REFIT = 3  # steps; many more could wander off to another division
 
 View = tuple[Array, Array, Array]  # rows, their labels, and the centres
@@ -43,9 +44,8 @@ class Sketch:
     @classmethod
     def of(cls, frame: pl.DataFrame, encoder: Encoder, seed: int) -> Self:
         rows = held(encoder.encode(frame))
-        pca = PCA(min(rows.width, MOST_AXES, max(rows.count // ROWS_PER_AXIS, 4), rows.count)).fit(
-            rows
-        )
+        axes = min(rows.width, MOST_AXES, max(rows.count // ROWS_PER_AXIS, 4), rows.count)
+        pca = PCA(axes).fit(rows)
         starts = np.cumsum([0, *(len(feature.names) for feature in encoder.features)])[:-1]
         steps = np.ones(rows.width)
         for number, start in zip(encoder.numbers, starts, strict=False):
@@ -75,10 +75,8 @@ class Sketch:
         return self.pca.inverse_transform(fit.cluster_centers_)
 
     def divisions(self) -> list[Division]:
-        total, kept = (
-            len(self.Z) * self.Z.var(axis=0).sum(),
-            self.pca.explained_variance_ratio_.sum(),
-        )
+        total = len(self.Z) * self.Z.var(axis=0).sum()
+        kept = self.pca.explained_variance_ratio_.sum()
         return [
             Division(k, float(kept * (1 - fit.inertia_ / total)), depth)
             for k, (fit, depth) in self._tried.items()
@@ -93,10 +91,11 @@ class Sketch:
         most = min(MOST_TRIED, self.distinct, len(self.Z) // 3)
         fits = [self._cluster(k) for k in range(2, most + 1)]
         tried = {fit.n_clusters: (fit, self._depth(fit)) for fit in fits}
-        # The least inertia may cut across groups that are long, or of unlike sizes. Finer pieces,
-        # joined up again, give k-means a start from which it does not.
-        for fine in fits[1:PIECES]:
-            if (k := len(start := self._joined(fine))) > 1 and tried[k][1] < DEEP:
+        # The least inertia may cut across groups that are long, or of unlike sizes. Other starts
+        # may not: finer pieces joined up again, and the two sides of a principal axis.
+        axes = np.diag(self.Z.std(axis=0))[: HALVED_AXES * bool(fits)]
+        for start in *map(self._joined, fits[1:PIECES]), *(np.array([a, -a]) for a in axes):
+            if (k := len(start)) > 1 and tried[k][1] < DEEP:
                 fit = KMeans(k, init=start).fit(self.Z)
                 if (depth := self._depth(fit)) >= DEEP:
                     tried[k] = fit, depth

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from thalweg.phrases import listing, number
+from thalweg.phrases import number
 from thalweg.rows import Array
 from thalweg.rows.base import add
 from thalweg.tables.encoder import Encoder
@@ -114,7 +114,7 @@ def _of_words(vocabulary: tuple[str, ...], excess: Array) -> Trait:
     top = [vocabulary[j] for j in np.argsort(-excess)[:MOST_WORDS] if excess[j] > 1e-9]
     # A text is a row of length 1, so 0.1 already sets a group well apart.
     contrast = 5 * float(np.linalg.norm(excess))
-    return Trait(top, " ".join(top[:4]), contrast, f"words: {listing(top, MOST_WORDS)}")
+    return Trait(top, " ".join(top[:4]), contrast, f"words: {', '.join(top)}")
 
 
 def compared(groups: list[Portrait], whole: Portrait, most: int) -> Listing:

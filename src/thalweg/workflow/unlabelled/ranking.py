@@ -96,5 +96,7 @@ def _remark(model: Anomalies, profile: Profile, values: pl.Series, x: Array) -> 
     if profile.type == "text":
         return f"{name} has {value:,.0f} characters (expected {max(expected, 0):,.0f})"
     expected = min(max(expected, profile.low), profile.high)
-    foretold = profile.spelt(expected) if profile.type == "date" else number(expected, 3)
+    # Digits enough to show how far apart the two are.
+    digits = 3 + int(np.log10(np.clip(abs(expected) / (abs(value - expected) + 1e-300), 1, 1e3)))
+    foretold = profile.spelt(expected) if profile.type == "date" else number(expected, digits)
     return f"{name} is {profile.spelt(value)} (expected {foretold})"
