@@ -37,13 +37,16 @@ def words():
     return _pca(data.words(50_000, 50_000), 10)
 
 
-@job("anomaly fit and score 1M × 50", target=3)
-def anomaly():
-    X = data.features(1_000_000, 50)
+def _anomaly(X):
     return Race(
         ours=lambda: thalweg.GaussianAnomalyDetector().fit(X).mahalanobis(X),
         peers={"scikit-learn": lambda: covariance.EmpiricalCovariance().fit(X).mahalanobis(X)},
-        loss=np.mean,  # 50 for the exact fit
+        loss=np.mean,  # the number of columns, for the exact fit
         slack=1e-4,
-        memory=X.nbytes / 4,
+        memory=X.nbytes / 4 if X.size > 3e7 else None,
     )
+
+
+job("anomaly fit and score 1M × 50", 3)(lambda: _anomaly(data.features(1_000_000, 50)))
+job("anomaly fit and score 30k × 20", 3)(lambda: _anomaly(data.features(30_000, 20)))
+job("anomaly fit and score 200 × 5", 2)(lambda: _anomaly(data.features(200, 5)))
