@@ -59,7 +59,8 @@ def delimited_grid(text: Text, first: bytes, options: ReadOptions, expected: Seq
         start = len(codecs.BOM_UTF8) * text.has_bom + skipped
         whole = iter([first]) if is_whole else text.blocks()
         blocks = filter(None, chain([next(whole)[skipped:]], whole))
-        for block, frame in _ahead(parser, blocks):
+        parsed = ((b, parser.tidy(b)) for b in blocks) if is_whole else _ahead(parser, blocks)
+        for block, frame in parsed:
             frame = parser.untidy(block, row, short) if frame is None else frame
             stretch = Stretch.holding(block, text.name, start) if options.scheduler else None
             again = partial(_again, parser, stretch, row) if stretch else None

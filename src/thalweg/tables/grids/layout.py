@@ -93,8 +93,8 @@ def column_of(rows: Sequence[Row], position: int) -> list[str]:
 def _shapes(rows: Sequence[Row], width: int) -> list[str]:
     """What most cells of each column are."""
     spread = rows[:: len(rows) // 12 + 1]
-    columns = (Counter(filter(None, map(shape_of, column_of(spread, j)))) for j in range(width))
-    return [max(shapes, key=shapes.__getitem__, default="") for shapes in columns]
+    columns = (list(filter(None, map(shape_of, column_of(spread, j)))) for j in range(width))
+    return [max(shapes, key=shapes.count, default="") for shapes in columns]
 
 
 def _first_row(rows: dict[int, Row], known: set[str]) -> int:

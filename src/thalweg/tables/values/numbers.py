@@ -9,7 +9,7 @@ import re
 
 import polars as pl
 
-from thalweg.tables.series import blanked
+from thalweg.tables.series import blanked, blanks
 
 # What stands for "no value" among numbers or dates, in lower case.
 SHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "#wert!")
@@ -42,7 +42,7 @@ def _grouped(group: str, decimal: str) -> str:
 def numerals(cells: pl.Series) -> pl.Series:
     """The numeral in each stripped cell, or null where the cell is not a number."""
     if not cells.str.contains(f"^(?:[^A-DF-Za-df-z]|{UNIT})*$").any():  # words fail at a glance
-        return cells.clear(len(cells))
+        return blanks(len(cells), cells.name)
     found = _only_numerals(cells)
     if found.null_count() == cells.null_count():
         return found

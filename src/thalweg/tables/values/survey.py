@@ -15,7 +15,8 @@ from thalweg.tables.values.numbers import IN_DOUBT, MARKERS, UNIT
 LONG_CODE = 1e15  # a float64 would round whole numbers of 16 digits
 STOCK_PHRASES = 3  # the most words, such as "on request", that may recur among numbers
 _ORDERED = r"^(?:[A-Za-z]+,? +)?[0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.]"  # the start of 01/02/2024
-_MAY_BE_VALUE = re.compile(r"[\d-]")  # "$ -" is the accountant's zero
+# A digit, or the dash of the accountant's "$ -"; but not a code such as A12.
+_MAY_BE_VALUE = re.compile(r"(?s)(?![A-Za-z][-_]?\d+$).*[\d-]")
 
 
 @dataclass
@@ -93,7 +94,7 @@ class Survey:
         if (codes := self.vocabulary.encode(cells)) is None:
             return False
         new = self.vocabulary.cells[self._cleared :]
-        if suspects := list(filter(_MAY_BE_VALUE.search, new)):
+        if suspects := list(filter(_MAY_BE_VALUE.match, new)):
             trial, some = Survey(), pl.Series(suspects)
             trial._add_text(Cells(some, cells.missing), pl.int_range(len(some), eager=True), None)
             if trial._has_values:
