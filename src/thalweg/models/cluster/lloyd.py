@@ -16,7 +16,7 @@ from thalweg.rows.columns import Columns
 from thalweg.rows.distances import unit_scale
 from thalweg.rows.moments import require_squarable
 
-FEW_ROWS, FEW_ENTRIES = 1000, 2**17  # so few are clustered sooner than the compiler can be loaded
+FEW_ROWS, FEW_READS = 1000, 2**18  # so few are clustered sooner than the compiler can be loaded
 PATIENCE = 2  # plain steps, in which clear groups come to rest
 
 
@@ -26,13 +26,14 @@ def _like(rows: Rows) -> tuple[Block, float]:
     return some, max(some.X.entries / len(some), 1)
 
 
-def _scale(rows: Rows, typical: Matrix, origin: Array) -> float | None:
-    """For `Centres`: None, unless these rows are worth compiled code."""
-    n, entries = rows.count, _like(rows)[1]
-    if rows.on_device or (n <= FEW_ROWS and (n <= 64 or n * entries <= FEW_ENTRIES)):
+def _scale(rows: Rows, typical: Matrix, origin: Array, reads: int) -> float | None:
+    """For `Centres`: None, unless compiled code pays when each entry has so many `reads`."""
+    entries = _like(rows)[1]
+    if rows.on_device or (rows.count <= FEW_ROWS and rows.count * entries * reads <= FEW_READS):
         return None
-    dense = rows.width <= SPARSEST_DENSE * entries
-    return unit_scale(typical.minus(origin).to_dense()) if dense else 1.0
+    if rows.width > SPARSEST_DENSE * entries:
+        return 1.0
+    return unit_scale(typical[:: typical.shape[0] // 8 + 1].minus(origin).to_dense())
 
 
 def _tile_size(rows: Rows, k: int) -> int:
@@ -61,12 +62,12 @@ class Lloyd:
     def of(cls, rows: Rows, k: int) -> Self:
         if isinstance(rows, MemoryRows) and isinstance(rows.block.X, Columns):
             rows.gather()  # once, rather than a tile at a time on every step
-        return cls(rows, k, rows.origin, _scale(rows, rows.glimpse.X, rows.origin))
+        return cls(rows, k, rows.origin, _scale(rows, rows.glimpse.X, rows.origin, k))
 
     @classmethod
     def of_new(cls, rows: Rows, points: Array, origin: Array) -> Self:
         """For a single pass, that measures new rows against fitted centres."""
-        return cls(rows, len(points), origin, _scale(rows, Dense(points), origin), keep=False)
+        return cls(rows, len(points), origin, _scale(rows, Dense(points), origin, 1), keep=False)
 
     def over_tiles(
         self, points: Array, function: Callable[[Tile, Centres], Any]

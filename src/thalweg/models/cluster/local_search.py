@@ -135,6 +135,9 @@ def regrouped(tile: Tile, centres: Centres, sampled: bool) -> Array:
             if weights[freed] > 0:
                 pull = weights[freed] / (weights[freed] + host_weight)
                 points[kept] = host + pull * (means[freed] - host) + tile.origin
-        if not (trades and (gains > prices.min() * np.where(lopsided, 1, DECISIVE)).any()):
+        # Parts of clouds gain little more in another round. Among many columns a single row can
+        # be a small part, without being a group.
+        apart = lopsided & (sampled or gains > 3 * inertias.sum() / len(labels))
+        if not (trades and (gains > prices.min() * np.where(apart, 1, DECISIVE)).any()):
             break
     return points

@@ -115,14 +115,14 @@ def careful_start(lloyd: Lloyd, k: int, rng: np.random.Generator) -> Array:
     few = max(SAMPLE, SAMPLE_PER_CENTRE * k)
     if rows.count <= 2 * few:
         tile = tile_of(weighty(rows.sample(rows.count))[0], origin, scale)
-        return regrouped(tile, Centres(plus_plus(tile, k, rng), origin, scale), False)
-    size = min(max(rows.count // 8, few), 4 * few)
+        return regrouped(tile, Centres(plus_plus(tile, k, rng), origin, scale), sampled=False)
+    size = min(max(rows.count // 8, few, k * min(rows.width, 128)), 4 * few)
     some = rows.sample(few, int(rng.integers(2**63)))
     some = weighty(some)[0] if some.weights().any() else some
     tile = tile_of(Block(some.X), origin, scale)  # weights, perhaps all zero here, come later
     centres = Centres(plus_plus(tile, k, rng), origin, scale)
     some = _telling_sample(lloyd, tile, centres, size, int(rng.integers(2**63)))
-    points = regrouped(tile_of(some, origin, scale), centres, True)
+    points = regrouped(tile_of(some, origin, scale), centres, sampled=True)
     if rows.count < 32 * few:  # steps over all the rows cost hardly more than over the sample
         return points
     return Lloyd(MemoryRows(some, finite=True), k, origin, scale).run(points, 10, 1e-3, True)[0]
