@@ -9,6 +9,7 @@ from thalweg.models.logistic.design import tiny
 from thalweg.models.logistic.objective import Objective
 from thalweg.models.logistic.span import has_small_span, minimum_in_span
 from thalweg.optimize.line_search import Point
+from thalweg.optimize.losses import SQUARED_HINGE
 from thalweg.optimize.newton import Approximation, Stop, minimise
 from thalweg.optimize.preconditioners import RANK
 from thalweg.optimize.proximal import orthant_wise, proximal_newton
@@ -72,7 +73,9 @@ def _approximations(objective: Objective, sample: Objective | None) -> list[Appr
     """Those within reach, from the best that is affordable at once to the best of all."""
     width, k = objective.rows.width + 1, objective.classes
     costs = Costs(objective)
-    if tiny(objective.rows) and costs.full < 3:
+    # A hinge's curvature comes from few rows, and jumps, so old steps say little about it.
+    forgetful = objective.loss is SQUARED_HINGE and sample is None
+    if (tiny(objective.rows) or forgetful) and costs.full < 3:
         return [Approximation(objective.full, 0, exact=True)]  # plain Newton
     found = [Approximation(objective.diagonal, 2)]
     if width > 4 * RANK and costs.dense:
@@ -103,7 +106,8 @@ class Costs:
         self.dense = 2 * dense > d
 
         def evaluation(k: int) -> float:
-            return 1e5 + n * (dense * (0.4 + 0.06 * k) + sparse * (2 + k) + 10 * k) + 30 * d * k
+            each_row = dense * (0.4 + 0.06 * k) + sparse * (0.6 + 0.7 * k) + 10 * k
+            return 1e5 + n * each_row + 30 * d * k
 
         gram = 2e4 + n * (dense * (1 + dense / 60) + sparse * (dense + 2 * sparse + 10)) + 5 * d * d
         unknowns = (d + 1) * k
