@@ -87,6 +87,10 @@ class Table:
     def _by_name(self) -> dict[str, Column]:
         return {column.name: column for column in self.columns}
 
+    def line(self, index: int) -> int:
+        """The number that a spreadsheet shows beside the row at `index`."""
+        return self.row_numbers.locate(index)[0]
+
     def place(self, index: int) -> str:
         """The file and row at `index`, as a spreadsheet numbers it: "sales.csv, row 17"."""
         row, file = self.row_numbers.locate(index)
