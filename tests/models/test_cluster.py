@@ -256,3 +256,11 @@ def test_a_prediction_names_a_number_that_is_not_finite(store, n, bad):
     X[n - 70, 4] = bad
     with pytest.raises(InputError, match=f"row {n - 70}, column 4"):
         model.predict(store(X))
+
+
+def test_rows_may_come_in_another_order_or_an_origin_in_another_type():
+    X = np.random.default_rng(0).normal(5, size=(2000, 12)) * np.arange(1, 13)
+    model = KMeans(4, random_state=0).fit(np.asfortranarray(X))
+    assert_array_equal(model.predict(X), model.labels_)
+    model.origin_ = model.origin_.astype(np.float32)  # as a file might say
+    assert_array_equal(model.predict(X), model.labels_)

@@ -36,7 +36,7 @@ def test_any_storage_at_any_offset(of_rows, of_points, stored):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(50, 100)) * (rng.random((50, 100)) < stored)
     X[:, 0] = 1.7e9 + rng.normal(size=50)
-    found = Points(STORES[of_points](X[:20])).squared_distances(STORES[of_rows](X))
+    found = Points(STORES[of_points](X[:20])).measure(STORES[of_rows](X))[0]
     assert_allclose(to_host(found), cdist(X, X[:20], "sqeuclidean"), atol=1e-12)
     assert to_host(found).min() >= 0
 

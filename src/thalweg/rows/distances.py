@@ -113,7 +113,3 @@ class Points:
         squares += norms[:, None]
         squares += X.beside(self.norms)
         return squares, norms
-
-    def squared_distances(self, X: Matrix) -> Array:
-        """(n, m): ‖x − p‖² in float64, beside X."""
-        return X.xp.maximum(self.measure(X)[0], 0.0)

@@ -4,7 +4,7 @@ The bulk of the rows foretells a tail: the logarithms of their distances, contin
 distribution. Skewed columns foretell a long one. Rows far beyond it, or beyond a gap, are gross.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
@@ -20,6 +20,7 @@ GROSS = 3e-5  # the share of a foretold tail beyond which a row is gross
 GAP_RATE = 0.005  # and beyond which it is gross if it lies past a gap
 FEWEST_ROWS, ENOUGH_ROWS = 8, 1024  # from which to place the fences
 CORE, CORE_STEPS = 0.85, 2  # the share of rows, nearest the centre, that is trusted at first
+# How far that lies beyond the upper quartile, in steps from the median to the quartile.
 REACH = NormalDist().inv_cdf(1 - GROSS) / NormalDist().inv_cdf(0.75) - 1
 
 
@@ -55,13 +56,6 @@ def plain_fit(rows: Rows, sample: Array, full: bool) -> Fit | None:
     return fit if near and not narrow else None
 
 
-def _ordered(X: Array) -> Array:
-    """Each column as a row, sorted."""
-    columns = np.array(X.T, order="C")
-    columns.sort()
-    return columns
-
-
 def _skew(gaps: Array) -> float:
     """From 0 to 1, how much more lopsided than by chance the most lopsided column is. `gaps` holds
     each column in order, less its median."""
@@ -77,14 +71,15 @@ class Screen:
 
     fences: list[tuple[Gaussian, float]]
     tied: Array  # (d,): whether a column mostly holds one value, as a category's columns do
-    skew: float
+    skew: float  # for `Threshold`
 
     @classmethod
     def of(cls, X: Array, full: bool, robust: bool) -> "Screen":
         """Learned from a sample X: first by medians, which outliers cannot move, and then by the
         covariance of the rows that pass, which reveals those that are odd only in combination."""
         X = _some(X)
-        n, gaps = len(X), _ordered(X)
+        n, gaps = len(X), np.array(X.T, order="C")  # each column in one piece, to sort in place
+        gaps.sort()
         centre = gaps[:, (n - 1) // 2].copy()
         gaps -= centre[:, None]
         skew, zeros = _skew(gaps), (gaps == 0).sum(axis=1)
@@ -107,8 +102,7 @@ class Screen:
         if (beyond := passed & (distances > fence)).any():  # a fit to all the rest is fairer
             fit = _fit(free, passed & ~beyond, full)
             distances, fence = fit.distances, _fence(fit)
-        gaussian = fit.gaussian
-        gaussian.whitening[tied] = 0
+        gaussian = replace(fit.gaussian, whitening=(fit.gaussian.whitening.T * ~tied).T)
         # What shuts out many rows has found a part of the data, not a few outliers.
         if np.mean(passed & (distances <= fence)) >= 1 - MOST_GROSS:
             return cls([(gaussian, fence), *(fences if tied.any() else [])], tied, skew)

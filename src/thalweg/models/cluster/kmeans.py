@@ -56,7 +56,7 @@ class KMeans(Transformer):
             runs = (run(start, momentum=momentum, advance=advance) for start in self._starts(lloyd))
             ends = ((*lloyd.inertia(centres), centres, steps) for centres, steps in runs)
             self.inertia_, weights, centres, self.n_iter_ = min(ends, key=lambda end: end[0])
-        self.cluster_centers_, self.origin_ = centres.copy(), rows.origin
+        self.cluster_centers_, self.origin_ = centres.copy(), lloyd.origin
         labels = lloyd.labels(centres)
         self.labels_ = to_host(labels) if rows.on_device else labels
         if (found := np.count_nonzero(weights)) < self.n_clusters:

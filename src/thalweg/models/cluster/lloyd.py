@@ -55,11 +55,13 @@ class Lloyd:
     def __init__(
         self, rows: Rows, k: int, origin: Array, scale: float | None, keep: bool = True
     ) -> None:
-        self.rows, self.origin, self.scale, self.tile = rows, origin, scale, _tile_size(rows, k)
+        self.rows, self.scale, self.tile = rows, scale, _tile_size(rows, k)
+        self.origin = np.ascontiguousarray(origin, float)  # as compiled code reads it
         self.keep, self.name = keep, os.urandom(8)  # under which tiles keep the last step's sums
 
     @classmethod
     def of(cls, rows: Rows, k: int) -> Self:
+        """For a fit."""
         if isinstance(rows, MemoryRows) and isinstance(rows.block.X, Columns):
             rows.gather()  # once, rather than a tile at a time on every step
         return cls(rows, k, rows.origin, _scale(rows, rows.glimpse.X, rows.origin, k))
@@ -73,10 +75,8 @@ class Lloyd:
         self, points: Array, function: Callable[[Tile, Centres], Any]
     ) -> Callable[[Block], Any]:
         """`function` as one of a block."""
-        centres, make = (
-            Centres(points, self.origin, self.scale),
-            kept_tile if self.keep else tile_of,
-        )
+        centres = Centres(points, self.origin, self.scale)
+        make = kept_tile if self.keep else tile_of
         return lambda block: function(make(block, centres.origin, centres.scale), centres)
 
     def run(
@@ -101,21 +101,20 @@ class Lloyd:
                 require_squarable(squares)
                 mean = sums.sum(axis=0) / weights.sum()
                 enough = tol * max(squares / weights.sum() - mean @ mean, 0) / len(mean)
-            before = means
-            if weights.all():
+            before, served = means, weights.all()
+            if served:
                 means = sums / weights[:, None] + self.origin
             else:
-                means, streak = self._revived(points, sums, weights), -PATIENCE
+                means = self._revived(points, sums, weights)
             shift, points = means - points, means
             advance()
             if np.vdot(shift, shift) <= enough:
                 break
-            if momentum and (streak := streak + 1) > PATIENCE:
-                stride = means - before
-                if np.vdot(shift, stride) > 0:
-                    points = means + (streak - PATIENCE) / (streak - PATIENCE + 1.5) * stride
-                else:
-                    streak = PATIENCE
+            if momentum and served and step > PATIENCE and np.vdot(shift, means - before) > 0:
+                streak += 1
+                points = means + streak / (streak + 1.5) * (means - before)
+            else:
+                streak = 0
         return means, step
 
     def _revived(self, points: Array, sums: Array, weights: Array) -> Array:
@@ -148,10 +147,12 @@ class Lloyd:
         return float(total), weights
 
     def distances(self, points: Array) -> Array:
-        tile = min(self.tile, 2**17 // len(points) + 1)  # so that the result stays in the cache
+        """From each row to each centre."""
+        tile = min(self.tile, max(2**17 // len(points), 256))  # so that results stay in the cache
         return self.rows.map(self.over_tiles(points, lambda t, c: t.distances(c)), tile=tile)
 
     def labels(self, points: Array) -> Array:
+        """Each row's nearest centre. New rows are checked for NaN on the way, and so read once."""
         if self.keep:
             return self.rows.map(self.over_tiles(points, Tile.labels), tile=self.tile)
         labels = self.over_tiles(points, Tile.labels_or_nan)

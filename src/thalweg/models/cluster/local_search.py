@@ -16,7 +16,7 @@ ROUNDS = 12
 WORTHWHILE = 1.001  # gain over cost, clear of rounding
 DECISIVE = 2  # gain over cost, below which a trade is between the parts of clouds
 LOPSIDED = 0.1  # the share of a pair, below which a group is a small one
-MOST_FAVOUR = 3
+MOST_FAVOUR = 3  # the factor by which a small group's worth may be raised
 CUTS = 64  # places along an axis at which a group may be cut
 STRIP = 1024  # centres compared with all the others at a time
 

@@ -116,6 +116,7 @@ def careful_start(lloyd: Lloyd, k: int, rng: np.random.Generator) -> Array:
     if rows.count <= 2 * few:
         tile = tile_of(weighty(rows.sample(rows.count))[0], origin, scale)
         return regrouped(tile, Centres(plus_plus(tile, k, rng), origin, scale), sampled=False)
+    # Among many columns, each centre needs more rows to place it.
     size = min(max(rows.count // 8, few, k * min(rows.width, 128)), 4 * few)
     some = rows.sample(few, int(rng.integers(2**63)))
     some = weighty(some)[0] if some.weights().any() else some

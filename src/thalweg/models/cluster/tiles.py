@@ -97,9 +97,8 @@ class CompiledTile(Tile):
             return super().distances(centres)
         from thalweg.kernels.assign import distances
 
-        return distances(
-            self._values, self.origin, np.vstack([*centres.columns, np.ones(centres.k)])
-        )
+        right = np.vstack([*centres.columns, np.ones(centres.k)])
+        return distances(self._values, self.origin, right)
 
     def along(self, labels: Array, axes: Array) -> Array:
         from thalweg.kernels.assign import along
