@@ -103,3 +103,12 @@ def test_identical_rows():
 def test_impossible_numbers_of_components(wanted):
     with pytest.raises(InputError, match="n_components"):
         PCA(wanted).fit(np.eye(3))
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+def test_a_few_components_of_a_middling_table_are_exact(store):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(700, 650)) * (rng.random((700, 650)) < 0.05)  # a flat spectrum is hardest
+    ours, exact = PCA(2).fit(store(X)), PCA(2, svd_solver="full").fit(X)
+    assert_allclose(ours.explained_variance_, exact.explained_variance_, rtol=1e-11)
+    assert_allclose(ours.components_, exact.components_, atol=1e-6)

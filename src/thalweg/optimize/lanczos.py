@@ -8,7 +8,7 @@ from thalweg import progress
 from thalweg.rows import Array
 
 SPARE = 4  # vectors beyond those wanted, which hasten the last of them
-MOST_BLOCKS, MOST_PASSES = 6, 60
+MOST_BLOCKS, MOST_PASSES = 6, 100
 
 
 def orthonormal(W: Array, beside: Array) -> Array:

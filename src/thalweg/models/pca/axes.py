@@ -15,6 +15,7 @@ from thalweg.rows.moments import Moments, moments
 from thalweg.rows.threads import scipy_linalg
 
 LARGEST = 10_000  # the side of the largest matrix that is decomposed whole
+EXACT = 1e-13  # the tolerance at which iteration is as good as a whole decomposition
 BLURRED = 1e-7  # an eigenvalue below this share of the largest has lost half its digits
 NOTHING = 1e-26  # and one below this share is the rounding of the rows themselves
 
@@ -25,8 +26,11 @@ def principal_axes(
     """The moments, eigenvalues and axes (rows): `wanted` of them, or that share of variance."""
     (n, d), share = (rows.count, rows.width), isinstance(wanted, float)
     side, count = min(n, d), 16 if share else int(wanted)
-    quick = 4096 if share else 1500 if isinstance(rows.glimpse.X, Dense) else 500
-    whole = exact or side <= max(quick, 2 * MOST_BLOCKS * (count + SPARE))
+    size, dense = count + SPARE, isinstance(rows.glimpse.X, Dense)
+    quick = 4096 if share else 1500 if dense else 500  # the side up to which the whole is quick
+    if not (share or dense) and n <= 5000 and side <= 1500:  # passes then cost next to nothing
+        quick, tol = min(150 + 20 * size, quick), EXACT
+    whole = exact or side <= max(quick, 2 * MOST_BLOCKS * size)
     if whole and side > LARGEST:
         raise InputError(
             f"That many components of {n:,} rows and {d:,} columns would take too long. Ask for "
@@ -44,9 +48,9 @@ def principal_axes(
         return min(int(np.searchsorted(values.cumsum(), goal, "right")) + 1, side)
 
     if tall:
-        values, axes = _largest_first(found.scatter, d if share else count)
+        values, axes = _largest_first(found.scatter, d if share else count, exact)
     elif whole:
-        values, U = _largest_first(centred.row_products(), n if share else count)
+        values, U = _largest_first(centred.row_products(), n if share else count, exact)
         values, axes = _axes_from_rows(centred, values, U, enough(values))
     else:
         values, axes = _by_iteration(centred, count, tol, generator(seed))
@@ -61,12 +65,17 @@ def principal_axes(
     return found, np.maximum(values[:count], 0), axes[:count]
 
 
-def _largest_first(G: Array, count: int) -> tuple[Array, Array]:
+def _largest_first(G: Array, count: int, exact: bool = True) -> tuple[Array, Array]:
     """At least `count` eigenvalues and their vectors as rows; all, if any wanted one is blurred."""
     if len(G) > max(NARROW, 8 * count):
-        values, V = scipy_linalg().eigh(G, subset_by_index=(len(G) - count, len(G) - 1))
-        if values[0] > BLURRED * values[-1]:
-            return values[::-1], V.T[::-1]
+        if not exact and len(G) > 60 * (count + SPARE):
+            rng = np.random.default_rng(0)
+            values, V = leading_eigenvectors(lambda B: B @ G, len(G), count, EXACT, rng)
+        else:
+            values, V = scipy_linalg().eigh(G, subset_by_index=(len(G) - count, len(G) - 1))
+            values, V = values[::-1], V.T[::-1]
+        if values[count - 1] > BLURRED * values[0]:
+            return values[:count], V[:count]
     values, V = np.linalg.eigh(G)
     return values[::-1], np.ascontiguousarray(V.T[::-1])
 
