@@ -228,6 +228,15 @@ class Suite:
         self.assert_same(self.fit_output(sparse.csc_matrix(coded.to_dense()), y), expected)
         self.assert_same(self.fit_output(coded, y), expected)
 
+    def test_sparse_entries_out_of_order_and_in_parts(self):
+        X, y = self.data()
+        (n, d), backwards = X.shape, X[:, ::-1] / 2
+        parts = np.hstack([backwards, backwards]).ravel()
+        columns, starts = np.tile(np.arange(d)[::-1], 2 * n), 2 * d * np.arange(n + 1)
+        untidy = sparse.csr_array((parts, columns, starts), (n, d))
+        self.assert_same(self.fit_output(untidy, y), self.fit_output(sparse.csr_array(X), y))
+        assert_array_equal(untidy.indices, np.tile(np.arange(d)[::-1], 2 * n))
+
     def test_columns_are_matched_by_name(self):
         X, y = self.data()
         frame = pd.DataFrame(X, columns=list("abcd"))

@@ -11,10 +11,12 @@ from thalweg.errors import InputError
 from thalweg.models import metrics
 from thalweg.models.inputs import (
     Target,
+    as_matrix,
     as_rows,
     as_target,
     as_weights,
     column_names,
+    is_sparse,
     select_columns,
 )
 from thalweg.models.protocol import Parameters, estimator, not_fitted
@@ -60,6 +62,7 @@ class Estimator(Parameters):
     device: str | None = None
 
     _target: ClassVar[Target | None] = None
+    _linear: ClassVar[bool] = False  # whether a prediction needs X only for a product XW
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "n_features_in_")
@@ -110,6 +113,8 @@ class Estimator(Parameters):
             names, fitted = column_names(X), self.feature_names_in_.tolist()
             if names is not None and names != fitted:
                 X = select_columns(X, fitted)
+        if self._linear and target is None and is_sparse(X):
+            X = as_matrix(X, linear=True)  # sorting it would take ten times as long as the product
         rows = as_rows(X, y, sample_weight, target=target)
         if rows.width != self.n_features_in_:
             raise InputError(
@@ -167,6 +172,8 @@ class Regressor(Estimator):
 
 class LinearRegressor(Regressor):
     """Predicts ŷ = w·x + b. A subclass gives `fit`."""
+
+    _linear: ClassVar[bool] = True
 
     coef_: Array
     intercept_: Array

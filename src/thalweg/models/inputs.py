@@ -107,7 +107,8 @@ def _as_columns(frame: Any) -> Matrix | None:
     return Columns(columns)
 
 
-def as_matrix(X: Any) -> Matrix:
+def as_matrix(X: Any, linear: bool = False) -> Matrix:
+    """For a `linear` use, sparse entries may stay out of order, or be given in several parts."""
     if isinstance(X, Matrix):
         return X
     if not isinstance(X, np.ndarray) and (columns := _as_columns(X)):
@@ -132,8 +133,9 @@ def as_matrix(X: Any) -> Matrix:
 
     csr = csr_array(X.tocsr())
     csr.data = as_numbers(csr.data, "X")
-    if not (X if X.format == "csr" else csr).has_canonical_format:
-        csr = csr.copy()
+    if not (linear or (X if X.format == "csr" else csr).has_canonical_format):
+        # To transpose twice is to sort by counting, which pays unless most columns are empty.
+        csr = csr.tocsc().tocsr() if csr.nnz > csr.shape[1] else csr.copy()
         csr.sum_duplicates()
     return Sparse(csr)
 

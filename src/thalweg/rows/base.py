@@ -213,6 +213,10 @@ class Rewritten(Rows):
     def sample(self, count: int, seed: int = 0) -> Block:
         return self.function(self.source.sample(count, seed))
 
+    @cached_property
+    def glimpse(self) -> Block:
+        return self._with_weight(self.function(self.source.glimpse))
+
     def sample_in_place(self, count: int) -> Rows | None:
         some = self.source.sample_in_place(count)
         return some and type(self)(some, self.function, self.width)

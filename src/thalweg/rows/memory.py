@@ -192,6 +192,10 @@ class MemoryRows(Rows):
         # Drawing at random would cost more than a small fit.
         return self._with_weight(self._checked(self.block[:: self.count // 64 + 1]))
 
+    @property
+    def row_entries(self) -> float:
+        return self.block.X.entries / self.count
+
     def _checked(self, some: Block) -> Block:
         if not self.finite and some.X.first_nonfinite():
             self.gather()  # fails, and names the first such row of all

@@ -100,20 +100,26 @@ class Sparse(Matrix):
     def squared(self) -> "Sparse":
         return Sparse(self._holding(self.values, as_float(self.values.data) ** 2), self.large)
 
-    def median(self) -> Array:
+    def _mostly_stored(self) -> tuple[Array, Dense]:
+        """The only columns whose median may not be zero, and their entries."""
         n, d = self.shape
-        mostly_stored = np.flatnonzero(np.bincount(self.values.indices, minlength=d) > n / 2)
-        median = np.zeros(d)
-        median[mostly_stored] = Dense(self.values[:, mostly_stored].toarray()).median()
+        columns = np.flatnonzero(np.bincount(self.values.indices, minlength=d) > n / 2)
+        return columns, Dense(
+            self.values[:, columns].toarray() if len(columns) else np.ones((n, 0))
+        )
+
+    def median(self) -> Array:
+        median, (columns, full) = np.zeros(self.shape[1]), self._mostly_stored()
+        median[columns] = full.median()
         return median
 
     def origin(self) -> Array:
         """A shift is dear here. A column near zero, such as a common word's, needs none."""
-        origin = self.median()
-        moved = np.flatnonzero(origin)
+        origin, (columns, full) = np.zeros(self.shape[1]), self._mostly_stored()
+        median = full.median()
         with np.errstate(over="ignore"):
-            spread = abs(self.values[:, moved].toarray() - origin[moved]).mean(axis=0)
-        origin[moved[abs(origin[moved]) / NEAR <= spread]] = 0
+            spread = abs(full.values - median).mean(axis=0)
+        origin[columns] = np.where(abs(median) / NEAR <= spread, 0, median)
         return origin
 
     def first_nonfinite(self) -> tuple[int, int, float] | None:

@@ -56,6 +56,7 @@ class _CountingNB(NaiveBayes):
 class MultinomialNB(_CountingNB):
     """A row counts words. P(word | class) is (its count + alpha) / (the sum of such)."""
 
+    _linear: ClassVar[bool] = True
     _tags: ClassVar[dict[str, Any]] = {
         "input_tags.positive_only": True,
         "classifier_tags.poor_score": True,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -20,6 +20,8 @@ MOST_SCORES = 2**16  # of a tile in which they outweigh the features
 
 class LinearClassifier(Classifier):
     """`coef_` is (classes, d) and `intercept_` (classes,). Two classes share a single score."""
+
+    _linear: ClassVar[bool] = True
 
     # Parameters of every subclass.
     tol: float

@@ -1,7 +1,7 @@
 """A fitted network: its state, its predictions, and scikit-learn's view of it."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,10 +13,12 @@ from thalweg.rows.arrays import as_float
 from thalweg.rows.base import tile_rows
 
 # In rows times weights: from where a second thread pays, and float32 is worth its rounding.
-WORTH_SHARING, LONG_PREDICTION = 2**22, 2**24
+WORTH_SHARING, LONG_PREDICTION = 2**24, 2**22
 
 
 class FittedNetwork(NetworkParameters):
+    _linear: ClassVar[bool] = True
+
     sizes_: tuple[int, ...]  # of the input, the hidden layers and the output
     out_activation_: str
     parameters_: Array  # every W and then every b, between the scaled inputs and scaled targets
@@ -49,7 +51,8 @@ class FittedNetwork(NetworkParameters):
         """How many rows to answer at a time: enough for their arithmetic to outweigh its calls."""
         inputs, widest = self.sizes_[0], max(self.sizes_[1:])
         tile = 2**19 // widest + 128
-        if rows.count * len(self.parameters_) <= WORTH_SHARING:
+        unused = (inputs - rows.row_entries) * self.sizes_[1]  # weights that meet a sparse zero
+        if rows.count * (len(self.parameters_) - unused) <= WORTH_SHARING:
             return tile
         tile = min(tile, max(rows.count // 2 + 1, 32))
         return min(tile, tile_rows(rows.glimpse)) if inputs > widest else tile
