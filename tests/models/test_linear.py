@@ -224,6 +224,17 @@ def words(n, d):
     return X, X @ rng.normal(size=d) + rng.normal(size=n)
 
 
+@pytest.mark.parametrize("shape", [(600, 900), (900, 600)])
+@pytest.mark.parametrize(("alpha", "iterates"), [(30, True), (0.1, False), (1e-6, False)])
+def test_sparse_rows_are_iterated_on_only_while_that_is_cheaper_and_as_exact(
+    shape, alpha, iterates
+):
+    X, y = words(*shape)
+    model, direct = Ridge(alpha).fit(X, y), Ridge(alpha).fit(X.toarray(), y)
+    assert (model.n_iter_[0] > 1) == iterates
+    assert_allclose(model.coef_, direct.coef_, atol=1e-8 / min(100 * alpha, 1))
+
+
 def test_very_wide_sparse_rows_reach_the_optimum():
     X, y = words(5000, 60_000)
     for model in [Ridge(2.0).fit(X, y), *ridge_path(as_rows(X, y, target="number"), [1, 30])]:

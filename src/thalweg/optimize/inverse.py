@@ -15,6 +15,7 @@ from thalweg.rows.threads import scipy_linalg
 NARROW = 200  # columns; NumPy factors these in less time than SciPy takes to import
 UNRESOLVED = 1e-11  # an eigenvalue of the scaled G below this may be mere rounding
 NEGLIGIBLE = 1e-12  # a combination of unit columns that is no longer than this is zero
+PROBES = 1, 2, 3, 5  # frequencies
 
 
 def unit_diagonal(G: Array, unit: Array, damped: bool = False) -> Array:
@@ -93,9 +94,25 @@ def _spread(parts: tuple[Array, Array], kept: Array, d: int) -> tuple[Array, Arr
     return root, null
 
 
+def inverse_root(G: Array) -> Array:
+    """A root, such that root·rootᵀ is the inverse of the positive definite G."""
+    return _inverse_of_triangle(np.linalg.cholesky(G).T)
+
+
+def _inverse_of_triangle(U: Array) -> Array:
+    """Of an upper triangle, by halves. NumPy's own `inv` would ignore the zeros."""
+    if len(U) <= 32:
+        return np.linalg.inv(U)
+    half, inverse = len(U) // 2, np.zeros(U.shape)
+    A = inverse[:half, :half] = _inverse_of_triangle(U[:half, :half])
+    B = inverse[half:, half:] = _inverse_of_triangle(U[half:, half:])
+    inverse[:half, half:] = -A @ U[:half, half:] @ B
+    return inverse
+
+
 def _by_eigenvectors(G: Array) -> tuple[Array, Array]:
     with suppress(np.linalg.LinAlgError):  # Cholesky's factor is quicker, where there is one
-        root = np.linalg.inv(np.linalg.cholesky(G)).T
+        root = inverse_root(G)
         if abs(root).max(initial=0) ** 2 * len(G) * UNRESOLVED < 1e-2:
             return root, root[:, :0]
     values, V = np.linalg.eigh(G)
@@ -112,9 +129,8 @@ def _by_pivots(G: Array) -> tuple[Array, Array]:
     rest = U[:rank, rank:].copy()
     U[:rank, :rank] = lapack.dtrtri(U[:rank, :rank], overwrite_c=True)[0]
     root, back = U[:, :rank], np.argsort(order)
-    for j in range(rank):
-        root[j + 1 :, j] = 0
-        root[:, j] = root[:, j][back]
+    for j in range(0, rank, 64):  # in place, since a wide one fills much of the memory
+        root[:, j : j + 64] = np.tril(root[:, j : j + 64].T, j).take(back, axis=1).T
     null = root @ -rest
     null[order[rank:] - 1, np.arange(d - rank)] = 1
     return root, null
@@ -126,4 +142,24 @@ def solve_positive(G: Array, alpha: float, B: Array) -> Array:
     scaled, B = unit_diagonal(G, unit), B * unit[:, None]
     if len(G) <= NARROW:
         return np.linalg.solve(scaled, B) * unit[:, None]
-    return scipy_linalg().lapack.dposv(scaled.T, B, lower=1, overwrite_a=1)[1] * unit[:, None]
+    _, solution, failed = scipy_linalg().lapack.dposv(scaled.T, B, lower=1, overwrite_a=1)
+    if failed:
+        raise np.linalg.LinAlgError("The matrix is not positive definite.")
+    return solution * unit[:, None]
+
+
+def solve_if_sound(G: Array, alpha: float, B: Array, most_inflation: float) -> Array:
+    """(G + alpha·I)⁻¹B, or None if the matrix is too near to singular.
+
+    The inflation is a trace, so z·G⁻¹z for a few irregular z estimates it (Hutchinson, 1989).
+    """
+    squares = G.diagonal() + alpha
+    if squares.min() <= 0:
+        return None
+    probes = np.sin(np.outer(np.arange(1, len(G) + 1) ** 2, PROBES)) * np.sqrt(2 * squares)[:, None]
+    try:
+        solved = solve_positive(G, alpha, np.hstack([probes, B]))
+    except np.linalg.LinAlgError:
+        return None
+    answers, solution = np.hsplit(solved, [len(PROBES)])
+    return solution if abs(np.vecdot(probes.T, answers.T)).mean() <= most_inflation else None

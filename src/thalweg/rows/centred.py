@@ -2,6 +2,7 @@
 
 from functools import cached_property, reduce
 from operator import iadd
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from thalweg.rows.matrix import Matrix
 from thalweg.rows.threads import even_share, in_order, side_by_side
 
 FAR = 30  # standard deviations from zero
+COMMON = 1 / 12  # the share of the rows that a column must fill for dense products to pay
 
 
 def offset_of(mean: Array, variance: Array) -> Array:
@@ -66,9 +68,11 @@ class Centred:
 
     def row_products(self) -> Array:
         """ZZᵀ."""
-        K, root = row_products(self.block.X, self.mean), np.sqrt(self.block.weights())
-        K *= root
-        K *= root[:, None]
+        K = row_products(self.block.X, self.mean)
+        if self.block.weight is not None:
+            root = np.sqrt(self.block.weight)
+            K *= root
+            K *= root[:, None]
         return K
 
     def combine(self, A: Array) -> Array:
@@ -86,8 +90,7 @@ def row_products(X: Matrix, mean: Array, scale: Array = None) -> Array:
         csr = X.minus(0 * mean).to_csr()
         if scale is not None:
             csr, mean = (csr * scale).tocsr(), mean * scale
-        along = csr @ mean
-        return (csr @ csr.T).toarray() - along - along[:, None] + mean @ mean
+        return _sparse_row_products(csr, mean)
     n, d = X.shape
     width = even_share(d, max(2**18 // n, n))
 
@@ -99,6 +102,17 @@ def row_products(X: Matrix, mean: Array, scale: Array = None) -> Array:
         return Z @ Z.T
 
     return reduce(iadd, in_order(of_columns, range(0, d, width), ahead=1))
+
+
+def _sparse_row_products(X: Any, mean: Array) -> Array:
+    """A column costs the square of its entries, so the few common ones are left to BLAS."""
+    n, d = X.shape
+    common = np.bincount(X.indices, minlength=d) > n * COMMON
+    D, S = X[:, np.flatnonzero(common)].toarray(), X[:, np.flatnonzero(~common)]
+    along, ones = X @ mean - mean @ mean / 2, np.ones(n)  # two more columns do the centring
+    K = np.column_stack([D, along, ones]) @ np.column_stack([D, -ones, -along]).T
+    K += (S @ S.T).toarray()
+    return K
 
 
 def _pull(block: Block, r: Array) -> tuple[Array, Array]:

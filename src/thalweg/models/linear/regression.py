@@ -30,18 +30,19 @@ class _LeastSquares(Regressor):
     positive: bool
     tol: float
 
+    _linear: ClassVar[bool] = True
     _target: ClassVar[Any] = "numbers"
     _tags: ClassVar[dict[str, Any]] = {"target_tags.multi_output": True}
 
     def _squares(
-        self, rows: Rows, origin: Array = None, max_steps: int | None = None, once: bool = True
+        self, rows: Rows, alphas: list[float], origin: Array = None, max_steps: int | None = None
     ) -> Squares:
         check_number("tol", self.tol, at_least=0)
         check_flags(self, "fit_intercept", "positive")
         terms, fit_intercept = Polynomial(rows.width, self.degree, origin), bool(self.fit_intercept)
         if self.positive:
             return Squares(rows, terms, fit_intercept)
-        return squares_of(rows, terms, fit_intercept, self.tol, max_steps, once)
+        return squares_of(rows, terms, fit_intercept, alphas, self.tol, max_steps)
 
     def _keep(self, squares: Squares, fit: Fit, flat: bool) -> Array:
         """Take on `fit`. Returns the mean of the terms from which the model predicts.
@@ -109,7 +110,7 @@ class LinearRegression(_LeastSquares):
         rows = self._training_rows(X, y, sample_weight)
         # Powers of x − origin span the same curves as powers of x, and are far less alike.
         shifted = self.degree != 1 and self.fit_intercept and not self.positive
-        squares = self._squares(rows, rows.origin if shifted else None)
+        squares = self._squares(rows, [0], rows.origin if shifted else None)
         fit = squares.solve_nonnegative(0) if self.positive else squares.solve(0)
         mean = self._keep(squares, fit, flat=rows.glimpse.y.ndim == 1)
         self.rank_, self.inference_ = fit.rank, Inference.of(squares, fit, mean)
@@ -168,9 +169,9 @@ class LinearRegression(_LeastSquares):
 class Ridge(_LeastSquares):
     """Minimises Σᵢ (yᵢ − w·xᵢ − b)² + alpha·‖w‖². `alpha` may have an entry for each target.
 
-    `tol` and `max_iter` apply where the data are too wide to factor. Every `solver` seeks the same
-    optimum, and ours draws nothing at random and never writes to X, whatever `random_state` and
-    `copy_X` are.
+    `tol` and `max_iter` apply where iteration is cheaper than factoring: on many sparse columns.
+    Every `solver` seeks the same optimum, and ours draws nothing at random and never writes to X,
+    whatever `random_state` and `copy_X` are.
     """
 
     alpha: Any = 1.0
@@ -190,8 +191,8 @@ class Ridge(_LeastSquares):
             check_number("max_iter", self.max_iter, at_least=1, whole=True)
         for alpha in alphas:
             check_number("alpha", alpha, at_least=0)
-        squares = self._squares(rows, max_steps=self.max_iter, once=len(alphas) == 1)
         alphas = list(map(float, alphas))
+        squares = self._squares(rows, alphas, max_steps=self.max_iter)
         if self.positive:
             return squares, [squares.solve_nonnegative(alpha) for alpha in alphas]
         return squares, squares.solve_each(alphas)

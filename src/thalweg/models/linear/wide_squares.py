@@ -10,7 +10,7 @@ from thalweg.models.linear.mixed_precision import RoughSquares
 from thalweg.models.linear.polynomial import Polynomial
 from thalweg.models.linear.squares import TOLERATED, Fit, Squares
 from thalweg.optimize.conjugate_gradients import conjugate_gradients
-from thalweg.optimize.inverse import NARROW, Inverse, solve_positive
+from thalweg.optimize.inverse import NARROW, solve_if_sound
 from thalweg.rows import Array, Coded, Dense, Rows, Sparse
 from thalweg.rows.centred import Centred
 from thalweg.rows.moments import Moments, moments
@@ -18,39 +18,58 @@ from thalweg.rows.moments import Moments, moments
 # The largest matrices worth factoring. Sparse rows make iteration cheap, so it takes over sooner.
 LARGEST = {Dense: 10_000, Coded: 4096, Sparse: 1024}
 LARGEST_RESCUE = 4096  # columns, for a problem on which the methods here fail
+FEWEST_STEPS = 30  # that are worth a trial of iteration
+WEAKEST_PENALTY = 1e4  # for a trial: a column's squares, over alpha
 
 
 def squares_of(
     rows: Rows,
     terms: Polynomial,
     fit_intercept: bool,
+    alphas: list[float],
     tol: float,
     max_steps: int | None,
-    once: bool,
 ) -> Squares:
-    """The method that suits the rows, and whether they are to be solved just `once`."""
+    """The method that suits the rows, and the penalties that they are to be solved for."""
     d = terms.count
-    if d > NARROW:
-        largest = LARGEST.get(type(rows.glimpse.X) if terms.degree == 1 else Dense, LARGEST[Dense])
-        if d > min(rows.count, largest):
-            return WideSquares(rows, terms, fit_intercept, rows.count <= largest, tol, max_steps)
-        if once and terms.degree == 1 and RoughSquares.suits(rows):
-            return RoughSquares(rows, terms, fit_intercept)
+    if d <= NARROW:
+        return Squares(rows, terms, fit_intercept)
+    storage, once = type(rows.glimpse.X) if terms.degree == 1 else Dense, len(alphas) == 1
+    largest = LARGEST.get(storage, LARGEST[Dense])
+    factorable = min(rows.count, d) <= largest
+    trial = _steps_for_a_factor(rows) if storage is Sparse and once and alphas[0] else 0
+    if d > min(rows.count, largest) or trial:
+        return WideSquares(rows, terms, fit_intercept, factorable, trial, tol, max_steps)
+    if once and terms.degree == 1 and RoughSquares.suits(rows):
+        return RoughSquares(rows, terms, fit_intercept)
     return Squares(rows, terms, fit_intercept)
 
 
+def _steps_for_a_factor(rows: Rows) -> int:
+    """How many steps on sparse rows cost as much as the direct solution, or 0 if too few do."""
+    n, d, targets = rows.count, rows.width, np.size(rows.glimpse.y[0])
+    side, entries = min(n, d), n * rows.row_entries
+    # In nanoseconds: the products, the passes over their matrix, and Cholesky's factor.
+    direct = 3 * entries * min(rows.row_entries, n / 12) + 10 * side**2 + side**3 / 100
+    steps = int(direct / (40_000 + targets * (1.5 * entries + 8 * d)))
+    return steps if steps >= FEWEST_STEPS and rows.copyable else 0
+
+
 class WideSquares(Squares):
+    """Rows that are `factorable` are solved directly, unless a `trial` of so many steps does it."""
+
     def __init__(
         self,
         rows: Rows,
         terms: Polynomial,
         fit_intercept: bool,
-        few_rows: bool,
+        factorable: bool,
+        trial: int,
         tol: float,
         max_steps: int | None,
     ) -> None:
         super().__init__(rows, terms, fit_intercept)
-        self.few_rows, self.tol, self.max_steps = few_rows, tol, max_steps
+        self.factorable, self.trial, self.tol, self.max_steps = factorable, trial, tol, max_steps
         self.centred = Centred(self.rows, self.origin, self.shift, self.squares / self.weight)
 
     def _moments(self) -> tuple[Moments, Moments, Array]:
@@ -60,14 +79,24 @@ class WideSquares(Squares):
         return self.solve_each([alpha])[0]
 
     def solve_each(self, alphas: list[float]) -> list[Fit]:
-        fits = {alpha: self._by_rows(alpha) if self.few_rows else None for alpha in alphas}
-        rescue = self.d <= LARGEST_RESCUE and self.max_steps is None
-        if (left := [alpha for alpha in fits if not fits[alpha]]) and not (
-            rescue and self.few_rows
-        ):
-            for alpha, fit in zip(left, self._by_iteration(left), strict=True):
+        fits: dict[float, Fit | None] = dict.fromkeys(alphas)
+        if self.factorable:
+            fits = {alpha: self._by_trial(alpha) or self._by_rows(alpha) for alpha in alphas}
+        rescue = self.d <= LARGEST_RESCUE and (self.factorable or self.max_steps is None)
+        left = [alpha for alpha, fit in fits.items() if not fit]
+        if left and not (rescue and self.factorable):
+            steps = self.max_steps or (300 if rescue else 5000)
+            for alpha, fit in zip(left, self._by_iteration(left, self.tol, steps), strict=True):
                 fits[alpha] = fit if fit.search.converged or not rescue else None
         return [fits[alpha] or self._plain.solve(alpha) for alpha in alphas]
+
+    def _by_trial(self, alpha: float) -> Fit | None:
+        """A weak penalty magnifies what is left of the residual, so the trial asks for more."""
+        weakness = 1 + self.squares.max() / alpha if self.trial else np.inf
+        if weakness > WEAKEST_PENALTY:
+            return None
+        [fit] = self._by_iteration([alpha], self.tol / weakness, self.trial)
+        return fit if fit.search.converged else None
 
     @cached_property
     def _row_products(self) -> Array:
@@ -78,20 +107,17 @@ class WideSquares(Squares):
 
     def _by_rows(self, alpha: float) -> Fit | None:
         """w = Zᵀ(ZZᵀ + alpha·I)⁻¹y. None if rows depend on one another, or units hide columns."""
+        if self.rows.count >= self.d:
+            return None
         block, K = self.centred.block, self._row_products
         y = np.sqrt(block.weights())[:, None] * (block.y.reshape(len(block), -1) - self.y_mean)
-        if K.diagonal().max() < alpha * TOLERATED:
-            a = solve_positive(K, alpha, y)
-        else:
-            inverse = Inverse.of_gram(K, np.sqrt(np.maximum(K.diagonal(), 0) + alpha))
-            if inverse.root.shape[1] < len(K) or inverse.inflation > TOLERATED:
-                return None
-            a = inverse @ y
+        if (a := solve_if_sound(K, alpha, y, TOLERATED)) is None:
+            return None
         w = (self.centred.combine(a) * (self.squares > 0)).T
         rank = len(K) - self.fit_intercept
         return Fit(self.with_intercept(w), self.origin, residual_squares=0 * w[0], rank=rank)
 
-    def _by_iteration(self, alphas: list[float]) -> list[Fit]:
+    def _by_iteration(self, alphas: list[float], tol: float, steps: int) -> list[Fit]:
         cross = self.cross.T
         with progress.task("Solving least squares") as advance:
 
@@ -104,8 +130,8 @@ class WideSquares(Squares):
                 self.squares,
                 np.repeat(alphas, len(cross)),
                 np.tile(cross, (len(alphas), 1)),
-                tol=max(self.tol, 1e-14),
-                max_steps=self.max_steps or (300 if self.d <= LARGEST_RESCUE else 5000),
+                tol=max(tol, 1e-14),
+                max_steps=steps,
             )
         return [
             Fit(self.with_intercept(W.T), self.origin, search=replace(search, x=None))
