@@ -89,6 +89,25 @@ def test_wide_rows_with_a_common_factor():
     assert SGDRegressor(random_state=0, max_iter=20, tol=None).fit(X, y).score(X, y) > 0.98
 
 
+@pytest.mark.parametrize("shape", [(60, 300), (100, 1500)])
+@pytest.mark.parametrize("alpha", [0, 0.01])
+def test_few_rows_of_many_alike_columns(shape, alpha):
+    rng = np.random.default_rng(0)
+    X, weight = rng.normal(size=shape).cumsum(axis=1), 1 + np.arange(shape[0]) % 3
+    y = X[:, ::50].sum(axis=1) + rng.normal(size=len(X))
+    model = SGDRegressor(alpha=alpha, max_iter=5).fit(X, y, weight)
+    best = linear_model.Ridge(alpha * weight.sum(), solver="svd").fit(X, y, weight)
+    assert_allclose(model.predict(X), best.predict(X), atol=1e-4)
+
+
+def test_descent_towards_an_exact_fit_comes_to_an_end():
+    X = sparse.random_array((500, 1000), density=0.02, format="csr", rng=0)
+    y = X @ np.arange(1000)
+    model = SGDRegressor(random_state=0).fit(X, y)
+    assert model.n_iter_ < 30
+    assert model.score(X, y) > 0.999
+
+
 def test_wide_sparse_rows():
     X = sparse.random_array((4000, 600), density=0.02, format="csr", rng=0)
     y = X @ np.arange(600) + 3

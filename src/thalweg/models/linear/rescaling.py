@@ -6,13 +6,17 @@ correlations in a sample of rows are divided out too, which rounds the valleys t
 leaves.
 """
 
+import math
+
 import numpy as np
 
+from thalweg.models.linear.factors import Factors
+from thalweg.optimize.inverse import inverse_root
 from thalweg.rows import Array, Dense, MemoryRows, Rows
 from thalweg.rows.centred import offset_of, shifted
 from thalweg.rows.moments import Moments, moments, pool
 
-STEP_ENTRIES = 2**16  # in a batch whose arithmetic outweighs the calls of its step
+FEWEST_ENTRIES, STEP_ENTRIES = 2**13, 2**16  # in a batch that repays its calls, and outweighs them
 WIDEST, WIDEST_SPARSE = 1024, 256  # columns whose correlations are all divided out
 SAMPLE, FACTOR_SAMPLE = 4096, 256  # rows that estimate them, or only their strongest factors
 
@@ -21,13 +25,19 @@ def _is_narrow(rows: Rows) -> bool:
     return rows.width <= (WIDEST if isinstance(rows.glimpse.X, Dense) else WIDEST_SPARSE)
 
 
+def _is_short(rows: Rows) -> bool:
+    """Whether the products of the rows are worth having, and fewer than those of the columns."""
+    few = rows.count <= FACTOR_SAMPLE or _is_narrow(rows)
+    return few and rows.width > max(rows.count, 64) and isinstance(rows.glimpse.X, Dense)
+
+
 def pooled(rows: Rows, earlier: Moments | None = None) -> Moments:
     """The moments of [x, y] over `rows` and the `earlier` ones.
 
     A first few narrow rows get their covariances too, in the same pass.
     """
-    whole = earlier is None and rows.count <= SAMPLE and _is_narrow(rows)
-    new = moments(rows, target=True, diagonal=not whole)
+    whole = earlier is None and rows.count <= 4 * SAMPLE and _is_narrow(rows)
+    new = moments(rows, target=True, diagonal=not whole or _is_short(rows))
     if earlier is None:
         return new
     gap = new.origin - earlier.origin + new.shift - earlier.shift
@@ -54,39 +64,43 @@ class Rescaling:
 
         # A column that has not varied yet stays as it is.
         spread = np.sqrt(np.where(self.variance > 0, self.variance + l2, np.inf))
-        self._unit, self._inverse, self._factors = 1 / spread, None, np.zeros((0, d))
-        if _is_narrow(rows) and (alone or n >= 10 * d):
+        self._unit, self._root = 1 / spread, None
+        self._factors: Factors | None = None
+        if alone and _is_short(rows) and (bowl or _is_narrow(rows)):
+            # In these units the penalty, and a trace of damping, curve the cost by 1.
+            self._unit /= np.sqrt(1 - (1 - 1e-6) * self.variance / spread**2)
+            Z, weights = self._scaled(n)
+            Z *= np.sqrt(weights / rows.total_weight)[:, None]
+            self._factors, size = Factors.every(Z), n
+        elif _is_narrow(rows) and (alone or n >= 10 * d):
             kept = np.sqrt(self.variance) / spread  # what the penalty leaves of a correlation
             C = self._correlations(rows, found) * kept * kept[:, None]
             # Columns that are dependent in a sample need not be so in the other rows.
-            np.fill_diagonal(C, 1 + (1e-11 if found.scatter.ndim == 2 else 1e-5 if alone else 1e-2))
-            self._inverse = np.linalg.inv(C)
+            np.fill_diagonal(C, 1 + (1e-10 if found.scatter.ndim == 2 else 1e-5 if alone else 1e-2))
+            self._root = inverse_root(C)
             # A rounded bowl needs few steps, and just one if the correlations are exact. But no
             # batch can span the partitions of a disk or a cluster.
             few = bowl and rows.copyable
             size = max(n // 128, 8 * d, min(n // (4 if few else 12), STEP_ENTRIES // d), 256)
             size = n if few and found.scatter.ndim == 2 else min(size, max(2**18 // d, 512), 8192)
         else:  # small batches, so long as each outweighs the calls and the d numbers of its step
-            stored = max(rows.glimpse.X.entries / len(rows.glimpse), 1)
-            size = int(max(64, 4 * d / stored, min(n / 8, STEP_ENTRIES / stored)))
+            stored = max(rows.row_entries, 1)
+            entries = min(max(n * stored / 8, FEWEST_ENTRIES), STEP_ENTRIES)
+            size = max(64, int(max(entries, 4 * d) / stored))
             if alone and isinstance(rows.glimpse.X, Dense):
-                self._factors = self._common_factors()
-        self.batch_size = min(size, n)
+                self._factors = Factors.strongest(self._scaled(FACTOR_SAMPLE)[0])
+        self.batch_size = math.ceil(n / max(round(n / size), 1))  # with no stub at the end
 
     def __getstate__(self) -> dict[str, object]:
         """`rescale` is sent to where the rows are, and they stay there."""
         return vars(self) | {"rows": None}
 
-    def _common_factors(self) -> Array:
-        """F, such that I − FᵀF shortens a step along the few directions that many columns share."""
-        Z = self.rows.sample(FACTOR_SAMPLE).X.to_dense() - self.mean
+    def _scaled(self, count: int) -> tuple[Array, Array]:
+        """A sample of the rows, centred and in the units of a step; and their weights."""
+        sample = self.rows.sample(count)
+        Z = sample.X.to_dense() - self.mean
         Z *= self._unit
-        m, d = Z.shape
-        curvatures, mixes = np.linalg.eigh(Z @ Z.T / m)
-        chance = (1 + np.sqrt(d / m)) ** 2  # independent columns reach this (Marchenko and Pastur)
-        steep = curvatures[curvatures > chance]
-        directions = mixes[:, m - len(steep) :].T @ Z / np.sqrt(m * steep)[:, None]
-        return directions * np.sqrt(1 - chance / steep)[:, None]
+        return Z, sample.weights()
 
     def _correlations(self, rows: Rows, found: Moments) -> Array:
         d = rows.width
@@ -101,14 +115,14 @@ class Rescaling:
         return C / spread / spread[:, None]
 
     def rescale(self, g: Array) -> Array:
-        step, F = np.empty_like(g), self._factors
+        step = np.empty_like(g)
         z = np.multiply(self.mean, -g[-1], out=step[:-1])  # in place, for wide rows' sake
         z += g[:-1]
         z *= self._unit
-        if self._inverse is not None:
-            z[:] = self._inverse @ z
-        elif len(F):
-            z -= F @ z @ F
+        if self._root is not None:
+            z[:] = self._root @ (z @ self._root)
+        elif self._factors:
+            z[:] = self._factors @ z
         z *= self._unit
         step[-1] = self.intercept * g[-1] - self.mean @ step[:-1]
         return step

@@ -96,7 +96,10 @@ class SGDRegressor(LinearRegressor):
         rng, share = generator(self.random_state), 1.0
         halving = self.learning_rate in ("auto", "adaptive")
         cost, gain = _cost(rows, stepper, theta)
-        best, lowest, calm, negligible = theta, cost, 0, 1e-9 * cost
+        best, lowest, calm = theta, cost, 0
+        # With a free weight for every row the cost falls for ever, by a steady share of itself.
+        endless = rows.width >= rows.count and not (stepper.l1 or stepper.l2)
+        negligible = cost * (1 if endless else 1e-9)
         # A single batch on a smooth bowl leaves nothing to chance, so one level epoch tells all.
         certain = stepper.batch_size == rows.count and stepper.loss is SQUARED and not stepper.l1
         patience = 1 if certain else self.n_iter_no_change
