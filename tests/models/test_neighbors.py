@@ -89,6 +89,17 @@ def test_rows_that_tie_share_the_last_votes(n, store):
 
 
 @pytest.mark.parametrize("metric", METRICS)
+def test_long_ties_among_sparse_rows_get_the_votes_of_dense_ones(metric):
+    rng = np.random.default_rng(0)
+    X = np.hstack([np.eye(40)[rng.integers(40, size=900)] for _ in range(4)]) / np.sqrt(40)
+    X[:, :40] *= rng.integers(1, 4, size=(900, 1))
+    y, model = rng.normal(size=900), KNeighborsRegressor(metric=metric, weights="distance")
+    expected = model.fit(X[:600], y[:600]).predict(X[600:])
+    model.fit(sparse.csr_array(X[:600]), y[:600])._index.expect(10**9)
+    assert_array_equal(model.predict(sparse.csr_array(X[600:])), expected)
+
+
+@pytest.mark.parametrize("metric", METRICS)
 def test_ties_depend_on_neither_row_order_nor_class_names(metric):
     rng = np.random.default_rng(0)
     X, y, Q = rng.integers(3, size=(60, 2)), rng.integers(3, size=60), rng.random((300, 2)) * 2

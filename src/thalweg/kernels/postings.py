@@ -12,6 +12,8 @@ import numpy as np
 from thalweg.kernels.compiler import exact_inner_kernel, exact_kernel
 from thalweg.kernels.heap import empty_heaps, nearest_first, offer
 
+FAR = np.finfo(float).max  # unlike infinity, it can be multiplied by a vote of zero
+
 
 def _arrays(M: Any) -> tuple[Any, Any, Any]:
     """Those of a CSR array, in order and in one type, so that the search is compiled once."""
@@ -27,16 +29,23 @@ class Postings:
     def __init__(self, X: Any, columns: Any, sizes: Any, p: int) -> None:
         self.rows, self.p = (_arrays(X), _arrays(columns), sizes), p
 
-    def nearest(self, Q: Any, Z: Any, norms: Any, reach: Any, k: int) -> tuple[Any, Any]:
-        """(n, k) costs and row numbers, nearest first.
+    def nearest(
+        self, Q: Any, Z: Any, norms: Any, reach: Any, k: int, spare: int
+    ) -> tuple[Any, Any]:
+        """Costs and row numbers: each query's k nearest in order, and then up to `spare` more at
+        the distance of the last. Places that are left over hold row 0, at the cost `FAR`.
 
         Z is Q less the origin, and has the `norms`. `reach` is (growth, slack): no row is a
         neighbour of query i if its estimate is above growth · the k-th least + slack[i].
         """
-        found, room = empty_heaps(len(norms), k), np.empty(len(self.rows[2]))
-        queries = _arrays(Q), _arrays(Z), norms
-        _search(queries, self.rows, self.p, reach, room, empty_heaps(len(norms), k), found)
-        return nearest_first(*found)
+        n, m = len(norms), len(self.rows[2])
+        queries, room = (_arrays(Q), _arrays(Z), norms), (np.empty(m), np.empty(m, np.intp))
+        found, ties = empty_heaps(n, k), (np.full((n, spare), FAR), np.zeros((n, spare), np.intp))
+        _search(queries, self.rows, self.p, reach, room, empty_heaps(n, k), found, ties)
+        order = np.argsort(ties[0], axis=1, kind="stable")  # one root may stand for two costs
+        costs, rows = nearest_first(*found)
+        more_costs, more_rows = (np.take_along_axis(part, order, axis=1) for part in ties)
+        return np.hstack([costs, more_costs]), np.hstack([rows, more_rows])
 
 
 @exact_inner_kernel
@@ -57,9 +66,10 @@ def _cost(Q: Any, i: int, X: Any, j: int, p: int) -> float:
 
 @exact_kernel
 def _search(
-    queries: Any, rows: Any, p: int, reach: Any, estimates: Any, least: Any, found: Any
+    queries: Any, rows: Any, p: int, reach: Any, room: Any, least: Any, found: Any, ties: Any
 ) -> None:
     (Q, (starts, used, values), norms), (X, (firsts, holders, entries), sizes) = queries, rows
+    estimates, near = room
     for i in range(len(norms)):
         norm = norms[i]
         for j in range(len(sizes)):
@@ -74,7 +84,19 @@ def _search(
             if estimates[j] < kth:
                 offer(least[0], least[1], i, estimates[j], j)
                 kth = least[0][i, 0]
-        limit = reach[0] * kth + reach[1][i]
+        limit, count = reach[0] * kth + reach[1][i], 0
         for j in range(len(sizes)):
-            if not estimates[j] > limit:
-                offer(found[0], found[1], i, _cost(Q, i, X, j, p), j)
+            near[np.uint64(count)] = j
+            count += not estimates[j] > limit
+        for j in near[:count]:
+            estimates[j] = _cost(Q, i, X, j, p)
+            if not estimates[j] > found[0][i, 0]:
+                offer(found[0], found[1], i, estimates[j], j)
+        kth, last, tied = found[0][i, 0], found[1][i, 0], 0
+        for j in near[:count]:
+            cost = estimates[j]
+            left_out = cost > kth or (cost == kth and j > last)
+            level = np.sqrt(cost) == np.sqrt(kth) if p == 2 else cost == kth
+            if left_out and level and tied < ties[0].shape[1]:
+                ties[0][i, tied], ties[1][i, tied] = cost, j
+                tied += 1

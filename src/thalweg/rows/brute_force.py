@@ -15,6 +15,7 @@ from thalweg.rows.dense import Dense
 from thalweg.rows.distances import Points, reach, rounding, row_sums
 from thalweg.rows.matrix import Matrix
 from thalweg.rows.shortlist import Shortlist
+from thalweg.rows.sparse import csr_view
 
 if TYPE_CHECKING:
     from thalweg.kernels.postings import Postings
@@ -61,13 +62,14 @@ class Sieve:
 
         self.postings = self.postings or Postings(self.X.to_csr(), *self._by_column, self.p)
 
-    def nearest(self, Q: Matrix, k: int) -> tuple[Array, Array]:
-        """(n, k) costs and row numbers on the host, nearest first. Holds n × rows estimates."""
+    def nearest(self, Q: Matrix, k: int, spare: int = 0) -> tuple[Array, Array]:
+        """Costs and row numbers, laid out as in `Index.nearest`. Holds n × rows estimates."""
         (n, d), X = Q.shape, self.X
         if self.postings:
             Z, norms = self._centred(Q)
             bound = 1 + 8 * rounding(d), reach(0, norms, d)
-            return self.postings.nearest(Q.to_csr(), Z, norms, bound, k)
+            return self.postings.nearest(Q.to_csr(), Z, norms, bound, k, spare)
+        k += spare
         if isinstance(Q, Dense) and isinstance(X, Dense) and Q.xp is not np:
             shortlist = self._shortlists.on(Q.values, lambda: Shortlist(X, self.p, Q.values))
             i, j, costs = shortlist(Q, k)
@@ -84,7 +86,7 @@ class Sieve:
         return costs[chosen], j[chosen]
 
     def _norms(self, Z: Any) -> Array:
-        return abs(Z).power(self.p) @ np.ones(Z.shape[1])
+        return csr_view(abs(Z.data) ** self.p, Z.indices, Z.indptr, Z.shape) @ np.ones(Z.shape[1])
 
     def _centred(self, Q: Matrix) -> tuple[Any, Array]:
         Z = Q.minus(self._points.origin).to_csr()

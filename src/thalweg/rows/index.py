@@ -116,6 +116,8 @@ class Index:
 
     def tile(self, queries: int) -> int:
         """How many of so many queries make one task for a thread."""
+        if self.sieve.postings:
+            return min(max(queries // 2 + 1, 2**17 // self.count + 1), 1024)
         if self.compiled is None:
             return min(2**23 // self.count + 1, 1024)
         if self._tree:
@@ -124,21 +126,26 @@ class Index:
         most = max(192 if self.X.shape[1] > 32 else 384, min(2**27 // self.X.entries, 2048))
         return most if self.X.entries < 2**19 else min(most, 6 * (queries // 24 + 1))
 
-    def nearest(self, Q: Matrix, k: int) -> tuple[Array, Array]:
-        """(n, k) distances and row numbers on the host, nearest first."""
+    def nearest(self, Q: Matrix, k: int, spare: int = 0) -> tuple[Array, Array]:
+        """(n, k + spare) distances and row numbers on the host, nearest first.
+
+        The `spare` places are for rows that tie with the k-th. Where every one of them is so
+        filled, there may be more such rows. Any other place may hold a distant stand-in.
+        """
         compiled, n, pieces = self.compiled if Q.xp is np else None, Q.shape[0], []
+        if self.metric == "cosine":  # its ties are only approximate
+            k, spare = k + spare, 0
         room = 2**27 if self.dense and Q.xp is not np else 2**20
-        step = (
-            room // (2 * k) + 1 if compiled or self.sieve.postings else max(room // self.count, 4)
-        )
+        held = 2 * (k + spare) if compiled or self.sieve.postings else self.count  # for a query
+        step = max(room // held, 4)
         for start in range(0, n, step):
             check_interrupt()
             some = self._stored(Q if n <= step else Q[start : min(start + step, n)], spare=1)
             with np.errstate(over="ignore", invalid="ignore"):
                 pieces.append(
-                    compiled.nearest(some.to_dense(), k)
+                    compiled.nearest(some.to_dense(), k + spare)
                     if compiled
-                    else self.sieve.nearest(some, k)
+                    else self.sieve.nearest(some, k, spare)
                 )
         costs, rows = pieces[0] if len(pieces) == 1 else map(np.vstack, zip(*pieces, strict=True))
         if costs[:, 0].min() < 0:

@@ -53,7 +53,8 @@ class Voters:
         self.index = index if merged is X else Index(merged, index.metric, index.algorithm)
         # Rows at one angle to a query differ in the last digits, from being brought to length 1.
         self.tolerance = 1e-13 if index.metric == "cosine" else 0.0
-        self.crowded = False  # whether most queries have met long ties; it changes only the time
+        # Whether most queries meet long ties, as sparse counts do. It changes only the time.
+        self.crowded = not (index.dense or self.tolerance)
 
     def poll(self, Q: Matrix, ks: Sequence[int], by_distance: bool, tally: Tally) -> list[Array]:
         """For each k, the `tally` of each query's k nearest rows. One search serves them all."""
@@ -63,7 +64,7 @@ class Voters:
         self, Q: Matrix, ks: Sequence[int], by_distance: bool, tally: Tally, reach: int
     ) -> list[Array]:
         reach = min(reach, self.index.count)
-        distances, rows = self.index.nearest(Q, reach)
+        distances, rows = self.index.nearest(Q, min(max(ks), reach), max(reach - max(ks), 0))
         counts, y = None if self.counts is None else self.counts[rows], self.y[rows]
         results = []
         for k in ks:
