@@ -153,6 +153,8 @@ class _Rebuilding:
             wait = option.cost / 2
             if not option.exact:
                 wait = max(option.cost / 4, 3 * self.built[index], 3)
-            if since > wait and steps_left > option.cost + 2:
+            # The first H is slow mainly because it is stale, which renewing it mends more cheaply.
+            doubt = 3 if index > self.held and not self.built[0] else 1
+            if since > wait and steps_left > doubt * option.cost + 2:
                 return self.take(index)
         return None
