@@ -229,6 +229,8 @@ class Suite:
         self.assert_same(self.fit_output(coded, y), expected)
 
     def test_sparse_entries_out_of_order_and_in_parts(self):
+        if not self.model.__sklearn_tags__().input_tags.sparse:
+            pytest.skip("takes no sparse rows")
         X, y = self.data()
         (n, d), backwards = X.shape, X[:, ::-1] / 2
         parts = np.hstack([backwards, backwards]).ravel()
