@@ -96,8 +96,8 @@ def _screen(
     """Label each row, with −1 where float32 cannot decide. Returns how many those are."""
     least, tile = room[:2], room[2:]
     undecided, constant, multiple = 0, margins[0, 0], margins[0, 1]
-    for c in range(len(margins)):
-        constant, multiple = max(constant, margins[c, 0]), max(multiple, margins[c, 1])
+    for i in range(len(margins)):
+        constant, multiple = max(constant, margins[i, 0]), max(multiple, margins[i, 1])
     for b in range((len(labels) - 1) // WIDTH):
         panel, found = panels[min(b, len(panels) - 1)], labels[b * WIDTH : (b + 1) * WIDTH]
         if not filled:
