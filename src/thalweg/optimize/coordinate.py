@@ -20,7 +20,8 @@ from thalweg.rows import Array
 from thalweg.rows.arrays import EPSILON
 from thalweg.rows.threads import check_interrupt
 
-FIRST_WORKING_SET = 256  # columns
+# Columns. A set costs a pass over the rows, unless G is written out.
+FIRST_WORKING_SET, FIRST_IF_WRITTEN = 256, 64
 WIDEST_INTERPRETED = 24  # columns; so few are swept before the compiler could be loaded
 WIDEST_GUESSED = 128  # columns
 TURNS = 10  # of sweeps and Newton steps, before the working set is chosen anew
@@ -124,6 +125,7 @@ def elastic_net(
     root = np.sqrt(np.where(varies, G.diagonal + whole.l2, 0))
     per_unit = np.divide(1, root, out=zeros.copy(), where=varies)
     w = zeros if start is None else np.where(varies, np.maximum(start, 0) if positive else start, 0)
+    first = FIRST_IF_WRITTEN if isinstance(G, Gram) else FIRST_WORKING_SET
     size = float((abs(cross) * per_unit).max())
 
     for step in range(max_steps + 1):
@@ -133,7 +135,7 @@ def elastic_net(
             return Solution(w, step)
         if step == max_steps:
             break
-        working, complete = _working_set(w, violation, varies)
+        working, complete = _working_set(w, violation, varies, first)
         # Precision is wasted on a set that must yet grow.
         target = enough / 2 if complete else max(enough / 2, worst / 100)
         part = whole.restricted(working)
@@ -147,14 +149,14 @@ def _rounding(w: Array, root: Array) -> float:
     return 8 * EPSILON * float(abs(w) @ root)
 
 
-def _working_set(w: Array, violation: Array, varies: Array) -> tuple[Array, bool]:
+def _working_set(w: Array, violation: Array, varies: Array, first: int) -> tuple[Array, bool]:
     """The columns in use and the keenest others, and whether they include every violator."""
     if len(w) <= FIRST_WORKING_SET:
         return varies.nonzero()[0], True
     keenness = np.where(w, np.inf, np.where(varies, violation, -np.inf))
     used, wanted = int(np.count_nonzero(w)), int(np.count_nonzero(keenness > 0))
     # Some room is left for columns that are about to violate, since each new set costs a pass.
-    count = min(max(2 * used, FIRST_WORKING_SET), wanted + wanted // 8 + 32, int(varies.sum()))
+    count = min(max(2 * used, first), wanted + wanted // 8 + 32, int(varies.sum()))
     return np.sort(np.argpartition(keenness, -count)[-count:]), count >= wanted
 
 
