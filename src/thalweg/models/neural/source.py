@@ -74,7 +74,7 @@ class Source:
     ) -> Any:
         """Carry `state` through `step(state, examples, order)`, which takes whole batches."""
         if self.examples is not None:
-            order = self.index[shuffle.permutation(self.count)] if shuffle else self.index
+            order = shuffle.permutation(self.index) if shuffle else self.index
             return step(state, self.examples, order)
         prepare, tile = self.prepare, math.ceil(4 * tile_rows(self.rows.glimpse) / batch) * batch
 
