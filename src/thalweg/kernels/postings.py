@@ -32,8 +32,10 @@ class Postings:
     def nearest(
         self, Q: Any, Z: Any, norms: Any, reach: Any, k: int, spare: int
     ) -> tuple[Any, Any]:
-        """Costs and row numbers: each query's k nearest in order, and then up to `spare` more at
-        the distance of the last. Places that are left over hold row 0, at the cost `FAR`.
+        """Costs and row numbers: each query's k nearest, then any that come close to the last.
+
+        Those have `spare` places. A place left over holds row 0 at the cost `FAR`, and if there are
+        too few, all of them show the k-th cost.
 
         Z is Q less the origin, and has the `norms`. `reach` is (growth, slack): no row is a
         neighbour of query i if its estimate is above growth · the k-th least + slack[i].
@@ -42,7 +44,7 @@ class Postings:
         queries, room = (_arrays(Q), _arrays(Z), norms), (np.empty(m), np.empty(m, np.intp))
         found, ties = empty_heaps(n, k), (np.full((n, spare), FAR), np.zeros((n, spare), np.intp))
         _search(queries, self.rows, self.p, reach, room, empty_heaps(n, k), found, ties)
-        order = np.argsort(ties[0], axis=1, kind="stable")  # one root may stand for two costs
+        order = np.argsort(ties[0], axis=1, kind="stable")
         costs, rows = nearest_first(*found)
         more_costs, more_rows = (np.take_along_axis(part, order, axis=1) for part in ties)
         return np.hstack([costs, more_costs]), np.hstack([rows, more_rows])
@@ -69,7 +71,7 @@ def _search(
     queries: Any, rows: Any, p: int, reach: Any, room: Any, least: Any, found: Any, ties: Any
 ) -> None:
     (Q, (starts, used, values), norms), (X, (firsts, holders, entries), sizes) = queries, rows
-    estimates, near = room
+    (estimates, near), k, spare = room, found[0].shape[1], ties[0].shape[1]
     for i in range(len(norms)):
         norm = norms[i]
         for j in range(len(sizes)):
@@ -94,9 +96,9 @@ def _search(
                 offer(found[0], found[1], i, estimates[j], j)
         kth, last, tied = found[0][i, 0], found[1][i, 0], 0
         for j in near[:count]:
-            cost = estimates[j]
-            left_out = cost > kth or (cost == kth and j > last)
-            level = np.sqrt(cost) == np.sqrt(kth) if p == 2 else cost == kth
-            if left_out and level and tied < ties[0].shape[1]:
-                ties[0][i, tied], ties[1][i, tied] = cost, j
-                tied += 1
+            if estimates[j] > kth or (estimates[j] == kth and j > last):
+                if count - k > spare:
+                    estimates[j] = kth
+                if tied < spare:
+                    ties[0][i, tied], ties[1][i, tied] = estimates[j], j
+                    tied += 1

@@ -12,7 +12,7 @@ import numpy as np
 
 from thalweg.rows.arrays import Array, Copies, as_float
 from thalweg.rows.dense import Dense
-from thalweg.rows.distances import Points, reach, rounding, row_sums
+from thalweg.rows.distances import ANGLE_ROUNDING, Points, reach, rounding, row_sums
 from thalweg.rows.matrix import Matrix
 from thalweg.rows.shortlist import Shortlist
 from thalweg.rows.sparse import csr_view
@@ -67,7 +67,7 @@ class Sieve:
         (n, d), X = Q.shape, self.X
         if self.postings:
             Z, norms = self._centred(Q)
-            bound = 1 + 8 * rounding(d), reach(0, norms, d)
+            bound = 1 + 8 * rounding(d) + 2 * ANGLE_ROUNDING, reach(0, norms, d)
             return self.postings.nearest(Q.to_csr(), Z, norms, bound, k, spare)
         k += spare
         if isinstance(Q, Dense) and isinstance(X, Dense) and Q.xp is not np:

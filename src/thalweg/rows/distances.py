@@ -20,6 +20,8 @@ from thalweg.rows.matrix import Matrix
 from thalweg.rows.sparse import Sparse
 
 SPARSEST_DENSE = 16  # entries for each stored one; up to here a dense product is the quicker
+# Rows at one angle to a query differ by this share of their distance, once brought to length 1.
+ANGLE_ROUNDING = 1e-13
 
 
 def typical_row(X: Matrix) -> Array:

@@ -129,12 +129,10 @@ class Index:
     def nearest(self, Q: Matrix, k: int, spare: int = 0) -> tuple[Array, Array]:
         """(n, k + spare) distances and row numbers on the host, nearest first.
 
-        The `spare` places are for rows that tie with the k-th. Where every one of them is so
-        filled, there may be more such rows. Any other place may hold a distant stand-in.
+        The `spare` places are for rows that tie with the k-th, and others may be left out for
+        distant stand-ins. If the last place seems to tie, ask again with more.
         """
         compiled, n, pieces = self.compiled if Q.xp is np else None, Q.shape[0], []
-        if self.metric == "cosine":  # its ties are only approximate
-            k, spare = k + spare, 0
         room = 2**27 if self.dense and Q.xp is not np else 2**20
         held = 2 * (k + spare) if compiled or self.sieve.postings else self.count  # for a query
         step = max(room // held, 4)

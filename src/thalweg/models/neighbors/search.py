@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import KW_ONLY
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -178,15 +179,19 @@ class NearestNeighbors(Neighbors):
         check_number("radius", radius, at_least=0, below=None)
         Q = self._queries(X).gather().X.to_host()
         distances, rows = np.empty((2, Q.shape[0]), dtype=object)
-        waiting, k = np.arange(Q.shape[0]), 4
+        waiting, k, done = np.arange(Q.shape[0]), 4, np.zeros(Q.shape[0], bool)
         while len(waiting):  # look ever further, until the last row found lies outside
             k = min(4 * k, self.n_samples_fit_)
             for some in np.array_split(waiting, -(-len(waiting) // (MOST_NEIGHBOURS // k + 1))):
-                for i, gaps, found in zip(some, *self.kneighbors(Q[some], k), strict=True):
-                    if gaps[-1] > radius or k == self.n_samples_fit_:
-                        within = (gaps <= radius) & (found != (i if X is None else -1))
-                        distances[i], rows[i] = gaps[within], found[within]
-            waiting = waiting[[rows[i] is None for i in waiting]]
+                gaps, found = self.kneighbors(Q[some], k)
+                done[some] = (gaps[:, -1] > radius) | (k == self.n_samples_fit_)
+                within = (gaps <= radius) & done[some, None]
+                if X is None:
+                    within &= found != some[:, None]
+                gaps, found, ends = gaps[within], found[within], within.sum(axis=1).cumsum()
+                for i, (start, end) in zip(some, pairwise([0, *ends.tolist()]), strict=True):
+                    distances[i], rows[i] = gaps[start:end], found[start:end]
+            waiting = np.flatnonzero(~done)
         return (distances, rows) if return_distance else rows
 
     def radius_neighbors_graph(

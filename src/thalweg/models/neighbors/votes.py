@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from thalweg.rows import Array, Dense, Matrix
-from thalweg.rows.distances import row_sums
+from thalweg.rows.distances import ANGLE_ROUNDING, row_sums
 from thalweg.rows.index import Index
 
 SAMPLE = 2048  # rows that show whether copies are common
@@ -51,10 +51,9 @@ class Voters:
     def __init__(self, index: Index, X: Matrix, y: Array, labels: bool) -> None:
         merged, self.y, self.counts = _merge_copies(X, y, labels)
         self.index = index if merged is X else Index(merged, index.metric, index.algorithm)
-        # Rows at one angle to a query differ in the last digits, from being brought to length 1.
-        self.tolerance = 1e-13 if index.metric == "cosine" else 0.0
+        self.tolerance = ANGLE_ROUNDING if index.metric == "cosine" else 0.0
         # Whether most queries meet long ties, as sparse counts do. It changes only the time.
-        self.crowded = not (index.dense or self.tolerance)
+        self.crowded = not index.dense
 
     def poll(self, Q: Matrix, ks: Sequence[int], by_distance: bool, tally: Tally) -> list[Array]:
         """For each k, the `tally` of each query's k nearest rows. One search serves them all."""
