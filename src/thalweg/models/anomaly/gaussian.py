@@ -54,7 +54,7 @@ class Gaussian:
     @property
     def tile(self) -> int:
         """How many rows to whiten at a time."""
-        return max(2**16 // len(self.mean), 256 if self.full else 16)
+        return max(2**18 // len(self.mean), 256 if self.full else 16)
 
     @cached_property
     def _affine(self) -> tuple[Array, Array]:
