@@ -51,3 +51,22 @@ def test_a_late_leading_zero_is_told_from_those_of_other_columns(read, note):
 def test_a_header_repeats_among_numbers_whatever_its_names(read, header):
     part = f"{header}\n" + "".join(f"{i},{i}.5,{i}.25\n" for i in range(MANY))
     assert len(values_and_cells(read(part * 2))) == 2 * MANY
+
+
+@pytest.mark.parametrize("late", ["+5", "-05", " 012", "\t012"])
+def test_a_late_code_keeps_its_spelling(read, late):
+    table = read("zip,x\n" + "98101,0.5\n" * MANY + f"{late},1.5\n")
+    assert values_and_cells(table)[-1] == (late.strip(), 1.5)
+
+
+@pytest.mark.parametrize("late", ["+34612345678", " 012"])
+def test_a_late_code_shows_that_the_column_holds_codes(read, late):
+    table = read("n,note\n" + "12,at 09:30 +01\n" * MANY + f"{late},b\n")
+    assert values_and_cells(table)[-1] == (late.strip(), "b")
+
+
+@pytest.mark.parametrize("first", ["NA", "7"])
+@pytest.mark.parametrize("blank", ['""', " "])
+def test_a_marker_beside_blank_strings_is_no_blank_row(read, first, blank):
+    table = read(f"n,a,b\n{first},u,v\n" + "1,u,v\n" * MANY + f"NA,{blank},{blank}\n2,u,v\n")
+    assert values_and_cells(table)[-2:] == [(None, None, None), (2, "u", "v")]

@@ -188,3 +188,8 @@ def test_files_that_are_saved_differently_but_clearly_are_one_table(saved):
 def test_a_name_that_looks_like_a_pattern_is_a_name(read, name):
     for table in (read(f"{name},ab\n1,x\n2,\n"), read_table({name: [1, 2], "ab": ["x", None]})):
         assert table.values.drop_nulls(table.column(name).name).rows() == [(1, "x"), (2, None)]
+
+
+def test_bytes_are_read_as_the_text_that_they_spell():
+    table = read_table({"town": ["Köln".encode(), b"Bonn", None], "mixed": [b"a", "a", b"\xff"]})
+    assert table.values.rows() == [("Köln", "a"), ("Bonn", "a"), (None, "\\xff")]

@@ -111,7 +111,12 @@ def _series(name: str, cells: Any) -> pl.Series:
             return pl.Series(name, cells, dtype=pl.Float64 if float in kinds else None)
         except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
             pass  # such as dates in several zones, which are read from their spelling
-    return pl.Series(name, [None if cell is None else str(cell) for cell in cells], pl.String)
+    return pl.Series(name, [None if cell is None else _spelt(cell) for cell in cells], pl.String)
+
+
+def _spelt(cell: Any) -> str:
+    """SAS, HDF5 and older Parquet files hold their text as bytes."""
+    return cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(cell)
 
 
 def _is_missing(cell: Any) -> bool:
@@ -128,7 +133,7 @@ def flat(cells: pl.Series) -> pl.Series:
     if cells.dtype == pl.Null:
         return cells.cast(pl.String)
     if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
-        spell = (lambda cell: json.dumps(cell, default=str)) if cells.dtype.is_nested() else str
+        spell = (lambda cell: json.dumps(cell, default=str)) if cells.dtype.is_nested() else _spelt
         spelt = [None if cell is None else spell(cell) for cell in cells.to_list()]
         return pl.Series(cells.name, spelt, pl.String)
     return cells

@@ -1,7 +1,7 @@
 """Columns of plain numbers, which Polars can parse as it splits the rows.
 
-That is far quicker than reading strings, but Polars takes 01234 for 1234, and 1.234 among decimal
-commas for a decimal. So each block is checked, and a column that fails comes as strings.
+That is far quicker than reading strings, but Polars takes 01234 and +1234 for 1234, and 1.234 among
+decimal commas for a decimal. So each block is checked, and a column that fails comes as strings.
 """
 
 import re
@@ -13,6 +13,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from thalweg.tables.column import BLANKS
 from thalweg.tables.grids.decoding import occurrences, stretches
 from thalweg.tables.grids.layout import Row
 from thalweg.tables.values.numbers import MARKERS
@@ -47,11 +48,11 @@ class Plain:
         return replace(self, types={j: t for j, t in self.types.items() if int(j) not in positions})
 
     def are_exact(self, frame: pl.DataFrame, block: bytes, separator: str) -> bool:
-        """Whether the strings hold every leading zero, and every point that is not the mark."""
+        """Whether the strings hold every leading zero or plus, and every point but the mark."""
         strings = [cells for cells in frame if cells.name not in self.types]
-        if pl.Int64 in self.types.values() and (zeros := _leading_zeros(block, separator)):
-            opening = f'(?:^|["\n]|{re.escape(separator)})0[0-9]'
-            if zeros > sum(int(cells.str.count_matches(opening).sum()) for cells in strings):
+        if pl.Int64 in self.types.values() and (codes := _code_starts(block, separator)):
+            opening = rf'(?:^|["\x00-\x20]|{re.escape(separator)})[0+][0-9]'
+            if codes > sum(int(cells.str.count_matches(opening).sum()) for cells in strings):
                 return False
         if self.mark == "," and outside(".", block, strings):
             return False
@@ -62,7 +63,7 @@ class Plain:
 
         def number(cell: pl.Expr, dtype: type[pl.DataType]) -> pl.Expr:
             if dtype is pl.Int64:
-                cell = pl.when(~cell.str.starts_with("0") | (cell == "0")).then(cell)
+                cell = pl.when(~cell.str.contains("^[0+].")).then(cell)
             elif self.mark == ",":
                 cell = cell.str.replace_many(_SWAPPED)
             return cell.cast(dtype, strict=False)
@@ -84,17 +85,21 @@ def outside(mark: str, block: bytes, strings: Sequence[pl.Series]) -> int:
 
 
 def _has_empty_row(frame: pl.DataFrame) -> bool:
-    """Whether some row has at most one cell. A row of NAs must not pass for a blank or a remark."""
-    if sum(not cells.has_nulls() for cells in frame) > 1:
+    """Whether a row has no number and at most one string. NAs must not pass for a blank row."""
+    numbers = [cells for cells in frame if cells.dtype != pl.String]
+    if not numbers or not all(cells.has_nulls() for cells in numbers):
         return False
-    return frame.select((pl.sum_horizontal(pl.all().is_not_null()) <= 1).any()).item()
+    bare = frame.filter(pl.all_horizontal(pl.exclude(pl.String).is_null()))
+    filled = pl.sum_horizontal(0, pl.col(pl.String).str.strip_chars(BLANKS) != "")
+    return not bare.filter(filled <= 1).is_empty()
 
 
-def _leading_zeros(block: bytes, separator: str) -> int:
-    """How many cells may start as 01234 does."""
-    found = int(re.match(b"0[0-9]", block) is not None)
+def _code_starts(block: bytes, separator: str) -> int:
+    """How many cells may start as 01234 or +1234 does, perhaps after blanks."""
+    found = int(re.match(b"[0+][0-9]", block) is not None)
     for stretch in stretches(block, overlap=2):
         before, first, second = stretch[:-2], stretch[1:-1], stretch[2:]
-        opens = (before == ord(separator)) | (before == ord("\n")) | (before == ord('"'))
-        found += int(np.count_nonzero(opens & (first == ord("0")) & (second - ord("0") < 10)))
+        opens = (before == ord(separator)) | (before <= ord(" ")) | (before == ord('"'))
+        leads = (first == ord("0")) | (first == ord("+"))
+        found += int(np.count_nonzero(opens & leads & (second - ord("0") < 10)))
     return found

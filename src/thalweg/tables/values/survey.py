@@ -63,7 +63,7 @@ class Survey:
             return
         self.declared |= dtype is pl.Categorical or dtype is pl.Enum
         if cells.mark and dtype.is_numeric():
-            self.respelt |= dtype.is_float() or cells.raw.has_nulls()
+            self.respelt |= dtype.is_float() or cells.raw.has_nulls() or cells.span[0] < 0  # -05
         if dtype is pl.Date or dtype is pl.Datetime:
             self.filled += cells.raw.count()
             self.dates += cells.raw.count()
