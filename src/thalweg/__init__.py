@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from thalweg.models.logistic.regression import LogisticRegression as LogisticRegression
     from thalweg.models.neighbors.estimators import KNeighborsClassifier as KNeighborsClassifier
     from thalweg.models.neighbors.estimators import KNeighborsRegressor as KNeighborsRegressor
-    from thalweg.models.neighbors.search import NearestNeighbors as NearestNeighbors
+    from thalweg.models.neighbors.unsupervised import NearestNeighbors as NearestNeighbors
     from thalweg.models.neural.estimators import MLPClassifier as MLPClassifier
     from thalweg.models.neural.estimators import MLPRegressor as MLPRegressor
     from thalweg.models.pca.estimator import PCA as PCA
@@ -56,7 +56,7 @@ _MODULES = {
     "models.linear.regression": ["LinearRegression", "Ridge"],
     "models.svm.linear": ["LinearSVC"],
     "models.logistic.regression": ["LogisticRegression"],
-    "models.neighbors.search": ["NearestNeighbors"],
+    "models.neighbors.unsupervised": ["NearestNeighbors"],
     "models.neighbors.estimators": [
         "KNeighborsClassifier",
         "KNeighborsRegressor",

@@ -100,6 +100,14 @@ def test_few_rows_of_many_alike_columns(shape, alpha):
     assert_allclose(model.predict(X), best.predict(X), atol=1e-4)
 
 
+@pytest.mark.parametrize("intercept", [True, False])
+def test_few_rows_far_from_zero_with_uneven_weights(intercept):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(10, 400)) + rng.choice([0, 20, 1e5], 400)
+    y, weight = rng.normal(size=10), rng.random(10) ** 8
+    assert SGDRegressor(fit_intercept=intercept).fit(X, y, weight).score(X, y, weight) > 0.99
+
+
 def test_descent_towards_an_exact_fit_comes_to_an_end():
     X = sparse.random_array((500, 1000), density=0.02, format="csr", rng=0)
     y = X @ np.arange(1000)

@@ -10,6 +10,7 @@ import numpy as np
 from thalweg.rows.arrays import Array, namespace, on_device, to_host
 from thalweg.rows.block import Block
 from thalweg.rows.classes import class_totals
+from thalweg.rows.dense import Dense
 
 Statistic = TypeVar("Statistic")
 State = TypeVar("State")
@@ -117,6 +118,14 @@ class Rows(ABC):
     def retarget(self, function: Callable[[Array, Array], tuple[Array, Array]]) -> "Rows":
         """The same features, with `y, weight = function(y, weight)` row by row."""
         return Retargeted(self, lambda block: block.retarget(function), self.width)
+
+    def targets(self) -> "Rows":
+        """These rows with their targets in place of their features."""
+        return self.through(lambda b: Block(Dense(b.Y), None, b.weight), self.target_count)
+
+    @property
+    def target_count(self) -> int:
+        return self.glimpse.Y.shape[1]
 
     def labels(self) -> Array:
         """The distinct targets, sorted."""

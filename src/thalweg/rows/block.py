@@ -27,6 +27,11 @@ class Block:
         y, weight = (None if v is None else take_rows(v, rows) for v in (self.y, self.weight))
         return Block(self.X[rows], y, weight)
 
+    @property
+    def Y(self) -> Array:
+        """(n, k): the targets as columns, even if there is only one."""
+        return self.X.xp.reshape(self.y, (len(self), -1))
+
     def weights(self) -> Array:
         """Each row's weight, given or not."""
         return self.X.ones() if self.weight is None else self.weight

@@ -49,8 +49,7 @@ class Centred:
         """Zᵀ·√D·(y − y_mean), a row for each target."""
 
         def sums(block: Block) -> tuple[Array, Array]:
-            y = block.X.xp.reshape(block.y, (len(block), -1))
-            return _pull(block, y - block.X.beside(y_mean))
+            return _pull(block, block.Y - block.X.beside(y_mean))
 
         return self._pulled(*self.rows.fold(sums, tile=self.tile))
 

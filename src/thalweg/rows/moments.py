@@ -81,8 +81,7 @@ def moments(rows: Rows, *, target: bool = False, diagonal: bool = False) -> Mome
         near = abs(origin) <= 2 * abs(some.values - origin).mean(axis=0)
         origin = 0 * origin if near.all() else origin
     if target:
-        y = rows.glimpse.y
-        origin = np.concatenate([origin, Dense(y.reshape(len(y), -1)).median()])
+        origin = np.concatenate([origin, Dense(rows.glimpse.Y).median()])
     about = _squares_about if diagonal else _products_about
     with np.errstate(over="ignore", invalid="ignore"):
         found = about(rows, origin)
@@ -123,10 +122,7 @@ def _check_range(rows: Rows, variance: Array) -> None:
 
 def _targets_less(block: Block, origin: Array) -> list[Array]:
     """Each column of y less its origin; none if there are no origins."""
-    if not len(origin):
-        return []
-    Y = block.X.xp.reshape(block.y, (len(block), -1))
-    return [Y[:, j] - float(origin[j]) for j in range(len(origin))]
+    return [block.Y[:, j] - float(level) for j, level in enumerate(origin)]
 
 
 def _products_about(rows: Rows, origin: Array) -> Moments:
@@ -153,7 +149,7 @@ def _tile(rows: Rows, width: int) -> int | None:
     if isinstance(some.X, Dense) and some.X.large and rows.width > WIDEST_COMPILED_GRAM:
         # Unless there are tiles for every thread, let the threads share one.
         return rows.count if rows.count < 128 * width else 8 * width
-    return max(tile_rows(some), 4 * width**2 * len(some) // max(some.X.entries, len(some)))
+    return max(tile_rows(some), int(4 * width**2 / max(rows.row_entries, 1)))
 
 
 def _squares_about(rows: Rows, origin: Array) -> Moments:

@@ -19,7 +19,7 @@ def triangle(rows: Rows, origin: Array, *, centre: bool = True) -> Array:
         # What a leading column of ones takes out of the others is their mean.
         columns = [X.ones()[:, None][:, : int(centre)], X.minus(origin[:d]).to_dense()]
         if len(origin) > d:
-            columns.append(xp.reshape(block.y, (len(block), -1)) - X.beside(origin[d:]))
+            columns.append(block.Y - X.beside(origin[d:]))
         Z = xp.concat(columns, axis=1)
         if block.weight is not None:
             Z *= xp.sqrt(block.weight)[:, None]

@@ -59,8 +59,7 @@ class NaiveBayes(Classifier):
         if rows.on_device:  # which holds a one-hot row of classes beside each row
             tile = MOST_SCORES // (k + rows.width) + 1
         elif k * width > FEW_CLASSES * rows.width:  # a tile must outweigh the sums that it returns
-            per_row = max(rows.glimpse.X.entries // len(rows.glimpse), 1)
-            tile = max(tile_rows(rows.glimpse), 16 * k * width // per_row)
+            tile = max(tile_rows(rows.glimpse), int(16 * k * width / max(rows.row_entries, 1)))
         return rows.fold(part, tile=tile)
 
     def _set_prior(self, total: Array, given: Any = None) -> Array:

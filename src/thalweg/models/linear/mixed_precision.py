@@ -38,7 +38,7 @@ class RoughSquares(Squares):
         """Columns that hardly vary are apt to be one-hot, and so collinear."""
         X = rows.glimpse.X
         wide = isinstance(X, Dense) and X.large and NARROWEST <= rows.width <= rows.count / 3
-        few = np.size(rows.glimpse.y[0]) <= MOST_TARGETS
+        few = rows.target_count <= MOST_TARGETS
         return wide and few and bool((X.to_dense() != rows.origin).any(axis=0).all())
 
     def _moments(self) -> tuple[Moments, Moments, Array]:

@@ -13,6 +13,7 @@ import numpy as np
 from thalweg.models.linear.factors import Factors
 from thalweg.optimize.inverse import inverse_root
 from thalweg.rows import Array, Dense, MemoryRows, Rows
+from thalweg.rows.arrays import reciprocal
 from thalweg.rows.centred import offset_of, shifted
 from thalweg.rows.moments import Moments, moments, pool
 
@@ -63,37 +64,55 @@ class Rescaling:
         self.rows = shifted(rows, origin)
 
         # A column that has not varied yet stays as it is.
-        spread = np.sqrt(np.where(self.variance > 0, self.variance + l2, np.inf))
-        self._unit, self._root = 1 / spread, None
-        self._factors: Factors | None = None
+        self._unit = np.sqrt(reciprocal(np.where(self.variance > 0, self.variance + l2, 0)))
+        self._root: Array = None  # of the inverse of the correlations
+        self._factors: Factors | None = None  # or else that inverse, by way of a few rows
         if alone and _is_short(rows) and (bowl or _is_narrow(rows)):
-            # In these units the penalty, and a trace of damping, curve the cost by 1.
-            self._unit /= np.sqrt(1 - (1 - 1e-6) * self.variance / spread**2)
-            Z, weights = self._scaled(n)
-            Z *= np.sqrt(weights / rows.total_weight)[:, None]
-            self._factors, size = Factors.every(Z), n
+            size = self._by_every_row(l2, variance)
         elif _is_narrow(rows) and (alone or n >= 10 * d):
-            kept = np.sqrt(self.variance) / spread  # what the penalty leaves of a correlation
-            C = self._correlations(rows, found) * kept * kept[:, None]
-            # Columns that are dependent in a sample need not be so in the other rows.
-            np.fill_diagonal(C, 1 + (1e-10 if found.scatter.ndim == 2 else 1e-5 if alone else 1e-2))
-            self._root = inverse_root(C)
-            # A rounded bowl needs few steps, and just one if the correlations are exact. But no
-            # batch can span the partitions of a disk or a cluster.
-            few = bowl and rows.copyable
-            size = max(n // 128, 8 * d, min(n // (4 if few else 12), STEP_ENTRIES // d), 256)
-            size = n if few and found.scatter.ndim == 2 else min(size, max(2**18 // d, 512), 8192)
-        else:  # small batches, so long as each outweighs the calls and the d numbers of its step
-            stored = max(rows.row_entries, 1)
-            entries = min(max(n * stored / 8, FEWEST_ENTRIES), STEP_ENTRIES)
-            size = max(64, int(max(entries, 4 * d) / stored))
-            if alone and isinstance(rows.glimpse.X, Dense):
-                self._factors = Factors.strongest(self._scaled(FACTOR_SAMPLE)[0])
+            size = self._by_correlations(rows, found, alone, bowl)
+        else:
+            size = self._by_strongest_factors(alone)
         self.batch_size = math.ceil(n / max(round(n / size), 1))  # with no stub at the end
 
     def __getstate__(self) -> dict[str, object]:
         """`rescale` is sent to where the rows are, and they stay there."""
         return vars(self) | {"rows": None}
+
+    # Three ways to divide the correlations out. Each returns the size of batch that suits it.
+
+    def _by_every_row(self, l2: float, centred_variance: Array) -> int:
+        # In these units the penalty curves the cost by 1, with a damping that outweighs rounding.
+        damping = 1e-6 * centred_variance + 1e-13 * self.rows.width * self.variance
+        self._unit = np.sqrt(reciprocal(damping + l2)) * (self.variance > 0)
+        Z, weights = self._scaled(self.rows.count)
+        Z *= np.sqrt(weights / self.rows.total_weight)[:, None]
+        self._factors = Factors.every(Z)
+        return len(Z)
+
+    def _by_correlations(self, rows: Rows, found: Moments, alone: bool, bowl: bool) -> int:
+        n, d, exact = rows.count, rows.width, found.scatter.ndim == 2
+        kept = np.sqrt(self.variance) * self._unit  # what the penalty leaves of a correlation
+        C = self._correlations(rows, found) * kept * kept[:, None]
+        # Columns that are dependent in a sample need not be so in the other rows.
+        np.fill_diagonal(C, 1 + (1e-11 if exact else 1e-5 if alone else 1e-2))
+        try:
+            self._root = inverse_root(C)
+        except np.linalg.LinAlgError:  # rounding has outweighed so slight a damping
+            self._root = inverse_root(C + 1e-5 * np.eye(d))
+        # A rounded bowl needs few steps, and just one if the correlations are exact. But no batch
+        # can span the partitions of a disk or a cluster.
+        few = bowl and rows.copyable
+        size = max(n // 128, 8 * d, min(n // (4 if few else 12), STEP_ENTRIES // d), 256)
+        return n if few and exact else min(size, max(2**18 // d, 512), 8192)
+
+    def _by_strongest_factors(self, alone: bool) -> int:
+        rows, stored = self.rows, max(self.rows.row_entries, 1)
+        if alone and isinstance(rows.glimpse.X, Dense):
+            self._factors = Factors.strongest(self._scaled(FACTOR_SAMPLE)[0])
+        # Batches are small, so long as each outweighs the calls and the d numbers of its step.
+        entries = min(max(rows.count * stored / 8, FEWEST_ENTRIES), STEP_ENTRIES)
+        return max(64, int(max(entries, 4 * rows.width) / stored))
 
     def _scaled(self, count: int) -> tuple[Array, Array]:
         """A sample of the rows, centred and in the units of a step; and their weights."""

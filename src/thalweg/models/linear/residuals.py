@@ -13,7 +13,7 @@ def residual_sums(rows: Rows, origin: Array, theta: Array) -> tuple[Array, Array
 
     def sums(block: Block) -> tuple[Array, Array]:
         X, xp = block.X.minus(origin), block.X.xp
-        r = xp.reshape(block.y, (len(block), -1)) - X.beside(theta[0]) - X @ theta[1:]
+        r = block.Y - X.beside(theta[0]) - X @ theta[1:]
         weighted = block.weighted(r)
         total = column_sums(weighted)[None, :]
         return xp.concat([total, X.tdot(weighted)]), column_sums(weighted * r)
@@ -27,7 +27,7 @@ class ExactResiduals:
 
     def __init__(self, rows: Rows, terms: Polynomial, origin: Array) -> None:
         block = rows.sample(rows.count)
-        self.y, self.weight = block.y.reshape(len(block), -1).T, block.weight
+        self.y, self.weight = block.Y.T, block.weight
         # Here rows run along the last axis: Z is (1 + d, n), and r is (k, n).
         x = np.ascontiguousarray(as_float(block.X.to_dense()).T)
         high, low = np.ones((1 + terms.count, len(block))), np.zeros((1 + terms.count, len(block)))

@@ -20,7 +20,7 @@ from thalweg.optimize.compensated import Twice
 from thalweg.optimize.coordinate import Gram, elastic_net
 from thalweg.optimize.inverse import NEGLIGIBLE, UNRESOLVED, Inverse, solve_positive
 from thalweg.optimize.solution import Solution
-from thalweg.rows import Array, Block, Dense, Rows
+from thalweg.rows import Array, Dense, Rows
 from thalweg.rows.arrays import EPSILON
 from thalweg.rows.centred import Centred
 from thalweg.rows.moments import Moments, moments
@@ -68,7 +68,7 @@ class Squares:
 
     def _moments(self) -> tuple[Moments, Moments, Array]:
         """Those of x, those of y, and Σ (x − mean)(y − mean)ᵀ."""
-        if np.size(self.source.glimpse.y[0]) > MANY_TARGETS:
+        if self.source.target_count > MANY_TARGETS:
             return self._apart(moments(self.rows))
         return self._split(moments(self.rows, target=True))
 
@@ -78,11 +78,7 @@ class Squares:
 
     def _apart(self, x: Moments) -> tuple[Moments, Moments, Array]:
         """The targets' part in passes of its own, which spares their products with one another."""
-        targets = self.source.through(
-            lambda b: Block(Dense(b.X.xp.reshape(b.y, (len(b), -1))), None, b.weight),
-            np.size(self.source.glimpse.y[0]),
-        )
-        y = moments(targets, diagonal=True)
+        y = moments(self.source.targets(), diagonal=True)
         return x, y, Centred(self.rows, x.origin, x.shift, x.variance).times_targets(y.mean).T
 
     @cached_property

@@ -1,4 +1,7 @@
-"""Least squares with too many columns for a Gram matrix: by the rows' products, or by iteration."""
+"""Least squares with too many columns for a Gram matrix: by the rows' products, or by iteration.
+
+Where those fail, `Squares` and its Gram matrix take over after all, if that can be held.
+"""
 
 from dataclasses import replace
 from functools import cached_property
@@ -37,7 +40,8 @@ def squares_of(
     storage, once = type(rows.glimpse.X) if terms.degree == 1 else Dense, len(alphas) == 1
     largest = LARGEST.get(storage, LARGEST[Dense])
     factorable = min(rows.count, d) <= largest
-    trial = _steps_for_a_factor(rows) if storage is Sparse and once and alphas[0] else 0
+    tempting = storage is Sparse and factorable and once and alphas[0] > 0
+    trial = _steps_for_a_factor(rows) if tempting else 0
     if d > min(rows.count, largest) or trial:
         return WideSquares(rows, terms, fit_intercept, factorable, trial, tol, max_steps)
     if once and terms.degree == 1 and RoughSquares.suits(rows):
@@ -47,7 +51,7 @@ def squares_of(
 
 def _steps_for_a_factor(rows: Rows) -> int:
     """How many steps on sparse rows cost as much as the direct solution, or 0 if too few do."""
-    n, d, targets = rows.count, rows.width, np.size(rows.glimpse.y[0])
+    n, d, targets = rows.count, rows.width, rows.target_count
     side, entries = min(n, d), n * rows.row_entries
     # In nanoseconds: the products, the passes over their matrix, and Cholesky's factor.
     direct = 3 * entries * min(rows.row_entries, n / 12) + 10 * side**2 + side**3 / 100
@@ -79,9 +83,7 @@ class WideSquares(Squares):
         return self.solve_each([alpha])[0]
 
     def solve_each(self, alphas: list[float]) -> list[Fit]:
-        fits: dict[float, Fit | None] = dict.fromkeys(alphas)
-        if self.factorable:
-            fits = {alpha: self._by_trial(alpha) or self._by_rows(alpha) for alpha in alphas}
+        fits = {alpha: self._by_trial(alpha) or self._by_rows(alpha) for alpha in alphas}
         rescue = self.d <= LARGEST_RESCUE and (self.factorable or self.max_steps is None)
         left = [alpha for alpha, fit in fits.items() if not fit]
         if left and not (rescue and self.factorable):
@@ -107,10 +109,10 @@ class WideSquares(Squares):
 
     def _by_rows(self, alpha: float) -> Fit | None:
         """w = Zᵀ(ZZᵀ + alpha·I)⁻¹y. None if rows depend on one another, or units hide columns."""
-        if self.rows.count >= self.d:
+        if not self.factorable or self.rows.count >= self.d:
             return None
         block, K = self.centred.block, self._row_products
-        y = np.sqrt(block.weights())[:, None] * (block.y.reshape(len(block), -1) - self.y_mean)
+        y = np.sqrt(block.weights())[:, None] * (block.Y - self.y_mean)
         if (a := solve_if_sound(K, alpha, y, TOLERATED)) is None:
             return None
         w = (self.centred.combine(a) * (self.squares > 0)).T

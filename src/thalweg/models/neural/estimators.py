@@ -27,7 +27,7 @@ from thalweg.models.inputs import as_numbers, is_dask, is_sparse
 from thalweg.models.neural.fitting import Network
 from thalweg.models.neural.inputs import Scaling
 from thalweg.optimize import losses
-from thalweg.rows import Array, Block, Dense, Rows
+from thalweg.rows import Array, Rows
 from thalweg.rows.arrays import beside, on_device, to_host
 
 
@@ -122,19 +122,14 @@ class MLPRegressor(Network, Regressor):
 
     def _labelled(self, X: Any, y: Any, weight: Any, resume: bool, classes: Any = None) -> Rows:
         rows = self._training_rows(X, y, weight, resume=resume)
-        if resume and (outputs := rows.glimpse.y[0].size) != self.sizes_[-1]:
+        if resume and (outputs := rows.target_count) != self.sizes_[-1]:
             raise InputError(f"y has {outputs} columns, but the network has {self.sizes_[-1]}.")
         return rows
 
     def _outputs(self, rows: Rows, resume: bool) -> tuple[int, str]:
-        outputs = rows.glimpse.y[0].size
-
-        def targets(block: Block) -> Block:
-            return Block(Dense(block.X.xp.reshape(block.y, (-1, outputs))), None, block.weight)
-
         earlier = self.target_scaling_ if resume else None
-        self.target_scaling_ = Scaling.of(rows.through(targets, outputs), earlier)
-        return outputs, "identity"
+        self.target_scaling_ = Scaling.of(rows.targets(), earlier)
+        return rows.target_count, "identity"
 
     @fitting
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:

@@ -138,9 +138,9 @@ class Preparation:
     target: Scaling | None
 
     def __call__(self, block: Block, X: Any = None) -> Examples:
-        xp, n = block.X.xp, len(block)
+        xp = block.X.xp
         return Examples(
             features(block.X, self.inputs) if X is None else X,
-            features(Dense(xp.reshape(block.y, (n, -1))), self.target),
+            features(Dense(block.Y), self.target),
             xp.astype(block.weights()[:, None], xp.float32),
         )

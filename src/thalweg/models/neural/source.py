@@ -33,8 +33,7 @@ class Source:
     @classmethod
     def of(cls, rows: Rows, prepare: Preparation) -> "Source":
         """Rows are prepared once if they can be held, and otherwise on every pass."""
-        too_many = rows.count * rows.glimpse.X.entries > MOST_HELD * len(rows.glimpse)
-        if too_many or not rows.copyable:
+        if rows.count * rows.row_entries > MOST_HELD or not rows.copyable:
             return cls(rows, prepare)
         try:
             block = rows.gather()
