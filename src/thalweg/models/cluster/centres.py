@@ -31,10 +31,10 @@ class Centres:
     @cached_property
     def columns(self) -> tuple[Array, Array]:
         """−2q as the columns of a (d, k) array, and ‖q‖²."""
-        W = np.subtract(self.origin[:, None], self.points.T, order="C")
-        norms = np.einsum("ij,ij->j", W, W)
-        W *= 2
-        return W, norms
+        Q = self.points - self.origin
+        W = np.array(Q.T, order="C")
+        W *= -2
+        return W, np.vecdot(Q, Q)
 
     @cached_property
     def packed(self) -> tuple[Array, Array, Array]:

@@ -16,7 +16,7 @@ from thalweg.rows.columns import Columns
 from thalweg.rows.distances import unit_scale
 from thalweg.rows.moments import require_squarable
 
-FEW_ROWS, FEW_READS = 1000, 2**18  # so few are clustered sooner than the compiler can be loaded
+FEW_ROWS, FEW_READS = 1000, 2**17  # so few are clustered sooner than the compiler can be loaded
 PATIENCE = 2  # plain steps, in which clear groups come to rest
 
 

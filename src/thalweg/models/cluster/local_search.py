@@ -78,16 +78,18 @@ def _splits(tile: Tile, labels: Array, costs: Array, means: Array) -> tuple[Arra
     return parts, shares, _ward(shares[:k], shares[k:], np.vecdot(axes, axes))
 
 
-def _favoured(changes: Array, a: Array, b: Array, noise: float) -> tuple[Array, Array]:
-    """Changes of inertia between parts of weights a and b, raised where one is small; and where.
+def _favoured(changes: Array, a: Array, b: Array, cost: float, noise: float) -> tuple[Array, Array]:
+    """Changes of inertia between parts of weights a and b, raised where one is a small group; and
+    where. Such a group lies farther off than a stray row, whose squared distance is about `cost`.
 
-    A small group competes for a centre with the halves of a cloud, and is at a handicap. It is
-    measured from the nearer half. And in a sample, whose rows each add `noise` to the inertia, the
-    halves seem farther apart than they are.
+    It competes for a centre with the halves of a cloud, and is at a handicap. It is measured from
+    the nearer half. And in a sample, whose rows each add `noise` to the inertia, the halves seem
+    farther apart than they are.
     """
-    lopsided = np.minimum(a, b) < LOPSIDED * (a + b)
-    doubt = np.minimum(0.3 * changes + 4 * np.sqrt(changes * noise), (MOST_FAVOUR - 1) * changes)
-    return changes + lopsided * doubt, lopsided
+    lesser = np.minimum(a, b)
+    small = (lesser < LOPSIDED * (a + b)) & (changes > 1.25 * lesser * cost)
+    doubt = 0.3 * changes + 4 * np.sqrt(changes * noise)
+    return changes + small * np.minimum(doubt, (MOST_FAVOUR - 1) * changes), small
 
 
 def _trades(gains: Array, prices: Array, partners: Array) -> list[tuple[int, int, int]]:
@@ -116,12 +118,12 @@ def regrouped(tile: Tile, centres: Centres, sampled: bool) -> Array:
         means, weights = _means(tile, labels, k)
         points = np.where(weights[:, None] > 0, means + tile.origin, points)
         partners, prices = _merges(means, weights)
-        noise = sampled * inertias.sum() / len(labels)
-        prices = _favoured(prices, weights, weights[partners], noise)[0]
+        cost, noise = inertias.sum() / weights.sum(), sampled * inertias.sum() / len(labels)
+        prices = _favoured(prices, weights, weights[partners], cost, noise)[0]
         if prices.min() >= MOST_FAVOUR * inertias.max():
             break  # no split can gain more than its group's whole inertia
         parts, shares, gains = _splits(tile, labels, costs, means)
-        gains, lopsided = _favoured(gains, shares[:k], shares[k:], noise)
+        gains, small = _favoured(gains, shares[:k], shares[k:], cost, noise)
         trades = _trades(gains, prices, partners)
         for split, freed, kept in trades:
             halves = [split, k + split]
@@ -135,9 +137,7 @@ def regrouped(tile: Tile, centres: Centres, sampled: bool) -> Array:
             if weights[freed] > 0:
                 pull = weights[freed] / (weights[freed] + host_weight)
                 points[kept] = host + pull * (means[freed] - host) + tile.origin
-        # Parts of clouds gain little more in another round. Among many columns a single row can
-        # be a small part, without being a group.
-        apart = lopsided & (sampled or gains > 3 * inertias.sum() / len(labels))
-        if not (trades and (gains > prices.min() * np.where(apart, 1, DECISIVE)).any()):
+        # Parts of clouds would gain little more in another round.
+        if not (trades and (gains > prices.min() * np.where(small, 1, DECISIVE)).any()):
             break
     return points

@@ -60,10 +60,15 @@ def _distances_from(tile: Tile, rng: np.random.Generator) -> Callable[[Array], A
         tile = Tile(Dense(_folded(tile.X.values, tile.origin, rng)), None, np.zeros(WIDE))
     extended = tile.extended
     require_squarable(extended[:, -1].sum())
-    # ‖z − z′‖² = [−2z, ‖z‖², 1]·[z′, 1, ‖z′‖²]
-    swapped = extended * -2
-    swapped[:, -2], swapped[:, -1] = extended[:, -1], 1
-    return lambda rows: swapped.take(rows, axis=0).dot(extended.T)
+
+    def distances(rows: Array) -> Array:
+        """‖z − z′‖² = [−2z, ‖z‖², 1]·[z′, 1, ‖z′‖²]."""
+        some = extended.take(rows, axis=0)
+        left = some * -2
+        left[:, -2], left[:, -1] = some[:, -1], 1
+        return left.dot(extended.T)
+
+    return distances
 
 
 def plus_plus(tile: Tile, k: int, rng: np.random.Generator) -> Array:

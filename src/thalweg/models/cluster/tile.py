@@ -27,8 +27,8 @@ def _ones(n: int) -> Array:
 
 
 def same(a: Array, b: Array) -> bool:
-    """Whether two arrays are equal. A glance at the start of most shows that they are not."""
-    return a is b or (a.flat[:32].tobytes() == b.flat[:32].tobytes() and np.array_equal(a, b))
+    """Whether two arrays are equal. A glance at most shows that they are not."""
+    return a is b or (a.flat[::97].tobytes() == b.flat[::97].tobytes() and np.array_equal(a, b))
 
 
 def summed(values: Array, weight: Array, labels: Array, k: int) -> Array:
@@ -72,9 +72,12 @@ class Tile:
     @cached_property
     def extended(self) -> Array:
         """The dense rows [z, 1, ‖z‖²], one product with which spares several passes."""
-        Z = self.X.minus(self.origin)
-        columns = [Z.to_dense(), Z.ones()[:, None], squared_norms(Z)[:, None]]
-        return Z.xp.concat(columns, axis=1)
+        X, (n, d) = self.X.to_dense(), self.X.shape
+        extended = self.X.xp.empty((n, d + 2), dtype=self.X.xp.float64, device=X.device)
+        extended[:, :d], extended[:, d] = as_float(X), 1
+        extended[:, :d] -= self.X.beside(self.origin)
+        extended[:, -1] = squared_norms(Dense(extended[:, :d]))
+        return extended
 
     @cached_property
     def _columns(self) -> Array:

@@ -53,7 +53,8 @@ class SparseTile(Tile):
 
     def sums(self, labels: Array, k: int, run: Any = None) -> tuple[Array, Array, float]:
         block = Block(self.Z, labels, self.weight)
-        return class_sums(block, k), class_totals(block, k), self.weights @ self.norms
+        sums = np.ascontiguousarray(class_sums(block, k))  # or every later loop would be k long
+        return sums, class_totals(block, k), self.weights @ self.norms
 
     def along(self, labels: Array, axes: Array) -> Array:
         return (self.Z @ np.ascontiguousarray(axes.T))[np.arange(len(labels)), labels]

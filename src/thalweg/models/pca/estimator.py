@@ -2,7 +2,7 @@
 
 from dataclasses import KW_ONLY
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -42,6 +42,8 @@ class PCA(Transformer):
     tol: float = 1e-4
     random_state: Any = None
     copy: bool = True
+
+    _linear: ClassVar[bool] = True
 
     def _wanted(self, most: int) -> int | float:
         if self.n_components is None:
