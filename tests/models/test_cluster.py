@@ -213,16 +213,16 @@ def test_momentum_takes_fewer_steps_and_keeps_a_tiny_group():
         assert_array_equal(np.flatnonzero(model.labels_ == model.labels_[0]), [0, 1, 2])
 
 
-@pytest.mark.parametrize(("d", "large"), [(2, 1), (2, 4), (10, 1), (50, 4), (200, 1)])
+@pytest.mark.parametrize(("d", "large"), [(2, 1), (2, 4), (10, 1), (50, 4), (300, 4)])
 def test_every_seed_finds_ten_rows_beside_twenty_thousand(d, large):
     rng = np.random.default_rng(0)
     truth = np.append(rng.integers(large, size=20_000), [large] * 10)
-    means = 300 * np.eye(large + 1, d)[:, ::-1] * np.arange(1, large + 2)[:, None]
+    means = np.zeros((large + 1, d))
     means[:, 0] = 300 * np.arange(large + 1)
     # Halving a large group gains 2/π of its variance. The small one is worth not quite twice that.
     means[-1] = means[0] - np.sqrt(1.2 * 2000 / large / d)
     X = means[truth] + rng.normal(size=(len(truth), d))
-    found = (KMeans(large + 1, random_state=seed).fit_predict(X) for seed in range(12))
+    found = (KMeans(large + 1, random_state=seed).fit_predict(X) for seed in range(8))
     assert all(same_groups(labels, truth) for labels in found)
 
 

@@ -123,7 +123,9 @@ def regrouped(tile: Tile, centres: Centres, sampled: bool) -> Array:
         if prices.min() >= MOST_FAVOUR * inertias.max():
             break  # no split can gain more than its group's whole inertia
         parts, shares, gains = _splits(tile, labels, costs, means)
-        gains, small = _favoured(gains, shares[:k], shares[k:], cost, noise)
+        # Far rows show that there may be a group, though a cut takes stray ones along with it.
+        stray = 0 if costs.max() > 1.5 * cost else cost
+        gains, small = _favoured(gains, shares[:k], shares[k:], stray, noise)
         trades = _trades(gains, prices, partners)
         for split, freed, kept in trades:
             halves = [split, k + split]
