@@ -139,3 +139,10 @@ def test_copies_with_different_serial_numbers_stay_together():
 def test_evaluate_gives_no_recall_without_a_row_to_find():
     model = logistic({"y": np.where(Y > 1, "rare", "usual")})
     assert "recall" not in model.evaluate({"x": -1, "y": "usual"}).test
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_long_tail_that_the_columns_foretell_holds_no_slips(sign):
+    x = np.r_[2.8, X[1:]]
+    table = {"x": x, "y": sign * (100 + np.exp(2 * x))}
+    assert thalweg.train(table, "y", effort="quick").findings.rows == N

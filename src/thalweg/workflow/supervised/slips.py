@@ -27,11 +27,14 @@ def trusted_span(frame: pl.DataFrame, y: Array, whole: Profile) -> Span | None:
         return None
     # The better the columns foretell the target, the less of a gap can be chance.
     usual = y == y.clip(*suspected)
-    span = usual_span(values, LEAST_GAP * _unexplained(frame.filter(usual), y[usual]))
+    guess, unexplained = _foretold(frame, y, np.flatnonzero(usual))
+    span = usual_span(values, LEAST_GAP * unexplained)
     far = y != y.clip(*span)
-    if span == (whole.low, whole.high) or (far.any() and _sets_apart(frame, far)):
+    # A long tail is honest where its rows are just those that the columns put at that end.
+    foreseen = np.where(y > span[1], guess > guess[~far].max(), guess < guess[~far].min())
+    if far.any() and (foreseen[far].all() or _sets_apart(frame, far)):
         return None
-    return span
+    return None if span == (whole.low, whole.high) else span
 
 
 def usual_span(values: Array, gap: float = LEAST_GAP) -> Span:
@@ -54,14 +57,16 @@ def _slips_on_top(x: Array, gap: float) -> int:
     return 0
 
 
-def _unexplained(frame: pl.DataFrame, y: Array) -> float:
-    """√(1 − R²) of a linear model, on rows that it has not seen."""
-    block = Block(Encoder.learn(frame, Style(limit=4, vocabulary=0)).encode(frame), y)
-    if not (block.X.shape[1] and np.ptp(y[1::2])):
-        return 1
-    model = Ridge(1).fit(MemoryRows(block[::2], finite=True), None)
-    error = model.predict(MemoryRows(block[1::2], finite=True)) - y[1::2]
-    return float(np.clip(np.sqrt(np.mean(error**2)) / y[1::2].std(), 0.25, 1))
+def _foretold(frame: pl.DataFrame, y: Array, usual: Array) -> tuple[Array, float]:
+    """Every row's y by a linear model of half the `usual` rows, and √(1 − R²) on the other half."""
+    block = Block(Encoder.learn(frame[usual], Style(limit=4, vocabulary=0)).encode(frame), y)
+    seen, unseen = usual[::2], usual[1::2]
+    if not (block.X.shape[1] and np.ptp(y[unseen])):
+        return 0 * y, 1
+    model = Ridge(1).fit(MemoryRows(block[seen], finite=True), None)
+    guess = model.predict(MemoryRows(block, finite=True))
+    error = np.sqrt(np.mean((guess - y)[unseen] ** 2))
+    return guess, float(np.clip(error / y[unseen].std(), 0.25, 1))
 
 
 def _sets_apart(frame: pl.DataFrame, rows: Array) -> bool:
