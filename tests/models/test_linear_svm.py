@@ -92,6 +92,16 @@ def test_the_optimum_is_reached_in_any_units(seed, power, loss):
     assert violation(LinearSVC(loss=loss, C=10.0**power).fit(X, y), X, y) < 1e-4
 
 
+@pytest.mark.parametrize(("n", "d"), [(30, 2), (100, 5), (20, 150), (40, 300)])
+def test_classes_far_apart_in_large_units_get_the_widest_margin(n, d):
+    for rng in map(np.random.default_rng, range(20)):
+        y = np.arange(n) % 2
+        X = rng.normal(size=(n, d)) * 10 ** rng.uniform(-1, 0, d)
+        X[:, 0] = rng.uniform(size=n) + 2 * y
+        widest = svm.SVC(kernel="linear", C=1e6, tol=1e-9).fit(X, y)
+        assert_allclose(LinearSVC().fit(1e5 * X, y).coef_ * 1e5, widest.coef_, atol=1e-3)
+
+
 @pytest.mark.parametrize("loss", LOSSES)
 @pytest.mark.parametrize(
     ("n", "d", "density", "stretch"),

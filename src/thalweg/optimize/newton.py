@@ -42,9 +42,11 @@ class Stop:
     tol: float
     max_steps: int
     floor: float = 0.0  # for an objective that may fall to zero
+    knee: float = 0.0  # below this, the height shrinks with the square of the objective
 
     def height(self, value: float) -> float:
-        return max(self.tol, 1e-11) ** 2 * (value + self.floor)
+        share = value / self.knee if 0 < value < self.knee else 1.0
+        return max(self.tol, 1e-11) ** 2 * (share * value + self.floor)
 
     def stalled(self, x: Array, steps: int, decrement: float, value: float) -> Solution:
         """The outcome when no step helps, which is as it should be if only rounding is left."""

@@ -12,6 +12,7 @@ import numpy as np
 
 from thalweg.models.logistic.design import Design, at_hand, tiny
 from thalweg.models.logistic.objective import Objective
+from thalweg.optimize.losses import SQUARED_HINGE
 from thalweg.optimize.preconditioners import Full
 from thalweg.rows import Array, Block, Dense, MemoryRows
 from thalweg.rows.centred import row_products
@@ -24,7 +25,9 @@ def has_small_span(objective: Objective) -> bool:
     """Whether the span is open to this objective, and so small as to repay factoring K."""
     rows = objective.rows
     n, d = rows.count, rows.row_entries
-    if n > min(MOST_ROWS, d / 2, (160 * d) ** 0.5) or tiny(rows) or rows.on_device:
+    if n > min(MOST_ROWS, d / 2, (160 * d) ** 0.5) or rows.on_device:
+        return False
+    if tiny(rows) and objective.loss is not SQUARED_HINGE:  # whose crude steps are slow at any size
         return False
     within_reach = at_hand(rows) or n * d <= MOST_FETCHED
     return within_reach and objective.l1 is None and bool(objective.l2[:-1].all())
@@ -42,5 +45,5 @@ def minimum_in_span(objective: Objective, solve: Callable[[Objective], Array]) -
     smaller = replace(objective, rows=rows, design=Design.of(rows, design.unit, centre=False))
     u = solve(replace(smaller, l2=np.append(np.ones(n), l2[-1])))
     with_a = MemoryRows(Block(block.X, R @ u[:-1]), finite=True)
-    w = with_a.fold(lambda some: design.features(some).tdot(some.y)) / objective.each(l2[:-1])
-    return np.concatenate([w, u[-1:]])
+    sums = with_a.fold(lambda some: design.times(design.features(some), some.y))
+    return np.concatenate([sums[:-1] / objective.each(l2[:-1]), u[-1:]])

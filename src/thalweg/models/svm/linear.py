@@ -10,6 +10,7 @@ from thalweg.models.base import estimator, fitting
 from thalweg.models.logistic.design import Design, at_hand
 from thalweg.models.logistic.linear_classifier import LinearClassifier
 from thalweg.models.logistic.objective import Objective
+from thalweg.models.logistic.span import has_small_span
 from thalweg.models.logistic.strategy import MOST_UNKNOWNS, Costs, solve
 from thalweg.models.parameters import check_choice, check_number
 from thalweg.models.svm.hinge import minimise_hinge
@@ -63,6 +64,10 @@ class LinearSVC(LinearClassifier):
         l2, l1 = (strength, None) if self.penalty == "l2" else (0 * strength, strength)
         # The objective is zero for a class with no rows, and margins round at about 1e-14.
         stop = replace(stop, floor=1e-18 * rows.total_weight)
+        if self.loss == "squared_hinge" and self.penalty == "l2":
+            # Classes far apart have a tiny objective J, and shortfalls of about J. A row that
+            # should leave the margin then hides all that is still to gain behind a step of J².
+            stop = replace(stop, knee=0.01 * rows.total_weight / rows.count)
         with self._announced(rows):
             solutions = self._each_class(Objective(rows, design, SQUARED_HINGE, l2, l1), stop)
         self._keep(design, np.array([solution.x for solution in solutions]).T)
@@ -125,5 +130,5 @@ class LinearSVC(LinearClassifier):
             found.x[-1] /= objective.design.unit or 1
             if found.converged or (not squared and dual.width >= MOST_UNKNOWNS):
                 return found
-            start = found.x
+            start = None if has_small_span(objective) else found.x
         return solve(objective, stop, start) if squared else minimise_hinge(objective, stop)
