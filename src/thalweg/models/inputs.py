@@ -16,6 +16,7 @@ from thalweg.rows.arrays import as_float, beside, namespace, on_device, to_host
 from thalweg.rows.block import require_finite
 from thalweg.rows.columns import Columns
 from thalweg.rows.dense import LARGE
+from thalweg.rows.sparse import csr_view
 
 MOST_COLUMNS_APART = 400  # beyond this, fetching each one for every tile costs more than a copy
 
@@ -129,11 +130,11 @@ def as_matrix(X: Any, linear: bool = False) -> Matrix:
         )
     if not sparse:
         return Dense(values)
-    from scipy.sparse import csr_array
-
-    csr = csr_array(X.tocsr())
-    csr.data = as_numbers(csr.data, "X")
-    if not (linear or (X if X.format == "csr" else csr).has_canonical_format):
+    given = X.tocsr()
+    stored = slice(given.indptr[-1])  # SciPy may keep spare room after the entries
+    data = as_numbers(given.data[stored], "X")
+    csr = csr_view(data, given.indices[stored], given.indptr, given.shape)
+    if not (linear or given.has_canonical_format):
         # To transpose twice is to sort by counting, which pays unless most columns are empty.
         csr = csr.tocsc().tocsr() if csr.nnz > csr.shape[1] else csr.copy()
         csr.sum_duplicates()

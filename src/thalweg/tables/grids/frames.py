@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from types import NoneType
 from typing import Any
 
@@ -133,7 +134,7 @@ def flat(cells: pl.Series) -> pl.Series:
     if cells.dtype == pl.Null:
         return cells.cast(pl.String)
     if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
-        spell = (lambda cell: json.dumps(cell, default=str)) if cells.dtype.is_nested() else _spelt
+        spell = partial(json.dumps, default=str) if cells.dtype.is_nested() else _spelt
         spelt = [None if cell is None else spell(cell) for cell in cells.to_list()]
         return pl.Series(cells.name, spelt, pl.String)
     return cells
