@@ -153,3 +153,9 @@ def test_the_user_can_overrule_any_type(column):
         column([1], types={"xx": "text"})
     with pytest.raises(InputError, match="must be one of number"):
         column([1], types={"x": "integer"})
+
+
+def test_a_few_dates_among_many_words_are_read(read):
+    rows = "pending,1\n" * 501 + "2024-03-04,2\n" + "pending,3\n" * 500
+    table = read(f"due,n\n{rows}", types={"due": "date"})
+    assert table.values.drop_nulls().rows() == [(datetime(2024, 3, 4), 2)]

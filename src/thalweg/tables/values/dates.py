@@ -102,13 +102,15 @@ def parse_dates(cells: pl.Series, order: str) -> pl.Series:
     """The moment in each stripped cell, in UTC if it names a zone; null where there is none."""
     moments, rest = pl.Series(dtype=DATETIME).extend_constant(None, len(cells)), cells
     tried: set[str | None] = {None}
-    while rest.count() and len(tried) <= MAX_FORMATS:
-        unread = rest.drop_nulls()
+    for _ in range(MAX_FORMATS):
+        if not len(unread := rest.drop_nulls()):
+            break
         examples = unread.gather_every(len(unread) // 50 + 1).to_list()
         plain = list(map(plainly, examples))
         form = next((form for cell in plain if (form := format_of(cell, order)) not in tried), None)
-        if form is None:
-            break
+        if form is None:  # a word that recurs, such as "pending", may be hiding a few dates
+            rest = blanked(rest, rest.is_in(examples))
+            continue
         tried.add(form)
         if plain != examples:
             rest = rest.str.replace(_ORDINAL, "${1}")
