@@ -19,15 +19,11 @@ def drawn(seed, n, weighted):
 
 @pytest.mark.parametrize("outputs", [(), (3,)])
 @cases
-def test_errors_of_quantities(outputs, seed, n, weighted):
+def test_r2(outputs, seed, n, weighted):
     rng, weight = drawn(seed, n, weighted)
     y, predicted = rng.normal(size=(2, n, *outputs))
-    for ours, peer in [
-        (metrics.rmse, theirs.root_mean_squared_error),
-        (metrics.mae, theirs.mean_absolute_error),
-        (metrics.r2, theirs.r2_score),
-    ]:
-        assert_allclose(ours(y, predicted, weight), peer(y, predicted, sample_weight=weight))
+    expected = theirs.r2_score(y, predicted, sample_weight=weight)
+    assert_allclose(metrics.r2(y, predicted, weight), expected)
 
 
 @cases
@@ -65,9 +61,9 @@ def test_r2_of_a_constant_and_of_timestamps():
 
 
 def test_a_column_does_not_broadcast_against_a_row():
-    assert metrics.rmse(pd.DataFrame([1, 2, 3]), pd.Series([1, 2, 3], index=[2, 1, 0])) == 0
+    assert metrics.r2(pd.DataFrame([1, 2, 3]), pd.Series([1, 2, 3], index=[2, 1, 0])) == 1
     with pytest.raises(InputError, match="shape"):
-        metrics.mae([1, 2, 3], [1])
+        metrics.r2([1, 2, 3], [1])
 
 
 def test_roc_needs_both_classes():

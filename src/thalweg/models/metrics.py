@@ -21,18 +21,6 @@ def _mean(values: Array, weight: Any) -> Array:
     return np.average(values, axis=0, weights=None if weight is None else np.asarray(weight, float))
 
 
-def rmse(y: Any, predicted: Any, weight: Any = None) -> float:
-    """Root mean squared error."""
-    y, predicted = _paired(y, predicted, float)
-    return float(np.sqrt(_mean((predicted - y) ** 2, weight)).mean())
-
-
-def mae(y: Any, predicted: Any, weight: Any = None) -> float:
-    """Mean absolute error."""
-    y, predicted = _paired(y, predicted, float)
-    return float(_mean(abs(predicted - y), weight).mean())
-
-
 def r2(y: Any, predicted: Any, weight: Any = None) -> float:
     """The share of y's variance that is explained. A constant y scores 1 if it is hit, else 0."""
     y, predicted = _paired(y, predicted, float)

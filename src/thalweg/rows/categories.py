@@ -1,7 +1,7 @@
 """The one-hot columns H of some categories, stored as the index of each category's 1."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any
@@ -32,11 +32,9 @@ class OneHot:
     def _compiled(self, k: int) -> bool:
         return bool(self.codes.size) and (self.large or self.codes.size * k >= MUCH_WORK)
 
-    def _run(self, kernel: str, operand: Array, shape: tuple[int, int]) -> Array:
-        from thalweg.kernels import codes
-
+    def _run(self, kernel: Callable[..., None], operand: Array, shape: tuple[int, int]) -> Array:
         out, operand = np.zeros(shape), np.ascontiguousarray(operand, dtype=np.float64)
-        getattr(codes, kernel)(np.ascontiguousarray(self.codes, np.int32), self.first, operand, out)
+        kernel(np.ascontiguousarray(self.codes, np.int32), self.first, operand, out)
         return out
 
     def __matmul__(self, v: Array) -> Array:
@@ -44,7 +42,9 @@ class OneHot:
             raise ValueError(f"{len(v)} coefficients cannot multiply {self.width} columns.")
         n, k = len(self.codes), v.shape[1] if v.ndim > 1 else 1
         if self._compiled(k):
-            return self._run("times", v.reshape(len(v), k), (n, k)).reshape(n, *v.shape[1:])
+            from thalweg.kernels.codes import times
+
+            return self._run(times, v.reshape(len(v), k), (n, k)).reshape(n, *v.shape[1:])
         padded = np.concatenate([v, np.zeros((1, *v.shape[1:]))])
         return padded.take(self._columns, axis=0).sum(axis=0)
 
@@ -52,7 +52,9 @@ class OneHot:
         V = v.reshape(len(v), -1)
         k = V.shape[1]
         if self._compiled(k):
-            sums = self._run("transposed_times", V, (self.width, k))
+            from thalweg.kernels.codes import transposed_times
+
+            sums = self._run(transposed_times, V, (self.width, k))
         elif V.size >= WORTH_CROSSING and self.levels:
             sums = np.concatenate([each for run in self._runs() for each in self._crossed(run, V)])
         else:
@@ -87,9 +89,9 @@ class OneHot:
     def gram(self, weight: Array = None) -> Array:
         (n, categories), width = self.codes.shape, self.width
         if self._compiled(categories):
-            upper = self._run(
-                "count_pairs", np.ones(n) if weight is None else weight, (width, width)
-            )
+            from thalweg.kernels.codes import count_pairs
+
+            upper = self._run(count_pairs, np.ones(n) if weight is None else weight, (width, width))
         else:
             columns, upper = self._columns, np.zeros((width, width))
             for c in range(categories):
