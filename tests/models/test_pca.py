@@ -112,3 +112,13 @@ def test_a_few_components_of_a_middling_table_are_exact(store):
     ours, exact = PCA(2).fit(store(X)), PCA(2, svd_solver="full").fit(X)
     assert_allclose(ours.explained_variance_, exact.explained_variance_, rtol=1e-11)
     assert_allclose(ours.components_, exact.components_, atol=1e-6)
+
+
+def test_a_share_of_the_variance_of_many_sparse_rows_and_columns():
+    """Each row has one column, so the variances of the components are those of the columns."""
+    side, large = 5000, 30
+    sizes = np.r_[np.linspace(60, 40, large), np.full(side - large, 0.01)]
+    X = sparse.vstack([sparse.diags_array(sizes), sparse.diags_array(-sizes)]).tocsr()
+    variances = 2 * sizes**2 / (2 * side - 1)
+    count = np.searchsorted(variances.cumsum() / variances.sum(), 0.9) + 1
+    assert_allclose(PCA(0.9).fit(X).explained_variance_, variances[:count], rtol=1e-6)

@@ -195,3 +195,10 @@ def test_on_a_phone_every_figure_is_drawn_and_text_stays_text(tmp_path, visit):
     tab.evaluate("Plotly.Fx.hover(document.querySelector('#confusion .plot'), {xval: 0, yval: 0})")
     assert tab.text_content("#confusion .hovertext").startswith("%{y}, predicted as %{y}: ")
     assert tab.evaluate("document.documentElement.scrollWidth") == 375
+
+
+def test_a_loaded_network_shows_its_training_cost(tmp_path):
+    thalweg.train("penguins", model="neural", effort="quick").save(tmp_path / "net.thalweg")
+    loaded = thalweg.load(tmp_path / "net.thalweg")
+    drawn = [trace["y"] for trace in exhibits(loaded)["epochs"][1]["data"]]
+    assert drawn == [network.loss_curve_ for network in loaded.blend.members[0].model]

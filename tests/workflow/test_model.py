@@ -74,3 +74,10 @@ def test_a_lazy_frame_is_run_once_so_that_rows_keep_their_predictions():
     trained = thalweg.train({"x": [1.0, 2.0, 4.0], "y": [2.0, 4.0, 8.0]}, "y", model="linear")
     rows = trained.predict(pl.LazyFrame({"x": np.arange(50.0)}).select(pl.col("x").shuffle()))
     assert_allclose(rows["prediction"], 2 * rows["x"], atol=1e-9)
+
+
+def test_an_arrow_table_comes_back_as_one():
+    trained = thalweg.train("penguins", "body_mass_g", model="linear")
+    predicted = trained.predict(PENGUINS.to_arrow())
+    assert predicted.column_names[: PENGUINS.width] == PENGUINS.columns
+    assert_allclose(predicted["prediction"], trained.predict(PENGUINS)["prediction"])
