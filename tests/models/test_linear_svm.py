@@ -102,6 +102,16 @@ def test_classes_far_apart_in_large_units_get_the_widest_margin(n, d):
         assert_allclose(LinearSVC().fit(1e5 * X, y).coef_ * 1e5, widest.coef_, atol=1e-3)
 
 
+def test_the_last_step_does_not_undo_a_rare_column_in_large_units():
+    for rng in map(np.random.default_rng, range(10)):
+        X = rng.normal(size=(40_000, 6))
+        y = X[:, 0] + rng.logistic(size=len(X)) > 0
+        rare = np.flatnonzero(y)[:3]
+        X[:, 5] = 0
+        X[rare, 5] = 1e4 * rng.uniform(1, 3, 3)  # so it costs next to nothing to clear the margin
+        assert LinearSVC().fit(X, y).decision_function(X[rare]).min() > 0.99
+
+
 @pytest.mark.parametrize("loss", LOSSES)
 @pytest.mark.parametrize(
     ("n", "d", "density", "stretch"),

@@ -313,3 +313,13 @@ def test_stopping_early_is_reported():
 def test_mistakes_are_named(options, X, y, message):
     with pytest.raises(InputError, match=message):
         LogisticRegression(**options).fit(X, y)
+
+
+def test_the_last_step_does_not_undo_a_column_that_the_sample_missed():
+    for rng in map(np.random.default_rng, range(5)):
+        X = rng.normal(size=(40_000, 6))
+        y = X[:, 0] + rng.logistic(size=len(X)) > 0
+        rare = np.flatnonzero(y)[:3]
+        X[:, 5] = 0
+        X[rare, 5] = 1e6 * rng.uniform(1, 3, 3)  # so certainty costs next to nothing
+        assert LogisticRegression(C=1).fit(X, y).predict_proba(X[rare])[:, 1].min() > 0.999

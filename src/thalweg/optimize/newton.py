@@ -43,6 +43,7 @@ class Stop:
     max_steps: int
     floor: float = 0.0  # for an objective that may fall to zero
     knee: float = 0.0  # below this, the height shrinks with the square of the objective
+    wary: bool = False  # H may be blind to a wall, so even the last step must be checked
 
     def height(self, value: float) -> float:
         share = value / self.knee if 0 < value < self.knee else 1.0
@@ -79,8 +80,11 @@ def minimise(
             if option.exact:
                 secants.clear()
         step = proposed() if step is None else step
-        if abs(decrements[-1]) * _pace(decrements) <= stop.height(point.value):
-            return Solution(point.x + step, steps)  # the last step needs no checking
+        if abs(decrements[-1]) * _pace(decrements) <= (height := stop.height(point.value)):
+            if not stop.wary or function(point.x + step).value <= point.value + height:
+                return Solution(point.x + step, steps)
+            if abs(decrements[-1]) <= height:
+                return Solution(point.x, steps)
 
         # Far from the optimum a loss flattens as it falls, so one short step foretells another.
         length, downhill = 1 + 2.5 * unspent * (unspent > 0.1), decrements[-1] > 0

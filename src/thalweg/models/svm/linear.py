@@ -67,7 +67,7 @@ class LinearSVC(LinearClassifier):
         if self.loss == "squared_hinge" and self.penalty == "l2":
             # Classes far apart have a tiny objective J, and shortfalls of about J. A row that
             # should leave the margin then hides all that is still to gain behind a step of J².
-            stop = replace(stop, knee=0.01 * rows.total_weight / rows.count)
+            stop = replace(stop, knee=0.01 * rows.total_weight / rows.count, wary=True)
         with self._announced(rows):
             solutions = self._each_class(Objective(rows, design, SQUARED_HINGE, l2, l1), stop)
         self._keep(design, np.array([solution.x for solution in solutions]).T)

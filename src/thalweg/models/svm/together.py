@@ -42,7 +42,7 @@ def solve_together(objective: Objective, k: int, stop: Stop) -> Solution | None:
     sided = rows.retarget(lambda y, weight: ((2 * np.eye(k) - 1)[:, y].T, weight))
     l2 = np.tile(objective.l2, k)
     total = Objective(sided, Several(design.origin, design.unit, design.shifts), loss, l2)
-    finer = Stop(stop.tol * LEAST_SHARE**0.5, min(stop.max_steps, MOST_STEPS))
+    finer = Stop(stop.tol * LEAST_SHARE**0.5, min(stop.max_steps, MOST_STEPS), wary=True)
     found = newton(total, total.hessian, np.zeros(len(l2)), finer)
     each = total.fold(found.x, lambda block, Z: block.weights() @ loss.value(Z, block.y, np))
     each += (l2 * found.x**2).reshape(k, -1).sum(axis=1) / 2
