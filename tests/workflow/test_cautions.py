@@ -97,6 +97,11 @@ def test_a_long_tail_holds_no_slips():
     assert all(usual_span(y) == (y.min(), y.max()) for y in tails)
 
 
+def test_a_long_tail_on_top_of_a_fixed_part_seldom_seems_to_hold_slips():
+    tails = 100 + np.random.default_rng(2).lognormal(0, 1.5, (300, 100))
+    assert np.mean([usual_span(y)[1] < y.max() for y in tails]) < 0.03
+
+
 def test_a_constant_target_is_pointed_out():
     assert linear({"y": [5] * N}).findings.warnings == ("y is 5 in every row: nothing to learn.",)
 

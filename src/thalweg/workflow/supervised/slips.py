@@ -50,7 +50,9 @@ def _slips_on_top(x: Array, gap: float) -> int:
     low, median, high = x[n // 10], x[n // 2], x[-1 - n // 10]
     origin = 0 if x[0] >= 0 else low - (high - low) / 2
     for k in range(min(MOST_SLIPS, n // FEWEST_TO_JUDGE), 0, -1):
-        if x[-k] - median > LEAST_RATIO * (x[-k - 1] - median) > 0:
+        reach, upper = x[-k - 1] - median, x[:-k][x[:-k] > median] - median
+        # Where the other values already reach far past their quartile, the next may well jump.
+        if reach and (x[-k] - median) / reach > max(LEAST_RATIO, 1.5 * reach / np.median(upper)):
             logs = np.log(np.unique(x[:-k][x[:-k] > origin]) - origin)
             if len(logs) >= 5 and np.log(x[-k] - origin) - logs[-1] > gap * logs.std():
                 return k
