@@ -50,9 +50,11 @@ def _slips_on_top(x: Array, gap: float) -> int:
     low, median, high = x[n // 10], x[n // 2], x[-1 - n // 10]
     origin = 0 if x[0] >= 0 else low - (high - low) / 2
     for k in range(min(MOST_SLIPS, n // FEWEST_TO_JUDGE), 0, -1):
-        reach, upper = x[-k - 1] - median, x[:-k][x[:-k] > median] - median
+        reach, jump = x[-k - 1] - median, x[-k] - median
+        if not jump > LEAST_RATIO * reach > 0:
+            continue
         # Where the other values already reach far past their quartile, the next may well jump.
-        if reach and (x[-k] - median) / reach > max(LEAST_RATIO, 1.5 * reach / np.median(upper)):
+        if jump / reach > 1.5 * reach / np.median(x[:-k][x[:-k] > median] - median):
             logs = np.log(np.unique(x[:-k][x[:-k] > origin]) - origin)
             if len(logs) >= 5 and np.log(x[-k] - origin) - logs[-1] > gap * logs.std():
                 return k
