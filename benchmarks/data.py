@@ -44,6 +44,21 @@ def words(n, d, length=40):
     return csr_array((np.ones(n * length), places), (n, d))
 
 
+def texts(n, d, classes=2, length=60):
+    """Counts of words with Zipf's frequencies; a class shifts one word in ten to a neighbour."""
+    from scipy.sparse import csr_array
+
+    rng = np.random.default_rng(0)
+    y = rng.integers(classes, size=n)
+    words = (d ** rng.random((n, length))).astype(np.int32)
+    words = (words + (rng.random(words.shape) < 0.1) * y[:, None]) % d
+    words = rng.permutation(d).astype(np.int32)[words].ravel()
+    starts = np.arange(n + 1, dtype=np.int32) * length
+    X = csr_array((np.ones(len(words), np.int64), words, starts), (n, d))
+    X.sum_duplicates()
+    return X, y
+
+
 def sales_csv(rows=3_000_000, folder=None):
     """The path of a CSV with 16 numbers, the last called y, and 3 categories: 134 bytes a row.
 

@@ -3,26 +3,13 @@
 from functools import partial
 
 import numpy as np
-from scipy import sparse
 from sklearn import naive_bayes
 
 import thalweg
 from benchmarks import data
+from benchmarks.data import texts
 from benchmarks.harness import Race, job
 from thalweg.models.metrics import log_loss
-
-
-def texts(n, d, classes=2, length=60):
-    """Counts of words with Zipf's frequencies; a class shifts one word in ten to a neighbour."""
-    rng = np.random.default_rng(0)
-    y = rng.integers(classes, size=n)
-    words = (d ** rng.random((n, length))).astype(np.int32)
-    words = (words + (rng.random(words.shape) < 0.1) * y[:, None]) % d
-    words = rng.permutation(d).astype(np.int32)[words].ravel()
-    starts = np.arange(n + 1, dtype=np.int32) * length
-    X = sparse.csr_array((np.ones(len(words), np.int64), words, starts), (n, d))
-    X.sum_duplicates()
-    return X, y
 
 
 def levels(n, d):

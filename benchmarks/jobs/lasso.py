@@ -5,8 +5,8 @@ from sklearn import linear_model
 
 import thalweg
 from benchmarks import data
+from benchmarks.data import texts
 from benchmarks.harness import Race, job
-from benchmarks.jobs.bayes import texts
 
 
 def lasso_race(X, y, alpha, peers, **race):

@@ -8,8 +8,8 @@ from sklearn.feature_extraction.text import TfidfTransformer
 
 import thalweg
 from benchmarks import data
+from benchmarks.data import texts
 from benchmarks.harness import Race, job
-from benchmarks.jobs.bayes import texts
 from thalweg.models.metrics import log_loss
 
 
