@@ -38,6 +38,7 @@ def columns(table):
         (CLEAN.replace(",", ', "').replace(', "', ", ").replace("Lima", ' "Lima"'), None),
         ("sep=:\n" + CLEAN.replace(",", ":"), None),
         ("# " + CLEAN, None),
+        (f"```csv\n{CLEAN}```\n", "1 blank row"),
         (gzip.compress(CLEAN.encode("utf-16")), None),
         (CLEAN.encode("utf-16-le"), None),
         (CLEAN.replace("\n", ",\n"), "1 blank column"),

@@ -18,7 +18,8 @@ from thalweg.tables.values.numbers import CURRENCY_CODES, MARKERS
 
 HEAD_ROWS = 120
 MAX_TITLE_ROWS = 60
-RULE = "[-=+:]*[-=]{3}[-=+:]*"  # the line under a header, in Markdown or from a database
+# The line under a header, in Markdown or from a database; or the fence around pasted text.
+RULE = "(?:[-=+:]*[-=]{3}[-=+:]*|```[a-z]*)"
 KEEPING = " (--all-rows keeps such rows)"
 
 Row = list[str]
