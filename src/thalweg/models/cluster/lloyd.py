@@ -20,15 +20,9 @@ FEW_ROWS, FEW_READS = 1000, 2**17  # so few are clustered sooner than the compil
 PATIENCE = 2  # plain steps, in which clear groups come to rest
 
 
-def _like(rows: Rows) -> tuple[Block, float]:
-    """Rows that show the storage of these, and how many entries each stores."""
-    some = rows.block if isinstance(rows, MemoryRows) else rows.glimpse  # which takes time to draw
-    return some, max(some.X.entries / len(some), 1)
-
-
 def _scale(rows: Rows, typical: Matrix, origin: Array, reads: int) -> float | None:
     """For `Centres`: None, unless compiled code pays when each entry has so many `reads`."""
-    entries = _like(rows)[1]
+    entries = max(rows.row_entries, 1)
     if rows.on_device or (rows.count <= FEW_ROWS and rows.count * entries * reads <= FEW_READS):
         return None
     if rows.width > SPARSEST_DENSE * entries:
@@ -40,9 +34,10 @@ def _tile_size(rows: Rows, k: int) -> int:
     """Rows enough to outweigh the k × d sums of a tile, yet few enough to hold k scores each."""
     if rows.on_device:
         return 2**18 // (k + rows.width) + 1
-    some, entries = _like(rows)
+    some = rows.block if isinstance(rows, MemoryRows) else rows.glimpse  # which takes time to draw
     if isinstance(some.X, Dense):
         return max(min(2**19 // rows.width, 2**16), 16 * k, 128) // 64 * 64
+    entries = max(rows.row_entries, 1)
     return max(min(max(tile_rows(some), int(2 * k * rows.width / entries)), 2**21 // k), 64)
 
 
