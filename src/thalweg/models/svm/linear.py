@@ -64,7 +64,7 @@ class LinearSVC(LinearClassifier):
         l2, l1 = (strength, None) if self.penalty == "l2" else (0 * strength, strength)
         # The objective is zero for a class with no rows, and margins round at about 1e-14.
         stop = replace(stop, floor=1e-18 * rows.total_weight)
-        if self.loss == "squared_hinge" and self.penalty == "l2":
+        if self._is_smooth():
             # Classes far apart have a tiny objective J, and shortfalls of about J. A row that
             # should leave the margin then hides all that is still to gain behind a step of J².
             stop = replace(stop, knee=0.01 * rows.total_weight / rows.count, wary=True)
@@ -75,11 +75,14 @@ class LinearSVC(LinearClassifier):
         min(solutions, key=lambda solution: solution.converged).warn_if_short(self)
         return self
 
+    def _is_smooth(self) -> bool:
+        """Whether the objective has a gradient everywhere."""
+        return self.loss == "squared_hinge" and self.penalty == "l2"
+
     def _each_class(self, objective: Objective, stop: Stop) -> list[Solution]:
         """The fit of each class against the rest; with two classes, of the second alone."""
         k, rows = len(self.classes_), objective.rows
-        smooth = self.loss == "squared_hinge" and self.penalty == "l2"
-        if k > 2 and smooth and (found := solve_together(objective, k, stop)):
+        if k > 2 and self._is_smooth() and (found := solve_together(objective, k, stop)):
             return [replace(found, x=theta) for theta in found.x.reshape(k, -1)]
         dual, passes = self._dual(objective)
 
