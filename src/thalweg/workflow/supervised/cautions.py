@@ -83,7 +83,7 @@ def about_giveaways(target: Target, examples: Examples) -> Iterator[str]:
     ):
         return
     for values in (each for each in examples.frame if isinstance(each.dtype, pl.Enum)):
-        index = numbered(values)[0].astype(int)
+        index = numbered(values)[0]
         pairs = len(np.unique(index * len(target.classes) + examples.y))
         if pairs == values.n_unique() <= rows / 5:
             yield (
