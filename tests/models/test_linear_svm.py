@@ -10,7 +10,7 @@ from scipy import io, optimize, sparse
 from sklearn import svm
 
 from tests.models.suite import FarRows, Suite
-from tests.models.test_logistic import draw
+from tests.models.test_logistic import draw, draw_with_rare_column
 from thalweg import ConvergenceWarning, InputError, LinearSVC
 from thalweg.rows import Block, Dense
 
@@ -103,12 +103,8 @@ def test_classes_far_apart_in_large_units_get_the_widest_margin(n, d):
 
 
 def test_the_last_step_does_not_undo_a_rare_column_in_large_units():
-    for rng in map(np.random.default_rng, range(10)):
-        X = rng.normal(size=(40_000, 6))
-        y = X[:, 0] + rng.logistic(size=len(X)) > 0
-        rare = np.flatnonzero(y)[:3]
-        X[:, 5] = 0
-        X[rare, 5] = 1e4 * rng.uniform(1, 3, 3)  # so it costs next to nothing to clear the margin
+    for seed in range(10):
+        X, y, rare = draw_with_rare_column(1e4, seed)  # so the margin costs next to nothing
         assert LinearSVC().fit(X, y).decision_function(X[rare]).min() > 0.99
 
 

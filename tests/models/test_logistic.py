@@ -44,6 +44,17 @@ def draw(n, d, classes=2, seed=0, density=1.0):
     return X, np.argmax(scores + rng.gumbel(size=(n, classes)), axis=1)
 
 
+def draw_with_rare_column(size, seed):
+    """X, y, and the three rows, all of one class, in which the last column is not zero."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(40_000, 6))
+    y = X[:, 0] + rng.logistic(size=len(X)) > 0
+    rare = np.flatnonzero(y)[:3]
+    X[:, 5] = 0
+    X[rare, 5] = size * rng.uniform(1, 3, 3)
+    return X, y, rare
+
+
 def violation(model, X, y):
     """The worst miss of the optimality conditions, in standard errors of the gradient."""
     residual = model.predict_proba(X) - (y[:, None] == model.classes_)
@@ -316,10 +327,6 @@ def test_mistakes_are_named(options, X, y, message):
 
 
 def test_the_last_step_does_not_undo_a_column_that_the_sample_missed():
-    for rng in map(np.random.default_rng, range(5)):
-        X = rng.normal(size=(40_000, 6))
-        y = X[:, 0] + rng.logistic(size=len(X)) > 0
-        rare = np.flatnonzero(y)[:3]
-        X[:, 5] = 0
-        X[rare, 5] = 1e6 * rng.uniform(1, 3, 3)  # so certainty costs next to nothing
+    for seed in range(5):
+        X, y, rare = draw_with_rare_column(1e6, seed)  # so certainty costs next to nothing
         assert LogisticRegression(C=1).fit(X, y).predict_proba(X[rare])[:, 1].min() > 0.999
