@@ -11,10 +11,10 @@ if TYPE_CHECKING:
     from thalweg.errors import DeviceWarning as DeviceWarning
     from thalweg.errors import InputError as InputError
     from thalweg.models.anomaly.detector import GaussianAnomalyDetector as GaussianAnomalyDetector
-    from thalweg.models.bayes.counts import BernoulliNB as BernoulliNB
-    from thalweg.models.bayes.counts import CategoricalNB as CategoricalNB
-    from thalweg.models.bayes.counts import MultinomialNB as MultinomialNB
+    from thalweg.models.bayes.bernoulli import BernoulliNB as BernoulliNB
+    from thalweg.models.bayes.categorical import CategoricalNB as CategoricalNB
     from thalweg.models.bayes.gaussian import GaussianNB as GaussianNB
+    from thalweg.models.bayes.multinomial import MultinomialNB as MultinomialNB
     from thalweg.models.cluster.kmeans import KMeans as KMeans
     from thalweg.models.linear.cost import cost as cost
     from thalweg.models.linear.cost import gradient as gradient
@@ -48,7 +48,9 @@ _MODULES = {
     "errors": ["InputError", "ConvergenceWarning", "DeviceWarning"],
     "models.anomaly.detector": ["GaussianAnomalyDetector"],
     "models.bayes.gaussian": ["GaussianNB"],
-    "models.bayes.counts": ["MultinomialNB", "BernoulliNB", "CategoricalNB"],
+    "models.bayes.multinomial": ["MultinomialNB"],
+    "models.bayes.bernoulli": ["BernoulliNB"],
+    "models.bayes.categorical": ["CategoricalNB"],
     "models.cluster.kmeans": ["KMeans"],
     "models.linear.cost": ["cost", "gradient"],
     "models.linear.gradient_check": ["check_gradient"],

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse, stats
 from scipy.special import softmax
-from sklearn import naive_bayes
+from sklearn import datasets, naive_bayes
 from sklearn.base import clone
 from sklearn.feature_extraction.text import CountVectorizer
 
@@ -139,6 +139,30 @@ def test_a_large_irrelevant_column_does_not_drown_a_small_decisive_one():
 
 
 @pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("unit", [1e-6, 1, 1e6])
+def test_levels_that_a_class_happens_to_lack_do_not_outvote_a_decisive_column(store, unit):
+    rng, y = np.random.default_rng(0), np.arange(400) % 2
+    rare = np.eye(400)[:, 1:20:2]  # ten levels, each of one row in class 1
+    X = store(np.column_stack([rng.normal(6 * y), unit * rare]))
+    assert GaussianNB().fit(X, y).score(X, y) > 0.99
+    assert GaussianNB(var_smoothing=1e-9).fit(X, y).score(X, y) < 0.6
+
+
+def test_blank_pixels_do_not_decide_the_digit():
+    X, y = datasets.load_digits(return_X_y=True)
+    ours, theirs = (home.GaussianNB().fit(X[::2], y[::2]) for home in (thalweg, naive_bayes))
+    assert ours.score(X[1::2], y[1::2]) > theirs.score(X[1::2], y[1::2]) + 0.03
+
+
+def test_classes_that_vary_keep_their_own_variances_beside_a_lone_row():
+    X, y = datasets.load_iris(return_X_y=True)
+    y[0] = 3
+    own = np.array([X[y == c].var(axis=0) for c in range(3)])
+    expected = np.vstack([own, np.average(own, 0, [49, 50, 50]) * 149 / 150])
+    assert_allclose(GaussianNB().fit(X, y).var_, expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
 def test_a_constant_column_is_no_evidence(store):
     X, y, weight = counts(300, 3, 3)
     weight[:200] = 0
@@ -191,6 +215,13 @@ def test_a_table_adds_up_the_evidence_of_its_columns():
     unseen = Coded(X.numbers, np.where([True, False], X.codes, -1), X.levels, X.words)
     for model in (TableNB().fit(X, y), TableNB().fit(FarRows(Block(X, y)), None)):
         assert_allclose(model.predict_proba(unseen), softmax(scores, axis=1), rtol=1e-6)
+
+
+def test_a_wild_cell_in_a_table_goes_to_the_widest_class():
+    X, y = table(500)
+    model = TableNB().fit(X, y)
+    X.numbers.values[0, 0] = 1e200
+    assert_array_equal(model.predict_proba(X)[0], [0, 0, 1])
 
 
 def test_spam(reference):

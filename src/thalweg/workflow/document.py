@@ -48,11 +48,11 @@ PARTS = {
     "Inference": "models.linear.inference",
     "Likelihood": "models.logistic.maximum_likelihood",
     "TableNB": "models.bayes.table",
-    "Gaussians": "models.bayes.likelihoods",
-    "Multinomials": "models.bayes.likelihoods",
-    "Bernoullis": "models.bayes.likelihoods",
-    "Categories": "models.bayes.categories",
-    "Numbers": "models.bayes.numbers",
+    "Gaussians": "models.bayes.gaussian",
+    "Multinomials": "models.bayes.multinomial",
+    "Bernoullis": "models.bayes.bernoulli",
+    "Categories": "models.bayes.categorical",
+    "Numbers": "models.bayes.table",
     "Basis": "workflow.unlabelled.basis",
     "Groups": "workflow.unlabelled.groups",
     "Portrait": "workflow.unlabelled.portraits",
@@ -70,7 +70,7 @@ PARTS = {
 }
 
 
-SMALL = 2**14  # bytes; a smaller array is copied sooner than an entry of its own is opened
+SMALL = 2**18  # bytes; to copy a smaller array takes less time than to give it a zip entry
 
 
 class Arrays:
@@ -78,7 +78,8 @@ class Arrays:
 
     def __init__(self) -> None:
         self.large: dict[str, Array] = {}
-        self.small = bytearray()
+        self.small: list[Array] = []
+        self.small_bytes = 0
         self.nodes: dict[int, tuple[Any, Array]] = {}  # by id, which is sure while the array lives
 
     def node(self, array: Array) -> Any:
@@ -91,13 +92,15 @@ class Arrays:
         if array.nbytes > SMALL or array.dtype.kind == "V":  # a record's type has no short name
             self.large[str(index := len(self.large))] = array
             return {"array": index}
-        start, order = len(self.small), "F" if array.flags.fnc else "C"
-        self.small += array.tobytes(order) + bytes(-array.nbytes % 16)  # the next one is aligned
+        start, order = self.small_bytes, "F" if array.flags.fnc else "C"
+        padding = -array.nbytes % 16  # so that the next one is aligned
+        self.small += array.ravel(order).view(np.uint8), bytes(padding)
+        self.small_bytes += array.nbytes + padding
         return {"small": [start, array.dtype.str, array.shape, order]}
 
     def by_name(self) -> dict[str, Array]:
-        small = {"small": np.frombuffer(self.small, np.uint8)}
-        return self.large | small if len(self.nodes) > len(self.large) else self.large
+        small = {"small": np.frombuffer(b"".join(self.small), np.uint8)}
+        return self.large | small if self.small else self.large
 
 
 class UnknownClassError(Exception):
@@ -117,6 +120,8 @@ def to_document(value: Any, arrays: Arrays) -> Any:
     """`value` as JSON. Its arrays are added to `arrays`, each once."""
     if value is None or type(value) in (bool, int, str):
         return value
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else {"float": str(value)}
     value = to_host(value)
     if isinstance(value, np.generic):
         return (
@@ -126,8 +131,6 @@ def to_document(value: Any, arrays: Arrays) -> Any:
         )
     if isinstance(value, int | str):  # of a subclass, such as an enumeration
         return value
-    if isinstance(value, float):
-        return value if math.isfinite(value) else {"float": repr(value)}
     if isinstance(value, list):
         return [to_document(item, arrays) for item in value]
     if isinstance(value, tuple):
@@ -181,6 +184,10 @@ def from_document(node: Any, arrays: dict[str, Array]) -> Any:
         value = object.__new__(cls)
         vars(value).update({name: from_document(item, arrays) for name, item in state.items()})
         return value
+    if kind == "small":
+        start, dtype, shape, order = content
+        flat = np.frombuffer(arrays["small"], dtype, math.prod(shape), start)
+        return flat.reshape(shape, order=order)
     content = from_document(content, arrays)
     match kind:
         case "float":
@@ -195,10 +202,6 @@ def from_document(node: Any, arrays: dict[str, Array]) -> Any:
             return np.array(content, dtype=object)
         case "array":
             return arrays[str(content)]
-        case "small":
-            start, dtype, shape, order = content
-            flat = np.frombuffer(arrays["small"], dtype, math.prod(shape), start)
-            return flat.reshape(shape, order=order)
         case "csr":
             from scipy.sparse import csr_array
 

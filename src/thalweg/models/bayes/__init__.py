@@ -1,1 +1,1 @@
-"""Naive Bayes."""
+"""Naive Bayes. `base` holds Bayes' rule, and each other file one kind of P(x | class)."""

@@ -1,50 +1,60 @@
-"""Naive Bayes for numbers: within a class, columns are independent and normal."""
+"""Naive Bayes for numbers: in each class, column j is normal with mean μⱼ and variance σⱼ².
 
-from dataclasses import KW_ONLY
-from typing import Any
+log P(x | class) = −½ Σⱼ log(2πσⱼ²) − ½ Σⱼ (xⱼ − μⱼ)² / σⱼ²
+"""
+
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
 from thalweg.errors import InputError
 from thalweg.models.base import estimator
-from thalweg.models.bayes.generative import NaiveBayes
-from thalweg.models.bayes.likelihoods import Gaussians
+from thalweg.models.bayes.base import NaiveBayes
 from thalweg.models.parameters import check_number
 from thalweg.rows import Array, Dense, Matrix, Rows
+from thalweg.rows.arrays import EPSILON
 from thalweg.rows.classes import class_moments
 from thalweg.rows.magnitudes import check_magnitudes, out_of_range
+from thalweg.rows.moments import pool, require_squarable
+
+SMOOTHING = 1e-9  # unless another is given
+MOST_CANCELLATION = 1e5  # in an expanded square, which then keeps a score right to 1e-11
+MOST_COMPILED = 12  # classes; with more, matrix products outrun the direct loop
 
 
 @estimator
 class GaussianNB(NaiveBayes):
-    """Each column is normal within each class.
+    """Each column is normal within each class. `priors` are the classes' shares unless given.
 
     `var_smoothing` times a column's own variance is added to that of each class, so that units do
-    not matter. `priors` are the classes' shares of the rows unless given.
+    not matter. "auto" adds 1e-9 of it, and also widens a class that never varies in a column.
     """
 
     _: KW_ONLY
     priors: Any = None
-    var_smoothing: float = 1e-9
+    var_smoothing: float | str = "auto"
 
     def _learn(self, rows: Rows, resume: bool) -> None:
-        check_number("var_smoothing", self.var_smoothing, at_least=0)
+        widen = self.var_smoothing == "auto"
+        if not widen:
+            check_number("var_smoothing", self.var_smoothing, at_least=0)
         check_magnitudes(rows)
-        k, smoothing, origin = len(self.classes_), self.var_smoothing, _sparse_origin(rows)
+        k, smoothing = len(self.classes_), SMOOTHING if widen else float(self.var_smoothing)
+        origin = None if isinstance(rows.glimpse.X, Dense) else rows.glimpse.X.median()
         with np.errstate(over="ignore", invalid="ignore"):
-            found = self._fold(rows, lambda b: Gaussians(*class_moments(b, k, origin), smoothing))
+            found = self._sum_by_class(
+                rows, lambda b: Gaussians(*class_moments(b, k, origin), smoothing, widen=widen)
+            )
             self.likelihood_: Gaussians = self.likelihood_ + found if resume else found
-            self.likelihood_.require_finite()
+            require_squarable(self.likelihood_.overall[1])
         self.class_prior_ = self._set_prior(self.likelihood_.total, self.priors)
         if abs(self.class_prior_.sum() - 1) > 1e-5:
             raise InputError(f"The sum of the priors should be 1, not {self.class_prior_.sum():g}.")
 
     def _log_likelihood(self, X: Matrix) -> Array:
-        with np.errstate(over="ignore", invalid="ignore"):
-            scores = self.likelihood_.log_likelihood(X)
-        if not X.xp.min(scores) > -np.inf:
-            raise out_of_range("X", small=False)
-        return scores
+        return self.likelihood_.log_likelihood(X)
 
     @property
     def theta_(self) -> Array:
@@ -62,10 +72,91 @@ class GaussianNB(NaiveBayes):
         return self.likelihood_.smoothing * self.likelihood_.overall[1]
 
 
-def _sparse_origin(rows: Rows) -> Array:
-    """A typical value of each column among rows that have weight. Dense rows need none."""
-    seen = rows.glimpse
-    if isinstance(seen.X, Dense):
-        return None
-    counted = np.flatnonzero(seen.weights())
-    return (seen[counted] if len(counted) else seen).X.median()
+@dataclass(frozen=True, eq=False)
+class Gaussians:
+    """A normal distribution for each class and column. A constant column is no evidence."""
+
+    total: Array  # (k,): the weight of each class's rows
+    mean: Array  # (k, d)
+    scatter: Array  # (k, d): Σ weight·(x − mean)²
+    smoothing: float  # the share of a column's variance that is added to each class's
+    alpha: float = 0.0  # imagined rows in each class, as spread out as the whole column
+    widen: bool = False  # whether to apply `_widened`
+
+    def __add__(self, other: Self) -> Self:
+        total, gap = self.total + other.total, other.mean - self.mean
+        weight, other_weight = self.total[:, None], other.total[:, None]
+        move, scatter = pool(weight, self.scatter, other_weight, other.scatter, gap)
+        return replace(other, total=total, mean=self.mean + move, scatter=scatter)
+
+    @cached_property
+    def overall(self) -> tuple[Array, Array]:
+        """The mean and variance of each column, over all classes."""
+        share, anchor = self.total / self.total.sum(), self.mean[self.total.argmax()]
+        mean = anchor + share @ (self.mean - anchor)
+        variance = self.scatter.sum(axis=0) / self.total.sum() + share @ (self.mean - mean) ** 2
+        return mean, np.where(np.sqrt(variance) <= 4 * EPSILON * abs(mean), 0, variance)
+
+    @cached_property
+    def variance(self) -> Array:
+        """(k, d): σ². A class with no rows has that of the whole column."""
+        spread, rows = self.overall[1], self.total[:, None] + self.alpha
+        own = (self.scatter + self.alpha * spread) / np.where(rows > 0, rows, 1)
+        own = np.where(rows > 0, self._widened(own) if self.widen else own, spread)
+        # Even unsmoothed, a class that never varies must have a density.
+        return own + max(self.smoothing, EPSILON**2) * spread
+
+    def _widened(self, variance: Array) -> Array:
+        """Where some class never varies, give every class at least the pooled variance.
+
+        Such a column is no bell curve, but something like a one-hot level or a pixel at the edge.
+        Taken at its word, it would make that class all but certain of its one value, and so outvote
+        every other column. A class of a single row says nothing of the columns, and widens alone.
+        """
+        spread, pooled = self.overall[1], self.scatter.sum(axis=0) / self.total.sum()
+        flat = (variance <= SMOOTHING * spread) | (spread == 0)
+        suspect = flat[~flat.all(axis=1)].any(axis=0)
+        return np.where(flat | suspect, np.maximum(variance, pooled), variance)
+
+    @cached_property
+    def _density(self) -> tuple[Array, Array, Array]:
+        """μ and 1 / σ², each (k, d); and each class's log density at its mean."""
+        centre, spread = self.overall
+        variance = np.where(spread > 0, self.variance, 1 / (2 * np.pi))
+        mean = np.where(self.total[:, None] > 0, self.mean, centre)
+        peak = -np.log(2 * np.pi * variance).sum(axis=1) / 2
+        return np.ascontiguousarray(mean), np.ascontiguousarray((spread > 0) / variance), peak
+
+    @cached_property
+    def _expansion(self) -> tuple[Array, Array, Array, Array]:
+        """An origin, a, b and c, such that Σ (x − μ)² / σ² = z²·a + z·b + c for z = x − origin.
+
+        That is two matrix products for all the classes. A sparse column's origin is zero.
+        """
+        (mean, precision, _), (centre, spread) = self._density, self.overall
+        origin = np.where(centre**2 > spread, centre, 0)
+        pull = precision * (mean - origin)
+        return origin, precision.T.copy(), -2 * pull.T.copy(), (pull * (mean - origin)).sum(axis=1)
+
+    def _distances(self, X: Matrix) -> Array:
+        """(n, k): Σⱼ (xⱼ − μⱼ)² / σⱼ²."""
+        (mean, precision, _), (origin, a, b, c) = self._density, self._expansion
+        direct = isinstance(X, Dense) and c.max() > MOST_CANCELLATION
+        if isinstance(X, Dense) and X.large and (direct or len(mean) <= MOST_COMPILED):
+            from thalweg.kernels.classes import scaled_distances
+
+            return scaled_distances(X.values, mean, precision).T
+        if direct:
+            each = [X.minus(m).squared() @ p for m, p in zip(mean, precision, strict=True)]
+            return X.xp.stack(each, axis=1)
+        Z = X.minus(origin)
+        return Z.squared() @ a + Z.affine(b, c)
+
+    def log_likelihood(self, X: Matrix) -> Array:
+        with np.errstate(over="ignore", invalid="ignore"):
+            scores = self._distances(X)
+        if not X.xp.max(scores) < np.inf:
+            raise out_of_range("X", small=False)
+        scores *= -0.5
+        scores += X.beside(self._density[2])
+        return scores

@@ -1,30 +1,36 @@
 """Naive Bayes for a whole table: its numbers, categories and words are independent evidence."""
 
-from dataclasses import replace
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from thalweg.errors import InputError
 from thalweg.models.base import estimator
-from thalweg.models.bayes.categories import Categories
+from thalweg.models.bayes.base import NaiveBayes
+from thalweg.models.bayes.bernoulli import Bernoullis
+from thalweg.models.bayes.categorical import Categories
 from thalweg.models.bayes.counts import LEAST_ALPHA
-from thalweg.models.bayes.generative import NaiveBayes
-from thalweg.models.bayes.likelihoods import Multinomials
-from thalweg.models.bayes.numbers import Numbers
+from thalweg.models.bayes.gaussian import SMOOTHING, Gaussians
+from thalweg.models.bayes.multinomial import Multinomials
 from thalweg.models.parameters import check_number
 from thalweg.rows import Array, Block, Coded, Dense, Matrix, Rows, Sparse
-from thalweg.rows.classes import class_sums, class_totals
+from thalweg.rows.arrays import as_float, to_host
+from thalweg.rows.classes import class_moments
 from thalweg.rows.magnitudes import check_magnitudes
+from thalweg.rows.moments import require_squarable
+
+FARTHEST = 1e6  # times a column's range; a value that lies farther out counts as lying there
 
 
 @estimator
 class TableNB(NaiveBayes):
-    """Naive Bayes for a table: normal numbers, categories and counts of words, in one model.
+    """Normal numbers, categories and counts of words, in one model. A dense X is all numbers.
 
-    A number with only two values counts as a category, and a category's code −1 as no evidence.
+    A number with only two values counts as a yes or a no, and a category's code −1 as no evidence.
     Every class gets `alpha` imagined rows: one for each level and word, and for each number one
-    that is as spread out as its whole column. A dense X is all numbers.
+    that is as spread out as its whole column.
     """
 
     alpha: float = 1.0
@@ -34,27 +40,24 @@ class TableNB(NaiveBayes):
     def _learn(self, rows: Rows, resume: bool) -> None:
         check_number("alpha", self.alpha, at_least=0)
         check_magnitudes(rows)
-        k, alpha = len(self.classes_), max(self.alpha, LEAST_ALPHA)
+        k, alpha, some = len(self.classes_), max(self.alpha, LEAST_ALPHA), rows.glimpse.X
+        levels = np.maximum(some.levels, 1) if isinstance(some, Coded) else None
+
+        def part(kind: str, block: Block) -> Any:
+            if kind == "categories":
+                return Categories.counted(block, k, alpha, levels)
+            return (Numbers if kind == "numbers" else Multinomials).of(block, k, alpha)
 
         def parts(block: Block) -> tuple[Any, ...]:
-            found: list[Any] = []
-            for kind, X in _kinds(block.X).items():
-                some = replace(block, X=X)
-                if kind == "numbers":
-                    found.append(Numbers.of(some, k, alpha))
-                elif kind == "words":
-                    found.append(Multinomials(class_totals(some, k), class_sums(some, k), alpha))
-                else:
-                    found.append(Categories.of(some, k, _levels(block.X), alpha))
-            return tuple(found)
+            return tuple(part(kind, replace(block, X=X)) for kind, X in _by_kind(block.X).items())
 
         with np.errstate(over="ignore", invalid="ignore"):
-            found = dict(zip(_kinds(rows.glimpse.X), self._fold(rows, parts), strict=True))
+            found = dict(zip(_by_kind(some), self._sum_by_class(rows, parts), strict=True))
             if resume:
                 self._require_kinds(found)
-                found = {kind: self.parts_[kind] + part for kind, part in found.items()}
+                found = {kind: self.parts_[kind] + new for kind, new in found.items()}
             if "numbers" in found:
-                found["numbers"].gaussians.require_finite()
+                require_squarable(found["numbers"].gaussians.overall[1])
         self.parts_: dict[str, Any] = found
         self._set_prior(next(iter(found.values())).total)
 
@@ -66,13 +69,13 @@ class TableNB(NaiveBayes):
             raise InputError(f"X holds {list(kinds)}, but the model has {list(self.parts_)}.")
 
     def _log_likelihood(self, X: Matrix) -> Array:
-        self._require_kinds(kinds := _kinds(X))
+        self._require_kinds(kinds := _by_kind(X))
         first, *rest = (self.parts_[kind].log_likelihood(part) for kind, part in kinds.items())
         return sum(rest, first)
 
 
-def _kinds(X: Matrix) -> dict[str, Matrix]:
-    """The kinds of column that X has."""
+def _by_kind(X: Matrix) -> dict[str, Matrix]:
+    """The columns of each kind that X has."""
     if isinstance(X, Sparse):
         raise InputError("TableNB does not support sparse X alone. Use MultinomialNB for words.")
     if not isinstance(X, Coded):
@@ -81,6 +84,53 @@ def _kinds(X: Matrix) -> dict[str, Matrix]:
     return {kind: part for kind, part in kinds.items() if part and part.shape[1]}
 
 
-def _levels(X: Matrix) -> Array:
-    assert isinstance(X, Coded)
-    return np.maximum(X.levels, 1)
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """Bernoulli for a *flag*, a column that has only two values; and normal for any other."""
+
+    gaussians: Gaussians  # of every column, since flags are known only when all rows are in
+    low: Array  # (d,): the least value among rows that have weight
+    high: Array
+
+    @classmethod
+    def of(cls, block: Block, k: int, alpha: float) -> Self:
+        xp = block.X.xp
+        low = high = block.X.to_dense()
+        if block.weight is not None:
+            counted = block.weight[:, None] > 0
+            low, high = xp.where(counted, low, xp.inf), xp.where(counted, high, -xp.inf)
+        ends = to_host((as_float(xp.min(low, axis=0)), as_float(xp.max(high, axis=0))))
+        return cls(Gaussians(*class_moments(block, k, None), SMOOTHING, alpha), *ends)
+
+    def __add__(self, other: Self) -> Self:
+        low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
+        return type(self)(self.gaussians + other.gaussians, low, high)
+
+    @property
+    def total(self) -> Array:
+        return self.gaussians.total
+
+    @cached_property
+    def _parts(self) -> tuple[Gaussians, Array, Bernoullis]:
+        """The normal model, in which flags are constant; the flags' columns; and their model."""
+        whole, (mean, variance) = self.gaussians, self.gaussians.overall
+        # Only values that all lie at the two ends can vary so much (Bhatia and Davis, 2000).
+        normal = variance <= (1 - 1e-6) * (self.high - mean) * (mean - self.low)
+        flags = np.flatnonzero(~normal & (variance > 0))
+        raised = (whole.mean - self.low)[:, flags] / (self.high - self.low)[flags]
+        bernoullis = Bernoullis(self.total, self.total[:, None] * raised.clip(0, 1), whole.alpha)
+        gaussians = replace(whole, mean=whole.mean * normal, scatter=whole.scatter * normal)
+        return gaussians, flags, bernoullis
+
+    def log_likelihood(self, X: Matrix) -> Array:
+        (gaussians, flags, bernoullis), xp = self._parts, X.xp
+        # One wild cell, too large to square, must not cost a whole table its predictions.
+        reach = FARTHEST * (self.high - self.low)
+        values = xp.maximum(as_float(X.to_dense()), X.beside(self.low - reach))
+        values = xp.minimum(values, X.beside(self.high + reach))
+        scores = gaussians.log_likelihood(Dense(values))
+        if len(flags):
+            middle = X.beside((self.low + self.high)[flags] / 2)
+            raised = xp.take(values, X.beside(flags), axis=1) > middle
+            scores += bernoullis.log_likelihood(Dense(as_float(raised)))
+        return scores

@@ -1,4 +1,10 @@
-"""What every naive Bayes model shares: Bayes' rule, in log space, and learning piece by piece."""
+"""Bayes' rule, for columns that are taken to be independent within a class:
+
+    log P(class | x) = log P(class) + Σⱼ log P(xⱼ | class) − log P(x)
+
+Each model takes P(x | class) from a small object that holds sums over the rows of its k classes.
+The objects for separate rows merge with +, which serves blocks and `partial_fit` alike.
+"""
 
 from collections.abc import Callable
 from typing import Any, Self
@@ -13,25 +19,22 @@ from thalweg.rows import Array, Block, Matrix, Rows
 from thalweg.rows.base import tile_rows
 
 MOST_COUNTS = 2**29  # classes × columns or levels; they take 4 GB
-MOST_SCORES = 2**18  # of one tile, so that they stay in the cache
-FEW_CLASSES = 16
+MOST_SCORES = 2**18  # rows × classes of one tile, so that its scores stay in the cache
+FEW_CLASSES = 16  # NumPy is slow along so short a row, so such scores are handled class by class
 
 
 class NaiveBayes(Classifier):
-    """log P(class | x) = log P(class) + Σⱼ log P(xⱼ | class) − log P(x).
-
-    A subclass gives `_learn`, which sets `class_count_` and `class_log_prior_`, and
-    `_log_likelihood`.
-    """
+    """A subclass gives `_learn` and `_log_likelihood`."""
 
     class_count_: Array
     class_log_prior_: Array
 
     def _learn(self, rows: Rows, resume: bool) -> None:
-        """Take in numbered rows; with `resume`, on top of the earlier ones."""
+        """Take the sums, on top of the earlier ones if `resume`, and call `_set_prior`."""
         raise NotImplementedError
 
     def _log_likelihood(self, X: Matrix) -> Array:
+        """(n, k): log P(x | class)."""
         raise NotImplementedError
 
     @fitting
@@ -47,8 +50,8 @@ class NaiveBayes(Classifier):
         self._learn(self._numbered(rows, classes), resume)
         return self
 
-    def _fold(self, rows: Rows, part: Callable[[Block], Any], width: int = 0) -> Any:
-        """The sum of each block's `part`, which has `width` numbers for each class."""
+    def _sum_by_class(self, rows: Rows, sums: Callable[[Block], Any], width: int = 0) -> Any:
+        """Add up each block's `sums`: for each class, a number per column or `width` of them."""
         k, width = len(self.classes_), width or rows.width
         if k * width > MOST_COUNTS:
             raise InputError(
@@ -56,14 +59,14 @@ class NaiveBayes(Classifier):
                 f"{MOST_COUNTS:,} counts that a model can hold."
             )
         tile = None
-        if rows.on_device:  # which holds a one-hot row of classes beside each row
+        if rows.on_device:  # a device sums by a product with the one-hot classes, k for each row
             tile = MOST_SCORES // (k + rows.width) + 1
         elif k * width > FEW_CLASSES * rows.width:  # a tile must outweigh the sums that it returns
             tile = max(tile_rows(rows.glimpse), int(16 * k * width / max(rows.row_entries, 1)))
-        return rows.fold(part, tile=tile)
+        return rows.fold(sums, tile=tile)
 
     def _set_prior(self, total: Array, given: Any = None) -> Array:
-        """Set the classes' weights and log prior, which is their share unless `given`."""
+        """P(class) is each class's share of the `total` weight, unless it is `given`."""
         prior = total / total.sum() if given is None else np.array(given, dtype=float)
         if prior.shape != total.shape:
             raise InputError(f"Number of priors must match number of classes ({len(total)}).")
@@ -73,29 +76,29 @@ class NaiveBayes(Classifier):
             self.class_count_, self.class_log_prior_ = total, np.log(prior)
         return prior
 
+    def _scores(self, X: Matrix) -> Array:
+        """log P(x, class) = log P(x | class) + log P(class)."""
+        scores = self._log_likelihood(X)
+        if X.xp is np and scores.shape[1] <= FEW_CLASSES:
+            scores = np.asfortranarray(scores)
+        scores += X.beside(self.class_log_prior_)
+        return scores
+
+    def _winners(self, scores: Array) -> Array:
+        n, k = scores.shape
+        if not isinstance(scores, np.ndarray) or n < 256 or k > FEW_CLASSES:
+            return super()._winners(scores)
+        best, winner = scores[:, 0], np.zeros(n, np.int8)
+        for c in range(1, k):
+            winner = np.maximum(winner, c * (scores[:, c] > best).astype(np.int8))
+            best = np.maximum(best, scores[:, c])
+        return self._labels(winner.astype(np.int64))
+
     def _map(self, X: Any, function: Callable[[Matrix], Any], tile: int | None = None) -> Any:
         rows, k = self._rows(X), len(self.classes_)
         if k > FEW_CLASSES and rows.count * k > MOST_SCORES:
             tile = min(tile_rows(rows.glimpse), MOST_SCORES // k)
         return rows.map(lambda block: function(block.X), tile=tile)
-
-    def _scores(self, X: Matrix) -> Array:
-        scores = self._log_likelihood(X)
-        if X.xp is np and scores.shape[1] <= FEW_CLASSES:
-            scores = np.asfortranarray(scores)  # NumPy is slow along a short row
-        scores += X.beside(self.class_log_prior_)
-        return scores
-
-    def _predict(self, X: Matrix) -> Array:
-        if X.xp is not np or X.shape[0] < 256 or not 1 < len(self.classes_) <= FEW_CLASSES:
-            return super()._predict(X)
-        # The argmax, a class at a time, for the same reason.
-        scores = self._scores(X)
-        best, index = scores[:, 0], np.zeros(X.shape[0], np.int8)
-        for c in range(1, scores.shape[1]):
-            index = np.maximum(index, c * (scores[:, c] > best).astype(np.int8))
-            best = np.maximum(best, scores[:, c])
-        return self._labels(index.astype(np.int64))
 
     def predict_joint_log_proba(self, X: Any) -> Array:
         """(n, classes): log P(x, class)."""
