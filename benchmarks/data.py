@@ -74,7 +74,7 @@ def sales_csv(rows=3_000_000, folder=None):
         "product": [f"p{i:02}" for i in range(20)],
         "shop": [f"s{i:02}" for i in range(50)],
     }
-    with replacing(path) as draft, draft.open("wb") as file:
+    with replacing(path) as file:
         for start in range(0, rows, 250_000):
             X, y = regression(min(250_000, rows - start), 15, seed=start)
             frame = pl.DataFrame(X, schema=[f"x{j + 1}" for j in range(15)])

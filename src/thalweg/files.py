@@ -5,15 +5,17 @@ import stat
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from thalweg.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
-_TABLE_SUFFIXES = {
+_STREAMS = (stat.S_IFCHR, stat.S_IFIFO)
+_TABLE_SUFFIXES = (
     *(".csv", ".tsv", ".txt", ".data", ".gz", ".json", ".jsonl", ".ndjson"),
     *(".xlsx", ".xlsm", ".xls", ".ods", ".parquet"),
-}
+)
 
 
 def _mode(path: PathLike) -> int:
@@ -26,47 +28,52 @@ def _mode(path: PathLike) -> int:
 
 def is_stream(path: PathLike) -> bool:
     """Such as /dev/null or a named pipe: something to write to, but not to replace."""
-    return stat.S_IFMT(_mode(path)) in (stat.S_IFCHR, stat.S_IFIFO)
+    return stat.S_IFMT(_mode(path)) in _STREAMS
 
 
-def _followed(path: PathLike) -> Path:
+def _followed(path: PathLike) -> str:
     """The file that a link stands for, since it is that file which a write should change."""
-    return Path(os.path.realpath(path) if os.path.islink(path) else os.path.join(os.getcwd(), path))
+    return os.path.realpath(path) if os.path.islink(path) else os.path.join(os.getcwd(), path)
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a draft to write, which takes the place of `path` only once it is whole."""
-    if is_stream(path):
-        yield Path(path)
-        return
+def replacing(path: PathLike) -> Iterator[BinaryIO]:
+    """Yield an open draft, which takes the place of `path` only once it is whole."""
     final = _followed(path)
-    draft = final.with_name(f".thalweg-{os.urandom(6).hex()}{final.suffix}")
+    name, old = os.path.join(os.path.dirname(final), f".thalweg-{os.urandom(6).hex()}"), _mode(path)
     try:
-        draft.touch(exist_ok=False)
-        if mode := _mode(final):
-            os.chmod(draft, stat.S_IMODE(mode))  # a private file stays private
-        yield draft
-        with open(draft, "r+b", buffering=0) as written:
-            os.fsync(written.fileno())  # or a power cut could leave neither the old nor the new
-        os.replace(draft, final)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
-    finally:
+        if stat.S_IFMT(old) in _STREAMS:
+            with open(path, "wb") as stream:
+                yield stream
+            return
+        if old and not os.access(final, os.W_OK):
+            raise OSError("it is read-only")
+        with open(name, "xb") as draft:
+            if old:
+                os.chmod(name, stat.S_IMODE(old))  # a private file stays private
+            yield draft
+            if old:  # wait for the disk, or a power cut could leave neither the old nor the new
+                draft.flush()
+                os.fsync(draft.fileno())
+        os.replace(name, final)
+    except BaseException as error:
         with suppress(OSError):
-            os.unlink(draft)
+            os.unlink(name)
+        if isinstance(error, OSError):
+            raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+        raise
 
 
 def check_output(path: PathLike, inputs: Iterable[PathLike]) -> None:
     """Refuse, before any work is done, an output that is an input or cannot be written."""
-    folder = _followed(path).parent
+    folder, old = os.path.dirname(_followed(path)), _mode(path)
     if str(path) == "-":
         raise InputError("This result cannot go to standard output. Give -o a file name.")
-    if os.path.isdir(path):
+    if stat.S_ISDIR(old):
         raise InputError(f"Cannot write {path}: it is a folder. Give a file name.")
-    if not os.path.isdir(folder):
-        raise InputError(f"Cannot write {path}: there is no folder {Path(path).parent}.")
-    if any(_mode(each) and _mode(path) and os.path.samefile(path, each) for each in inputs):
+    if not old and not os.path.isdir(folder):
+        raise InputError(f"Cannot write {path}: there is no folder {os.path.dirname(path)}.")
+    if old and any(_mode(each) and os.path.samefile(path, each) for each in inputs):
         raise InputError(f"{path} is an input of this command. Give the output another name.")
     if not os.access(folder, os.W_OK) and not is_stream(path):
         raise InputError(f"Cannot write {path}: its folder is read-only. Give -o another place.")
@@ -74,7 +81,7 @@ def check_output(path: PathLike, inputs: Iterable[PathLike]) -> None:
 
 def check_not_a_table(path: PathLike, what: str, suffix: str) -> None:
     """Whoever names a model prices.csv expects rows, and may have rows there already."""
-    if Path(path).suffix.lower() in _TABLE_SUFFIXES:
+    if os.fspath(path).lower().endswith(_TABLE_SUFFIXES):
         raise InputError(f"{path} is a name for a table, but this is {what}. End it in {suffix}.")
 
 

@@ -1,5 +1,6 @@
 import errno
 import io
+import os
 import pickle
 import zipfile
 
@@ -20,6 +21,11 @@ def saved(tmp_path_factory):
     path = tmp_path_factory.mktemp("file") / "line.thalweg"
     thalweg.save(thalweg.Ridge(0).fit(X, Y), path)
     return path
+
+
+def wide():
+    """A model whose weights have an entry to themselves."""
+    return thalweg.Ridge().fit(np.eye(3, 40_000), Y)
 
 
 def rewritten(path, to, change):
@@ -63,12 +69,13 @@ def test_documents_that_are_refused(saved, tmp_path, old, new, message):
         thalweg.load(rewritten(saved, tmp_path / "m", lambda _, data: data.replace(old, new)))
 
 
-def test_an_array_cannot_claim_more_than_it_holds(saved, tmp_path):
-    huge = io.BytesIO()
+def test_an_array_cannot_claim_more_than_it_holds(tmp_path):
+    saved, huge = tmp_path / "wide", io.BytesIO()
+    thalweg.save(wide(), saved)
     header = {"descr": "<f8", "fortran_order": False, "shape": (10**12,)}
     np.lib.format.write_array_header_1_0(huge, header)
     path = rewritten(
-        saved, tmp_path / "m", lambda n, data: huge.getvalue() if n == "small.npy" else data
+        saved, tmp_path / "m", lambda n, data: huge.getvalue() if n == "0.npy" else data
     )
     with pytest.raises(InputError, match="not the size that it claims"):
         thalweg.load(path)
@@ -95,6 +102,25 @@ def test_an_array_comes_back_as_it_was(tmp_path, rows, dtype, order):
         1,
         1,
     )
+
+
+def test_the_file_is_a_zip_that_numpy_can_read(tmp_path):
+    model = wide()
+    thalweg.save(model, tmp_path / "m")
+    with np.load(tmp_path / "m") as archive:
+        assert archive.zip.testzip() is None
+        assert (archive["0"] == model.coef_).all()
+
+
+def test_an_old_file_is_kept_until_the_new_one_is_on_the_disk(tmp_path, monkeypatch):
+    def sync(descriptor):
+        seen.append((path.read_text(), os.fstat(descriptor).st_size))
+
+    path, seen = tmp_path / "m", []
+    path.write_text("old")
+    monkeypatch.setattr(os, "fsync", sync)
+    thalweg.save(thalweg.Ridge().fit(X, Y), path)
+    assert seen == [("old", path.stat().st_size)]
 
 
 def test_saving_through_a_link_keeps_the_link_and_the_permissions(tmp_path):
@@ -124,7 +150,7 @@ def test_a_failed_save_leaves_the_old_file_whole(tmp_path, monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     (tmp_path / "m").write_text("old")
-    monkeypatch.setattr(np.lib.format, "write_array", full)
+    monkeypatch.setattr(np.lib.format, "write_array_header_1_0", full)
     with pytest.raises(InputError, match="No space left"):
         thalweg.save(thalweg.Ridge().fit(X, Y), tmp_path / "m")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

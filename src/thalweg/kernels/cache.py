@@ -58,7 +58,7 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
         if self._impl.check_cachable(compiled):
             code, file = dumps(self._impl.reduce(compiled)), self._file(signature, compiled.codegen)
             with suppress(InputError), replacing(file) as draft:  # a full disk costs only time
-                draft.write_bytes(self._digest(code) + code)
+                draft.write(self._digest(code) + code)
 
     def _file(self, signature: Any, codegen: Any) -> Path:
         types = getattr(signature, "args", signature)

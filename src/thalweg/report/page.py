@@ -32,7 +32,7 @@ class Page:
         check_not_a_table(path, "a web page", ".html")
         own = self.body.encode(errors="replace")
         with replacing(path) as draft:
-            draft.write_bytes(own.replace(_PLOTLY.encode(), _plotly(), 1))
+            draft.write(own.replace(_PLOTLY.encode(), _plotly(), 1))
 
     def _repr_html_(self) -> str:
         # A frame keeps the page's styles and scripts apart from the notebook's.

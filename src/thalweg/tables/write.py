@@ -67,14 +67,12 @@ def write_table(table: Table, added: Added, path: PathLike | None = None) -> Non
             write_workbook(table, ((cells, new) for cells, _, new in pieces), draft)
         elif suffix == ".parquet":
             _write_parquet(joined_pieces(table, added, typed=True), draft)
+        elif suffix in (".jsonl", ".ndjson"):
+            for frame in joined_pieces(table, added, typed=True):
+                draft.write(frame.write_ndjson().encode())
         else:
-            with draft.open("wb") as file:
-                if suffix in (".jsonl", ".ndjson"):
-                    for frame in joined_pieces(table, added, typed=True):
-                        file.write(frame.write_ndjson().encode())
-                else:
-                    file.write(codecs.BOM_UTF8 * table.wants_bom)
-                    _write_delimited(table, pieces, file, _separator(table, suffix))
+            draft.write(codecs.BOM_UTF8 * table.wants_bom)
+            _write_delimited(table, pieces, draft, _separator(table, suffix))
 
 
 class _Piece(NamedTuple):
@@ -152,7 +150,7 @@ def _defused(text: pl.Series) -> pl.Series:
     return text.clone().scatter(risky, "'" + text.gather(risky)) if len(risky) else text
 
 
-def _write_parquet(frames: Iterable[pl.DataFrame], path: Path) -> None:
+def _write_parquet(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
     """Polars cannot append to a Parquet file, but it can stream several files into one."""
     with tempfile.TemporaryDirectory(prefix="thalweg-") as folder:
         parts = []
@@ -160,4 +158,4 @@ def _write_parquet(frames: Iterable[pl.DataFrame], path: Path) -> None:
             part = Path(folder, f"{index}.parquet")
             frame.write_parquet(part, compression="lz4", statistics=False)
             parts.append(pl.scan_parquet(part, glob=False))
-        pl.concat(parts, how="vertical_relaxed", parallel=False).sink_parquet(path)
+        pl.concat(parts, how="vertical_relaxed", parallel=False).sink_parquet(file)

@@ -3,8 +3,7 @@
 import math
 from collections.abc import Iterable
 from datetime import date, datetime, time
-from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import polars as pl
 import xlsxwriter
@@ -20,12 +19,12 @@ MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS, MAX_WHOLE = 1_048_575, 16_384, 32_767, 10
 
 
 def write_workbook(
-    table: Table, pieces: Iterable[tuple[pl.DataFrame, pl.DataFrame]], path: Path
+    table: Table, pieces: Iterable[tuple[pl.DataFrame, pl.DataFrame]], file: BinaryIO
 ) -> None:
     if table.height > MAX_ROWS:
         raise _too_large(f"{MAX_ROWS:,} rows")
     try:
-        with xlsxwriter.Workbook(path, {"constant_memory": True, "use_zip64": True}) as book:
+        with xlsxwriter.Workbook(file, {"constant_memory": True, "use_zip64": True}) as book:
             sheet = _Sheet(book)
             for cells, new in pieces:
                 if not sheet.row:
