@@ -1,4 +1,10 @@
-"""Anomaly detection: a row is odd if a normal fitted to the others makes it unlikely."""
+"""Anomaly detection: a row is odd if a normal fitted to the others makes it unlikely.
+
+    log p(x) = log p(μ) − ½ (x − μ)ᵀΣ⁻¹(x − μ),  and x is flagged if p(x) < ε.
+
+`gaussian` is that density. `clean` finds μ and Σ from the rows that pass a `screen` for gross
+outliers. `threshold` finds ε from the `tail` of a sample's distances.
+"""
 
 from dataclasses import KW_ONLY
 from typing import Any, Self
@@ -6,14 +12,14 @@ from typing import Any, Self
 import numpy as np
 
 from thalweg.errors import InputError
+from thalweg.models.anomaly.clean import clean_fit
 from thalweg.models.anomaly.fit import Fit
-from thalweg.models.anomaly.screen import Screen, plain_fit
-from thalweg.models.anomaly.threshold import Threshold
+from thalweg.models.anomaly.gaussian import FARTHEST
+from thalweg.models.anomaly.threshold import threshold
 from thalweg.models.base import Estimator, estimator, fitting
 from thalweg.models.parameters import check_choice, check_flags, check_number
-from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows, Rows
+from thalweg.rows import Array, Block, Dense, Matrix
 from thalweg.rows.arrays import as_float, namespace, to_host
-from thalweg.rows.moments import moments
 
 MOST_COLUMNS, MOST_COLUMNS_IF_FULL = 100_000, 5000
 SAMPLE, SAMPLE_ENTRIES = 4096, 2**23  # what the screen and the threshold are learned from
@@ -61,19 +67,16 @@ class GaussianAnomalyDetector(Estimator):
         rate = self.false_alarm_rate
         size = min(max(SAMPLE, int(20 / rate)), 16 * SAMPLE, SAMPLE_ENTRIES // d)
         some = rows.sample(max(size, 5 * d if full else 100))
-        sample = as_float(some.X.to_dense())
-        if fit := plain_fit(rows, sample, full):
-            screen = Screen([], tied=np.zeros(d, bool), skew=0)
-        else:
-            screen = Screen.of(sample, full, self.robust)
-            fit = _screened_fit(rows, Block(Dense(sample), None, some.weight), screen, full)
-            # A new row breaks a constant about as often as one of these was lone (Good, 1953). Even
-            # if none was, a column may vary in 1 row of n and hide it, with a chance of 1/e.
-            if screen.tied.any() and fit.lone / len(sample) + 1 / (np.e * rows.count) > rate:
-                fit = Fit(fit.moments, sample, fit.fitted, strict=False)
+        sample = Block(Dense(as_float(some.X.to_dense())), None, some.weight)
+        fit, screen = clean_fit(rows, sample, full, self.robust)
+        # A new row breaks a constant about as often as one of these was lone (Good, 1953). Even if
+        # none was, a column may vary in 1 row of n and hide it, with a chance of 1/e. Where that
+        # is more often than the rate, breaking a constant cannot be enough to flag a row.
+        if screen.tied.any() and fit.lone / len(some) + 1 / (np.e * rows.count) > rate:
+            fit = Fit(fit.moments, sample.X.to_dense(), fit.fitted, strict=False)
         self.gaussian_, self.n_clean_ = fit.gaussian, fit.count
         self.covariance_: Array = fit.moments.scatter / fit.moments.weight  # (d,) for "diag"
-        self.threshold_ = Threshold(fit, rate, screen.skew).limit(screen.tied)  # of `mahalanobis`
+        self.threshold_ = threshold(fit, rate, screen.tied, screen.skew)  # of `mahalanobis`
         vars(self).pop("f1_", None)
         return self
 
@@ -114,6 +117,7 @@ class GaussianAnomalyDetector(Estimator):
 
         def shares(X: Matrix) -> Array:
             parts = gaussian.parts(X)
+            parts = np.fmin(parts, FARTHEST, out=parts) if X.xp is np else parts
             total = X.xp.sum(parts, axis=1, keepdims=True)
             return parts / (total + as_float(total == 0))
 
@@ -140,20 +144,3 @@ class GaussianAnomalyDetector(Estimator):
         radii = np.append(np.sqrt(-levels), 0)
         self.threshold_, self.f1_ = float(radii[best : best + 2].mean() ** 2), float(f1[best])
         return self
-
-
-def _screened_fit(rows: Rows, some: Block, screen: Screen, full: bool) -> Fit:
-    """To the rows that pass the screen."""
-    passed = screen.passes(some.X)
-    if len(some) == rows.count and not rows.on_device:  # every row is judged already
-        rows = MemoryRows(_weighed(some, passed), finite=True)
-    elif screen.fences:
-        rows = rows.through(lambda block: _weighed(block, screen.passes(block.X)))
-    return Fit(moments(rows, diagonal=not full), some.X.to_dense(), passed)
-
-
-def _weighed(block: Block, passed: Array) -> Block:
-    """The rows, with no weight on those that failed."""
-    if block.X.xp.all(passed):
-        return block
-    return Block(block.X, None, block.weighted(as_float(passed)))

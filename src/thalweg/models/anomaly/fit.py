@@ -6,7 +6,7 @@ a new row like it would have, and its distance from a fit to all the others is u
 
 import numpy as np
 
-from thalweg.models.anomaly.gaussian import Gaussian
+from thalweg.models.anomaly.gaussian import FARTHEST, Gaussian
 from thalweg.rows import Array, Dense
 from thalweg.rows.moments import Moments
 
@@ -18,19 +18,26 @@ class Fit:
         self.moments, self.count, self.fitted = found, round(found.weight), fitted
         self.gaussian = Gaussian.of(found, strict)
         self.parts = self.gaussian.parts(Dense(sample))
-        self.distances, self.lone = self.left_out(self.parts)
+        self.distances, self.lone = self.left_out(np.ones(sample.shape[1]))
 
-    def left_out(self, parts: Array) -> tuple[Array, int]:
-        """Each row's distance from a fit to the others (Sherman and Morrison, 1950). And how many
-        *lone* rows there are: each is the only one to vary in some direction, and keeps its own."""
-        ones, pull = np.ones(parts.shape[1]), self.fitted / max(self.count - 1, 1)
-        squares = parts.dot(ones)[:, None] if self.gaussian.full else parts
-        shrinkage = 1 - squares * pull[:, None]  # of the variance along the row, without it
-        lone = 0
+    def left_out(self, columns: Array) -> tuple[Array, int]:
+        """Each row's distance from a fit to the others, over the `columns` that are marked 1.
+
+        No fit is made again: without a row, the variance along it shrinks by a known factor
+        (Sherman and Morrison, 1950). A *lone* row is the only one to vary in some direction, where
+        that factor is zero. It keeps its own distance, and the second result counts such rows.
+        """
+        pull = self.fitted / max(self.count - 1, 1)
+        with np.errstate(over="ignore", invalid="ignore"):
+            squares = (
+                self.parts.dot(columns)[:, None] if self.gaussian.full else self.parts * columns
+            )
+        squares = np.fmin(squares, FARTHEST)
+        shrinkage, lone = 1 - squares * pull[:, None], 0
         if shrinkage.min() < 1e-7:
             lone = int((shrinkage < 1e-7).any(axis=1).sum())
             shrinkage[shrinkage < 1e-7] = 1
-        return (squares / shrinkage).dot(ones[: squares.shape[1]]) * (1 + pull), lone
+        return (squares / shrinkage).dot(np.ones(squares.shape[1])) * (1 + pull), lone
 
     def usual_limit(self, rate: float) -> float:
         return self.gaussian.usual_limit(rate, self.count)

@@ -29,8 +29,11 @@ class Gaussian:
 
     @classmethod
     def of(cls, found: Moments, strict: bool = True) -> "Gaussian":
-        """If `strict`, any move in a direction in which the rows never varied is very far. If not,
-        a constant column has its own size as its standard deviation, or 1 if it is zero."""
+        """The normal with these moments: μ is the mean, and Σ the covariance.
+
+        If `strict`, any move in a direction in which the rows never varied is very far. If not, a
+        constant column has its own size as its standard deviation, or 1 if it is zero.
+        """
         mean, variance = found.mean, found.variance
         varies, size = variance > (EPSILON * mean) ** 2, abs(mean)
         constant = np.maximum(1e-12 * size, 1e-30) if strict else size + (size == 0)
@@ -39,7 +42,8 @@ class Gaussian:
         if found.scatter.ndim == 1:
             return cls(mean, 1 / scale, float(-log_volume / 2), int(varies.sum()))
         among = np.s_[:, :] if varies.all() else np.ix_(varies, varies)
-        values, V = np.linalg.eigh((found.scatter / found.weight / scale / scale[:, None])[among])
+        correlation = found.scatter / found.weight / scale / scale[:, None]
+        values, V = np.linalg.eigh(correlation[among])
         real = values > LEAST_VARIANCE
         # Of all whitenings, the symmetric root keeps each uⱼ closest to its own column.
         root = np.eye(len(mean))
@@ -75,7 +79,7 @@ class Gaussian:
         with np.errstate(over="ignore", invalid="ignore"):
             U = self._whiten(X)
             U *= U
-        return np.fmin(U, FARTHEST, out=U) if X.xp is np else U
+        return U
 
     def distance(self, X: Matrix) -> Array:
         """The squared Mahalanobis distance (x − mean)ᵀΣ⁻¹(x − mean) of each row."""
@@ -83,9 +87,8 @@ class Gaussian:
         if narrow and isinstance(X, Dense) and X.large and X.values.dtype.char in "fd":
             from thalweg.kernels.whitened import whitened_squares
 
-            return whitened_squares(
-                X.values, self.mean, np.ascontiguousarray(self.whitening, float)
-            )
+            whitening = np.ascontiguousarray(self.whitening, float)
+            return whitened_squares(X.values, self.mean, whitening)
         with np.errstate(over="ignore", invalid="ignore"):
             U = self._whiten(X)
             return np.einsum("ij,ij->i", U, U) if X.xp is np else X.xp.sum(U * U, axis=1)
@@ -93,8 +96,8 @@ class Gaussian:
     def usual_limit(self, rate: float, n: int) -> float:
         """The distance that the share `rate` of new normal rows pass, after a fit to n rows.
 
-        This is χ², as Wilson and Hilferty (1931) give it, widened for the error of the fit to about
-        Hotelling's T², as by Bartlett (1938).
+        With the true μ and Σ, that is a quantile of χ², as Wilson and Hilferty (1931) give it. The
+        error of the fit widens it to about Hotelling's T², as by Bartlett (1938).
         """
         d = max(self.rank, 1)
         chi = d * (1 - 2 / (9 * d) - NormalDist().inv_cdf(rate) * math.sqrt(2 / (9 * d))) ** 3
