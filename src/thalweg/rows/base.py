@@ -38,6 +38,12 @@ def distinct(values: Array) -> Array:
     return np.union1d(seen, values[~np.isin(values, seen)])
 
 
+def drawn(total: int, count: int, seed: int) -> Array:
+    """Up to `count` of `total` row numbers, at random and sorted: the same wherever rows live."""
+    rng = np.random.default_rng(seed)
+    return np.sort(rng.choice(total, min(count, total), replace=False, shuffle=False))
+
+
 class Rows(ABC):
     """`count` rows of `width` features, with or without targets and weights.
 
@@ -174,6 +180,18 @@ class Rows(ABC):
         exactly, and is zero for a sparse column, which therefore stays sparse.
         """
         return self.glimpse.X.origin()
+
+    def far_origin(self, deviations: float) -> Array:
+        """`origin`, but zero for a column that lies within so many standard `deviations` of zero.
+
+        Such a column loses few digits unshifted. If all are such, no tile needs a shifted copy.
+        """
+        some, origin = self.glimpse.X, self.origin
+        if not np.count_nonzero(origin):
+            return origin
+        with np.errstate(over="ignore"):
+            squares = some.minus(origin).squared().tdot(some.ones())
+        return origin * (abs(origin) > deviations * some.shape[0] ** -0.5 * np.sqrt(squares))
 
 
 class Rewritten(Rows):

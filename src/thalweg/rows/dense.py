@@ -18,12 +18,11 @@ from thalweg.rows.arrays import (
     take_rows,
     to_host,
 )
+from thalweg.rows.gram import host_gram
 from thalweg.rows.matrix import Matrix
-from thalweg.rows.wide_gram import wide_gram
 
 LARGE = 2**21  # entries; fewer are done by NumPy sooner than the compiler can be loaded
 MIDDLING = 2**13  # entries; from here a copy costs more than a few calls
-WIDEST_COMPILED_GRAM = 400  # columns; wider products belong to BLAS
 WIDEST_SHORT, LARGEST_COMPILED_FACTOR = 4, 2**13  # columns, and entries
 
 
@@ -66,16 +65,8 @@ class Dense(Matrix):
     ) -> Array:
         xp = self.xp
         origin = np.zeros(self.shape[1]) if origin is None else origin
-        if self.large and self.shape[1] <= WIDEST_COMPILED_GRAM:
-            from thalweg.kernels.gram import gram
-
-            return gram(self.values, weight, origin, extra)
-        if self.large:
-            return wide_gram(self, weight, origin, extra)
-        if xp is np and self.entries >= MIDDLING and self.shape[1] + len(extra) <= WIDEST_SHORT + 2:
-            return _short_gram(self.values, weight, origin, extra)
-        if xp is np and self.entries >= MIDDLING and len(extra):
-            return _bordered_gram(self.minus(origin) if origin.any() else self, weight, extra)
+        if self.large or (xp is np and self.entries >= MIDDLING):
+            return host_gram(self.values, weight, origin, extra, self.large)
         Z = xp.concat([self.minus(origin).values, *(column[:, None] for column in extra)], axis=1)
         if weight is not None:
             Z *= xp.sqrt(weight)[:, None]
@@ -129,31 +120,6 @@ class Dense(Matrix):
 
     def to_host(self) -> "Dense":
         return self if self.xp is np else Dense(to_host(self.values))
-
-
-def _bordered_gram(features: Dense, weight: Array, extra: Sequence[Array]) -> Array:
-    """`Dense.gram` in three parts, which spares copying the `extra` columns in beside X."""
-    X, E = as_float(features.values), np.array(extra)
-    if weight is not None:
-        root = np.sqrt(weight)
-        X, E = X * root[:, None], E * root
-    d = X.shape[1]
-    gram = np.empty((d + len(E), d + len(E)))
-    gram[:d, :d], gram[d:, d:] = dot(X.T, X), np.vecdot(E[:, None, :], E)
-    gram[d:, :d] = [dot(e, X) for e in E] if len(E) <= 2 else dot(E, X)
-    gram[:d, d:] = gram[d:, :d].T
-    return gram
-
-
-def _short_gram(X: Array, weight: Array, origin: Array, extra: Sequence[Array]) -> Array:
-    """`Dense.gram` of a few columns, which are laid along memory since BLAS is slow across them."""
-    Z = np.empty((len(origin) + len(extra), len(X)))
-    np.subtract(X.T, origin[:, None], out=Z[: len(origin)])
-    Z[len(origin) :] = np.reshape(extra, (-1, len(X)))
-    if weight is not None:
-        Z *= np.sqrt(weight)
-    gram = np.array([Z.dot(z) for z in Z])
-    return (gram + gram.T) / 2
 
 
 def _ill_suited(X: Array, v: Array) -> bool:

@@ -17,15 +17,13 @@ def check_magnitudes(rows: Rows, *, each: bool = True) -> None:
     if isinstance(X, Coded):  # its categories and counts are sound, and may be all that varies
         return
     if isinstance(X, Dense):
-        size = abs(as_float(X.values)).max(axis=0)
-    else:
-        # A glimpse meets too few entries of any one sparse column to judge it.
-        csr, size, each = X.to_csr(), np.zeros(rows.width), False
-        np.maximum.at(size, csr.indices, abs(as_float(csr.data)))
-    columns = np.flatnonzero((size > LARGEST) | ((size > 0) & (size < SMALLEST)))
-    if len(columns) and (each or size.argmax() in columns):
-        column = columns[0] if each else size.argmax()
-        raise out_of_range(f"Column {column}", small=size[column] < 1)
+        size, column = abs(as_float(X.values)).max(axis=0), np.arange(rows.width)
+    else:  # a glimpse meets too few entries of any one sparse column to judge it
+        size, column, each = abs(as_float(X.to_csr().data)), X.to_csr().indices, False
+    if not each and len(size):
+        size, column = size[[size.argmax()]], column[[size.argmax()]]
+    if len(wrong := np.flatnonzero((size > LARGEST) | ((size > 0) & (size < SMALLEST)))):
+        raise out_of_range(f"Column {column[wrong[0]]}", small=size[wrong[0]] < 1)
 
 
 def out_of_range(place: str, small: bool) -> InputError:

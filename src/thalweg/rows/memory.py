@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from typing import Any
 
 import numpy as np
 
 from thalweg.rows.arrays import SHORT_ROW, Array, namespace, to_host
-from thalweg.rows.base import DEVICE_TILES, Rows, State, Statistic, add, distinct, tile_rows
+from thalweg.rows.base import DEVICE_TILES, Rows, State, Statistic, add, distinct, drawn, tile_rows
 from thalweg.rows.block import Block, require_finite
 from thalweg.rows.classes import class_totals
 from thalweg.rows.columns import Columns
@@ -157,6 +157,8 @@ class MemoryRows(Rows):
     ) -> State:
         size = tile or tile_rows(self.block)
         block = self.gather()
+        if shuffle is None and self.count <= size:
+            return self._of_all(partial(step, state))
         order = None if shuffle is None else self._shuffled(shuffle)
 
         def fetch(start: int) -> Block:
@@ -179,8 +181,7 @@ class MemoryRows(Rows):
     def sample(self, count: int, seed: int = 0) -> Block:
         if count >= self.count:
             return self.gather().to_host()
-        rows = np.random.default_rng(seed).choice(self.count, count, replace=False, shuffle=False)
-        return self._checked(self.block[np.sort(rows)])
+        return self._checked(self.block[drawn(self.count, count, seed)])
 
     @cached_property
     def glimpse(self) -> Block:

@@ -13,7 +13,8 @@ import numpy as np
 from thalweg.rows.arrays import Array, reciprocal
 from thalweg.rows.base import Rows, tile_rows
 from thalweg.rows.block import Block
-from thalweg.rows.dense import MIDDLING, WIDEST_COMPILED_GRAM, Dense
+from thalweg.rows.dense import MIDDLING, Dense
+from thalweg.rows.gram import WIDEST_COMPILED
 from thalweg.rows.magnitudes import check_magnitudes, out_of_range
 
 # Moving a sum of squares to the mean cancels digits. Past this factor, sum again about the mean.
@@ -76,10 +77,10 @@ def require_squarable(squares: Array) -> None:
 def moments(rows: Rows, *, target: bool = False, diagonal: bool = False) -> Moments:
     """The moments of z = x, or with `target` of z = [x, y]; with `diagonal`, no covariances."""
     origin, some = rows.origin, rows.glimpse.X
-    if isinstance(some, Dense) and not some.large and rows.count * rows.width >= 8 * MIDDLING:
-        # Where zero will do for every column, the rows need not be shifted at all.
-        near = abs(origin) <= 2 * abs(some.values - origin).mean(axis=0)
-        origin = 0 * origin if near.all() else origin
+    # A kernel shifts rows as it reads them, but NumPy makes a copy, which is worth sparing.
+    copied = isinstance(some, Dense) and not some.large and rows.count * rows.width >= 8 * MIDDLING
+    if copied and not rows.far_origin(deviations=4).any():
+        origin = 0 * origin
     if target:
         origin = np.concatenate([origin, Dense(rows.glimpse.Y).median()])
     about = _squares_about if diagonal else _products_about
@@ -146,7 +147,7 @@ def _tile(rows: Rows, width: int) -> int | None:
     some = rows.glimpse
     if width <= 64:
         return None
-    if isinstance(some.X, Dense) and some.X.large and rows.width > WIDEST_COMPILED_GRAM:
+    if isinstance(some.X, Dense) and some.X.large and rows.width > WIDEST_COMPILED:
         # Unless there are tiles for every thread, let the threads share one.
         return rows.count if rows.count < 128 * width else 8 * width
     return max(tile_rows(some), int(4 * width**2 / max(rows.row_entries, 1)))

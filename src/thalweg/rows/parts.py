@@ -16,7 +16,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from thalweg.rows.arrays import Array
-from thalweg.rows.base import Rows, State, Statistic, add
+from thalweg.rows.base import Rows, State, Statistic, add, drawn
 from thalweg.rows.block import Block
 from thalweg.rows.memory import MemoryRows
 from thalweg.rows.stacking import Stack, as_large, concatenated
@@ -155,19 +155,17 @@ class PartedRows(Rows):
         ]
 
     def sample(self, count: int, seed: int = 0) -> Block:
-        """The very rows that would be drawn in memory."""
         count = int(min(count, self.count, self.most_sampled))
-        drawn = enumerate(draw(self.sizes, count, seed))
-        jobs = {i: itemgetter(rows) for i, rows in drawn if len(rows)}
+        shares = enumerate(draw(self.sizes, count, seed))
+        jobs = {i: itemgetter(rows) for i, rows in shares if len(rows)}
         return self.form.encode(self.form.join(list(self._each(jobs))))
 
 
 def draw(sizes: Sequence[int], count: int, seed: int) -> list[Array]:
     """Which rows of each part are among up to `count` drawn at random from them all."""
     starts = np.array([0, *accumulate(sizes)])
-    rng, total = np.random.default_rng(seed), int(starts[-1])
-    drawn = np.sort(rng.choice(total, min(count, total), replace=False, shuffle=False))
-    shares = np.split(drawn, np.searchsorted(drawn, starts[1:-1]))
+    rows = drawn(int(starts[-1]), count, seed)
+    shares = np.split(rows, np.searchsorted(rows, starts[1:-1]))
     return [share - start for share, start in zip(shares, starts[:-1], strict=True)]
 
 

@@ -102,11 +102,12 @@ class Sparse(Matrix):
 
     def _mostly_stored(self) -> tuple[Array, Dense]:
         """The only columns whose median may not be zero, and their entries."""
-        n, d = self.shape
-        columns = np.flatnonzero(np.bincount(self.values.indices, minlength=d) > n / 2)
-        return columns, Dense(
-            self.values[:, columns].toarray() if len(columns) else np.ones((n, 0))
-        )
+        X, (n, d) = self.values, self.shape
+        common = np.bincount(X.indices, minlength=d) > n / 2
+        columns, kept = common.nonzero()[0], common[X.indices].nonzero()[0]
+        full, rows = np.zeros((n, len(columns))), X.indptr.searchsorted(kept, "right") - 1
+        full[rows, columns.searchsorted(X.indices[kept])] = X.data[kept]
+        return columns, Dense(full)
 
     def median(self) -> Array:
         median, (columns, full) = np.zeros(self.shape[1]), self._mostly_stored()

@@ -22,14 +22,11 @@ def weighty(block: Block) -> list[Block]:
 
 
 def stacked(blocks: list[Block]) -> Block:
-    """One block of all these rows, with their weights spelt out."""
-    y = None if blocks[0].y is None else np.concatenate([block.y for block in blocks])
-    weight = np.concatenate([block.weights() for block in blocks])
-    if all(isinstance(block.X, Dense) for block in blocks):
-        return Block(Dense(np.concatenate([block.X.to_dense() for block in blocks])), y, weight)
-    from scipy.sparse import vstack
-
-    return Block(Sparse(vstack([block.X.to_csr() for block in blocks], format="csr")), y, weight)
+    """One block, dense or else sparse, of rows in any storage, with their weights spelt out."""
+    dense = all(isinstance(block.X, Dense) for block in blocks)
+    return concatenated(
+        [Block(b.X if dense else Sparse(b.X.to_csr()), b.y, b.weights()) for b in blocks]
+    )
 
 
 def concatenated(blocks: Iterable[Block], count: int | None = None) -> Block:

@@ -11,8 +11,8 @@ import numpy as np
 from thalweg.models.linear.squares import Fit, Squares
 from thalweg.optimize.inverse import Inverse
 from thalweg.rows import Array, Block, Dense, Rows
+from thalweg.rows.gram import wide_gram
 from thalweg.rows.moments import Moments, moments
-from thalweg.rows.wide_gram import wide_gram
 
 NARROWEST = 1000  # columns; below this, refinement costs about what float32 saves
 MOST_TARGETS = 16  # likewise
@@ -25,7 +25,7 @@ class _Single(Dense):
     def gram(
         self, weight: Array = None, origin: Array = None, extra: Sequence[Array] = ()
     ) -> Array:
-        d, gram = self.shape[1], wide_gram(self, weight, origin, extra, np.float32)
+        d, gram = self.shape[1], wide_gram(self.values, weight, origin, extra, np.float32)
         if not 1e-20 < gram.diagonal().min() <= gram.diagonal().max() < 1e36:
             return super().gram(weight, origin, extra)  # beyond float32's range
         gram[d:, d:] = Dense(np.column_stack(extra)).gram(weight)

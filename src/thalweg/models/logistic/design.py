@@ -8,7 +8,6 @@ from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows, Rows
 from thalweg.rows.arrays import as_float, column_sums, dot
 from thalweg.rows.stacking import with_column
 
-FAR = 8  # spreads from zero; a nearer column loses too few digits to be worth shifting
 FEW_CLASSES = 48
 FEW_PRODUCTS = 2**23  # in XᵀX: so few that dense arithmetic beats the overhead of sparse
 
@@ -24,12 +23,7 @@ class Design:
     @staticmethod
     def of(rows: Rows, unit: float, centre: bool) -> "Design":
         """A design that, if it may `centre`, brings columns such as timestamps near to zero."""
-        origin = np.zeros(rows.width)
-        if centre:
-            some, typical = rows.glimpse.X, rows.origin
-            with np.errstate(over="ignore"):
-                squares = some.minus(typical).squared().tdot(some.ones())
-            origin = typical * (abs(typical) > FAR * some.shape[0] ** -0.5 * np.sqrt(squares))
+        origin = rows.far_origin(deviations=8) if centre else np.zeros(rows.width)
         kind = WrittenOut if tiny(rows) and at_hand(rows) else Design
         return kind(origin, unit, shifts=bool(np.count_nonzero(origin)))
 

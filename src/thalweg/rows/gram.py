@@ -1,0 +1,87 @@
+"""ZᵀDZ for dense rows on the host, where Z = [X − origin, *extra] and D = diag(weight).
+
+It is the one product whose speed depends greatly on the shape, so each shape has its own layout.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import combinations, pairwise, starmap
+from typing import Any
+
+import numpy as np
+
+from thalweg.rows.arrays import Array, as_float, dot, each_row
+from thalweg.rows.threads import side_by_side
+
+WIDEST_SHORT, WIDEST_COMPILED = 6, 400  # columns; wider products belong to BLAS
+STRIP_BYTES, PANEL = 8192, 520  # the height and the width of each product of wide rows
+
+
+def host_gram(X: Array, weight: Array, origin: Array, extra: Sequence[Array], large: bool) -> Array:
+    """`large` says that there are rows enough, here or elsewhere, to repay loading a kernel."""
+    if large and X.shape[1] <= WIDEST_COMPILED:
+        from thalweg.kernels.gram import gram
+
+        return gram(X, weight, origin, extra)
+    if large:
+        return wide_gram(X, weight, origin, extra)
+    short = X.shape[1] + len(extra) <= WIDEST_SHORT
+    return (_short_gram if short else _bordered_gram)(X, weight, origin, extra)
+
+
+def _short_gram(X: Array, weight: Array, origin: Array, extra: Sequence[Array]) -> Array:
+    """A few columns are each laid along memory, since BLAS is slow across them."""
+    Z = np.empty((len(origin) + len(extra), len(X)))
+    np.subtract(X.T, origin[:, None], out=Z[: len(origin)])
+    Z[len(origin) :] = np.reshape(extra, (-1, len(X)))
+    if weight is not None:
+        Z *= np.sqrt(weight)
+    gram = np.array([Z.dot(z) for z in Z])
+    return (gram + gram.T) / 2
+
+
+def _bordered_gram(X: Array, weight: Array, origin: Array, extra: Sequence[Array]) -> Array:
+    """XᵀX, with the `extra` columns' products for a border, which spares copying them beside X."""
+    X = each_row(np.subtract, X, origin) if origin.any() else as_float(X)
+    (n, d), k = X.shape, len(extra)
+    E = np.reshape(extra, (k, n))
+    if weight is not None:
+        root = np.sqrt(weight)
+        X, E = X * root[:, None], E * root
+    gram = np.empty((d + k, d + k))
+    gram[:d, :d], gram[d:, d:] = dot(X.T, X), np.vecdot(E[:, None, :], E)
+    gram[d:, :d] = [dot(e, X) for e in E] if k in (1, 2) else dot(E, X)
+    gram[:d, d:] = gram[d:, :d].T
+    return gram
+
+
+def wide_gram(
+    X: Array, weight: Array, origin: Array, extra: Sequence[Array], dtype: Any = np.float64
+) -> Array:
+    """With products in `dtype`. The result is too large for each thread to have its own, so they
+    share each strip of rows, and take different squares of the result."""
+    (n, d), width = X.shape, X.shape[1] + len(extra)
+    height = STRIP_BYTES // np.dtype(dtype).itemsize
+    gram, strip = np.zeros((width, width)), np.empty((min(height, n), width), dtype)
+    edges = np.linspace(0, width, max(round(width / PANEL), 2) + 1).astype(int)
+    panels = list(starmap(slice, pairwise(edges)))
+    squares = [*combinations(panels, 2), *zip(panels, panels, strict=True)]
+
+    def fill(start: int) -> None:
+        rows = slice(start, min(start + height // 4, n))
+        Z = strip[start % height :][: rows.stop - start]
+        np.subtract(X[rows], origin, out=Z[:, :d])
+        for j, column in enumerate(extra, d):
+            Z[:, j] = column[rows]
+        if weight is not None:
+            Z *= np.sqrt(weight[rows, None])
+
+    def add(Z: Array, square: tuple[slice, slice]) -> None:
+        gram[square] += Z[:, square[0]].T @ Z[:, square[1]]
+
+    for start in range(0, n, height):
+        side_by_side(fill, range(start, min(start + height, n), height // 4))
+        side_by_side(partial(add, strip[: n - start]), squares)
+    for above, below in combinations(panels, 2):
+        gram[below, above] = gram[above, below].T
+    return gram
