@@ -75,6 +75,18 @@ def pack_panels(
 
 
 @kernel
+def sparse_norms(starts: Any, values: Any) -> Any:
+    """‖x‖² of each row of a CSR matrix."""
+    norms = np.empty(len(starts) - 1)
+    for i in range(len(norms)):
+        row, total = values[starts[i] : starts[i + 1]], 0.0
+        for entry in range(len(row)):
+            total += np.float64(row[entry]) ** 2
+        norms[i] = total
+    return norms
+
+
+@kernel
 def _fill_rows(X: Any, origin: Any, scale: float, rows: Any) -> None:
     n, d = X.shape
     for i in range(n):

@@ -38,8 +38,8 @@ def class_sums(block: Block, k: int) -> Array:
         return sums.T
     lengths = np.diff(csr.indptr)
     values = csr.data if weight is None else csr.data * weight.repeat(lengths)
-    cells = csr.indices * np.intp(k) + y.repeat(lengths)
-    return as_float(np.bincount(cells, values, d * k)).reshape(d, k).T
+    cells = (y * np.intp(d)).repeat(lengths) + csr.indices
+    return as_float(np.bincount(cells, values, k * d)).reshape(k, d)
 
 
 def class_moments(block: Block, k: int, origin: Array) -> tuple[Array, Array, Array]:

@@ -7,7 +7,7 @@ is a typical row.
 """
 
 import math
-from functools import cached_property, reduce
+from functools import cache, cached_property, reduce
 from operator import add
 from typing import Any
 
@@ -41,6 +41,10 @@ def squared_norms(X: Matrix) -> Array:
     if isinstance(X, Dense) and X.xp is np and X.shape[1] > 16:  # spare the copy
         values = as_float(X.values)
         return np.einsum("ij,ij->i", values, values)
+    if isinstance(X, Sparse) and X.large:
+        from thalweg.kernels.distances import sparse_norms
+
+        return sparse_norms(X.values.indptr, X.values.data)
     if isinstance(X, Sparse):  # the gaps between equal starts are rows with no entries
         starts, norms = X.values.indptr, np.zeros(X.shape[0])
         stored = starts[:-1] < starts[1:]
@@ -58,6 +62,7 @@ def row_sums(X: Array) -> Array:
     return (X if X.has_sorted_indices else X.sorted_indices()) @ np.ones(X.shape[1])
 
 
+@cache
 def rounding(width: int, dtype: Any = np.float64) -> float:
     """The most that the expansion can be off, as a share of ‖x − o‖² + ‖p − o‖².
 

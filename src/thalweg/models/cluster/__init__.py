@@ -1,1 +1,1 @@
-"""k-means."""
+"""k-means. `seeding` and `local_search` find a start, and `lloyd` takes the steps from it."""

@@ -1,4 +1,8 @@
-"""k centres, in the forms in which rows are measured against them."""
+"""k centres, in the forms in which rows are measured against them.
+
+With rows z = x − origin and centres q = μ − origin, ‖x − μ‖² = ‖z‖² − 2 z·q + ‖q‖². So one matrix
+product gives every distance. The origin is a typical row, so that no offset cancels digits.
+"""
 
 from functools import cached_property
 
@@ -9,32 +13,27 @@ from thalweg.rows.distances import rounding
 
 
 class Centres:
-    """The (k, d) `points`. Rows z and centres q are both taken about the `origin`.
-
-    With a `scale`, which brings a typical z near 1, tiles on the host go to compiled code.
-    """
+    """The (k, d) `points` μ. Compiled code, if it is to be used, works in float32, and so needs a
+    `scale` that brings a typical z near 1."""
 
     def __init__(self, points: Array, origin: Array, scale: float | None = None) -> None:
-        self.points, self.origin, self.scale = points, origin, scale
-        self.k = len(points)
+        self.points, self.origin, self.scale, self.k = points, origin, scale, len(points)
 
     def at(self, points: Array) -> "Centres":
         return Centres(points, self.origin, self.scale)
 
     @cached_property
     def extended(self) -> Array:
-        """The rows [−2q, ‖q‖², 0]. Their product with [z, 1, ‖z‖²] is ‖z − q‖² but for ‖z‖²."""
-        Q, extended = self.points - self.origin, np.zeros((self.k, len(self.origin) + 2))
-        extended[:, :-2], extended[:, -2] = -2 * Q, np.vecdot(Q, Q)
+        """The rows [−2q, ‖q‖², 1], whose product with [z, 1, ‖z‖²] is the squared distance."""
+        Q, extended = self.points - self.origin, np.empty((self.k, len(self.origin) + 2))
+        np.multiply(Q, -2, out=extended[:, :-2])
+        extended[:, -2], extended[:, -1] = np.vecdot(Q, Q), 1
         return extended
 
     @cached_property
-    def columns(self) -> tuple[Array, Array]:
-        """−2q as the columns of a (d, k) array, and ‖q‖²."""
-        Q = self.points - self.origin
-        W = np.array(Q.T, order="C")
-        W *= -2
-        return W, np.vecdot(Q, Q)
+    def columns(self) -> Array:
+        """The same as the columns of a (d + 2, k) array."""
+        return np.ascontiguousarray(self.extended.T)
 
     @cached_property
     def packed(self) -> tuple[Array, Array, Array]:

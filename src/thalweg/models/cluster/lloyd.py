@@ -8,7 +8,7 @@ import numpy as np
 
 from thalweg.models.cluster.centres import Centres
 from thalweg.models.cluster.tile import Tile
-from thalweg.models.cluster.tiles import SPARSEST_DENSE, kept_tile, tile_of
+from thalweg.models.cluster.tile_kinds import SPARSEST_DENSE, kept_tile, tile_of
 from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows, Rows
 from thalweg.rows.arrays import to_host
 from thalweg.rows.base import tile_rows
@@ -21,7 +21,10 @@ PATIENCE = 2  # plain steps, in which clear groups come to rest
 
 
 def _scale(rows: Rows, typical: Matrix, origin: Array, reads: int) -> float | None:
-    """For `Centres`: None, unless compiled code pays when each entry has so many `reads`."""
+    """The scale for `Centres`, or None if the work is too little to be worth compiled code.
+
+    Each entry of the rows will be read about `reads` times.
+    """
     entries = max(rows.row_entries, 1)
     if rows.on_device or (rows.count <= FEW_ROWS and rows.count * entries * reads <= FEW_READS):
         return None
@@ -41,6 +44,13 @@ def _tile_size(rows: Rows, k: int) -> int:
     return max(min(max(tile_rows(some), int(2 * k * rows.width / entries)), 2**21 // k), 64)
 
 
+def _labels_or_nan(tile: Tile, centres: Centres) -> Array:
+    """NaNs tell `Rows.map_unchecked` to find the row at fault."""
+    if tile.surely_finite(centres) or not tile.X.first_nonfinite():
+        return tile.labels(centres)
+    return np.full(tile.X.shape[0], np.nan)
+
+
 class Lloyd:
     """Steps towards k centres for some rows. Each step is one pass.
 
@@ -52,7 +62,7 @@ class Lloyd:
     ) -> None:
         self.rows, self.scale, self.tile = rows, scale, _tile_size(rows, k)
         self.origin = np.ascontiguousarray(origin, float)  # as compiled code reads it
-        self.keep, self.name = keep, os.urandom(8)  # under which tiles keep the last step's sums
+        self.keep, self.name = keep, os.urandom(8)  # tiles keep each run's sums under its name
 
     @classmethod
     def of(cls, rows: Rows, k: int) -> Self:
@@ -69,7 +79,7 @@ class Lloyd:
     def over_tiles(
         self, points: Array, function: Callable[[Tile, Centres], Any]
     ) -> Callable[[Block], Any]:
-        """`function` as one of a block."""
+        """A function of a block, which applies `function` to its tile and these centres."""
         centres = Centres(points, self.origin, self.scale)
         make = kept_tile if self.keep else tile_of
         return lambda block: function(make(block, centres.origin, centres.scale), centres)
@@ -92,12 +102,12 @@ class Lloyd:
         for step in range(1, steps + 1):
             summed = self.over_tiles(points, lambda tile, centres: tile.step(centres, name))
             sums, weights, squares = self.rows.fold(summed, tile=self.tile)
-            if step == 1:
+            if step == 1:  # the sums give the variance too
                 require_squarable(squares)
                 mean = sums.sum(axis=0) / weights.sum()
                 enough = tol * max(squares / weights.sum() - mean @ mean, 0) / len(mean)
-            before, served = means, weights.all()
-            if served:
+            before, all_have_rows = means, weights.all()
+            if all_have_rows:
                 means = sums / weights[:, None] + self.origin
             else:
                 means = self._revived(points, sums, weights)
@@ -105,7 +115,8 @@ class Lloyd:
             advance()
             if np.vdot(shift, shift) <= enough:
                 break
-            if momentum and served and step > PATIENCE and np.vdot(shift, means - before) > 0:
+            drifting = momentum and all_have_rows and step > PATIENCE
+            if drifting and np.vdot(shift, means - before) > 0:
                 streak += 1
                 points = means + streak / (streak + 1.5) * (means - before)
             else:
@@ -150,5 +161,5 @@ class Lloyd:
         """Each row's nearest centre. New rows are checked for NaN on the way, and so read once."""
         if self.keep:
             return self.rows.map(self.over_tiles(points, Tile.labels), tile=self.tile)
-        labels = self.over_tiles(points, Tile.labels_or_nan)
+        labels = self.over_tiles(points, _labels_or_nan)
         return self.rows.map_unchecked(labels, lambda found: found, tile=self.tile)

@@ -71,7 +71,7 @@ def _sides(tile: Tile, labels: Array, means: Array, axes: Array) -> Array:
 def _splits(tile: Tile, labels: Array, costs: Array, means: Array) -> tuple[Array, Array, Array]:
     """The means (2k, d) and weights of each group's parts, c and k + c; and the gain of parting."""
     k, d = means.shape
-    axes = tile.X[_largest(costs, labels, k)].to_dense() - tile.origin - means
+    axes = np.subtract(tile.rows(_largest(costs, labels, k)), tile.origin + means, order="C")
     for _ in range(1 if d <= 8 else 2):  # in many dimensions the farthest row is mostly noise
         parts, shares = _means(tile, labels + k * _sides(tile, labels, means, axes), 2 * k)
         axes = parts[k:] - parts[:k]
@@ -79,12 +79,12 @@ def _splits(tile: Tile, labels: Array, costs: Array, means: Array) -> tuple[Arra
 
 
 def _favoured(changes: Array, a: Array, b: Array, cost: float, noise: float) -> tuple[Array, Array]:
-    """Changes of inertia between parts of weights a and b, raised where one is a small group; and
-    where. Such a group lies farther off than a stray row, whose squared distance is about `cost`.
+    """The `changes` of inertia, raised where one of the two parts is a small group; and where.
 
-    It competes for a centre with the halves of a cloud, and is at a handicap. It is measured from
-    the nearer half. And in a sample, whose rows each add `noise` to the inertia, the halves seem
-    farther apart than they are.
+    The parts have weights a and b. A small group is much the lighter, and lies farther off than a
+    stray row, whose squared distance is about `cost`. It competes for a centre with the two halves
+    of a large cloud, and would lose unfairly. It is measured from the nearer half. And in a sample,
+    whose rows each add `noise` to the inertia, the halves seem farther apart than they are.
     """
     lesser = np.minimum(a, b)
     small = (lesser < LOPSIDED * (a + b)) & (changes > 1.25 * lesser * cost)
@@ -108,7 +108,10 @@ def _trades(gains: Array, prices: Array, partners: Array) -> list[tuple[int, int
 
 
 def regrouped(tile: Tile, centres: Centres, sampled: bool) -> Array:
-    """Centres for a tile of all the rows, or a `sampled` one, where no trade would gain much."""
+    """Better centres for a tile of all the rows, or of a sample of them.
+
+    Each round takes a step of Lloyd's, prices every merge and split, and makes the good trades.
+    """
     k, points = centres.k, centres.points
     for _ in range(ROUNDS if k > 1 else 0):
         check_interrupt()
@@ -127,7 +130,7 @@ def regrouped(tile: Tile, centres: Centres, sampled: bool) -> Array:
         stray = 0 if costs.max() > 1.5 * cost else cost
         gains, small = _favoured(gains, shares[:k], shares[k:], stray, noise)
         trades = _trades(gains, prices, partners)
-        for split, freed, kept in trades:
+        for split, freed, kept in trades:  # `freed` merges into `kept`, and its centre moves away
             halves = [split, k + split]
             host, host_weight = means[kept], weights[kept]
             if kept == split:  # then it is one of the two parts that takes the freed group in

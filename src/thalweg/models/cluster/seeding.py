@@ -5,7 +5,6 @@ undo. `local_search` does, so well-separated groups are found whatever the seed.
 """
 
 import zlib
-from collections.abc import Callable
 
 import numpy as np
 
@@ -13,8 +12,8 @@ from thalweg.models.cluster.centres import Centres
 from thalweg.models.cluster.lloyd import Lloyd
 from thalweg.models.cluster.local_search import regrouped
 from thalweg.models.cluster.tile import Tile
-from thalweg.models.cluster.tiles import tile_of
-from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows
+from thalweg.models.cluster.tile_kinds import tile_of
+from thalweg.rows import Array, Block, Dense, MemoryRows
 from thalweg.rows.arrays import as_float, to_host
 from thalweg.rows.moments import require_squarable
 from thalweg.rows.stacking import stacked, weighty
@@ -24,16 +23,12 @@ SAMPLE, SAMPLE_PER_CENTRE = 1024, 16  # rows
 WIDE = 256  # columns, into which more are folded
 
 
-def _dense(X: Matrix, rows: Array) -> Array:
-    return as_float(X[rows].to_dense())
-
-
 def random_rows(lloyd: Lloyd, k: int, rng: np.random.Generator) -> Array:
     """k rows, drawn in proportion to their weights."""
     some = lloyd.rows.sample(max(4 * SAMPLE, k), int(rng.integers(2**63)))
     with np.errstate(divide="ignore"):
         arrivals = rng.exponential(size=len(some)) / some.weights()
-    return _dense(some.X, np.argsort(arrivals)[:k])
+    return as_float(some.X[np.argsort(arrivals)[:k]].to_dense())
 
 
 def _folded(X: Array, origin: Array, rng: np.random.Generator) -> Array:
@@ -50,49 +45,33 @@ def _folded(X: Array, origin: Array, rng: np.random.Generator) -> Array:
     return folded
 
 
-def _distances_from(tile: Tile, rng: np.random.Generator) -> Callable[[Array], Array]:
-    """A function of some rows' numbers, which gives their squared distances to every row."""
-    if not isinstance(tile.X, Dense):
-        left, right, norms = tile.Z.to_csr(), tile.Z.to_csr().T.tocsr(), tile.norms
-        require_squarable(norms.sum())
-        return lambda rows: norms - 2 * (left[rows] @ right).toarray() + norms[rows, None]
-    if tile.X.shape[1] >= 2 * WIDE:
-        tile = Tile(Dense(_folded(tile.X.values, tile.origin, rng)), None, np.zeros(WIDE))
-    extended = tile.extended
-    require_squarable(extended[:, -1].sum())
-
-    def distances(rows: Array) -> Array:
-        """‖z − z′‖² = [−2z, ‖z‖², 1]·[z′, 1, ‖z′‖²]."""
-        some = extended.take(rows, axis=0)
-        left = some * -2
-        left[:, -2], left[:, -1] = some[:, -1], 1
-        return left.dot(extended.T)
-
-    return distances
-
-
 def plus_plus(tile: Tile, k: int, rng: np.random.Generator) -> Array:
     """k rows. Each is the best of a few drawn in proportion to w × squared distance from the rest.
 
     Arthur and Vassilvitskii, k-means++: the advantages of careful seeding, 2007.
     """
-    w, distances_from = tile.weights, _distances_from(tile, rng)
+    w, measured = tile.weights, tile
+    if isinstance(tile.X, Dense) and tile.X.shape[1] >= 2 * WIDE:
+        measured = Tile(Dense(_folded(tile.X.values, tile.origin, rng)), None, np.zeros(WIDE))
     chosen, costs, chances = np.empty(k, np.intp), np.full(len(w), np.inf), w
     for c, draws in enumerate(rng.random((k, 2 + int(np.log(k))))):
         check_interrupt()
         running = chances.cumsum()
         trials = running[:-1].searchsorted(running[-1] * (draws if c else draws[:1]), "right")
-        squares = np.minimum(distances_from(trials), costs)
+        squares = np.minimum(measured.squares_from(trials), costs)
         best = squares.dot(w).argmin()
         chosen[c], costs = trials[best], np.maximum(squares[best], 0)
         chances = w * costs
-    return _dense(tile.X, chosen)
+    require_squarable(chances.sum())
+    return np.ascontiguousarray(tile.rows(chosen))
 
 
-def _telling_sample(lloyd: Lloyd, glance: Tile, centres: Centres, size: int, seed: int) -> Block:
-    """About `size` rows, weighted to stand for all. A uniform sample would miss a small group,
-    however far off it lay. So a row is likelier if it is far from the `centres`, or if its own had
-    few rows, both as judged by a `glance` at some."""
+def _importance_sample(lloyd: Lloyd, glance: Tile, centres: Centres, size: int, seed: int) -> Block:
+    """About `size` rows, weighted to stand for all.
+
+    A uniform sample would miss a small group, however far off it lay. So a row is likelier to be
+    drawn if it is far from its centre, or if that centre had few of the rows in the `glance`.
+    """
     labels, costs = glance.costs(centres)
     seen = np.maximum(np.bincount(labels, minlength=centres.k), 1)
     # A group that was seen only a few times may be much smaller than that suggests.
@@ -106,7 +85,7 @@ def _telling_sample(lloyd: Lloyd, glance: Tile, centres: Centres, size: int, see
         far = costs / mean
         far += np.maximum((far - 1) / spread - 2, 0) ** 2  # among many columns, all costs are alike
         chances = np.minimum(rate * w * (rarity[labels] + far), 1)
-        # A block does not know its place, so its own numbers tell it from the others.
+        # Each block needs its own random numbers, but does not know its place. So hash its rows.
         rng = np.random.default_rng([seed, zlib.crc32(chances[:64].astype(np.float32))])
         drawn = np.flatnonzero(rng.random(len(w)) < chances)
         return [Block(tile.X[drawn].to_host(), None, w[drawn] / chances[drawn])]
@@ -127,7 +106,7 @@ def careful_start(lloyd: Lloyd, k: int, rng: np.random.Generator) -> Array:
     some = weighty(some)[0] if some.weights().any() else some
     tile = tile_of(Block(some.X), origin, scale)  # weights, perhaps all zero here, come later
     centres = Centres(plus_plus(tile, k, rng), origin, scale)
-    some = _telling_sample(lloyd, tile, centres, size, int(rng.integers(2**63)))
+    some = _importance_sample(lloyd, tile, centres, size, int(rng.integers(2**63)))
     points = regrouped(tile_of(some, origin, scale), centres, sampled=True)
     if rows.count < 32 * few:  # steps over all the rows cost hardly more than over the sample
         return points
