@@ -7,6 +7,7 @@ import json
 import lzma
 import zipfile
 
+import polars as pl
 import pytest
 
 from thalweg.errors import InputError
@@ -16,11 +17,16 @@ BODY = "Oslo,50,100\nLima,70.5,150\nOslo,90,200\n"
 CLEAN = "town,area,price\n" + BODY
 
 
-def zipped(*names):
+def zipped(*names, content=CLEAN):
     with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
         for name in names:
-            archive.writestr(zipfile.ZipInfo(name), CLEAN)
+            archive.writestr(zipfile.ZipInfo(name), content)
     return packed.getvalue()
+
+
+def as_parquet(table):
+    pl.DataFrame(table, strict=False).write_parquet(file := io.BytesIO())
+    return file.getvalue()
 
 
 def columns(table):
@@ -68,6 +74,7 @@ def columns(table):
         (bz2.compress(CLEAN.encode()), None),
         (lzma.compress(CLEAN.encode()), None),
         (zipped("houses.csv", "__MACOSX/._houses.csv"), None),
+        (zipped("houses.parquet", content=as_parquet(HOUSES)), None),
         (json.dumps(HOUSES, indent=1), None),
         (CLEAN + "\nSource: the land registry\n", "1 row below"),
     ],
@@ -145,6 +152,11 @@ def test_files_that_invite_a_misreading(read, content, expected):
 def test_encodings_of_short_files(read, encoding, words):
     text = "name,n\n" + "".join(f"{word},1\n" for word in words)
     assert columns(read(text.encode(encoding)))["name"] == words
+
+
+def test_json_lines_may_hold_the_nan_that_python_writes(read):
+    lines = (json.dumps({"x": x, "kind": "NaN"}) for x in (1.5, float("nan")))
+    assert columns(read("\n".join(lines))) == {"x": [1.5, None], "kind": ["NaN", "NaN"]}
 
 
 @pytest.mark.parametrize(("separator", "mark"), [",|", ",;", "\t,", ";,"])

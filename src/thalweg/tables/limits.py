@@ -15,6 +15,10 @@ MAX_UNPACKING_RATIO = 200
 ALWAYS_UNPACKED_BYTES = 100_000_000
 
 
+def most_unpacked(packed_bytes: int) -> int:
+    return max(ALWAYS_UNPACKED_BYTES, MAX_UNPACKING_RATIO * packed_bytes)
+
+
 def check_width(source: str, width: int) -> None:
     if width > MAX_COLUMNS:
         raise InputError(

@@ -123,7 +123,7 @@ def _table(reader: Reader, done: Pass, like: Sequence[Column]) -> Table:
     return Table(
         name=stack.name,
         title=and_others(list(map(stack.title, stack.grids))),
-        description=first.describe() + (", decimal comma" * any(c.decimal == "," for c in columns)),
+        description=_description(first, columns),
         columns=tuple(columns),
         header=tuple(first.header[j] if first.has_header else stack.names[j] for j in kept),
         notes=notes,
@@ -137,6 +137,14 @@ def _table(reader: Reader, done: Pass, like: Sequence[Column]) -> Table:
         pieces=pieces,
         cell_pieces=cell_pieces,
     )
+
+
+def _description(grid: Grid, columns: Sequence[Column]) -> str:
+    remarks = {
+        "no header": not grid.has_header,
+        "decimal comma": any(column.decimal == "," for column in columns),
+    }
+    return ", ".join([grid.describe(), *filter(remarks.get, remarks)])
 
 
 def _decimal_mark(columns: Sequence[Column], like: Sequence[Column], separator: str) -> str:

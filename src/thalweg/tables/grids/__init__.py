@@ -1,7 +1,16 @@
 """Any source to grids: named columns of cells, as they were typed, which come piece by piece.
 
-`sources` tells the format, and `frames`, `typed_files`, `workbook` or `delimited` reads it. Text
-goes from bytes (`archives`, `decoding`) to rows (`dialect`, `splitting`, `parser`, `plain`). In
-text and workbooks, `layout` finds where the table starts, and `margins` drops the rows that are
-not data. `stack` lines up the columns of several files.
+`sources` tells the format, after `archives` has unpacked the file if need be. Then:
+
+a data frame       frames
+Parquet or JSON    typed_files
+a workbook         workbook
+a text file        delimited, which joins four steps:
+                       bytes → UTF-8            decoding
+                       UTF-8 → blocks of rows   text
+                       which separator?         dialect
+                       a block → cells          parser, with plain_numbers and splitting
+
+In text files and workbooks, `layout` finds where the table starts, and `margins` and `totals` drop
+the rows that are not data. `stack` lines up the columns of several files.
 """

@@ -1,61 +1,60 @@
-"""Compressed files, unpacked as they are read."""
+"""Compressed files: gzip, bzip2, xz, or a zip that holds one file."""
 
 import bz2
-import gzip
 import lzma
 import re
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from typing import IO, Any
+
+from zlib_ng import gzip_ng, zlib_ng
 
 from thalweg.errors import InputError
 from thalweg.phrases import listing
 from thalweg.tables import limits
 
 _MAGIC = rb"(?P<gzip>\x1f\x8b)|(?P<bzip2>BZh[1-9]1AY)|(?P<xz>\xfd7zXZ)|(?P<zip>PK\x03\x04)"
-_DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+_DAMAGE = (OSError, EOFError, RuntimeError, zlib_ng.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
-def packing_of(start: bytes) -> str:
-    """The kind of archive that starts with these bytes, or ""."""
-    match = re.match(_MAGIC, start)
-    return (match and match.lastgroup) or ""
+def packing_of(file: IO[bytes]) -> str:
+    """The kind of archive that the file is, or "". A workbook is a zip too, but no archive."""
+    match = re.match(_MAGIC, file.read(8))
+    packing = (match and match.lastgroup) or ""
+    return "" if packing == "zip" and _is_workbook(file) else packing
 
 
-def is_workbook(file: IO[bytes]) -> bool:
-    """Whether a zip file is an xlsx or ods workbook. A damaged one is taken for one."""
+def _is_workbook(file: IO[bytes]) -> bool:
     try:
         return bool({"[Content_Types].xml", "content.xml"} & set(zipfile.ZipFile(file).namelist()))
     except zipfile.BadZipFile:
-        return True
+        return True  # the likelier of the two, and its reader will report the damage
 
 
-def unpacked(
-    name: str, file: IO[bytes], packing: str, size: int, least: int
-) -> Iterator[tuple[bytes, bool]]:
-    """Chunks of about `size` bytes, each with whether it is the last, which is never tiny."""
+def chunks_of(stream: IO[bytes]) -> Iterator[bytes]:
+    return iter(lambda: stream.read(1 << 20), b"")
+
+
+def unpacked(name: str, file: IO[bytes], packing: str) -> Iterator[bytes]:
+    """What the archive holds, a chunk at a time."""
     openers: dict[str, Callable[[IO[bytes]], Any]] = {
-        "gzip": gzip.open,
+        "gzip": gzip_ng.open,
         "bzip2": bz2.open,
         "xz": lzma.open,
         "zip": lambda file: _only_member(name, file),
     }
+    file.seek(0)
     try:
-        stream, total = openers[packing](file), 0
-        chunk = stream.read(size) + stream.readline(least)
-        while len(ahead := stream.read(least)) == least:
-            total += len(chunk)
-            if total > max(limits.ALWAYS_UNPACKED_BYTES, limits.MAX_UNPACKING_RATIO * file.tell()):
+        stream = openers[packing](file)
+        for chunk in chunks_of(stream):
+            if stream.tell() > limits.most_unpacked(file.tell()):
                 raise InputError(
                     f"{name} unpacks to over {limits.MAX_UNPACKING_RATIO} times its size, "
                     "which is the limit. If it is a real table, unpack it first."
                 )
-            yield chunk, False
-            chunk = ahead + stream.read(size) + stream.readline(least)
+            yield chunk
     except _DAMAGE as error:
         raise InputError(f"{name} is damaged, locked or cut short: {error}.") from None
-    yield chunk + ahead, True
 
 
 def _only_member(name: str, file: IO[bytes]) -> IO[bytes]:

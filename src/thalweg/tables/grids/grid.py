@@ -1,12 +1,17 @@
 """What every format is turned into: named columns of cells, which come piece by piece."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import IO
 
 import polars as pl
 
 from thalweg.tables.series import blanks
+
+# Gives a file's bytes from their start, as often as it is called.
+Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 
 @dataclass(frozen=True)
@@ -15,7 +20,7 @@ class Piece:
 
     columns: list[pl.Series]
     rows: pl.Series  # the numbers that the user sees beside these rows
-    again: Callable[[], "Piece"] | None = None  # reads it anew, in any process that sees the file
+    again: Callable[[], "Piece"] | None = None  # lets a Dask worker read these rows for itself
 
     @classmethod
     def starting_at(
@@ -35,7 +40,7 @@ class Piece:
         return Piece(columns, self.rows, again and (lambda: again().arranged(positions)))
 
 
-# How to read a piece again, if that can be done, and the mark of its grid.
+# What a Dask worker needs to read a piece: its `again`, and the `mark` of its grid.
 Recipe = tuple[Callable[[], Piece] | None, str]
 
 
@@ -48,7 +53,7 @@ class Grid:
     """
 
     name: str
-    describe: Callable[[], str]  # the last piece may be the first to show the encoding
+    describe: Callable[[], str]  # its format; the encoding may show only in the last piece
     header: list[str]  # "" where a column has no name
     pieces: Callable[[Collection[int]], Iterator[Piece]]
     has_header: bool = True
@@ -57,6 +62,6 @@ class Grid:
     # The decimal mark by which any numbers were parsed. Empty where the source stores numbers as
     # such, so that its 1.234 is not in doubt.
     mark: str = ""
-    wants_bom: bool = False  # it came from a program that takes unmarked text for a code page
+    wants_bom: bool = False  # its program, such as Excel, knows UTF-8 only by a byte-order mark
     path: Path | None = None
     notes: dict[str, str] = field(default_factory=dict)  # by topic, so that a second pass adds none

@@ -4,26 +4,27 @@ import glob
 import io
 import os
 import re
-import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
 from thalweg.errors import InputError
-from thalweg.tables.grids.archives import is_workbook, packing_of
-from thalweg.tables.grids.decoding import Opener, Text
+from thalweg.progress import task
+from thalweg.tables.grids.archives import chunks_of, packing_of, unpacked
 from thalweg.tables.grids.delimited import delimited_grid
 from thalweg.tables.grids.frames import columns_of, frame_grid
-from thalweg.tables.grids.grid import Grid
+from thalweg.tables.grids.grid import Grid, Opener
 from thalweg.tables.grids.margins import trimmed
+from thalweg.tables.grids.text import Text
 from thalweg.tables.grids.typed_files import json_grid, parquet_grid
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.store import scratch_file, writing_scratch
 
 BUNDLED = {"houses": "price", "ames": "price", "penguins": "species"}  # and their targets
+WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how xlsx and ods start, and how xls does
 
 
 def is_bundled(source: Any) -> bool:
@@ -61,7 +62,7 @@ def _file_grid(name: str, options: ReadOptions, expected: Sequence[str]) -> Grid
     if name == "-":
         if sys.stdin is None or sys.stdin.isatty():
             raise InputError("- means standard input, but no table is piped in.")
-        return _grid("standard input", _Spool(sys.stdin.buffer), options, expected)
+        return _grid("standard input", _Copy(chunks_of(sys.stdin.buffer)), options, expected)
 
     def opener() -> IO[bytes]:
         try:
@@ -72,16 +73,16 @@ def _file_grid(name: str, options: ReadOptions, expected: Sequence[str]) -> Grid
     if os.path.isfile(name):
         return replace(_grid(name, opener, options, expected), path=Path(name))
     with opener() as pipe:
-        return _grid(name, _Spool(pipe), options, expected)
+        return _grid(name, _Copy(chunks_of(pipe)), options, expected)
 
 
-class _Spool:
-    """A copy of a stream, which itself can be read only once."""
+class _Copy:
+    """An `Opener` for what can be read only once, or only in order: a pipe, or an archive."""
 
-    def __init__(self, stream: IO[bytes]) -> None:
+    def __init__(self, chunks: Iterable[bytes]) -> None:
         with writing_scratch():
             self._file = scratch_file(self)
-            shutil.copyfileobj(stream, self._file)
+            self._file.writelines(chunks)
             self._file.flush()
 
     def __call__(self) -> "nullcontext[IO[bytes]]":
@@ -91,29 +92,38 @@ class _Spool:
 
 def _grid(name: str, opener: Opener, options: ReadOptions, expected: Sequence[str]) -> Grid:
     with opener() as file:
-        magic = file.read(4)
-        if magic == b"\xd0\xcf\x11\xe0" or (packing_of(magic) == "zip" and is_workbook(file)):
-            from thalweg.tables.grids.workbook import workbook_grid
+        if packing := packing_of(file):
+            with task(f"Unpacking {name}"):
+                opener = _Copy(unpacked(name, file, packing))
+            options = replace(options, scheduler=None)  # no worker can see that copy
+    grid = _by_format(name, opener, options, expected)
+    return replace(grid, describe=lambda: f"{packing}, {grid.describe()}") if packing else grid
 
-            file.seek(0)
-            return _tidied(workbook_grid(name, file.read(), options, expected), options, expected)
+
+def _by_format(name: str, opener: Opener, options: ReadOptions, expected: Sequence[str]) -> Grid:
+    with opener() as file:
+        magic = file.read(4)
+        workbook = magic + file.read() if magic in WORKBOOKS else None
     if magic == b"PAR1":
         return parquet_grid(name, opener, options)
-    text = Text(name, opener, options.encoding, options.piece_bytes())
-    first = next(text.blocks())
-    if re.match(rb'\s*(?:\[\s*)?\{\s*"', first):
-        return json_grid(name, b"".join(text.blocks()))
-    if re.match(rb"(?i)\s*(?:<(?:!doctype|html|\?xml|table)|%PDF|@relation)", first):
-        raise InputError(f"{name} is a page or a document, not a table. Save the table as CSV.")
-    return _tidied(delimited_grid(text, first, options, expected), options, expected)
+    if workbook:
+        from thalweg.tables.grids.workbook import workbook_grid
 
-
-def _tidied(grid: Grid, options: ReadOptions, expected: Sequence[str]) -> Grid:
+        grid = workbook_grid(name, workbook, options, expected)
+    else:
+        text = Text(name, opener, options.encoding)
+        sample = text.sample(options.piece_bytes())
+        if re.match(r'\s*(?:\[\s*)?\{\s*"', sample):
+            return json_grid(name, b"".join(text.blocks(options.piece_bytes())))
+        if re.match(r"(?i)\s*(?:<(?:!doctype|html|\?xml|table)|%PDF|@relation)", sample):
+            raise InputError(f"{name} is a page or a document, not a table. Save the table as CSV.")
+        grid = delimited_grid(text, sample, options, expected)
     return trimmed(_unwrapped(grid, options, expected), options.all_rows)
 
 
 def _unwrapped(grid: Grid, options: ReadOptions, expected: Sequence[str]) -> Grid:
-    """A CSV that a spreadsheet has opened with the wrong separator has each line in one cell."""
+    """A CSV that a spreadsheet has opened with the wrong separator has each line in one cell.
+    Read the cells of such a grid as the text file that they were."""
     top = grid.header[0]
     marks = [mark for mark in ",;" if re.search(mark + r"\S", top)]
     if len(grid.header) > 1 or not marks or options.separator or top in expected:
@@ -122,5 +132,5 @@ def _unwrapped(grid: Grid, options: ReadOptions, expected: Sequence[str]) -> Gri
     if not any(all(mark in line for line in lines if line) for mark in marks):
         return grid
     data = "\n".join(lines).encode()
-    text = Text(grid.name, lambda: io.BytesIO(data), "utf-8", len(data))
-    return delimited_grid(text, next(text.blocks()), options, expected)
+    text = Text(grid.name, lambda: io.BytesIO(data), "utf-8")
+    return delimited_grid(text, text.sample(len(data)), options, expected)

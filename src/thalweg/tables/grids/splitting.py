@@ -1,9 +1,11 @@
 """Lines of text to rows of cells, even where the quotes are untidy."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 
-from thalweg.tables.grids.layout import Row
+from thalweg.tables.grids.layout import HEAD_ROWS, Row
 
 SPACES = " "  # runs of spaces and tabs
 NO_SEPARATOR = "\x1f"  # for a file of one column
@@ -18,6 +20,7 @@ def split_rows(text: str, separator: str, width: int = 0) -> Iterator[tuple[Row,
     spaced = separator == SPACES
     mark = r" \t" if spaced else re.escape(separator)
     pad, gap = ("", r"[ \t]*(?:\r\n?|\n)|[ \t]+") if spaced else (" *", rf"\r\n?|\n|{mark}")
+    # The groups of a cell: what is inside its quotes, or else its bare text; and what ends it.
     bare = rf"([^{mark}\r\n]*)"
     cell = re.compile(rf'(?:{pad}"((?:[^"]++|"")*+)"{pad}|{bare})({gap})')
     cell_in_line = re.compile(rf'(?:{pad}"((?:[^"\r\n]++|"")*+)"{pad}|{bare})({gap})')
@@ -55,7 +58,24 @@ def split_rows(text: str, separator: str, width: int = 0) -> Iterator[tuple[Row,
         start = end
 
 
+def first_rows(text: str, separator: str) -> tuple[list[Row], list[int]]:
+    """The rows that show the layout; and the offset at which each starts, and the last ends."""
+    head = list(islice(split_rows(text, separator), HEAD_ROWS))
+    if '"' in text:  # the usual width tells which quotes are strays
+        [(usual, _)] = Counter(len(row) for row, _ in head).most_common(1)
+        head = list(islice(split_rows(text, separator, usual), HEAD_ROWS))
+    return [row for row, _ in head], [0, *(end for _, end in head)]
+
+
 def has_tidy_quotes(text: str, separator: str) -> bool:
     """Whether every quote is where the CSV standard puts it."""
     mark = re.escape(separator)
-    return '"' not in re.sub(rf'(?<![^{mark}\n])"(?:[^"]++|"")*+"(?=[{mark}\r\n])', "", text)
+    quoted_cell = rf'(?<![^{mark}\n])"(?:[^"]++|"")*+"(?=[{mark}\r\n])'
+    return '"' not in text or '"' not in re.sub(quoted_cell, "", text)
+
+
+def has_escapes(text: str, separator: str) -> bool:
+    """Whether a quote inside quotes is \\" as databases write it, where the standard has ""."""
+    if '\\"' not in text or has_tidy_quotes(text, separator):
+        return False
+    return has_tidy_quotes(text.replace('\\"', '""'), separator)

@@ -10,10 +10,9 @@ from typing import IO, Any
 import polars as pl
 
 from thalweg.errors import InputError
-from thalweg.tables.grids.decoding import Opener
+from thalweg.tables.grids.extent import Extent
 from thalweg.tables.grids.frames import columns_of, flat, frame_grid
-from thalweg.tables.grids.grid import Grid, Piece
-from thalweg.tables.grids.stretch import Stretch
+from thalweg.tables.grids.grid import Grid, Opener, Piece
 from thalweg.tables.limits import check_width
 from thalweg.tables.options import ReadOptions
 
@@ -38,7 +37,7 @@ def parquet_grid(name: str, opener: Opener, options: ReadOptions) -> Grid:
         return pl.DataFrame(list(map(flat, frame)))
 
     def pieces(verbatim: Collection[int]) -> Iterator[Piece]:
-        shared = Stretch.end_of(name) if options.scheduler else None
+        shared = Extent.end_of(name) if options.scheduler else None
         for start in range(0, height, step):
             again = partial(rows_from, start, shared.open) if shared else None
             yield Piece.starting_at(start + 1, rows_from(start, opener), again)
@@ -47,20 +46,24 @@ def parquet_grid(name: str, opener: Opener, options: ReadOptions) -> Grid:
 
 
 def json_grid(name: str, data: bytes) -> Grid:
-    """One object on each line, one array of objects, or one object of columns or around rows."""
+    """One object on each line, one array of objects, or one object that holds a table."""
     if data.lstrip().startswith(b"{"):
         with suppress(json.JSONDecodeError):
             return frame_grid(name, "JSON", columns_of(_table_in(json.loads(data))))
     is_array = data.lstrip().startswith(b"[")
     read = pl.read_json if is_array else pl.read_ndjson
     try:
-        frame = read(io.BytesIO(data), infer_schema_length=None)
-    except (pl.exceptions.PolarsError, TypeError, RuntimeError) as error:
-        raise InputError(f"{name}{_json_fault(data, is_array) or f': {error}'}") from None
-    return frame_grid(name, "JSON" if is_array else "JSON Lines", frame.get_columns())
+        columns = read(io.BytesIO(data), infer_schema_length=None).get_columns()
+    except (pl.exceptions.PolarsError, TypeError, RuntimeError):
+        # Python's reader is slower, but it names the line, and takes the NaN that Python writes.
+        lines = enumerate(data.splitlines(), 1)
+        rows = (_loaded(name, line, number) for number, line in lines if line.strip())
+        columns = columns_of(_loaded(name, data, 1) if is_array else list(rows))
+    return frame_grid(name, "JSON" if is_array else "JSON Lines", columns)
 
 
 def _table_in(document: dict[str, Any]) -> Any:
+    """The one list of records in it, or its columns, or failing those itself as a single row."""
     values = list(document.values())
     records = [
         each for each in values if isinstance(each, list) and each and isinstance(each[0], dict)
@@ -72,10 +75,9 @@ def _table_in(document: dict[str, Any]) -> Any:
     return [document]
 
 
-def _json_fault(data: bytes, is_array: bool) -> str | None:
-    for number, line in enumerate([data] if is_array else data.splitlines(), 1):
-        try:
-            json.loads(line.strip() or "{}")
-        except json.JSONDecodeError as error:
-            return f", line {number + error.lineno - 1}, is not valid JSON: {error.msg}."
-    return None
+def _loaded(name: str, text: bytes, first_line: int) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        line = first_line + error.lineno - 1
+        raise InputError(f"{name}, line {line}, is not valid JSON: {error.msg}.") from None

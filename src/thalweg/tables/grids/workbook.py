@@ -44,10 +44,9 @@ def workbook_grid(name: str, data: bytes, options: ReadOptions, expected: Sequen
     def pieces(verbatim: Collection[int]) -> Iterator[Piece]:
         yield Piece.starting_at(layout.start + 1, cells.slice(layout.start))
 
-    description = f"workbook, sheet {sheet.name!r}" + ("" if layout.has_header else ", no header")
     return Grid(
         name,
-        lambda: description,
+        lambda: f"workbook, sheet {sheet.name!r}",
         layout.header,
         pieces,
         layout.has_header,
@@ -108,8 +107,7 @@ def _check_size(name: str, data: bytes) -> None:
     """Refuse, before it is unpacked into memory, a workbook that would not fit there."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         size = sum(entry.file_size for entry in archive.infolist())
-        ratio_limit = max(limits.ALWAYS_UNPACKED_BYTES, limits.MAX_UNPACKING_RATIO * len(data))
-        if size > (limit := min(limits.MAX_WORKBOOK_BYTES, ratio_limit)):
+        if size > (limit := min(limits.MAX_WORKBOOK_BYTES, limits.most_unpacked(len(data)))):
             raise InputError(
                 f"{name} unpacks to {size:,} bytes, and the limit for it is {limit:,}. "
                 "Save the sheet as CSV."

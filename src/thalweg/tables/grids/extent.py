@@ -1,4 +1,4 @@
-"""Bytes of a file that another machine can read for itself, from a shared file system."""
+"""A run of a file's bytes, which a Dask worker can read for itself from a shared file system."""
 
 import os
 import zlib
@@ -11,7 +11,7 @@ FINGERPRINT = 1 << 16  # bytes
 
 
 @dataclass(frozen=True)
-class Stretch:
+class Extent:
     path: str
     start: int
     size: int

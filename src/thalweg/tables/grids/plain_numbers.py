@@ -14,30 +14,36 @@ import numpy as np
 import polars as pl
 
 from thalweg.tables.column import BLANKS
-from thalweg.tables.grids.decoding import occurrences, stretches
 from thalweg.tables.grids.layout import Row
+from thalweg.tables.grids.text import occurrences, windows
 from thalweg.tables.values.numbers import MARKERS
 
-_WHOLES = re.compile(r"(?:(?:0|-?[1-9][0-9]{0,17})\n)++")
-_DECIMALS = re.compile(r"(?:-?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?\n)++")
-_SURE_POINT = re.compile(r"(?m)^(?!-?[1-9][0-9]{0,2}\.[0-9]{3}$).*\.")  # 1.234 may be 1234
+_WHOLES = re.compile(r"(?: *(?:0|-?[1-9][0-9]{0,17})\n)++")
+_DECIMALS = re.compile(r"(?: *-?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?\n)++")
+_SURE_POINT = re.compile(r"(?m)^(?! *-?[1-9][0-9]{0,2}\.[0-9]{3}$).*\.")  # 1.234 may be 1234
 _SWAPPED = {",": ".", ".": ","}
 
 
 @dataclass(frozen=True)
-class Plain:
+class PlainNumbers:
     types: Mapping[str, type[pl.DataType]]  # by the column's position, which is its name so far
     mark: str = "."  # the decimal one
-    marker: str = ""  # such as NA
+    marker: str = ""  # what stands for a missing number, such as NA
 
     @classmethod
-    def among(cls, rows: Sequence[Row], mark: str) -> Self:
-        """The columns whose first cells are numbers that, with this mark, read in one way only."""
+    def among(cls, rows: Sequence[Row], marks: str) -> Self:
+        """Judged from the first rows, by whichever of the decimal `marks` reads most columns."""
+        columns = list(map(set, zip_longest(*rows, fillvalue="")))
+        return max((cls._by(mark, columns) for mark in marks), key=lambda found: len(found.types))
+
+    @classmethod
+    def _by(cls, mark: str, columns: Sequence[set[str]]) -> Self:
+        """The columns whose cells are numbers that, with this mark, read in one way only."""
         types: dict[str, type[pl.DataType]] = {}
         marker, swap = "", str.maketrans(_SWAPPED if mark == "," else {})
-        for j, cells in enumerate(map(set, zip_longest(*rows, fillvalue=""))):
-            markers = [cell for cell in cells if cell.lower() in MARKERS]
-            text = "\n".join(cells - {"", *markers}).translate(swap) + "\n"
+        for j, cells in enumerate(columns):
+            markers = {cell for cell in cells if cell.strip().lower() in MARKERS}
+            text = "\n".join(cells - {"", " ", *markers}).translate(swap) + "\n"
             whole = _WHOLES.fullmatch(text)
             if whole or (_DECIMALS.fullmatch(text) and _SURE_POINT.search(text)):
                 types[str(j)] = pl.Int64 if whole else pl.Float64
@@ -48,7 +54,8 @@ class Plain:
         return replace(self, types={j: t for j, t in self.types.items() if int(j) not in positions})
 
     def are_exact(self, frame: pl.DataFrame, block: bytes, separator: str) -> bool:
-        """Whether the strings hold every leading zero or plus, and every point but the mark."""
+        """Whether the parse lost nothing: each leading zero or plus in the block, and among decimal
+        commas each point, must be found again in the columns that stayed strings."""
         strings = [cells for cells in frame if cells.name not in self.types]
         if pl.Int64 in self.types.values() and (codes := _code_starts(block, separator)):
             opening = rf'(?:^|["\x00-\x20]|{re.escape(separator)})[0+][0-9]'
@@ -59,9 +66,10 @@ class Plain:
         return not (self.marker and _has_empty_row(frame))
 
     def parsed(self, strings: pl.DataFrame) -> pl.DataFrame:
-        """The strings as numbers, in each column where all that do not fit are markers."""
+        """The slower, exact way: cast each column in which only markers fail to be numbers."""
 
         def number(cell: pl.Expr, dtype: type[pl.DataType]) -> pl.Expr:
+            cell = cell.str.strip_chars_start(" ")
             if dtype is pl.Int64:
                 cell = pl.when(~cell.str.contains("^[0+].")).then(cell)
             elif self.mark == ",":
@@ -69,8 +77,8 @@ class Plain:
             return cell.cast(dtype, strict=False)
 
         def fit(numbers: pl.Series) -> bool:
-            misfits = strings[numbers.name].filter(numbers.is_null()).unique()
-            return all(cell is None or cell.lower() in MARKERS for cell in misfits)
+            misfits = strings[numbers.name].filter(numbers.is_null()).drop_nulls().unique()
+            return {cell.strip().lower() for cell in misfits} <= {"", *MARKERS}
 
         tried = strings.select(number(pl.col(j), dtype) for j, dtype in self.types.items())
         frame = strings.with_columns(numbers for numbers in tried if fit(numbers))
@@ -85,7 +93,8 @@ def outside(mark: str, block: bytes, strings: Sequence[pl.Series]) -> int:
 
 
 def _has_empty_row(frame: pl.DataFrame) -> bool:
-    """Whether a row has no number and at most one string. NAs must not pass for a blank row."""
+    """Whether a row has no number and at most one string. If that is because its markers were
+    parsed as nulls, it would later be dropped as a blank row or a remark."""
     numbers = [cells for cells in frame if cells.dtype != pl.String]
     if not numbers or not all(cells.has_nulls() for cells in numbers):
         return False
@@ -97,8 +106,8 @@ def _has_empty_row(frame: pl.DataFrame) -> bool:
 def _code_starts(block: bytes, separator: str) -> int:
     """How many cells may start as 01234 or +1234 does, perhaps after blanks."""
     found = int(re.match(b"[0+][0-9]", block) is not None)
-    for stretch in stretches(block, overlap=2):
-        before, first, second = stretch[:-2], stretch[1:-1], stretch[2:]
+    for text in windows(block, overlap=2):
+        before, first, second = text[:-2], text[1:-1], text[2:]
         opens = (before == ord(separator)) | (before <= ord(" ")) | (before == ord('"'))
         leads = (first == ord("0")) | (first == ord("+"))
         found += int(np.count_nonzero(opens & leads & (second - ord("0") < 10)))

@@ -70,3 +70,12 @@ def test_a_late_code_shows_that_the_column_holds_codes(read, late):
 def test_a_marker_beside_blank_strings_is_no_blank_row(read, first, blank):
     table = read(f"n,a,b\n{first},u,v\n" + "1,u,v\n" * MANY + f"NA,{blank},{blank}\n2,u,v\n")
     assert values_and_cells(table)[-2:] == [(None, None, None), (2, "u", "v")]
+
+
+@pytest.mark.parametrize(
+    ("late", "values"),
+    [(" ?,  ", (None, None)), (" 012, NA", ("012", None)), (" -3, 1e3", (-3, 1000))],
+)
+def test_numbers_may_follow_a_space(read, late, values):
+    table = read("k, l, n, x\n" + "a, b, 12, 0.5\n" * MANY + f"a, b,{late}\n")
+    assert values_and_cells(table)[-1][2:] == values
