@@ -114,6 +114,13 @@ def test_a_few_components_of_a_middling_table_are_exact(store):
     assert_allclose(ours.components_, exact.components_, atol=1e-6)
 
 
+@pytest.mark.parametrize("unit", [1e-100, 1e100])
+def test_iteration_finds_the_same_components_in_any_unit(unit):
+    X = sparse.random_array((700, 900), density=0.03, rng=0, format="csr")
+    expected = PCA(2, svd_solver="full").fit(X).singular_values_
+    assert_allclose(PCA(2).fit(X * unit).singular_values_ / unit, expected, rtol=1e-9)
+
+
 def test_a_share_of_the_variance_of_many_sparse_rows_and_columns():
     """Each row has one column, so the variances of the components are those of the columns."""
     side, large = 5000, 30

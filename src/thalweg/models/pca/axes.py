@@ -1,4 +1,9 @@
-"""The principal axes of some rows: the eigenvectors of their scatter ZᵀZ, for Z = X − mean."""
+"""The principal axes of some rows: the eigenvectors of their scatter ZᵀZ, for Z = X − mean.
+
+Tall rows have ZᵀZ decomposed whole, and a few wide rows ZZᵀ. When both sides are long, a few axes
+are found by iteration. Squaring Z loses the digits of eigenvalues that are far below the largest.
+These are called *blurred*, and are found again from the rows, without the larger ones.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -15,6 +20,7 @@ from thalweg.rows.moments import Moments, moments
 from thalweg.rows.threads import scipy_linalg
 
 LARGEST = 10_000  # the side of the largest matrix that is decomposed whole
+FIRST_GUESS = 16  # at how many components make up a share of the variance
 EXACT = 1e-13  # the tolerance at which iteration is as good as a whole decomposition
 BLURRED = 1e-7  # an eigenvalue below this share of the largest has lost half its digits
 NOTHING = 1e-26  # and one below this share is the rounding of the rows themselves
@@ -23,19 +29,10 @@ NOTHING = 1e-26  # and one below this share is the rounding of the rows themselv
 def principal_axes(
     rows: Rows, wanted: int | float, exact: bool, tol: float, seed: Any
 ) -> tuple[Moments, Array, Array]:
-    """The moments, eigenvalues and axes (rows): `wanted` of them, or that share of variance."""
+    """The moments, eigenvalues and axes (rows): `wanted` of them, or that share of the variance."""
     (n, d), share = (rows.count, rows.width), isinstance(wanted, float)
-    side, count = min(n, d), 16 if share else int(wanted)
-    size, dense = count + SPARE, isinstance(rows.glimpse.X, Dense)
-    quick = 4096 if share else 1500 if dense else 500  # the side up to which the whole is quick
-    if not (share or dense) and n <= 5000 and side <= 1500:  # passes then cost next to nothing
-        quick, tol = min(150 + 20 * size, quick), EXACT
-    whole = exact or side <= max(quick, 2 * MOST_BLOCKS * size)
-    if whole and side > LARGEST:
-        raise InputError(
-            f"That many components of {n:,} rows and {d:,} columns would take too long. Ask for "
-            f"at most {side // (2 * MOST_BLOCKS) - SPARE - 1:,}, with svd_solver='auto'."
-        )
+    side, count = min(n, d), FIRST_GUESS if share else int(wanted)
+    whole, tol = _route(rows, count, share, exact, tol)
     tall = whole and d <= max(n, NARROW)
     found = moments(rows, diagonal=not tall)
     variance = found.variance
@@ -56,13 +53,33 @@ def principal_axes(
         values, axes = _by_iteration(centred, count, tol, generator(seed))
         while enough(values) > count:
             count *= 3
-            if side <= 2 * MOST_BLOCKS * (count + SPARE):
+            if count > _most_by_iteration(side):
                 return principal_axes(rows, wanted, True, tol, seed)
             values, axes = _by_iteration(centred, count, tol, generator(seed))
     count, rank = enough(values), min(n - 1, int(np.count_nonzero(variance)))
     _sharpen(centred, values, axes, min(count, rank))
     values[rank:] = 0
     return found, np.maximum(values[:count], 0), axes[:count]
+
+
+def _most_by_iteration(side: int) -> int:
+    """With more components, Lanczos' basis would fill half the space."""
+    return (side - 1) // (2 * MOST_BLOCKS) - SPARE
+
+
+def _route(rows: Rows, count: int, share: bool, exact: bool, tol: float) -> tuple[bool, float]:
+    """Whether to decompose a whole matrix; and if not, the tolerance at which to iterate."""
+    side, dense = min(rows.count, rows.width), isinstance(rows.glimpse.X, Dense)
+    quick = 4096 if share else 1500 if dense else 500  # the side up to which the whole is quick
+    if not (share or dense) and rows.count <= 5000 and side <= 1500:  # passes cost next to nothing
+        quick, tol = min(230 + 20 * count, quick), EXACT
+    whole = exact or side <= quick or count > _most_by_iteration(side)
+    if whole and side > LARGEST:
+        raise InputError(
+            f"That many components of {rows.count:,} rows and {rows.width:,} columns would take "
+            f"too long. Ask for at most {_most_by_iteration(side):,}, with svd_solver='auto'."
+        )
+    return whole, tol
 
 
 def _largest_first(G: Array, count: int, exact: bool = True) -> tuple[Array, Array]:
@@ -91,7 +108,8 @@ def _axes_from_rows(centred: Centred, values: Array, U: Array, count: int) -> tu
 
 
 def _blurred_tails(values: Array, count: int) -> Iterator[int]:
-    """Where the first `count` values become blurred; and again, as the caller mends them."""
+    """Yield the place of the first blurred value among `count`, which the caller then mends along
+    with all after it. Some of those may still be blurred beside that one, and so on."""
     first = 0
     while values[first] > NOTHING * values[0]:
         first += int(np.count_nonzero(values[first:] > BLURRED * values[first]))
@@ -103,7 +121,7 @@ def _blurred_tails(values: Array, count: int) -> Iterator[int]:
 def _by_iteration(
     centred: Centred, count: int, tol: float, rng: np.random.Generator
 ) -> tuple[Array, Array]:
-    """Search again, at right angles to the axes that are clear, for any that were blurred."""
+    """Lanczos' method; and again for any blurred axes, at right angles to the clear ones."""
     d = len(centred.mean)
     values, axes = leading_eigenvectors(centred.scatter_times, d, count, tol, rng)
     for first in _blurred_tails(values, count):
@@ -118,8 +136,8 @@ def _by_iteration(
 
 
 def _sharpen(centred: Centred, values: Array, axes: Array, count: int) -> None:
-    """Mend the first `count` in place. Squaring blurs the small eigenvalues, but not the space
-    that they span, so look at the rows again in that space alone."""
+    """Mend the blurred among the first `count`, in place. The space that their axes span is still
+    right, so the rows are projected on it and decomposed there."""
     for first in _blurred_tails(values, count):
         V = np.ascontiguousarray(axes[first:].T)
         level = -(centred.mean @ V)
