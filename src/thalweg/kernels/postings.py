@@ -12,8 +12,6 @@ import numpy as np
 from thalweg.kernels.compiler import exact_inner_kernel, exact_kernel
 from thalweg.kernels.heap import empty_heaps, nearest_first, offer
 
-FAR = np.finfo(float).max  # unlike infinity, it can be multiplied by a vote of zero
-
 
 def _arrays(M: Any) -> tuple[Any, Any, Any]:
     """Those of a CSR array, in order and in one type, so that the search is compiled once."""
@@ -29,20 +27,18 @@ class Postings:
     def __init__(self, X: Any, columns: Any, sizes: Any, p: int) -> None:
         self.rows, self.p = (_arrays(X), _arrays(columns), sizes), p
 
-    def nearest(
-        self, Q: Any, Z: Any, norms: Any, reach: Any, k: int, spare: int
-    ) -> tuple[Any, Any]:
+    def nearest(self, Q: Any, Z: Any, norms: Any, reach: Any, k: int, ties: Any) -> tuple[Any, Any]:
         """Costs and row numbers: each query's k nearest, then any that come close to the last.
 
-        Those have `spare` places. A place left over holds row 0 at the cost `FAR`, and if there are
-        too few, all of them show the k-th cost.
+        Those are written over the costs and row numbers of `ties`. If it has too few places, all of
+        them show the k-th cost.
 
         Z is Q less the origin, and has the `norms`. `reach` is (growth, slack): no row is a
         neighbour of query i if its estimate is above growth · the k-th least + slack[i].
         """
         n, m = len(norms), len(self.rows[2])
         queries, room = (_arrays(Q), _arrays(Z), norms), (np.empty(m), np.empty(m, np.intp))
-        found, ties = empty_heaps(n, k), (np.full((n, spare), FAR), np.zeros((n, spare), np.intp))
+        found = empty_heaps(n, k)
         _search(queries, self.rows, self.p, reach, room, empty_heaps(n, k), found, ties)
         order = np.argsort(ties[0], axis=1, kind="stable")
         costs, rows = nearest_first(*found)

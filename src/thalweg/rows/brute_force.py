@@ -12,7 +12,7 @@ import numpy as np
 
 from thalweg.rows.arrays import Array, Copies, as_float
 from thalweg.rows.dense import Dense
-from thalweg.rows.distances import ANGLE_ROUNDING, Points, reach, rounding, row_sums
+from thalweg.rows.distances import Points, reach, row_sums
 from thalweg.rows.matrix import Matrix
 from thalweg.rows.shortlist import Shortlist
 from thalweg.rows.sparse import csr_view
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from thalweg.kernels.postings import Postings
 
 STRIP = 2**18  # differences held at a time
+FAR = np.finfo(float).max  # unlike infinity, it can be multiplied by a vote of zero
 
 
 def pair_costs(Q: Matrix, i: Array, X: Matrix, j: Array, p: int) -> Array:
@@ -36,6 +37,24 @@ def pair_costs(Q: Matrix, i: Array, X: Matrix, j: Array, p: int) -> Array:
         (np.square if p == 2 else np.abs)(stored, out=stored)
         costs[some] = row_sums(gaps)
     return costs
+
+
+def _stand_ins(n: int, places: int) -> tuple[Array, Array]:
+    """Costs and row numbers for places that no row has taken."""
+    return np.full((n, places), FAR), np.zeros((n, places), np.intp)
+
+
+def _ranked(i: Array, j: Array, costs: Array, n: int, k: int, spare: int) -> tuple[Array, Array]:
+    """Each query's nearest rows, from pairs of a query i and a row j that come in order."""
+    least, rows = _stand_ins(n, k + spare)
+    if len(i) == n * k:  # nothing ties with any k-th row, and many short sorts are quicker
+        order = costs.reshape(n, k).argsort(axis=1, kind="stable") + k * np.arange(n)[:, None]
+        least[:, :k], rows[:, :k] = costs[order], j[order]
+        return least, rows
+    order, place = np.lexsort((costs, i)), np.arange(len(i)) - i.searchsorted(np.arange(n))[i]
+    kept = place < k + spare
+    least[i[kept], place[kept]], rows[i[kept], place[kept]] = costs[order[kept]], j[order[kept]]
+    return least, rows
 
 
 class Sieve:
@@ -67,23 +86,15 @@ class Sieve:
         (n, d), X = Q.shape, self.X
         if self.postings:
             Z, norms = self._centred(Q)
-            bound = 1 + 8 * rounding(d) + 2 * ANGLE_ROUNDING, reach(0, norms, d)
-            return self.postings.nearest(Q.to_csr(), Z, norms, bound, k, spare)
-        k += spare
+            ties = _stand_ins(n, spare)
+            return self.postings.nearest(Q.to_csr(), Z, norms, reach(norms, d), k, ties)
         if isinstance(Q, Dense) and isinstance(X, Dense) and Q.xp is not np:
             shortlist = self._shortlists.on(Q.values, lambda: Shortlist(X, self.p, Q.values))
-            i, j, costs = shortlist(Q, k)
-        else:
-            estimates, kth, norms = self._estimates(Q, k)
-            passed = np.flatnonzero(~(estimates > reach(kth, norms, d)[:, None]))
-            i, j = np.divmod(passed, X.shape[0])
-            costs = pair_costs(Q, i, X, j, self.p)
-        firsts = np.searchsorted(i, np.arange(n))[:, None]
-        if len(i) == n * k:  # no query has a row to spare
-            chosen = firsts + np.argsort(costs.reshape(n, k), axis=1, kind="stable")
-        else:
-            chosen = np.lexsort((costs, i))[firsts + np.arange(k)]
-        return costs[chosen], j[chosen]
+            return _ranked(*shortlist(Q, k), n, k, spare)
+        estimates, norms = self._estimates(Q)
+        kth, (a, b) = np.partition(estimates, k - 1, axis=1)[:, k - 1], reach(norms, d)
+        i, j = np.divmod(np.flatnonzero(~(estimates > (a * kth + b)[:, None])), X.shape[0])
+        return _ranked(i, j, pair_costs(Q, i, X, j, self.p), n, k, spare)
 
     def _norms(self, Z: Any) -> Array:
         return csr_view(abs(Z.data) ** self.p, Z.indices, Z.indptr, Z.shape) @ np.ones(Z.shape[1])
@@ -92,17 +103,15 @@ class Sieve:
         Z = Q.minus(self._points.origin).to_csr()
         return Z, self._norms(Z)
 
-    def _estimates(self, Q: Matrix, k: int) -> tuple[Array, Array, Array]:
-        """(n, m) estimates; one at or above each query's k-th least; the norms that bound them."""
+    def _estimates(self, Q: Matrix) -> tuple[Array, Array]:
+        """The (n, m) estimates, and the queries' norms, which bound their rounding."""
         n = Q.shape[0]
         if isinstance(Q, Dense) and (self.p == 1 or n == 1):  # one query repays no preparation
-            estimates, norms = self._direct(Q), np.zeros(n)
-        elif self.p == 2:
-            estimates, norms = self._points.measure(Q)
-        else:
-            Z, norms = self._centred(Q)
-            estimates = self._absolute(Z, norms)
-        return estimates, np.partition(estimates, k - 1, axis=1)[:, k - 1], norms
+            return self._direct(Q), np.zeros(n)
+        if self.p == 2:
+            return self._points.measure(Q)
+        Z, norms = self._centred(Q)
+        return self._absolute(Z, norms), norms
 
     def _direct(self, Q: Dense) -> Array:
         queries, X = as_float(Q.values)[:, None, :], self.X.to_dense()

@@ -73,10 +73,11 @@ def rounding(width: int, dtype: Any = np.float64) -> float:
     return (1.5 * width + 8) * float(np.finfo(dtype).eps)
 
 
-def reach(kth: Array, norms: Array, width: int) -> Array:
-    """The largest estimate that a row can have, and yet be as near as one estimated at `kth`."""
-    slack = 3 * rounding(width) * norms + 1e-300
-    return (kth + slack) * (1 + 8 * rounding(width)) + slack
+def reach(norms: Array, width: int) -> tuple[float, Array]:
+    """a and b, for queries of these `norms` ‖x − o‖². A point whose estimate is above a·s + b is
+    surely farther from the query than one whose estimate is s."""
+    a = 1 + 8 * rounding(width) + 2 * ANGLE_ROUNDING
+    return a, (1 + a) * 3 * rounding(width) * norms + 1e-300
 
 
 class Points:

@@ -14,7 +14,7 @@ from thalweg.errors import InputError
 from thalweg.rows.arrays import Array, as_float
 from thalweg.rows.brute_force import Sieve
 from thalweg.rows.dense import Dense
-from thalweg.rows.distances import SPARSEST_DENSE, rounding, row_sums, typical_row, unit_scale
+from thalweg.rows.distances import SPARSEST_DENSE, rounding, row_sums, unit_scale
 from thalweg.rows.matrix import Matrix
 from thalweg.rows.sparse import Sparse
 from thalweg.rows.threads import check_interrupt
@@ -96,7 +96,10 @@ class Index:
 
     @cached_property
     def _tree(self) -> "Tree | None":
-        """A tree, if a trial shows that it skips enough of these rows to beat the screen."""
+        """A tree, if a trial shows that it skips enough of these rows to beat the screen.
+
+        The two sides of that comparison are times for one query, fitted to measurements.
+        """
         (m, d), X = self.X.shape, self.X.to_dense()
         forced = self.algorithm in ("kd_tree", "ball_tree")
         if not forced and (self.algorithm == "brute" or d > WIDEST_TREE or m < 512):
@@ -110,9 +113,10 @@ class Index:
     def _screen(self) -> "Screen":
         from thalweg.kernels.screen import Screen
 
-        X, origin = self.X.to_dense(), typical_row(self.X)
-        scale = unit_scale(X[:: len(X) // 64 + 1] - origin)
-        return Screen(X, self.p, origin, scale, rounding(X.shape[1], np.float32))
+        (m, d), X = self.X.shape, self.X.to_dense()
+        some = X[:: max(m // 64, min(m // 16, 16)) + 1]
+        origin = Dense(some).median()
+        return Screen(X, self.p, origin, unit_scale(some - origin), rounding(d, np.float32))
 
     def tile(self, queries: int) -> int:
         """How many of so many queries make one task for a thread."""
@@ -121,7 +125,7 @@ class Index:
         if self.compiled is None:
             return min(2**23 // self.count + 1, 1024)
         if self._tree:
-            return min(max(queries // 4 + 1, 512), 2**15)
+            return min(max(queries // 4 + 1, 1024), 2**15)
         # Enough to repay reading every row, and to hide Python's overhead when those are few.
         most = max(192 if self.X.shape[1] > 32 else 384, min(2**27 // self.X.entries, 2048))
         return most if self.X.entries < 2**19 else min(most, 6 * (queries // 24 + 1))
@@ -129,8 +133,8 @@ class Index:
     def nearest(self, Q: Matrix, k: int, spare: int = 0) -> tuple[Array, Array]:
         """(n, k + spare) distances and row numbers on the host, nearest first.
 
-        The `spare` places are for rows that tie with the k-th, and others may be left out for
-        distant stand-ins. If the last place seems to tie, ask again with more.
+        The `spare` places hold every row that ties with the k-th, and then either the next rows or
+        distant stand-ins. If even the last place ties, ask again with more.
         """
         compiled, n, pieces = self.compiled if Q.xp is np else None, Q.shape[0], []
         room = 2**27 if self.dense and Q.xp is not np else 2**20

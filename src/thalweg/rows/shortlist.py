@@ -59,7 +59,8 @@ class Shortlist:
         estimates, norms = self._estimates(Q, groups)
         by_group = xp.reshape(estimates, (n * groups, -1))
         least = xp.reshape(xp.min(by_group, axis=1), (n, groups)) + norms[:, None]
-        limit = reach(xp.sort(least, axis=1)[:, k - 1], norms, d)
+        a, b = reach(norms, d)
+        limit = a * xp.sort(least, axis=1)[:, k - 1] + b
         opened = xp.nonzero(xp.reshape(~(least > limit[:, None]), (-1,)))[0]
         i = opened // groups
         within = take_rows(by_group, opened) + take_rows(norms, i)[:, None]

@@ -17,7 +17,7 @@ from thalweg.rows import Array, Block, Dense, Matrix, Sparse
 from thalweg.rows.arrays import as_float, dot, one_hot, to_host
 from thalweg.rows.brute_force import Sieve
 from thalweg.rows.classes import class_totals
-from thalweg.rows.distances import reach, rounding, squared_norms
+from thalweg.rows.distances import reach, squared_norms
 
 Sums = tuple[Array, Array, float]  # Σwz (k, d) and Σw (k,) for each centre; Σw‖z‖² over all rows
 
@@ -79,8 +79,7 @@ class Tile:
     @cached_property
     def _doubt(self) -> tuple[float, Array]:
         """A centre may be the nearest if its estimate is within a·(the least estimate) + b."""
-        d = self.X.shape[1]
-        return 1 + 8 * rounding(d), reach(0, self.extended[-1, :], d)
+        return reach(self.extended[-1, :], self.X.shape[1])
 
     def _members(self, centres: Centres) -> Array:
         """(k, n): 1 where a centre is a row's nearest, and 0 elsewhere."""

@@ -8,7 +8,7 @@ from thalweg.models.cluster.centres import Centres
 from thalweg.models.cluster.tile import Sums, Tile, by_differences, same, unpacked
 from thalweg.rows import Array, Block, Dense, Matrix, Sparse
 from thalweg.rows.classes import class_sums, class_totals
-from thalweg.rows.distances import reach, rounding
+from thalweg.rows.distances import reach
 
 SPARSEST_DENSE = 4  # entries for each stored one; up to here a table is quicker as a dense tile
 LARGEST_COMPILED = 2**15  # entries of the centres; a product with more belongs to BLAS
@@ -42,9 +42,9 @@ class SparseTile(Tile):
         costs = scores[np.arange(n), labels] + norms
         # Rows that share no column with any centre tie in crowds, to no one's harm. So a tie is
         # settled only where rounding is a real part of the cost.
-        slack = 6 * rounding(d) * norms
+        a, slack = reach(norms, d)
         if len(near := np.flatnonzero(slack > 1e-9 * costs)):
-            limit = reach(costs[near], norms[near], d) - norms[near]
+            limit = a * costs[near] + slack[near] - norms[near]
             if len(tied := near[(scores[near] <= limit[:, None]).sum(axis=1) > 1]):
                 labels[tied] = by_differences(self.X[tied], centres.points)
             costs *= costs > slack

@@ -57,7 +57,8 @@ class Voters:
 
     def poll(self, Q: Matrix, ks: Sequence[int], by_distance: bool, tally: Tally) -> list[Array]:
         """For each k, the `tally` of each query's k nearest rows. One search serves them all."""
-        return self._poll(Q, ks, by_distance, tally, max(ks) + (40 if self.crowded else 1))
+        spare = 40 if self.crowded else 1 if self.index.compiled else 3  # places for ties
+        return self._poll(Q, ks, by_distance, tally, max(ks) + spare)
 
     def _poll(
         self, Q: Matrix, ks: Sequence[int], by_distance: bool, tally: Tally, reach: int
