@@ -96,6 +96,7 @@ def test_a_table_is_found_however_it_is_laid_out(read, content, note):
         ('a,b\n"C:\\",1\n"x",2\n', {"a": ["C:\\", "x"], "b": [1, 2]}),
         ("id,1,2,3\na,5,6,9\n", {"id": ["a"], "1": [5], "2": [6], "3": [9]}),
         ("Site,Oslo\nLat,59.9\n\nx,y\n1,2\n3,4\n5,6\n", {"x": [1, 3, 5], "y": [2, 4, 6]}),
+        ("+---+---+\n| a | b |\n+---+---+\n| 1 | x |\n+---+---+\n", {"a": [1], "b": ["x"]}),
         ("7\n8\n", {"column_1": [7, 8]}),
         ("city\nNew York\nSan Jose\n", {"city": ["New York", "San Jose"]}),
         ("text\nHi, you\nYes, ok\nNo\n", {"text": ["Hi, you", "Yes, ok", "No"]}),
@@ -166,6 +167,30 @@ def test_a_list_in_every_row_is_not_taken_for_columns(read, separator, mark, tit
     rows = "".join(f"{i}{separator}{tags}\n" for i in range(200))
     table = read(f"{title}n{separator}tags\n{rows}")
     assert columns(table) == {"n": list(range(200)), "tags": [tags] * 200}
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second"),
+    [
+        ("Region,Sales,,Cost,\n,2023,2024,2023,2024", "2023", "2024"),
+        ("Region,Sales,,Cost,\n,net,gross,net,gross", "net", "gross"),
+        (",Sales,Sales,Cost,Cost\nRegion,Q1,Q2,Q1,Q2", "Q1", "Q2"),
+    ],
+)
+def test_a_header_of_two_rows_is_joined(read, header, first, second):
+    table = read(f"{header}\nN,10.5,11,3,4\nS,12,13.5,5,6\nE,9,8,2,1\n")
+    names = [f"{group} {name}" for group in ("Sales", "Cost") for name in (first, second)]
+    assert (table.values.columns, table.height) == (["Region", *names], 3)
+    assert table.notes == ["Joined the names in rows 1 and 2."]
+
+
+def test_a_row_that_was_cut_off_after_its_first_number_is_named(read):
+    assert "too few cells" in read("a,b,c\n1,2,3\n4,5,6\n7").notes[0]
+
+
+def test_a_file_with_an_unusual_separator_says_how_to_split_it(read):
+    with pytest.raises(InputError, match=r"only column is 'a~b'.*--separator"):
+        read("a~b\n1~2\n").column("price")
 
 
 def test_a_company_called_total_is_data(read):

@@ -113,3 +113,10 @@ def test_a_model_without_a_target_has_no_column_to_spare(saved):
     like = [Column(name, "number") for name in ("id", "a", "b")]
     table = read_table(saved("1,2\n3,4\n"), like=like, needed=["a", "b"])
     assert table.values.to_dict(as_series=False) == {"a": [1, 3], "b": [2, 4]}
+
+
+def test_new_rows_may_have_the_models_unit_and_no_other(read):
+    like = read("mass,n\n5 kg,1\n7.5 kg,2\n9 kg,3\n").columns
+    table = read("mass,n\n6 kg,1 g\n8,2 g\n500 g,3 g\n", like)
+    assert table.values.rows() == [(6, None), (8, None), (None, None)]
+    assert table.irregular == {"mass", "n"}

@@ -61,6 +61,18 @@ def test_pandas_own_types(cells, first):
     assert read_table(pd.DataFrame({"x": cells})).values["x"].to_list() == [first, None]
 
 
+@pytest.mark.parametrize("orient", ["records", "columns", "index", "split", "table"])
+def test_json_in_each_of_pandas_layouts(read, orient):
+    frame = pd.DataFrame({"a": [1, 2, 3], "b": ["x", None, "y"]})
+    values = read(frame.to_json(orient=orient)).values
+    assert values["a", "b"].rows() == [(1, "x"), (2, None), (3, "y")]
+
+
+def test_json_columns_are_lined_up_by_their_keys(read):
+    table = read('{"a": {"0": 1, "1": 2}, "b": {"1": "y"}}')
+    assert table.values.rows() == [(1, None), (2, "y")]
+
+
 def test_mixed_objects_and_arrays():
     mixed = pd.DataFrame({"x": [1, "2.5", None, pd.NA], 7: [2**60, 1, 2, 3]})
     assert read_table(mixed).values.row(0) == (1, str(2**60))

@@ -85,6 +85,11 @@ def test_sentinels_are_pointed_out_and_can_be_declared(column):
         ["20240304T000000", "20241225T000000"],
         ["2024-03-04T01:00:00+01:00", "2024-12-25T00:00:00.000Z"],
         ["3/4/2024 12:00 AM", "12/25/2024 0:00"],
+        ["2024-03-04 12:00 a.m.", "Wed Dec 25 00:00:00 2024"],
+        [
+            "Mon Mar  4 00:00:00 UTC 2024",
+            "Wed Dec 25 2024 01:00:00 GMT+0100 (Central European Time)",
+        ],
         ["2024-03-04 00:00:00", "25/12/2024"],
     ],
 )
@@ -98,8 +103,38 @@ def test_a_workbooks_day_counts_are_dates_under_the_name_of_a_date(column):
     assert column([45355], name="Sales to date")[0] == column([45355], name="update")[0] == "number"
 
 
-def test_numbers_with_units_are_pointed_out(column):
-    assert "such as" in column([f"{i} kg" for i in range(20)])[2]
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["85 m²", "1,200.5 m²", "70m²", "64", "n/a"], [85, 1200.5, 70, 64, None]),
+        (["1 year", "2 years", "3 years", "12 years"], [1, 2, 3, 12]),
+        (["-5°C", "2,5°C", "20 °C"], [-5, 2.5, 20]),
+        (["1,000円", "2,500円", "800円"], [1000, 2500, 800]),
+    ],
+)
+def test_numbers_in_one_unit_of_measure(column, cells, values):
+    assert column(cells) == ("number", values, "")
+
+
+def test_numbers_in_two_units_or_on_a_scale_stay_labels(column):
+    kind, values, notes = column([*(f"{i} GB" for i in range(100, 200)), "1 TB"])
+    assert (kind, values[-1]) == ("text", "1 TB")
+    assert "all in one unit" in notes
+    assert column([f"{i} stars" for i in range(1, 6)] * 4)[0] == "category"
+    assert column([f"{i}e3" for i in range(1, 9)])[1][0] == 1000
+
+
+def test_a_column_of_dates_may_have_many_that_are_pending(column):
+    days = [f"2024-01-{day:02}" for day in range(1, 21)]
+    kind, values, notes = column([*days, *["pending"] * 8, *["0000-00-00"] * 30])
+    assert (kind, values[19:21]) == ("date", [datetime(2024, 1, 20), None])
+    assert "8 cells with no date" in notes
+
+
+def test_cells_that_recur_are_read_as_any_others(read):
+    rows = "01/02/2024,5%\n01/31/2024,(7.5%)\n,\tNA\n" * 1000
+    expected = [(datetime(2024, 1, 2), 0.05), (datetime(2024, 1, 31), -0.075), (None, None)]
+    assert read("day,share\n" + rows).values.rows() == expected * 1000
 
 
 def test_months_and_times_of_day(column):
@@ -126,6 +161,11 @@ def test_a_date_that_could_be_either_is_settled_or_refused(column, read):
         (["NA", "None", "ZA", ""], ["NA", "None", "ZA", None]),
         (["Oslo", " oslo ", "Oslo", "LIMA"], ["Oslo", "Oslo", "Oslo", "LIMA"]),
         (["Yes", "Yes", "TRUE", "no", "no", "N"], ["Yes"] * 3 + ["no"] * 3),
+        (
+            ["TRUE", "TRUE", "FALSE", "FALSE", "1", "0"],
+            ["TRUE"] * 2 + ["FALSE"] * 2 + ["TRUE", "FALSE"],
+        ),
+        (["T", "F", "N"], ["T", "F", "N"]),
         (["01234", "98101", "01234"], ["01234", "98101", "01234"]),
         (["4111111111111111", "4111111111111112"], ["4111111111111111", "4111111111111112"]),
         (["0", "1", "2", "3+"] * 5, ["0", "1", "2", "3+"] * 5),

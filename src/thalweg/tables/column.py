@@ -21,7 +21,7 @@ class Column:
     name: str
     type: str  # "number", "category", "date" or "text"
     decimal: str = ""  # "." or ","; empty where the file never showed one
-    unit: str = ""  # "%" or a currency sign
+    unit: str = ""  # "%", a currency sign, or a unit of measure such as "kg"
     span: tuple[float, ...] = ()  # least and greatest, which may tell whether 1.234 is 1234
     date_order: str = ""  # "dmy", "mdy" or "ymd"; "clock" for times of day, dated 1970-01-01
     categories: tuple[str, ...] = ()  # sorted; the levels of the column's Enum
@@ -82,6 +82,8 @@ def find_name(name: str, names: Sequence[str], source: str) -> str:
     by_key = {name_key(each): each for each in names}
     if nearest := difflib.get_close_matches(name_key(name), by_key, n=1):
         advice = f"Did you mean {by_key[nearest[0]]!r}?"
+    elif len(names) == 1:
+        advice = f"Its only column is {names[0][:60]!r}. If that is several, give --separator."
     else:
         advice = f"Its columns are {listing(map(repr, names), 12)}."
     raise InputError(f"{source} has no column {name!r}. {advice}")

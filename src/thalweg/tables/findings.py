@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 SHOWN = 5  # examples in one note
+KEEPING = " (--all-rows keeps such rows)"
 
 
 @dataclass

@@ -5,12 +5,14 @@ while a survey gathers evidence, and the survey of the whole input decides. Only
 the guess is there a second pass.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import polars as pl
 
 from thalweg.errors import InputError
+from thalweg.rows.threads import side_by_side
 from thalweg.tables.budget import Budget
 from thalweg.tables.column import Column
 from thalweg.tables.findings import quoted
@@ -23,6 +25,8 @@ from thalweg.tables.values.cells import Cells
 from thalweg.tables.values.convert import Converter, converter_for
 from thalweg.tables.values.decide import Reading, decide, refuse_doubts
 from thalweg.tables.values.survey import Survey
+
+WORTH_THREADS = 200_000  # strings in a piece
 
 
 @dataclass
@@ -46,6 +50,7 @@ class Reader:
     budget: Budget
 
     def read(self, for_model: bool) -> Pass:
+        """The values of the whole input, as the survey of the whole input says to read them."""
         unknown = [name for name in self.names if name not in self.known]
         numbers = [name for name, column in self.known.items() if column.type == "number"]
         done = self._convert({*unknown, *numbers}, {})
@@ -78,8 +83,10 @@ class Reader:
                     name: converter_for(name, reading, self.known.get(name), done.surveys[name])
                     for name, reading in done.readings.items()
                 }
-            file, pairs = self.stack.of(grid), zip(done.converters.values(), columns, strict=True)
-            done.store.add(pl.DataFrame({c.name: c.add(x, piece.rows, file) for c, x in pairs}))
+            values = _each_column(
+                [c.add for c in done.converters.values()], columns, piece.rows, self.stack.of(grid)
+            )
+            done.store.add(pl.DataFrame(dict(zip(self.names, values, strict=True))))
             done.recipes.append((piece.again, grid.mark))
             done.row_numbers.add(piece.rows, self.stack.title(grid))
         return done
@@ -91,20 +98,18 @@ class Reader:
             yield grid, piece, [Cells(c, self.options.missing, grid.mark) for c in piece.columns]
 
     def _parses(self, reading: Reading) -> bool:
-        """Whether each file's parser would read the column so."""
+        """Whether every file's parser can be left to read the column as numbers."""
         agree = all(reading.spelling in ("", grid.mark) for grid in self.stack.grids)
         return reading.kind == "number" and agree
 
     def _surveys(self) -> dict[str, Survey]:
-        labels = {name for name, given in self.known.items() if given.type in ("category", "text")}
-        return {name: Survey(settled=name in labels) for name in self.names}
+        return {name: Survey.expecting(self.known.get(name)) for name in self.names}
 
     def _survey(
         self, surveys: Mapping[str, Survey], grid: Grid, piece: Piece, columns: list[Cells]
     ) -> None:
-        file = self.stack.of(grid)
-        for survey, cells in zip(surveys.values(), columns, strict=True):
-            survey.add(cells, piece.rows, self.options.date_order, file)
+        adders = [survey.add for survey in surveys.values()]
+        _each_column(adders, columns, piece.rows, self.options.date_order, self.stack.of(grid))
 
     def _decide(self, surveys: Mapping[str, Survey], grid: Grid) -> dict[str, Reading]:
         return decide(surveys, self.known, grid, self.options)
@@ -135,9 +140,18 @@ class Reader:
                     )
 
 
+def _each_column(
+    functions: Sequence[Callable[..., Any]], columns: Sequence[Cells], *arguments: Any
+) -> list[Any]:
+    """Each function of its column. Polars works on strings outside Python's lock, so in threads."""
+    strings = sum(len(cells.raw) for cells in columns if cells.dtype is pl.String)
+    run = side_by_side if strings >= WORTH_THREADS else map
+    return list(run(lambda j: functions[j](columns[j], *arguments), range(len(columns))))
+
+
 def _alike(guess: Reading, right: Reading, survey: Survey) -> bool:
     """Whether the guess gave the values that the right reading would have."""
-    if guess.kind != right.kind:
+    if (guess.kind, guess.measure) != (right.kind, right.measure):
         return False
     if right.kind == "label":
         return not survey.respelt

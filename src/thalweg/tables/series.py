@@ -1,8 +1,10 @@
 """Small steps on a Polars series that every stage takes."""
 
+from collections.abc import Callable
+
 import polars as pl
 
-FEW = 16  # labels, and rows, that Python looks up before Polars has planned a query
+FEW = 16  # rows; Python is done with so few before Polars has planned a query
 
 
 def blanks(height: int, name: str = "") -> pl.Series:
@@ -10,6 +12,7 @@ def blanks(height: int, name: str = "") -> pl.Series:
 
 
 def blanked(values: pl.Series, where: pl.Series) -> pl.Series:
+    """The values, with nulls `where` it is true."""
     return values.set(where.fill_null(False), None) if where.any() else values
 
 
@@ -22,6 +25,14 @@ def as_text(cells: pl.Series, decimal: str = ".") -> pl.Series:
     if cells.dtype == pl.Datetime:
         return cells.cast(pl.String).str.replace(r"(?: 00:00:00)?\.0+$", "")
     return cells.cast(pl.String)
+
+
+def by_distinct(read: Callable[[pl.Series], pl.Series], cells: pl.Series) -> pl.Series:
+    """`read(cells)`, but each distinct string is read only once if they recur, as days do."""
+    if len(cells) < 2_000 or cells.approx_n_unique() > len(cells) / 3:
+        return read(cells)
+    distinct = cells.drop_nulls().unique(maintain_order=True)
+    return read(distinct).gather(cells.cast(pl.Enum(distinct)).to_physical())
 
 
 def labels_of(category: pl.Series) -> list[str]:

@@ -13,6 +13,7 @@ from thalweg.tables.column import Column
 from thalweg.tables.series import as_text
 from thalweg.tables.table import Table
 from thalweg.tables.values.cells import typed_values
+from thalweg.tables.values.measures import is_measure
 
 # The format's own limits.
 MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS, MAX_WHOLE = 1_048_575, 16_384, 32_767, 10**15
@@ -47,6 +48,12 @@ def _contents(cells: pl.Series, column: Column) -> list[Any]:
     return [text if value is None else value for value, text in pairs]
 
 
+def _format_of(unit: str) -> str:
+    if is_measure(unit):
+        return f'General" {unit}"'
+    return "0.00%" if unit == "%" else f'"{unit}"#,##0.00'
+
+
 class _Sheet:
     def __init__(self, book: Any) -> None:
         self._book, self._sheet = book, book.add_worksheet()
@@ -58,8 +65,7 @@ class _Sheet:
     def start(self, names: list[str], units: list[str]) -> None:
         if len(names) > MAX_COLUMNS:
             raise _too_large(f"{MAX_COLUMNS:,} columns")
-        codes = {unit: "0.00%" if unit == "%" else f'"{unit}"#,##0.00' for unit in units if unit}
-        formats = {unit: self._book.add_format({"num_format": c}) for unit, c in codes.items()}
+        formats = {u: self._book.add_format({"num_format": _format_of(u)}) for u in units if u}
         self._number_formats = [formats.get(unit) for unit in units]
         bold = self._book.add_format({"bold": True})
         for j, name in enumerate(names):

@@ -11,6 +11,7 @@ a text file        delimited, which joins four steps:
                        which separator?         dialect
                        a block → cells          parser, with plain_numbers and splitting
 
-In text files and workbooks, `layout` finds where the table starts, and `margins` and `totals` drop
-the rows that are not data. `stack` lines up the columns of several files.
+In text files and workbooks, `layout` and `header` find where the table starts. `margins`, `totals`
+and `closing` drop the rows that are not data. All of these go by the `shapes` of cells.
+`stack` lines up the columns of several files.
 """

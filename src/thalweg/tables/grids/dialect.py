@@ -7,7 +7,8 @@ from itertools import islice, pairwise
 
 from thalweg.errors import InputError
 from thalweg.tables.column import name_key
-from thalweg.tables.grids.layout import HEAD_ROWS, Row, shape_of
+from thalweg.tables.grids.layout import HEAD_ROWS
+from thalweg.tables.grids.shapes import Row, is_empty, shape_of
 from thalweg.tables.grids.splitting import NO_SEPARATOR, SPACES, split_rows
 from thalweg.tables.options import SEPARATORS
 
@@ -33,6 +34,7 @@ def find_separator(sample: str, source: str, expected: Collection[str]) -> str:
 
 
 def _delimiter(sample: str, source: str) -> str:
+    """CleverCSV's choice among the marks that could be the delimiter."""
     lines = sample.splitlines(keepends=True)[:HEAD_ROWS]
     marks = _marks_in(lines)
     if len(marks) < 2:  # nothing to choose, and the import takes longer than most files
@@ -47,16 +49,17 @@ def _delimiter(sample: str, source: str) -> str:
 
 
 def _marks_in(lines: list[str]) -> list[str]:
-    """One that the header lacks belongs to the cells, as in Drama|War, however evenly it comes."""
+    """The marks that are in every line of the table, or failing that in any. One that the header
+    lacks belongs to the cells, as in Drama|War, however evenly it comes."""
     marks = [mark for mark in "\t;|," if any(mark in line for line in lines)]
-    table = [line for line, below in pairwise(lines) if below.strip()]  # so no title
+    table = [line for line, below in pairwise(lines) if below.strip()]  # not a title above a gap
     table = [line for line in table if any(mark in line for mark in marks)]
     return [mark for mark in marks if all(mark in line for line in table)] or marks
 
 
 def _head(sample: str, separator: str) -> list[Row]:
     rows = (row for row, _ in islice(split_rows(sample, separator), HEAD_ROWS))
-    return [row for row in rows if any(row)]
+    return [row for row in rows if not is_empty(row)]
 
 
 def _evenness(rows: list[Row]) -> float:

@@ -8,6 +8,7 @@ import polars as pl
 
 from thalweg.tables.grids.extent import Extent
 from thalweg.tables.grids.plain_numbers import PlainNumbers, outside
+from thalweg.tables.grids.shapes import shape_of
 from thalweg.tables.grids.splitting import SPACES, split_rows
 from thalweg.tables.grids.text import occurrences
 from thalweg.tables.series import blanked
@@ -93,7 +94,8 @@ class Parser:
         uneven = {}
         for index, row in enumerate(rows):
             if len(row) != self.width:
-                is_short = 1 < len(row) < self.width and any(row)  # a lone cell may be a remark
+                is_value = len(row) > 1 or shape_of("".join(row).strip()) in ("number", "date")
+                is_short = len(row) < self.width and any(row) and is_value  # so not a remark
                 if is_short or any(cell.strip() for cell in row[self.width :]):
                     uneven[index] = len(row)
                 row[:] = row[: self.width] + [""] * (self.width - len(row))

@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from thalweg.tables.column import BLANKS
-from thalweg.tables.grids.layout import Row
+from thalweg.tables.grids.shapes import Row
 from thalweg.tables.grids.text import occurrences, windows
 from thalweg.tables.values.numbers import MARKERS
 

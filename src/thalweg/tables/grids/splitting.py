@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from thalweg.tables.grids.layout import HEAD_ROWS, Row
+from thalweg.tables.grids.layout import HEAD_ROWS
+from thalweg.tables.grids.shapes import Row
 
 SPACES = " "  # runs of spaces and tabs
 NO_SEPARATOR = "\x1f"  # for a file of one column

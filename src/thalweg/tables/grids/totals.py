@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from thalweg.tables.grids.grid import Piece
-from thalweg.tables.grids.layout import Row, shape_of
+from thalweg.tables.grids.shapes import Row, shape_of
 from thalweg.tables.values.cells import Cells
 
 _SUM = r"(?:grand |sub-?)?total[es]{0,2}|totaal|sums?|(?:zwischen)?summe|gesamt(?:summe|ergebnis)?"
@@ -19,6 +19,7 @@ ROUNDING = 0.005  # a sheet adds its cells before it rounds them
 
 
 def label_of(row: Row) -> str:
+    """The first cell that holds anything."""
     return next((cell for cell in row if shape_of(cell)), "")
 
 
@@ -63,6 +64,7 @@ def subtotal_rows(piece: Piece) -> pl.Series:
             # Running sums and counts of the other rows, up to each total and up to the end.
             edges = np.stack([np.nancumsum(values), np.cumsum(~np.isnan(values))])[:, [*rows, -1]]
             above, groups = edges[:, :-1], np.diff(edges, prepend=0)
+            # A total may sum up the group above it, the group below, all above, or everything.
             for total, n in (groups[:, :-1], groups[:, 1:], above, edges[:, -1:]):
                 right |= (n > 1) & (claims != 0) & _agree(claims, total)
     return at if right.mean() >= 0.5 and right.sum() >= min(len(at), 2) else at.clear()

@@ -63,16 +63,22 @@ def json_grid(name: str, data: bytes) -> Grid:
 
 
 def _table_in(document: dict[str, Any]) -> Any:
-    """The one list of records in it, or its columns, or failing those itself as a single row."""
+    """The table in any of the layouts that pandas writes, or else the object as a single row."""
     values = list(document.values())
-    records = [
-        each for each in values if isinstance(each, list) and each and isinstance(each[0], dict)
-    ]
+    records = [v for v in values if isinstance(v, list) and v and isinstance(v[0], dict)]
     if len(records) == 1:
         return records[0]
-    if all(isinstance(each, dict | list) for each in values):
-        return {k: list(v.values()) if isinstance(v, dict) else v for k, v in document.items()}
-    return [document]
+    if {"columns", "data"} <= document.keys() <= {"columns", "data", "index"}:
+        with suppress(TypeError, ValueError):
+            return [dict(zip(document["columns"], row, strict=True)) for row in document["data"]]
+    if all(isinstance(each, list) for each in values):
+        return document
+    if not all(isinstance(each, dict) for each in values):
+        return [document]
+    keys = dict.fromkeys(key for each in values for key in each)
+    if all(map(str.isdecimal, document)) and not all(map(str.isdecimal, keys)):
+        return values  # numbered rows
+    return {name: list(map(cells.get, keys)) for name, cells in document.items()}
 
 
 def _loaded(name: str, text: bytes, first_line: int) -> Any:

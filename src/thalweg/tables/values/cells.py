@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import polars as pl
 
 from thalweg.tables.column import BLANKS, Column
-from thalweg.tables.series import as_text, blanked
+from thalweg.tables.series import as_text, blanked, by_distinct
 from thalweg.tables.values.dates import DATETIME, parse_dates
+from thalweg.tables.values.measures import is_measure, without_measure
 from thalweg.tables.values.numbers import MARKER, numerals, values_of
 
 # Polars has categories of strings only. These stand for the integers of a pandas Categorical.
@@ -23,6 +24,12 @@ class Cells:
         self.dtype = type(raw.dtype)
         self.codes: pl.Series | None = None  # once a vocabulary has taken the cells in
         self._dates: dict[str, pl.Series] = {}
+
+    def without(self, unit: str) -> "Cells":
+        """These cells with a unit of measure taken off."""
+        if self.dtype is not pl.String or not is_measure(unit):
+            return self
+        return Cells(without_measure(self.raw, unit), self.missing, self.mark)
 
     @property
     def native(self) -> str:
@@ -66,7 +73,8 @@ class Cells:
 
     @cached_property
     def numerals(self) -> pl.Series:
-        return self.text if self.is_plain else numerals(self.filled)
+        """See the module `numbers`."""
+        return self.text if self.is_plain else by_distinct(numerals, self.filled)
 
     def numbers(self, decimal: str) -> pl.Series:
         if self.dtype.is_numeric() or (self.is_plain and decimal != ","):
@@ -79,7 +87,7 @@ class Cells:
         if self.dtype is pl.Datetime:
             return self.raw.dt.cast_time_unit("us").to_physical().cast(DATETIME)  # in UTC
         if order not in self._dates:
-            self._dates[order] = parse_dates(self.filled, order)
+            self._dates[order] = by_distinct(partial(parse_dates, order=order), self.filled)
         return self._dates[order]
 
 
@@ -88,7 +96,7 @@ def typed_values(cells: pl.Series, column: Column) -> pl.Series:
     if cells.dtype != pl.String or column.date_order == "clock":
         return cells
     if column.type == "number":
-        return Cells(cells).numbers(column.decimal).rename(cells.name)
+        return Cells(cells).without(column.unit).numbers(column.decimal).rename(cells.name)
     if column.type == "date":
         return Cells(cells).dates(column.date_order or "dmy").rename(cells.name)
     return cells

@@ -1,7 +1,6 @@
 """Turning each piece of a column into values, and telling what was odd about it."""
 
 import math
-import re
 from collections import Counter
 from itertools import islice
 from typing import Any
@@ -19,13 +18,14 @@ from thalweg.tables.values.cells import Cells
 from thalweg.tables.values.dates import LIKELY_SERIALS, from_serials
 from thalweg.tables.values.decide import Reading, holds_codes
 from thalweg.tables.values.labels import TRUTH, Vocabulary
+from thalweg.tables.values.measures import MEASURED, MOST_STEPS
 from thalweg.tables.values.numbers import numerals, values_of
 from thalweg.tables.values.survey import Survey
 
+# Numbers that people write where they have none.
 NINES = (999.0, 999.9, 999.99, 9999.0, 9999.9, 99999.0, 999999.0, 9999999.0)
 SENTINELS = frozenset({-1.0, -9.0, -99.0, -99.9, -99.99, -200.0, *NINES, *(-x for x in NINES)})
 _NO_LABELS = pl.Series(dtype=pl.String)
-_MEASURE = r" *[$€£]?-?[\d.,]+ ?[^\d]{1,8}[23]? *"
 
 
 class Converter:
@@ -69,7 +69,7 @@ class NumberConverter(Converter):
         self.low, self.high = math.inf, -math.inf  # of the values that are not suspected
 
     def add(self, cells: Cells, rows: pl.Series, file: str) -> pl.Series:
-        decimal = self.reading.spelling
+        cells, decimal = cells.without(self.reading.measure), self.reading.spelling
         values = cells.numbers(decimal)
         if not cells.is_plain:
             if self.known and values.count() < cells.filled.count():  # a model's 0 and 1
@@ -91,6 +91,7 @@ class NumberConverter(Converter):
         return values
 
     def _track_range(self, values: pl.Series, low: Any, high: Any) -> None:
+        """Widen the range by these values, and count an end such as -999 apart from it."""
         for end in SENTINELS & {low, high}:
             rest = values.filter(values != end)
             self.sentinels[end] += values.count() - len(rest)
@@ -100,6 +101,7 @@ class NumberConverter(Converter):
             self.low, self.high = min(self.low, low), max(self.high, high)
 
     def _stands_apart(self, value: float) -> bool:
+        """Whether a sentinel is so far from the other values that it may mean "missing"."""
         if value == -1:
             return self.low > 0 and self.high > 10 and self.sentinels[value] > 2
         gap = max(self.low - value, value - self.high)
@@ -120,7 +122,7 @@ class NumberConverter(Converter):
                 f"{self.name!r} has {value:.10g} in {count(self.sentinels[value], 'row')}, apart "
                 f"from its other values. If that means missing, give --missing={value:.10g}."
             )
-        unit = max(survey.units, key=survey.units.__getitem__, default="")
+        unit = survey.measure or max(survey.units, key=survey.units.__getitem__, default="")
         span = (self.low, self.high) if self.low <= self.high else ()
         return Column(self.name, "number", spelling, unit, span, native=survey.native)
 
@@ -140,6 +142,8 @@ class DateConverter(Converter):
 
 
 class LabelConverter(Converter):
+    """Stores each cell as its place in the vocabulary, and looks up its label in the end."""
+
     def __init__(
         self, name: str, reading: Reading, known: Column | None, vocabulary: Vocabulary
     ) -> None:
@@ -169,11 +173,11 @@ class LabelConverter(Converter):
                 f"give --as {self.name + '=number'!r}."
             )
         some = [] if known else list(islice(vocabulary.counts, 200))
-        measures = [cell for cell in some if re.fullmatch(_MEASURE, cell)]
-        if len(measures) > max(12, 0.9 * len(some)):
+        measures = [cell for cell in some if MEASURED.fullmatch(cell.lstrip("$€£"))]
+        if len(measures) > max(MOST_STEPS, 0.9 * len(some)):
             self.notes.append(
                 f"{self.name!r} has numbers with letters, such as {quoted(measures[0])}, and is "
-                "not read as numbers. If they are quantities, write them without their units."
+                "not read as numbers. If they are quantities, write them all in one unit."
             )
         if known:
             is_text = known.type == "text"

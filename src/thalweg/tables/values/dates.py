@@ -14,12 +14,12 @@ from thalweg.tables.series import blanked
 DATETIME = pl.Datetime("us")
 MAX_FORMATS = 12  # in one column
 LIKELY_SERIALS = (18_264, 54_789)  # 1950 to 2050, as a workbook counts days
+SERIAL_OF_1970 = 25_569
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _CLOCK = r"\d\d?(?P<tick>[:.])\d\d(?P<seconds>[:.]\d\d(?P<fraction>\.\d+)?)?(?P<half> ?[ap]m)?"
 _ZONE = r"(?P<zone> ?(?:z|utc|gmt)| [a-z]{2,3}t| ?[+-]\d\d(?::?\d\d)?)?"
 _TIME = rf"(?:(?P<gap>t|:|,? +|, ?| at ){_CLOCK}{_ZONE})?"
-# Replacements that leave a date plain: no weekday, no "rd" after 3, and the month in English.
 _FOREIGN = {
     "Jan": "januar|jänner|janv(?:ier)?|ene(?:ro)?",
     "Feb": "februar|févr(?:ier)?|febrero",
@@ -34,10 +34,14 @@ _FOREIGN = {
     "Nov": "novembre|noviembre",
     "Dec": "dez(?:ember)?|déc(?:embre)?|dic(?:iembre)?",
 }
-_ORDINAL = r"(?i)([0-9])(?:st|nd|rd|th)\b"
+# Replacements that leave a date plain: no weekday, no "rd" after 3, and the month in English.
 _PLAINER = {
+    r"(?i)([0-9])(?:st|nd|rd|th)\b": r"\1",
+    r"(?i)([ap])\. ?m\.$": r"\1m",
+    r" GMT([-+][0-9]{4})(?: \(.*\))?$": r" \1",
     r"(?i)^(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?),? +": "",
     r" (?:of|de) ": " ",
+    r"^([A-Za-z]{3}) +([0-9]+) ([0-9:]{8}(?: [-+A-Z0-9]+)?) ([0-9]{4})$": r"\1 \2 \4 \3",  # Unix's
 } | {rf"(?i)\b(?:{names})\b": month for month, names in _FOREIGN.items()}
 
 # {0} and {1} stand for the marks between the fields, and {year} for %Y or %y.
@@ -91,8 +95,7 @@ def _clock_format(match: re.Match[str]) -> str:
 
 def plainly(cell: str) -> str:
     """The cell after the replacements of `_PLAINER`."""
-    if re.search(r"\d", cell) and re.search(r"[^\W\d]{2}", cell) and len(cell) <= 60:
-        cell = re.sub(_ORDINAL, r"\1", cell)
+    if re.search(r"\d", cell) and re.search(r"[^\W\d]{2}|m\.", cell) and len(cell) <= 80:
         for pattern, plain in _PLAINER.items():
             cell = re.sub(pattern, plain, cell)
     return cell
@@ -113,9 +116,8 @@ def parse_dates(cells: pl.Series, order: str) -> pl.Series:
             continue
         tried.add(form)
         if plain != examples:
-            rest = rest.str.replace(_ORDINAL, "${1}")
             for pattern, replacement in _PLAINER.items():
-                rest = rest.str.replace_all(pattern, replacement)
+                rest = rest.str.replace_all(pattern, re.sub(r"\\(\d)", r"${\1}", replacement))
         read = _parse(rest, form, order == "clock")
         moments = moments.fill_null(read) if moments.count() else read
         if read.count() == rest.count():
@@ -138,7 +140,10 @@ def _parse(cells: pl.Series, form: str, clock: bool) -> pl.Series:
 
 
 def from_serials(days: pl.Series, span: tuple[int, int]) -> pl.Series:
-    """A workbook's count of days, as it shows when a date has lost its format."""
+    """A workbook's count of days, as it shows when a date has lost its format.
+    A count below 1 is a time of day."""
     days = blanked(days, ~days.is_between(*span))
-    seconds = ((days - 25_569 * (days >= 1).cast(pl.Float64)) * 86_400).round().cast(pl.Int64)
+    seconds = (
+        ((days - SERIAL_OF_1970 * (days >= 1).cast(pl.Float64)) * 86_400).round().cast(pl.Int64)
+    )
     return (seconds * 1_000_000).cast(DATETIME)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import polars as pl
@@ -13,6 +13,7 @@ from thalweg.tables.column import Column
 from thalweg.tables.findings import quoted
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.values.cells import Cells
+from thalweg.tables.values.measures import MOST_STEPS
 from thalweg.tables.values.survey import STOCK_PHRASES, Survey
 
 _POSTAL = r"(?i)(?<![a-z])(?:zip|zip.?code|post.?code|postal.?code|plz|postleitzahl)s?$"
@@ -29,6 +30,7 @@ class Reading:
     kind: str  # "number", "date" or "label"
     spelling: str = ""  # the decimal mark or the date order
     doubt: str = ""  # why the spelling is only a guess
+    measure: str = ""  # the unit to take off each number
 
 
 class Saved(Protocol):
@@ -49,7 +51,8 @@ def decide(
     for name, survey in surveys.items():
         known = like.get(name, _UNKNOWN)
         if kinds[name] == "number":
-            readings[name] = _number_reading(survey, options.decimal, decimal, known, saved)
+            reading = _number_reading(survey, options.decimal, decimal, known, saved)
+            readings[name] = replace(reading, measure=survey.measure) if survey.measure else reading
         elif kinds[name] == "date":
             european = decimal == "," and not known.date_order
             usual = order or ("dmy" if european else "")
@@ -75,15 +78,8 @@ def _kind(name: str, survey: Survey, known: Column | None) -> str:
         return known.type if known.type in ("number", "date") else "label"
     if survey.declared or (survey.markers and not survey.filled):
         return "label"
-    if survey.dates and survey.dates >= survey.numbers and _few(survey.dates, survey.filled):
-        return "date"
-    if (
-        survey.serials
-        and re.search(_DATED, name)
-        and _few(survey.serials + survey.dates, survey.filled)
-    ):
-        return "date"
-    if survey.clocks and _few(survey.clocks, survey.filled):
+    serials = survey.serials and re.search(_DATED, name) and survey.serials + survey.dates
+    if _mostly_dates(survey) or any(n and _few(n, survey.filled) for n in (serials, survey.clocks)):
         return "date"
     return "number" if _mostly_numbers(survey) and not holds_codes(name, survey) else "label"
 
@@ -94,13 +90,29 @@ def _few(fitting: int, filled: int) -> bool:
     return strays <= 0.1 * filled or (strays <= 2 and fitting >= 3 * strays)
 
 
+def _rest_are_phrases(fitting: int, survey: Survey) -> bool:
+    """Whether at least half of the cells fit, and the rest are a few words such as "pending"."""
+    return len(survey.words) <= STOCK_PHRASES and 2 * fitting >= survey.filled
+
+
+def _mostly_dates(survey: Survey) -> bool:
+    if not survey.dates or survey.dates < survey.numbers:
+        return False
+    pending = survey.dates > MOST_STEPS and not survey.numbers
+    return _few(survey.dates, survey.filled) or (
+        pending and _rest_are_phrases(survey.dates, survey)
+    )
+
+
 def _mostly_numbers(survey: Survey) -> bool:
-    strays = survey.filled - survey.numbers
-    measured = survey.fractions and not re.search(r"\d", "".join(survey.words))
-    stock = len(survey.words) <= STOCK_PHRASES and strays <= survey.numbers
-    if stock and (survey.variety > 12 or measured):
+    strays, varied = survey.filled - survey.numbers, survey.variety > MOST_STEPS
+    phrases = _rest_are_phrases(survey.numbers, survey)
+    digits = re.search(r"\d", "".join(survey.words))
+    if survey.measure and strays:  # "1 TB" among "500 GB" must not be lost as a slip
+        return phrases and varied and not digits
+    if phrases and (varied or (survey.fractions and not digits)):
         return True
-    if survey.variety <= 12 and strays > max(2, 0.05 * survey.filled):
+    if not varied and strays > max(2, 0.05 * survey.filled):
         return False  # a scale such as 0, 1, 2, 3+, whose last step is no slip
     return _few(survey.numbers, survey.filled)
 
@@ -119,7 +131,8 @@ def _is_split(proofs: Counter[str]) -> bool:
 def _number_reading(
     survey: Survey, given: str | None, usual: str, known: Column, saved: Saved
 ) -> Reading:
-    """The nearest evidence wins: the option, the column, the file, the model, then custom."""
+    """The decimal mark. The nearest evidence wins: the `given` option, the column's own cells,
+    the `usual` mark of the file's other columns, what the model has `known`, and then custom."""
     if given:
         return Reading("number", given)
     own = _agreed([survey.decimals])
@@ -132,6 +145,7 @@ def _number_reading(
         f"row {row}: {quoted(cell)} may have a decimal mark or a thousands separator. "
         "Say which mark is the decimal one, with --decimal point or --decimal comma."
     )
+    # A workbook or a frame stores 1.234 as a number.
     if not saved.mark and (own != "," or survey.decimals["."]):
         return Reading("number", ".")
     if _is_split(survey.decimals):
@@ -142,9 +156,10 @@ def _number_reading(
         return Reading("number", fitting[0])
     if known.decimal and saved.separator != "," and (known.decimal == mark or known.decimal == ","):
         return Reading("number", known.decimal)
+    # By custom, dollars, pounds and comma-separated files have a decimal point, but euros do not.
     if saved.separator in ("", ",") or survey.units.keys() & {"$", "£"}:
         return Reading("number", "," if "€" in survey.units and mark == "." else ".")
-    if survey.hundreds:
+    if survey.hundreds:  # beside 850, 1.234 is a thousand and more
         return Reading("number", grouping)
     return Reading("number", ".", "" if mark == "." and saved.separator != ";" else doubt)
 
@@ -159,6 +174,7 @@ def _fitting_marks(cell: str, span: Sequence[float]) -> list[str]:
 
 
 def _date_reading(survey: Survey, given: str | None, usual: str, known: Column) -> Reading:
+    """The order of day, month and year, by the same order of evidence as a decimal mark."""
     if known.date_order == "clock" or survey.clocks > survey.dates:
         return Reading("date", "clock")
     if not given and survey.year_first and known.date_order == "ymd":

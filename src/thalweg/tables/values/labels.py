@@ -81,8 +81,7 @@ class Vocabulary:
             return list(self.counts)
         absent = {"", *SHEET_ERRORS, *map(_key, missing)}
         keys = own = {cell: _key(cell) for cell in self.counts}
-        present = set(keys.values()) - absent
-        if present <= TRUTH.keys() and len({TRUTH[key] for key in present}) == 2:
+        if _are_yes_and_no(set(keys.values()) - absent):
             keys = {cell: _loose_key(key) for cell, key in keys.items()}
         totals: Counter[str] = Counter()
         for cell, count in self.counts.items():
@@ -95,6 +94,14 @@ class Vocabulary:
         if known:
             usual = dict(zip(usual, _respell(list(usual.values()), known), strict=True))
         return [None if own[cell] in absent else usual[keys[cell]] for cell in self.counts]
+
+
+def _are_yes_and_no(keys: set[str]) -> bool:
+    """Whether all the keys spell yes or no, and both occur. Among T, F and N, N is neither."""
+    words = keys - {"0", "1"}
+    if not words <= TRUTH.keys() or len({TRUTH[word] for word in words}) < 2:
+        return False
+    return "n" not in words or bool(words & {"no", "y", "yes", "ja", "oui"})
 
 
 def _key(cell: str) -> str:
@@ -114,6 +121,7 @@ def _loose_key(key: str) -> str:
 
 
 def _respell(labels: Sequence[str], known: Sequence[str]) -> list[str]:
+    """Each label as `known` spells it, if just one of those has its key or its loose key."""
     exact = {_key(label): label for label in known}
     meanings = [_loose_key(key) for key in exact]
     two_valued = {"0", "1"} <= set(meanings) and len(meanings) <= 3

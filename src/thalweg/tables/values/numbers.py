@@ -16,7 +16,7 @@ SHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null
 MARKERS = frozenset(
     {"na", "n/a", "n.a.", "n.a", "n.d.", "k.a.", "nan", "-nan", "nat", "null", "none", "nil"}
     | {"<na>", "\\n", "?", ":", "-", "--", "---", "–", "—", ".", "..", "...", "missing", "unknown"}
-    | {*SHEET_ERRORS}
+    | {"0000-00-00", "0000-00-00 00:00:00", "00/00/0000", "00.00.0000", *SHEET_ERRORS}
 )
 MARKER = f"(?i)^(?:{'|'.join(map(re.escape, sorted(MARKERS)))})$"
 
@@ -25,12 +25,13 @@ UNIT = rf"%|(?:US|[ACR]|NZ|HK|CA|AU)?[$€£¥₹₩₽₺₪฿₫₱]|{CURRENC
 IN_DOUBT = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}(?:e-2)?$"
 
 _SPACE = "[ \u00a0\u202f\u2009]"
+_GAP = f"(?:{_SPACE}|['’])"  # as in 1 234 and 1'234
+# A number is "dressed" in units, brackets and thousands separators.
 _DRESSING = rf"{_SPACE}*(?:{UNIT}){_SPACE}*"
-_DRESSED = (
-    rf"^[-−–+(' ]*(?:{_DRESSING})?[-−–( ]*[0-9.,](?:[0-9.,'’]|{_SPACE})*(?:{_DRESSING}|[-–)])*$"
-)
+_DRESSED = rf"^[-−–+(' ]*(?:{_DRESSING})?[-−–( ]*[0-9.,](?:[0-9.,]|{_GAP})*(?:{_DRESSING}|[-–)])*$"
 _PHONE = rf"^\+[0-9]{{1,3}}(?:{_SPACE}[0-9]{{3}}){{3}}$"  # +34 612 345 678 is no 34 billion
 _NIL = rf"^{_DRESSING}-$|^-{_DRESSING}$"  # the accountant's zero
+_FULL_WIDTH = dict(zip("０１２３４５６７８９．，－％", "0123456789.,-%", strict=True))
 
 
 def _grouped(group: str, decimal: str) -> str:
@@ -47,9 +48,7 @@ def numerals(cells: pl.Series) -> pl.Series:
     if found.null_count() == cells.null_count():
         return found
     if cells.str.contains("[０-９]").any():
-        return numerals(
-            cells.str.replace_many(list("０１２３４５６７８９．，－％"), list("0123456789.,-%"))
-        )
+        return numerals(cells.str.replace_many(_FULL_WIDTH))
     dressed = (found.is_null() & cells.str.contains(f"{_DRESSED}|{_NIL}")).arg_true()
     if dressed.is_empty():
         return found
@@ -77,25 +76,22 @@ def _only_numerals(cells: pl.Series) -> pl.Series:
 
 def _undress(cells: pl.Series) -> pl.Series:
     """Take off units, brackets and thousands separators."""
-    cell, bare = pl.col("cell"), pl.col("bare")
-    signed = (
-        cell.str.replace(_NIL, "0")
-        .str.replace(rf"^([-−–+(]?){_DRESSING}|{_DRESSING}(\)?-?)$", "${1}${2}")
-        .str.replace(r"^'([^0]|0[.,]|0$)|[.,][-–]$", "${1}")  # a sheet's text prefix; a price's ,-
-        .str.replace(r"^\( *([0-9.,].*?) *\)$|^([0-9].*)-$|^[-−–] *(.*)$", "-${1}${2}${3}")
-    )
-    # A mark is left at the end of "1.234.567,", as proof of the column's decimal mark.
-    ungrouped = (
-        pl.when(bare.str.contains(f"{IN_DOUBT}|{_PHONE}"))
-        .then(bare)
-        .when(bare.str.contains(_grouped(",", r"\.")))
-        .then(bare.str.replace_all(",", "", literal=True).str.replace(r"^([^.]*)$", "${1}."))
-        .when(bare.str.contains(_grouped(r"\.", ",")))
-        .then(bare.str.replace_all(".", "", literal=True).str.replace(r"^([^,]*)$", "${1},"))
-        .when(bare.str.contains(_grouped(f"(?:{_SPACE}|['’])", "[.,]")))
-        .then(bare.str.replace_all(f"{_SPACE}|['’]", ""))
-        .otherwise(bare)
-    )
+    bare = cells.str.replace(_NIL, "0").str.replace(_DRESSING, "")
+    if bare.str.contains("['(−–]|- |-$").any():
+        # A sheet's text prefix and a price's ,- go. Then (5), 5- and − 5 become -5.
+        bare = bare.str.replace(r"^'([^0]|0[.,]|0$)|[.,][-–]$", "${1}")
+        bare = bare.str.replace(
+            r"^\( *([0-9.,].*?) *\)$|^([0-9].*)-$|^[-−–] *(.*)$", "-${1}${2}${3}"
+        )
+    sure = ~bare.str.contains(f"{IN_DOUBT}|{_PHONE}")
+    for group, decimal in (",", "."), (".", ","):
+        grouped = sure & bare.str.contains(_grouped(re.escape(group), re.escape(decimal)))
+        if grouped.any():
+            joined = bare.str.replace_all(group, "", literal=True)
+            # "1.234.567" becomes "1234567,", as proof of the column's decimal mark.
+            proved = joined.zip_with(joined.str.contains(decimal, literal=True), joined + decimal)
+            bare = proved.zip_with(grouped, bare)
+    if (spaced := sure & bare.str.contains(_grouped(_GAP, "[.,]"))).any():
+        bare = bare.str.replace_all(_GAP, "").zip_with(spaced, bare)
     # An exponent scales exactly: 12.3% is the 0.123 that a workbook holds, and 12.3 / 100 is not.
-    scale = pl.when(cell.str.contains("%", literal=True)).then(pl.lit("e-2")).otherwise(pl.lit(""))
-    return cells.to_frame("cell").with_columns(bare=signed).select(ungrouped + scale).to_series()
+    return (bare + "e-2").zip_with(cells.str.contains("%", literal=True), bare)

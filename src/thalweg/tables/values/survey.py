@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from thalweg.tables.column import BLANKS
+from thalweg.tables.column import BLANKS, Column
 from thalweg.tables.values.cells import Cells
 from thalweg.tables.values.dates import LIKELY_SERIALS, format_of, plainly
 from thalweg.tables.values.labels import Vocabulary
+from thalweg.tables.values.measures import is_measure, measure_of
 from thalweg.tables.values.numbers import IN_DOUBT, MARKERS, UNIT
 
 LONG_CODE = 1e15  # a float64 would round whole numbers of 16 digits
@@ -21,34 +22,47 @@ _MAY_BE_VALUE = re.compile(r"(?s)(?![A-Za-z][-_]?\d+$).*[\d-]")
 
 @dataclass
 class Survey:
-    """Counts of cells, by what they can be read as. No `Counter` here holds a zero."""
+    """Counts of a column's cells, by what they can be read as. No `Counter` here holds a zero."""
 
     settled: bool = False  # a model or the user says that it holds labels, whatever they look like
     declared: bool = False  # the source itself calls the column categorical
-    native: str = ""
+    measure: str | None = None  # the unit, such as kg; None until the first cells have been seen
+    native: str = ""  # see `Column.native`
     respelt: bool = False  # some cells came parsed, and cannot be spelt again as they were typed
     filled: int = 0  # neither blank nor a marker such as NA
     markers: bool = False
+    words: set[str] = field(default_factory=set)  # a few cells that are neither number nor date
+
     numbers: int = 0
     variety: int = 0  # most distinct numbers in a piece that also has words
-    words: set[str] = field(default_factory=set)  # a few of the cells that are not numbers
     fractions: int = 0  # numbers with a mark or a unit, which no code has
     codes: int = 0  # whole numbers with a leading zero or 16 digits; phone numbers
     hundreds: int = 0  # whole numbers from 100 to 999, which betray 1.234 as a grouped one
     decimals: Counter[str] = field(default_factory=Counter)  # cells that prove a decimal mark
     doubts: Counter[str] = field(default_factory=Counter)  # 1.234 and 1,234, by their mark
     units: Counter[str] = field(default_factory=Counter)
+
     dates: int = 0
     serials: int = 0  # numbers that may be a workbook's count of days
-    clocks: int = 0
+    clocks: int = 0  # times of day
     orders: Counter[str] = field(default_factory=Counter)  # cells that prove a date order
     open_dates: int = 0  # like 01/02/2024
     year_first: int = 0  # like 24-01-31, in pieces whose first field varies less than the last
+
     examples: dict[str, tuple[str, str]] = field(default_factory=dict)  # a row and cell in doubt
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
     _file: str = ""
     _cleared: int = 0  # how many of the vocabulary's cells are known to be neither number nor date
     _empty: list[int] = field(default_factory=list)  # the positions of its blanks and markers
+
+    @classmethod
+    def expecting(cls, known: Column | None) -> "Survey":
+        """A model's column keeps its type, and its numbers may have no unit but their own."""
+        if known is None:
+            return cls()
+        measure = known.unit if is_measure(known.unit) else ""
+        is_new = known.type == "number" and not (known.span or measure)  # as --as gives it
+        return cls(settled=known.type in ("category", "text"), measure=None if is_new else measure)
 
     @property
     def is_open(self) -> bool:
@@ -62,6 +76,9 @@ class Survey:
         if self.settled:
             return
         self.declared |= dtype is pl.Categorical or dtype is pl.Enum
+        if self.measure is None and dtype is pl.String and cells.raw.count():
+            self.measure = "" if cells.is_plain else measure_of(cells.raw)
+        cells = cells.without(self.measure or "")
         if cells.mark and dtype.is_numeric():
             self.respelt |= dtype.is_float() or cells.raw.has_nulls() or cells.span[0] < 0  # -05
         if dtype is pl.Date or dtype is pl.Datetime:
@@ -69,13 +86,14 @@ class Survey:
             self.dates += cells.raw.count()
         elif dtype.is_numeric() and not _may_be_codes(cells):
             self._add_typed(cells)
-        elif not self._add_labels(cells):
+        elif self.measure or not self._add_labels(cells):
             self._add_text(cells, rows, order)
         if self.numbers and None not in cells.span:
             likely = LIKELY_SERIALS[0] <= cells.span[0] and cells.span[1] <= LIKELY_SERIALS[1]
             self.serials += cells.floats.count() * likely
 
     def _add_typed(self, cells: Cells) -> None:
+        """Cells that came as numbers."""
         numbers = cells.numbers(".")
         count = numbers.count()
         self.filled += count
@@ -114,24 +132,26 @@ class Survey:
         return bool(self.numbers or self.dates or self.clocks)
 
     def _add_text(self, cells: Cells, rows: pl.Series, order: str | None) -> None:
-        filled, dates = cells.filled.count(), self.dates
+        filled = cells.filled.count()
         self.filled += filled
         self.markers |= cells.text.count() > filled
-        self._add_dates(cells, rows, order)
-        if cells.is_plain or self.dates - dates < filled:
+        dates = self._add_dates(cells, rows, order)
+        dated = 0 if dates is None else dates.count()
+        self.dates += dated
+        if dated == filled and not cells.is_plain:
+            return
+        if cells.numerals.count():
             self._add_numbers(cells, rows)
+        if cells.numerals.count() < filled and len(self.words) <= STOCK_PHRASES:
+            unread = cells.numerals.is_null() & (True if dates is None else dates.is_null())
+            words = cells.filled.filter(unread).drop_nulls()
+            self.words.update(words.unique(maintain_order=True)[: STOCK_PHRASES + 1])
 
     def _add_numbers(self, cells: Cells, rows: pl.Series) -> None:
         numerals = cells.numerals
-        count = numerals.count()
-        self.numbers += count
-        if count < cells.filled.count():
+        self.numbers += numerals.count()
+        if numerals.count() < cells.filled.count():
             self.variety = max(self.variety, numerals.drop_nulls().n_unique())
-            if len(self.words) <= STOCK_PHRASES:
-                words = cells.filled.filter(numerals.is_null()).drop_nulls().unique()
-                self.words.update(words[: STOCK_PHRASES + 1])
-        if not count:
-            return
         if not cells.is_plain:
             dressed = cells.filled.filter(cells.filled != numerals)
             self.fractions += len(dressed)
@@ -151,29 +171,29 @@ class Survey:
         if not self.fractions:
             self.codes += _count_codes(cells)
 
-    def _add_dates(self, cells: Cells, rows: pl.Series, order: str | None) -> None:
+    def _add_dates(self, cells: Cells, rows: pl.Series, order: str | None) -> pl.Series | None:
+        """Weigh the orders of day and month. Returns the dates in either order, or None."""
         if cells.is_plain and not _may_be_codes(cells):
-            return
+            return None
         filled = cells.filled.drop_nulls()
         examples = [plainly(cell) for cell in filled.gather_every(len(filled) // 10 + 1)]
         if any(format_of(cell, "clock") for cell in examples):
             self.clocks += cells.dates("clock").count()
         if not any(format_of(cell, "dmy") for cell in examples):
-            return
+            return None
         first = cells.dates(order or "dmy")
         if order or not filled.str.contains(_ORDERED).any():
-            self.dates += first.count()
-            return
+            return first
         second = cells.dates("mdy")
         if filled.str.contains(r"^[0-9]{2}[-/.][0-9]{2}[-/.][0-9]{2}(?: |$)").all():
             fields = [filled.str.slice(start, 2).n_unique() for start in (0, 6)]
             if fields[0] < fields[1] and cells.dates("ymd").count() == len(filled):
                 self.year_first += self._count("ymd", cells.filled.is_not_null(), cells, rows)
-        self.dates += int((first.is_not_null() | second.is_not_null()).sum())
         for name, read, other in ("dmy", first, second), ("mdy", second, first):
             proofs = self._count(name, read.is_not_null() & other.is_null(), cells, rows)
             self.orders += Counter({name: proofs})
         self.open_dates += self._count("date", first != second, cells, rows)
+        return first.fill_null(second)
 
     def _count(self, topic: str, found: pl.Series, cells: Cells, rows: pl.Series) -> int:
         """Count the cells found, and keep the first for a message."""
@@ -198,6 +218,7 @@ def _may_be_codes(cells: Cells) -> bool:
 
 
 def _count_codes(cells: Cells) -> int:
+    """Whole numbers such as 01234, a 16-digit ID, or +4915112345678."""
     lengths = cells.numerals.str.len_bytes()
     suspects = cells.numerals.filter(
         (cells.numerals.str.starts_with("0") & (lengths > 1))

@@ -1,0 +1,97 @@
+"""What follows a table in its sheet: totals, statistics, remarks, or another table."""
+
+import re
+from collections.abc import Iterable
+
+from thalweg.phrases import count
+from thalweg.tables.findings import KEEPING, quoted
+from thalweg.tables.grids.grid import Grid, Piece
+from thalweg.tables.grids.shapes import Row, is_remark, shape_of
+from thalweg.tables.grids.totals import adds_up, is_summary, is_total, label_of, subtotal_rows
+from thalweg.tables.series import as_text
+from thalweg.tables.values.numbers import MARKERS
+
+TAIL_ROWS = 60
+_FOOTNOTE = r"(?i)(?:sources?|notes?|quelle) ?:|[*#©]|\(\d+ rows?"
+
+Shapes = list[set[str]]  # of the cells above some row, for each column
+
+
+def without_closing(piece: Piece, grid: Grid) -> Piece:
+    """The grid's last piece, up to the first row that ends the table and has no data below it."""
+    numbers = piece.rows.tail(TAIL_ROWS).to_list()
+    last = [_bare(cells[-1]) for cells in piece.columns]
+    unbroken = numbers[-1] - numbers[0] < len(numbers)
+    if unbroken and last[0] and not (is_remark(last) or is_summary(last)):
+        return piece
+    tails = (as_text(cells.tail(TAIL_ROWS), grid.mark).to_list() for cells in piece.columns)
+    rows = [list(map(_bare, row)) for row in zip(*tails, strict=True)]
+
+    def pieces_above(number: int) -> Iterable[Piece]:
+        for each in grid.pieces(range(len(last))):
+            yield each.filter(each.rows < number)
+
+    shapes: Shapes = [set() for _ in last]
+    for at, row in enumerate(rows[1:], 1):
+        for seen, cell in zip(shapes, rows[at - 1], strict=True):
+            seen.add(shape_of(cell))
+        after_gap = numbers[at] > numbers[at - 1] + 1
+        if all(_may_close(each, shapes) for each in rows[at:]) and _ends_table(
+            row, rows[:at], shapes, after_gap, pieces_above(numbers[at])
+        ):
+            grid.notes["closing"] = (
+                f"Skipped {count(len(rows) - at, 'row')} below the table, "
+                f"from {quoted(label_of(row) or max(row))} in row {numbers[at]}{KEEPING}."
+            )
+            return piece.filter(piece.rows < numbers[at])
+    if is_total(last) and subtotal_rows(piece).is_empty():
+        grid.notes["kept"] = (
+            f"Row {numbers[-1]} is called {quoted(label_of(last))}, but does not sum up the rows "
+            "above it, so it is kept as data."
+        )
+    return piece
+
+
+def _bare(cell: object) -> str:
+    """A marker such as NA counts as a blank, which is how it comes among parsed numbers."""
+    text = "" if cell is None else str(cell).strip()
+    return "" if text.lower() in MARKERS else text
+
+
+def _may_close(row: Row, shapes: Shapes) -> bool:
+    """Whether the row is in any way unlike the data above it."""
+    first = next((j for j, seen in enumerate(shapes) if seen != {""}), 0)
+    unlabelled = not row[first] and "" not in shapes[first]
+    return unlabelled or is_remark(row) or is_summary(row) or _misfits(row, shapes)
+
+
+def _ends_table(
+    row: Row, before: list[Row], shapes: Shapes, after_gap: bool, above: Iterable[Piece]
+) -> bool:
+    """Whether the row is surely not data. `above` is all the table, should sums need checking."""
+    label = label_of(row)
+    if is_summary(row):
+        is_grade = not is_total(row) and any(label in each for each in before)  # such as "Average"
+        return _is_out_of_place(row, shapes) or (not is_grade and adds_up(row, above))
+    if is_remark(row):
+        is_prose = (after_gap and " " in label) or re.match(_FOOTNOTE, label) is not None
+        return is_prose or _misfits(row, shapes)
+    return after_gap if _misfits(row, shapes) else bool(label) and adds_up(row, above)
+
+
+def _misfits(row: Row, shapes: Shapes) -> bool:
+    """Whether the row has a word among values, or a date among numbers."""
+    pairs = zip(map(shape_of, row), shapes, strict=True)
+    return any(
+        own in ("word", "date") and seen & {"number", "date"} and not seen & {own, "word"}
+        for own, seen in pairs
+    )
+
+
+def _is_out_of_place(row: Row, shapes: Shapes) -> bool:
+    """Whether the row's label stands among numbers or dates, or its other labels are blank."""
+    label = row.index(label_of(row))
+    others = [
+        row[j] for j, seen in enumerate(shapes) if j != label and seen in ({"word"}, {"date"})
+    ]
+    return "word" not in shapes[label] or bool(is_total(row) and others and not any(others))

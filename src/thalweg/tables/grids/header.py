@@ -1,0 +1,99 @@
+"""Whether a row holds names or data. `known` are the keys of the names that a model knows."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import pairwise, zip_longest
+
+from thalweg.tables.column import name_key
+from thalweg.tables.grids.shapes import Row, column_of, filled, shape_of, usual_shapes
+
+
+def is_named(row: Row, below: Sequence[Row], known: set[str]) -> bool:
+    """Whether the row is clearly a header: words over all the columns of values, or known names."""
+    if known and sum(name_key(cell) in known for cell in row) > filled(row) / 2:
+        return True
+    shapes = usual_shapes(below, len(row))
+    over_values = [
+        c for c, shape in zip(row, shapes, strict=True) if c and shape not in ("", "word")
+    ]
+    return bool(over_values) and (
+        all(shape_of(cell) == "word" for cell in over_values) or _is_axis(row, below)
+    )
+
+
+def is_header(top: Row, body: Sequence[Row], known: set[str]) -> bool:
+    """Whether a table's first row is more likely a header than data. Each column has a vote."""
+    named = [cell for cell in top if name_key(cell) in known]
+    if any(shape_of(cell) == "word" for cell in named) or len(named) == filled(top):
+        return True
+    if not body:
+        return not known and all(shape_of(cell) in ("", "word") for cell in top)
+    votes: Counter[str] = Counter()
+    for j, (cell, shape) in enumerate(zip(top, usual_shapes(body, len(top)), strict=True)):
+        own = shape_of(cell)
+        if shape in ("number", "date") and own:
+            votes["data" if own == shape else "header"] += 1
+        elif own and cell in column_of(body, j):
+            votes["recurs"] += 1
+    if votes["header"] or votes["data"]:
+        return votes["header"] > votes["data"] + votes["recurs"] / 2 or _is_axis(top, body)
+    # Words over words: a header, unless one of them comes again or a model expected other names.
+    return not votes["recurs"] and not known
+
+
+def _is_axis(top: Row, body: Sequence[Row]) -> bool:
+    """Whether the row's numbers are names: years, or the even steps of 0, 1, 2 or 400, 410, 420."""
+    at = [j for j, cell in enumerate(top) if shape_of(cell) == "number"]
+    with suppress(ValueError):  # wavelengths, say, beside a name that is over numbers too
+        rising = [float(top[j].replace(",", ".")) for j in at]
+        if len(at) > 3 and all(a < b for a, b in pairwise(rising)) and _has_other_names(top, body):
+            return True
+    if not at or not all(top[j].isdecimal() and len(top[j]) < 10 for j in at):
+        return False
+    names = [int(top[j]) for j in at]
+    under = [cell for j in at for cell in column_of(body, j) if cell]
+    if all(1900 <= year <= 2100 for year in names):
+        years_under = sum(cell.isdecimal() and 1500 <= int(cell[:9]) <= 2500 for cell in under)
+        steps = {b - a for a, b in pairwise(dict.fromkeys(names))}
+        if not steps:  # a lone 2020 may well be an area or a price
+            return years_under == 0 and _has_other_names(top, body)
+        in_order = all(0 < step <= 10 for step in steps) or all(-10 <= step < 0 for step in steps)
+        return in_order and years_under < len(under) / 2
+    steps = {b - a for a, b in pairwise(names)}
+    if steps == {1} and names[0] <= 1 and len(names) > 2 and shape_of(top[0]) == "word":
+        return True
+    even = len(steps) == 1 and 0 not in steps and (len(names) >= 4 or names[:2] == [0, 1])
+    return even and sum(not cell.isdecimal() for cell in under) > len(under) / 2
+
+
+def _has_other_names(top: Row, body: Sequence[Row]) -> bool:
+    """Whether the row has a word over some column of values."""
+    shapes = zip(top, usual_shapes(body, len(top)), strict=True)
+    return any(shape_of(cell) == "word" and shape in ("number", "date") for cell, shape in shapes)
+
+
+def is_units(row: Row, below: Sequence[Row]) -> bool:
+    """Whether the row under a header has no value, but words over the columns of numbers."""
+    shapes = list(map(shape_of, row))
+    if len(below) < 3 or "number" in shapes or "date" in shapes:
+        return False
+    pairs = Counter(zip(shapes, usual_shapes(below, len(row)), strict=True))
+    return pairs["word", "number"] >= (2 if pairs["word", "word"] or len(row) == 1 else 1)
+
+
+def joined_names(upper: Row, lower: Row, below: Sequence[Row]) -> Row | None:
+    """The names, if two rows make one header: "Sales", merged over 2023 and 2024, gives "Sales
+    2023" and "Sales 2024"."""
+    if filled(upper) < 2 or not set(map(shape_of, upper)) <= {"", "word"}:
+        return None
+    names, group = [], ""
+    for above, name in zip_longest(upper, lower, fillvalue=""):
+        group = above or (group if name else "")
+        names.append(f"{group} {name}".strip())
+    is_lower_named = is_units(lower, below) or _is_axis(lower, below)
+    return names if is_lower_named and not has_repeats(names) else None
+
+
+def has_repeats(row: Row) -> bool:
+    return len(set(row) - {""}) < filled(row)

@@ -1,0 +1,36 @@
+"""Columns whose numbers are all followed by one unit of measure, as in `85 m²` or `36 months`."""
+
+import re
+from collections import Counter
+
+import polars as pl
+
+from thalweg.tables.values.numbers import UNIT
+
+_LETTER = r"(?:[^\W\d_]|°)"
+MEASURED = re.compile(
+    rf" *[-+−]?[\d.,]*\d ?({_LETTER}(?:[/. ]?{_LETTER}){{0,9}}(?:(?<=[mt])[23])?) *"
+)
+MOST_STEPS = 12  # of a scale such as "1 star" to "5 stars", whose steps are labels
+
+
+def is_measure(unit: str) -> bool:
+    """As opposed to a currency or %, which any number may have."""
+    return bool(unit) and not re.fullmatch(UNIT, unit)
+
+
+def measure_of(cells: pl.Series) -> str:
+    """The unit of most of the first cells, or "" if they have none or are the steps of a scale."""
+    first = [cell for cell in cells.head(50).to_list() if cell]
+    distinct = dict.fromkeys(first)
+    if len(distinct) <= min(MOST_STEPS, max(len(first) / 2, 2)):
+        return ""
+    units = Counter(found[1] for found in map(MEASURED.fullmatch, distinct) if found)
+    return next((u for u, n in units.items() if n > len(distinct) / 2 and is_measure(u)), "")
+
+
+def without_measure(cells: pl.Series, unit: str) -> pl.Series:
+    """A cell with any other unit keeps it, and so is not read as a number."""
+    plural = "s?" if len(unit) > 3 else ""  # 1 year and 2 years, but not m and ms
+    stem = unit.removesuffix("s") if plural else unit
+    return cells.str.replace(rf" ?{pl.escape_regex(stem)}{plural} *$", "")
