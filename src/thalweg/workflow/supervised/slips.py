@@ -1,7 +1,8 @@
 """Values so far from the rest of their column that they are very likely slips of the keyboard.
 
 One such target outweighs all the other rows together. But incomes and claims have long tails by
-nature, so a gap is measured on a log scale, against the spread of the other values there.
+nature. So a slip must lie far beyond the next value, further than the tail of the others could
+explain, and with no other column to bear it out.
 """
 
 import numpy as np
@@ -14,8 +15,9 @@ from thalweg.tables.profile import Profile
 
 FEWEST_TO_JUDGE = 15  # values, for each slip among them
 MOST_SLIPS = 5  # at one end of a column
-LEAST_GAP = 4  # standard deviations
 LEAST_RATIO = 3  # of a slip's distance from the median to the next value's
+LEAST_GAP = 4  # from a slip to the next value, in standard deviations of the logarithms
+TAIL, TAIL_POWER = 60, 1.3  # values; and a margin, found by trial on long tails and real slips
 
 Span = tuple[float, float]
 
@@ -25,15 +27,13 @@ def trusted_span(frame: pl.DataFrame, y: Array, whole: Profile) -> Span | None:
     values = np.r_[y, [end for end in (whole.low, whole.high) if not y.min() <= end <= y.max()]]
     if (suspected := usual_span(values, gap=0)) == (whole.low, whole.high):
         return None
-    # The better the columns foretell the target, the less of a gap can be chance.
-    usual = y == y.clip(*suspected)
-    guess, unexplained = _foretold(frame, y, np.flatnonzero(usual))
+    # The better the columns predict the target, the less of a gap can be chance.
+    guess, unexplained = _predicted(frame, y, np.flatnonzero(y == y.clip(*suspected)))
     span = usual_span(values, LEAST_GAP * unexplained)
-    far = y != y.clip(*span)
-    # A long tail is honest where its rows are just those that the columns put at that end.
-    foreseen = np.where(y > span[1], guess > guess[~far].max(), guess < guess[~far].min())
-    if far.any() and (foreseen[far].all() or _sets_apart(frame, far)):
-        return None
+    if (far := y != y.clip(*span)).any():
+        misses = abs(y - guess - np.median((y - guess)[~far]))
+        if not _is_past_tail(misses[far].min(), misses[~far]) or _sets_apart(frame, far):
+            return None
     return None if span == (whole.low, whole.high) else span
 
 
@@ -48,20 +48,26 @@ def _slips_on_top(x: Array, gap: float) -> int:
     """How many of the last of these sorted values are slips."""
     n = len(x)
     low, median, high = x[n // 10], x[n // 2], x[-1 - n // 10]
-    origin = 0 if x[0] >= 0 else low - (high - low) / 2
+    origin = 0 if x[0] >= 0 else low - (high - low) / 2  # from which logarithms are taken
     for k in range(min(MOST_SLIPS, n // FEWEST_TO_JUDGE), 0, -1):
-        reach, jump = x[-k - 1] - median, x[-k] - median
-        if not jump > LEAST_RATIO * reach > 0:
-            continue
-        # Where the other values already reach far past their quartile, the next may well jump.
-        if jump / reach > 1.5 * reach / np.median(x[:-k][x[:-k] > median] - median):
-            logs = np.log(np.unique(x[:-k][x[:-k] > origin]) - origin)
+        others, jump = x[:-k], x[-k] - median
+        if jump > LEAST_RATIO * (others[-1] - median) > 0 and _is_past_tail(jump, others - median):
+            logs = np.log(np.unique(others[others > origin]) - origin)
             if len(logs) >= 5 and np.log(x[-k] - origin) - logs[-1] > gap * logs.std():
                 return k
     return 0
 
 
-def _foretold(frame: pl.DataFrame, y: Array, usual: Array) -> tuple[Array, float]:
+def _is_past_tail(distance: float, others: Array) -> bool:
+    """Whether a distance is too great to belong with the other positive distances.
+
+    Where the largest of those is many times a middling one, the next may be as many times again.
+    """
+    tail = np.sort(others[others > 0])[-TAIL:]
+    return not len(tail) or distance / tail[-1] > (tail[-1] / np.median(tail)) ** TAIL_POWER
+
+
+def _predicted(frame: pl.DataFrame, y: Array, usual: Array) -> tuple[Array, float]:
     """Every row's y by a linear model of half the `usual` rows, and √(1 − R²) on the other half."""
     block = Block(Encoder.learn(frame[usual], Style(limit=4, vocabulary=0)).encode(frame), y)
     seen, unseen = usual[::2], usual[1::2]
