@@ -31,24 +31,24 @@ def test_scores_of_classes(seed, n, weighted):
     rng, weight = drawn(seed, n, weighted)
     y, probability = rng.integers(0, 4, n), rng.dirichlet(np.ones(5), n)
     probability[0] = np.eye(5)[4]  # certain, and wrong: no row is of class 4
-    called, given = probability.argmax(axis=1), {"sample_weight": weight, "labels": range(5)}
-    confusion = metrics.confusion_matrix(y, called, 5, weight)
+    called, given = probability.argmax(axis=1), {"labels": range(5)}
+    confusion = metrics.confusion_matrix(y, called, 5)
     assert_allclose(confusion, theirs.confusion_matrix(y, called, **given))
     expected = theirs.precision_recall_fscore_support(y, called, zero_division=0, **given)
     assert_allclose(metrics.precision_recall_f1(confusion), expected[:3])
     expected = theirs.log_loss(y, probability, **given)
-    assert_allclose(metrics.log_loss(y, probability, weight), expected)
+    assert_allclose(metrics.log_loss(y, probability), expected)
     expected = theirs.accuracy_score(y, called, sample_weight=weight)
     assert_allclose(metrics.accuracy(y.astype(str), called.astype(str), weight), expected)
 
 
-@cases
-def test_roc_with_tied_scores(seed, n, weighted):
-    rng, weight = drawn(seed, n, weighted)
+@given(seed=st.integers(0, 10**6), n=st.integers(4, 60))
+def test_roc_with_tied_scores(seed, n):
+    rng = np.random.default_rng(seed)
     positive, score = np.r_[True, False, rng.random(n - 2) < 0.3], rng.integers(0, 6, n) / 5
-    expected = theirs.roc_auc_score(positive, score, sample_weight=weight)
+    expected = theirs.roc_auc_score(positive, score)
     for truth in (positive, positive.astype(int), positive.tolist()):
-        assert_allclose(metrics.roc_auc(truth, score, weight), expected, atol=1e-15)
+        assert_allclose(metrics.roc_auc(truth, score), expected, atol=1e-15)
     curve = theirs.roc_curve(positive, score, drop_intermediate=False)
     assert_allclose(metrics.roc_curve(positive, score), curve[:2])
 

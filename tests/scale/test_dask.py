@@ -175,7 +175,7 @@ def test_commands_give_the_same_on_a_cluster(form, client, tmp_path, monkeypatch
         frame.write_parquet(name)
     else:
         frame.to_pandas().to_csv(name, index=False)
-    monkeypatch.setattr("thalweg.workflow.supervised.material.MOST_STUDIED", (2_000,) * 3)
+    monkeypatch.setattr("thalweg.workflow.supervised.training_set.MOST_STUDIED", (2_000,) * 3)
     here = {"memory": "20MB"}
     there = here | {"scheduler": client.scheduler.address}
     expected, model = (thalweg.train(name, "y", model="linear", **how) for how in (here, there))

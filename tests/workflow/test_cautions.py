@@ -2,10 +2,12 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import thalweg
-from thalweg.workflow.supervised.slips import usual_span
+from thalweg.tables.profile import Profile
+from thalweg.workflow.supervised.slips import trusted_span, usual_span
 
 N = 60
 rng = np.random.default_rng(0)
@@ -78,7 +80,7 @@ def test_auto_is_not_spoiled_by_slips_in_the_target(slips):
 
 
 def test_a_slip_beyond_the_sample_is_cut_to_size(monkeypatch):
-    monkeypatch.setattr("thalweg.workflow.supervised.material.MOST_STUDIED", (150,))
+    monkeypatch.setattr("thalweg.workflow.supervised.training_set.MOST_STUDIED", (150,))
     x = np.random.default_rng(1).normal(size=(2, 20_000))
     y = np.r_[1e9, (2 * x[0] + 0.3 * x[1])[1:]]
     model = thalweg.train({"x": x[0], "y": y}, "y", effort="quick")
@@ -100,6 +102,22 @@ def test_a_long_tail_holds_no_slips():
 def test_a_long_tail_on_top_of_a_fixed_part_seldom_seems_to_hold_slips():
     tails = 100 + np.random.default_rng(2).lognormal(0, 1.5, (300, 100))
     assert np.mean([usual_span(y)[1] < y.max() for y in tails]) < 0.03
+
+
+def has_slips(x, y):
+    whole = Profile("y", "number", len(y), 0, {}, y.min(), y.max())
+    return trusted_span(pl.DataFrame({"x": x}), y, whole) is not None
+
+
+@pytest.mark.parametrize(("rows", "most"), [(30, 0.1), (100, 0.05)])
+def test_cauchy_noise_seldom_seems_to_hold_slips(rows, most):
+    rng = np.random.default_rng(rows)
+    xs = rng.normal(size=(300, rows))
+    assert np.mean([has_slips(x, 5 * x + rng.standard_cauchy(rows)) for x in xs]) < most
+
+
+def test_a_slip_is_found_in_the_row_with_the_highest_prediction():
+    assert has_slips(X, np.where(X.max() == X, 100 * Y, Y))
 
 
 def test_a_constant_target_is_pointed_out():

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal
 
 import thalweg
-from thalweg.workflow.supervised import material
+from thalweg.workflow.supervised import training_set
 from thalweg.workflow.supervised.families import nearby
 from thalweg.workflow.supervised.learning import LearningCurve
 
@@ -162,7 +162,7 @@ def test_time_tests_on_the_latest_rows_and_is_suggested():
 def test_a_sample_chooses_and_every_row_fits(monkeypatch):
     frame = pl.concat([table(2_000), table(1).with_columns(kind=pl.lit("last"), y=pl.lit(50.0))])
     whole = thalweg.train(frame, "y", model="linear")
-    monkeypatch.setattr(material, "MOST_STUDIED", (200,) * 3)
+    monkeypatch.setattr(training_set, "MOST_STUDIED", (200,) * 3)
     sampled = thalweg.train(frame, "y", model="linear")
     assert sampled.findings.test_rows < 60
     assert_allclose(sampled.predict(frame)["prediction"], whole.predict(frame)["prediction"])

@@ -1,4 +1,4 @@
-"""How good predictions are. Each function takes the truth first, and optional row weights last."""
+"""How good predictions are. Each function takes the truth first."""
 
 from typing import Any
 
@@ -44,14 +44,14 @@ def log_losses(y: Array, probability: Array) -> Array:
     return -np.log(np.maximum(probability[np.arange(len(y)), y], np.finfo(float).eps))
 
 
-def log_loss(y: Array, probability: Array, weight: Any = None) -> float:
-    return float(_mean(log_losses(y, probability), weight))
+def log_loss(y: Array, probability: Array) -> float:
+    return float(log_losses(y, probability).mean())
 
 
-def confusion_matrix(y: Array, predicted: Array, classes: int, weight: Any = None) -> Array:
+def confusion_matrix(y: Array, predicted: Array, classes: int) -> Array:
     """Entry (i, j) counts the rows of class i that were predicted to be j."""
     cell = np.asarray(y, np.intp) * classes + predicted
-    return np.bincount(cell, weight, classes**2).reshape(classes, classes)
+    return np.bincount(cell, minlength=classes**2).reshape(classes, classes)
 
 
 def precision_recall_f1(confusion: Array) -> tuple[Array, Array, Array]:
@@ -64,18 +64,17 @@ def precision_recall_f1(confusion: Array) -> tuple[Array, Array, Array]:
     return right_among(called), right_among(actual), right_among((called + actual) / 2)
 
 
-def roc_curve(positive: Array, score: Array, weight: Any = None) -> tuple[Array, Array]:
+def roc_curve(positive: Array, score: Array) -> tuple[Array, Array]:
     """The false and true positive rates at every threshold, from the highest down."""
     positive, score = np.asarray(positive, bool), np.asarray(score, float)
-    weight = np.ones(len(score)) if weight is None else weight
     _, rank = np.unique(-score, return_inverse=True)  # tied scores cross a threshold together
-    false, true = (np.bincount(rank, weight * side).cumsum() for side in (~positive, positive))
+    false, true = (np.bincount(rank, side).cumsum() for side in (~positive, positive))
     if not (false[-1] and true[-1]):
         raise InputError("A ROC curve needs both positive and negative rows.")
     return np.r_[0, false / false[-1]], np.r_[0, true / true[-1]]
 
 
-def roc_auc(positive: Array, score: Array, weight: Any = None) -> float:
+def roc_auc(positive: Array, score: Array) -> float:
     """The chance that a positive row scores above a negative one."""
-    false, true = roc_curve(positive, score, weight)
+    false, true = roc_curve(positive, score)
     return float(np.trapezoid(true, false))

@@ -24,17 +24,14 @@ _COUNTER_WORDS = {
 }
 _TIME_WORDS = {
     *("t", "time", "date", "timestamp", "period", "step", "age", "elapsed"),
-    *(
-        unit + s
-        for unit in ("second", "minute", "hour", "day", "week", "month", "quarter", "year")
-        for s in ("", "s")
-    ),
+    *("second", "minute", "hour", "day", "week", "month", "quarter", "year"),
+    *("seconds", "minutes", "hours", "days", "weeks", "months", "quarters", "years"),
 }
 
 
 @dataclass(frozen=True)
 class Use:
-    """Whether a column goes into the model, and why not, or why with a doubt."""
+    """Whether a column goes into the model. `reason` says why not, or what is doubtful."""
 
     name: str
     type: str
@@ -48,6 +45,7 @@ def words_of(name: str) -> list[str]:
 
 
 def names_an_entity(name: str) -> bool:
+    """Whether a name is like patient_id."""
     words = words_of(name)
     return bool(words) and (words[-1] in _ID_WORDS or words[0] == "id")
 
@@ -84,26 +82,28 @@ def choose_columns(
     mildest = min(rank for rank, _ in doubts.values()) if len(doubts) == len(free) else None
 
     def verdict(name: str) -> tuple[bool, str]:
-        if name in settled or name not in doubts:
+        if name not in doubts:
             return name not in settled, settled.get(name, "")
         rank, doubt = doubts[name]
         if rank == mildest:
             return True, f"{doubt}, but there is nothing else to learn from"
         return False, f"{doubt} (--keep {shlex.quote(name)} uses it)"
 
-    return [Use(column.name, column.type, *verdict(column.name)) for column in table.columns]
+    uses = [Use(column.name, column.type, *verdict(column.name)) for column in table.columns]
+    for use in uses:
+        if use.used:
+            check_size(overview.profiles[use.name])
+    return uses
 
 
-def check_sizes(profiles: Sequence[Profile], power: int = 2) -> None:
+def check_size(profile: Profile, power: int = 2) -> None:
     """Refuse a column of numbers whose `power` a float could not hold."""
-    limit = 10.0 ** (280 // power)
-    for profile in profiles:
-        size = max(-profile.low, profile.high)
-        if size > limit or 0 < size < 1 / limit:
-            raise InputError(
-                f"{profile.name!r} reaches {size:.3g}, and sizes must be between {1 / limit:g} and "
-                f"{limit:g}. Use another unit; or, if that value means missing, give --missing."
-            )
+    size, limit = max(-profile.low, profile.high), 10.0 ** (280 // power)
+    if size > limit or 0 < size < 1 / limit:
+        raise InputError(
+            f"{profile.name!r} reaches {size:.3g}, and sizes must be between {1 / limit:g} and "
+            f"{limit:g}. Use another unit; or, if that value means missing, give --missing."
+        )
 
 
 def _doubt(profile: Profile, values: pl.Series, y: Array, words: bool) -> tuple[int, str] | None:
@@ -143,20 +143,30 @@ def _is_constant(profile: Profile, values: pl.Series) -> bool:
 
 
 def _is_identifier(values: pl.Series, y: Array) -> bool:
-    words, known = words_of(values.name), values.drop_nulls()
-    named = names_an_entity(values.name)
     if isinstance(values.dtype, pl.Enum | pl.String):
-        if isinstance(values.dtype, pl.Enum) and len(labels_of(values)) < 0.9 * len(known):
-            return False
-        unique = known.n_unique() >= 0.9 * len(known) >= 0.5 * len(values)
-        if not unique or not (named or len(known) >= FEWEST_TO_JUDGE):
-            return False
-        # One word to a cell is a code. Several are a text, whose words may tell something.
-        spaced = known.cast(pl.String).str.contains(r"\s|[\p{Han}\p{Hiragana}\p{Katakana}]").sum()
-        return named or isinstance(values.dtype, pl.Enum) or spaced < 0.1 * len(known)
-    if values.dtype != pl.Float64 or len(known) < 3 or np.any((x := known.to_numpy()) != x.round()):
+        return _is_code(values)
+    return values.dtype == pl.Float64 and _is_row_number(values, y)
+
+
+def _is_code(values: pl.Series) -> bool:
+    """Whether labels or texts differ in nearly every row, as serial codes do."""
+    known, named = values.drop_nulls(), names_an_entity(values.name)
+    if isinstance(values.dtype, pl.Enum) and len(labels_of(values)) < 0.9 * len(known):
         return False
-    if named and words[-1] != "index":  # a price index is a quantity; a bare "index" counts up
+    unique = known.n_unique() >= 0.9 * len(known) >= 0.5 * len(values)
+    if not unique or not (named or len(known) >= FEWEST_TO_JUDGE):
+        return False
+    # One word to a cell is a code. Several are a text, whose words may tell something.
+    spaced = known.cast(pl.String).str.contains(r"\s|[\p{Han}\p{Hiragana}\p{Katakana}]").sum()
+    return named or isinstance(values.dtype, pl.Enum) or spaced < 0.1 * len(known)
+
+
+def _is_row_number(values: pl.Series, y: Array) -> bool:
+    """Whether numbers are whole, all but distinct, and named as if they only number the rows."""
+    words, known = words_of(values.name), values.drop_nulls()
+    if len(known) < 3 or np.any((x := known.to_numpy()) != x.round()):
+        return False
+    if names_an_entity(values.name) and words[-1] != "index":  # a price index is a quantity
         return known.n_unique() >= 0.9 * len(x)
     counts_up = bool(np.all(np.diff(x) > 0))
     shuffled = len(x) >= FEWEST_TO_JUDGE and known.n_unique() == len(x) > np.ptp(x) / 2
@@ -165,16 +175,12 @@ def _is_identifier(values: pl.Series, y: Array) -> bool:
     # 1, 2, 3… may also be a day or a dose, so the name decides. Where the file gives none, a count
     # is a trend for a quantity; for classes it could tell only how the file is sorted.
     if words in (["column"], ["n"], ["i"]):
-        return (
-            counts_up
-            and bool(x[-1] - x[0] < len(x))
-            and (y is None or y.dtype.kind != "f" or _unrelated(x, y))
-        )
+        by_ones = counts_up and bool(x[-1] - x[0] < len(x))
+        return by_ones and (y is None or y.dtype.kind != "f" or _unrelated(x, y))
     if not words:
         return not re.search(r"\d", values.name)  # "#" counts, but "2019" is a year's figures
-    return set(words) <= _ID_WORDS | _COUNTER_WORDS or bool(
-        re.fullmatch(r"no|nr|number|.*id", words[-1])
-    )
+    ends_as_one = words[-1] in ("no", "nr", "number") or words[-1].endswith("id")
+    return ends_as_one or set(words) <= _ID_WORDS | _COUNTER_WORDS
 
 
 def _unrelated(x: Array, y: Array) -> bool:

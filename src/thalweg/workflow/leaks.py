@@ -13,7 +13,7 @@ GLANCE = 5_000  # rows
 
 
 def leak(values: pl.Series, y: Array, is_time: bool) -> str:
-    """How the column alone fixes the target, if it does. Much rises with time, and honestly."""
+    """How the column alone fixes the target; or "". A clock may rise with it and be no leak."""
     blank = values.is_null().to_numpy()
     if blank.any() and (_marks_one_value(blank, y) or _marks_one_value(~blank, y)):
         return "whether it is blank tells the answer"
@@ -41,10 +41,12 @@ def _is_copy(x: Array, y: Array) -> bool:
 
 
 def _follows(x: Array, y: Array, category: bool) -> str:
+    """How x is a function of y: a relabelling, a curve that never turns back, or bands; or ""."""
     (xs, x_rank), (ys, y_rank) = (np.unique(v, return_inverse=True) for v in (x, y))
     if min(len(xs), len(ys)) < 2:
         return ""
-    pairs = np.unique(y_rank * len(xs) + x_rank)  # those that occur, in the target's order
+    # The pairs that occur, in the target's order. Without counts, NumPy would hash them, slowly.
+    pairs, _ = np.unique(y_rank * len(xs) + x_rank, return_counts=True)
     if len(xs) == len(ys) == len(pairs) and len(ys) <= len(y) / 4:
         # Where whole rows repeat, every measurement pairs off with the target, but in no order.
         in_order = len(set(np.diff(pairs % len(xs)))) == 1
@@ -52,8 +54,7 @@ def _follows(x: Array, y: Array, category: bool) -> str:
             return "it is a copy under other labels"
     if y.dtype.kind != "f":
         return ""
-    # A function of the target never turns back as the target rises, though either be rounded. A
-    # few grades that are cut from a finer score are no rounding: that score is their honest cause.
+    # Either may be rounded. But if the target is a few grades cut from x, x is its honest cause.
     graded = len(ys) < FEWEST_TO_JUDGE and len(xs) > 2 * len(ys)
     varied = min(len(xs), len(ys)) >= FEWEST_TO_JUDGE / 2 and not graded
     if varied and not category and (_rises(x_rank, y_rank) or _rises(len(xs) - 1 - x_rank, y_rank)):

@@ -23,7 +23,7 @@ def blend(predictions: Sequence[Array], y: Array) -> tuple[Array, Array]:
 
 
 def _bagged(P: Array, y: Array) -> Array:
-    """Choose on several draws of the rows, so that a few lucky ones cannot make a model's name."""
+    """Choose on several draws of the rows, so that luck on a few rows earns a model no weight."""
     draws = np.random.default_rng(0).integers(len(y), size=(BAGS, len(y) // 2))
     picks = sum(_greedy(P[:, rows], y[rows]) for rows in draws)
     picks = np.where(picks < min(LEAST_SHARE * BAGS * PICKS, np.max(picks)), 0, picks)
@@ -31,7 +31,7 @@ def _bagged(P: Array, y: Array) -> Array:
 
 
 def _greedy(P: Array, y: Array) -> Array:
-    """Add to the mean, again and again, whichever model helps most. Returns how often each was."""
+    """Keep adding to the mean whichever model helps most. Returns how often each was added."""
     picks, total = np.zeros(len(P)), np.zeros(P.shape[1:])
     for count in range(1, PICKS + 1):
         best = np.argmin([row_losses(y, (total + each) / count).mean() for each in P])

@@ -45,9 +45,8 @@ def about_rows(target: Target, examples: Examples, rows: int) -> Iterator[str]:
 
 def about_slips(target: Profile, span: Span, set_aside: int) -> str:
     worst = target.high if target.high > span[1] else target.low
-    done = (
-        f"Set aside {count(set_aside, 'such row')}" if set_aside else "Cut such values to that span"
-    )
+    rows = count(set_aside, "such row")
+    done = f"Set aside {rows}" if set_aside else "Cut such values to that span"
     return (
         f"{_far(target.name, worst, span)} {done}, since a slip of the keyboard can spoil a model "
         f"(--keep {quote(target.name)} takes every value as it is)."
@@ -74,13 +73,10 @@ def _far(name: str, value: float, span: Span) -> str:
 
 
 def about_giveaways(target: Target, examples: Examples) -> Iterator[str]:
-    """A product fixes its department honestly; a reason for leaving gives away who left."""
+    """A category that alone fixes the class. Only the user knows whether it is known in time."""
     rows = len(examples)
-    if (
-        not target.classes
-        or rows < FEW_ROWS
-        or rows - np.bincount(examples.y).max() < FEW_OF_A_CLASS
-    ):
+    uncommon = rows - np.bincount(examples.y).max() if target.classes else 0
+    if rows < FEW_ROWS or uncommon < FEW_OF_A_CLASS:
         return
     for values in (each for each in examples.frame if isinstance(each.dtype, pl.Enum)):
         index = numbered(values)[0]
@@ -93,7 +89,7 @@ def about_giveaways(target: Target, examples: Examples) -> Iterator[str]:
 
 
 def about_splits(sample: pl.DataFrame, uses: list[Use]) -> Iterator[str]:
-    """For rows that are split at random."""
+    """Where a split by time or by group would be a fairer test than the random one."""
     if dates := [use.name for use in uses if use.used and use.type == "date"]:
         yield (
             f"The test rows were drawn at random. To predict the future, give --time "

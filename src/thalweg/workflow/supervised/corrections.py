@@ -1,4 +1,4 @@
-"""What stands between a model's own output and the answer in the user's terms."""
+"""Scaling a target for a model, and turning the model's output back into an answer."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -76,12 +76,12 @@ class Correction:
 
     @classmethod
     def of_log_target(cls, output: Array, y: Array) -> Self:
-        """The mean of log y is the log of less than the mean of y. Make up the shortfall."""
+        """A model of log y aims at the geometric mean, which is below the mean. Scale it up."""
         return cls(float(y.sum() / output.sum()) if output.sum() > 0 else 1.0)
 
     @classmethod
     def of_scores(cls, scores: Array, y: Array) -> Self:
-        """Calibrate: fit how far to trust the scores, and how far the classes' shares."""
+        """Calibrate: fit θ to minimise the log loss of softmax(θ₀·scores + θ₁·log class shares)."""
         n, k = scores.shape
         prior = np.log((np.bincount(y, minlength=k) + 1) / (n + k))
         # Platt's (1999) softened labels keep the optimum finite when the scores make no mistake.

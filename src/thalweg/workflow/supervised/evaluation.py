@@ -14,6 +14,7 @@ from thalweg.rows.base import add
 from thalweg.tables.overview import Overview, room_to_study
 from thalweg.tables.pieces import rows_with
 from thalweg.tables.table import Table
+from thalweg.workflow.supervised.cautions import about_blanks
 from thalweg.workflow.supervised.scores import NAMES, Errors, Hits, errors, hits, ranking
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ class Evaluation:
             raise InputError(f"{table.name} has no value of {name!r} to compare predictions with.")
 
         def predict(part: pl.DataFrame) -> Array:
-            predicted = blend.predict(part)
+            predicted = blend.predict(part)  # for classes, a last column stands for any new one
             return np.pad(predicted, [(0, 0), (0, 1)]) if target.classes else predicted
 
         tally: Any = hits if target.classes else errors
@@ -55,19 +56,16 @@ class Evaluation:
         def tallies(piece: pl.DataFrame) -> tuple[Any, Any, int] | None:
             if not (part := rows_with([name], piece)).height:
                 return None
-            y, predicted, inside = target.values(part), predict(part), 0
-            if ranges:
-                low, high = ranges.around(part, predicted, level)
-                inside = int(np.count_nonzero((low <= y) & (y <= high)))
+            y, predicted = target.values(part), predict(part)
+            inside = int(ranges.hold(part, predicted, y, level).sum()) if ranges else 0
             return tally(y, predicted), tally(y, np.full_like(predicted, guess)), inside
 
         total, guessed, inside = reduce(add, filter(None, table.pieces.spread(tallies)))
         some = overview.sample
         ranked = ranking(target.values(some), predict(some)) if target.classes else {}
 
-        said, classes, confusion = list(table.notes), None, None
-        if table.height > overview.rows:
-            said.append(f"Set aside {count(table.height - overview.rows, 'row')} with no {name}.")
+        said = [*table.notes, *about_blanks(target, table.height - overview.rows)]
+        classes, confusion = None, None
         if isinstance(total, Hits):
             classes, confusion = [*target.classes, OTHER], total.confusion
             if strangers := int(confusion[-1].sum()):
@@ -112,6 +110,7 @@ class Evaluation:
 
 
 def _scores(tally: Errors | Hits, positive: int | None) -> dict[str, float]:
+    """Without a row of the positive class, there is no recall to give."""
     if isinstance(tally, Errors):
         return tally.scores()
     unknown = () if positive is None or tally.confusion[positive].any() else ("recall", "f1")

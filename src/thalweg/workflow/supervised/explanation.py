@@ -12,12 +12,13 @@ import polars as pl
 
 from thalweg.rows import Array
 from thalweg.tables.profile import Profile
+from thalweg.tables.series import as_text, blanks
 from thalweg.workflow.supervised.predictor import Blend
 from thalweg.workflow.supervised.target import Target
 
 TYPICAL = "(a typical row)"
 MOST_ORDERS = 16
-CELLS = 4_000_000  # made up at a time
+CELLS = 4_000_000  # of made-up rows, the most to predict at once
 
 
 def contributions(
@@ -26,14 +27,14 @@ def contributions(
     d, n = len(profiles), values.height
     rng = np.random.default_rng(0)
     pairs = min(max(CELLS // (2 * d * d), 1), MOST_ORDERS // 2)
-    turn = np.array([rng.permutation(d) for _ in range(pairs)])  # at which each column changes
-    turn = np.concatenate([turn, d - 1 - turn])  # with its reverse, an order is exact for pairs
+    turn = np.array([rng.permutation(d) for _ in range(pairs)])  # the step that changes each column
+    turn = np.concatenate([turn, d - 1 - turn])  # reversed too: exact for two-column effects
     at_a_time = max(CELLS // (len(turn) * d * d), 1)
     pieces = [_steps(blend, profiles, piece, turn) for piece in values.iter_slices(at_a_time)]
     steps, which = (np.concatenate(each) for each in zip(*pieces, strict=True))
 
     names = [profile.name for profile in profiles]
-    shown = [pl.Series([None] * n, dtype=pl.String), *(_spelt(values[name]) for name in names)]
+    shown = [blanks(n), *(_shown(values[p.name], p) for p in profiles)]
     by_row = np.arange(n * (d + 1)).reshape(d + 1, n).T.ravel()
     table = pl.DataFrame(
         {
@@ -67,8 +68,6 @@ def _steps(
     return np.column_stack([path[:, 0, 0], steps]), which
 
 
-def _spelt(values: pl.Series) -> pl.Series:
-    text = values.cast(pl.String)
-    if isinstance(values.dtype, pl.Datetime):
-        return text.str.replace(r"\.0+$", "").str.replace_all(r"^1970-01-01 | 00:00:00$", "")
-    return text.str.strip_suffix(".0") if values.dtype == pl.Float64 else text
+def _shown(values: pl.Series, profile: Profile) -> pl.Series:
+    times_of_day = profile.type == "date" and 0 <= profile.low <= profile.high < 1
+    return as_text(values.dt.time() if times_of_day else values)

@@ -52,12 +52,7 @@ class Findings:
             verdict = _of_quantity(target, test, baseline, level, coverage)
         elif shares.max() > IMBALANCED:
             test = {name: test[name] for name in _FOR_IMBALANCE if name in test}
-            verdict = _of_rare_classes(target, test, shares, positive)
-            if not np.any(y != shares.argmax()):
-                common = target.classes[shares.argmax()]
-                verdict[0] = (
-                    f"{target.name} is {common!r} in every test row, so the scores say little."
-                )
+            verdict = _of_rare_classes(target, test, shares, positive, y)
         else:
             verdict = _of_classes(target, test, baseline, shares)
         doubts = _doubt(row_losses(y, predicted), row_losses(y, guessed), study)
@@ -102,6 +97,7 @@ def _comparison(study: Study) -> tuple[dict[str, Any], ...]:
 
 
 def _doubt(losses: Array, guessing: Array, study: Study) -> list[str]:
+    """A sentence, unless the model clearly beats guessing on the test rows."""
     gain = guessing - losses
     if study.choice.chosen[0][1].recipe.family.name == "baseline":
         return ["The best model is no better than guessing, so it guesses."]
@@ -138,10 +134,13 @@ def _of_classes(
 
 
 def _of_rare_classes(
-    target: Target, test: dict[str, float], shares: Array, positive: int | None
+    target: Target, test: dict[str, float], shares: Array, positive: int | None, y: Array
 ) -> list[str]:
     found, right = f"{test['recall']:.0%}", f"{test['precision']:.0%}"
-    if positive is None:
+    common = repr(target.classes[shares.argmax()])
+    if np.all(y == shares.argmax()):
+        lead = f"{target.name} is {common} in every test row, so the scores say little."
+    elif positive is None:
         lead = f"The model finds {found} of the rows of each class of {target.name}, on average."
     else:
         rare = repr(target.classes[positive])
@@ -151,7 +150,6 @@ def _of_rare_classes(
         )
     return [
         lead,
-        f"Accuracy says little here: guessing the commonest class, "
-        f"{target.classes[shares.argmax()]!r}, is right in {shares.max():.1%} of rows, and the "
-        f"model in {test['accuracy']:.1%}.",
+        f"Accuracy says little here: guessing the commonest class, {common}, is right in "
+        f"{shares.max():.1%} of rows, and the model in {test['accuracy']:.1%}.",
     ]

@@ -17,13 +17,13 @@ from thalweg.workflow.supervised.scores import error_of, row_losses, standard_er
 from thalweg.workflow.supervised.study import Study
 
 MOST_MEASURED, MOST_SCREENED = 10, 100  # columns
-MOST_CELLS = 6_000_000  # made up at a time
+MOST_CELLS = 6_000_000  # of made-up rows, the most to predict at once
 MOST_REPEATS = 10  # of a test row
 POINTS, MOST_LEVELS, MOST_WORDS = 16, 10, 1_000
 
 
 def sample(rows: Array, most: int) -> Array:
-    """Up to so many of them, in a shuffled order that is the same every time."""
+    """Up to `most` of the rows, in a shuffled order that is the same every time."""
     return np.random.default_rng(0).choice(rows, min(most, len(rows)), replace=False)
 
 
@@ -35,7 +35,7 @@ class Importance:
 
 
 def importances(study: Study, blend: Blend) -> list[Importance]:
-    """Of the columns that matter most, from the first."""
+    """The importance of the columns that matter most, the greatest first."""
     frame, y, classes = study.examples.frame, study.examples.y, study.problem.classes
     names, rng = _shortlist(frame, blend), np.random.default_rng(0)
     each = _budget(frame) // ((len(names) + 1) * len(study.tests)) + 1

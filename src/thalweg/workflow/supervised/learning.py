@@ -47,7 +47,7 @@ class LearningCurve:
 def _losses(
     recipe: Recipe, examples: Examples, test: Test, sizes: Array, problem: Problem
 ) -> tuple[Array, Array, Array]:
-    """At each size, the mean on its own rows, and each test row's; and those of a guess.
+    """Each size's mean loss on its own rows; its loss on each test row; and a guess's losses.
 
     All sizes share one encoding, which is most of the work on a wide table or on text.
     """
@@ -55,15 +55,13 @@ def _losses(
     fitting = examples[sample(test.split.fitting, sizes[-1])]
     held_out = examples[test.split.held_out[scored]]
     encoder = fitting.encoder(recipe.family.style, problem.classes)
-    scale = recipe.scale(fitting.y, problem)
-    trend = fitting.trend(encoder, scale, problem.classes)
-    block = fitting.block(encoder.encode(fitting.frame), scale, trend)
+    member = recipe.unfitted(fitting, encoder, problem.classes)
+    block = member.block(encoder.encode(fitting.frame), fitting.frame, fitting.y)
     X_held_out = encoder.encode(held_out.frame)
 
     def losses(model: Any, X: Matrix, rows: Examples) -> Array:
-        raw = output(model, X, problem.classes)
-        answer = raw if problem.classes else scale.backward(raw, trend(rows.frame))
-        return row_losses(rows.y, recipe.correction(answer))
+        answer = member.unscaled(output(model, X, problem.classes), rows.frame)
+        return row_losses(rows.y, member.correction(answer))
 
     seen, unseen = [], []
     for size in sizes:
@@ -75,8 +73,9 @@ def _losses(
 
 
 def _quick_recipe(study: Study) -> Recipe:
-    chosen = [trial for _, trial in study.choice.chosen]
-    ranked = [*chosen * (len(chosen) == 1), *sorted(study.choice.trials, key=lambda t: t.loss)]
+    ranked = sorted(study.choice.trials, key=lambda trial: trial.loss)
+    if len(study.choice.chosen) == 1:
+        ranked.insert(0, study.choice.chosen[0][1])
     learners = [trial.recipe for trial in ranked if trial.recipe.family.name != "baseline"]
     return min(learners, key=lambda recipe: recipe.family.costly)
 
@@ -90,11 +89,8 @@ def descent(member: Member, examples: Examples) -> tuple[Array, float, int] | No
         return None
     some = examples[sample(np.arange(len(examples)), MOST_SCORED)]
     X, y = member.encoder.encode(some.frame).to_dense(), member.scale.forward(some.y)
-    X, y, n = (
-        (X - X.mean(axis=0)) / np.where(np.ptp(X, axis=0), X.std(axis=0), 1),
-        y - y.mean(),
-        len(y),
-    )
+    X = (X - X.mean(axis=0)) / np.where(np.ptp(X, axis=0), X.std(axis=0), 1)
+    y, n = y - y.mean(), len(y)
     # Along each axis of the Hessian, a step of rate α leaves 1 − αλ of the way still to go.
     curvature, axes = np.linalg.eigh(X.T @ X / n)
     if curvature[-1] < 0.5:  # every column is constant

@@ -67,10 +67,10 @@ class Model(TableModel):
     @property
     def disclosure(self) -> list[str]:
         """What must be said wherever the model file is announced."""
-        return [DISCLOSURE] * self.stores_rows
+        return [DISCLOSURE] if self.stores_rows else []
 
     def equations(self) -> list[Equation]:
-        """Of a linear model, in the user's units; otherwise none."""
+        """A linear model's equations, in the user's units. Other models have none."""
         if len(self.blend.members) > 1:
             return []
         return equations(self.blend.members[0], self.target, self.schema.profiles)

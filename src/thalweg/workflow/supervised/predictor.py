@@ -41,7 +41,7 @@ class Mapped:
 
 
 def output(model: Any, X: Matrix, classes: int) -> Array:
-    """A quantity, (n,); or for each of so many classes a score that is like a log-probability."""
+    """A quantity, (n,); or a score like a log-probability for each class, (n, classes)."""
     if isinstance(model, Guess):
         return np.full((X.shape[0], classes) if classes else X.shape[0], model.answer)
     if isinstance(model, list):  # an ensemble
@@ -59,7 +59,7 @@ def output(model: Any, X: Matrix, classes: int) -> Array:
 
 
 def scores_of(probability: Array, model: Any, classes: int, voters: int | None) -> Array:
-    """A few voters who all agree are no proof, so each class gets a fraction of a vote."""
+    """Log-probabilities. A few neighbours who agree are no proof, so each class gets 0.3 votes."""
     least = 0.3 / voters if voters else np.exp(IMPOSSIBLE)
     return _among(np.log(probability + least), model, classes)
 
@@ -77,7 +77,7 @@ def _among(scores: Array, model: Any, classes: int) -> Array:
 
 @dataclass(frozen=True)
 class Member:
-    """One fitted model, with all that stands before and after it."""
+    """One model, with the encoder before it and the steps that turn its output into an answer."""
 
     name: str  # of its family
     title: str
@@ -88,9 +88,18 @@ class Member:
     correction: Correction
     trend: Trend
 
+    def block(self, X: Matrix, frame: pl.DataFrame, y: Array) -> Block:
+        """The encoded rows X of `frame`, beside their target as the model is to learn it."""
+        z = self.scale.forward(y)
+        return Block(X, z - self.trend(frame) if self.trend.lines else z)
+
+    def unscaled(self, raw: Array, frame: pl.DataFrame) -> Array:
+        """The model's output for `frame`, back in the target's units."""
+        return raw if self.classes else self.scale.backward(raw, self.trend(frame))
+
     def predict(self, frame: pl.DataFrame) -> Array:
         raw = output(self.model, self.encoder.encode(frame), self.classes)
-        return self.correction(raw if self.classes else self.scale.backward(raw, self.trend(frame)))
+        return self.correction(self.unscaled(raw, frame))
 
 
 @dataclass(frozen=True)

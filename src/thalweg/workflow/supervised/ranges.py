@@ -35,8 +35,8 @@ class Sizes:
     """The usual size of a row's error, from its columns and its prediction."""
 
     encoder: Encoder
-    model: Any  # of the log of the size
-    limits: tuple[float, float]  # of that, to those seen
+    model: Any  # predicts the log of the size
+    limits: tuple[float, float]  # the least and the greatest log that it gave in training
 
     def __call__(self, frame: pl.DataFrame, predicted: Array) -> Array:
         pieces = _beside(frame, predicted).iter_slices(PIECE)
@@ -45,22 +45,28 @@ class Sizes:
 
     @classmethod
     def learn(cls, frame: pl.DataFrame, predicted: Array, error: Array) -> tuple[Self, Array]:
-        """The model; and the size of each of these errors, as the other half of them foretold."""
+        """The best of several models; and each error's size, by a fit that did not see it."""
         frame, z = _beside(frame, predicted), np.log(abs(error) + abs(error).mean() / 25)
-        halves = [slice(0, None, 2), slice(1, None, 2)]
         tried = []
-        for columns, pieces in ((frame.select(""), 6), (frame, 3 * (frame.width <= 40))):
+        for columns, pieces in ((frame.select(""), 6), (frame, 3 if frame.width <= 40 else 0)):
             encoder = Encoder.learn(columns, Style(limit=3, pieces=pieces, vocabulary=0))
-            block, logs = Block(encoder.encode(frame), z), np.empty((len(PENALTIES), len(z)))
-            if block.X.shape[1] > 500:
-                continue
-            for fitting, held_out in (halves, halves[::-1]):
-                models = ridge_path(MemoryRows(block[fitting], finite=True), PENALTIES)
-                logs[:, held_out] = [output(model, block[held_out].X, 0) for model in models]
-            tried += [(own, encoder, block, a) for own, a in zip(logs, PENALTIES, strict=True)]
+            block = Block(encoder.encode(frame), z)
+            if block.X.shape[1] <= 500:
+                pairs = zip(_across_halves(block).T, PENALTIES, strict=True)
+                tried += [(logs, encoder, block, alpha) for logs, alpha in pairs]
         logs, encoder, block, alpha = min(tried, key=lambda each: np.mean((each[0] - z) ** 2))
         model = Ridge(alpha).fit(MemoryRows(block, finite=True), None)
         return cls(encoder, model, (float(logs.min()), float(logs.max()))), np.exp(logs)
+
+
+def _across_halves(block: Block) -> Array:
+    """(rows, penalties): each row's y, as predicted by ridge from the other half of the rows."""
+    predicted = np.empty((len(block), len(PENALTIES)))
+    for own in (0, 1):
+        fits = ridge_path(MemoryRows(block[1 - own :: 2], finite=True), PENALTIES)
+        W, b = np.transpose([fit.coef_ for fit in fits]), np.array([fit.intercept_ for fit in fits])
+        predicted[own::2] = block.X[own::2].affine(W, b)
+    return predicted
 
 
 def _beside(frame: pl.DataFrame, predicted: Array) -> pl.DataFrame:
@@ -96,6 +102,11 @@ class Ranges:
         # A prediction that is itself past a bound shows that the bound does not hold out there.
         low = np.where(predicted >= self.floor, np.maximum(low, self.floor), low)
         return low, np.where(predicted <= self.ceiling, np.minimum(high, self.ceiling), high)
+
+    def hold(self, frame: pl.DataFrame, predicted: Array, y: Array, level: float) -> Array:
+        """Whether each true value lies in its range."""
+        low, high = self.around(frame, predicted, level)
+        return (low <= y) & (y <= high)
 
 
 def _quantile(ordered: Array, share: float) -> float:

@@ -1,12 +1,12 @@
-"""How to make a model from examples, every learned step included."""
+"""A recipe says how to fit one model to some examples: its family, and its settings."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
-from thalweg.rows import Array, Block, Matrix, MemoryRows, Rows
+from thalweg.rows import Array, Block, MemoryRows, Rows
 from thalweg.rows.threads import one_thread_if
 from thalweg.tables.encoder import Encoder, Style
 from thalweg.workflow.supervised.corrections import Correction, Scale
@@ -36,20 +36,12 @@ class Examples:
 
     def encoder(self, style: Style, classes: int) -> Encoder:
         encoder = Encoder.learn(self.frame, style, self.levels)
-        return encoder.stretched(
-            emphasis(self.frame, self.y, classes, style.stretch) if style.stretch else {}
-        )
+        if not style.stretch:
+            return encoder
+        return encoder.stretched(emphasis(self.frame, self.y, classes, style.stretch))
 
-    def trend(self, encoder: Encoder, scale: Scale, classes: int) -> Trend:
-        return Trend() if classes else Trend.learn(encoder, self.frame, scale.forward(self.y))
-
-    def block(self, X: Matrix, scale: Scale, trend: Trend) -> Block:
-        """X, beside the target as a model sees it."""
-        z = scale.forward(self.y)
-        return Block(X, z - trend(self.frame) if trend.lines else z)
-
-    def rows(self, encode: Callable[["Examples"], Block]) -> Rows:
-        return MemoryRows(encode(self), finite=True)
+    def rows(self, encode: Callable[[pl.DataFrame, Array], Block]) -> Rows:
+        return MemoryRows(encode(self.frame, self.y), finite=True)
 
 
 @dataclass(frozen=True)
@@ -63,26 +55,27 @@ class Recipe:
     def label(self) -> str:
         return self.family.label + ON_LOG * self.log
 
-    def scale(self, y: Array, problem: Problem) -> Scale:
-        if problem.classes or not (self.log or self.family.style.scaled):
-            return Scale()
-        return Scale.learn(y, self.log, bounded=not self.family.linear)
-
     def able(self, y: Array, problem: Problem) -> Family:
-        """The family; but rows that are all of one class leave only a guess."""
+        """The family to fit to y: its own, unless y has a single class, which leaves a guess."""
         return Baseline() if problem.classes and not np.ptp(y) else self.family
+
+    def unfitted(self, examples: Examples, encoder: Encoder, classes: int) -> Member:
+        """A member that has learned the target's scale and trend, but has no model yet."""
+        family, scale, trend = self.family, Scale(), Trend()
+        if not classes:
+            if self.log or family.style.scaled:
+                scale = Scale.learn(examples.y, self.log, bounded=not family.linear)
+            trend = Trend.learn(encoder, examples.frame, scale.forward(examples.y))
+        return Member(family.name, "", encoder, None, classes, scale, self.correction, trend)
 
     def fit(self, examples: Examples, problem: Problem) -> Member:
         family = self.family if problem.final else self.able(examples.y, problem)
-        guessing = isinstance(family, Baseline)
-        encoder = (
-            Encoder((), (), ()) if guessing else examples.encoder(family.style, problem.classes)
-        )
-        scale, classes = self.scale(examples.y, problem), problem.classes
-        trend = examples.trend(encoder, scale, classes)
-        rows = examples.rows(lambda some: some.block(encoder.encode(some.frame), scale, trend))
-        rows = rows if guessing else family.placed(rows, problem)
+        blind = isinstance(family, Baseline)  # a guess reads no column
+        encoder = Encoder((), (), ()) if blind else examples.encoder(family.style, problem.classes)
+        member = self.unfitted(examples, encoder, problem.classes)
+        rows = examples.rows(lambda frame, y: member.block(encoder.encode(frame), frame, y))
+        rows = rows if blind else family.placed(rows, problem)
         with one_thread_if(rows.on_device):
             model = family.fit(rows, self.setting, problem)
         title = family.title(model) + ON_LOG * self.log
-        return Member(family.name, title, encoder, model, classes, scale, self.correction, trend)
+        return replace(member, name=family.name, title=title, model=model)

@@ -33,13 +33,13 @@ def error_of(losses: Array, classes: int) -> Array:
 
 
 def standard_error(values: Array) -> float:
-    """Of their mean."""
+    """The standard error of the values' mean."""
     return float(values.std() / np.sqrt(max(len(values) - 1, 1)))
 
 
 @dataclass(frozen=True)
 class Errors:
-    """Of a quantity."""
+    """Sums from which the scores of a quantity follow."""
 
     rows: int
     squared: float  # Σ (ŷ − y)²
@@ -60,7 +60,7 @@ class Errors:
 
 @dataclass(frozen=True)
 class Hits:
-    """Of classes."""
+    """Sums from which the scores of classes follow."""
 
     confusion: Array
     loss: float  # Σ −log p
@@ -100,9 +100,8 @@ def ranking(y: Array, probability: Array) -> dict[str, float]:
     present = np.unique(y)
     if len(present) < 2:
         return {}
-    return {
-        "roc_auc": float(np.mean([metrics.roc_auc(y == k, probability[:, k]) for k in present]))
-    }
+    areas = [metrics.roc_auc(y == k, probability[:, k]) for k in present]
+    return {"roc_auc": float(np.mean(areas))}
 
 
 def scores(y: Array, predicted: Array, positive: int | None = None) -> dict[str, float]:

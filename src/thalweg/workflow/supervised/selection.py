@@ -23,8 +23,8 @@ FEWEST_TO_BLEND = 80
 
 @dataclass(frozen=True)
 class Choice:
-    trials: list[Trial]  # from the simplest
-    weights: Array  # of each in the chosen model
+    trials: list[Trial]  # the simplest first
+    weights: Array  # of each trial in the chosen blend
     held_out: Array  # the rows that the trials predicted
 
     @classmethod
@@ -38,6 +38,7 @@ class Choice:
 
     @property
     def chosen(self) -> list[tuple[float, Trial]]:
+        """The trials that have a weight, the heaviest first."""
         pairs = zip(self.weights.tolist(), self.trials, strict=True)
         return sorted((pair for pair in pairs if pair[0]), key=lambda pair: -pair[0])
 
@@ -51,19 +52,20 @@ class Choice:
 
 
 def _enough(folds: list[Split], rows: int, fewest: int) -> list[Split]:
-    """The first folds, as many as hold out so many rows."""
+    """Enough of the folds to hold out this many rows, and at least the `fewest`."""
     return folds[: max(-(-rows // len(folds[0].held_out)), fewest)]
 
 
 def _trials(
     families: Sequence[Family], examples: Examples, folds: list[Split], problem: Problem
 ) -> list[Trial]:
+    """The cheap families go first, and settle whether the costly ones see the log of the target."""
     skewed = not (problem.alone or problem.classes) and is_skewed(examples.y[folds[0].fitting])
     cheap = [
         (Recipe(family, log), family.settings(problem))
         for family in families
-        for log in (False, True)[: 1 + (skewed and not isinstance(family, Baseline))]
         if not family.costly
+        for log in ((False, True) if skewed and not isinstance(family, Baseline) else (False,))
     ]
     trials = cross_validate(cheap, examples, folds, problem)
     log = skewed and min(trials, key=lambda trial: trial.loss).recipe.log
@@ -79,7 +81,7 @@ def _trials(
 
 
 def _weights(trials: Sequence[Trial], y: Array) -> Array:
-    """Those of the simplest model that is tied for best.
+    """Each trial's weight: all of it for the simplest model that is tied for best.
 
     Neighbours, kernels and networks are no easier to explain than a blend, and a blend is the
     safer bet. So where no plainer model is tied, blend.
@@ -102,6 +104,6 @@ def _weights(trials: Sequence[Trial], y: Array) -> Array:
 
 
 def _tied(losses: Array, best: Array, errors: float, most: float) -> bool:
-    """Whether the gap is within so many standard errors, and no more than `most`."""
+    """Whether the mean loss is within this many standard `errors` of the best, and `most`."""
     gap = (losses - best).mean()
     return bool(gap <= min(errors * standard_error(losses - best), most))

@@ -48,7 +48,7 @@ class Splitter:
         return cls(unit, y, None if time is None else _ranks(time), seed)
 
     def folds(self, rows: Array) -> list[Split]:
-        """Up to five splits of `rows`, each holding out others. In time, the latest is first."""
+        """Up to five splits of `rows`, each holding out another part. By time, the latest first."""
         _, unit, sizes = np.unique(self.unit[rows], return_inverse=True, return_counts=True)
         count = min(FOLDS, len(sizes))
         if self.time is None:
@@ -89,7 +89,8 @@ def _ranks(values: pl.Series) -> Array:
 
 
 def _is_serial(values: pl.Series) -> bool:
-    whole = values.dtype == pl.Float64 and not (values % 1).sum()
+    """Whether these are whole numbers or time stamps that never repeat."""
+    whole = values.dtype == pl.Float64 and not np.any(np.floor(x := values.to_numpy()) < x)
     return (whole or isinstance(values.dtype, pl.Datetime)) and values.n_unique() == len(values)
 
 
@@ -103,15 +104,15 @@ def _copies(frame: pl.DataFrame) -> Array:
     # A row that was entered twice has two serial numbers or time stamps, and is still a copy.
     telling = [values for values in frame[:, :-1] if not _is_serial(values)]
     frame = pl.DataFrame([*telling, frame[:, -1]]) if telling else frame
-    repeated = frame.is_duplicated().arg_true().to_numpy()
-    unit = np.arange(n)
+    hashes, unit = frame.hash_rows(), np.arange(n)
+    repeated = hashes.is_duplicated().arg_true().to_numpy()
     if not len(repeated):
         return unit
     chance = np.full(len(repeated), np.log(n))  # log of the rows expected if columns were unrelated
     for values in frame:
         ranks = _ranks(values)
         chance += np.log(np.bincount(ranks)[ranks[repeated]] / n)
-    pattern = _ranks(frame[repeated].to_struct())
+    pattern = _ranks(hashes.gather(repeated))
     _, first, sizes = np.unique(pattern, return_index=True, return_counts=True)
     copy = (chance < np.log(5)) & (sizes[pattern] <= max(n / 10, min(3, n / 3)))
     unit[repeated[copy]] = repeated[first[pattern[copy]]]

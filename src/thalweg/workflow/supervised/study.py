@@ -16,13 +16,13 @@ from thalweg.workflow.supervised.recipe import Examples, Recipe
 from thalweg.workflow.supervised.selection import Choice
 from thalweg.workflow.supervised.splits import Split, Splitter
 
-# Of fewer rows, a fifth would say too little, so each fifth takes a turn.
+# With fewer rows, one fifth would be too small a test, so each fifth takes a turn.
 FEWEST_FOR_ONE_TEST = 100
 
 
 @dataclass(frozen=True)
 class Test:
-    """A choice, a fit and ranges that knew nothing of `split.held_out`, and how they did there."""
+    """A model that was chosen and fitted on `split.fitting`, and its predictions for the rest."""
 
     split: Split
     choice: Choice
@@ -63,13 +63,9 @@ class Study:
             choice, ranges = choose(split.fitting)
             training, frame = examples[split.fitting], examples.frame[split.held_out]
             with progress.task("Scoring on the test rows"):
-                blend, guess = (
-                    choice.fit(training, problem),
-                    Recipe(Baseline()).fit(training, problem),
-                )
-                return Test(
-                    split, choice, ranges, blend, blend.predict(frame), guess.predict(frame)
-                )
+                blend = choice.fit(training, problem)
+                guessed = Recipe(Baseline()).fit(training, problem).predict(frame)
+                return Test(split, choice, ranges, blend, blend.predict(frame), guessed)
 
         everything = np.arange(len(examples))
         if len(examples) < FEWEST_FOR_ONE_TEST and splitter.time is None:
@@ -97,6 +93,5 @@ class Study:
             if test.ranges is None:
                 return None
             rows = self.examples[test.split.held_out]
-            low, high = test.ranges.around(rows.frame, test.predicted, level)
-            inside.append((low <= rows.y) & (rows.y <= high))
+            inside.append(test.ranges.hold(rows.frame, test.predicted, rows.y, level))
         return float(np.concatenate(inside).mean())

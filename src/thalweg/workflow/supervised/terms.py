@@ -84,7 +84,7 @@ def equations(member: Member, target: Target, profiles: Sequence[Profile]) -> li
 def _terms(
     encoder: Encoder, profiles: dict[str, Profile]
 ) -> Iterator[tuple[str, float, float, float]]:
-    """Each column of the matrix: its name, the centre and scale given to it, and its spread."""
+    """For each column of the matrix: its name, the encoder's centre and scale, and its spread."""
 
     def of_indicator(name: str, share: float) -> tuple[str, float, float, float]:
         return f"[{name}]", 0.0, 1.0, float(np.sqrt(share * (1 - share)))

@@ -15,13 +15,13 @@ from thalweg.workflow.supervised import cautions
 from thalweg.workflow.supervised.families import families_for
 from thalweg.workflow.supervised.families.base import EFFORTS, Problem
 from thalweg.workflow.supervised.findings import Findings
-from thalweg.workflow.supervised.material import Material
 from thalweg.workflow.supervised.model import Model
 from thalweg.workflow.supervised.predictor import Blend
 from thalweg.workflow.supervised.recipe import Examples
 from thalweg.workflow.supervised.request import Request
 from thalweg.workflow.supervised.splits import Splitter
 from thalweg.workflow.supervised.study import Study
+from thalweg.workflow.supervised.training_set import TrainingSet
 from thalweg.workflow.table_model import Schema
 
 RELAYED = (ConvergenceWarning, DeviceWarning)
@@ -57,17 +57,19 @@ def train(
 
 def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
     request = request.spelt_as_in(table)
-    material = Material.of(table, request)
-    study, blend, raised = _fit(material, request)
+    data = TrainingSet.of(table, request)
+    study, blend, raised = _fit(data, request)
 
-    target, overview, inputs = material.target, material.overview, material.frame.columns
+    target, overview, inputs = data.target, data.overview, data.frame.columns
     at_random = not (request.group or request.time)
     said = [
-        *material.notes,
-        *cautions.about_rows(target, material, overview.rows),
-        *cautions.about_values(overview.sample, [*inputs, *[target.name] * (not target.classes)]),
-        *cautions.about_giveaways(target, material),
-        *(cautions.about_splits(overview.sample, material.uses) if at_random else ()),
+        *data.notes,
+        *cautions.about_rows(target, data, overview.rows),
+        *cautions.about_values(
+            overview.sample, inputs if target.classes else [*inputs, target.name]
+        ),
+        *cautions.about_giveaways(target, data),
+        *(cautions.about_splits(overview.sample, data.uses) if at_random else ()),
         *cautions.about_model(blend),
         *raised,
     ]
@@ -76,7 +78,7 @@ def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
         target,
         request.level,
         source=table.title,
-        columns=tuple(material.uses),
+        columns=tuple(data.uses),
         method=_method(study, request.group, request.time),
         warnings=tuple(said),
     )
@@ -86,21 +88,21 @@ def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
     return model
 
 
-def _fit(material: Material, request: Request) -> tuple[Study, Blend, list[str]]:
+def _fit(data: TrainingSet, request: Request) -> tuple[Study, Blend, list[str]]:
     """Choose a model on the sample, and fit it on every row. Also gives that fit's warnings."""
-    sample, examples = material.overview.sample, Examples(material.frame, material.y)
+    sample, examples = data.overview.sample, Examples(data.frame, data.y)
     problem = Problem.of(
         examples.frame,
-        material.overview.rows,
-        classes=len(material.target.classes),
+        data.overview.rows,
+        classes=len(data.target.classes),
         effort=EFFORTS.index(request.effort),
         seed=request.seed,
         alone=request.model != "auto",
     )
     group, time = (sample[name] if name else None for name in (request.group, request.time))
-    whole_rows = sample[[*examples.frame.columns, material.target.name]]
+    whole_rows = sample[[*examples.frame.columns, data.target.name]]
     splitter = Splitter.of(whole_rows, examples.y, group, time, request.seed)
-    threads = material.table.pieces.budget.threads(material.footprint)
+    threads = data.table.pieces.budget.threads(data.footprint)
     with threads, serial_blas, warnings.catch_warnings(record=True) as raised:
         # A candidate that falls short simply loses. Only the saved model's warnings matter.
         warnings.simplefilter("always", ConvergenceWarning)
@@ -109,12 +111,13 @@ def _fit(material: Material, request: Request) -> tuple[Study, Blend, list[str]]
         study = Study.of(families_for(request.model, problem), examples, splitter, problem)
         raised.clear()
         with progress.task("Fitting on every row"):
-            blend = study.choice.fit(material, replace(problem, final=True, device=request.device))
+            blend = study.choice.fit(data, replace(problem, final=True, device=request.device))
     said = (str(each.message) for each in raised if each.category in RELAYED)
     return study, blend, list(dict.fromkeys(said))
 
 
 def _method(study: Study, group: str | None, time: str | None) -> str:
+    """Which rows were held out for the test, in words."""
     held_out = "each fifth of the rows in turn" if len(study.tests) > 1 else "a fifth of the rows"
     if len(study.tests) > 1 and len(study.examples) == len(study.tests):
         held_out = "each row in turn"

@@ -16,6 +16,8 @@ from thalweg.workflow.supervised.recipe import Examples, Recipe
 from thalweg.workflow.supervised.scores import row_losses
 from thalweg.workflow.supervised.splits import Split
 
+FEW_CELLS = 100_000
+
 Candidate = tuple[Recipe, list[Setting]]
 Tried = list[tuple[Setting, Array]]  # each setting, with its output for a fold's held-out rows
 
@@ -27,7 +29,7 @@ class Trial:
     recipe: Recipe
     predictions: Array  # for the held-out rows of every fold, one fold after another
     losses: Array  # of each of those rows
-    path: tuple[tuple[Setting, float], ...] = ()  # each setting as the first fold left it; its loss
+    path: tuple[tuple[Setting, float], ...] = ()  # every setting that was tried, and its loss
 
     @property
     def loss(self) -> float:
@@ -37,7 +39,7 @@ class Trial:
 def cross_validate(
     candidates: Sequence[Candidate], examples: Examples, folds: Sequence[Split], problem: Problem
 ) -> list[Trial]:
-    """Candidates that want the same inputs share each fold's encoding."""
+    """A trial of each candidate. Those with the same style of input share each fold's encoding."""
     styles = dict.fromkeys(recipe.family.style for recipe, _ in reversed(candidates))
     jobs = list(product(styles, folds))  # the most complex first, so that the cores end together
     with progress.task("Comparing models", len(jobs)) as advance:
@@ -49,7 +51,10 @@ def cross_validate(
             advance()
             return tried
 
-        results = side_by_side(run, jobs)
+        # Small fits are mostly Python, in which threads only get in each other's way.
+        costly = problem.texts or any(recipe.family.costly for recipe, _ in candidates)
+        small = not costly and len(examples) * problem.width < FEW_CELLS
+        results = list(map(run, jobs)) if small else side_by_side(run, jobs)
     y = examples.y[np.concatenate([fold.held_out for fold in folds])]
     return [
         _best(recipe, [result[i] for result in results if i in result], y, problem)
@@ -68,17 +73,18 @@ def _try_out(
     X, X_held_out = encoder.encode(fitting.frame), encoder.encode(held_out.frame)
 
     def try_out(recipe: Recipe, settings: list[Setting]) -> Tried:
-        scale, family = recipe.scale(fitting.y, problem), recipe.able(fitting.y, problem)
-        trend = fitting.trend(encoder, scale, problem.classes)
-        rows = MemoryRows(fitting.block(X, scale, trend), finite=True)
-        tried = family.try_out(rows, held_out.block(X_held_out, scale, trend), settings, problem)
-        line = trend(held_out.frame)
-        return tried if problem.classes else [(s, scale.backward(z, line)) for s, z in tried]
+        member = recipe.unfitted(fitting, encoder, problem.classes)
+        rows = MemoryRows(member.block(X, fitting.frame, fitting.y), finite=True)
+        unseen = member.block(X_held_out, held_out.frame, held_out.y)
+        tried = recipe.able(fitting.y, problem).try_out(rows, unseen, settings, problem)
+        return [(setting, member.unscaled(raw, held_out.frame)) for setting, raw in tried]
 
     return {i: try_out(*candidate) for i, candidate in candidates.items()}
 
 
 def _best(recipe: Recipe, folds: Sequence[Tried], y: Array, problem: Problem) -> Trial:
+    """The setting with the least loss over all the folds, once its outputs are corrected."""
+
     def trial(tried: Sequence[tuple[Setting, Array]]) -> Trial:
         settings, outputs = zip(*tried, strict=True)
         output, correction = np.concatenate(outputs), Correction()

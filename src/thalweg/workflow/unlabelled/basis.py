@@ -17,7 +17,7 @@ from thalweg.tables.encoder import Encoder, Style
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.overview import Overview, room_to_study
 from thalweg.tables.table import Table
-from thalweg.workflow.guards import Use, check_sizes, choose_columns
+from thalweg.workflow.guards import Use, choose_columns
 from thalweg.workflow.table_model import Schema, TableModel
 
 FEWEST_ROWS = 3
@@ -89,7 +89,6 @@ class Material:
         overview = Overview.of(table, room_to_study(table, most)[0], seed)
         uses = choose_columns(table, overview, keep, drop, roles, words=words)
         profiles = [overview.profiles[use.name] for use in uses if use.used]
-        check_sizes(profiles)
         if all(overview.sample[p.name].n_unique() == 1 and p.low >= p.high for p in profiles):
             names = listing(profile.name for profile in profiles)
             raise InputError(f"The rows of {table.name} do not differ in {names}.")

@@ -3,7 +3,8 @@
 from thalweg.errors import InputError
 from thalweg.workflow.supervised.families.base import Baseline, Family, Problem
 from thalweg.workflow.supervised.families.linear import (
-    Additive,
+    AdditiveLogistic,
+    AdditiveRidge,
     Lasso,
     LeastSquares,
     Logistic,
@@ -14,14 +15,14 @@ from thalweg.workflow.supervised.families.linear import (
 from thalweg.workflow.supervised.families.nearby import Neighbours, SupportVectors
 from thalweg.workflow.supervised.families.networks import Networks
 
-# What each --model means for a quantity and for classes, from the simplest to explain.
+# What each --model means for a quantity and for classes, the simplest to explain first.
 MODELS: dict[str, tuple[Family | None, Family | None]] = {
     "linear": (LeastSquares(), None),
     "ridge": (Ridge(), Logistic()),
     "logistic": (None, Logistic()),
     "lasso": (Lasso(), SparseLogistic()),
     "bayes": (None, NaiveBayes()),
-    "additive": (Additive(), Additive()),
+    "additive": (AdditiveRidge(), AdditiveLogistic()),
     "knn": (Neighbours(), Neighbours()),
     "svm": (SupportVectors(), SupportVectors()),
     "neural": (Networks(), Networks()),
@@ -40,6 +41,7 @@ def task_for(model: str, task: str | None) -> str | None:
 
 
 def families_for(model: str, problem: Problem) -> list[Family]:
+    """The family that the user named; or for "auto", guessing and all that suit the problem."""
     named = {name: pair[bool(problem.classes)] for name, pair in MODELS.items()}
     if family := named.get(model):
         return [family]

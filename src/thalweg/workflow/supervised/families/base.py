@@ -18,7 +18,7 @@ EFFORTS = ("quick", "normal", "thorough")
 
 @dataclass(frozen=True)
 class Problem:
-    """All that decides how hard a family tries. The clock is no part of it."""
+    """The size of the task, which decides how hard a family tries. The clock never does."""
 
     rows: int  # in the whole table
     numbers: int  # columns, dates among them
@@ -67,23 +67,22 @@ class Family:
         raise NotImplementedError
 
     def placed(self, rows: Rows, problem: Problem) -> Rows:
-        """The rows, where `fit` should find them."""
+        """The rows, moved to the device that `fit` should run on."""
         return placed(rows, problem.device)
 
     def try_out(
         self, rows: Rows, held_out: Block, settings: Sequence[Setting], problem: Problem
     ) -> list[tuple[Setting, Array]]:
-        """Each setting, as fitting left it, with its output for the held-out rows."""
-        models = self.path(rows, settings, problem)
-        outputs = (output(model, held_out.X, problem.classes) for model in models)
-        return list(zip(settings, outputs, strict=True))
+        """Each setting, with its output for the held-out rows. Fitting may adjust a setting."""
+        fits = zip(settings, self.path(rows, settings, problem), strict=True)
+        return [(setting, output(model, held_out.X, problem.classes)) for setting, model in fits]
 
     def path(self, rows: Rows, settings: Sequence[Setting], problem: Problem) -> Sequence[Any]:
         """A model for each setting. A family that can share work among them does."""
         return [self.fit(rows, setting, problem) for setting in settings]
 
     def agree(self, settings: Sequence[Setting]) -> Setting:
-        """One setting from what the folds made of it."""
+        """One setting for the final fit, from each fold's adjustment of it."""
         return settings[0]
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 import thalweg
+from thalweg.models.linear.regression import ridge_path
 from thalweg.models.metrics import log_loss
 from thalweg.rows import Array, Block, Rows
 from thalweg.rows.devices import staying
@@ -15,7 +16,7 @@ from thalweg.workflow.supervised.predictor import output
 
 
 def _half_decades(first: float, last: float) -> list[float]:
-    """Such as 10, 3, 1, 0.3 from the powers of ten 1 and −0.5."""
+    """From 10^first to 10^last in steps of about three, such as 10, 3, 1, 0.3."""
     powers = np.linspace(first, last, round(2 * abs(last - first)) + 1)
     return [float(f"{10**power:.0e}") for power in powers]
 
@@ -26,7 +27,7 @@ class LeastSquares(Family):
     linear = True
 
     def suits(self, problem: Problem) -> bool:
-        return not problem.classes and problem.width <= min(300, 0.6 * problem.rows)
+        return problem.width <= min(300, 0.6 * problem.rows)
 
     def fit(self, rows: Rows, setting: Setting, problem: Problem) -> Any:
         return thalweg.LinearRegression().fit(rows, None)
@@ -36,9 +37,6 @@ class Ridge(Family):
     name, label = "ridge", "ridge regression"
     linear = True
 
-    def suits(self, problem: Problem) -> bool:
-        return not problem.classes
-
     def settings(self, problem: Problem) -> list[Setting]:
         return [{"alpha": alpha} for alpha in _half_decades(4, -1 if problem.texts else -3)]
 
@@ -46,8 +44,6 @@ class Ridge(Family):
         return thalweg.Ridge(**setting).fit(rows, None)
 
     def path(self, rows: Rows, settings: Sequence[Setting], problem: Problem) -> Sequence[Any]:
-        from thalweg.models.linear.regression import ridge_path
-
         return ridge_path(rows, [setting["alpha"] for setting in settings])
 
 
@@ -57,7 +53,7 @@ class Lasso(Family):
 
     def suits(self, problem: Problem) -> bool:
         some_to_drop = problem.width >= 5 and (problem.width < 1000 or problem.rows < 1000)
-        return not problem.classes and not problem.texts and some_to_drop and problem.rows >= 20
+        return not problem.texts and some_to_drop and problem.rows >= 20
 
     def settings(self, problem: Problem) -> list[Setting]:
         wide = problem.texts or problem.width > problem.rows / 2
@@ -76,9 +72,6 @@ class Logistic(Family):
     name, label = "logistic", "logistic regression"
     linear = True
     l1_ratio = 0.0
-
-    def suits(self, problem: Problem) -> bool:
-        return bool(problem.classes)
 
     def settings(self, problem: Problem) -> list[Setting]:
         return [{"C": C} for C in _half_decades(-0.5 if problem.texts else -2.5, 3)]
@@ -113,27 +106,22 @@ class SparseLogistic(Logistic):
 
 
 class Additive(Family):
-    """A broken line for each number, and the sum of those."""
+    """A broken line through each number, and the sum of those: a linear model of their pieces."""
 
     name, label = "additive", "additive curves"
     style = Style(limit=4, pieces=32)
+    linear = False
 
     def suits(self, problem: Problem) -> bool:
         return 0 < problem.numbers <= 200 and problem.rows >= 20 and problem.classes <= 10
 
-    def _inner(self, problem: Problem) -> Family:
-        return Logistic() if problem.classes else Ridge()
 
-    def settings(self, problem: Problem) -> list[Setting]:
-        return self._inner(problem).settings(problem)
+class AdditiveRidge(Additive, Ridge):
+    pass
 
-    def fit(self, rows: Rows, setting: Setting, problem: Problem) -> Any:
-        return self._inner(problem).fit(rows, setting, problem)
 
-    def try_out(
-        self, rows: Rows, held_out: Block, settings: Sequence[Setting], problem: Problem
-    ) -> list[tuple[Setting, Array]]:
-        return self._inner(problem).try_out(rows, held_out, settings, problem)
+class AdditiveLogistic(Additive, Logistic):
+    pass
 
 
 class NaiveBayes(Family):
@@ -141,7 +129,7 @@ class NaiveBayes(Family):
     style = Style(counts=True)
 
     def suits(self, problem: Problem) -> bool:
-        return bool(problem.classes) and (problem.texts > 0 or 20 <= problem.rows < 1000)
+        return problem.texts > 0 or 20 <= problem.rows < 1000
 
     def settings(self, problem: Problem) -> list[Setting]:
         return [{"alpha": alpha} for alpha in (_half_decades(0, -1.5) if problem.texts else [1.0])]

@@ -34,11 +34,12 @@ class Networks(Family):
     def settings(self, problem: Problem) -> list[Setting]:
         return [{"epochs": 20, "rows": problem.rows}]  # unless validation tells better
 
-    def _network(self, rows: int, problem: Problem, seed: int, **given: Any) -> Any:
+    def _network(self, rows: int, problem: Problem, seed: int, epochs: int) -> Any:
         kind = thalweg.MLPClassifier if problem.classes else thalweg.MLPRegressor
+        batch = 32 if rows < 1_000 else 64 if rows < 5_000 else 128 if rows < 20_000 else 256
         return kind(
             hidden_layer_sizes=(UNITS, UNITS),
-            batch_size=_batch(rows),
+            batch_size=batch,
             learning_rate="constant",
             learning_rate_init=2e-3,
             alpha=0,
@@ -48,51 +49,37 @@ class Networks(Family):
             averaging=0.999,
             scale=False,
             random_state=1000 * problem.seed + seed,
-            **given,
+            max_iter=epochs,
+            early_stopping=False,
         )
 
     def try_out(
         self, rows: Rows, held_out: Block, settings: Sequence[Setting], problem: Problem
     ) -> list[tuple[Setting, Array]]:
-        X = rows.glimpse.X
-        weights = UNITS * (X.entries / X.shape[0] + X.shape[1] / 10 + UNITS)  # that a row meets
+        weights = UNITS * (rows.row_entries + rows.width / 10 + UNITS)  # that a row meets
         epochs = int(np.clip(WORK / (rows.count * weights), 8, 200))
-        network = self._network(
-            rows.count,
-            problem,
-            0,
-            max_iter=epochs,
-            early_stopping=True,
-            n_iter_no_change=max(epochs // 8, 2),
-        )
+        network = self._network(rows.count, problem, 0, epochs)
+        network.set_params(early_stopping=True, n_iter_no_change=max(epochs // 8, 2))
+        scored = held_out
         if problem.classes:  # a class with a row or two may be in the held-out rows alone
-            held_in = held_out[np.flatnonzero(np.isin(held_out.y, rows.labels()))]
-        else:
-            held_in = held_out
-        network.fit(rows, None, X_val=MemoryRows(held_in, finite=True))
+            scored = held_out[np.flatnonzero(np.isin(held_out.y, rows.labels()))]
+        network.fit(rows, None, X_val=MemoryRows(scored, finite=True))
         curves = network.loss_curve_, network.validation_curve_  # for the report
         setting = {"epochs": network.best_epoch_, "rows": rows.count, "curves": curves}
         return [(setting, output(network, held_out.X, problem.classes))]
 
     def agree(self, settings: Sequence[Setting]) -> Setting:
-        # By way of square roots, since one fold in five often runs on far longer than the rest.
+        # The mean of square roots, since one fold in five often runs on far longer than the rest.
         return {
             key: float(np.sqrt([each[key] for each in settings]).mean() ** 2)
             for key in ("epochs", "rows")
         }
 
     def fit(self, rows: Rows, setting: Setting, problem: Problem) -> list[Any]:
-        # Many times the rows bear more steps, but need fewer passes.
+        # With many times the rows that validation had, fewer passes are needed.
         epochs = math.ceil(setting["epochs"] * min(2 * setting["rows"] / rows.count, 1) ** 0.7)
 
         def member(seed: int) -> Any:
-            network = self._network(
-                rows.count, problem, seed, max_iter=epochs, early_stopping=False
-            )
-            return network.fit(rows, None)
+            return self._network(rows.count, problem, seed, epochs).fit(rows, None)
 
         return side_by_side(member, range(MEMBERS[problem.effort] if problem.final else 2))
-
-
-def _batch(rows: int) -> int:
-    return 32 if rows < 1_000 else 64 if rows < 5_000 else 128 if rows < 20_000 else 256

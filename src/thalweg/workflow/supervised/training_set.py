@@ -9,11 +9,11 @@ import polars as pl
 
 from thalweg.errors import InputError
 from thalweg.phrases import count
-from thalweg.rows import Block, Rows
+from thalweg.rows import Array, Block, Rows
 from thalweg.tables.blocks import table_rows
 from thalweg.tables.overview import Overview, room_to_study
 from thalweg.tables.table import Table
-from thalweg.workflow.guards import Use, check_sizes, choose_columns
+from thalweg.workflow.guards import Use, check_size, choose_columns
 from thalweg.workflow.supervised import cautions
 from thalweg.workflow.supervised.families import task_for
 from thalweg.workflow.supervised.families.base import EFFORTS
@@ -29,7 +29,7 @@ BROKEN_LINES = ("auto", "additive", "neural")  # the models that make many colum
 
 
 @dataclass(frozen=True)
-class Material(Examples):
+class TrainingSet(Examples):
     """`frame` and `y` are a sample, from which encoders learn. `rows` are the whole table's."""
 
     table: Table
@@ -55,20 +55,20 @@ class Material(Examples):
             )
         y, words = target.values(overview.sample), request.model != "linear"
         uses = choose_columns(table, overview, request.keep, request.drop, roles, y, words)
+        if not target.classes:  # the spread of squared errors takes it to the fourth power
+            check_size(overview.profiles[target.name], power=4)
         inputs = [use.name for use in uses if use.used]
-        check_sizes([overview.profiles[name] for name in inputs])
-        # The spread of squared errors takes the target to the fourth power.
-        check_sizes([] if target.classes else [overview.profiles[target.name]], power=4)
         notes = [*table.notes, *cautions.about_blanks(target, table.height - overview.rows)]
         found = cls(overview.sample[inputs], y, table, target, uses, overview, footprint, notes)
         as_given = target.classes or request.model != "auto" or target.name in request.keep
         return found if as_given else found._without_slips()
 
     def _without_slips(self) -> Self:
+        """Set aside the rows whose target looks mistyped; or, in a sampled table, clip it."""
         name, overview = self.target.name, self.overview
         if not (span := trusted_span(self.frame, self.y, overview.profiles[name])):
             return self
-        if len(self) < overview.rows:  # among so many rows, a few that are cut short do no harm
+        if len(self) < overview.rows:  # among so many rows, a few clipped ones do no harm
             rows, sample = overview.rows, overview.sample.with_columns(pl.col(name).clip(*span))
         else:
             sample = overview.sample.filter(pl.col(name).is_between(*span))
@@ -87,14 +87,14 @@ class Material(Examples):
     def levels(self) -> Mapping[str, dict[str | None, int]]:
         return self.overview.levels
 
-    def rows(self, encode: Callable[[Examples], Block]) -> Rows:
+    def rows(self, encode: Callable[[pl.DataFrame, Array], Block]) -> Rows:
         if len(self) == self.overview.rows:
             return super().rows(encode)
         target, span = self.target, self.span
 
         def block(part: pl.DataFrame) -> Block:
             y = target.values(part)
-            return encode(Examples(part, y.clip(*span) if span else y))
+            return encode(part, y.clip(*span) if span else y)
 
         return table_rows(self.table, block, [target.name])
 
