@@ -7,7 +7,7 @@ this happens, but it mostly does within three guesses, which is sooner than a co
 
 import numpy as np
 
-from thalweg.optimize.inverse import unit_diagonal
+from thalweg.optimize.inverse import rounding, unit_diagonal
 from thalweg.rows import Array
 
 GUESSES = 10
@@ -20,7 +20,7 @@ def guess_signs(G: Array, cross: Array, l1: Array, l2: Array, positive: bool) ->
     if not curvature.min() > 0:
         return None
     scale = curvature**-0.5
-    H, cross, l1 = unit_diagonal(G, scale, damped=True), cross * scale, l1 * scale
+    H, cross, l1 = unit_diagonal(G, scale, rounding(G)), cross * scale, l1 * scale
     inverse = np.linalg.inv(H)
     w, signs, within = inverse @ cross, None, H
     pull = w  # on each coefficient, were it alone set to zero

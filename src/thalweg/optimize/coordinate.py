@@ -14,7 +14,7 @@ import numpy as np
 
 from thalweg.kernels.coordinate import compiled, sweep_gram
 from thalweg.optimize.active_set import guess_signs
-from thalweg.optimize.inverse import unit_diagonal
+from thalweg.optimize.inverse import rounding, unit_diagonal
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array
 from thalweg.rows.arrays import EPSILON
@@ -72,7 +72,8 @@ class Gram:
         scale = (self.diagonal + ridge) ** -0.5
         # Dependent columns leave a direction with no curvature. Damping sends the step far along
         # it if it slopes, until some coefficient reaches zero and the dependence ends.
-        return scale * np.linalg.solve(unit_diagonal(self.matrix, scale, damped=True), scale * b)
+        damped = unit_diagonal(self.matrix, scale, rounding(self.matrix))
+        return scale * np.linalg.solve(damped, scale * b)
 
 
 @dataclass
@@ -131,7 +132,7 @@ def elastic_net(
     for step in range(max_steps + 1):
         violation = whole.violation(w) * per_unit
         worst, enough = float(violation.max()), tol * size
-        if worst <= enough + _rounding(w, root):
+        if worst <= enough + _noise(w, root):
             return Solution(w, step)
         if step == max_steps:
             break
@@ -144,7 +145,7 @@ def elastic_net(
     return Solution(w, max_steps, f"{trouble} Raise max_iter or the penalty.")
 
 
-def _rounding(w: Array, root: Array) -> float:
+def _noise(w: Array, root: Array) -> float:
     """The error in a standardised entry of Gw, below which a violation means nothing."""
     return 8 * EPSILON * float(abs(w) @ root)
 
@@ -163,12 +164,12 @@ def _working_set(w: Array, violation: Array, varies: Array, first: int) -> tuple
 def _descend(problem: _Problem, w: Array, root: Array, target: float) -> Array:
     for _ in range(TURNS):
         check_interrupt()
-        slack = (target + _rounding(w, root)) / 4
+        slack = (target + _noise(w, root)) / 4
         problem.G.sweep(w, problem.cross, problem.l1, problem.l2, problem.positive, slack)
         if (problem.violation(w) <= 4 * slack * root).all():
             break
         _newton(problem, w)
-        if (problem.violation(w) <= (target + _rounding(w, root) / 2) * root).all():
+        if (problem.violation(w) <= (target + _noise(w, root) / 2) * root).all():
             break
     return w
 

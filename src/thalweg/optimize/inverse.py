@@ -3,7 +3,7 @@
 Rank is decided after every column is scaled to length 1, so none is lost to its units.
 """
 
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,14 +18,16 @@ NEGLIGIBLE = 1e-12  # a combination of unit columns that is no longer than this 
 PROBES = 1, 2, 3, 5  # frequencies
 
 
-def unit_diagonal(G: Array, unit: Array, damped: bool = False) -> Array:
-    """G for columns that are each multiplied by `unit`, which brings them to length 1.
+def rounding(G: Array) -> float:
+    """What a unit diagonal must gain for G not to be singular: a trace more than its rounding."""
+    return 4 * EPSILON * (len(G) + 4)
 
-    If `damped`, the diagonal gains a trace more than rounding, so that it is never singular.
-    """
+
+def unit_diagonal(G: Array, unit: Array, damping: float = 0.0) -> Array:
+    """G for columns that are each multiplied by `unit`, which brings them to length 1."""
     scaled = G * unit
     scaled *= unit[:, None]
-    scaled.flat[:: len(G) + 1] = 1 + damped * 4 * EPSILON * (len(G) + 4)
+    scaled.flat[:: len(G) + 1] = 1 + damping
     return scaled
 
 
@@ -43,7 +45,7 @@ class Inverse:
         """Of G with `length`² on its diagonal. A column of length 0 is left out."""
         unit = reciprocal(length)
         scaled = unit_diagonal(G, unit)
-        factor = _by_pivots if len(G) > NARROW else _by_eigenvectors
+        factor = _by_pivots if len(G) > NARROW else _in_order
         if length.all():
             return cls._unscaled(*factor(scaled), unit)
         kept = np.flatnonzero(length)
@@ -99,6 +101,29 @@ def inverse_root(G: Array) -> Array:
     return _inverse_of_triangle(np.linalg.cholesky(G).T)
 
 
+def damped(factor: Callable[[Array], Array], G: Array, least: float) -> tuple[Array, float]:
+    """`factor(G)`, once G's unit diagonal has gained enough for that to work; and what it gained.
+
+    The gain is at `least` so much, and is made in place.
+    """
+    added, more = 0.0, least
+    while True:
+        G.flat[:: len(G) + 1] += more
+        added += more
+        try:
+            return factor(G), added
+        except np.linalg.LinAlgError:
+            more = 30 * added
+
+
+def whitening(G: Array, least: float) -> Array:
+    """W for which WᵀGW = I, strongest direction last. Any direction in which G is under the share
+    `least` of its largest eigenvalue is left out."""
+    squares, directions = np.linalg.eigh(G)
+    real = squares > least * squares[-1]
+    return directions[:, real] / np.sqrt(squares[real])
+
+
 def _inverse_of_triangle(U: Array) -> Array:
     """Of an upper triangle, by halves. NumPy's own `inv` would ignore the zeros."""
     if len(U) <= 32:
@@ -110,14 +135,17 @@ def _inverse_of_triangle(U: Array) -> Array:
     return inverse
 
 
-def _by_eigenvectors(G: Array) -> tuple[Array, Array]:
-    with suppress(np.linalg.LinAlgError):  # Cholesky's factor is quicker, where there is one
-        root = inverse_root(G)
-        if abs(root).max(initial=0) ** 2 * len(G) * UNRESOLVED < 1e-2:
-            return root, root[:, :0]
-    values, V = np.linalg.eigh(G)
-    real = values > UNRESOLVED
-    return V[:, real] / np.sqrt(values[real]), V[:, ~real]
+def _in_order(G: Array) -> tuple[Array, Array]:
+    """Cholesky's factor, taking the columns as they come. It overwrites G.
+
+    Column j of the root takes the earlier columns out of column j, and scales what is left to
+    length 1. If only the damping is left, that scale is huge, and the combination comes to zero.
+    """
+    root, damping = damped(inverse_root, G, rounding(G))
+    zero = np.vecdot(root.T, root.T) * UNRESOLVED > 1
+    root, null = root[:, ~zero], root[:, zero]
+    # Undo the damping δ, to first order: (G + δ·I)⁻¹ + δ·(G + δ·I)⁻² is G⁻¹.
+    return root + root @ (root.T @ root * (damping / 2)), null + root @ (root.T @ null * damping)
 
 
 def _by_pivots(G: Array) -> tuple[Array, Array]:

@@ -4,10 +4,12 @@ All of them follow the units of the columns, so the steps that they give do not 
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Protocol
 
 import numpy as np
 
+from thalweg.optimize.inverse import damped, inverse_root, whitening
 from thalweg.rows import Array
 from thalweg.rows.arrays import reciprocal
 from thalweg.rows.threads import scipy_linalg
@@ -22,37 +24,29 @@ class Preconditioner(Protocol):
         """H⁻¹·gradient, in the shape of the gradient."""
 
 
-def _unit_diagonal(H: Array) -> Array:
-    """Scale H, in place, to a diagonal of ones. Returns what each row and column was scaled by."""
+def _equilibrated(H: Array) -> tuple[Array, float]:
+    """Scale H, in place, to a diagonal of ones, or zeros where it is flat. Returns what each row
+    and column was multiplied by, and the damping that suits H."""
     diagonal = H.diagonal()
-    scale = np.where(diagonal > 0.0, diagonal, 1.0) ** -0.5
+    scale = (diagonal + (diagonal <= 0.0)) ** -0.5
     H *= scale
     H *= scale[:, None]
-    return scale
-
-
-def _damped(cholesky: Callable[[Array], Array], H: Array) -> Array:
-    """The Cholesky factor of H, with just enough added to its unit diagonal for there to be one."""
-    added = DAMPING * len(H) ** 0.5
-    while True:
-        H.flat[:: len(H) + 1] += added
-        try:
-            return cholesky(H)
-        except np.linalg.LinAlgError:
-            added *= 100
+    return scale, DAMPING * len(H) ** 0.5
 
 
 class Full:
-    """H itself, which is overwritten: by its Cholesky factor L, unless it is small."""
+    """H itself, which is overwritten. Unless it is small, its Cholesky factor L is kept."""
 
     def __init__(self, H: Array) -> None:
-        self.scale, self.small = _unit_diagonal(H), len(H) <= LARGEST_SMALL
+        self.scale, damping = _equilibrated(H)
+        self.small = len(H) <= LARGEST_SMALL
         if self.small:
-            self.H = _damped(lambda damped: damped, H)
+            H.flat[:: len(H) + 1] += damping
+            self.H = H
         else:
-            linalg = scipy_linalg()
-            self.L = _damped(lambda A: linalg.cho_factor(A.T, True, check_finite=False), H)[0]
-            self.substitute = linalg.blas.dtrsv
+            cholesky = partial(scipy_linalg().cho_factor, lower=True, check_finite=False)
+            (self.L, _), _ = damped(cholesky, H.T, damping)
+            self.substitute = scipy_linalg().blas.dtrsv
 
     def solve(self, gradient: Array) -> Array:
         g = self.scale * gradient.ravel()
@@ -65,10 +59,8 @@ class Full:
     def root(self) -> Array:
         """R for which H⁻¹ = R·Rᵀ."""
         if self.small:
-            inverse = np.linalg.inv(_damped(np.linalg.cholesky, self.H.copy()))
-        else:
-            inverse = np.tril(scipy_linalg().lapack.dtrtri(self.L, lower=1)[0])
-        return self.scale[:, None] * inverse.T
+            return self.scale[:, None] * damped(inverse_root, self.H.copy(), DAMPING)[0]
+        return self.scale[:, None] * np.tril(scipy_linalg().lapack.dtrtri(self.L, lower=1)[0]).T
 
 
 class Kronecker:
@@ -82,8 +74,8 @@ class Kronecker:
         # The first direction raises every class alike, which no gradient asks for.
         stiffness[0] = stiffest = max(stiffness[-1], DAMPING)
         H = stiffest * columns + np.diag(l2)
-        scale = _unit_diagonal(H)
-        whiten = np.linalg.inv(_damped(np.linalg.cholesky, H)) * scale
+        scale, damping = _equilibrated(H)
+        whiten = damped(inverse_root, H, damping)[0].T * scale
         penalty, turn = np.linalg.eigh((whiten * l2) @ whiten.T)  # its share of H, from 0 to 1
         self.columns, penalty = whiten.T @ turn, penalty.clip(0, 1)[:, None]
         self.diagonal = penalty + (1 - penalty) * np.maximum(stiffness / stiffest, 1e-10)
@@ -139,9 +131,9 @@ class Deflated:
         HV[-1] = 0
         for _ in range(2):
             V = average.solve(HV)
-            V = V @ _whitening(V.T @ HV)
+            V = V @ whitening(V.T @ HV, 1e-12)
             HV = times(V)
-        whiten = _whitening(V.T @ HV)
+        whiten = whitening(V.T @ HV, 1e-12)
         self.V, self.HV, self.diagonal = V @ whiten, HV @ whiten, diagonal
         # The diagonal counted these directions too. What is left is that much less stiff.
         self.rest = max(1 - np.vdot(self.HV, average.solve(self.HV)) / width, 1e-3)
@@ -152,13 +144,6 @@ class Deflated:
         step = self.diagonal.solve(gradient - self.HV @ along) / self.rest
         step += self.V @ (self.softness * along - self.HV.T @ step)
         return _balanced(step) if self.diagonal.balanced else step
-
-
-def _whitening(gram: Array) -> Array:
-    """W for which Wᵀ·gram·W = I, leaving out the directions that have no length."""
-    squares, directions = np.linalg.eigh(gram)
-    real = squares > 1e-12 * squares[-1]
-    return directions[:, real] / np.sqrt(squares[real])
 
 
 def _balanced(step: Array) -> Array:

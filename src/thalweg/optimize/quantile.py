@@ -4,12 +4,14 @@ The penalty becomes more rows, columns are let in as they are needed, and near-d
 replaced by an orthogonal basis.
 """
 
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
 
 from thalweg.errors import InputError
 from thalweg.optimize.interior_point import Programme, follow_path
+from thalweg.optimize.inverse import whitening
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array, Dense, Matrix, Sparse
 from thalweg.rows.arrays import EPSILON
@@ -91,19 +93,15 @@ def _penalised(
 def _basis(X: Matrix, p: Array) -> Array:
     """B for which XB has orthonormal columns, and spans X; None if X is as good as it is."""
     gram = X.gram(p)
-    try:
+    with suppress(np.linalg.LinAlgError):
         if np.linalg.cholesky(gram).diagonal().min() > 1e-2:
             return None
-    except np.linalg.LinAlgError:
-        pass
     if isinstance(X, Dense):  # squaring X would lose half of the digits that tell columns apart
         R = np.linalg.qr(X.values * np.sqrt(p)[:, None], mode="r")
         _, lengths, directions = np.linalg.svd(R, full_matrices=False)
         real = lengths > 1e-12 * lengths[0]
         return directions[real].T / lengths[real]
-    squares, directions = np.linalg.eigh(gram)
-    real = squares > 16 * len(gram) * EPSILON * squares[-1]
-    return directions[:, real] / np.sqrt(squares[real])
+    return whitening(gram, 16 * len(gram) * EPSILON)
 
 
 class _Normal:

@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from thalweg.models.linear.factors import Factors
-from thalweg.optimize.inverse import inverse_root
+from thalweg.optimize.inverse import damped, inverse_root
 from thalweg.rows import Array, Dense, MemoryRows, Rows
 from thalweg.rows.arrays import reciprocal
 from thalweg.rows.centred import offset_of, shifted
@@ -95,11 +95,8 @@ class Rescaling:
         kept = np.sqrt(self.variance) * self._unit  # what the penalty leaves of a correlation
         C = self._correlations(rows, found) * kept * kept[:, None]
         # Columns that are dependent in a sample need not be so in the other rows.
-        np.fill_diagonal(C, 1 + (1e-11 if exact else 1e-5 if alone else 1e-2))
-        try:
-            self._root = inverse_root(C)
-        except np.linalg.LinAlgError:  # rounding has outweighed so slight a damping
-            self._root = inverse_root(C + 1e-5 * np.eye(d))
+        np.fill_diagonal(C, 1)
+        self._root = damped(inverse_root, C, 1e-11 if exact else 1e-5 if alone else 1e-2)[0]
         # A rounded bowl needs few steps, and just one if the correlations are exact. But no batch
         # can span the partitions of a disk or a cluster.
         few = bowl and rows.copyable

@@ -21,14 +21,15 @@ from thalweg.optimize.coordinate import Gram, elastic_net
 from thalweg.optimize.inverse import NEGLIGIBLE, UNRESOLVED, Inverse, solve_positive
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array, Dense, Rows
-from thalweg.rows.arrays import EPSILON
+from thalweg.rows.arrays import EPSILON, column_sums
 from thalweg.rows.centred import Centred
 from thalweg.rows.moments import Moments, moments
 from thalweg.rows.qr import triangle
 
 SMALL = 2**15  # entries; so few can be refined in compensated arithmetic within milliseconds
-# By what factor rounding may be magnified before it is worth more passes.
-TOLERATED_IF_SMALL, TOLERATED, TOLERATED_BY_REFINEMENT = 1e3, 1e7, 1e10
+# By what factor rounding may be magnified before more passes are made: of a few rows, of many; and
+# the most that refinement can undo.
+TOLERATED_IF_FEW, TOLERATED, TOLERATED_BY_REFINEMENT = 1e3, 1e7, 1e10
 MOST_REFINEMENTS, MANY_TARGETS = 6, 64
 
 
@@ -95,8 +96,9 @@ class Squares:
 
     def solve(self, alpha: float) -> Fit:
         G, cross = self.G, self.cross
-        small = self.rows.count * cross.size <= SMALL
-        tolerated = TOLERATED_IF_SMALL if small else TOLERATED
+        entries = self.rows.count * cross.size
+        small = entries <= SMALL
+        tolerated = max(TOLERATED * min(entries / SMALL, 1) ** 2, TOLERATED_IF_FEW)
         if self.squares.max() < alpha * tolerated:  # then the penalty bounds the condition
             w = solve_positive(G, alpha, cross) * (self.squares > 0)[:, None]
             return Fit(self.with_intercept(w), self.origin)
@@ -145,10 +147,9 @@ class Squares:
             return True
         # Were any of them not zero, then neither would this irregular blend of them be.
         v = inverse.null @ (2 + np.sin(np.arange(inverse.null.shape[1]) ** 2))
-        origin, level = self.origin, float(self.shift @ v)
-        found = self.rows.fold(
-            lambda b: b.X.xp.sum(b.weighted((b.X.minus(origin) @ v - level) ** 2))
-        )
+        centred = Centred(self.rows, self.origin, self.shift, self.squares / self.weight)
+        level = float(centred.mean @ v)
+        found = centred.rows.fold(lambda b: column_sums(b.weighted((b.X @ v - level) ** 2)))
         return found + alpha * (v @ v) <= np.sum(((self._noise + NEGLIGIBLE) * length * v) ** 2)
 
     def _by_qr(self, length: Array, alpha: float) -> tuple[Inverse, Array]:

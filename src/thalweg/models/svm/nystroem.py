@@ -10,6 +10,7 @@ from thalweg.models.inputs import as_matrix
 from thalweg.models.parameters import check_number, generator
 from thalweg.models.svm.similarity import Kernel, Mapped, choose_gamma, kept
 from thalweg.models.transformer import Transformer
+from thalweg.optimize.inverse import whitening
 from thalweg.rows import Array, Block, Dense, Matrix, Rows
 
 SMALLEST = 1e-10  # of the largest eigenvalue; below it a direction is mostly rounding
@@ -39,9 +40,7 @@ class Nystroem(Transformer):
         drawn = rows.sample(self.n_components, seed)
         self.components_ = kept(drawn.X, np.arange(len(drawn)))
         vars(self).pop("_landmarks", None)
-        strength, U = np.linalg.eigh(self._landmarks.matrix())
-        useful = np.flatnonzero(strength > SMALLEST * strength[-1])[::-1]
-        self.normalization_ = (U[:, useful] / np.sqrt(strength[useful])).T.copy()
+        self.normalization_ = whitening(self._landmarks.matrix(), SMALLEST).T[::-1].copy()
         return self
 
     @cached_property
