@@ -330,3 +330,20 @@ def test_the_last_step_does_not_undo_a_column_that_the_sample_missed():
     for seed in range(5):
         X, y, rare = draw_with_rare_column(1e6, seed)  # so certainty costs next to nothing
         assert LogisticRegression(C=1).fit(X, y).predict_proba(X[rare])[:, 1].min() > 0.999
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("shape", [(40, 300), (300, 500)])
+def test_a_wild_row_and_a_timestamp_do_not_hide_the_minimum(shape, seed):
+    rng = np.random.default_rng(seed)
+    X, y = draw(*shape, classes=4, seed=seed)
+    X = 0.05 * X + rng.normal(size=(len(X), 2)) @ rng.normal(size=(2, shape[1]))
+    X[:, 0] = 1.7e9 + 1e7 * X[:, 0]
+    X[7] *= 1000
+
+    def objective(tol):
+        model = LogisticRegression(C=0.01, tol=tol).fit(X, y)
+        loss = -model.predict_log_proba(X)[np.arange(len(y)), y].sum()
+        return 0.01 * loss + (model.coef_**2).sum() / 2
+
+    assert objective(1e-5) <= objective(1e-10) * (1 + 1e-5)

@@ -49,11 +49,6 @@ def sigmoid(z: Array, xp: Any) -> Array:
     return xp.exp(xp.minimum(z, 0.0)) / (1 + xp.exp(-xp.abs(z)))
 
 
-def log(z: Array, y: Array, xp: Any) -> Array:
-    """−y·log p − (1 − y)·log(1 − p), for p = sigmoid(z) and y of 0 or 1."""
-    return xp.maximum(z, 0.0) - y * z + xp.log1p(xp.exp(-xp.abs(z)))
-
-
 def log_curvature(z: Array, y: Array, xp: Any) -> Array:
     """p·(1 − p)."""
     odds = xp.exp(-xp.abs(z))
@@ -61,9 +56,12 @@ def log_curvature(z: Array, y: Array, xp: Any) -> Array:
 
 
 def log_and_slope(z: Array, y: Array, xp: Any) -> tuple[Array, Array]:
-    """`log`, and its slope p − y: from one exponential, and precise however sure p is."""
+    """−y·log p − (1 − y)·log(1 − p), for p = sigmoid(z); and its slope p − y.
+
+    Both come from the odds against the likelier class, which keep their digits however sure p is.
+    """
     odds = xp.exp(-xp.abs(z))
-    miss = xp.copysign(0.5, z) + 0.5 - y  # that of the likelier class: −1, 0 or 1
+    miss = xp.copysign(0.5, z) + 0.5 - y  # the likelier class, less y
     return miss * z + xp.log1p(odds), miss - xp.copysign(odds / (1.0 + odds), z)
 
 

@@ -7,6 +7,9 @@ the steps that it would save.
 The quantity g·H⁻¹g is twice the height above the minimum, as far as H can tell (Newton's
 decrement: Boyd and Vandenberghe, *Convex Optimization*, §9.5). It has no units but the objective's,
 and does not shrink in a narrow valley, as steps and gradients do. So it decides when to stop.
+
+But a crude H may be far too stiff, as when one wild row inflates its whole diagonal, and then the
+decrement hides most of the height. A penalty gives the height a ceiling, for a second opinion.
 """
 
 import math
@@ -24,6 +27,8 @@ from thalweg.optimize.solution import Solution
 from thalweg.rows import Array
 
 MOST_FORESEEN = 30.0  # the gain that each step already seen may promise for the next
+SLACK = 1e4  # by which the ceiling on the height may exceed the height that was asked for
+MOST_DOUBTS = 8  # steps that are spent on lowering that ceiling, before the best H decides
 STALLED = "no step lowers the objective, which is too badly conditioned. Use a smaller C."
 
 
@@ -33,6 +38,11 @@ class Approximation(NamedTuple):
     build: Callable[[Array], Preconditioner]
     cost: float  # in evaluations of the function
     exact: bool = False
+    softest: Array = None  # if it may mislead: the most that H⁻¹ can be anywhere, for each unknown
+
+    def ceiling(self, gradient: Array) -> float:
+        """The most that the true decrement can be, or 0 if this one's is to be believed."""
+        return 0.0 if self.softest is None else float(np.vdot(gradient, self.softest * gradient))
 
 
 @dataclass(frozen=True)
@@ -66,6 +76,7 @@ def minimise(
     H = options[0].build(point.x)
     decrements: list[float] = []
     unspent = -1.0  # the share of the slope that was left at the end of a plain Newton step
+    doubts = 0  # steps in a row that only seemed to arrive
 
     def proposed() -> Array:
         step = -secants.solve(point.gradient, H.solve)
@@ -80,21 +91,26 @@ def minimise(
             if option.exact:
                 secants.clear()
         step = proposed() if step is None else step
-        if abs(decrements[-1]) * _pace(decrements) <= (height := stop.height(point.value)):
+        allowed = (height := stop.height(point.value)) / _pace(decrements)
+        arrived = abs(decrements[-1]) <= allowed
+        ceiling = rebuilding.option.ceiling(point.gradient) if arrived else 0.0
+        doubts = doubts + 1 if ceiling > SLACK * allowed else 0
+        if arrived and (not doubts or (doubts > MOST_DOUBTS and rebuilding.has_best)):
             if not stop.wary or function(point.x + step).value <= point.value + height:
                 return Solution(point.x + step, steps)
             if abs(decrements[-1]) <= height:
                 return Solution(point.x, steps)
 
         # Far from the optimum a loss flattens as it falls, so one short step foretells another.
-        length, downhill = 1 + 2.5 * unspent * (unspent > 0.1), decrements[-1] > 0
-        found, trials = line_search(function, point, step, length) if downhill else (None, 0)
+        length = 1 + 2.5 * unspent * (unspent > 0.1)
+        hopeful = decrements[-1] > 0 and doubts <= MOST_DOUBTS
+        found, trials = line_search(function, point, step, length) if hopeful else (None, 0)
         rebuilding.spent += trials
         if found is None:
             if not secants.count and rebuilding.fresh(trials):
                 return stop.stalled(point.x, steps, abs(decrements[-1]), point.value)
             secants.clear()
-            H, decrements = rebuilding.take(len(options) - 1).build(point.x), []
+            H, decrements, doubts = rebuilding.take(len(options) - 1).build(point.x), [], 0
             continue
         if rebuilding.patient:
             secants.add(found.x - point.x, found.gradient - point.gradient)
@@ -143,9 +159,17 @@ class _Rebuilding:
         """Whether H is costly enough to try making do with an old one."""
         return self.options[-1].cost > 1
 
+    @property
+    def option(self) -> Approximation:
+        return self.options[self.held]
+
+    @property
+    def has_best(self) -> bool:
+        return self.held == len(self.options) - 1
+
     def fresh(self, trials: int) -> bool:
         """Whether the best H was built just before the last few `trials`."""
-        return self.held == len(self.options) - 1 and self.built[-1] == self.spent - trials
+        return self.has_best and self.built[-1] == self.spent - trials
 
     def take(self, index: int) -> Approximation:
         self.held = index

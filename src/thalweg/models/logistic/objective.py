@@ -113,10 +113,9 @@ class Objective:
         design, loss = self.design, self.loss
 
         def sums(block: Block, z: Array) -> tuple[Array, Array]:
-            value, slope = loss.value_and_slope(z, block.y, block.X.xp)
-            return block.X.xp.sum(block.weighted(value)), design.times(
-                block.X, block.weighted(slope)
-            )
+            xp = block.X.xp
+            value, slope = map(block.weighted, loss.value_and_slope(z, block.y, xp))
+            return xp.sum(value), design.times(block.X, slope)
 
         value, gradient = self.fold(theta, sums)
         shrinkage = self.each(self.l2) * theta

@@ -16,7 +16,7 @@ from thalweg.models.logistic.maximum_likelihood import Likelihood, maximum_likel
 from thalweg.models.logistic.objective import Objective
 from thalweg.models.logistic.strategy import solve
 from thalweg.models.parameters import check_choice, check_flags, check_number
-from thalweg.optimize.losses import CROSS_ENTROPY, LOG, log, log_softmax, softmax
+from thalweg.optimize.losses import CROSS_ENTROPY, LOG, log_softmax, softmax
 from thalweg.rows import Array, Block, Coded, Dense, Rows
 from thalweg.rows.arrays import as_float, namespace
 from thalweg.rows.magnitudes import check_magnitudes
@@ -128,7 +128,7 @@ class LogisticRegression(LinearClassifier):
     def _log_probabilities(z: Array) -> Array:
         xp = namespace(z)
         if z.ndim == 1:
-            return -xp.stack([log(z, 0.0, xp), log(-z, 0.0, xp)], axis=1)
+            return -xp.stack([LOG.value(z, y, xp) for y in (0.0, 1.0)], axis=1)
         return log_softmax(z, xp)
 
     def predict_proba(self, X: Any) -> Array:

@@ -18,6 +18,7 @@ from thalweg.rows import Array, Block, Dense, MemoryRows
 from thalweg.rows.centred import row_products
 
 MOST_ROWS = 1000  # with more, K takes as long as the steps that it saves
+DWARFING = 1e7  # times the squares of the n-th largest column
 MOST_FETCHED = 2**23  # entries, from a disk or a cluster
 
 
@@ -36,14 +37,27 @@ def has_small_span(objective: Objective) -> bool:
 def minimum_in_span(objective: Objective, solve: Callable[[Objective], Array]) -> Array:
     """θ, as nearly as the rounding of K allows; or None if K overflows."""
     n, design, l2 = objective.rows.count, objective.design, objective.l2
-    block = objective.rows.sample(n)
-    K = row_products(block.X, design.origin, l2[:-1] ** -0.5)
+    block, own = objective.rows.sample(n), _dwarfing(objective)
+    inverse = np.append(1 / l2[:-1], 0)
+    inverse[own] = 0
+    K = row_products(block.X, design.origin, np.sqrt(inverse[:-1]))
     if not np.isfinite(K).all():
         return None
     R = Full(K.copy()).root()
-    rows = MemoryRows(Block(Dense(K @ R), block.y, block.weight), finite=True)
+    apart = [block.X @ np.eye(1, len(l2) - 1, j)[0] - design.origin[j] for j in own]
+    columns = Dense(np.column_stack([K @ R, *apart]))
+    rows = MemoryRows(Block(columns, block.y, block.weight), finite=True)
     smaller = replace(objective, rows=rows, design=Design.of(rows, design.unit, centre=False))
-    u = solve(replace(smaller, l2=np.append(np.ones(n), l2[-1])))
-    with_a = MemoryRows(Block(block.X, R @ u[:-1]), finite=True)
+    u = solve(replace(smaller, l2=np.concatenate([np.ones(n), l2[own], l2[-1:]])))
+    with_a = MemoryRows(Block(block.X, R @ u[:n]), finite=True)
     sums = with_a.fold(lambda some: design.times(design.features(some), some.y))
-    return np.concatenate([sums[:-1] / objective.each(l2[:-1]), u[-1:]])
+    theta = sums * objective.each(inverse)
+    theta[[*own, -1]] = u[n:]
+    return theta
+
+
+def _dwarfing(objective: Objective) -> Array:
+    """Columns, such as timestamps, that would round the rest out of K. They keep their unknowns."""
+    X, n = objective.rows.glimpse.X.minus(objective.design.origin), objective.rows.count
+    size = X.squared().tdot(X.ones()) / objective.l2[:-1]
+    return np.flatnonzero(size > DWARFING * np.partition(size, -n)[-n])

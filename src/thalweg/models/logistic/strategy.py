@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from thalweg.optimize.preconditioners import RANK
 from thalweg.optimize.proximal import orthant_wise, proximal_newton
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array, Coded, Dense
+from thalweg.rows.arrays import reciprocal
 
 MOST_UNKNOWNS = 4_200  # in a matrix that is factored: 140 MB
 AFFORDABLE = 8  # evaluations: an approximation so cheap is built from the start
@@ -75,19 +77,21 @@ def _approximations(objective: Objective, sample: Objective | None) -> list[Appr
     width, k = objective.rows.width + 1, objective.classes
     costs = Costs(objective)
     # A hinge's curvature comes from few rows, and jumps, so old steps say little about it.
-    forgetful = objective.loss is SQUARED_HINGE and sample is None
-    if (tiny(objective.rows) or forgetful) and costs.full < 3:
-        return [Approximation(objective.full, 0, exact=True)]  # plain Newton
-    found = [Approximation(objective.diagonal, 2)]
+    hinge = objective.loss is SQUARED_HINGE
+    crude = partial(Approximation, softest=objective.each(reciprocal(objective.l2)))
+    exact = partial(crude if hinge else Approximation, objective.full, exact=True)
+    if (tiny(objective.rows) or (hinge and sample is None)) and costs.full < 3:
+        return [exact(0)]  # plain Newton
+    found = [crude(objective.diagonal, 2)]
     if width > 4 * RANK and costs.dense:
-        found.append(Approximation(objective.deflated, costs.deflated))
+        found.append(crude(objective.deflated, costs.deflated))
     if k and width <= MOST_UNKNOWNS:
-        found.append(Approximation(objective.kronecker, costs.kronecker))
+        found.append(crude(objective.kronecker, costs.kronecker))
     if sample is not None:
         share = sample.rows.count / objective.rows.count
         found.append(Approximation(sample.full, Costs(sample).full * share))
     if width * (k or 1) <= MOST_UNKNOWNS:
-        found.append(Approximation(objective.full, costs.full, exact=True))
+        found.append(exact(costs.full))
     choices = found if sample is None else found[:-1]
     first = max(i for i, option in enumerate(choices) if i == 0 or option.cost <= AFFORDABLE)
     return found[first:]

@@ -1,18 +1,6 @@
 """Neural networks for classification and regression.
 
-Both minimise the mean loss plus alpha·ΣW² / (2·batch_size) by mini-batch descent. The passes are
-in `network`, a step in `steps`, and the course of a fit in `fitting`.
-
-Parameters with scikit-learn's names have its meanings. Where scikit-learn has a constant,
-`alpha`, `learning_rate_init` and `early_stopping` default to "auto", which suits them to the rows
-(see `parameters`). The other parameters are:
-
-    dropout       the chance that a hidden unit is left out of a step, for each row
-    weight_decay  each step first multiplies every W by 1 − rate·weight_decay
-    averaging     predictions use a moving average of the parameters, which keeps this share of
-                  itself at each step; 0 gives the last parameters
-    scale         whether the inputs are scaled inside
-    learning_rate="cosine"  the rate warms up, then falls to zero over `max_iter` epochs
+Both minimise the mean loss plus alpha·ΣW² / (2·batch_size), by mini-batch descent.
 """
 
 from typing import Any, ClassVar, Self
@@ -24,15 +12,15 @@ from thalweg.models import metrics
 from thalweg.models.base import Regressor, estimator, fitting
 from thalweg.models.classifier import Classifier
 from thalweg.models.inputs import as_numbers, is_dask, is_sparse
-from thalweg.models.neural.fitting import Network
-from thalweg.models.neural.inputs import Scaling
+from thalweg.models.neural.fitting import MLP
+from thalweg.models.neural.scaling import Scaling
 from thalweg.optimize import losses
 from thalweg.rows import Array, Rows
 from thalweg.rows.arrays import beside, on_device, to_host
 
 
 @estimator
-class MLPClassifier(Network, Classifier):
+class MLPClassifier(MLP, Classifier):
     """A network with log loss. It ends in a sigmoid for two classes, and a softmax for more.
 
     If y has several columns of 0 and 1, each is a label of its own, with a sigmoid of its own.
@@ -45,17 +33,17 @@ class MLPClassifier(Network, Classifier):
         labels = Y.shape[1] if Y.ndim == 2 and Y.shape[1] > 1 else 0
         if resume and labels != self._multilabel * self.sizes_[-1]:
             raise InputError("y must have as many columns as the network has been given before.")
-        if labels and is_dask(X):
+        if not labels:  # one class for each row
+            rows = self._training_rows(X, y, weight, resume=resume)
+            return self._numbered(rows, self.classes_ if resume else classes)
+        if is_dask(X):
             raise InputError("A network with several labels for each row cannot be distributed.")
-        if labels:
-            Y = as_numbers(Y.toarray() if is_sparse(Y) else to_host(Y), "y")
-            if not np.isin(Y, (0, 1)).all():
-                raise InputError("A y of several columns must hold only 0 and 1.")
-            self.classes_ = np.arange(labels)
-            rows = self._training_rows(X, Y[:, 0], weight, resume=resume)
-            return rows.retarget(lambda _, weight: (Y, weight))
-        rows = self._training_rows(X, y, weight, resume=resume)
-        return self._numbered(rows, self.classes_ if resume else classes)
+        Y = as_numbers(Y.toarray() if is_sparse(Y) else to_host(Y), "y")
+        if not np.isin(Y, (0, 1)).all():
+            raise InputError("A y of several columns must hold only 0 and 1.")
+        self.classes_ = np.arange(labels)
+        rows = self._training_rows(X, Y[:, 0], weight, resume=resume)
+        return rows.retarget(lambda _, weight: (Y, weight))
 
     def _outputs(self, rows: Rows, resume: bool) -> tuple[int, str]:
         count = len(self.classes_)
@@ -97,7 +85,7 @@ class MLPClassifier(Network, Classifier):
         def activate(z: Array, xp: Any) -> Array:
             if self.out_activation_ == "softmax":
                 return losses.log_softmax(z, xp)
-            return -losses.log(-self._per_class(z, xp), 0.0, xp)
+            return -losses.LOG.value(self._per_class(z, xp), 1.0, xp)
 
         return self._answer(X, activate)
 
@@ -114,7 +102,7 @@ class MLPClassifier(Network, Classifier):
 
 
 @estimator
-class MLPRegressor(Network, Regressor):
+class MLPRegressor(MLP, Regressor):
     """A network with a linear output for each target, and half the squared error as its loss."""
 
     _target: ClassVar[Any] = "numbers"
