@@ -11,18 +11,19 @@ from scipy import sparse
 
 import thalweg
 from thalweg.models.neural.compiled import CompiledSteps
-from thalweg.models.neural.inputs import Beside, Examples
-from thalweg.models.neural.network import ACTIVATIONS, LOSSES, initial
-from thalweg.models.neural.steps import Design, State, Steps
-from thalweg.models.neural.training import Schedule
+from thalweg.models.neural.examples import Examples
+from thalweg.models.neural.network import ACTIVATIONS, LOSSES, Network
+from thalweg.models.neural.scaling import DenseAndSparse
+from thalweg.models.neural.schedule import Schedule
+from thalweg.models.neural.steps import State, Steps
 from thalweg.optimize import updates
 
 STORES = {
     "dense": lambda X: X,
     "fortran": np.asfortranarray,
     "sparse": sparse.csr_array,
-    "beside": lambda X: Beside(X[:, :2], sparse.csr_array(X[:, 2:])),
-    "codes alone": lambda X: Beside(X[:, :0], sparse.csr_array(X)),
+    "beside": lambda X: DenseAndSparse(X[:, :2], sparse.csr_array(X[:, 2:])),
+    "codes alone": lambda X: DenseAndSparse(X[:, :0], sparse.csr_array(X)),
 }
 
 
@@ -35,8 +36,8 @@ def problem(sizes, activation="tanh", output="identity", store="dense", n=7, bat
         "softmax": rng.integers(0, sizes[-1], (n, 1)),
     }[output]
     examples = Examples(STORES[store](np.float32(X)), np.float32(y), np.float32(rng.random((n, 1))))
-    design = Design(sizes, ACTIVATIONS[activation], output, updates.nesterov, batch, dropout=0.0)
-    return design, examples, initial(sizes, design.activation, rng)
+    network = Network(sizes, ACTIVATIONS[activation], output)
+    return Steps(network, updates.nesterov, batch), examples, network.initial(rng)
 
 
 def schedule(**changes):
@@ -45,22 +46,22 @@ def schedule(**changes):
     )
 
 
-def descend(kind, design, examples, w, **changes):
+def descend(kind, steps, examples, w, **changes):
     order, zero = np.random.default_rng(1).permutation(len(examples)), np.zeros_like(w)
-    table = schedule(**changes)(0, -(-len(order) // design.batch))
-    return kind(design)(State(w, zero, zero, w), examples, order, table, 0)
+    table = schedule(**changes)(0, -(-len(order) // steps.batch))
+    return kind(**vars(steps))(State(w, zero, zero, w), examples, order, table, 0)
 
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 @pytest.mark.parametrize("output", LOSSES)
 @pytest.mark.parametrize(("store", "dropout"), [("dense", 0), ("sparse", 0), ("beside", 0.5)])
 def test_gradient_matches_finite_differences(activation, output, store, dropout):
-    design, examples, w = problem((4, 5, 4, 3), activation, output, store)
+    steps, examples, w = problem((4, 5, 4, 3), activation, output, store)
     w, rng = w.astype(float), np.random.default_rng(2)
     masks = [2.0 * (rng.random((7, units)) < 0.5) for units in (5, 4)] if dropout else []
 
     def cost(w):
-        return design.gradient(w, examples, design.classes, masks, np)
+        return steps.gradient(w, examples, steps.network.classes, masks, np)
 
     slopes = [(cost(w + h)[0] - cost(w - h)[0]) / 2e-6 for h in 1e-6 * np.eye(len(w))]
     assert_allclose(np.concatenate(cost(w)[1], axis=None), slopes, atol=1e-7)
@@ -76,10 +77,10 @@ def test_gradient_matches_finite_differences(activation, output, store, dropout)
     rule=st.sampled_from([updates.adam, updates.nesterov, updates.momentum]),
 )
 def test_replay_takes_the_same_steps(sizes, width, batch, activation, output, store, rule):
-    design, *start = problem((width, *sizes), activation, output, store, 2 * batch + 3, batch)
-    design = replace(design, rule=rule)
+    steps, *start = problem((width, *sizes), activation, output, store, 2 * batch + 3, batch)
+    steps = replace(steps, rule=rule)
     (state, cost), (expected, expected_cost) = (
-        descend(kind, design, *start, rate=1e-3) for kind in (CompiledSteps, Steps)
+        descend(kind, steps, *start, rate=1e-3) for kind in (CompiledSteps, Steps)
     )
     assert_allclose(cost, expected_cost, rtol=1e-4, atol=1e-6)
     for actual, wanted in zip(state, expected, strict=True):
@@ -88,11 +89,11 @@ def test_replay_takes_the_same_steps(sizes, width, batch, activation, output, st
 
 @pytest.mark.parametrize("output", LOSSES)
 def test_any_number_of_threads_gives_the_same_bits(output):
-    design, *start = problem((40, 64, 64, 3), "relu", output, n=9001, batch=400)
+    steps, *start = problem((40, 64, 64, 3), "relu", output, n=9001, batch=400)
     states = []
     for threads in (1, 2, 5):
         with thalweg.limit_threads(threads):
-            states.append(descend(CompiledSteps, replace(design, dropout=0.2), *start)[0])
+            states.append(descend(CompiledSteps, replace(steps, dropout=0.2), *start)[0])
     assert_array_equal(states[0], states[1])
     assert_array_equal(states[0], states[2])
 
@@ -100,20 +101,18 @@ def test_any_number_of_threads_gives_the_same_bits(output):
 @pytest.mark.parametrize("kind", [Steps, CompiledSteps])
 def test_dropout_is_independent_and_keeps_the_mean(kind):
     """With every unit at 1, z sums 50 masks; so the loss about 50 is half their variance."""
-    design, _, w = problem((1, 50, 1), "relu", batch=200)
+    steps, _, w = problem((1, 50, 1), "relu", batch=200)
     w[:] = np.repeat([0, 1, 1, 0], [50, 50, 50, 1])
     ones = np.ones((20_000, 1), np.float32)
-    _, cost = descend(
-        kind, replace(design, dropout=0.3), Examples(ones, 50 * ones, ones), w, rate=0
-    )
+    _, cost = descend(kind, replace(steps, dropout=0.3), Examples(ones, 50 * ones, ones), w, rate=0)
     assert_allclose(cost / 100, 50 * 0.3 / 0.7 / 2, rtol=0.04)
 
 
 @pytest.mark.parametrize("kind", [Steps, CompiledSteps])
 def test_weight_decay_shrinks_weights_and_spares_biases(kind):
-    design, examples, w = problem((4, 5, 1), n=21)
+    steps, examples, w = problem((4, 5, 1), n=21)
     idle = replace(examples, weight=0 * examples.weight)
-    state, _ = descend(kind, replace(design, rule=updates.adam), idle, w, l2=0, decay=10)
+    state, _ = descend(kind, replace(steps, rule=updates.adam), idle, w, l2=0, decay=10)
     assert_allclose(state.w, w * np.repeat([0.9**3, 1], [25, 6]), rtol=1e-6)
 
 

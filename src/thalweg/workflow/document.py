@@ -65,7 +65,7 @@ PARTS = {
     "Validation": "workflow.unlabelled.known_anomalies",
     "Policy": "workflow.reinforcement.policy",
     "Experience": "optimize.bellman",
-    "Scaling": "models.neural.inputs",
+    "Scaling": "models.neural.scaling",
     "Nystroem": "models.svm.nystroem",
 }
 

@@ -1,10 +1,11 @@
-"""The steps of `steps`, recorded once and then replayed by one thread or by several.
+"""The same steps as in `steps`, taken by one compiled loop on one thread or several.
 
-A batch is cut, by its size alone, into shards. Each step has two phases: every shard's gradient,
-then the update of every slice of the parameters with the sum of those gradients.
+Backpropagation is not written again: a `Tape` records the array code, and the loop replays it. A
+batch is cut, by its size alone, into *shards*. Each step has two phases, which a `team` of threads
+shares: every shard's gradient; then the update of every slice of the parameters by their sum.
 """
 
-from itertools import pairwise
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,8 @@ from thalweg.kernels import team
 from thalweg.kernels.compiler import inner_kernel, kernel
 from thalweg.kernels.operations import PANEL
 from thalweg.kernels.tape import Tape, replay, zeros
-from thalweg.models.neural.inputs import Examples
-from thalweg.models.neural.network import weight_count
-from thalweg.models.neural.steps import Design, State, Steps
+from thalweg.models.neural.examples import Examples
+from thalweg.models.neural.steps import State, Steps
 from thalweg.optimize import updates
 from thalweg.optimize.updates import Constants
 from thalweg.rows import Array
@@ -30,54 +30,52 @@ _adam, _nesterov, _momentum = map(inner_kernel, RULES)
 _shrink, _blend = inner_kernel(updates.shrink), inner_kernel(updates.blend)
 
 
+@dataclass
 class CompiledSteps(Steps):
-    def __init__(self, design: Design) -> None:
-        super().__init__(design)
-        count = min(design.batch // SHARD_ROWS, design.work // SHARD_WORK, MOST_SHARDS)
+    def __post_init__(self) -> None:
+        count = min(self.batch // SHARD_ROWS, self.work // SHARD_WORK, MOST_SHARDS)
         shards = 2 ** max(count.bit_length() - 1, 0)
-        self.edges = np.arange(shards + 1) * design.batch // shards
-        self.weights = weight_count(design.sizes)
-        self.size = self.weights + sum(design.sizes[1:])
+        self.edges = np.arange(shards + 1) * self.batch // shards  # of the shards, within a batch
+        self.size = self.network.parameter_count
         width = (self.size // 16 + 1) * 16  # whole cache lines, with room for a shard's cost
-        self.state, self.gradients = zeros(4, width), zeros(shards, width)
+        self.state, self.gradients = zeros(len(State._fields), width), zeros(shards, width)
         self.rooms = zeros(shards, PANEL[0] * PANEL[1])
-        self.examples: Examples | None = None
+        self.examples: Examples | None = None  # those that the tapes read
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Tapes hold addresses in this process, so another must record its own."""
-        return CompiledSteps, (self.design,)
+        return CompiledSteps, (self.network, self.rule, self.batch, self.dropout)
 
     def _record(self, examples: Examples, shard: int, rows: int) -> Tape:
-        design, tape = self.design, Tape(rows)
-        hidden = design.sizes[1:-1] if design.dropout else ()
-        masks = [tape.mask(units, 1 - design.dropout) for units in hidden]
-        classes = tape.given(design.classes)
-        batch = examples.each(tape.take, tape)
-        J, gradient = design.gradient(tape.given(self.state[0]), batch, classes, masks, tape)
+        """The program that writes a shard's gradient, and then its cost, to `gradients`."""
+        tape, hidden = Tape(rows), self.network.sizes[1:-1] if self.dropout else ()
+        masks = [tape.mask(units, 1 - self.dropout) for units in hidden]
+        w, classes = tape.given(self.state[0]), tape.given(self.network.classes)
+        J, gradient = self.gradient(w, examples.each(tape.take, tape), classes, masks, tape)
         tape.store([gradient, J], self.gradients[shard])
         return tape
 
     def __call__(
         self, state: State, examples: Examples, order: Array, schedule: Array, seed: int
     ) -> tuple[State, float]:
-        design = self.design
         if examples is not self.examples:
-            shards = enumerate(pairwise(self.edges.tolist()))
-            self.tapes = [self._record(examples, shard, b - a) for shard, (a, b) in shards]
+            shards = enumerate(np.diff(self.edges).tolist())
+            self.tapes = [self._record(examples, shard, rows) for shard, rows in shards]
             self.examples, self.programs = examples, np.array([t.program for t in self.tapes])
         for ours, array in zip(self.state, state, strict=True):
             ours[: self.size] = array
         order = np.ascontiguousarray(order, np.int64)
         batches = self._batches(order, len(schedule), seed)
-        costs, length = np.empty(len(schedule)), int(LONGEST_RUN // design.work) + 1
+        costs, length = np.empty(len(schedule)), int(LONGEST_RUN // self.work) + 1
         for first in range(0, len(schedule), length):
+            check_interrupt()
             run = slice(first, first + length)
             self._run(batches[run], schedule[run], costs[run])
         return State(*(array[: self.size].copy() for array in self.state)), float(costs.sum())
 
     def _batches(self, order: Array, steps: int, seed: int) -> Array:
-        """What the operations need to know of each shard of each step."""
-        edges = np.minimum(np.arange(steps)[:, None] * self.design.batch + self.edges, len(order))
+        """The `batch` of `kernels.operations`, for each shard of each step."""
+        edges = np.minimum(np.arange(steps)[:, None] * self.batch + self.edges, len(order))
         batches = np.empty((steps, len(self.tapes), 4), np.int64)
         batches[..., 0], batches[..., 1] = order.ctypes.data + 8 * edges[:, :-1], np.diff(edges)
         batches[..., 2] = np.random.default_rng(seed).integers(2**32, size=batches.shape[:2])
@@ -85,16 +83,14 @@ class CompiledSteps(Steps):
         return batches
 
     def _run(self, batches: Array, schedule: Array, costs: Array) -> None:
-        design, board = self.design, team.new_board(len(self.tapes))
-        shared = len(self.tapes) > 1 and len(schedule) * design.work > SHORTEST_SHARED
-        members = min(thread_count(), len(self.tapes)) if shared else 1
-        arrays = self.programs, batches, self.state, self.gradients, self.weights, self.size
+        shards, rule, weights = len(self.tapes), RULES.index(self.rule), self.network.weight_count
+        shared = shards > 1 and len(schedule) * self.work > SHORTEST_SHARED
+        members, board = min(thread_count(), shards) if shared else 1, team.new_board(shards)
+        arrays = self.programs, batches, self.state, self.gradients, weights, self.size
 
         def work(member: int) -> None:
-            home = member * len(self.tapes) // members
-            _work(board, home, *arrays, schedule, RULES.index(design.rule), costs)
+            _work(board, member * shards // members, *arrays, schedule, rule, costs)
 
-        check_interrupt()
         side_by_side(work, range(members))
 
 
@@ -145,7 +141,7 @@ def _work(
     rule: int,
     costs: Any,
 ) -> None:
-    """One thread's part in a run of steps."""
+    """One thread's part in a run of steps. It tries the task numbered `member` first."""
     shards = len(programs)
     while True:
         phase, task = team.claim(board, member, 2 * len(schedule))
@@ -156,7 +152,7 @@ def _work(
             replay(programs[task], batches[step, task])
         else:
             start, stop = task * size // shards & -16, (task + 1) * size // shards & -16
-            if task == shards - 1:
+            if task == shards - 1:  # the others end on a cache line; this one also adds the costs
                 stop, costs[step] = size, 0
                 for shard in range(shards):
                     costs[step] += gradients[shard, size]

@@ -5,18 +5,18 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from thalweg.models.neural.inputs import Scaling, features
-from thalweg.models.neural.network import ACTIVATIONS, Layer, forward, unflatten
-from thalweg.models.neural.parameters import NetworkParameters
+from thalweg.models.neural.network import ACTIVATIONS, Layer, Network
+from thalweg.models.neural.parameters import MLPParameters
+from thalweg.models.neural.scaling import Scaling, features
 from thalweg.rows import Array, Block, Rows
 from thalweg.rows.arrays import as_float
 from thalweg.rows.base import tile_rows
 
-# In rows times weights: from where a second thread pays, and float32 is worth its rounding.
-WORTH_SHARING, LONG_PREDICTION = 2**24, 2**22
+WORTH_SHARING = 2**24  # rows × weights, from which a second thread pays
+WORTH_FLOAT32 = 2**22  # rows × weights, from which its speed is worth its rounding
 
 
-class FittedNetwork(NetworkParameters):
+class FittedMLP(MLPParameters):
     _linear: ClassVar[bool] = True
 
     sizes_: tuple[int, ...]  # of the input, the hidden layers and the output
@@ -32,17 +32,20 @@ class FittedNetwork(NetworkParameters):
     n_iter_: int  # epochs in the last call
     t_: int  # rows seen
 
+    @property
+    def _network(self) -> Network:
+        return Network(self.sizes_, ACTIVATIONS[self.activation], self.out_activation_)
+
     def _answer(self, X: Any, finish: Callable[[Array, Any], Array]) -> Array:
         """`finish(z, xp)` for each row, where z is the output layer before its activation."""
-        rows, scaling, activation = self._rows(X), self.scaling_, ACTIVATIONS[self.activation]
+        rows, scaling, network = self._rows(X), self.scaling_, self._network
         work = max(rows.count, 256) * len(self.parameters_)  # widening the weights takes time too
-        precision = "float32" if work > LONG_PREDICTION else "float64"
-        w, sizes = self.parameters_.astype(precision, copy=False), self.sizes_
+        precision = "float32" if work > WORTH_FLOAT32 else "float64"
+        w = self.parameters_.astype(precision, copy=False)
 
         def answer(block: Block) -> Array:
             X, xp = block.X, block.X.xp
-            layers = unflatten(X.beside(w), sizes, xp)
-            z, _, _ = forward(layers, features(X, scaling, precision), activation, xp)
+            z = network.scores(X.beside(w), features(X, scaling, precision), xp)
             return finish(as_float(z), xp)
 
         return rows.map(answer, tile=self._tile(rows))
@@ -59,7 +62,7 @@ class FittedNetwork(NetworkParameters):
 
     def _in_units(self) -> list[Layer]:
         """The layers with the scalings folded in, so that they go from raw X to raw y."""
-        layers = unflatten(self.parameters_.astype(np.float64), self.sizes_, np)
+        layers = self._network.layers(self.parameters_.astype(np.float64), np)
         if self.scaling_:
             W, b = layers[0]
             W *= self.scaling_.gain[:, None]

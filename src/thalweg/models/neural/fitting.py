@@ -9,12 +9,11 @@ import numpy as np
 from thalweg import phrases, progress
 from thalweg.errors import ConvergenceWarning, InputError
 from thalweg.models.base import fitting
-from thalweg.models.neural.fitted import FittedNetwork
-from thalweg.models.neural.inputs import Preparation, Scaling
+from thalweg.models.neural.examples import Held, Source, assess, source_of
+from thalweg.models.neural.fitted import FittedMLP
 from thalweg.models.neural.lbfgs import lbfgs
-from thalweg.models.neural.network import ACTIVATIONS, initial, weight_count
-from thalweg.models.neural.source import Source, assess
-from thalweg.models.neural.steps import State, Steps, steps_for
+from thalweg.models.neural.scaling import Scaling
+from thalweg.models.neural.steps import State, Steps
 from thalweg.models.neural.training import Plateau, Training
 from thalweg.models.parameters import generator
 from thalweg.rows import Rows
@@ -23,7 +22,7 @@ from thalweg.rows.arrays import to_host
 FEWEST_TO_SPARE = 1000  # rows; early_stopping="auto" holds none back from fewer
 
 
-class Network(FittedNetwork):
+class MLP(FittedMLP):
     """A subclass says what the outputs are, in `_labelled` and `_outputs`."""
 
     def _labelled(self, X: Any, y: Any, weight: Any, resume: bool, classes: Any = None) -> Rows:
@@ -46,16 +45,15 @@ class Network(FittedNetwork):
             if X_val is not None:
                 raise InputError('solver="lbfgs" takes no validation rows.')
             return self._fit_by_lbfgs(source)
+        validation: Source | None
         if X_val is not None:
-            held: Source | None = Source.of(
-                self._labelled(X_val, y_val, None, True), source.prepare
-            )
+            validation = self._source(self._labelled(X_val, y_val, None, resume=True))
         elif y_val is not None:
             raise InputError("y_val was given without X_val.")
         else:
-            source, held = self._hold_out(source, rng)
+            source, validation = self._hold_out(source, rng)
         training = self._training(source, rng, self.max_iter)
-        if not self._run(training, held) and self.learning_rate != "cosine":
+        if not self._run(training, validation) and self.learning_rate != "cosine":
             self._warn(f"the loss was still falling after max_iter={self.max_iter} epochs.")
         return self._finish(training)
 
@@ -72,7 +70,7 @@ class Network(FittedNetwork):
         rows = self._labelled(X, y, sample_weight, resume, classes)
         source = self._begin(rows, resume, rng)
         training = self._training(source, rng, 1)
-        if memory:
+        if memory:  # the update rule goes on too, from the last parameters and not their average
             arrays = (*memory[1:], self.parameters_)
             if any(array.shape != self.parameters_.shape for array in arrays):
                 raise InputError("The model is damaged: its memory does not match its layers.")
@@ -84,48 +82,49 @@ class Network(FittedNetwork):
 
     def _begin(self, rows: Rows, resume: bool, rng: np.random.Generator) -> Source:
         """Set the scalings and, unless there is one to go on with, a random network."""
-        if (mean := rows.total_weight / rows.count) != 1:
+        if (mean := rows.total_weight / rows.count) != 1:  # or weights would scale the steps
             rows = rows.retarget(lambda y, weight: (y, weight / mean))
-        outputs, self.out_activation_ = self._outputs(rows, resume)
-        sizes = self._sizes(rows.width, outputs)
+        network = self._new_network(rows.width, *self._outputs(rows, resume))
+        sizes, self.out_activation_ = network.sizes, network.output
         if not resume:
             self.sizes_, self.scaling_ = sizes, Scaling.of(rows) if self.scale else None
-            self.parameters_ = initial(sizes, ACTIVATIONS[self.activation], rng)
-            self.loss_curve_, self.t_ = [], 0
-        elif sizes != self.sizes_ or len(self.parameters_) != weight_count(sizes) + sum(sizes[1:]):
+            self.parameters_, self.loss_curve_, self.t_ = network.initial(rng), [], 0
+        elif sizes != self.sizes_ or len(self.parameters_) != network.parameter_count:
             raise InputError(f"Cannot go on with layers of sizes {sizes} from {self.sizes_}.")
         elif self.scaling_:
             self.scaling_ = Scaling.of(rows, self.scaling_)
         self.loss_curve_, self.n_iter_, self.memory_ = list(self.loss_curve_), 0, None
         self.validation_curve_ = self.validation_scores_ = self.best_epoch_ = None
-        return Source.of(rows, Preparation(self.scaling_, self.target_scaling_))
+        return self._source(rows)
+
+    def _source(self, rows: Rows) -> Source:
+        return source_of(rows, self.scaling_, self.target_scaling_)
 
     def _fit_by_lbfgs(self, source: Source) -> Self:
-        design = self._design(self.sizes_, self.out_activation_, source.count)
-        # An automatic penalty follows the loss, so it is settled over a few rounds.
-        rounds = 4 if self.alpha == "auto" and self.target_scaling_ else 1
+        # An automatic penalty follows a regressor's loss, so it is settled over a few rounds.
+        network, rounds = self._network, 4 if self.alpha == "auto" and self.target_scaling_ else 1
         with progress.task("Training a network", self.max_iter) as advance:
+
+            def observe(loss: float, penalty: float) -> None:
+                advance(1, self._record(loss, penalty, source))
+
             for left in range(min(rounds, self.max_iter), 0, -1):
-                l2 = self._penalty(
-                    design, source.count, assess(design, self.parameters_, source)[0]
-                )
-                most = (self.max_iter - self.n_iter_) // left
-                found = lbfgs(
-                    *(design, source, self.parameters_, l2, self.tol, most),
-                    observe=lambda loss, penalty: advance(1, self._record(loss, penalty, source)),
-                )
+                w, most = self.parameters_, (self.max_iter - self.n_iter_) // left
+                l2 = self._l2(network, source.count, assess(network, w, source)[0])
+                found = lbfgs(network, source, w, l2, self.tol, most, observe)
                 self.parameters_ = found.x.astype(np.float32)
         if not self.n_iter_:  # it began at the optimum
-            self._record(assess(design, self.parameters_, source)[0], 0.0, source)
+            self._record(assess(network, self.parameters_, source)[0], 0.0, source)
         found.warn_if_short(self)
         return self
 
     def _hold_out(self, source: Source, rng: np.random.Generator) -> tuple[Source, Source | None]:
+        """The rows to learn from, and any that are held back for early stopping."""
         automatic = self.early_stopping == "auto"
         pointless = source.count < FEWEST_TO_SPARE or self.max_iter <= self.n_iter_no_change
         if not self.early_stopping or (automatic and pointless):
             return source, None
-        if source.examples is not None:
+        if isinstance(source, Held):
             rest, held = source.split(self.validation_fraction, self._kind == "classifier", rng)
             if held.count:
                 return rest, held
@@ -137,44 +136,41 @@ class Network(FittedNetwork):
         )
 
     def _training(self, source: Source, rng: np.random.Generator, epochs: int) -> Training:
-        design = self._design(self.sizes_, self.out_activation_, source.count)
-        steps = Steps(design) if source.rows.on_device else steps_for(design, source.count, epochs)
+        network, count = self._network, source.count
+        steps = Steps(network, self._rule(), self._batch(count), float(self.dropout))
+        if not source.rows.on_device:
+            steps = steps.compiled_if_worthwhile(count, epochs)
+        schedule, next_l2 = self._schedule(network, count), partial(self._l2, network, count)
         w, zero = self.parameters_, np.zeros_like(self.parameters_)
-        schedule, state = self._schedule(design, source.count), State(w, zero, zero, w)
-        return Training(
-            design,
-            steps,
-            schedule,
-            source,
-            state,
-            0,
-            rng,
-            self.shuffle,
-            partial(self._penalty, design, source.count),
-        )
+        state = State(w, m=zero, v=zero, average=w)
+        return Training(steps, schedule, source, state, rng, self.shuffle, next_l2)
 
-    def _run(self, training: Training, held: Source | None) -> bool:
-        """Train, and say whether the loss levelled off."""
-        plateau, watching = Plateau(self.tol, self.n_iter_no_change), held and self.early_stopping
-        if held:
+    def _run(self, training: Training, validation: Source | None) -> bool:
+        """Train until the loss levels off, and say whether it did.
+
+        With early stopping, that is the loss on the `validation` rows, and its best epoch is kept.
+        """
+        plateau = Plateau(self.tol, self.n_iter_no_change)
+        stops_early = validation and self.early_stopping
+        if validation:
             self.validation_curve_, self.validation_scores_ = [], []
         best, level = training.state.average, False
         with progress.task("Training a network", self.max_iter) as advance:
             while self.n_iter_ < self.max_iter and not level:
-                watched, penalty = training.epoch()
-                status = self._record(watched, penalty, training.source)
-                if held:
-                    loss, score = assess(training.design, training.state.average, held)
-                    self.validation_curve_.append(loss * self._loss_unit())
+                loss, penalty = training.epoch()
+                status = self._record(loss, penalty, training.source)
+                if validation:
+                    held_loss, score = assess(training.network, training.state.average, validation)
+                    self.validation_curve_.append(held_loss * self._loss_unit())
                     self.validation_scores_.append(score)
                     status += f", validation {phrases.number(self.validation_curve_[-1])}"
-                    watched = loss if watching else watched
-                if not watching or watched < plateau.best:
+                    loss = held_loss if stops_early else loss
+                if not stops_early or loss < plateau.best:
                     best, self.best_epoch_ = training.state.average, self.n_iter_
                 advance(1, status)
                 if self.verbose:
                     print(f"Epoch {self.n_iter_}: {status}")
-                level = plateau.reached(watched)
+                level = plateau.reached(loss)
                 if level and self.learning_rate == "adaptive" and training.schedule.rate > 1e-6:
                     training.schedule.rate /= 5
                     plateau.idle, level = 0, False
@@ -187,6 +183,7 @@ class Network(FittedNetwork):
         return float(np.mean(scaling.scale**2)) / self.sizes_[-1] if scaling else 1.0
 
     def _record(self, loss: float, penalty: float, source: Source) -> str:
+        """Note the end of an epoch, and describe it."""
         # An automatic penalty changes from epoch to epoch, and would blur the curve.
         cost = loss if self.alpha == "auto" else loss + penalty
         self.loss_curve_.append(cost * self._loss_unit())

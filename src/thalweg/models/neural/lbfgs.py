@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from thalweg.models.neural.inputs import Examples
-from thalweg.models.neural.source import Source
-from thalweg.models.neural.steps import Design
+from thalweg.models.neural.examples import Examples, Source
+from thalweg.models.neural.network import Network
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array
 from thalweg.rows.arrays import namespace, to_host
@@ -15,7 +14,7 @@ from thalweg.rows.threads import check_interrupt, scipy_linalg
 
 
 def lbfgs(
-    design: Design,
+    network: Network,
     source: Source,
     w: Array,
     l2: float,
@@ -30,15 +29,16 @@ def lbfgs(
     def cost(w: Array) -> tuple[float, Array]:
         def sums(some: Examples) -> tuple[Array, Array]:
             xp = namespace(some.y)
-            J, parts = design.gradient(some.beside(w), some, some.beside(design.classes), (), xp)
+            Y = network.targets(some.y, some.beside(network.classes), xp)
+            J, parts = network.gradient(some.beside(w), some.X, Y, some.weight, xp)
             return to_host((J, xp.concat(parts, axis=None)))
 
         check_interrupt()
         loss, gradient = source.fold(sums)
-        return loss + penalty(w), gradient + l2 * design.is_W * w
+        return loss / source.count + penalty(w), gradient / source.count + l2 * network.is_W * w
 
     def penalty(w: Array) -> float:
-        return l2 * float((design.is_W * w) @ w) / 2
+        return l2 * float((network.is_W * w) @ w) / 2
 
     def after_step(intermediate_result: Any) -> None:
         paid = penalty(intermediate_result.x)

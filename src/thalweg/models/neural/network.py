@@ -6,6 +6,8 @@ the compiled loop.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from math import inf
 from typing import Any, NamedTuple
@@ -90,26 +92,62 @@ def total(L: Array, weight: Array, xp: Any) -> Array:
     return xp.sum(weight * xp.reshape(L, (weight.shape[0], -1)))
 
 
-def weight_count(sizes: Sequence[int]) -> int:
-    return sum(inputs * units for inputs, units in pairwise(sizes))
+@dataclass(frozen=True)
+class Network:
+    """The shape of a network. Its parameters are one flat array w: every W, and then every b."""
 
+    sizes: tuple[int, ...]  # of the input, the hidden layers and the output
+    activation: Activation  # of the hidden layers
+    output: str  # the activation of the last layer, which decides the loss
 
-def unflatten(w: Array, sizes: Sequence[int], xp: Any) -> list[Layer]:
-    """The layers, as views of one flat array that holds every W and then every b."""
-    layers, i, j = [], 0, weight_count(sizes)
-    for inputs, units in pairwise(sizes):
-        layers.append((xp.reshape(w[i : i + inputs * units], (inputs, units)), w[j : j + units]))
-        i, j = i + inputs * units, j + units
-    return layers
+    @cached_property
+    def weight_count(self) -> int:
+        return sum(inputs * units for inputs, units in pairwise(self.sizes))
 
+    @property
+    def parameter_count(self) -> int:
+        return self.weight_count + sum(self.sizes[1:])
 
-def initial(sizes: Sequence[int], activation: Activation, rng: np.random.Generator) -> Array:
-    """Random parameters, which break the symmetry between units."""
-    w = 2 * rng.random(weight_count(sizes) + sum(sizes[1:]), dtype=np.float32) - 1
-    for W, b in unflatten(w, sizes, np):
-        # Glorot and Bengio's compromise between the forward and the backward pass, which is
-        # capped so that a few inputs still reach the bend of the activation.
-        bound = np.sqrt(3 * activation.gain / min(sum(W.shape), 4 * len(W)))
-        W *= bound
-        b *= bound
-    return w
+    @cached_property
+    def is_W(self) -> Array:
+        """1 for each parameter that is a weight, and 0 for a bias."""
+        return np.array([1, 0], np.float32).repeat([self.weight_count, sum(self.sizes[1:])])
+
+    @cached_property
+    def classes(self) -> Array:
+        """0, 1, …: a number for each output."""
+        return np.arange(self.sizes[-1], dtype=np.float32)
+
+    def layers(self, w: Array, xp: Any) -> list[Layer]:
+        """Each W and b, as a view of w."""
+        layers, i, j = [], 0, self.weight_count
+        for inputs, units in pairwise(self.sizes):
+            W = xp.reshape(w[i : i + inputs * units], (inputs, units))
+            layers.append((W, w[j : j + units]))
+            i, j = i + inputs * units, j + units
+        return layers
+
+    def initial(self, rng: np.random.Generator) -> Array:
+        """Random parameters, which break the symmetry between units."""
+        w = 2 * rng.random(self.parameter_count, dtype=np.float32) - 1
+        for W, b in self.layers(w, np):
+            # Glorot and Bengio's compromise between the forward and the backward pass, which is
+            # capped so that a few inputs still reach the bend of the activation.
+            bound = np.sqrt(3 * self.activation.gain / min(sum(W.shape), 4 * len(W)))
+            W *= bound
+            b *= bound
+        return w
+
+    def scores(self, w: Array, X: Array, xp: Any) -> Array:
+        """z of the last layer, before its activation."""
+        return forward(self.layers(w, xp), X, self.activation, xp)[0]
+
+    def targets(self, y: Array, classes: Array, xp: Any) -> Array:
+        """Y for the loss: one-hot rows for a softmax. `classes` must be on the device of y."""
+        return xp.astype(y == classes, y.dtype) if self.output == "softmax" else y
+
+    def gradient(
+        self, w: Array, X: Array, Y: Array, weight: Array, xp: Any, masks: Sequence[Array] = ()
+    ) -> tuple[Array, list[Array]]:
+        loss = LOSSES[self.output]
+        return backpropagate(self.layers(w, xp), X, Y, weight, self.activation, loss, xp, masks)

@@ -1,4 +1,14 @@
-"""The parameters of MLPClassifier and MLPRegressor, and what they come to for given rows."""
+"""The parameters of MLPClassifier and MLPRegressor, and what "auto" comes to for given rows.
+
+Those with scikit-learn's names have its meanings. The others are:
+
+    dropout       the chance that a hidden unit is left out of a step, for each row
+    weight_decay  each step first multiplies every W by 1 − rate·weight_decay
+    averaging     predictions use a moving average of the parameters, which keeps this share of
+                  itself at each step; 0 gives the last parameters
+    scale         whether the inputs are scaled inside
+    learning_rate="cosine"  the rate warms up, then falls to zero over `max_iter` epochs
+"""
 
 import math
 from dataclasses import KW_ONLY
@@ -8,9 +18,8 @@ import numpy as np
 
 from thalweg.errors import InputError
 from thalweg.models.base import Estimator, estimator
-from thalweg.models.neural.network import ACTIVATIONS, weight_count
-from thalweg.models.neural.steps import Design
-from thalweg.models.neural.training import Schedule
+from thalweg.models.neural.network import ACTIVATIONS, Network
+from thalweg.models.neural.schedule import Schedule
 from thalweg.models.parameters import check_choice, check_flags, check_number
 from thalweg.optimize import updates
 
@@ -19,7 +28,7 @@ MOST_WEIGHTS = 2**28  # training keeps about a dozen float32 numbers for each
 
 
 @estimator
-class NetworkParameters(Estimator):
+class MLPParameters(Estimator):
     hidden_layer_sizes: Any = (100,)
     activation: str = "relu"
     _: KW_ONLY
@@ -72,63 +81,60 @@ class NetworkParameters(Estimator):
         if self.solver == "lbfgs" and stochastic:
             raise InputError('solver="lbfgs" takes no dropout, weight_decay or early_stopping.')
 
-    def _sizes(self, inputs: int, outputs: int) -> tuple[int, ...]:
+    def _new_network(self, inputs: int, outputs: int, output: str) -> Network:
         hidden = np.ravel(self.hidden_layer_sizes).tolist()
         for units in hidden:
             check_number("Each of hidden_layer_sizes", units, at_least=1, whole=True)
-        sizes = (inputs, *hidden, outputs)
-        if weight_count(sizes) > MOST_WEIGHTS:
+        network = Network((inputs, *hidden, outputs), ACTIVATIONS[self.activation], output)
+        if network.weight_count > MOST_WEIGHTS:
             raise InputError(
-                f"Layers of sizes {sizes} have {weight_count(sizes):,} weights; the limit is "
-                f"{MOST_WEIGHTS:,}. Use fewer columns or smaller hidden_layer_sizes."
+                f"Layers of sizes {network.sizes} have {network.weight_count:,} weights; the limit "
+                f"is {MOST_WEIGHTS:,}. Use fewer columns or smaller hidden_layer_sizes."
             )
-        return sizes
+        return network
 
-    def _design(self, sizes: tuple[int, ...], output: str, count: int) -> Design:
+    def _batch(self, count: int) -> int:
+        """How many of `count` rows make a batch."""
         if self.solver == "lbfgs":
-            batch = count
-        elif isinstance(self.batch_size, str):  # even batches, with no stub at the end
-            batch = math.ceil(count / math.ceil(count / BATCH))
-        else:
-            batch = min(int(self.batch_size), count)
-        rule = updates.nesterov if self.nesterovs_momentum else updates.momentum
-        return Design(
-            sizes,
-            ACTIVATIONS[self.activation],
-            output,
-            updates.adam if self.solver == "adam" else rule,
-            batch,
-            dropout=float(self.dropout),
-        )
+            return count
+        if isinstance(self.batch_size, str):  # even batches, with no stub at the end
+            return math.ceil(count / math.ceil(count / BATCH))
+        return min(int(self.batch_size), count)
 
-    def _schedule(self, design: Design, count: int) -> Schedule:
+    def _rule(self) -> updates.Rule:
+        if self.solver == "adam":
+            return updates.adam
+        return updates.nesterov if self.nesterovs_momentum else updates.momentum
+
+    def _rate(self, network: Network, count: int) -> float:
         if not isinstance(self.learning_rate_init, str):
-            rate = float(self.learning_rate_init)
-        elif self.solver == "adam":
-            # Adam moves every weight by about the rate, and so a unit by its fan-in times that.
-            # The more steps an epoch has, the smaller they can afford to be.
-            reach = max(design.sizes[:-1]) * max(len(design.sizes) - 2, 1)
-            rate = max(min(3 / reach, 0.06 * math.sqrt(design.batch / count), 0.03), 0.001)
-        else:
-            rate = 0.5 * (1 - self.momentum)
-        return Schedule(
-            self.learning_rate,
-            rate,
-            self.max_iter * math.ceil(count / design.batch),
-            self.power_t,
-            (self.beta_1 if self.solver == "adam" else self.momentum, self.beta_2),
-            self.epsilon,
-            self.averaging,
-            self._penalty(design, count, 0.0),
-            self.weight_decay,
-        )
+            return float(self.learning_rate_init)
+        if self.solver == "sgd":
+            return 0.5 * (1 - self.momentum)
+        # Adam moves every weight by about the rate, and so a unit by its fan-in times that. The
+        # more steps an epoch has, the smaller they can afford to be.
+        reach = max(network.sizes[:-1]) * max(len(network.sizes) - 2, 1)
+        return max(min(3 / reach, 0.06 * math.sqrt(self._batch(count) / count), 0.03), 0.001)
 
-    def _penalty(self, design: Design, count: int, loss: float) -> float:
-        """The l2 of the next epoch, after one that ended at this `loss`."""
+    def _l2(self, network: Network, count: int, loss: float) -> float:
+        """The λ of the penalty λ·ΣW² / 2, for a network that has reached this `loss`."""
         if not isinstance(self.alpha, str):
-            return self.alpha / design.batch
+            return self.alpha / self._batch(count)
         # A Gaussian prior on W: it counts for less as rows are added, and for more the noisier the
         # target. A few columns leave little room to overfit, and a curve through them needs large
         # weights. The constants were chosen on held-out rows of a dozen tables.
-        noise = min(2 * loss / design.sizes[-1], 1) if design.output == "identity" else 0.05
-        return noise * min(0.3 * design.sizes[0] ** 2, 40) / max(count, 100)
+        noise = min(2 * loss / network.sizes[-1], 1) if network.output == "identity" else 0.05
+        return noise * min(0.3 * network.sizes[0] ** 2, 40) / max(count, 100)
+
+    def _schedule(self, network: Network, count: int) -> Schedule:
+        return Schedule(
+            kind=self.learning_rate,
+            rate=self._rate(network, count),
+            steps=self.max_iter * math.ceil(count / self._batch(count)),
+            power=self.power_t,
+            betas=(self.beta_1 if self.solver == "adam" else self.momentum, self.beta_2),
+            epsilon=self.epsilon,
+            averaging=self.averaging,
+            l2=self._l2(network, count, 0.0),
+            decay=self.weight_decay,
+        )

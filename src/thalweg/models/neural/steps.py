@@ -2,20 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from thalweg.models.neural.inputs import Examples
-from thalweg.models.neural.network import LOSSES, Activation, backpropagate, unflatten, weight_count
+from thalweg.models.neural.examples import Examples
+from thalweg.models.neural.network import Network
 from thalweg.optimize.updates import Constants, Rule, blend, shrink
 from thalweg.rows import Array
 from thalweg.rows.arrays import namespace
 from thalweg.rows.threads import check_interrupt
 
-# The seconds that NumPy must need before Numba is loaded. Few rows are spared it for longer.
-WORTH_COMPILING, FEW_ROWS = 0.02, 1000
+WORTH_COMPILING = 0.02  # seconds that NumPy would need
+FEW_ROWS = 1000  # so small a fit is spared loading the compiler for five times as long
 
 
 class State(NamedTuple):
@@ -27,83 +26,59 @@ class State(NamedTuple):
     average: Array  # of w over the recent steps: what predictions use
 
 
-@dataclass(frozen=True)
-class Design:
-    """A network, its cost, and how one step lowers it."""
-
-    sizes: tuple[int, ...]  # of the input, the hidden layers and the output
-    activation: Activation
-    output: str  # its activation
-    rule: Rule
-    batch: int
-    dropout: float
-
-    @cached_property
-    def classes(self) -> Array:
-        return np.arange(self.sizes[-1], dtype=np.float32)
-
-    @cached_property
-    def is_W(self) -> Array:
-        """1 for each parameter that is a weight, and 0 for a bias."""
-        return np.array([1, 0], np.float32).repeat([weight_count(self.sizes), sum(self.sizes[1:])])
-
-    @property
-    def work(self) -> int:
-        """Roughly the floating-point operations of a step."""
-        return 6 * self.batch * weight_count(self.sizes)
-
-    def targets(self, y: Array, classes: Array, xp: Any) -> Array:
-        """What the outputs are compared with. `classes` is 0, 1, …, one number an output."""
-        return xp.astype(y == classes, y.dtype) if self.output == "softmax" else y
-
-    def gradient(
-        self, w: Array, batch: Examples, classes: Array, masks: Sequence[Array], xp: Any
-    ) -> tuple[Array, list[Array]]:
-        layers, Y = unflatten(w, self.sizes, xp), self.targets(batch.y, classes, xp)
-        weight, loss = batch.weight * (1 / self.batch), LOSSES[self.output]
-        return backpropagate(layers, batch.X, Y, weight, self.activation, loss, xp, masks)
-
-
 @dataclass
 class Steps:
-    design: Design
+    network: Network
+    rule: Rule
+    batch: int  # rows
+    dropout: float = 0.0
 
     def __call__(
         self, state: State, examples: Examples, order: Array, schedule: Array, seed: int
     ) -> tuple[State, float]:
-        """Go through the rows that `order` lists; return the sum of the batches' costs too.
+        """Go through the examples that `order` lists, with a row of the `schedule` for each batch.
 
-        `schedule` has a row for each batch: its `Constants`, l2, decay, and share in the average.
+        Returns the new state, and the sum of the batches' costs.
         """
-        design, xp = self.design, namespace(examples.y)
-        arrays, count = (*state, design.classes, design.is_W, order), len(order)
+        xp, count = namespace(examples.y), len(order)
+        arrays = (*state, self.network.classes, self.network.is_W, order)
         w, m, v, average, classes, is_W, order = map(examples.beside, arrays)
-        rng, cost = np.random.default_rng(seed) if design.dropout else None, 0.0
+        rng, cost = np.random.default_rng(seed) if self.dropout else None, 0.0
 
         for step, (*numbers, l2, decay, share) in enumerate(schedule.tolist()):
             check_interrupt()
-            first, h = step * design.batch, Constants(*numbers)
-            rows = order[first : min(first + design.batch, count)]
+            first, h = step * self.batch, Constants(*numbers)
+            rows = order[first : min(first + self.batch, count)]
             batch = examples if rows.shape[0] == len(examples) else examples[rows]
             masks = [examples.beside(mask) for mask in self._masks(len(batch), rng)] if rng else []
-            J, parts = design.gradient(w, batch, classes, masks, xp)
+            J, parts = self.gradient(w, batch, classes, masks, xp)
             g = xp.concat(parts, axis=None)
-            w, g = shrink(w, g, h.alpha, l2 * is_W, decay * is_W)  # biases go free
-            w, m, v = design.rule(w, g, m, v, h, xp)
+            w, g = shrink(w, g, h.alpha, l2 * is_W, decay and decay * is_W)  # biases go free
+            w, m, v = self.rule(w, g, m, v, h, xp)
             average, cost = blend(average, w, share), cost + J
         return State(w, m, v, average), float(cost)
 
+    def gradient(
+        self, w: Array, batch: Examples, classes: Array, masks: Sequence[Array], xp: Any
+    ) -> tuple[Array, list[Array]]:
+        """The mean loss of a batch, and its gradient. A short batch counts for less."""
+        Y = self.network.targets(batch.y, classes, xp)
+        return self.network.gradient(w, batch.X, Y, batch.weight * (1 / self.batch), xp, masks)
+
     def _masks(self, rows: int, rng: np.random.Generator) -> list[Array]:
-        keep = np.float32(1 - self.design.dropout)
-        hidden = self.design.sizes[1:-1]
+        keep, hidden = np.float32(1 - self.dropout), self.network.sizes[1:-1]
         return [(rng.random((rows, units), np.float32) < keep) / keep for units in hidden]
 
+    @property
+    def work(self) -> int:
+        """Roughly the floating-point operations of a step."""
+        return 6 * self.batch * self.network.weight_count
 
-def steps_for(design: Design, count: int, epochs: int) -> Steps:
-    """The way to take steps that suits so many `epochs` over `count` rows."""
-    seconds = epochs * count / design.batch * (40e-6 * len(design.sizes) + design.work / 50e9)
-    if seconds < WORTH_COMPILING * (5 if count < FEW_ROWS else 1):
-        return Steps(design)
-    from thalweg.models.neural.compiled import CompiledSteps
+    def compiled_if_worthwhile(self, count: int, epochs: int) -> "Steps":
+        """For so many `epochs` over `count` rows."""
+        seconds = 40e-6 * len(self.network.sizes) + self.work / 50e9  # of one step in NumPy
+        if epochs * count / self.batch * seconds < WORTH_COMPILING * (5 if count < FEW_ROWS else 1):
+            return self
+        from thalweg.models.neural.compiled import CompiledSteps
 
-    return CompiledSteps(design)
+        return CompiledSteps(self.network, self.rule, self.batch, self.dropout)

@@ -1,14 +1,13 @@
-"""Rows as a network takes them: scaled, and in float32."""
+"""Feature scaling, which lets one learning rate suit columns of any unit."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from thalweg.rows import Array, Block, Coded, Dense, Matrix, Rows, Sparse
-from thalweg.rows.arrays import beside, reciprocal, take_rows
+from thalweg.rows.arrays import each_row, reciprocal
 from thalweg.rows.moments import moments, pool
 from thalweg.rows.sparse import csr_view
 
@@ -26,7 +25,7 @@ class Scaling:
 
     centre: Array
     scale: Array
-    # What they come from, for `partial_fit` to add to.
+    # The statistics that those two come from, which `partial_fit` adds to.
     count: int
     weight: float
     mean: Array
@@ -35,6 +34,7 @@ class Scaling:
 
     @classmethod
     def of(cls, rows: Rows, earlier: "Scaling | None" = None) -> "Scaling":
+        """For these rows, together with those of an `earlier` call."""
         if earlier and earlier.count >= SETTLED and earlier.scale.all():
             return earlier
         found = moments(rows, diagonal=True)
@@ -49,7 +49,7 @@ class Scaling:
         rare = (filled > 0) & (filled < 0.5)
         centre = np.where(rare, 0, mean)
         scale = np.sqrt((variance + (mean - centre) ** 2) / np.where(rare, filled, 1))
-        if earlier and earlier.count >= SETTLED:
+        if earlier and earlier.count >= SETTLED:  # only columns that were constant still change
             centre = np.where(earlier.scale > 0, earlier.centre, centre)
             scale = np.where(earlier.scale > 0, earlier.scale, scale)
         return cls(centre, scale, count, weight, mean, variance, filled)
@@ -66,8 +66,8 @@ def _nonzeros(block: Block) -> Array:
     return Sparse(X.to_csr() != 0).tdot(block.weights())
 
 
-class Beside(NamedTuple):
-    """The matrix [dense, sparse], or its transpose: as much of one as a first layer needs."""
+class DenseAndSparse(NamedTuple):
+    """The matrix [dense, sparse] of a table. A first layer needs only X @ W and X.T @ delta."""
 
     dense: Array
     sparse: Any
@@ -75,7 +75,7 @@ class Beside(NamedTuple):
     transposed: bool = False
 
     @property
-    def T(self) -> "Beside":
+    def T(self) -> "DenseAndSparse":
         return self._replace(transposed=not self.transposed)
 
     def __matmul__(self, other: Array) -> Array:
@@ -86,15 +86,18 @@ class Beside(NamedTuple):
 
 
 def features(X: Matrix, scaling: Scaling | None, precision: str = "float32") -> Any:
-    """X, scaled: as an array, a CSR array, or one `Beside` the other."""
+    """X, scaled, as an array, a CSR array or a `DenseAndSparse`."""
     xp, dtype = X.xp, getattr(X.xp, precision)
     if scaling:
         X = X.minus(scaling.centre)
 
     def dense(values: Array) -> Array:
-        if scaling:
-            values *= X.beside(scaling.gain[: values.shape[1]])  # `minus` made it our own
-        return xp.astype(values, dtype, copy=False)
+        if not scaling:
+            return xp.astype(values, dtype, copy=False)
+        gain = scaling.gain[: values.shape[1]]
+        if xp is np:  # which converts as it goes
+            return each_row(np.multiply, values, gain, out=np.empty_like(values, dtype))
+        return xp.astype(values * X.beside(gain), dtype)
 
     def sparse(csr: Any, first: int) -> Any:
         data = csr.data * scaling.gain[first:][csr.indices] if scaling else csr.data
@@ -104,43 +107,5 @@ def features(X: Matrix, scaling: Scaling | None, precision: str = "float32") -> 
         numbers = dense(X.numbers.values)
         if numbers.shape == X.shape:
             return numbers
-        return Beside(numbers, sparse(X.sparse.values, numbers.shape[1]))
+        return DenseAndSparse(numbers, sparse(X.sparse.values, numbers.shape[1]))
     return sparse(X.values, 0) if isinstance(X, Sparse) else dense(X.to_dense())
-
-
-@dataclass(frozen=True, eq=False)
-class Examples:
-    X: Any  # (n, d), from `features`
-    y: Array  # (n, outputs), or (n, 1) for the index of a class
-    weight: Array  # (n, 1)
-
-    def __len__(self) -> int:
-        return self.y.shape[0]
-
-    def beside(self, array: Array) -> Array:
-        return beside(self.y, array)
-
-    def each(self, take: Callable[[Any], Any], xp: Any = np) -> "Examples":
-        """These examples with `take` applied to each of their arrays."""
-        X = self.X
-        X = Beside(take(X.dense), take(X.sparse), xp) if isinstance(X, Beside) else take(X)
-        return replace(self, X=X, y=take(self.y), weight=take(self.weight))
-
-    def __getitem__(self, rows: slice | Array) -> "Examples":
-        return self.each(lambda A: A[rows] if hasattr(A, "indptr") else take_rows(A, rows))
-
-
-@dataclass(frozen=True)
-class Preparation:
-    """Turns a block into examples."""
-
-    inputs: Scaling | None
-    target: Scaling | None
-
-    def __call__(self, block: Block, X: Any = None) -> Examples:
-        xp = block.X.xp
-        return Examples(
-            features(block.X, self.inputs) if X is None else X,
-            features(Dense(block.Y), self.target),
-            xp.astype(block.weights()[:, None], xp.float32),
-        )
