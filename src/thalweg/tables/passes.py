@@ -86,7 +86,7 @@ class Reader:
             values = _each_column(
                 [c.add for c in done.converters.values()], columns, piece.rows, self.stack.of(grid)
             )
-            done.store.add(pl.DataFrame(dict(zip(self.names, values, strict=True))))
+            done.store.add(pl.DataFrame(list(map(pl.Series.rename, values, self.names))))
             done.recipes.append((piece.again, grid.mark))
             done.row_numbers.add(piece.rows, self.stack.title(grid))
         return done

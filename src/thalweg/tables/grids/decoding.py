@@ -1,7 +1,9 @@
 """Bytes to UTF-8. chardet names the encoding, unless the user does."""
 
 import codecs
+import io
 import re
+from itertools import filterfalse, islice
 
 from thalweg.errors import InputError
 
@@ -27,8 +29,8 @@ def encoding_of(chunk: bytes, source: str) -> str:
 
 def _words(chunk: bytes) -> bytes:
     """chardet judges language, so it is shown words. A table's digits and signs mislead it."""
-    top, *lines = chunk.splitlines()
-    text = b" ".join([top, *[line for line in lines if not line.isascii()][:500]])
+    lines = io.BytesIO(chunk)
+    text = b" ".join([next(lines), *islice(filterfalse(bytes.isascii, lines), 500)])
     return b" ".join(dict.fromkeys(re.findall(rb"[@-\xff]{3,}|[\x80-\xff]{2}", text)))
 
 

@@ -113,6 +113,8 @@ def parse_dates(cells: pl.Series, order: str) -> pl.Series:
         form = next((form for cell in plain if (form := format_of(cell, order)) not in tried), None)
         if form is None:  # a word that recurs, such as "pending", may be hiding a few dates
             rest = blanked(rest, rest.is_in(examples))
+            if rest.count() > 0.9 * len(unread):
+                break
             continue
         tried.add(form)
         if plain != examples:

@@ -24,7 +24,7 @@ _MAY_BE_VALUE = re.compile(r"(?s)(?![A-Za-z][-_]?\d+$).*[\d-]")
 class Survey:
     """Counts of a column's cells, by what they can be read as. No `Counter` here holds a zero."""
 
-    settled: bool = False  # a model or the user says that it holds labels, whatever they look like
+    given: str = ""  # the column's type, if a model or the user has said it
     declared: bool = False  # the source itself calls the column categorical
     measure: str | None = None  # the unit, such as kg; None until the first cells have been seen
     native: str = ""  # see `Column.native`
@@ -62,7 +62,7 @@ class Survey:
             return cls()
         measure = known.unit if is_measure(known.unit) else ""
         is_new = known.type == "number" and not (known.span or measure)  # as --as gives it
-        return cls(settled=known.type in ("category", "text"), measure=None if is_new else measure)
+        return cls(known.type, measure=None if is_new else measure)
 
     @property
     def is_open(self) -> bool:
@@ -73,8 +73,10 @@ class Survey:
         """`file` is " of NAME" where the table has several, and otherwise empty."""
         dtype, self._file = cells.dtype, file
         self.native = cells.native
-        if self.settled:
-            return
+        if self.given in ("category", "text") or (
+            self.given and dtype.is_numeric() and not cells.mark
+        ):
+            return  # there is nothing to decide
         self.declared |= dtype is pl.Categorical or dtype is pl.Enum
         if self.measure is None and dtype is pl.String and cells.raw.count():
             self.measure = "" if cells.is_plain else measure_of(cells.raw)
