@@ -39,6 +39,12 @@ def test_the_plain_update_walks_along_the_cliff():
     assert model.fit("CliffWalking-v1").score("CliffWalking-v1", episodes=2) == -13
 
 
+def test_a_state_that_a_log_lacks_gets_the_first_action():
+    # Going up from the start, 36, is safe. The log knows only state 47, where it goes right.
+    model = QLearning(max_steps=3).fit([[47, 0, 0, 47, 1], [47, 1, 1, 47, 1]])
+    assert model.score("CliffWalking-v1", episodes=1) == -3
+
+
 class Treadmill(gymnasium.Env):
     """One state, whose second action pays 1. It never ends."""
 

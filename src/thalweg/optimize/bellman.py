@@ -45,8 +45,13 @@ class Experience:
         return np.setdiff1d(self.following, np.append(self.pair // self.shape[1], END))
 
 
+def best_actions(Q: Array, visits: Array) -> Array:
+    """The index of each state's best action, among those that were tried there."""
+    return np.where(visits > 0, Q, -np.inf).argmax(axis=1)
+
+
 def replay(experience: Experience, gamma: float, start: Array, tol: float = 1e-12) -> Solution:
-    """Q (states, actions) at rest, from `start`; it is 0 for an action that was never taken.
+    """Q (states, actions), by value iteration from `start`. An action never taken gets 0.
 
     Only actions that were taken count in a maximum, and a dead end is worth no more than the worst
     known state. Otherwise, where every step costs something, the unknown would look best.

@@ -15,7 +15,7 @@ from thalweg.models.parameters import check_flags, check_number, generator
 from thalweg.models.protocol import Parameters, not_fitted
 from thalweg.models.reinforcement.environment import Environment, opened
 from thalweg.models.reinforcement.logbook import Logbook
-from thalweg.optimize.bellman import END, Experience, replay
+from thalweg.optimize.bellman import END, Experience, best_actions, replay
 from thalweg.rows import Array
 
 LONGEST_EPISODE = 1000  # steps, in an environment with no time limit of its own
@@ -71,7 +71,7 @@ class QLearning(Parameters):
             Q = solution.x
         self.q_: Array = Q
         self.visits_ = self.experience_.visits
-        best = np.where(self.visits_ > 0, Q, -np.inf).argmax(axis=1)  # among those that were tried
+        best = best_actions(Q, self.visits_)
         self.policy_, self.values_ = self.actions_[best], Q[np.arange(len(Q)), best]
         return self
 
@@ -175,7 +175,8 @@ class QLearning(Parameters):
             states = self.locate(env.states.values())
             if states.max() < 0 or self.actions_.dtype.kind != "i":
                 raise InputError("This environment has other states or actions than the model.")
-            policy = list(map(env.actions.index, self.policy_[states].tolist()))
+            actions = np.concatenate([self.policy_, self.actions_[:1]])  # −1 is a state never seen
+            policy = list(map(env.actions.index, actions[states].tolist()))
             for _ in range(episodes):
                 s = env.reset()
                 for _ in range(self._longest(env)):
