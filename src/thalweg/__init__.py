@@ -37,8 +37,8 @@ if TYPE_CHECKING:
     from thalweg.models.svm.estimators import SVR as SVR
     from thalweg.models.svm.linear import LinearSVC as LinearSVC
     from thalweg.rows.threads import limit_threads as limit_threads
+    from thalweg.workflow.descent.descend import descend as descend
     from thalweg.workflow.descent.run import Descent as Descent
-    from thalweg.workflow.descent.run import descend as descend
     from thalweg.workflow.file import load as load
     from thalweg.workflow.file import save as save
     from thalweg.workflow.supervised.model import Model as Model
@@ -70,7 +70,8 @@ _MODULES = {
     "models.linear.sgd": ["SGDRegressor"],
     "models.svm.estimators": ["SVC", "SVR"],
     "rows.threads": ["limit_threads"],
-    "workflow.descent.run": ["descend", "Descent"],
+    "workflow.descent.descend": ["descend"],
+    "workflow.descent.run": ["Descent"],
     "workflow.file": ["save", "load"],
     "workflow.supervised.model": ["Model"],
     "workflow.supervised.training": ["train"],

@@ -8,7 +8,7 @@ from thalweg import load
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.read import read_table
 from thalweg.workflow.unlabelled.anomalies import Anomalies
-from thalweg.workflow.unlabelled.basis import Material
+from thalweg.workflow.unlabelled.material import Material
 
 
 def numbers(X):

@@ -90,7 +90,7 @@ def test_refuses_a_table_with_nothing_to_find(thalweg, command, text, cause):
 
 def test_a_table_beyond_memory_gives_the_same_rows(thalweg, command, monkeypatch):
     # Scales come from a sample, which a small budget shrinks. Give both runs the same one.
-    monkeypatch.setattr("thalweg.workflow.unlabelled.basis.SAMPLE", 2_000)
+    monkeypatch.setattr("thalweg.workflow.unlabelled.material.SAMPLE", 2_000)
     table = two_groups(30_000).with_columns(c=np.random.default_rng(0).choice(["x", "y"], 30_000))
     table.write_csv("t.csv")
     results = []

@@ -15,8 +15,8 @@ from thalweg.tables.options import ReadOptions
 from thalweg.tables.read import read_table
 from thalweg.tables.table import Table
 from thalweg.workflow.unlabelled.anomalies import COVARIANCES, Anomalies
-from thalweg.workflow.unlabelled.basis import Material
 from thalweg.workflow.unlabelled.known_anomalies import Known, with_label
+from thalweg.workflow.unlabelled.material import Material
 from thalweg.workflow.unlabelled.ranking import Ranking
 
 RATE = "0.5%"

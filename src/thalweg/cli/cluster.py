@@ -10,8 +10,8 @@ from thalweg.cli.unlabelled import Files, Output, Report, show
 from thalweg.report.unlabelled import groups_page
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.read import read_table
-from thalweg.workflow.unlabelled.basis import Material
 from thalweg.workflow.unlabelled.groups import MOST_GROUPS, Groups
+from thalweg.workflow.unlabelled.material import Material
 
 
 def cluster(

@@ -15,7 +15,8 @@ from thalweg.files import check_not_a_table, check_output
 from thalweg.models.linear.polynomial import Polynomial
 from thalweg.plain import plain
 from thalweg.tables.options import ReadOptions
-from thalweg.workflow.descent import run as descent
+from thalweg.workflow.descent import descend as descent
+from thalweg.workflow.descent.run import Descent
 from thalweg.workflow.descent.verdict import brief
 
 MOST_WEIGHTS = 3  # in the table of steps
@@ -82,7 +83,7 @@ def descend(
         note(f"Wrote {output}. Open it in a browser to watch the descent.")
 
 
-def _document(run: descent.Descent) -> dict[str, Any]:
+def _document(run: Descent) -> dict[str, Any]:
     own = ("target", "alpha", "steps", "w", "b", "cost", "converged", "diverged", "message")
     shown = _milestones(run)
     return {
@@ -96,7 +97,7 @@ def _document(run: descent.Descent) -> dict[str, Any]:
     }
 
 
-def _milestones(run: descent.Descent) -> list[int]:
+def _milestones(run: Descent) -> list[int]:
     """The records of steps 0, 1, 2, 3, 10, 30, 100 and so on, and of the last."""
     steps = run.history.step
     wanted = [0, 2, *(first * 10**power for power in range(12) for first in (1, 3)), run.steps]
@@ -108,7 +109,7 @@ def _cell(value: float) -> float | str:
     return value if 1e-4 <= abs(value) < 1e12 or not value else brief(value)
 
 
-def _print(run: descent.Descent) -> None:
+def _print(run: Descent) -> None:
     history, names, best = run.history, run.names, run.optimum
     few = len(names) if len(names) <= MOST_WEIGHTS else 0
     rows: list[list[Any]] = [

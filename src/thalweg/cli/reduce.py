@@ -11,8 +11,8 @@ from thalweg.errors import InputError
 from thalweg.report.unlabelled import components_page
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.read import read_table
-from thalweg.workflow.unlabelled.basis import Material
 from thalweg.workflow.unlabelled.components import Components
+from thalweg.workflow.unlabelled.material import Material
 
 
 def reduce(

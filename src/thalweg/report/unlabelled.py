@@ -12,9 +12,10 @@ from thalweg.report.page import Page, render
 from thalweg.rows import Array
 from thalweg.tables.features import BLANK
 from thalweg.workflow.unlabelled.anomalies import Anomalies
-from thalweg.workflow.unlabelled.basis import Listing, Map, Material, Unlabelled
+from thalweg.workflow.unlabelled.basis import Listing, Map, Unlabelled
 from thalweg.workflow.unlabelled.components import Components
 from thalweg.workflow.unlabelled.groups import Groups
+from thalweg.workflow.unlabelled.material import Material
 from thalweg.workflow.unlabelled.ranking import Ranking
 
 MOST_LINES = 100  # of a table

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 from typing import Self
 
 import numpy as np
@@ -82,6 +83,12 @@ class Encoder:
     def columns(self) -> list[str]:
         """The table's column behind each of the matrix's."""
         return [feature.column for feature in self.features for _ in feature.names]
+
+    @property
+    def spans(self) -> list[slice]:
+        """The matrix's columns for each of the `features`."""
+        edges = accumulate((len(feature.names) for feature in self.features), initial=0)
+        return [slice(*ends) for ends in pairwise(edges)]
 
     def stretched(self, factors: Mapping[str, float]) -> Self:
         if not factors:

@@ -16,6 +16,7 @@ from thalweg.tables.table import Table
 
 STUDY_SHARE = 0.25  # of the memory for data
 FEWEST_STUDIED = 2_000  # rows
+MOST_STUDIED_CELLS = 10_000_000
 
 
 def parts_with(table: Table, needed: Sequence[str] = ()) -> Iterator[pl.DataFrame]:
@@ -25,6 +26,7 @@ def parts_with(table: Table, needed: Sequence[str] = ()) -> Iterator[pl.DataFram
 
 def room_to_study(table: Table, most: int, broken_lines: bool = False) -> tuple[int, float]:
     """How many rows, up to `most`, a sample may have; and the bytes of a thread that fits to it."""
+    most = min(most, max(MOST_STUDIED_CELLS // len(table.columns), 5_000))
     head, budget = table.pieces.load(0).head(1000), table.pieces.budget
     text = sum(values.estimated_size() for values in head if values.dtype == pl.String)
     # Folds copy the values, and encoders copy those. Words are split up before they are counted.

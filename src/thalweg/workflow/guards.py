@@ -16,6 +16,8 @@ from thalweg.tables.series import labels_of
 from thalweg.tables.table import Table
 from thalweg.workflow.leaks import FEWEST_TO_JUDGE, leak
 
+FEWEST_ROWS = 3  # that any model needs
+
 _ID_WORDS = {"id", "uuid", "guid", "key", "index", "idx", "rowid", "rownames", "unnamed"}
 _COUNTER_WORDS = {
     *("no", "nr", "num", "number", "row", "serial", "sno"),

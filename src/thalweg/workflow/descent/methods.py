@@ -89,7 +89,7 @@ class Method:
 
     @property
     def cap(self) -> int:
-        """The most steps that it takes unasked."""
+        """The most steps to take, if the user gives no number."""
         width = self.surface.cost.rows.width
         if self.surface.quadratic and not self.sampled:
             return int(np.clip(MOST_WORK / width**2, 200, MOST_STEPS))
@@ -105,7 +105,7 @@ class Method:
         return 1e-6 * lowest + 1e-8 * self.surface.usual
 
     def run(self, start: Array, alpha: float, steps: int | None, anneal: bool = False) -> Path:
-        """Take so many `steps`, or with None, go on until the minimum or the cap."""
+        """Take this many `steps`; or with None, go on until the minimum or the cap."""
         surface, goal = self.surface, -math.inf
         if steps is None and surface.optimum is not None:
             lowest = surface.optimum[1]
@@ -117,15 +117,8 @@ class Method:
             gradient = lambda theta: surface(theta, next(batches))[1]  # noqa: E731
             if not surface.quadratic:  # each record then costs a pass
                 detail = max(min(detail, 50_000_000 // surface.entries), 5)
-        plan = Plan(
-            RULES[self.name],
-            alpha,
-            self.cap if steps is None else steps,
-            detail,
-            goal,
-            anneal,
-            surface.usual,
-        )
+        most = self.cap if steps is None else steps
+        plan = Plan(RULES[self.name], alpha, most, detail, goal, anneal, surface.usual)
         return gradient_descent(surface, start, plan, gradient)
 
     def _batches(self) -> Iterator[Block]:

@@ -67,7 +67,7 @@ class CostSurface:
         return value, slopes
 
     def exactly(self, theta: Array, value: float) -> float:
-        """J(θ), given its `value` from the bowl, whose sums cancel in a near-perfect fit."""
+        """J(θ). The bowl's `value` loses digits near a perfect fit, so there the rows are read."""
         summed = self.usual + theta[:-1] ** 2 @ self.bowl.C.diagonal()
         return self.cost(theta)[0] if self.quadratic and value < 1e-4 * summed else value
 

@@ -66,16 +66,17 @@ def _is_scaled(surface: CostSurface) -> bool:
 
 
 def _smaller(method: Method, alpha: float) -> str:
-    limit = method.limit
+    """The advice for a rate that is too large."""
+    limit, scaling = method.limit, "scale the data"
     if limit is None or alpha <= limit:
         advice = f"Try α = {brief(min(method.sound_rate(), alpha / 10), 2)}"
     else:
         unit = 10.0 ** (math.floor(math.log10(limit * (1 + 1e-9))) - 2)
         bound = brief(math.floor(limit / unit + 1e-6) * unit, 3)  # rounded down, to stay true
-        advice = f"α {'must be' if method.predictable else 'is safe'} below {bound}"
-    if _is_scaled(method.surface):
-        return f"{advice}."
-    return f"{advice}, or {'the data scaled' if 'must' in advice else 'scale the data'} {SCALE}."
+        advice = f"α is safe below {bound}"
+        if method.predictable:
+            advice, scaling = f"α must be below {bound}", "the data scaled"
+    return f"{advice}." if _is_scaled(method.surface) else f"{advice}, or {scaling} {SCALE}."
 
 
 def _why_short(path: Path, method: Method, alpha: float, lowest: float) -> str:

@@ -5,7 +5,7 @@ size are alike everywhere, so their quantiles give a range for any row at any le
 conformal prediction: Papadopoulos, Gammerman and Vovk, 2008).
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Self
 
@@ -82,14 +82,13 @@ class Ranges:
 
     @classmethod
     def learn(cls, frame: pl.DataFrame, predicted: Array, y: Array) -> Self:
-        error, (floor, ceiling) = y - predicted, bounds(y)
-        ranges = cls(error, None, max(floor, 0.0 if y.min() >= 0 else -np.inf), ceiling)
+        error, sizes, (floor, ceiling) = y - predicted, None, bounds(y)
         if len(y) >= FEWEST_FOR_SIZES and error.any():
             sizes, usual = Sizes.learn(frame, predicted, error)
-            ranges, error = replace(ranges, sizes=sizes), error / usual
+            error = error / usual
         if len(y) > MOST_KEPT:
             error = np.quantile(error, np.arange(1, MOST_KEPT + 1) / (MOST_KEPT + 1))
-        return replace(ranges, errors=np.sort(error))
+        return cls(np.sort(error), sizes, max(floor, 0.0) if y.min() >= 0 else floor, ceiling)
 
     def around(self, frame: pl.DataFrame, predicted: Array, level: float) -> tuple[Array, Array]:
         """The low and high ends of a range that should hold the share `level` of true values."""

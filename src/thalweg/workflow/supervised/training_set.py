@@ -13,7 +13,7 @@ from thalweg.rows import Array, Block, Rows
 from thalweg.tables.blocks import table_rows
 from thalweg.tables.overview import Overview, room_to_study
 from thalweg.tables.table import Table
-from thalweg.workflow.guards import Use, check_size, choose_columns
+from thalweg.workflow.guards import FEWEST_ROWS, Use, check_size, choose_columns
 from thalweg.workflow.supervised import cautions
 from thalweg.workflow.supervised.families import task_for
 from thalweg.workflow.supervised.families.base import EFFORTS
@@ -22,9 +22,7 @@ from thalweg.workflow.supervised.request import Request
 from thalweg.workflow.supervised.slips import Span, trusted_span
 from thalweg.workflow.supervised.target import Target
 
-FEWEST_ROWS = 3
 MOST_STUDIED = (30_000, 100_000, 300_000)  # rows on which models are compared, at each effort
-MOST_STUDIED_CELLS = 10_000_000
 BROKEN_LINES = ("auto", "additive", "neural")  # the models that make many columns of each number
 
 
@@ -45,7 +43,6 @@ class TrainingSet(Examples):
         target = Target.of(table, request.target, task_for(request.model, request.task))
         roles = _roles(table, target, request)
         most = MOST_STUDIED[EFFORTS.index(request.effort)]
-        most = min(most, max(MOST_STUDIED_CELLS // len(table.columns), 5_000))
         most, footprint = room_to_study(table, most, broken_lines=request.model in BROKEN_LINES)
         overview = Overview.of(table, most, request.seed, [target.name])
         if overview.rows < FEWEST_ROWS:

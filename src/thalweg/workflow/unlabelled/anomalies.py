@@ -14,9 +14,10 @@ from thalweg.models.anomaly.detector import MOST_COLUMNS_IF_FULL, SAMPLE, Gaussi
 from thalweg.phrases import count, number
 from thalweg.rows import Array, Dense
 from thalweg.tables.profile import Profile
-from thalweg.workflow.unlabelled.basis import Material, Unlabelled
+from thalweg.workflow.unlabelled.basis import Unlabelled
 from thalweg.workflow.unlabelled.imputation import Filler, completed
 from thalweg.workflow.unlabelled.known_anomalies import Known, Validation
+from thalweg.workflow.unlabelled.material import Material
 from thalweg.workflow.unlabelled.normalising import COMMON, Labels, Normaliser, rarity
 
 COVARIANCES = {"auto": "auto", "full": "full", "independent": "diag"}
@@ -71,9 +72,10 @@ class Anomalies(Unlabelled):
         return model._validated(known) if known else model
 
     def _validated(self, known: Known) -> Self:
+        """The model with the threshold that has the best F1 on the labelled rows."""
         frame, odd = known.rows(self.schema)
         self.detector.select_threshold(self.matrix(frame), odd)
-        # Rare labels keep their say unless it costs F1.
+        # Rare labels are still flagged, unless that lowers the F1.
         options = [replace(self, rare=rare) for rare in (self.rare, 0.0)]
         for model in options:
             model.validation = known.judge(model.scores(frame) > 1, odd)
@@ -84,14 +86,14 @@ class Anomalies(Unlabelled):
         return completed(self.normaliser.encode(values), gaussian.mean, gaussian.whitening)
 
     def expected(self, x: Array, name: str) -> float:
-        """What the rest of an encoded row foretells for a column of numbers, in its own units."""
+        """What the rest of an encoded row predicts for a column of numbers, in its own units."""
         j, gaussian = self.normaliser.columns.index(name), self.detector.gaussian_
         without = np.where(np.arange(len(x)) == j, np.nan, x)[None]
         y = completed(without, gaussian.mean, gaussian.whitening)[0, j]
         return self.normaliser.measures[j].decode(y)
 
     def _surprises(self, values: pl.DataFrame) -> dict[str, Array]:
-        """For each category, on the scale of the squared score."""
+        """How rare each row's label is in each category. As for a distance, above 1 is flagged."""
         return {
             profile.name: np.log(rarity(profile, values[profile.name])) / np.log(self.rare)
             for profile in self.schema.profiles
@@ -99,6 +101,7 @@ class Anomalies(Unlabelled):
         }
 
     def _distances(self, X: Array) -> Array:
+        """Squared Mahalanobis distances, over the threshold."""
         distances = np.nan_to_num(self.detector.mahalanobis(X), nan=1e300, posinf=1e300)
         return distances / max(self.detector.threshold_, 1e-8)
 
@@ -109,7 +112,7 @@ class Anomalies(Unlabelled):
     def blame(self, values: pl.DataFrame) -> list[list[str]]:
         """For each row, the columns that do most to make it odd."""
         names, X = self.schema.inputs, self.matrix(values)
-        # Of the distance and the labels, those count that flag the row, or else come nearest to it.
+        # Blame the distance or a label only if it flags the row, or comes nearest to doing so.
         distances, surprises = self._distances(X), self._surprises(values)
         least = np.max([distances, *surprises.values()], axis=0).clip(max=1)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -155,8 +158,7 @@ class Anomalies(Unlabelled):
 
 
 def _far_labels(frame: pl.DataFrame, profiles: Sequence[Profile], flagged: Array) -> Labels:
-    """Labels that are not rare, and most of whose rows are flagged. However far off those rows lie,
-    they are a part of the data."""
+    """Labels that are not rare, yet most of whose rows are flagged. Those rows are ordinary."""
     fewest = max(COMMON * frame.height - 1, 2)
     return {
         (profile.name, label)

@@ -12,7 +12,8 @@ from thalweg.models.pca.estimator import PCA
 from thalweg.phrases import count
 from thalweg.rows import Array
 from thalweg.tables.encoder import Encoder
-from thalweg.workflow.unlabelled.basis import Listing, Map, Material, Unlabelled, held
+from thalweg.workflow.unlabelled.basis import Listing, Map, Unlabelled
+from thalweg.workflow.unlabelled.material import Material, rows_of
 
 SURVEYED = 10  # components that are found however few are kept, to show what more would add
 MOST_LOADINGS = 100  # of each component, in the facts
@@ -56,7 +57,7 @@ class Components(Unlabelled):
         return [f"pc{j + 1}" for j in range(len(self.shares))]
 
     def _coordinates(self, values: pl.DataFrame) -> Array:
-        return self.pca.transform(held(self.encoder.encode(values)))
+        return self.pca.transform(rows_of(self.encoder.encode(values)))
 
     def outputs(self, values: pl.DataFrame) -> pl.DataFrame:
         Z = self._coordinates(values)[:, : self.kept]
@@ -96,10 +97,10 @@ class Components(Unlabelled):
         )
 
     def describe(self) -> list[str]:
-        held = f"hold{'s' * (self.kept == 1)} {self.shares[: self.kept].sum():.1%}"
+        hold = f"hold{'s' * (self.kept == 1)} {self.shares[: self.kept].sum():.1%}"
         units = "standardised" if self.scaled else "in their own units"
         return [
-            f"{count(self.kept, 'principal component')} {held} of the variance in {self.basis}.",
+            f"{count(self.kept, 'principal component')} {hold} of the variance in {self.basis}.",
             *[f"Numbers are {units}."] * bool(self.encoder.numbers),
         ]
 

@@ -11,13 +11,13 @@ from thalweg.models.cluster.kmeans import KMeans
 from thalweg.models.pca.estimator import PCA
 from thalweg.rows import Array
 from thalweg.tables.encoder import Encoder
-from thalweg.tables.features import quantity
-from thalweg.workflow.unlabelled.basis import held
+from thalweg.tables.features import Category, Number, quantity
+from thalweg.workflow.unlabelled.material import rows_of
 from thalweg.workflow.unlabelled.valleys import DEEP, along, neighbours, valley_depth
 
-MOST_TRIED, PIECES = 30, 8  # groups
+MOST_TRIED, PIECES = 30, 8  # groups; and fits, whose groups are tried joined up again
 MOST_AXES, ROWS_PER_AXIS = 30, 15  # few rows cannot place centres along many axes
-HALVED_AXES = 3
+HALVED_AXES = 3  # principal axes, whose two sides are tried as groups
 REFIT = 3  # steps; many more could wander off to another division
 
 View = tuple[Array, Array, Array]  # rows, their labels, and the centres
@@ -43,17 +43,17 @@ class Sketch:
 
     @classmethod
     def of(cls, frame: pl.DataFrame, encoder: Encoder, seed: int) -> Self:
-        rows = held(encoder.encode(frame))
+        rows = rows_of(encoder.encode(frame))
         axes = min(rows.width, MOST_AXES, max(rows.count // ROWS_PER_AXIS, 4), rows.count)
         pca = PCA(axes).fit(rows)
-        starts = np.cumsum([0, *(len(feature.names) for feature in encoder.features)])[:-1]
-        steps = np.ones(rows.width)
-        for number, start in zip(encoder.numbers, starts, strict=False):
-            gaps = np.diff(np.unique(quantity(frame[number.column].drop_nulls())))
-            steps[start] = np.median(gaps) / number.scale if len(gaps) else 0
-        for words, start in zip(encoder.texts[::-1], starts[::-1], strict=False):
-            weights = words.encode(frame).data
-            steps[start : start + len(words.vocabulary)] = weights.sum() / max(len(weights), 1)
+        steps, starts = np.ones(rows.width), np.array([span.start for span in encoder.spans])
+        for feature, span in zip(encoder.features, encoder.spans, strict=True):
+            if isinstance(feature, Number):
+                gaps = np.diff(np.unique(quantity(frame[feature.column].drop_nulls())))
+                steps[span.start] = np.median(gaps) / feature.scale if len(gaps) else 0
+            elif not isinstance(feature, Category):
+                weights = feature.encode(frame).data
+                steps[span] = weights.sum() / max(len(weights), 1)
         return cls(encoder, pca, pca.transform(rows), steps, starts, seed)
 
     @cached_property
@@ -70,7 +70,7 @@ class Sketch:
         return k in self._tried and self._tried[k][1] > 0
 
     def centres(self, k: int) -> Array:
-        """For k groups, in the encoder's columns."""
+        """The centres of k groups, in the encoder's columns."""
         fit = self._tried[k][0] if k in self._tried else self._cluster(k)
         return self.pca.inverse_transform(fit.cluster_centers_)
 
@@ -112,8 +112,11 @@ class Sketch:
         return np.array([self.Z[labels == group].mean(axis=0) for group in np.unique(labels)])
 
     def _depth(self, fit: KMeans) -> float:
-        """Among many axes, k-means finds valleys in noise too. So those that it finds must still be
-        there when each half of the rows is judged by centres fitted to the other."""
+        """The depth of the shallowest valley between neighbouring centres.
+
+        k-means can find valleys in noise. So each must still be there when half of the rows are
+        judged by centres that were fitted to the other half.
+        """
         centres, labels, pairs = fit.cluster_centers_, fit.labels_, neighbours(fit.cluster_centers_)
         depth = 1.0
         for a, b in pairs:

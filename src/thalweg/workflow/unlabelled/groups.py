@@ -12,19 +12,20 @@ import polars as pl
 from thalweg import progress
 from thalweg.errors import InputError
 from thalweg.models.cluster.kmeans import KMeans
-from thalweg.models.cluster.lloyd import Lloyd
 from thalweg.phrases import count, listing
 from thalweg.rows import Array, Coded
 from thalweg.tables.encoder import Encoder
 from thalweg.tables.features import quantity
-from thalweg.workflow.unlabelled.basis import Listing, Map, Material, Unlabelled, held
+from thalweg.workflow.unlabelled.basis import Listing, Map, Unlabelled
 from thalweg.workflow.unlabelled.divisions import Division, Sketch
+from thalweg.workflow.unlabelled.material import Material, rows_of
 from thalweg.workflow.unlabelled.portraits import Portrait, compared, portraits
 from thalweg.workflow.unlabelled.valleys import has_humps
 
 MOST_GROUPS, FEW_ROWS = 1_000, 30
+STEPS_FROM_SKETCH = 30  # its centres have already come to rest on a sample
 FARTHEST = 6  # standard deviations; one wild value should not get a group to itself
-STRETCH, MOST_STRETCHED = 3, 100  # a factor; and columns, among more of which it would not tell
+STRETCH, MOST_STRETCHED = 3, 100  # a factor; and the most columns among which it would matter
 
 
 @dataclass(eq=False, repr=False)
@@ -47,35 +48,13 @@ class Groups(Unlabelled):
         with progress.task("Looking for groups"):
             sketches = [Sketch.of(some, encoder, seed) for encoder in _encoders(material)]
             sketch = max(sketches, key=lambda each: each.is_clear(k) if k else each.best_count)
-        encoder, wanted = sketch.encoder, k or sketch.best_count
-
-        # A start from the sketch finds the groups that were judged there, and does far better on
-        # words. Failing clear groups, one from all the rows may find some too small for the sketch.
-        starts: list[Any] = [sketch.centres(wanted)] if wanted <= sketch.distinct else []
-        rows = material.rows(encoder.encode)
-        if wanted > 1 and not sketch.is_clear(wanted):
-            run = Lloyd.of(rows, wanted).run  # with momentum, which KMeans denies to a given start
-            starts = [run(start, KMeans.max_iter, KMeans.tol, True)[0] for start in starts]
-            starts.append("k-means++")
-        fits = (KMeans(wanted, init=start, random_state=seed).fit(rows) for start in starts)
-        kmeans = min(fits, key=lambda fit: fit.inertia_)
-
-        del kmeans.labels_  # the file needs nothing of single rows
+        encoder, kmeans = sketch.encoder, _fit(material, sketch, k or sketch.best_count)
         nearest = partial(_nearest, encoder, kmeans)
         *found, whole = portraits(material, encoder, nearest, kmeans.cluster_centers_)
         order = np.argsort([-group.rows for group in found], kind="stable")
         groups, numbers = [found[g] for g in order if found[g].rows], np.argsort(order) + 1
-        model = cls(
-            material.schema,
-            material.basis,
-            encoder,
-            kmeans,
-            numbers,
-            groups,
-            whole,
-            sketch.divisions(),
-            not k,
-        )
+        schema, basis, divisions = material.schema, material.basis, sketch.divisions()
+        model = cls(schema, basis, encoder, kmeans, numbers, groups, whole, divisions, chosen=not k)
         shares = sketch.pca.explained_variance_ratio_[:2]
         return model, Map(sketch.Z[:, :2], shares, places, model.outputs(some)["group"])
 
@@ -107,7 +86,7 @@ class Groups(Unlabelled):
         return lines
 
     def listings(self, columns: int, groups: int) -> list[Listing]:
-        """What marks each group; and so many `columns` side by side, for up to so many `groups`."""
+        """What marks each group; and, unless there are over so many `groups`, their `columns`."""
         if len(self.groups) < 2:
             return []
         lines = [
@@ -145,28 +124,42 @@ class Groups(Unlabelled):
         }
 
 
+def _fit(material: Material, sketch: Sketch, k: int) -> KMeans:
+    """k-means on every row.
+
+    A start from the sketch keeps the groups that were judged there, and does far better on words.
+    Unless those are clear, a fresh start is tried too: it may find groups too small for the sketch.
+    """
+    rows, fits = material.rows(sketch.encoder.encode), []
+    if k <= sketch.distinct:
+        fits.append(KMeans(k, init=sketch.centres(k), max_iter=STEPS_FROM_SKETCH).fit(rows))
+    if k > 1 and not sketch.is_clear(k):
+        fits.append(KMeans(k, random_state=material.seed).fit(rows))
+    best = min(fits, key=lambda fit: fit.inertia_)
+    del best.labels_  # the file needs nothing of single rows
+    return best
+
+
 def _nearest(encoder: Encoder, kmeans: KMeans, values: pl.DataFrame) -> Array:
-    """Each row's centre. The median that stands in for a blank has no say in it."""
+    """Each row's nearest centre, judged without the medians that stand in for its blanks."""
     X, centres = encoder.encode(values), kmeans.cluster_centers_
-    labels = kmeans.predict(held(X))
-    starts = np.cumsum([0, *(number.width for number in encoder.numbers)])
-    gappy = {j: n.column for j, n in zip(starts, encoder.numbers, strict=False)}
-    if not (gappy := {j: name for j, name in gappy.items() if values[name].has_nulls()}):
+    labels = kmeans.predict(rows_of(X))
+    numbers = zip(encoder.numbers, encoder.spans, strict=False)
+    if not (gappy := {span.start: n.column for n, span in numbers if values[n.column].has_nulls()}):
         return labels
     blank = np.column_stack([values[name].is_null() for name in gappy.values()])
     rows, columns = np.flatnonzero(blank.any(axis=1)), list(gappy)
     for some in np.array_split(rows, len(rows) * len(centres) // 2**22 + 1):
         stand_ins = (X.numbers if isinstance(X, Coded) else X)[some].to_dense()[:, columns]
-        # Take (x − μ)² back out for each blank, but for x², which is the same at every centre.
+        # Take each blank's (x − μ)² out of the distance. Its x² is the same at every centre.
         own = centres[:, columns].T
         unfounded = blank[some] @ own**2 - 2 * (blank[some] * stand_ins) @ own
-        labels[some] = np.argmin(kmeans.transform(held(X[some])) ** 2 - unfounded, axis=1)
+        labels[some] = np.argmin(kmeans.transform(rows_of(X[some])) ** 2 - unfounded, axis=1)
     return labels
 
 
 def _encoders(material: Material) -> Iterator[Encoder]:
-    """Standardised. Then, if some columns have humps, with those stretched: their gaps may be too
-    narrow to tell beside the spread of the other columns."""
+    """The usual encoder; and one that stretches any columns with gaps, so that those stand out."""
     encoder, numbers, stretched = material.encoder(limit=FARTHEST), [], []
     few = len(encoder.numbers) <= MOST_STRETCHED
     for number in encoder.numbers:

@@ -38,7 +38,7 @@ def completed(X: Array, mean: Array, whitening: Array) -> Array:
 
 @dataclass(frozen=True)
 class Filler:
-    """Draws unknown entries at random. At their means, they would narrow the normal of a fit."""
+    """Draws unknown entries at random for a fit. Their means would understate the variance."""
 
     gaussian: Gaussian
     whole: Array  # (d,): the columns of whole numbers, such as a label's 0s and 1s
@@ -57,7 +57,7 @@ class Filler:
         gappy, W = np.isnan(X).any(axis=1), self.gaussian.whitening
         if not gappy.any():
             return X
-        # The mean given the rest, about a centre that is itself a draw, is a draw given the rest.
+        # To draw the unknown entries given the known, complete the row about a random centre.
         noise = rng.standard_normal((gappy.sum(), X.shape[1]))
         centres = self.gaussian.mean + (noise / W if W.ndim == 1 else noise @ np.linalg.inv(W))
         drawn, X = completed(X[gappy], centres, W), X.copy()

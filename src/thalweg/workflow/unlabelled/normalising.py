@@ -30,7 +30,7 @@ def amount(values: pl.Series) -> Array:
 
 @dataclass(frozen=True)
 class Measure:
-    """log(1 + bend·z) / bend, for z = x − median; which without a bend is z itself."""
+    """Draws in a long tail: z = x − median becomes log(1 + bend·z) / bend, or z if bend is 0."""
 
     column: str
     median: float
@@ -43,7 +43,7 @@ class Measure:
         x = amount(values.drop_nulls())
         idle = float(np.median(x))
         rest = x[x != idle]
-        # Too many to be faults and too few for a normal, these are judged among themselves.
+        # If the rest are too many to be faults, yet rare, judge them only among themselves.
         if rate / 2 < len(rest) / len(x) < COMMON and (len(rest) >= 10 or np.isin(x, (0, 1)).all()):
             return replace(cls._of(values.name, rest), idle=idle)
         return cls._of(values.name, x)

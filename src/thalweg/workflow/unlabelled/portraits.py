@@ -14,7 +14,8 @@ from thalweg.rows.base import add
 from thalweg.tables.encoder import Encoder
 from thalweg.tables.features import BLANK, Category, Number, quantity
 from thalweg.tables.profile import Profile
-from thalweg.workflow.unlabelled.basis import Listing, Material
+from thalweg.workflow.unlabelled.basis import Listing
+from thalweg.workflow.unlabelled.material import Material
 
 MOST_TRAITS, MOST_WORDS = 3, 8
 NOTABLE = 0.3  # standard deviations from the whole table
@@ -44,7 +45,7 @@ class Portrait:
 def portraits(
     material: Material, encoder: Encoder, nearest: Callable[[pl.DataFrame], Array], centres: Array
 ) -> list[Portrait]:
-    """Of each group, and lastly of the whole table. `nearest` gives rows' groups, from 0."""
+    """A portrait of each group, then one of the whole table. `nearest` gives each row's group."""
     k, profiles = len(centres), material.overview.profiles
     features: tuple[Number | Category, ...] = (*encoder.numbers, *encoder.categories)
 
@@ -62,10 +63,9 @@ def portraits(
             if isinstance(feature, Number)
             else _of_labels(feature, tally / np.maximum(sizes, 1)[:, None])
         )
-    stop, whole = centres.shape[1], sizes[:-1] @ centres / sizes[-1]
-    for words in encoder.texts[::-1]:
-        own = slice(stop - len(words.vocabulary), stop)
-        excess, stop = [*(centres - whole)[:, own], whole[own]], own.start
+    whole = sizes[:-1] @ centres / sizes[-1]
+    for words, span in zip(encoder.texts, encoder.spans[len(features) :], strict=True):
+        excess = [*(centres - whole)[:, span], whole[span]]
         traits[words.column] = [_of_words(words.vocabulary, each) for each in excess]
     names = [name for name in material.schema.inputs if name in traits]
     return [Portrait(int(n), {c: traits[c][g] for c in names}) for g, n in enumerate(sizes)]

@@ -13,7 +13,8 @@ from thalweg.tables.features import BLANK
 from thalweg.tables.profile import Profile
 from thalweg.tables.table import Table
 from thalweg.workflow.unlabelled.anomalies import Anomalies
-from thalweg.workflow.unlabelled.basis import MOST_DOTS, Listing
+from thalweg.workflow.unlabelled.basis import Listing
+from thalweg.workflow.unlabelled.material import MOST_DOTS
 from thalweg.workflow.unlabelled.normalising import COMMON, amount
 
 
@@ -85,7 +86,7 @@ def _highest(scores: Array, most: int) -> Array:
 
 
 def _remark(model: Anomalies, profile: Profile, values: pl.Series, x: Array) -> str:
-    """One value, beside what the rest of its encoded row x foretells."""
+    """One value, beside what the rest of its encoded row x predicts."""
     name = profile.name
     if profile.levels:
         label = values.item()

@@ -1,31 +1,20 @@
 """The kinds of model that `train` compares."""
 
 from thalweg.errors import InputError
+from thalweg.workflow.supervised.families import linear, nearby, networks
 from thalweg.workflow.supervised.families.base import Baseline, Family, Problem
-from thalweg.workflow.supervised.families.linear import (
-    AdditiveLogistic,
-    AdditiveRidge,
-    Lasso,
-    LeastSquares,
-    Logistic,
-    NaiveBayes,
-    Ridge,
-    SparseLogistic,
-)
-from thalweg.workflow.supervised.families.nearby import Neighbours, SupportVectors
-from thalweg.workflow.supervised.families.networks import Networks
 
 # What each --model means for a quantity and for classes, the simplest to explain first.
 MODELS: dict[str, tuple[Family | None, Family | None]] = {
-    "linear": (LeastSquares(), None),
-    "ridge": (Ridge(), Logistic()),
-    "logistic": (None, Logistic()),
-    "lasso": (Lasso(), SparseLogistic()),
-    "bayes": (None, NaiveBayes()),
-    "additive": (AdditiveRidge(), AdditiveLogistic()),
-    "knn": (Neighbours(), Neighbours()),
-    "svm": (SupportVectors(), SupportVectors()),
-    "neural": (Networks(), Networks()),
+    "linear": (linear.LeastSquares(), None),
+    "ridge": (linear.Ridge(), linear.Logistic()),
+    "logistic": (None, linear.Logistic()),
+    "lasso": (linear.Lasso(), linear.SparseLogistic()),
+    "bayes": (None, linear.NaiveBayes()),
+    "additive": (linear.AdditiveRidge(), linear.AdditiveLogistic()),
+    "knn": (nearby.Neighbours(), nearby.Neighbours()),
+    "svm": (nearby.SupportVectors(), nearby.SupportVectors()),
+    "neural": (networks.Networks(), networks.Networks()),
 }
 
 

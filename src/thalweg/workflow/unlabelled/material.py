@@ -1,0 +1,89 @@
+"""The rows and columns of a table that a model without a target learns from."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from thalweg.errors import InputError
+from thalweg.phrases import count, listing
+from thalweg.rows import Block, Matrix, MemoryRows, Rows
+from thalweg.rows.devices import placed
+from thalweg.tables.blocks import table_rows
+from thalweg.tables.encoder import Encoder, Style
+from thalweg.tables.options import ReadOptions
+from thalweg.tables.overview import Overview, room_to_study
+from thalweg.tables.table import Table
+from thalweg.workflow.guards import FEWEST_ROWS, choose_columns
+from thalweg.workflow.table_model import Schema
+from thalweg.workflow.unlabelled.basis import Basis
+
+SAMPLE = 100_000  # rows, from which scales are learned
+VOCABULARY = 20_000
+MOST_DOTS = 4_000  # in a picture
+
+
+@dataclass(frozen=True)
+class Material:
+    """A table, a sample of it, and a verdict on each column."""
+
+    table: Table
+    overview: Overview
+    schema: Schema
+    basis: Basis
+    seed: int
+    device: str
+
+    @classmethod
+    def of(
+        cls,
+        table: Table,
+        options: ReadOptions,
+        keep: Sequence[str] = (),
+        drop: Sequence[str] = (),
+        seed: int = 0,
+        roles: dict[str, str] | None = None,
+        words: bool = True,
+        device: str = "cpu",
+    ) -> Self:
+        """`roles` and `words` are as in `choose_columns`."""
+        if table.height < FEWEST_ROWS:
+            rows = count(table.height, "row")
+            raise InputError(f"{table.name} has {rows}, and at least {FEWEST_ROWS} are needed.")
+        overview = Overview.of(table, room_to_study(table, SAMPLE)[0], seed)
+        uses = choose_columns(table, overview, keep, drop, roles, words=words)
+        profiles = [overview.profiles[use.name] for use in uses if use.used]
+        if all(overview.sample[p.name].n_unique() == 1 and p.low >= p.high for p in profiles):
+            names = listing(profile.name for profile in profiles)
+            raise InputError(f"The rows of {table.name} do not differ in {names}.")
+        basis = Basis(table.title, table.height, tuple(uses), tuple(table.notes))
+        return cls(table, overview, Schema.of(table, profiles, options), basis, seed, device)
+
+    @property
+    def sample(self) -> pl.DataFrame:
+        return self.overview.sample[self.schema.inputs]
+
+    def encoder(self, scaled: bool = True, limit: float | None = None) -> Encoder:
+        style = Style(scaled, limit, vocabulary=VOCABULARY)
+        encoder = Encoder.learn(self.sample, style, self.overview.levels)
+        if not encoder.features:
+            raise InputError(f"No word occurs in more than one row of {self.table.name}.")
+        # A date counts once, as a time. As a month and a weekday too it would outweigh the rest.
+        return replace(encoder, categories=tuple(c for c in encoder.categories if not c.cycle))
+
+    def rows(self, encode: Callable[[pl.DataFrame], Matrix]) -> Rows:
+        """The whole table, on the device."""
+        return placed(table_rows(self.table, lambda part: Block(encode(part))), self.device)
+
+    def glimpse(self) -> tuple[pl.DataFrame, list[str]]:
+        """As many rows as a picture can show; and where each is in the file, if that is known."""
+        sample, rng = self.overview.sample, np.random.default_rng(self.seed)
+        drawn = np.sort(rng.permutation(sample.height)[:MOST_DOTS])
+        whole = sample.height == self.table.height
+        return sample[drawn], [self.table.place(i) if whole else "" for i in drawn.tolist()]
+
+
+def rows_of(X: Matrix) -> Rows:
+    return MemoryRows(Block(X), finite=True)
