@@ -9,7 +9,7 @@ import thalweg
 from tests.report.test_page import MARKUP
 from tests.workflow.test_descent import AREA, PRICE, data
 from thalweg import descend
-from thalweg.report.landscape import landscape
+from thalweg.report.explorer.landscape import landscape
 
 DRAWN = """() => Object.fromEntries([...document.querySelectorAll(".plot")].map((plot) =>
     [plot.id, JSON.stringify(plot.data.map(({x, y, z}) => [x, y, z]))]))"""

@@ -11,7 +11,7 @@ import pytest
 from scipy import stats
 
 import thalweg
-from thalweg.report.coefficients import student
+from thalweg.report.training.coefficients import student
 from thalweg.workflow.supervised.influence import effects, importances
 from thalweg.workflow.supervised.learning import LearningCurve, descent
 

@@ -57,8 +57,7 @@ def _facts(profile: Profile) -> dict[str, Any]:
 def _values(profile: Profile) -> str:
     if profile.low <= profile.high:
         return f"{profile.spelt(profile.low)} to {profile.spelt(profile.high)}"
-    commonest = sorted(profile.levels, key=lambda level: -profile.levels[level])
-    return listing((level[:30] for level in commonest if level is not None), 5)
+    return listing((level[:30] for level in profile.commonest if level is not None), 5)
 
 
 def _inspect_model(model: Any, json: bool) -> None:

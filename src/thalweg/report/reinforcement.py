@@ -5,6 +5,7 @@ import numpy as np
 from thalweg.phrases import number
 from thalweg.report import theme
 from thalweg.report.page import Page, render
+from thalweg.report.traces import curve, dots
 from thalweg.rows import Array
 from thalweg.workflow.reinforcement.gridworld import Gridworld
 from thalweg.workflow.reinforcement.policy import Policy
@@ -32,15 +33,12 @@ def _rewards(rewards: Array, trial: float | None) -> theme.Figure:
     episode, totals = np.arange(1, n + 1), np.append(0, rewards.cumsum())
     first = np.maximum(episode - window, 0)
     mean, shown = (totals[1:] - totals[first]) / (episode - first), slice(0, n, n // MOST_DOTS or 1)
-    dots = {"mode": "markers", "marker": {"color": theme.SKY, "size": 4, "opacity": 0.5}}
-    line = {"mode": "lines", "line": {"color": theme.BLUE, "width": 3}}
-    traces = [{"x": episode[shown], "y": rewards[shown], "name": "episode", **dots}]
+    traces = [dots(episode[shown], rewards[shown], "episode", theme.SKY, size=4, opacity=0.5)]
     if window > 1:
-        traces.append({"x": episode[shown], "y": mean[shown], "name": f"last {window:,}", **line})
+        traces.append(curve(episode[shown], mean[shown], f"last {window:,}", width=3))
     levels = [*np.quantile(rewards, [0.02, 1]), *([] if trial is None else [trial])]
     if trial is not None:
-        dashes = {"mode": "lines", "line": {"color": theme.RED, "dash": "dash"}}
-        traces.append({"x": [1, n], "y": [trial, trial], "name": "final policy", **dashes})
+        traces.append(curve([1, n], [trial, trial], "final policy", theme.RED, dash="dash"))
     # The first few episodes can be so bad that they would flatten all the rest.
     low, high = min(levels), max(levels)
     margin = (high - low) / 20 or 1

@@ -16,6 +16,7 @@ from thalweg.tables.features import BLANK, level_counts, quantity
 from thalweg.tables.series import blanks, labels_of
 
 DRIFT = 0.2  # the population stability index at which, by custom, a column has shifted
+BLANK_BIN = 10  # after the ten that the deciles make
 
 
 @dataclass(frozen=True)
@@ -66,18 +67,23 @@ class Profile:
 
     def _binned(self, values: pl.Series) -> Array:
         x = quantity(values)
-        bins = np.where(np.isnan(x), 10, np.searchsorted(self.deciles, x))
-        return np.bincount(bins, minlength=11) / len(x)
+        bins = np.where(np.isnan(x), BLANK_BIN, np.searchsorted(self.deciles, x))
+        return np.bincount(bins, minlength=BLANK_BIN + 1) / len(x)
 
     @property
     def mean(self) -> float | None:
         return self.total / (self.rows - self.blanks) if self.rows > self.blanks else None
 
     @property
+    def commonest(self) -> list[str | None]:
+        """The levels, from the commonest down. None is a blank."""
+        return sorted(self.levels, key=lambda level: -self.levels[level])
+
+    @property
     def typical(self) -> Any:
         """The median, the commonest level, or for a text none at all."""
         if self.levels:
-            return max(self.levels, key=self.levels.__getitem__)
+            return self.commonest[0]
         return self.value(self.deciles[4]) if self.deciles else None
 
     def with_typical(self, values: pl.Series) -> pl.Series:
@@ -91,6 +97,7 @@ class Profile:
         """About a standard deviation."""
         if not self.deciles:
             return 0.0
+        # A normal distribution's middle 80% is 2.56 of them wide, and nearly all of it 6.
         return (self.deciles[-1] - self.deciles[0]) / 2.56 or (self.high - self.low) / 6
 
     def value(self, x: float) -> float | datetime:
@@ -119,31 +126,35 @@ class Profile:
     def drift(self, values: pl.Series) -> str:
         """How new values differ from training's by more than chance would have it, if they do."""
         if self.levels:
-            common = sorted(self.levels, key=lambda level: -self.levels[level])[:20]
-            counts = level_counts(values)
+            common, counts = self.commonest[:20], level_counts(values)
             before = np.array([self.levels[level] for level in common]) / self.rows
             now = np.array([counts.get(level, 0) for level in common]) / len(values)
             before, now = np.append(before, 1 - before.sum()), np.append(now, 1 - now.sum())
-            names = [repr(BLANK if level is None else level) for level in common] + ["rare or new"]
         elif self.deciles:
             before, now = np.array(self.shares), self._binned(values)
         else:
             return ""
-        # Without drift, the index is about chance × a χ² variable.
-        chance = 1 / self.rows + 1 / len(values)
-        freedom = np.count_nonzero(before + now > 1e-12) - 1
-        index = np.sum((now - before) * np.log((now + chance / 2) / (before + chance / 2)))
-        if index <= max(DRIFT, chance * (freedom + 4 * np.sqrt(2 * freedom) + 2)):
+        if not _has_shifted(before, now, 1 / self.rows + 1 / len(values)):
             return ""
         j = int(np.argmax(abs(now - before)))
-        if self.levels or j == 10 or values.null_count() == len(values):
-            what = names[j] if self.levels else "blank"
-            j = j if self.levels else 10
-            return f"{what} in {now[j]:.0%} of rows, against {before[j]:.0%} in training"
-        return "its middle 80% is {} to {}, against {} to {} in training".format(
-            *map(self.spelt, np.nanquantile(quantity(values), [0.1, 0.9], method="nearest")),
-            *map(self.spelt, self.deciles[::8]),
-        )
+        if self.levels:
+            what = [*(repr(level or BLANK) for level in common), "rare or new"][j]
+        elif j == BLANK_BIN or values.null_count() == len(values):
+            what, j = "blank", BLANK_BIN
+        else:
+            return "its middle 80% is {} to {}, against {} to {} in training".format(
+                *map(self.spelt, np.nanquantile(quantity(values), [0.1, 0.9], method="nearest")),
+                *map(self.spelt, self.deciles[::8]),
+            )
+        return f"{what} in {now[j]:.0%} of rows, against {before[j]:.0%} in training"
+
+
+def _has_shifted(before: Array, now: Array, chance: float) -> bool:
+    """Whether the population stability index Σ (now − before)·log(now / before) of these shares is
+    large. Without drift it is about `chance` × a χ² variable."""
+    freedom = np.count_nonzero(before + now > 1e-12) - 1
+    index = np.sum((now - before) * np.log((now + chance / 2) / (before + chance / 2)))
+    return index > max(DRIFT, chance * (freedom + 4 * np.sqrt(2 * freedom) + 2))
 
 
 def warnings_for(profiles: Sequence[Profile], frame: pl.DataFrame) -> pl.Series:

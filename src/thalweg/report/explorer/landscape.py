@@ -4,9 +4,10 @@ import numpy as np
 from plotly.colors import sample_colorscale
 
 from thalweg.report import theme
-from thalweg.report.panel import BEST, HERE, PATH, Panel, Trace, axis, figure, here, padded
-from thalweg.report.slices import Slice
+from thalweg.report.explorer.panel import BEST, HERE, PATH, Panel, axis, figure, here
+from thalweg.report.explorer.slices import Slice
 from thalweg.report.theme import BLUE, GREY, INK, label
+from thalweg.report.traces import Trace, padded
 from thalweg.rows import Array
 from thalweg.workflow.descent.run import Descent
 from thalweg.workflow.descent.verdict import brief
@@ -21,6 +22,8 @@ def landscape(run: Descent, moments: Array) -> list[Panel]:
 
 
 class _View:
+    """The run's `path` in a slice, and how far out (`radius`) and up (`top`) the pictures reach."""
+
     def __init__(self, run: Descent, moments: Array) -> None:
         self.run, self.slice = run, Slice(run)
         self.path = self.slice.offsets(run.path.theta[moments])
@@ -68,8 +71,9 @@ class _View:
 
     def contours(self) -> Panel:
         cut, rays = self.slice, self.slice.rays()
-        power = 1 if self.run.surface.cost.loss == "absolute" else 2
+        power = 1 if self.run.surface.cost.loss == "absolute" else 2  # J grows as radius**power
         last = max(self.heights[-1], 1e-7 * self.top)
+        # A run that stopped just short of the optimum gets a close-up, and contours down to it.
         short = bool(self.run.optimum) and not self.run.converged and last < self.top / 20**power
         highest, lowest = self.top * SPACING ** (3 * power), last / 20 if short else self.top / 200
         rings = min(round(np.log(highest / lowest) / np.log(SPACING**power)) + 1, MOST_RINGS)

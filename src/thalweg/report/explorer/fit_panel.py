@@ -3,8 +3,9 @@
 import numpy as np
 
 from thalweg.optimize.losses import sigmoid
-from thalweg.report.panel import Panel, Trace, axis, compact, figure, padded
+from thalweg.report.explorer.panel import Panel, axis, figure
 from thalweg.report.theme import BLUE, GREEN, GREY, INK, RED, Figure, label
+from thalweg.report.traces import Trace, compact, padded
 from thalweg.rows import Array, Dense
 from thalweg.rows.arrays import as_float
 from thalweg.workflow.descent.run import Descent

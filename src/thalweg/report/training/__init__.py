@@ -5,12 +5,12 @@ import warnings
 from thalweg import progress
 from thalweg.errors import ConvergenceWarning
 from thalweg.phrases import count, listing, tally
-from thalweg.report import accuracy, learning
-from thalweg.report.coefficients import coefficients
-from thalweg.report.exhibit import Exhibit, share, spelt
-from thalweg.report.fitted import fitted
 from thalweg.report.page import Page, render
-from thalweg.report.reasons import reasons
+from thalweg.report.training import accuracy, learning
+from thalweg.report.training.coefficients import coefficients
+from thalweg.report.training.exhibit import Exhibit, share, spelt
+from thalweg.report.training.fitted import fitted
+from thalweg.report.training.reasons import reasons
 from thalweg.rows.threads import serial_blas
 from thalweg.tables.profile import Profile
 from thalweg.workflow.guards import Use
@@ -76,8 +76,7 @@ def _column(model: Model, use: Use, profile: Profile | None) -> tuple[str, str, 
         return use.name, use.type, "left out", use.reason
     facts = []
     if profile.levels:
-        levels = sorted(filter(None, profile.levels), key=lambda level: -profile.levels[level])
-        facts.append(listing(map(repr, levels), 4))
+        facts.append(listing(map(repr, filter(None, profile.commonest)), 4))
     elif profile.low <= profile.high:
         facts.append(f"{spelt(profile, profile.low)} to {spelt(profile, profile.high)}")
     elif profile.type == "text":

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from thalweg.optimize.descent import RUNAWAY, Path
-from thalweg.report.panel import Panel, Trace, axis, figure, here, padded
+from thalweg.report.explorer.panel import Panel, axis, figure, here
 from thalweg.report.theme import BLUE, GREEN, GREY, PURPLE, RED
+from thalweg.report.traces import Trace, padded
 from thalweg.rows import Array
 from thalweg.workflow.descent.run import Descent
 from thalweg.workflow.descent.surface import SAMPLE

@@ -5,19 +5,18 @@ import polars as pl
 
 from thalweg.phrases import listing
 from thalweg.report import theme
-from thalweg.report.exhibit import (
+from thalweg.report.traces import curve, rounded
+from thalweg.report.training.exhibit import (
+    BarTable,
     Exhibit,
     Line,
-    Table,
     brief,
     chance_axis,
-    class_label,
+    chance_title,
     colours,
     column_axis,
-    curve,
     error_name,
     placed,
-    rounded,
     share,
     spelt,
 )
@@ -69,7 +68,7 @@ def _ranking(model: Model, ranked: list[Importance]) -> Exhibit:
         "How much the error on test rows rises when a column is shuffled. A grey bar could be "
         "chance. Columns that say the same thing share the credit."
     )
-    table = Table(["column", f"rise in {error_name(model)}"], lines)
+    table = BarTable(["column", f"rise in {error_name(model)}"], lines)
     return Exhibit("importance", "What matters most", takeaway, table=table, caption=caption)
 
 
@@ -120,6 +119,7 @@ def _extremes(model: Model, profile: Profile, subject: str, *ends: tuple[str, fl
 
 
 def _curves(id: str, model: Model, profile: Profile, effect: Effect) -> Exhibit:
+    """The effect of a number or a date."""
     x, each = quantity(effect.values), outcomes(model, effect.predicted)
     traces = [
         curve(placed(profile, x), rounded(y), theme.label(name, 16) * (len(each) > 1), colour)
@@ -128,7 +128,7 @@ def _curves(id: str, model: Model, profile: Profile, effect: Effect) -> Exhibit:
     ]
     yaxis = theme.axis(f"predicted {theme.label(model.target.name, 22)}")
     if model.target.classes:
-        title = "chance" + f" of {class_label(model, each[0][0])}" * (len(each) == 1)
+        title = chance_title(model, list(dict(each)))
         yaxis = chance_axis(title, range=None, rangemode="tozero", tickformat=".1~%")
     caption = "The mean prediction if every row had that value."
     if profile.type == "date":
@@ -140,6 +140,7 @@ def _curves(id: str, model: Model, profile: Profile, effect: Effect) -> Exhibit:
 
 
 def _levels(id: str, model: Model, profile: Profile, effect: Effect) -> Exhibit:
+    """The effect of a category."""
     name, y = outcomes(model, effect.predicted)[0]
     levels, order = effect.values.cast(pl.String).fill_null(BLANK), np.argsort(-y, kind="stable")
     lines = [Line(levels[j], [_answer(model, y[j])], y[j] - y.mean()) for j in order.tolist()]
@@ -148,11 +149,12 @@ def _levels(id: str, model: Model, profile: Profile, effect: Effect) -> Exhibit:
     caption = "The mean prediction if every row had that value, against the mean of these."
     if len(profile.levels) > len(lines):
         caption += f" These are the {len(lines)} commonest of {len(profile.levels):,} values."
-    table = Table(["value", "chance" if model.target.classes else "prediction"], lines)
+    table = BarTable(["value", "chance" if model.target.classes else "prediction"], lines)
     return Exhibit(id, profile.name, takeaway, table=table, caption=caption)
 
 
 def _words(id: str, model: Model, profile: Profile, effect: Effect) -> Exhibit:
+    """The effect of a text, word by word. The first of `effect.values` is an empty text."""
     words, each = effect.values.to_list(), outcomes(model, effect.predicted)
     name, y = each[0]
     most = WORDS // max(len(each), 2)
@@ -188,4 +190,4 @@ def _words(id: str, model: Model, profile: Profile, effect: Effect) -> Exhibit:
         ]
     caption = f"For a row whose text is that word alone, of the {len(words) - 1:,} commonest."
     heading = f"The telling words of {profile.name}"
-    return Exhibit(id, heading, takeaway, table=Table(headings, lines), caption=caption)
+    return Exhibit(id, heading, takeaway, table=BarTable(headings, lines), caption=caption)

@@ -4,7 +4,8 @@ import numpy as np
 
 from thalweg.phrases import number
 from thalweg.report import theme
-from thalweg.report.exhibit import Exhibit, brief, curve, dots, error_name, reference
+from thalweg.report.traces import curve, dots, reference
+from thalweg.report.training.exhibit import Exhibit, brief, error_name
 from thalweg.rows import Array
 from thalweg.workflow.supervised.learning import LearningCurve, descent
 from thalweg.workflow.supervised.model import Model

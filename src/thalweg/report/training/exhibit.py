@@ -8,7 +8,7 @@ import numpy as np
 
 from thalweg.phrases import number
 from thalweg.report import theme
-from thalweg.report.panel import Trace, compact, padded
+from thalweg.report.traces import rounded
 from thalweg.rows import Array
 from thalweg.tables.profile import Profile
 from thalweg.workflow.supervised.model import Model
@@ -28,13 +28,13 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Table:
+class BarTable:
     """Bars are drawn in HTML, where long names wrap and a phone has room for them."""
 
     headings: Sequence[str]  # of the labels, then of the cells
     lines: Sequence[Line]
 
-    def stretches(self) -> list[list[tuple[float, float]]]:
+    def bars(self) -> list[list[tuple[float, float]]]:
         """For each line, where its bar and its whisker start and how long they are, in percent."""
         spans = [
             []
@@ -53,7 +53,7 @@ class Exhibit:
     heading: str
     takeaway: str
     figure: theme.Figure | None = None
-    table: Table | None = None
+    table: BarTable | None = None
     caption: str = ""  # how to read it
 
 
@@ -91,10 +91,6 @@ def colours(model: Model, names: Sequence[str]) -> list[str]:
     return [theme.COLOURS[order.index(name)] for name in names]
 
 
-def rounded(values: Array) -> Array:
-    return compact(values, padded(values))
-
-
 def placed(profile: Profile, x: Array) -> Any:
     """Quantities as an axis takes them, which for dates is as text."""
     if profile.type != "date":
@@ -108,25 +104,10 @@ def column_axis(profile: Profile, **settings: Any) -> dict[str, Any]:
     return theme.axis(theme.label(profile.name), **settings)
 
 
+def chance_title(model: Model, names: Sequence[str]) -> str:
+    """For an axis that shows the probability of these classes."""
+    return f"chance of {class_label(model, names[0])}" if len(names) == 1 else "chance"
+
+
 def chance_axis(title: str, **settings: Any) -> dict[str, Any]:
     return theme.axis(title, **{"tickformat": ".0%", "range": [-0.03, 1.03]} | settings)
-
-
-def curve(x: Any, y: Any, name: str = "", colour: str = theme.BLUE, **line: Any) -> Trace:
-    """`name` must have been through `theme.label`."""
-    style = {"color": colour, "width": 2.5} | line
-    return {"x": x, "y": y, "mode": "lines", "line": style} | _named(name)
-
-
-def reference(x: Any, y: Any, name: str) -> Trace:
-    return curve(x, y, name, theme.GREY, dash="dash", width=1.5) | {"hoverinfo": "skip"}
-
-
-def dots(x: Any, y: Any, name: str = "", colour: Any = theme.BLUE, **marker: Any) -> Trace:
-    crowded = len(x) > 150
-    style = {"color": colour, "size": 5 if crowded else 8, "opacity": 0.55 if crowded else 0.85}
-    return {"x": x, "y": y, "mode": "markers", "marker": style | marker} | _named(name)
-
-
-def _named(name: str) -> Trace:
-    return {"name": name, "showlegend": True} if name else {"name": "", "showlegend": False}

@@ -5,21 +5,18 @@ import polars as pl
 
 from thalweg.phrases import count
 from thalweg.report import theme
-from thalweg.report.exhibit import (
+from thalweg.report.traces import Trace, curve, dots, padded, rounded
+from thalweg.report.training.exhibit import (
     MOST_DOTS,
     Exhibit,
     brief,
     chance_axis,
-    class_label,
+    chance_title,
     colours,
     column_axis,
-    curve,
-    dots,
     placed,
-    rounded,
 )
-from thalweg.report.panel import Trace, padded
-from thalweg.report.reasons import outcomes, trend
+from thalweg.report.training.reasons import outcomes, trend
 from thalweg.rows import Array
 from thalweg.tables.features import BLANK, quantity
 from thalweg.tables.profile import Profile
@@ -66,6 +63,7 @@ def _along(values: pl.Series) -> tuple[Array, Array, pl.DataFrame]:
 
 
 def _curve(model: Model, some: Examples, profile: Profile) -> Exhibit:
+    """A model of one number or date."""
     x, steps, grid = _along(some.frame[profile.name])
     predicted, at, caption = model.blend.predict(grid), placed(profile, steps), CAPTION
     traces: list[Trace] = []
@@ -89,7 +87,7 @@ def _curve(model: Model, some: Examples, profile: Profile) -> Exhibit:
             traces.append(
                 curve(at, chance.round(4), theme.label(name, 16) * (len(each) > 1), colour)
             )
-        title = "chance" + f" of {class_label(model, each[0][0])}" * (len(each) == 1)
+        title = chance_title(model, list(dict(each)))
         span = [-0.04, 1.06 + 0.05 * len(each)]
         yaxis = chance_axis(title, range=span, tickvals=[0, 0.25, 0.5, 0.75, 1])
         caption += " Those of the class are at the top."
@@ -99,9 +97,10 @@ def _curve(model: Model, some: Examples, profile: Profile) -> Exhibit:
 
 
 def _by_level(model: Model, some: Examples, profile: Profile, category: Profile) -> Exhibit:
+    """A model of one number or date, and one category."""
     x, steps, grid = _along(some.frame[profile.name])
     values, positive, traces = some.frame[category.name], model.findings.positive, []
-    levels = sorted(category.levels, key=lambda level: -category.levels[level])[:MOST_LEVELS]
+    levels = category.commonest[:MOST_LEVELS]
     y, name = rounded(some.y) if positive is None else 1 * (some.y == positive), ""
     curves = [
         model.blend.predict(
@@ -117,7 +116,7 @@ def _by_level(model: Model, some: Examples, profile: Profile, category: Profile)
         traces.append(curve(placed(profile, steps), rounded(heights), label, colour))
     yaxis = theme.axis(theme.label(name, 30))
     if positive is not None:
-        yaxis = chance_axis(f"chance of {class_label(model, name)}")
+        yaxis = chance_axis(chance_title(model, [name]))
     figure = theme.figure(traces, xaxis=column_axis(profile), yaxis=yaxis)
     takeaway = trend(model, profile, steps, curves[0]).removesuffix(".")
     takeaway += f", for the commonest {category.name}, {levels[0] or BLANK!r}."
@@ -126,6 +125,7 @@ def _by_level(model: Model, some: Examples, profile: Profile, category: Profile)
 
 
 def _plane(model: Model, some: Examples, across: Profile, up: Profile) -> Exhibit:
+    """A model of two numbers or dates."""
     columns = [some.frame[profile.name] for profile in (across, up)]
     u, v = (np.linspace(*padded(quantity(values), 0.04), SIDE) for values in columns)
     mesh = zip(columns, np.meshgrid(u, v), strict=True)
@@ -138,9 +138,8 @@ def _plane(model: Model, some: Examples, across: Profile, up: Profile) -> Exhibi
         takeaway = f"The lines part the regions of {count(won, 'class')}."
         takeaway = takeaway if won > 1 else f"It says {classes[Z[0].argmax()]!r} everywhere here."
         caption = f"{CAPTION} One in another class's colour is a mistake."
-        caption += f" The {len(theme.COLOURS)} commonest classes are drawn." * (
-            len(classes) > len(theme.COLOURS)
-        )
+        if len(classes) > len(theme.COLOURS):
+            caption += f" The {len(theme.COLOURS)} commonest classes are drawn."
     else:
         heading, caption = "The fitted surface", f"{CAPTION} One that stands out is a miss."
         span = f"{brief(Z.min())} to {brief(Z.max())}"

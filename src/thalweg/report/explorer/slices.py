@@ -14,7 +14,8 @@ SLIVER = 0.995  # a correlation beyond which a contour would be thinner than its
 
 
 class Slice:
-    """Places in it are offsets from its `centre`: the optimum, or failing that the best step."""
+    """It shows the parameters that the run had farthest to move, and passes through `centre`:
+    the optimum, or failing that the best step. A place in it is an offset from there."""
 
     def __init__(self, run: Descent) -> None:
         surface, path = run.surface, run.path
@@ -27,10 +28,10 @@ class Slice:
         H = surface.bowl.hessian
         travel = abs(path.theta[0] - self.centre) * np.sqrt(H.diagonal())
         self.shown = np.sort(np.argsort(-travel[: self.free], kind="stable")[:2])
-        self.titles = [f"w for {name}" for name in run.names] + ["b"]
-        self.titles = [self.titles[j] for j in self.shown]
+        titles = [*(f"w for {name}" for name in run.names), "b"]
+        self.titles = [titles[j] for j in self.shown]
         H = H[np.ix_(self.shown, self.shown)]
-        H = H + np.diag(np.where(H.diagonal() > 0, 1e-15 * H.diagonal(), 1))
+        H = H + np.diag(np.where(H.diagonal() > 0, 1e-15 * H.diagonal(), 1))  # never singular
         # Axes = shear·θ. Where the valley is a sliver, the second axis runs across it.
         self.shear = np.eye(len(H))
         self.sheared = len(H) == 2 and H[0, 1] ** 2 > SLIVER**2 * H[0, 0] * H[1, 1]

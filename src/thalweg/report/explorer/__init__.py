@@ -7,9 +7,9 @@ script only puts these in place, so all the mathematics is here.
 import numpy as np
 
 from thalweg.phrases import count, listing
-from thalweg.report.cost_curves import cost_curves
-from thalweg.report.fit_panel import fit_panel
-from thalweg.report.landscape import landscape
+from thalweg.report.explorer.cost_curves import cost_curves
+from thalweg.report.explorer.fit_panel import fit_panel
+from thalweg.report.explorer.landscape import landscape
 from thalweg.report.page import Page, render
 from thalweg.rows import Array
 from thalweg.workflow.descent.run import Descent

@@ -3,14 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from thalweg.report import theme
 from thalweg.report.theme import INK, ORANGE, RED, Figure
+from thalweg.report.traces import Trace
 from thalweg.rows import Array
-
-Trace = dict[str, Any]
-Span = tuple[float, float]
 
 PATH: Trace = {
     "mode": "lines+markers",
@@ -54,17 +50,3 @@ def figure(traces: list[Trace], **layout: Any) -> Figure:
 def here(**coordinates: Array) -> Trace:
     """The marker of the present moment, given a value of each coordinate for every moment."""
     return HERE | {"moves": {axis: values[:, None] for axis, values in coordinates.items()}}
-
-
-def padded(values: Array, share: float = 0.08) -> Span:
-    """An axis range that holds `values` with some room."""
-    low, high = float(np.min(values)), float(np.max(values))
-    room = share * (high - low) or share * abs(high) or 1.0
-    return low - room, high + room
-
-
-def compact(values: Array, span: Span) -> Array:
-    """`values` to a fraction of a pixel on an axis that shows `span`, to keep the page small."""
-    size = span[1] - span[0]
-    within = np.clip(values, span[0] - 100 * size, span[1] + 100 * size)
-    return np.round(within, 3 - int(np.floor(np.log10(size))))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from thalweg.phrases import count, number
-from thalweg.report.exhibit import Exhibit, Line, Table, brief
+from thalweg.report.training.exhibit import BarTable, Exhibit, Line, brief
 from thalweg.rows import Array
 from thalweg.workflow.supervised.model import Model
 from thalweg.workflow.supervised.terms import Equation
@@ -55,7 +55,7 @@ def _table(model: Model, equation: Equation, index: int) -> Exhibit:
         caption += f" A term in brackets is 1 when true{weighted}, and otherwise 0."
     if rest := np.count_nonzero(w) - len(shown):
         caption += f" Not shown: {count(int(rest), 'smaller term')}."
-    table = Table(["term", "coefficient", *[f"{LEVEL:.0%} interval"] * known], lines)
+    table = BarTable(["term", "coefficient", *[f"{LEVEL:.0%} interval"] * known], lines)
     heading = f"The equation for {equation.subject}"
     return Exhibit(f"equation-{index}", heading, takeaway, table=table, caption=caption)
 
