@@ -3,6 +3,7 @@
 A `Tape` plays the part of the namespace `xp`, and a `Value` that of an array. An operation on them
 computes nothing: it sets aside a buffer for its result and writes a line of the program. So the
 mathematics is written once, and a whole epoch of it runs without the interpreter or its lock.
+`operations` says what a line holds.
 """
 
 import math
@@ -19,7 +20,7 @@ from thalweg.kernels.addresses import address_of, call
 from thalweg.kernels.compiler import inner_kernel
 from thalweg.kernels.distances import aligned
 
-RUN = 1024  # a constant stands for this many copies of itself
+RUN = 1024  # copies of a constant that are stored, to be read again and again like an array
 
 
 @inner_kernel
@@ -141,7 +142,7 @@ class Tape:
         return Value(self, buffer.reshape(shape), lease)
 
     def store(self, results: Any, flat: Any) -> int:
-        """Have results that nothing else reads written, end to end, in `flat`. Returns the end."""
+        """Redirect final results, in nested lists, to lie end to end in `flat`. Returns the end."""
         if isinstance(results, Value):
             assert results.lease
             self.program[results.lease.line][1] = self.given(flat).address
@@ -208,9 +209,6 @@ class Tape:
 
     def tanh(self, x: Value) -> Value:
         return 1 - 2 / (self.exp(x + x) + 1)
-
-    def ones_like(self, x: Value) -> Value:
-        return self._full(1, *x.shape)
 
     def astype(self, x: Value, dtype: Any) -> Value:
         return x  # comparisons already give 0 or 1

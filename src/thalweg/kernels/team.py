@@ -1,8 +1,8 @@
 """Threads that share short tasks, phase after phase, without ever going back to Python.
 
 Every task of a phase must be done before the next phase starts. A thread takes its own task, and
-then any that nobody has begun, so the work gets done however many threads turn up. One that has
-waited long goes home: the thread that it was waiting for will carry on alone.
+then any that nobody has begun, so the work gets done however many threads there are. One that has
+waited long stops, and the thread that it was waiting for carries on alone.
 """
 
 from typing import Any
@@ -52,7 +52,7 @@ def _read(typing: Any, board: Any, index: Any) -> Any:
 
 @inner_kernel
 def claim(board: Any, member: int, phases: int) -> tuple[int, int]:
-    """The phase and the task that this member must do next; a phase of −1 means go home."""
+    """The phase and the task that this member must do next; a phase of −1 means stop."""
     tasks, tried = len(board) // LINE - 1, 0
     for _ in range(PATIENCE):
         done = _read(board, 0)

@@ -17,6 +17,7 @@ from thalweg.kernels.lanes import RUN, box_costs, least_within
 SAMPLE = 9  # rows that choose a split
 FAIREST = 8  # each side of a split has at least one row in so many,
 DEEPEST = 256  # which keeps any tree shallower than this
+CACHED = 2**19  # entries; a smaller tree stays in the cache whatever the order of the queries
 START, STOP, CHILD, CHILDREN = range(4)  # a node's range of rows; its first child, and how many
 
 
@@ -43,14 +44,13 @@ class Tree:
         costs, rows = empty_heaps(len(Q), k)
         tree = self.XT, self.order, self.nodes, self.low, self.high
         path = np.empty(DEEPEST, np.intp), np.empty(DEEPEST, np.int64), np.empty((DEEPEST, RUN))
-        opened = _search(plain(Q), _tour(Q), self.p, tree, path, costs, rows)
+        tour = _tour(Q) if len(Q) >= 1024 and self.XT.size > CACHED else np.arange(len(Q))
+        opened = _search(plain(Q), tour, self.p, tree, path, costs, rows)
         return *nearest_first(costs, rows), opened
 
 
 def _tour(Q: Any) -> Any:
     """An order in which queries that follow one another find their nodes still in the cache."""
-    if len(Q) < 1024:
-        return np.arange(len(Q))
     cells = np.zeros(len(Q), np.uint16)
     for column in Q.T[:3]:
         low, high = np.sort(column[:: len(Q) // 64])[[1, -2]].astype(float)
@@ -66,10 +66,8 @@ def _choose_split(XT: Any, start: int, stop: int, sample: Any) -> tuple[int, flo
     for column in range(len(XT)):
         low, high = np.inf, -np.inf
         for s in range(SAMPLE):
-            low, high = (
-                min(low, XT[column, start + s * step]),
-                max(high, XT[column, start + s * step]),
-            )
+            value = XT[column, start + s * step]
+            low, high = min(low, value), max(high, value)
         if high - low > spread:
             widest, spread = column, high - low
     for s in range(SAMPLE):  # an insertion sort without branches
@@ -138,7 +136,11 @@ def _enclose(XT: Any, nodes: Any, low: Any, high: Any) -> None:
 
 @exact_kernel
 def _search(Q: Any, tour: Any, p: int, tree: Any, path: Any, costs: Any, rows: Any) -> int:
-    """At each depth: the first of some sibling nodes, a bit for each unopened one, their costs."""
+    """Depth first, opening the nearest node that could hold a neighbour. Returns how many it did.
+
+    For each depth, the `path` holds the first of some sibling nodes, a bit for each one that is
+    unopened, and the cost to each one's box.
+    """
     (XT, order, nodes, low, high), (firsts, unopened, floors) = tree, path
     opened = 0
     for i in tour:

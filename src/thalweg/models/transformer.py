@@ -33,14 +33,11 @@ class Transformer(Estimator):
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         self._require_fitted()
         if input_features is not None:
-            if not np.array_equal(
-                getattr(self, "feature_names_in_", input_features), input_features
-            ):
+            fitted, d = getattr(self, "feature_names_in_", input_features), self.n_features_in_
+            if not np.array_equal(fitted, input_features):
                 raise InputError("input_features is not equal to feature_names_in_.")
-            if len(input_features) != self.n_features_in_:
-                raise InputError(
-                    f"input_features should have length equal to {self.n_features_in_}."
-                )
+            if len(input_features) != d:
+                raise InputError(f"input_features should have length equal to {d}.")
         prefix = type(self).__name__.lower()
         return np.array([f"{prefix}{j}" for j in range(self._n_outputs())], dtype=object)
 
@@ -52,6 +49,7 @@ class Transformer(Estimator):
         return self
 
     def _as_asked(self, Z: Array, X: Any) -> Any:
+        """The new columns Z of the rows X, in the container that `set_output` asked for."""
         sklearn = sys.modules.get("sklearn")
         default = sklearn.get_config()["transform_output"] if sklearn else "default"
         container = getattr(self, "_sklearn_output_config", {}).get("transform", default)

@@ -11,7 +11,7 @@ from thalweg.errors import InputError
 from thalweg.kernels.coordinate import compiled, sweep_columns
 from thalweg.optimize.conjugate_gradients import conjugate_gradients
 from thalweg.optimize.coordinate import Curvature, Gram
-from thalweg.rows import Array, Block, Dense, Matrix, Rows, Sparse
+from thalweg.rows import Array, Block, Dense, Rows, Sparse
 from thalweg.rows.arrays import as_float
 from thalweg.rows.base import tile_rows
 
@@ -22,16 +22,16 @@ CONJUGATE_STEPS = 50
 
 def covariance_of(rows: Rows, mean: Array, diagonal: Array) -> Curvature:
     """G, given its diagonal. Large offsets must have been taken off the rows already."""
-    if not isinstance(rows.glimpse.X, Dense):
-        try:
-            block = rows.gather()
-        except InputError:  # beyond memory
-            return RowsGram(rows, mean, diagonal)
-        Z = block.X.to_csr().T.tocsr()
-        root = np.sqrt(block.weights() / rows.total_weight)
-        Z.data = Z.data * (root[0] if block.weight is None else root[Z.indices])
-        return SparseGram(Z, mean, diagonal)
-    return RowsGram(rows, mean, diagonal)
+    if isinstance(rows.glimpse.X, Dense):
+        return RowsGram(rows, mean, diagonal)
+    try:
+        block = rows.gather()
+    except InputError:  # beyond memory
+        return RowsGram(rows, mean, diagonal)
+    Z = block.X.to_csr().T.tocsr()
+    root = np.sqrt(block.weights() / rows.total_weight)
+    Z.data = Z.data * (root[0] if block.weight is None else root[Z.indices])
+    return SparseGram(Z, mean, diagonal)
 
 
 class RowsGram:
@@ -51,14 +51,12 @@ class RowsGram:
                 f"The fit needs more than {MOST_COLUMNS_IN_USE:,} columns at once. Raise alpha."
             )
         if len(new := np.setdiff1d(columns, self.known)):
-            if len(self.known) > 2 * len(columns):
-                self._keep(np.isin(self.known, columns).nonzero()[0])
+            if len(self.known) > 2 * len(columns):  # forget those that have fallen out of use
+                kept = np.flatnonzero(np.isin(self.known, columns))
+                self.known, self.entries = self.known[kept], self.entries[np.ix_(kept, kept)]
             self._learn(new)
         order = np.argsort(self.known)
         return Gram(self.entries).restricted(order[np.searchsorted(self.known[order], columns)])
-
-    def _keep(self, kept: Array) -> None:
-        self.known, self.entries = self.known[kept], self.entries[np.ix_(kept, kept)]
 
     def _learn(self, new: Array) -> None:
         old = self.known
@@ -79,7 +77,7 @@ class RowsGram:
 
 def _weighted_columns(block: Block, columns: Array) -> Any:
     """√weight · X[:, columns]."""
-    X: Matrix = block.X
+    X = block.X
     if isinstance(X, Dense):
         Z = as_float(X.xp.take(X.values, X.beside(columns), axis=1))
     else:

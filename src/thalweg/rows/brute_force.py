@@ -69,17 +69,13 @@ class Sieve:
     def _points(self) -> Points:
         return Points(self.X)
 
-    @cached_property
-    def _by_column(self) -> tuple[Any, Array]:
-        """The centred sparse rows, listed by column; and each one's Σ|x|ᵖ."""
-        centred = self._points.centred.to_csr()
-        return centred.T.tocsr(), self._norms(centred)
-
     def compile(self) -> None:
         """Search sparse rows by a compiled loop from now on."""
         from thalweg.kernels.postings import Postings
 
-        self.postings = self.postings or Postings(self.X.to_csr(), *self._by_column, self.p)
+        if self.postings is None:
+            centred, norms = self._centred(self.X)
+            self.postings = Postings(self.X.to_csr(), centred.T.tocsr(), norms, self.p)
 
     def nearest(self, Q: Matrix, k: int, spare: int = 0) -> tuple[Array, Array]:
         """Costs and row numbers, laid out as in `Index.nearest`. Holds n × rows estimates."""
@@ -96,22 +92,19 @@ class Sieve:
         i, j = np.divmod(np.flatnonzero(~(estimates > (a * kth + b)[:, None])), X.shape[0])
         return _ranked(i, j, pair_costs(Q, i, X, j, self.p), n, k, spare)
 
-    def _norms(self, Z: Any) -> Array:
-        return csr_view(abs(Z.data) ** self.p, Z.indices, Z.indptr, Z.shape) @ np.ones(Z.shape[1])
-
-    def _centred(self, Q: Matrix) -> tuple[Any, Array]:
-        Z = Q.minus(self._points.origin).to_csr()
-        return Z, self._norms(Z)
+    def _centred(self, X: Matrix) -> tuple[Any, Array]:
+        """Sparse rows less the origin, and each one's Σ|z|ᵖ."""
+        Z = X.minus(self._points.origin).to_csr()
+        return Z, row_sums(csr_view(abs(Z.data) ** self.p, Z.indices, Z.indptr, Z.shape))
 
     def _estimates(self, Q: Matrix) -> tuple[Array, Array]:
         """The (n, m) estimates, and the queries' norms, which bound their rounding."""
-        n = Q.shape[0]
+        n, m = Q.shape[0], self.X.shape[0]
         if isinstance(Q, Dense) and (self.p == 1 or n == 1):  # one query repays no preparation
             return self._direct(Q), np.zeros(n)
         if self.p == 2:
             return self._points.measure(Q)
-        Z, norms = self._centred(Q)
-        return self._absolute(Z, norms), norms
+        return np.zeros((n, m)), np.zeros(n)  # no product gives Σ|x − q|, so every row is measured
 
     def _direct(self, Q: Dense) -> Array:
         queries, X = as_float(Q.values)[:, None, :], self.X.to_dense()
@@ -120,14 +113,3 @@ class Sieve:
             gaps = queries - as_float(X[j : j + step])
             sums.append(np.vecdot(gaps, gaps) if self.p == 2 else abs(gaps) @ np.ones(X.shape[1]))
         return np.concatenate(sums, axis=1)
-
-    def _absolute(self, Z: Any, norms: Array) -> Array:
-        """Σ|x| + Σ|z| is Σ|x − z| but for the columns that both use."""
-        columns, sizes = self._by_column
-        estimates = norms[:, None] + sizes
-        for i, row in enumerate(estimates):
-            stored = slice(Z.indptr[i], Z.indptr[i + 1])
-            shared = columns[Z.indices[stored]]
-            x, z = shared.data, Z.data[stored].repeat(np.diff(shared.indptr))
-            row -= np.bincount(shared.indices, abs(x) + abs(z) - abs(x - z), len(row))
-        return estimates

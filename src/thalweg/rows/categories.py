@@ -75,7 +75,8 @@ class OneHot:
         return [range(*ends) for ends in pairwise([*runs, len(self.levels)])]
 
     def _crossed(self, run: range, V: Array) -> list[Array]:
-        """Each category's sums, as margins of their cross table, which one pass fills."""
+        """Hᵀv for a run of categories. One pass sums v over each combination of their levels, and
+        each category's sums are then a margin of that table."""
         shape, cell = [self.levels[c] + 1 for c in run], np.zeros(len(V), np.intp)
         for c, size in zip(run, shape, strict=True):
             cell = cell * size + np.maximum(self.codes[:, c], -1) + 1
@@ -87,6 +88,7 @@ class OneHot:
         return margins
 
     def gram(self, weight: Array = None) -> Array:
+        """HᵀDH: the weight of the rows that have each pair of levels."""
         (n, categories), width = self.codes.shape, self.width
         if self._compiled(categories):
             from thalweg.kernels.codes import count_pairs

@@ -27,11 +27,9 @@ class Fit:
         (Sherman and Morrison, 1950). A *lone* row is the only one to vary in some direction, where
         that factor is zero. It keeps its own distance, and the second result counts such rows.
         """
-        pull = self.fitted / max(self.count - 1, 1)
-        with np.errstate(over="ignore", invalid="ignore"):
-            squares = (
-                self.parts.dot(columns)[:, None] if self.gaussian.full else self.parts * columns
-            )
+        parts, pull = self.parts, self.fitted / max(self.count - 1, 1)
+        with np.errstate(over="ignore", invalid="ignore"):  # independent columns shrink one by one
+            squares = parts.dot(columns)[:, None] if self.gaussian.full else parts * columns
         squares = np.fmin(squares, FARTHEST)
         shrinkage, lone = 1 - squares * pull[:, None], 0
         if shrinkage.min() < 1e-7:

@@ -2,14 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from statistics import NormalDist
 
 import numpy as np
 
 from thalweg.rows import Array, Dense, Matrix
 from thalweg.rows.arrays import EPSILON
-from thalweg.rows.centred import offset_of
 from thalweg.rows.moments import Moments
 
 # The variance allowed to a combination of standardised columns that never varied, such as a total
@@ -60,17 +58,11 @@ class Gaussian:
         """How many rows to whiten at a time."""
         return max(2**18 // len(self.mean), 256 if self.full else 16)
 
-    @cached_property
-    def _affine(self) -> tuple[Array, Array]:
-        """u = (x − offset)·whitening + level, where only columns far from zero have an offset."""
-        offset = offset_of(self.mean, 1 / np.maximum((self.whitening**2).sum(axis=1), 1e-300))
-        return offset, (offset - self.mean) @ self.whitening
-
     def _whiten(self, X: Matrix) -> Array:
+        centred = (X if isinstance(X, Dense) else Dense(X.to_dense())).minus(self.mean)
         if self.full:
-            offset, level = self._affine
-            return (X.minus(offset) if offset.any() else X).affine(self.whitening, level)
-        U = X.minus(self.mean).to_dense()
+            return centred @ self.whitening
+        U = centred.values
         U *= X.beside(self.whitening)
         return U
 

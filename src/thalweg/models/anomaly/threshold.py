@@ -46,6 +46,5 @@ def _limit(fit: Fit, ranked: Array, rate: float, skew: float) -> float:
 
 def _quantile(ranked: Array, rate: float) -> float:
     n = len(ranked)
-    if rate * n < SHOWN_IF_SHORT:
-        return CLEAR * float(ranked[-1])
-    return CLEAR * float(np.interp((1 - rate) * (n - 1), np.arange(n), ranked))
+    place = (1 - rate) * (n - 1) if rate * n >= SHOWN_IF_SHORT else n - 1
+    return CLEAR * float(np.interp(place, np.arange(n), ranked))

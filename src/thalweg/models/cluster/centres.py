@@ -19,9 +19,6 @@ class Centres:
     def __init__(self, points: Array, origin: Array, scale: float | None = None) -> None:
         self.points, self.origin, self.scale, self.k = points, origin, scale, len(points)
 
-    def at(self, points: Array) -> "Centres":
-        return Centres(points, self.origin, self.scale)
-
     @cached_property
     def extended(self) -> Array:
         """The rows [−2q, ‖q‖², 1], whose product with [z, 1, ‖z‖²] is the squared distance."""

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterable
 from dataclasses import KW_ONLY
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -50,11 +49,14 @@ class KMeans(Transformer):
         self._check(rows)
         check_magnitudes(rows, each=False)
         lloyd = Lloyd.of(rows, self.n_clusters)
-        run = partial(lloyd.run, steps=self.max_iter, tol=self.tol)
         momentum = isinstance(self.init, str)  # from given centres, the steps are the textbook's
+
+        def descend(start: Array) -> tuple[float, Array, Array, int]:
+            centres, steps = lloyd.run(start, self.max_iter, self.tol, momentum, advance)
+            return *lloyd.inertia(centres), centres, steps
+
         with progress.task("Clustering") as advance, np.errstate(over="ignore", invalid="ignore"):
-            runs = (run(start, momentum=momentum, advance=advance) for start in self._starts(lloyd))
-            ends = ((*lloyd.inertia(centres), centres, steps) for centres, steps in runs)
+            ends = map(descend, self._starts(lloyd))
             self.inertia_, weights, centres, self.n_iter_ = min(ends, key=lambda end: end[0])
         self.cluster_centers_, self.origin_ = centres.copy(), lloyd.origin
         labels = lloyd.labels(centres)

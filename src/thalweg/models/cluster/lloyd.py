@@ -126,17 +126,16 @@ class Lloyd:
     def _revived(self, points: Array, sums: Array, weights: Array) -> Array:
         """The means, with the centres that have no rows put on the rows that are served worst."""
         empty = np.flatnonzero(weights == 0)
-        count = len(empty)
+
+        def worst(costs: Array, X: Matrix) -> tuple[Array, Array]:
+            chosen = np.argsort(-costs, kind="stable")[: len(empty)]
+            return costs[chosen], X[chosen].to_dense()
 
         def farthest(tile: Tile, centres: Centres) -> tuple[Array, Array]:
-            costs = to_host(tile.costs(centres)[1]) * (to_host(tile.weights) > 0)
-            worst = np.argsort(-costs, kind="stable")[:count]
-            return costs[worst], tile.X[worst].to_dense()
+            return worst(to_host(tile.costs(centres)[1]) * (to_host(tile.weights) > 0), tile.X)
 
         def merge(a: tuple[Array, Array], b: tuple[Array, Array]) -> tuple[Array, Array]:
-            costs, rows = map(np.concatenate, zip(a, b, strict=True))
-            worst = np.argsort(-costs, kind="stable")[:count]
-            return costs[worst], rows[worst]
+            return worst(np.append(a[0], b[0]), Dense(np.vstack([a[1], b[1]])))
 
         costs, rows = self.rows.fold(self.over_tiles(points, farthest), merge, tile=self.tile)
         means = sums / np.where(weights > 0, weights, 1)[:, None] + self.origin

@@ -115,7 +115,7 @@ def regrouped(tile: Tile, centres: Centres, sampled: bool) -> Array:
     k, points = centres.k, centres.points
     for _ in range(ROUNDS if k > 1 else 0):
         check_interrupt()
-        labels, costs = tile.costs(centres.at(points))
+        labels, costs = tile.costs(Centres(points, centres.origin, centres.scale))
         inertias = np.bincount(labels, tile.weights * costs)
         require_squarable(inertias.sum())
         means, weights = _means(tile, labels, k)

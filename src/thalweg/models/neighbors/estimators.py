@@ -14,32 +14,33 @@ from thalweg.models.inputs import is_dask
 from thalweg.models.neighbors.search import Neighbors
 from thalweg.models.neighbors.votes import Tally, Voters, average, class_shares
 from thalweg.models.parameters import check_choice
-from thalweg.rows import Array, Rows
+from thalweg.rows import Array
 
 
 @estimator
-class Poll(Neighbors):
+class KNeighbors(Neighbors):
     """Predicts by a vote of the neighbours: one each, or in proportion to 1 / distance."""
 
     _: KW_ONLY
     weights: str = "uniform"
 
-    def _enrol(self, rows: Rows) -> Self:
+    @fitting
+    def fit(self, X: Any, y: Any = None) -> Self:
         check_choice("weights", self.weights, ("uniform", "distance"))
+        rows = self._training_rows(X, y)
+        rows = self._numbered(rows) if isinstance(self, Classifier) else rows
         self.targets_ = self._keep(rows).y.copy()
-        self._voters = self._new_voters()
+        self._voters = Voters(self._index, self.rows_, self.targets_, isinstance(self, Classifier))
         return self
 
     @cached_property
     def _voters(self) -> Voters:
+        """No part of a model file, so they are made anew after loading."""
         y = self.targets_
         labels = np.arange(len(self.classes_)) if isinstance(self, Classifier) else y
         if len(y) != self._index.count or not np.isin(y, labels).all():
             raise InputError("This model's targets do not match its rows. Its file is damaged.")
-        return self._new_voters()
-
-    def _new_voters(self) -> Voters:
-        return Voters(self._index, self.rows_, self.targets_, self._kind == "classifier")
+        return Voters(self._index, self.rows_, y, isinstance(self, Classifier))
 
     def _tally(self) -> Tally:
         raise NotImplementedError
@@ -59,15 +60,11 @@ class Poll(Neighbors):
 
 
 @estimator
-class KNeighborsRegressor(Poll, Regressor):
+class KNeighborsRegressor(KNeighbors, Regressor):
     """ŷ = Σ wᵢ yᵢ / Σ wᵢ over the nearest rows."""
 
     _target = "numbers"
     _tags: ClassVar[dict[str, Any]] = {"target_tags.multi_output": True}
-
-    @fitting
-    def fit(self, X: Any, y: Any = None) -> Self:
-        return self._enrol(self._training_rows(X, y))
 
     def _tally(self) -> Tally:
         return average
@@ -77,12 +74,8 @@ class KNeighborsRegressor(Poll, Regressor):
 
 
 @estimator
-class KNeighborsClassifier(Poll, Classifier):
+class KNeighborsClassifier(KNeighbors, Classifier):
     """P(class) = its share of the nearest rows' votes. A tie goes to the nearer voters."""
-
-    @fitting
-    def fit(self, X: Any, y: Any = None) -> Self:
-        return self._enrol(self._numbered(self._training_rows(X, y)))
 
     def _tally(self) -> Tally:
         return partial(class_shares, classes=len(self.classes_))

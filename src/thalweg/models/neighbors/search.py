@@ -20,14 +20,8 @@ from thalweg.rows.index import CHANGED, Index
 from thalweg.rows.magnitudes import check_magnitudes
 from thalweg.rows.threads import limit_threads
 
-METRICS = {
-    "euclidean": "euclidean",
-    "l2": "euclidean",
-    "manhattan": "manhattan",
-    "cityblock": "manhattan",
-    "l1": "manhattan",
-    "cosine": "cosine",
-}
+METRICS = ("euclidean", "manhattan", "cosine")
+SYNONYMS = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
 
 
 @estimator
@@ -37,21 +31,21 @@ class Neighbors(Estimator):
     n_neighbors: int = 5
     _: KW_ONLY
     algorithm: str = "auto"
-    leaf_size: int = 30  # scikit-learn's route to the same neighbours; our tree has its own
+    leaf_size: int = 30  # accepted for scikit-learn's sake; it would not change the neighbours
     metric: str = "minkowski"
     p: float = 2
     metric_params: None = None
     n_jobs: int | None = None
 
     def _placed(self, rows: Rows) -> Rows:
-        return rows  # the search is the work, so they travel when the first queries do
+        return rows  # a fit only keeps them, so they go to a GPU with the first queries
 
     def _keep(self, rows: Rows) -> Block:
         check_number("n_neighbors", self.n_neighbors, at_least=1, whole=True)
         check_choice("algorithm", self.algorithm, ("auto", "brute", "kd_tree", "ball_tree"))
         check_number("leaf_size", self.leaf_size, at_least=1, whole=True)
         check_choice("metric_params", self.metric_params or None, (None,))
-        check_choice("metric", self.metric, ("minkowski", *METRICS))
+        check_choice("metric", self.metric, ("minkowski", *METRICS, *SYNONYMS))
         if self.metric == "minkowski":
             check_choice("p", self.p, (1, 2))
         if self.n_jobs not in (None, -1):
@@ -59,7 +53,8 @@ class Neighbors(Estimator):
         block = rows.gather().to_host()
         if block.weight is not None:
             raise InputError("Nearest neighbours take no sample weights.")
-        self.effective_metric_ = METRICS.get(self.metric) or METRICS[f"l{self.p:g}"]
+        metric = f"l{self.p:g}" if self.metric == "minkowski" else self.metric
+        self.effective_metric_ = SYNONYMS.get(metric, metric)
         if self.effective_metric_ != "manhattan":
             check_magnitudes(rows, each=False)
         self.rows_, self.checksum_ = keep(block.X, rows.copyable)

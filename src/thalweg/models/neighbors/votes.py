@@ -63,6 +63,7 @@ class Voters:
     def _poll(
         self, Q: Matrix, ks: Sequence[int], by_distance: bool, tally: Tally, reach: int
     ) -> list[Array]:
+        """`reach` is how many neighbours to look at."""
         reach = min(reach, self.index.count)
         distances, rows = self.index.nearest(Q, min(max(ks), reach), max(reach - max(ks), 0))
         counts, y = None if self.counts is None else self.counts[rows], self.y[rows]

@@ -129,18 +129,9 @@ def _update(
 
 @kernel
 def _work(
-    board: Any,
-    member: int,
-    programs: Any,
-    batches: Any,
-    state: Any,
-    gradients: Any,
-    weights: int,
-    size: int,
-    schedule: Any,
-    rule: int,
-    costs: Any,
-) -> None:
+    board: Any, member: int, programs: Any, batches: Any, state: Any, gradients: Any, weights: int,
+    size: int, schedule: Any, rule: int, costs: Any,
+) -> None:  # fmt: skip
     """One thread's part in a run of steps. It tries the task numbered `member` first."""
     shards = len(programs)
     while True:

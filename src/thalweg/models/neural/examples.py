@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -34,11 +34,8 @@ class Examples:
 
     def each(self, take: Callable[[Any], Any], xp: Any = np) -> "Examples":
         """These examples with `take` applied to each of their arrays."""
-        X = self.X
-        if isinstance(X, DenseAndSparse):
-            X = DenseAndSparse(take(X.dense), take(X.sparse), xp)
-        else:
-            X = take(X)
+        X, both = self.X, isinstance(self.X, DenseAndSparse)
+        X = DenseAndSparse(take(X.dense), take(X.sparse), xp) if both else take(X)
         return Examples(X, take(self.y), take(self.weight))
 
     def __getitem__(self, rows: slice | Array) -> "Examples":
@@ -61,18 +58,15 @@ class Held:
         return len(self.index)
 
     def scan(self, step: Step, state: Any, batch: int, shuffle: np.random.Generator | None) -> Any:
-        return step(
-            state, self.examples, shuffle.permutation(self.index) if shuffle else self.index
-        )
+        order = shuffle.permutation(self.index) if shuffle else self.index
+        return step(state, self.examples, order)
 
     def fold(self, statistic: Callable[[Examples], Any]) -> Any:
         tile = TILE * (64 if self.rows.on_device else 1)
         tiles = [self.index[start : start + tile] for start in range(0, self.count, tile)]
         return reduce(add, in_order(lambda some: statistic(self.examples[some]), tiles))
 
-    def split(
-        self, share: float, by_class: bool, rng: np.random.Generator
-    ) -> tuple["Held", "Held"]:
+    def split(self, share: float, by_class: bool, rng: np.random.Generator) -> tuple[Self, Self]:
         """Those to learn from, and a `share` (of each class) to validate on."""
         y, weight = to_host((self.examples.y[:, 0], self.examples.weight[:, 0]))
         order, held = rng.permutation(np.flatnonzero(weight)), np.zeros(self.count, bool)
@@ -133,7 +127,7 @@ def assess(network: Network, w: Array, source: Source) -> tuple[float, float]:
 
     def sums(some: Examples) -> tuple[Array, ...]:
         xp, y, weight = namespace(some.y), some.y, some.weight
-        z = network.scores(some.beside(w), some.X, xp)
+        z, _, _ = network.forward(some.beside(w), some.X, xp)
         Y = network.targets(y, some.beside(network.classes), xp)
         if network.output == "identity":
             terms = [(z - y) ** 2, y, y**2]
@@ -142,9 +136,8 @@ def assess(network: Network, w: Array, source: Source) -> tuple[float, float]:
         else:
             terms = [xp.all((z > 0) == (y > 0), axis=1, keepdims=True)]
         weighted = (xp.sum(weight * xp.astype(t, xp.float64), axis=0) for t in [weight > 0, *terms])
-        return float(total(LOSSES[network.output].value(z, Y, xp), weight, xp)), *map(
-            to_host, weighted
-        )
+        cost = total(LOSSES[network.output].value(z, Y, xp), weight, xp)
+        return float(cost), *map(to_host, weighted)
 
     cost, [weight], *terms = source.fold(sums)
     if not weight:

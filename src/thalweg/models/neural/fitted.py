@@ -45,7 +45,7 @@ class FittedMLP(MLPParameters):
 
         def answer(block: Block) -> Array:
             X, xp = block.X, block.X.xp
-            z = network.scores(X.beside(w), features(X, scaling, precision), xp)
+            z, _, _ = network.forward(X.beside(w), features(X, scaling, precision), xp)
             return finish(as_float(z), xp)
 
         return rows.map(answer, tile=self._tile(rows))

@@ -14,7 +14,7 @@ from thalweg.models.neural.fitted import FittedMLP
 from thalweg.models.neural.lbfgs import lbfgs
 from thalweg.models.neural.scaling import Scaling
 from thalweg.models.neural.steps import State, Steps
-from thalweg.models.neural.training import Plateau, Training
+from thalweg.models.neural.training import Training
 from thalweg.models.parameters import generator
 from thalweg.rows import Rows
 from thalweg.rows.arrays import to_host
@@ -146,17 +146,16 @@ class MLP(FittedMLP):
         return Training(steps, schedule, source, state, rng, self.shuffle, next_l2)
 
     def _run(self, training: Training, validation: Source | None) -> bool:
-        """Train until the loss levels off, and say whether it did.
+        """Train until the loss has been `idle` for too many epochs. Says whether it levelled off.
 
         With early stopping, that is the loss on the `validation` rows, and its best epoch is kept.
         """
-        plateau = Plateau(self.tol, self.n_iter_no_change)
-        stops_early = validation and self.early_stopping
+        stops_early, least, idle = validation and self.early_stopping, np.inf, 0
         if validation:
             self.validation_curve_, self.validation_scores_ = [], []
-        best, level = training.state.average, False
+        best = training.state.average
         with progress.task("Training a network", self.max_iter) as advance:
-            while self.n_iter_ < self.max_iter and not level:
+            while self.n_iter_ < self.max_iter and idle <= self.n_iter_no_change:
                 loss, penalty = training.epoch()
                 status = self._record(loss, penalty, training.source)
                 if validation:
@@ -165,17 +164,17 @@ class MLP(FittedMLP):
                     self.validation_scores_.append(score)
                     status += f", validation {phrases.number(self.validation_curve_[-1])}"
                     loss = held_loss if stops_early else loss
-                if not stops_early or loss < plateau.best:
+                if not stops_early or loss < least:
                     best, self.best_epoch_ = training.state.average, self.n_iter_
                 advance(1, status)
                 if self.verbose:
                     print(f"Epoch {self.n_iter_}: {status}")
-                level = plateau.reached(loss)
-                if level and self.learning_rate == "adaptive" and training.schedule.rate > 1e-6:
-                    training.schedule.rate /= 5
-                    plateau.idle, level = 0, False
+                idle, least = idle + 1 if loss > least - self.tol else 0, min(loss, least)
+                adapts = self.learning_rate == "adaptive" and training.schedule.rate > 1e-6
+                if adapts and idle > self.n_iter_no_change:
+                    training.schedule.rate, idle = training.schedule.rate / 5, 0
         self.parameters_ = to_host(best)
-        return level or plateau.idle > 0
+        return idle > 0
 
     def _loss_unit(self) -> float:
         """From the loss on scaled targets to the mean loss in the user's units."""

@@ -30,7 +30,7 @@ def lbfgs(
         def sums(some: Examples) -> tuple[Array, Array]:
             xp = namespace(some.y)
             Y = network.targets(some.y, some.beside(network.classes), xp)
-            J, parts = network.gradient(some.beside(w), some.X, Y, some.weight, xp)
+            J, parts = network.backpropagate(some.beside(w), some.X, Y, some.weight, xp)
             return to_host((J, xp.concat(parts, axis=None)))
 
         check_interrupt()

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from thalweg.optimize.losses import CROSS_ENTROPY, LOG, SQUARED, Loss, sigmoid
+from thalweg.optimize.losses import CROSS_ENTROPY, LOG, SQUARED, sigmoid
 from thalweg.rows import Array
 
 Layer = tuple[Array, Array]  # W of shape (inputs, units) and b of shape (units,)
@@ -42,56 +42,6 @@ ACTIVATIONS = {
 LOSSES = {"identity": SQUARED, "logistic": LOG, "softmax": CROSS_ENTROPY}
 
 
-def forward(
-    layers: Sequence[Layer], a: Array, activation: Activation, xp: Any, masks: Sequence[Array] = ()
-) -> tuple[Array, list[Array], list[Array]]:
-    """The output z, the input of every layer, and each hidden layer's a before dropout.
-
-    Dropout has a mask for each hidden layer: 0 for a dropped unit, and 1 / (1 − p) for the rest.
-    """
-    inputs, hidden = [a], []
-    for i, (W, b) in enumerate(layers[:-1]):
-        z = inputs[i] @ W
-        z += b
-        a = activation.f(z, xp)
-        hidden.append(a)
-        inputs.append(a * masks[i] if masks else a)
-    W, b = layers[-1]
-    return inputs[-1] @ W + b, inputs, hidden
-
-
-def backpropagate(
-    layers: Sequence[Layer],
-    X: Array,
-    Y: Array,
-    weight: Array,
-    activation: Activation,
-    loss: Loss,
-    xp: Any,
-    masks: Sequence[Array] = (),
-) -> tuple[Array, list[Array]]:
-    """J = Σᵢ weightᵢ·L(zᵢ, Yᵢ), and its gradient: every ∂J/∂W, then every ∂J/∂b."""
-    z, inputs, hidden = forward(layers, X, activation, xp, masks)
-    L, slope = loss.value_and_slope(z, Y, xp)
-    delta = weight * slope  # ∂J/∂z, of one layer after another
-    dW: list[Array] = []
-    db: list[Array] = []
-    for i in reversed(range(len(layers))):
-        dW.insert(0, inputs[i].T @ delta)
-        db.insert(0, xp.sum(delta, axis=0))
-        if i > 0:
-            W, _ = layers[i]
-            delta = (delta @ W.T) * activation.slope(hidden[i - 1], xp)
-            if masks:
-                delta = delta * masks[i - 1]
-    return total(L, weight, xp), dW + db
-
-
-def total(L: Array, weight: Array, xp: Any) -> Array:
-    """The weighted sum of each row's loss, or of its losses where each output has its own."""
-    return xp.sum(weight * xp.reshape(L, (weight.shape[0], -1)))
-
-
 @dataclass(frozen=True)
 class Network:
     """The shape of a network. Its parameters are one flat array w: every W, and then every b."""
@@ -99,6 +49,45 @@ class Network:
     sizes: tuple[int, ...]  # of the input, the hidden layers and the output
     activation: Activation  # of the hidden layers
     output: str  # the activation of the last layer, which decides the loss
+
+    def forward(
+        self, w: Array, X: Array, xp: Any, masks: Sequence[Array] = ()
+    ) -> tuple[Array, list[Array], list[Array]]:
+        """The last z, the input of every layer, and each hidden layer's a before dropout.
+
+        Dropout has a mask for each hidden layer: 0 for a dropped unit, 1 / (1 − p) for the rest.
+        """
+        layers, inputs, hidden = self.layers(w, xp), [X], []
+        for i, (W, b) in enumerate(layers[:-1]):
+            z = inputs[i] @ W
+            z += b
+            a = self.activation.f(z, xp)
+            hidden.append(a)
+            inputs.append(a * masks[i] if masks else a)
+        W, b = layers[-1]
+        return inputs[-1] @ W + b, inputs, hidden
+
+    def backpropagate(
+        self, w: Array, X: Array, Y: Array, weight: Array, xp: Any, masks: Sequence[Array] = ()
+    ) -> tuple[Array, list[Array]]:
+        """J = Σᵢ weightᵢ·L(zᵢ, Yᵢ), and its gradient: every ∂J/∂W, then every ∂J/∂b."""
+        z, inputs, hidden = self.forward(w, X, xp, masks)
+        L, slope = LOSSES[self.output].value_and_slope(z, Y, xp)
+        delta = weight * slope  # ∂J/∂z, of one layer after another
+        dW: list[Array] = []
+        db: list[Array] = []
+        for i, (W, _) in reversed(list(enumerate(self.layers(w, xp)))):
+            dW.insert(0, inputs[i].T @ delta)
+            db.insert(0, xp.sum(delta, axis=0))
+            if i > 0:
+                delta = (delta @ W.T) * self.activation.slope(hidden[i - 1], xp)
+                if masks:
+                    delta = delta * masks[i - 1]
+        return total(L, weight, xp), dW + db
+
+    def targets(self, y: Array, classes: Array, xp: Any) -> Array:
+        """Y for the loss: one-hot rows for a softmax. `classes` must be on the device of y."""
+        return xp.astype(y == classes, y.dtype) if self.output == "softmax" else y
 
     @cached_property
     def weight_count(self) -> int:
@@ -138,16 +127,7 @@ class Network:
             b *= bound
         return w
 
-    def scores(self, w: Array, X: Array, xp: Any) -> Array:
-        """z of the last layer, before its activation."""
-        return forward(self.layers(w, xp), X, self.activation, xp)[0]
 
-    def targets(self, y: Array, classes: Array, xp: Any) -> Array:
-        """Y for the loss: one-hot rows for a softmax. `classes` must be on the device of y."""
-        return xp.astype(y == classes, y.dtype) if self.output == "softmax" else y
-
-    def gradient(
-        self, w: Array, X: Array, Y: Array, weight: Array, xp: Any, masks: Sequence[Array] = ()
-    ) -> tuple[Array, list[Array]]:
-        loss = LOSSES[self.output]
-        return backpropagate(self.layers(w, xp), X, Y, weight, self.activation, loss, xp, masks)
+def total(L: Array, weight: Array, xp: Any) -> Array:
+    """The weighted sum of each row's loss, or of its losses where each output has its own."""
+    return xp.sum(weight * xp.reshape(L, (weight.shape[0], -1)))

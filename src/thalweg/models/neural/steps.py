@@ -62,8 +62,8 @@ class Steps:
         self, w: Array, batch: Examples, classes: Array, masks: Sequence[Array], xp: Any
     ) -> tuple[Array, list[Array]]:
         """The mean loss of a batch, and its gradient. A short batch counts for less."""
-        Y = self.network.targets(batch.y, classes, xp)
-        return self.network.gradient(w, batch.X, Y, batch.weight * (1 / self.batch), xp, masks)
+        Y, weight = self.network.targets(batch.y, classes, xp), batch.weight * (1 / self.batch)
+        return self.network.backpropagate(w, batch.X, Y, weight, xp, masks)
 
     def _masks(self, rows: int, rng: np.random.Generator) -> list[Array]:
         keep, hidden = np.float32(1 - self.dropout), self.network.sizes[1:-1]

@@ -86,18 +86,3 @@ class Training:
         shuffle = self.rng if self.shuffle and self.source.count > batch else None
         state, taken, cost = self.source.scan(step, (self.state, self.taken, 0.0), batch, shuffle)
         return state, taken, cost * batch / self.source.count
-
-
-@dataclass
-class Plateau:
-    """Tells when a loss has failed to fall by `tol` for more than `patience` epochs in a row."""
-
-    tol: float
-    patience: float
-    best: float = math.inf
-    idle: int = 0
-
-    def reached(self, loss: float) -> bool:
-        self.idle = self.idle + 1 if loss > self.best - self.tol else 0
-        self.best = min(self.best, loss)
-        return self.idle > self.patience

@@ -17,13 +17,7 @@ from thalweg.rows.arrays import to_host
 from thalweg.rows.centred import offset_of
 
 # scikit-learn's names. Those that ask for an approximation get whichever method is quicker.
-SOLVERS = {
-    "auto": False,
-    "randomized": False,
-    "arpack": False,
-    "full": True,
-    "covariance_eigh": True,
-}
+WHOLE, QUICKEST = ("full", "covariance_eigh"), ("auto", "randomized", "arpack")
 
 
 @estimator
@@ -51,24 +45,20 @@ class PCA(Transformer):
         if isinstance(self.n_components, Integral):
             check_number("n_components", self.n_components, at_least=1, at_most=most)
             return int(self.n_components)
-        check_number(
-            "n_components, as a share of the variance,", self.n_components, above=0, below=1
-        )
+        check_number("n_components, as a share of variance,", self.n_components, above=0, below=1)
         return float(self.n_components)
 
     @fitting
     def fit(self, X: Any, y: Any = None) -> Self:
-        check_choice("svd_solver", self.svd_solver, SOLVERS)
+        check_choice("svd_solver", self.svd_solver, QUICKEST + WHOLE)
         check_flags(self, "whiten")
         check_number("tol", self.tol, at_least=0)
         rows = self._training_rows(X)
         if rows.count < 2:
             raise InputError("PCA needs at least 2 rows to measure variance, but X has 1 sample.")
-        most = min(rows.count, rows.width)
+        most, exact = min(rows.count, rows.width), self.svd_solver in WHOLE
         seed = 0 if self.random_state is None else self.random_state
-        found, squares, axes = principal_axes(
-            rows, self._wanted(most), SOLVERS[self.svd_solver], self.tol, seed
-        )
+        found, squares, axes = principal_axes(rows, self._wanted(most), exact, self.tol, seed)
         k, mean, variance = len(axes), found.mean, found.variance
         total = variance.sum() * found.weight
         # Of entries that are level but for rounding, the first decides the sign.
@@ -120,7 +110,7 @@ class PCA(Transformer):
 
     def get_precision(self) -> Array:
         """The inverse of `get_covariance`."""
-        self._spectrum()
+        self._spectrum()  # which refuses if there is none
         V, noise = self.components_, self.noise_variance_
         elsewhere = 1 / noise if len(V) < V.shape[1] else 0
         return (V.T * (1 / self.explained_variance_ - elsewhere)) @ V + elsewhere * np.eye(len(V.T))
