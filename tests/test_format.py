@@ -40,5 +40,5 @@ def test_every_class_that_a_file_can_name_is_in_one():
     for path in FILES:
         with zipfile.ZipFile(path) as archive:
             named.update(re.findall(r'\{"object": \["(\w+)"', archive.read("model.json").decode()))
-    missing = {*ESTIMATORS, *PARTS} - named
+    missing = set(ESTIMATORS).union(*PARTS.values()) - named
     assert not missing, f"Give {missing} a recipe in tests/fixtures/make.py. {REMEDY}"

@@ -11,7 +11,6 @@ from thalweg.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
-_STREAMS = (stat.S_IFCHR, stat.S_IFIFO)
 _TABLE_SUFFIXES = (
     *(".csv", ".tsv", ".txt", ".data", ".gz", ".json", ".jsonl", ".ndjson"),
     *(".xlsx", ".xlsm", ".xls", ".ods", ".parquet"),
@@ -28,7 +27,7 @@ def _mode(path: PathLike) -> int:
 
 def is_stream(path: PathLike) -> bool:
     """Such as /dev/null or a named pipe: something to write to, but not to replace."""
-    return stat.S_IFMT(_mode(path)) in _STREAMS
+    return stat.S_IFMT(_mode(path)) in (stat.S_IFCHR, stat.S_IFIFO)
 
 
 def _followed(path: PathLike) -> str:
@@ -39,13 +38,13 @@ def _followed(path: PathLike) -> str:
 @contextmanager
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """Yield an open draft, which takes the place of `path` only once it is whole."""
-    final = _followed(path)
-    name, old = os.path.join(os.path.dirname(final), f".thalweg-{os.urandom(6).hex()}"), _mode(path)
+    if is_stream(path):
+        with open(path, "wb") as stream:
+            yield stream
+        return
+    final, old = _followed(path), _mode(path)
+    name = os.path.join(os.path.dirname(final), f".thalweg-{os.urandom(6).hex()}")
     try:
-        if stat.S_IFMT(old) in _STREAMS:
-            with open(path, "wb") as stream:
-                yield stream
-            return
         if old and not os.access(final, os.W_OK):
             raise OSError("it is read-only")
         with open(name, "xb") as draft:

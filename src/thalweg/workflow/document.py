@@ -19,56 +19,47 @@ from thalweg.rows.arrays import to_host
 
 # The only classes that a file can name: the public estimators, and these parts of models.
 PARTS = {
-    "Moments": "rows.moments",
-    "Dense": "rows.dense",
-    "Sparse": "rows.sparse",
-    "Coded": "rows.coded",
-    "Column": "tables.column",
-    "Profile": "tables.profile",
-    "Encoder": "tables.encoder",
-    "Number": "tables.features",
-    "Category": "tables.features",
-    "Words": "tables.words",
-    "Schema": "workflow.table_model",
-    "Model": "workflow.supervised.model",
-    "Target": "workflow.supervised.target",
-    "Use": "workflow.guards",
-    "Findings": "workflow.supervised.findings",
-    "Ranges": "workflow.supervised.ranges",
-    "Sizes": "workflow.supervised.ranges",
-    "Blend": "workflow.supervised.predictor",
-    "Member": "workflow.supervised.predictor",
-    "Guess": "workflow.supervised.predictor",
-    "Mapped": "workflow.supervised.predictor",
-    "Scale": "workflow.supervised.corrections",
-    "Trend": "workflow.supervised.trend",
-    "Correction": "workflow.supervised.corrections",
-    "Polynomial": "models.linear.polynomial",
-    "Gaussian": "models.anomaly.gaussian",
-    "Inference": "models.linear.inference",
-    "Likelihood": "models.logistic.maximum_likelihood",
-    "TableNB": "models.bayes.table",
-    "Gaussians": "models.bayes.gaussian",
-    "Multinomials": "models.bayes.multinomial",
-    "Bernoullis": "models.bayes.bernoulli",
-    "Categories": "models.bayes.categorical",
-    "Numbers": "models.bayes.table",
-    "Basis": "workflow.unlabelled.basis",
-    "Groups": "workflow.unlabelled.groups",
-    "Portrait": "workflow.unlabelled.portraits",
-    "Trait": "workflow.unlabelled.portraits",
-    "Division": "workflow.unlabelled.divisions",
-    "Components": "workflow.unlabelled.components",
-    "Anomalies": "workflow.unlabelled.anomalies",
-    "Normaliser": "workflow.unlabelled.normalising",
-    "Measure": "workflow.unlabelled.normalising",
-    "Validation": "workflow.unlabelled.known_anomalies",
-    "Policy": "workflow.reinforcement.policy",
-    "Experience": "optimize.bellman",
-    "Scaling": "models.neural.scaling",
-    "Nystroem": "models.svm.nystroem",
+    "rows.coded": ["Coded"],
+    "rows.dense": ["Dense"],
+    "rows.moments": ["Moments"],
+    "rows.sparse": ["Sparse"],
+    "optimize.bellman": ["Experience"],
+    "models.anomaly.gaussian": ["Gaussian"],
+    "models.bayes.bernoulli": ["Bernoullis"],
+    "models.bayes.categorical": ["Categories"],
+    "models.bayes.gaussian": ["Gaussians"],
+    "models.bayes.multinomial": ["Multinomials"],
+    "models.bayes.table": ["TableNB", "Numbers"],
+    "models.linear.inference": ["Inference"],
+    "models.linear.polynomial": ["Polynomial"],
+    "models.logistic.maximum_likelihood": ["Likelihood"],
+    "models.neural.scaling": ["Scaling"],
+    "models.svm.nystroem": ["Nystroem"],
+    "tables.column": ["Column"],
+    "tables.encoder": ["Encoder"],
+    "tables.features": ["Number", "Category"],
+    "tables.profile": ["Profile"],
+    "tables.words": ["Words"],
+    "workflow.guards": ["Use"],
+    "workflow.reinforcement.policy": ["Policy"],
+    "workflow.supervised.corrections": ["Scale", "Correction"],
+    "workflow.supervised.findings": ["Findings"],
+    "workflow.supervised.model": ["Model"],
+    "workflow.supervised.predictor": ["Blend", "Member", "Guess", "Mapped"],
+    "workflow.supervised.ranges": ["Ranges", "Sizes"],
+    "workflow.supervised.target": ["Target"],
+    "workflow.supervised.trend": ["Trend"],
+    "workflow.table_model": ["Schema"],
+    "workflow.unlabelled.anomalies": ["Anomalies"],
+    "workflow.unlabelled.basis": ["Basis"],
+    "workflow.unlabelled.components": ["Components"],
+    "workflow.unlabelled.divisions": ["Division"],
+    "workflow.unlabelled.groups": ["Groups"],
+    "workflow.unlabelled.known_anomalies": ["Validation"],
+    "workflow.unlabelled.normalising": ["Normaliser", "Measure"],
+    "workflow.unlabelled.portraits": ["Portrait", "Trait"],
 }
-
+_HOMES = {name: module for module, names in PARTS.items() for name in names}
 
 SMALL = 2**18  # bytes; to copy a smaller array takes less time than to give it a zip entry
 
@@ -80,7 +71,7 @@ class Arrays:
         self.large: dict[str, Array] = {}
         self.small: list[Array] = []
         self.small_bytes = 0
-        self.nodes: dict[int, tuple[Any, Array]] = {}  # by id, which is sure while the array lives
+        self.nodes: dict[int, tuple[Any, Array]] = {}  # by id; holding the array keeps that unique
 
     def node(self, array: Array) -> Any:
         """What stands for `array` in the document."""
@@ -109,8 +100,8 @@ class UnknownClassError(Exception):
 
 @cache
 def _class_named(name: str) -> Any:
-    if name in PARTS:
-        return getattr(import_module(f"thalweg.{PARTS[name]}"), name)
+    if name in _HOMES:
+        return getattr(import_module(f"thalweg.{_HOMES[name]}"), name)
     if name in thalweg.__all__ and hasattr(getattr(thalweg, name), "fit"):
         return getattr(thalweg, name)
     raise UnknownClassError(repr(name))
@@ -124,11 +115,9 @@ def to_document(value: Any, arrays: Arrays) -> Any:
         return float(value) if math.isfinite(value) else {"float": str(value)}
     value = to_host(value)
     if isinstance(value, np.generic):
-        return (
-            {"scalar": to_document(np.asarray(value), arrays)}
-            if value.dtype.kind in "mM"
-            else to_document(value.item(), arrays)
-        )
+        if value.dtype.kind in "mM":  # a date or a duration
+            return {"scalar": to_document(np.asarray(value), arrays)}
+        return to_document(value.item(), arrays)
     if isinstance(value, int | str):  # of a subclass, such as an enumeration
         return value
     if isinstance(value, list):
@@ -144,10 +133,8 @@ def to_document(value: Any, arrays: Arrays) -> Any:
     if is_sparse(value):
         csr = value.tocsr()
         return {"csr": to_document([csr.data, csr.indices, csr.indptr, csr.shape], arrays)}
-    if is_dask(value):
-        return None  # such as the labels of k-means' training rows, which stay with those rows
-    if isinstance(value, np.random.Generator | np.random.RandomState):
-        return None  # a source of randomness is the caller's, and no part of what was learned
+    if is_dask(value) or isinstance(value, np.random.Generator | np.random.RandomState):
+        return None  # the caller's, such as a label for each row on a cluster; nothing learned
     name = _name_of(value)
     unsaved = _unsaved(_class_named(name))
     state = {k: to_document(v, arrays) for k, v in vars(value).items() if k not in unsaved}

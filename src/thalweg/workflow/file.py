@@ -8,7 +8,7 @@ import struct
 import zipfile
 from collections.abc import Iterable
 from types import SimpleNamespace
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 from zlib_ng.zlib_ng import crc32  # zlib's own would take several times as long as the reading
@@ -93,7 +93,7 @@ def is_model_file(path: PathLike) -> bool:
         return _enters(file, DOCUMENT)
 
 
-def _read(file: BinaryIO, archive: zipfile.ZipFile, path: PathLike) -> Any:
+def _read(file: io.BufferedReader, archive: zipfile.ZipFile, path: PathLike) -> Any:
     # Nothing is compressed, so an honest file can never ask for more memory than its own size.
     entries = archive.infolist()
     if any(entry.compress_type != zipfile.ZIP_STORED for entry in entries):
@@ -120,14 +120,14 @@ def _seal(archive: zipfile.ZipFile) -> bytes:
     return b"%08x" % crc32(json.dumps(listing).encode())
 
 
-def _enters(file: BinaryIO, name: str) -> bool:
+def _enters(file: io.BufferedReader, name: str) -> bool:
     """Whether an entry of this name begins here. If so, the file is left at its contents."""
     header = file.read(ENTRY_HEADER.size).ljust(ENTRY_HEADER.size)
     signature, length, extras = ENTRY_HEADER.unpack(header)
     return signature == b"PK\x03\x04" and file.read(length + extras)[:length] == name.encode()
 
 
-def _contents(file: BinaryIO, entry: zipfile.ZipInfo) -> memoryview:
+def _contents(file: io.BufferedReader, entry: zipfile.ZipInfo) -> memoryview:
     """An entry's bytes, read straight into place. `ZipFile.read` would copy them twice."""
     data, checksum = np.empty(entry.file_size, np.uint8).data, 0
     file.seek(entry.header_offset)
@@ -141,7 +141,7 @@ def _contents(file: BinaryIO, entry: zipfile.ZipInfo) -> memoryview:
     return data
 
 
-def _array(file: BinaryIO, entry: zipfile.ZipInfo) -> Array:
+def _array(file: io.BufferedReader, entry: zipfile.ZipInfo) -> Array:
     """NumPy's `read_array` would take whatever memory the header asks for."""
     data = _contents(file, entry)
     start = 10 + int.from_bytes(data[8:10], "little")  # a mark, the header's length, the header

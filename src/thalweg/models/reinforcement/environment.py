@@ -50,10 +50,8 @@ class Space:
         self.size = math.prod(self.sizes)
 
     def index(self, value: Any) -> int:
-        index = 0
-        for part, size, start in zip(
-            (value,) if self.single else value, self.sizes, self.starts, strict=True
-        ):
+        index, parts = 0, (value,) if self.single else value
+        for part, size, start in zip(parts, self.sizes, self.starts, strict=True):
             if not start <= part < start + size:
                 raise InputError(f"{value} is not in the environment's {self.space}.")
             index = index * size + int(part) - start

@@ -84,11 +84,8 @@ class Logbook:
             refuse(_blank(log[role]), role)
             words, which = np.unique(_plain(log[role]), return_inverse=True)
             answers = [_ANSWERS.get(str(word).lower().removesuffix(".0")) for word in words]
-            refuse(
-                np.array([answer is None for answer in answers])[which],
-                role,
-                "is neither true nor false, nor 1 or 0",
-            )
+            unclear = np.array([answer is None for answer in answers])
+            refuse(unclear[which], role, "is neither true nor false, nor 1 or 0")
             return np.array(answers)[which]
 
         cut = flag("truncated")
@@ -142,7 +139,5 @@ def _blank(values: Array) -> Array:
 def _plain(values: Array) -> Array:
     """Labels as text, or as numbers: whole ones if they can be."""
     values = np.array(values.tolist()) if values.dtype.kind == "O" else values
-    whole = values.dtype.kind == "f" and np.all(
-        (values == np.floor(values)) & (abs(values) < 2**53)
-    )
+    whole = values.dtype.kind == "f" and np.all((values == values.round()) & (abs(values) < 2**53))
     return values.astype(np.int64) if whole else values

@@ -53,10 +53,8 @@ class Method:
         steepest = self.surface.bowl.steepest
         if not self.sampled:
             return steepest
-        ones = np.ones(self.surface.cost.rows.width)
-        longest = self.surface.cost.rows.fold(
-            lambda b: float(b.X.xp.max(b.X.squared() @ ones)), max
-        )
+        rows, ones = self.surface.cost.rows, np.ones(self.surface.cost.rows.width)
+        longest = rows.fold(lambda b: float(b.X.xp.max(b.X.squared() @ ones)), max)  # ‖x‖²
         return steepest + (longest + self.surface.bowl.intercept) / self.batch_size
 
     @cached_property

@@ -87,18 +87,14 @@ def _why_short(path: Path, method: Method, alpha: float, lowest: float) -> str:
     if at_limit and (method.predictable or hopping):
         return f"The steps swing from wall to wall of the valley. {_smaller(method, alpha)}"
     if method.jitters and hopping and not _is_narrow(path, method, lowest):
-        why = (
-            "Each step sees only some of the rows"
-            if method.sampled
-            else "Its steps do not shrink as the ground levels out"
-        )
+        why = "Its steps do not shrink as the ground levels out"
+        if method.sampled:
+            why = "Each step sees only some of the rows"
         return f"{why}, so it hops about the minimum. A smaller α, for more steps, ends nearer."
     if path.step[-1] and _is_narrow(path, method, lowest):
-        remedy = (
-            "The columns are strongly correlated: try momentum, more steps or an L2 penalty."
-            if _is_scaled(surface)
-            else f"Scale the data {SCALE} to make the valley round."
-        )
+        remedy = "The columns are strongly correlated: try momentum, more steps or an L2 penalty."
+        if not _is_scaled(surface):
+            remedy = f"Scale the data {SCALE} to make the valley round."
         return (
             "The cause is a narrow valley: its walls curve "
             f"{brief(float(f'{surface.bowl.condition:.2g}'), 2)} times as sharply as its floor. A "

@@ -51,12 +51,8 @@ def _arrows(learner: QLearning, width: int) -> Array:
     state, action = np.divmod(moves.pair[going], moves.shape[1])
     start, end = (np.divmod(learner.states_[s], width) for s in (state, moves.following[going]))
     change = np.subtract(end, start).T
-    times = np.stack(
-        [
-            np.bincount(action, moves.count[going] * (change == step).all(axis=1), moves.shape[1])
-            for step in STEPS
-        ]
-    )
+    counts = (moves.count[going] * (change == step).all(axis=1) for step in STEPS)
+    times = np.stack([np.bincount(action, each, moves.shape[1]) for each in counts])
     back = np.roll(times, 2, axis=0)
     direction = ((times - back) / (times + back + 1)).argmax(axis=0)
     return np.where(times.any(axis=0), np.array(list(ARROWS))[direction], STAYS)

@@ -55,13 +55,11 @@ def _steps(
     """For each row, the typical prediction and each column's mean step; and their class."""
     n, (orders, d) = values.height, turn.shape
     own, stage = np.arange(n)[:, None, None], np.arange(d + 1)
-    walks = pl.DataFrame(
-        profile.with_typical(values[profile.name]).gather(
-            np.where(turn[:, j, None] < stage, own, n).ravel()
-        )
-        for j, profile in enumerate(profiles)
-    )
-    P = blend.predict(walks).reshape(n, orders, d + 1, -1)
+    walks = []
+    for j, profile in enumerate(profiles):  # row n is the typical one, until this column's turn
+        source = np.where(turn[:, j, None] < stage, own, n)
+        walks.append(profile.with_typical(values[profile.name]).gather(source.ravel()))
+    P = blend.predict(pl.DataFrame(walks)).reshape(n, orders, d + 1, -1)
     which = P[:, 0, -1].argmax(axis=1)
     path = P[np.arange(n), :, :, which]
     steps = np.take_along_axis(np.diff(path), turn[None], axis=2).mean(axis=1)
@@ -69,5 +67,4 @@ def _steps(
 
 
 def _shown(values: pl.Series, profile: Profile) -> pl.Series:
-    times_of_day = profile.type == "date" and 0 <= profile.low <= profile.high < 1
-    return as_text(values.dt.time() if times_of_day else values)
+    return as_text(values.dt.time() if profile.is_clock else values)

@@ -13,6 +13,7 @@ from thalweg.workflow.supervised.study import Study
 from thalweg.workflow.supervised.target import Target
 
 IMBALANCED = 0.75  # the share of the commonest class past which accuracy flatters a model
+FOR_IMBALANCE = "recall", "precision", "f1", "roc_auc", "log_loss", "balanced_accuracy", "accuracy"
 
 
 @dataclass(frozen=True)
@@ -49,12 +50,20 @@ class Findings:
             baseline["roc_auc"] = 0.5  # a guess ranks no row above another
         coverage = study.coverage(level)
         if shares is None:
-            verdict = _of_quantity(target, test, baseline, level, coverage)
+            verdict = [
+                f"Predictions of {target.name} are off by {number(test['mae'], 3)} on average; "
+                f"guessing the mean is off by {number(baseline['mae'], 3)}.",
+                f"Their {100 * level:g}% ranges held {coverage:.0%} of the true values.",
+            ]
         elif shares.max() > IMBALANCED:
-            test = {name: test[name] for name in _FOR_IMBALANCE if name in test}
+            test = {name: test[name] for name in FOR_IMBALANCE if name in test}
             verdict = _of_rare_classes(target, test, shares, positive, y)
         else:
-            verdict = _of_classes(target, test, baseline, shares)
+            verdict = [
+                f"Predictions of {target.name} are right in {test['accuracy']:.1%} of rows; "
+                f"guessing the commonest class, {target.classes[shares.argmax()]!r}, is right in "
+                f"{baseline['accuracy']:.1%}."
+            ]
         doubts = _doubt(row_losses(y, predicted), row_losses(y, guessed), study)
         return cls(
             rows=study.problem.rows,
@@ -71,12 +80,6 @@ class Findings:
             doubtful=bool(doubts),
             **given,
         )
-
-
-_FOR_IMBALANCE = (
-    *("recall", "precision", "f1", "roc_auc"),
-    *("log_loss", "balanced_accuracy", "accuracy"),
-)
 
 
 def _comparison(study: Study) -> tuple[dict[str, Any], ...]:
@@ -107,30 +110,6 @@ def _doubt(losses: Array, guessing: Array, study: Study) -> list[str]:
         what = "its probabilities are" if study.problem.classes else "this model is"
         return [f"On the test rows {what} no better than guessing."]
     return [f"It beat guessing, but on {count(len(gain), 'test row')} that could be luck."]
-
-
-def _of_quantity(
-    target: Target,
-    test: dict[str, float],
-    baseline: dict[str, float],
-    level: float,
-    coverage: float | None,
-) -> list[str]:
-    return [
-        f"Predictions of {target.name} are off by {number(test['mae'], 3)} on average; "
-        f"guessing the mean is off by {number(baseline['mae'], 3)}.",
-        f"Their {100 * level:g}% ranges held {coverage:.0%} of the true values.",
-    ]
-
-
-def _of_classes(
-    target: Target, test: dict[str, float], baseline: dict[str, float], shares: Array
-) -> list[str]:
-    return [
-        f"Predictions of {target.name} are right in {test['accuracy']:.1%} of rows; guessing the "
-        f"commonest class, {target.classes[shares.argmax()]!r}, is right in "
-        f"{baseline['accuracy']:.1%}."
-    ]
 
 
 def _of_rare_classes(

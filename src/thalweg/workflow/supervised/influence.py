@@ -44,19 +44,16 @@ def importances(study: Study, blend: Blend) -> list[Importance]:
         own = sample(test.split.held_out, each)
         rows = np.tile(own, min(each // len(own), MOST_REPEATS))
         donors = rng.integers(len(y), size=len(rows))
-        changes = [(names[0], rows), *((name, donors) for name in names)]
+        changes = [(names[0], rows), *((name, donors) for name in names)]  # the first is no change
         P = _changed(test.blend, frame, rows, changes)
         repeated = np.array([row_losses(y[rows], predicted) for predicted in P])
         losses.append(repeated.reshape(len(changes), -1, len(own)).mean(axis=1))
     intact, *shuffled = np.hstack(losses)
-    found = [
-        Importance(
-            name,
-            float(error_of(own.mean(), classes) - error_of(intact.mean(), classes)),
-            bool((own - intact).mean() > 2 * standard_error(own - intact) + 1e-9 * intact.mean()),
-        )
-        for name, own in zip(names, shuffled, strict=True)
-    ]
+    found = []
+    for name, own in zip(names, shuffled, strict=True):
+        rise = error_of(own.mean(), classes) - error_of(intact.mean(), classes)
+        clear = (own - intact).mean() > 2 * standard_error(own - intact) + 1e-9 * intact.mean()
+        found.append(Importance(name, float(rise), bool(clear)))
     return sorted(found, key=lambda importance: -importance.rise)
 
 

@@ -70,14 +70,11 @@ class Components(Unlabelled):
 
     def variances(self, most: int) -> Listing:
         lines = zip(self.names[:most], self.shares, self.shares.cumsum(), strict=False)
-        return Listing(
-            "Explained variance",
-            ["component", "%", "% so far", "kept"],
-            [
-                [name, f"{100 * share:.1f}", f"{100 * total:.1f}", "yes" * (j < self.kept)]
-                for j, (name, share, total) in enumerate(lines)
-            ],
-        )
+        rows = [
+            [name, f"{100 * share:.1f}", f"{100 * total:.1f}", "yes" if j < self.kept else ""]
+            for j, (name, share, total) in enumerate(lines)
+        ]
+        return Listing("Explained variance", ["component", "%", "% so far", "kept"], rows)
 
     def _leading(self, components: int, most: int) -> tuple[list[str], Array]:
         """The `most` columns that weigh most in the first components, and their loadings."""
@@ -105,16 +102,9 @@ class Components(Unlabelled):
         ]
 
     def facts(self) -> dict[str, Any]:
-        names = self.encoder.names
-        components = [
-            {
-                "name": name,
-                "explained": share,
-                "loadings": {names[j]: v[j] for j in np.argsort(-abs(v))[:MOST_LOADINGS]},
-            }
-            for name, share, v in zip(
-                self.names[: self.kept], self.shares, self.pca.components_, strict=False
-            )
-        ]
+        terms, V, components = self.encoder.names, self.pca.components_[: self.kept], []
+        for name, share, v in zip(self.names, self.shares, V, strict=False):
+            loadings = {terms[i]: v[i] for i in np.argsort(-abs(v))[:MOST_LOADINGS]}
+            components.append({"name": name, "explained": share, "loadings": loadings})
         explained = self.shares[: self.kept].sum()
         return {"model": "pca", **super().facts(), "explained": explained, "components": components}

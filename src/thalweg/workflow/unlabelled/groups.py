@@ -99,11 +99,9 @@ class Groups(Unlabelled):
         return [summary, compared(self.groups, self.whole, columns)]
 
     def describe(self) -> list[str]:
-        each = (
-            f"Group {g}, {count(group.rows, 'row')}: {group}."
-            for g, group in enumerate(self.groups, 1)
-        )
-        return [*self.verdict(), *(each if len(self.groups) > 1 else ())]
+        groups = enumerate(self.groups if len(self.groups) > 1 else (), 1)
+        each = [f"Group {g}, {count(group.rows, 'row')}: {group}." for g, group in groups]
+        return self.verdict() + each
 
     def facts(self) -> dict[str, Any]:
         groups = [

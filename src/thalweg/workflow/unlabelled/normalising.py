@@ -23,9 +23,8 @@ Labels = Collection[tuple[str, str | None]]  # each with the name of its column
 
 def amount(values: pl.Series) -> Array:
     """Numbers, days or the lengths of texts, with NaN for a blank."""
-    return quantity(
-        values.str.len_chars().cast(pl.Float64) if values.dtype == pl.String else values
-    )
+    is_text = values.dtype == pl.String
+    return quantity(values.str.len_chars().cast(pl.Float64) if is_text else values)
 
 
 @dataclass(frozen=True)
@@ -114,9 +113,8 @@ class Normaliser:
         columns = [measure.encode(amount(frame[measure.column])) for measure in self.measures]
         for category in self.categories:
             codes = category.codes(frame)
-            columns += [
-                np.where(codes < 0, np.nan, codes == j) for j in range(1, len(category.levels))
-            ]
+            for j in range(1, len(category.levels)):
+                columns.append(np.where(codes < 0, np.nan, codes == j))
         return np.array(columns or [np.zeros(frame.height)]).T
 
 

@@ -58,9 +58,8 @@ def valley_depth(t: Array, step: float) -> float:
         return 1.0
     near = np.exp(-(((t - _ALONG[:, None]) / max(STEP * step, BLUR)) ** 2) / 2)
     density = near.sum(axis=1)
-    lower_peak = np.minimum(
-        np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1]
-    )
+    left, right = np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1]
+    lower_peak = np.minimum(left, right)  # of the two that each point lies between
     depths = (lower_peak - density) / (lower_peak + 1e-300)
     if (depth := float(depths[floor := int(depths.argmax())])) < SHALLOW:
         return 0.0

@@ -70,10 +70,8 @@ class Networks(Family):
 
     def agree(self, settings: Sequence[Setting]) -> Setting:
         # The mean of square roots, since one fold in five often runs on far longer than the rest.
-        return {
-            key: float(np.sqrt([each[key] for each in settings]).mean() ** 2)
-            for key in ("epochs", "rows")
-        }
+        epochs, rows = np.sqrt([(each["epochs"], each["rows"]) for each in settings]).mean(axis=0)
+        return {"epochs": float(epochs**2), "rows": float(rows**2)}
 
     def fit(self, rows: Rows, setting: Setting, problem: Problem) -> list[Any]:
         # With many times the rows that validation had, fewer passes are needed.
