@@ -9,7 +9,6 @@ import sys
 from pathlib import Path
 
 import pytest
-import typer
 from sklearn.utils import all_estimators
 
 import thalweg
@@ -119,7 +118,7 @@ def test_every_command_and_model_is_listed():
 
 
 def test_every_option_that_the_manual_names_exists():
-    commands = typer.main.get_command(cli._application([])).commands.values()
+    commands = cli.application([]).commands.values()
     parameters = [each for command in commands for each in command.params]
     known = {"--help", *(name for each in parameters for name in each.opts + each.secondary_opts)}
     prose = "".join(read(page) for page in PAGES if page.name != "benchmarks.md")

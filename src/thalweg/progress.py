@@ -19,9 +19,11 @@ _listeners: list[Listener] = []
 
 def task(title: str, total: float | None = None) -> AbstractContextManager[Advance]:
     """Announce work of `total` steps: `with task("Reading", size) as advance: ...`."""
-    if _listeners:
-        return _listeners[-1](title, total)
-    return nullcontext(lambda steps=1, status="": None)
+    return _listeners[-1](title, total) if _listeners else nullcontext(ignore)
+
+
+def ignore(steps: float = 1, status: str = "") -> None:
+    """The `Advance` of work that nobody watches."""
 
 
 @contextmanager

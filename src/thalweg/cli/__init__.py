@@ -7,12 +7,10 @@ import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Annotated
 
-import typer
+import click
 
 from thalweg import progress
-from thalweg.cli.options import with_shared_options
 from thalweg.cli.terminal import Bars, note
 from thalweg.errors import InputError
 
@@ -23,30 +21,20 @@ COMMANDS = (
 )
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        print("thalweg", version("thalweg"))
-        raise typer.Exit
+class _InOrder(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
 
 
-def _thalweg(
-    version: Annotated[
-        bool, typer.Option("--version", help="Print the version.", callback=_print_version)
-    ] = False,
-) -> None:
-    """Turn a table into a model and predictions."""
-
-
-def _application(arguments: Sequence[str]) -> typer.Typer:
-    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-    app.callback()(_thalweg)
-    # A command starts sooner without the imports of the others.
-    for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
-        command = getattr(import_module(f"thalweg.cli.{name}"), name)
-        app.command(name)(with_shared_options(command))
-    return app
+def application(arguments: Sequence[str]) -> click.Group:
+    """A command starts sooner without the imports of the others, so only it is loaded."""
+    names = [name for name in arguments[:1] if name in COMMANDS] or COMMANDS
+    group = _InOrder(
+        commands=[getattr(import_module(f"thalweg.cli.{name}"), name) for name in names],
+        help="Turn a table into a model and predictions.",
+        context_settings={"show_default": True, "max_content_width": 100},
+    )
+    return click.version_option(package_name="thalweg", message="thalweg %(version)s")(group)
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -54,15 +42,19 @@ def run(arguments: Sequence[str]) -> int:
     try:
         with progress.listening(Bars()), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
-            _application(arguments)(list(arguments), prog_name="thalweg")
+            application(arguments)(list(arguments) or ["--help"], "thalweg", standalone_mode=False)
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "thalweg"
+        note(f"Error: {error.format_message()} See {command} --help.")
+        return 2
     except InputError as error:
         note(f"Error: {error}")
         return 2
     except OSError as error:  # such as a full disk under standard output
         note(f"Error: {error}.")
         return 1
-    except SystemExit as stop:
-        return int(stop.code or 0)
+    except click.Abort:  # Ctrl-C
+        return 130
     return 0
 
 

@@ -1,13 +1,14 @@
 """thalweg cost: the arithmetic of J, row by row."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-import typer
+from click import IntRange, option
 
-from thalweg.cli.examples import L2, Degree, Examples, Features, LossName, read_examples, weights
-from thalweg.cli.options import Data, Drop, Json, Target
+from thalweg.cli import options
+from thalweg.cli.examples import DEGREE, FEATURE, L2, LOSS, Examples, read_examples, weights
 from thalweg.cli.terminal import print_json, print_table, say
 from thalweg.errors import InputError
 from thalweg.models.linear.cost import LOSSES, Cost, examples, parameters
@@ -15,7 +16,6 @@ from thalweg.models.linear.polynomial import Polynomial
 from thalweg.optimize.losses import sigmoid
 from thalweg.phrases import count, number
 from thalweg.rows import Array, Dense
-from thalweg.tables.options import ReadOptions
 from thalweg.workflow.descent.verdict import equation
 
 MOST_COLUMNS = 5  # of x, in the table
@@ -32,27 +32,30 @@ class Sum:
 SUMS = {"squared": Sum("square", 2), "absolute": Sum("|error|", 1), "log": Sum("log loss", 1)}
 
 
+@options.command
+@options.DATA
+@option(
+    "--w", multiple=True, help="The slope, or one a column: 0.1,-8. Repeat it to compare lines."
+)
+@option("--b", type=float, multiple=True, help="The intercept: one, or one for each --w.")
+@options.TARGET
+@FEATURE
+@options.DROP
+@LOSS
+@L2
+@DEGREE
+@option("--rows", type=IntRange(0), default=10, help="How many rows to show.")
 def cost(
-    data: Data,
-    reading: ReadOptions,
-    w: Annotated[
-        list[str] | None,
-        typer.Option("--w", help="The slope, or one a column: 0.1,-8. Repeat it to compare lines."),
-    ] = None,
-    b: Annotated[
-        list[float] | None, typer.Option("--b", help="The intercept: one, or one for each --w.")
-    ] = None,
-    target: Target = None,
-    feature: Features = None,
-    drop: Drop = None,
-    loss: LossName = None,
-    l2: L2 = 0.0,
-    degree: Degree = 1,
-    rows: Annotated[int, typer.Option(min=0, help="How many rows to show.")] = 10,
-    json: Json = False,
+    w: Sequence[str],
+    b: Sequence[float],
+    l2: float,
+    degree: int,
+    rows: int,
+    json: bool,
+    **which: Any,
 ) -> None:
     """Work out the cost J of a line that you choose, row by row."""
-    found = read_examples(data, reading, target, feature, drop, loss)
+    found = read_examples(**which)
     polynomial = Polynomial(found.X.width, degree)
     names = polynomial.names(found.X.columns)
     J = Cost(polynomial.rows(examples(found.X, found.y, found.loss)), found.loss, l2)
@@ -73,8 +76,9 @@ def cost(
         print_table(["ŷ", "J", ""], ranking, digits=6)
 
 
-def _thetas(w: list[str] | None, b: list[float] | None, names: list[str]) -> list[Array]:
-    ws, bs = [weights(text, names) for text in w or ()] or [[0.0] * len(names)], b or [0.0]
+def _thetas(w: Sequence[str], b: Sequence[float], names: list[str]) -> list[Array]:
+    """The parameters of each line. A single --w or --b serves for all of them."""
+    ws, bs = [weights(text, names) for text in w] or [[0.0] * len(names)], b or [0.0]
     if len(ws) != len(bs) and min(len(ws), len(bs)) > 1:
         raise InputError(f"There are {len(ws)} --w and {len(bs)} --b. Give one --b, or one each.")
     pairs = range(max(len(ws), len(bs)))
@@ -82,6 +86,7 @@ def _thetas(w: list[str] | None, b: list[float] | None, names: list[str]) -> lis
 
 
 def _line(J: Cost, theta: Array, found: Examples, terms: Polynomial, shown: int) -> dict[str, Any]:
+    """One line's cost and gradient, with the arithmetic of its first rows, as --json gives it."""
     x, y = found.X.head(shown).to_numpy(), found.y.head(shown).to_numpy()
     z = terms.expand(Dense(x)).affine(theta[:-1], theta[-1])
     predictions = sigmoid(z, np) if J.loss == "log" else z

@@ -1,15 +1,16 @@
 """thalweg descend: gradient descent, step by step."""
 
 import textwrap
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-import typer
+from click import option
 
-from thalweg.cli.examples import L2, Degree, Features, LossName, read_examples, weights
-from thalweg.cli.options import Data, Drop, Json, Seed, Target
+from thalweg.cli import options
+from thalweg.cli.examples import DEGREE, FEATURE, L2, LOSS, read_examples, weights
 from thalweg.cli.terminal import note, print_json, print_table, say
 from thalweg.files import check_not_a_table, check_output
 from thalweg.models.linear.polynomial import Polynomial
@@ -22,58 +23,45 @@ from thalweg.workflow.descent.verdict import brief
 MOST_WEIGHTS = 3  # in the table of steps
 
 
+@options.command
+@options.DATA
+@options.TARGET
+@FEATURE
+@options.DROP
+@option("--alpha", type=float, help="The learning rate α. By default, a safe one.")
+@option("--steps", type=int, help="By default, until it converges, up to a cap.")
+@option("--scale", is_flag=True, help="Standardise the columns.")
+@option("--method", default="batch", help="batch, stochastic, mini-batch, momentum or adam.")
+@option("--batch-size", type=int, help="Rows in a mini-batch.")
+@LOSS
+@L2
+@DEGREE
+@option("--intercept/--no-intercept", "fit_intercept", default=True, help="Without one, b stays 0.")
+@option("--w", help="Where w starts, if not at 0: 0.2, or 0.1,-8.")
+@option("--b", default=0.0, help="Where b starts.")
+@options.SEED
+@options.output("Write the explorer.", "PAGE")
 def descend(
-    data: Data,
+    data: Sequence[str],
     reading: ReadOptions,
-    target: Target = None,
-    feature: Features = None,
-    drop: Drop = None,
-    alpha: Annotated[
-        float | None, typer.Option(help="The learning rate α. By default, a safe one.")
-    ] = None,
-    steps: Annotated[
-        int | None, typer.Option(help="By default, until it converges, up to a cap.")
-    ] = None,
-    scale: Annotated[bool, typer.Option("--scale", help="Standardise the columns.")] = False,
-    method: Annotated[
-        str, typer.Option(help="batch, stochastic, mini-batch, momentum or adam.")
-    ] = "batch",
-    batch_size: Annotated[int | None, typer.Option(help="Rows in a mini-batch.")] = None,
-    loss: LossName = None,
-    l2: L2 = 0.0,
-    degree: Degree = 1,
-    intercept: Annotated[bool, typer.Option(help="Without one, b stays at 0.")] = True,
-    w: Annotated[
-        str | None, typer.Option("--w", help="Where w starts, if not at 0: 0.2, or 0.1,-8.")
-    ] = None,
-    b: Annotated[float, typer.Option("--b", help="Where b starts.")] = 0.0,
-    seed: Seed = 0,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="PAGE", help="Write the explorer.")
-    ] = None,
-    json: Json = False,
+    target: str | None,
+    feature: Sequence[str],
+    drop: Sequence[str],
+    loss: str | None,
+    w: str | None,
+    b: float,
+    output: Path | None,
+    json: bool,
+    **settings: Any,
 ) -> None:
     """Run gradient descent, say how it went, and draw it."""
     found = read_examples(data, reading, target, feature, drop, loss)
     if output:
         check_output(output, found.table.paths)
         check_not_a_table(output, "a web page", ".html")
-    names = Polynomial(found.X.width, degree).names(found.X.columns)
-    run = descent.descend(
-        found.X,
-        found.y,
-        alpha,
-        steps,
-        method=method,
-        scale=scale,
-        start=(weights(w, names) if w else np.zeros(len(names)), b),
-        fit_intercept=intercept,
-        loss=found.loss,
-        l2=l2,
-        degree=degree,
-        batch_size=batch_size,
-        seed=seed,
-    )
+    names = Polynomial(found.X.width, settings["degree"]).names(found.X.columns)
+    start = weights(w, names) if w else np.zeros(len(names)), b
+    run = descent.descend(found.X, found.y, start=start, loss=found.loss, **settings)
     if json:
         print_json(_document(run))
     else:

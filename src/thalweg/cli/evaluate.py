@@ -1,21 +1,27 @@
 """thalweg evaluate"""
 
-from thalweg.cli.options import Data, Json, ModelFile, source
+from collections.abc import Sequence
+
+from thalweg.cli import options
+from thalweg.cli.options import source
 from thalweg.cli.rows import load_trained
 from thalweg.cli.scores import print_confusion, print_scores
-from thalweg.cli.terminal import note, print_json, say
+from thalweg.cli.terminal import print_json, print_notes, say
 from thalweg.tables.options import ReadOptions
 from thalweg.workflow.supervised.evaluation import Evaluation
 
 
-def evaluate(model: ModelFile, data: Data, reading: ReadOptions, json: Json = False) -> None:
+@options.command
+@options.MODEL
+@options.DATA
+def evaluate(model: str, data: Sequence[str], reading: ReadOptions, json: bool) -> None:
     """Score a model on new rows that have the target, and name the columns that have drifted."""
     trained = load_trained(model)
     found = Evaluation.of(trained, trained.schema.read(source(data), reading))
     if json:
         print_json(found.facts())
         return
-    note(*(f"Note: {warning}" for warning in found.warnings))
+    print_notes(found.warnings)
     columns = {
         "these rows": found.test,
         "at training": found.at_training,

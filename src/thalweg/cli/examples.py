@@ -4,28 +4,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import and_
-from typing import Annotated
 
 import polars as pl
-import typer
+from click import option
 
+from thalweg.cli import options
 from thalweg.cli.options import source
-from thalweg.cli.terminal import note
+from thalweg.cli.terminal import note, print_notes
 from thalweg.errors import InputError
 from thalweg.phrases import count, listing
 from thalweg.rows import Array
 from thalweg.tables.read import ReadOptions, Table, read_table
 
-Features = Annotated[
-    list[str] | None,
-    typer.Option("--feature", "-x", metavar="COLUMN", help="Use this column. By default, all."),
-]
-LossName = Annotated[
-    str | None,
-    typer.Option(help="squared, absolute or log. By default, log for two classes, else squared."),
-]
-L2 = Annotated[float, typer.Option("--l2", metavar="LAMBDA", help="Add LAMBDA·Σw² / 2m to J.")]
-Degree = Annotated[int, typer.Option(help="Use every product of up to so many columns.")]
+FEATURE = options.column("--feature", "-x", multiple=True, help="Use it. By default, use all.")
+LOSS = option(
+    "--loss", help="squared, absolute or log. By default, log for two classes, else squared."
+)
+L2 = option("--l2", default=0.0, metavar="LAMBDA", help="Add LAMBDA·Σw² / 2m to J.")
+DEGREE = option("--degree", default=1, help="Use every product of up to so many columns.")
 
 
 @dataclass(frozen=True)
@@ -38,20 +34,20 @@ class Examples:
 
 
 def read_examples(
-    data: list[str],
+    data: Sequence[str],
     reading: ReadOptions,
     target: str | None,
-    features: Sequence[str] | None,
-    drop: Sequence[str] | None,
+    feature: Sequence[str],
+    drop: Sequence[str],
     loss: str | None,
 ) -> Examples:
     table = read_table(source(data), reading)
-    note(*table.notes)
+    print_notes(table.notes)
     if not (target := target or table.default_target):
         target = table.columns[-1].name
         note(f"Predicting {target}, the last column. --target chooses another.")
     target = table.column(target).name
-    names = _features(table, target, features, drop)
+    names = _features(table, target, feature, drop)
     kept = reduce(and_, (table.values[name].is_not_null() for name in [*names, target]))
     if not kept.any():
         raise InputError(f"Every row of {table.name} has a blank. Choose columns with --feature.")
@@ -63,10 +59,8 @@ def read_examples(
     return Examples(table, X, y, loss, kept.arg_true().to_numpy())
 
 
-def _features(
-    table: Table, target: str, features: Sequence[str] | None, drop: Sequence[str] | None
-) -> list[str]:
-    unwanted = {target, *(table.column(name).name for name in drop or ())}
+def _features(table: Table, target: str, features: Sequence[str], drop: Sequence[str]) -> list[str]:
+    unwanted = {target, *(table.column(name).name for name in drop)}
     chosen = dict.fromkeys(map(table.column, features)) if features else table.columns
     columns = [column for column in chosen if column.name not in unwanted]
     if others := listing(column.name for column in columns if column.type != "number"):

@@ -1,13 +1,13 @@
 """thalweg explain"""
 
-from typing import Annotated
+from collections.abc import Sequence
 
 import polars as pl
-import typer
+from click import IntRange, option
 
-from thalweg.cli.options import Json, ModelFile
-from thalweg.cli.rows import NewRows, load_trained, new_rows
-from thalweg.cli.terminal import note, print_json, print_table, say
+from thalweg.cli import options
+from thalweg.cli.rows import NEW_ROWS, load_trained, new_rows
+from thalweg.cli.terminal import note, print_json, print_notes, print_table, say
 from thalweg.errors import InputError
 from thalweg.phrases import count, number
 from thalweg.tables.options import ReadOptions
@@ -17,18 +17,16 @@ from thalweg.workflow.supervised.explanation import contributions
 MOST_SHOWN = 15  # columns
 
 
-def explain(
-    model: ModelFile,
-    data: NewRows,
-    reading: ReadOptions,
-    row: Annotated[int, typer.Option(min=1, help="1 is the first row under the header.")] = 1,
-    json: Json = False,
-) -> None:
+@options.command
+@options.MODEL
+@NEW_ROWS
+@option("--row", type=IntRange(1), default=1, help="1 is the first row under the header.")
+def explain(model: str, data: Sequence[str], reading: ReadOptions, row: int, json: bool) -> None:
     """Show how each column of one row moves its prediction from that of a typical row."""
     trained = load_trained(model)
     table = new_rows(trained, data, reading)
     values = _row(table, row)
-    note(*(f"Note: {each}" for each in table.notes))
+    print_notes(table.notes)
     target, added = trained.target, trained.added(values).row(0, named=True)
     steps = contributions(trained.blend, trained.schema.profiles, target, values)
     typical, *parts = steps.select("column", "value", "contribution").rows(named=True)

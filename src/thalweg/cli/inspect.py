@@ -1,12 +1,12 @@
 """thalweg inspect"""
 
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import Any
 
-import typer
-
-from thalweg.cli.options import Json, source
+from thalweg.cli import options
+from thalweg.cli.options import source
 from thalweg.cli.scores import print_test
-from thalweg.cli.terminal import note, print_json, print_table, say
+from thalweg.cli.terminal import print_json, print_notes, print_table, say
 from thalweg.phrases import count, listing
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.overview import Overview
@@ -17,14 +17,9 @@ from thalweg.workflow.supervised.model import Model
 from thalweg.workflow.table_model import TableModel
 
 
-def inspect(
-    data: Annotated[
-        list[str],
-        typer.Argument(metavar="DATA|MODEL", help="A table or a model file.", show_default=False),
-    ],
-    reading: ReadOptions,
-    json: Json = False,
-) -> None:
+@options.command
+@options.rows("A table or a model file.", "DATA|MODEL")
+def inspect(data: Sequence[str], reading: ReadOptions, json: bool) -> None:
     """Show how a table is read, or what a model file holds."""
     if len(data) == 1 and (data[0].endswith(".thalweg") or is_model_file(data[0])):
         _inspect_model(load(data[0]), json)
@@ -40,7 +35,7 @@ def inspect(
     say(f"{table.name} ({table.description}): {size}.", "")
     lines = [[p.name, p.type, p.blanks, _facts(p).get("mean"), _values(p)] for p in profiles]
     print_table(["column", "type", "missing", "mean", "values"], lines)
-    note(*(f"Note: {each}" for each in table.notes))
+    print_notes(table.notes)
 
 
 def _facts(profile: Profile) -> dict[str, Any]:
@@ -75,8 +70,7 @@ def _inspect_model(model: Any, json: bool) -> None:
         if isinstance(model, Model):
             print_test(model)
             say("")
-            lines = [
-                [u.name, u.type, "yes" * u.used or "no", u.reason] for u in model.findings.columns
-            ]
+            uses = model.findings.columns
+            lines = [[u.name, u.type, "yes" if u.used else "no", u.reason] for u in uses]
             print_table(["column", "type", "used", "reason"], lines)
-            note(*(f"Note: {warning}" for warning in model.findings.warnings))
+            print_notes(model.findings.warnings)

@@ -1,16 +1,16 @@
 """thalweg predict"""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
 import polars as pl
-import typer
+from click import option
 
-from thalweg import progress
-from thalweg.cli.options import Json, Level, ModelFile, share
-from thalweg.cli.rows import NewRows, load_table_model, new_rows
-from thalweg.cli.terminal import note, print_json, print_records, print_table
+from thalweg.cli import options
+from thalweg.cli.options import share
+from thalweg.cli.rows import NEW_ROWS, load_table_model, new_rows
+from thalweg.cli.terminal import note, print_json, print_notes, print_records, print_table
 from thalweg.errors import InputError
 from thalweg.files import check_output
 from thalweg.phrases import count
@@ -22,16 +22,18 @@ MOST_ROWS_SHOWN = 30
 MOST_COLUMNS_SHOWN = 4  # of the user's own
 
 
+@options.command
+@options.MODEL
+@NEW_ROWS
+@options.output("A .csv, .xlsx or .parquet file.")
+@option("--level", metavar="SHARE", help=options.LEVEL_HELP)
 def predict(
-    model: ModelFile,
-    data: NewRows,
+    model: str,
+    data: Sequence[str],
     reading: ReadOptions,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="A .csv, .xlsx or .parquet file."),
-    ] = None,
-    level: Level = None,
-    json: Json = False,
+    output: Path | None,
+    level: str | None,
+    json: bool,
 ) -> None:
     """Add a model's predictions to new rows: as a table on a terminal, and as CSV in a pipe."""
     output = None if str(output) == "-" else output
@@ -44,26 +46,23 @@ def predict(
             raise InputError(f"--level sets the range around a quantity, and {model} gives none.")
         loaded = loaded.at_level(share("--level", level))  # type: ignore[attr-defined]
     table = new_rows(loaded, data, reading)
-    note(*(f"Note: {each}" for each in table.notes))
-    flagged, shown, from_workers = 0, None, table.pieces.spread(loaded.added)
-    with progress.task("Predicting", table.height) as advance:
+    print_notes(table.notes)
+    flagged, from_workers = 0, table.pieces.spread(loaded.added)
 
-        def added(values: pl.DataFrame) -> pl.DataFrame:
-            nonlocal flagged
-            new = next(from_workers) if reading.scheduler else loaded.added(values)
-            flagged += new["warning"].count()
-            advance(new.height)
-            return new
+    def added(values: pl.DataFrame) -> pl.DataFrame:
+        nonlocal flagged
+        new = next(from_workers) if reading.scheduler else loaded.added(values)
+        flagged += new["warning"].count()
+        return new
 
-        if output or not (json or sys.stdout.isatty()):
-            write_table(table, added, output)
-        elif json:
-            print_records(joined_pieces(table, added, typed=True))
-        else:
-            shown = next(joined_pieces(table, added)).head(MOST_ROWS_SHOWN)
-    if shown is not None:
-        _show(table, shown)
-    elif flagged:
+    if output or not (json or sys.stdout.isatty()):
+        write_table(table, added, output)
+    elif json:
+        print_records(joined_pieces(table, added, typed=True))
+    else:
+        _show(table, next(joined_pieces(table, added)).head(MOST_ROWS_SHOWN))
+        return
+    if flagged:
         note(f"{count(flagged, 'row')} unlike the training rows: see the warning column.")
     if output and json:
         print_json({"rows": table.height, "flagged": flagged, "file": output})

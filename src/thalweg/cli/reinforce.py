@@ -2,15 +2,17 @@
 
 import re
 from ast import literal_eval
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-import typer
+from click import option
 
-from thalweg.cli.options import Json, Seed, source
+from thalweg.cli import options
+from thalweg.cli.options import source
 from thalweg.cli.outputs import model_path, page_path
-from thalweg.cli.terminal import note, print_json, print_table, say
+from thalweg.cli.terminal import print_json, print_notes, print_table, say
 from thalweg.errors import InputError
 from thalweg.files import spare_name
 from thalweg.models.reinforcement.environment import make
@@ -29,51 +31,48 @@ MOST_STATES_SHOWN = 20
 COLUMNS = ["state", "action", "value", "visits"]
 
 
-def _playing(help: str, metavar: str | None = None) -> Any:
-    return typer.Option(help=help, metavar=metavar, rich_help_panel="In an environment")
-
-
+@options.command
+@options.rows(
+    "A Gymnasium environment, such as CliffWalking-v1; or a table with the columns state, action, "
+    "reward, next_state and done.",
+    "ENVIRONMENT|DATA",
+)
+@option("--gamma", default=0.99, help="What a reward is worth one step later.")
+@option("--episodes", type=int, help=f"How many to play. By default {QLearning.episodes:,}.")
+@option("--epsilon", type=float, help="The chance of a random action in play.")
+@option("--learning-rate", type=float, help="In play. By default it falls, as does ε.")
+@option("--replay/--no-replay", default=None, help="Learn again from past play. On by default.")
+@option("--max-steps", type=int, help="Where an episode of play is cut off.")
+@option(
+    "--option", "settings", multiple=True, metavar="NAME=VALUE", help="Such as is_slippery=false."
+)
+@option("--grid", metavar="ROWSxCOLUMNS", help="Draw the states as a grid.")
+@options.output("The model file.")
+@options.REPORT
+@options.SEED
 def reinforce(
-    data: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="ENVIRONMENT|DATA",
-            help="A Gymnasium environment, such as CliffWalking-v1; or a table with the columns "
-            "state, action, reward, next_state and done.",
-            show_default=False,
-        ),
-    ],
+    data: Sequence[str],
     reading: ReadOptions,
-    gamma: Annotated[float, typer.Option(help="What a reward is worth one step later.")] = 0.99,
-    episodes: Annotated[int | None, _playing(f"By default {QLearning.episodes:,}.")] = None,
-    epsilon: Annotated[float | None, _playing("The chance of a random action.")] = None,
-    learning_rate: Annotated[float | None, _playing("By default it falls, as does ε.")] = None,
-    replay: Annotated[bool | None, _playing("Learn again from past steps. On by default.")] = None,
-    max_steps: Annotated[int | None, _playing("Where an episode is cut off.")] = None,
-    option: Annotated[
-        list[str] | None, _playing("Such as is_slippery=false.", "NAME=VALUE")
-    ] = None,
-    grid: Annotated[
-        str | None, typer.Option(metavar="ROWSxCOLUMNS", help="Draw the states as a grid.")
-    ] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="The model file.")
-    ] = None,
-    report: Annotated[bool, typer.Option(help="Write a page beside the model file.")] = True,
-    seed: Seed = 0,
-    json: Json = False,
+    gamma: float,
+    settings: Sequence[str],
+    grid: str | None,
+    output: Path | None,
+    report: bool,
+    seed: int,
+    json: bool,
+    **playing: Any,
 ) -> None:
     """Learn the best action in each state by Q-learning, and save the policy."""
-    playing = {"episodes": episodes, "epsilon": epsilon, "learning_rate": learning_rate}
-    playing |= {"replay": replay, "max_steps": max_steps}
     given = {name: value for name, value in playing.items() if value is not None}
     learner = QLearning(gamma=gamma, random_state=seed).set_params(**given)
     name, shape, table = data[0], _shape(grid) if grid else None, None
     if data[1:] or Path(name).is_file() or is_bundled(name) or not ENVIRONMENT.fullmatch(name):
-        if idle := [f"--{each.replace('_', '-')}" for each in [*given, *["option"] * bool(option)]]:
+        if idle := [f"--{each.replace('_', '-')}" for each in given] + ["--option"] * bool(
+            settings
+        ):
             raise InputError(f"A log's episodes are already played: leave out {listing(idle)}.")
         table = read_table(source(data), reading)
-        note(*(f"Note: {each}" for each in table.notes))
+        print_notes(table.notes)
         output = output or model_path(table, "policy")
     output = output or spare_name(Path(re.split("[:/]", name)[-1] + ".thalweg"), is_model_file)
     check_model_name(output, table.paths if table else ())
@@ -82,7 +81,7 @@ def reinforce(
     if table:
         policy = Policy.of_log(learner, table, reading)
     else:
-        with make(name, **dict(map(_setting, option or ()))) as env:
+        with make(name, **dict(map(_setting, settings))) as env:
             policy, shape = Policy.of_environment(learner, env, name), shape or shape_of(env)
     world = Gridworld.of(learner, shape) if shape else None
     policy.save(output)
@@ -113,7 +112,7 @@ def _print(policy: Policy, world: Gridworld | None) -> None:
         print_table(COLUMNS, policy.rows(MOST_STATES_SHOWN))
         if policy.facts()["states"] > MOST_STATES_SHOWN:
             say(f"These are the {MOST_STATES_SHOWN} most visited states; --json lists them all.")
-    note(*(f"Note: {doubt}" for doubt in policy.doubts()))
+    print_notes(policy.doubts())
 
 
 def _shape(grid: str) -> tuple[int, int]:

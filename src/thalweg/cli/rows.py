@@ -1,12 +1,12 @@
 """A saved model, and the new rows that a command applies it to."""
 
+from collections.abc import Sequence
 from glob import iglob
 from os.path import lexists
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
-
+from thalweg.cli import options
 from thalweg.cli.options import source
 from thalweg.errors import InputError
 from thalweg.tables.options import ReadOptions
@@ -18,14 +18,7 @@ from thalweg.workflow.table_model import TableModel
 if TYPE_CHECKING:
     from thalweg.workflow.supervised.model import Model
 
-NewRows = Annotated[
-    list[str],
-    typer.Argument(
-        metavar="DATA",
-        help="A file, a glob, - for standard input, or one row as name=value pairs.",
-        show_default=False,
-    ),
-]
+NEW_ROWS = options.rows("A file, a glob, - for standard input, or one row as name=value pairs.")
 
 
 def load_table_model(path: str) -> TableModel:
@@ -47,15 +40,15 @@ def load_trained(path: str) -> "Model":
     return model
 
 
-def new_rows(model: TableModel, data: list[str], reading: ReadOptions) -> Table:
+def new_rows(model: TableModel, data: Sequence[str], reading: ReadOptions) -> Table:
     schema = model.schema
-    # A folder of partitions, such as year=2024/*.parquet, has an equals sign too.
     if any("=" in each and not _is_place(each) for each in data):
         return schema.checked(table_of_pairs(data, schema.columns, schema.options(reading)))
     return schema.read(source(data), reading)
 
 
 def _is_place(argument: str) -> bool:
+    """Whether an argument with an equals sign is a path, such as year=2024/*.parquet."""
     parts = Path(argument).parts
     first = next(i for i, part in enumerate(parts) if "=" in part)
     return any(True for _ in iglob(str(Path(*parts[: first + 1])))) or lexists(argument)

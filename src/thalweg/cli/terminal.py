@@ -26,6 +26,10 @@ def note(*lines: str) -> None:
         print(plain(line), file=sys.stderr)
 
 
+def print_notes(notes: Iterable[str]) -> None:
+    note(*(f"Note: {each}" for each in notes))
+
+
 def print_json(document: Any) -> None:
     print(json.dumps(jsonable(document), indent=2))
 
@@ -40,8 +44,14 @@ def print_records(frames: Iterable[Any]) -> None:
     print("\n]")
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], digits: int = 4) -> None:
-    """Aligned columns, numbers to the right. Long cells are cut, except in the last column."""
+def print_table(
+    header: Sequence[str],
+    rows: Iterable[Sequence[Any]],
+    digits: int = 4,
+    figures: Sequence[bool] = (),
+) -> None:
+    """Aligned columns, with numbers to the right, and any columns of text that are `figures`.
+    Long cells are cut, except in the last column."""
     from rich.cells import cell_len
 
     def shown(cell: Any, last: bool) -> str:
@@ -50,7 +60,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], digits: in
 
     rows = list(rows)
     columns = range(len(header))
-    numeric = [any(_is_number(row[j]) for row in rows) for j in columns]
+    numeric = figures or [any(_is_number(row[j]) for row in rows) for j in columns]
     lines = [[shown(row[j], j == columns[-1]) for j in columns] for row in (header, *rows)]
     widths = [max(cell_len(line[j]) for line in lines) for j in columns]
     for line in lines:

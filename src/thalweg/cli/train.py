@@ -1,14 +1,16 @@
 """thalweg train"""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+from click import option
 
-from thalweg.cli.options import Data, Device, Drop, Json, Keep, Level, Seed, Target, share, source
+from thalweg.cli import options
+from thalweg.cli.options import share, source
 from thalweg.cli.outputs import model_path, page_path
 from thalweg.cli.scores import print_test
-from thalweg.cli.terminal import note, print_json, print_table, say
+from thalweg.cli.terminal import note, print_json, print_notes, print_table, say
 from thalweg.cli.verdicts import print_verdicts
 from thalweg.files import check_output
 from thalweg.phrases import count, tally
@@ -22,35 +24,32 @@ from thalweg.workflow.supervised.request import Request
 from thalweg.workflow.supervised.training import train_on
 
 
+@options.command
+@options.DATA
+@options.TARGET
+@option("--model", default="auto", help=f"auto, {', '.join(MODELS)}.")
+@options.output("The model file.")
+@options.REPORT
+@option("--task", help="regression or classification.")
+@options.KEEP
+@options.DROP
+@options.column("--group", help="Test on values of it that were not trained on.")
+@options.column("--time", help="Test on the latest rows.")
+@option("--effort", default="normal", help="quick, normal or thorough.")
+@option("--level", default="90%", metavar="SHARE", help=options.LEVEL_HELP)
+@options.SEED
+@options.DEVICE
 def train(
-    data: Data,
+    data: Sequence[str],
     reading: ReadOptions,
-    target: Target = None,
-    model: Annotated[str, typer.Option(help=f"auto, {', '.join(MODELS)}.")] = "auto",
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="The model file.")
-    ] = None,
-    report: Annotated[bool, typer.Option(help="Write a page beside the model file.")] = True,
-    task: Annotated[str | None, typer.Option(help="regression or classification.")] = None,
-    keep: Keep = None,
-    drop: Drop = None,
-    group: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Test on values of it not trained on.")
-    ] = None,
-    time: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Test on the latest rows.")
-    ] = None,
-    effort: Annotated[str, typer.Option(help="quick, normal or thorough.")] = "normal",
-    level: Level = "90%",
-    seed: Seed = 0,
-    device: Device = "cpu",
-    json: Json = False,
+    output: Path | None,
+    report: bool,
+    level: str,
+    json: bool,
+    **asked: Any,
 ) -> None:
     """Learn to predict one column of a table from the others, and save the model."""
-    held = share("--level", level or "")
-    request = Request(
-        target, model, task, keep or (), drop or (), group, time, effort, held, seed, device
-    )
+    request = Request(**asked, level=share("--level", level))
     if output:
         check_output(output, data)
     table = read_table(source(data), reading)
@@ -66,11 +65,11 @@ def train(
         print_json(trained.facts() | {"file": output, "report": page})
         note(*trained.disclosure)
         return
-    _print_reading(table, trained, inferred=not task)
+    _print_reading(table, trained, inferred=not request.task)
     _print_comparison(trained)
     print_test(trained)
     say("", *trained.findings.verdict, "")
-    note(*(f"Note: {warning}" for warning in trained.findings.warnings))
+    print_notes(trained.findings.warnings)
     rows = count(trained.findings.rows, "row")
     say(f"Saved {output}, refitted on all {rows}.", *trained.disclosure)
     if page:

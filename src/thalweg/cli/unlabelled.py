@@ -1,115 +1,110 @@
-"""What `cluster`, `reduce` and `anomalies` share: the files that they write, and how they print."""
+"""What `cluster`, `reduce` and `anomalies` share: their options, files and printing."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Any
 
-import polars as pl
-import typer
-
-from thalweg import progress
+from thalweg.cli import options
+from thalweg.cli.options import source
 from thalweg.cli.outputs import model_path, page_path
-from thalweg.cli.terminal import note, print_table, say
+from thalweg.cli.terminal import print_notes, print_table, say
 from thalweg.cli.verdicts import print_verdicts
 from thalweg.errors import InputError
 from thalweg.files import PathLike, check_output
 from thalweg.phrases import count
 from thalweg.report.page import Page
-from thalweg.tables.table import Table
+from thalweg.tables.options import ReadOptions
+from thalweg.tables.read import read_table
 from thalweg.tables.write import SUFFIXES, write_table
 from thalweg.workflow.unlabelled.basis import Listing, Unlabelled
-
-Output = Annotated[
-    list[Path] | None,
-    typer.Option(
-        "--output",
-        "-o",
-        metavar="FILE",
-        help="Your rows with the new columns (.csv, .xlsx, .parquet), the model (.thalweg) or the "
-        "page (.html). Give it again for another.",
-    ),
-]
-Report = Annotated[bool, typer.Option(help="Write a page beside the model file.")]
+from thalweg.workflow.unlabelled.material import Material
 
 _KINDS = dict.fromkeys(SUFFIXES, "rows") | {".thalweg": "model", "": "model", ".html": "page"}
 
 
-@dataclass(frozen=True)
-class Files:
-    """Where the results go. `kind` ends the model's name, unless the user gives one."""
+def shared_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Those that a `Job` takes."""
+    output = options.output(
+        "Your rows with the new columns (.csv, .xlsx, .parquet), the model (.thalweg) or the page "
+        "(.html). Give it again for another.",
+        multiple=True,
+    )
+    for each in options.DEVICE, options.SEED, options.REPORT, output, options.DROP, options.KEEP:
+        function = each(function)
+    return options.DATA(function)
 
-    kind: str
-    named: dict[str, Path]
+
+@dataclass
+class Job:
+    kind: str  # ends the name of the model file, unless the user gives one
+    data: Sequence[str]
+    reading: ReadOptions
+    keep: Sequence[str]
+    drop: Sequence[str]
+    output: Sequence[Path]
     report: bool
+    seed: int
+    device: str
+    json: bool
 
-    @classmethod
-    def of(cls, kind: str, given: list[Path] | None, report: bool, inputs: Sequence[str]) -> Self:
-        named: dict[str, Path] = {}
-        for path in given or ():
-            check_output(path, inputs)
+    def __post_init__(self) -> None:
+        """Refuse the outputs that cannot be written, and only then read the table."""
+        self.spare(self.data)
+        self.named: dict[str, Path] = {}
+        for path in self.output:
             if not (what := _KINDS.get(path.suffix.lower())):
                 raise InputError(
                     f"-o {path}: end its name in .csv, .xlsx or .parquet for the rows, .thalweg "
                     "for the model or .html for the page."
                 )
-            if what in named:
-                raise InputError(f"-o names both {named[what]} and {path} for the {what}.")
-            named[what] = path
-        if "page" in named and not report:
-            raise InputError(f"-o {named['page']} asks for the page that --no-report turns off.")
-        return cls(kind, named, report)
+            if what in self.named:
+                raise InputError(f"-o names both {self.named[what]} and {path} for the {what}.")
+            self.named[what] = path
+        if "page" in self.named and not self.report:
+            raise InputError(f"-o {self.named['page']} asks for a page, and --no-report for none.")
+        self.table = read_table(source(self.data), self.reading)
+        self.spare(self.table.paths)
 
     def spare(self, inputs: Sequence[PathLike]) -> None:
-        """Refuse to write over the files that a glob has turned out to mean."""
-        for path in self.named.values():
+        """Refuse to write over any of these files."""
+        for path in self.output:
             check_output(path, inputs)
 
-    def write(self, model: Unlabelled, table: Table, page: Callable[[], Page]) -> dict[str, Any]:
-        """Write them all, and return their names as `--json` gives them."""
-        file = self.named.get("model") or model_path(table, self.kind)
+    def material(self, roles: dict[str, str] | None = None, words: bool = True) -> Material:
+        chosen = self.keep, self.drop, self.seed, roles, words
+        return Material.of(self.table, self.reading, *chosen, self.device)
+
+    def write(self, model: Unlabelled, page: Callable[[], Page]) -> dict[str, Any]:
+        """Write the files, and return their names as `--json` gives them."""
+        file = self.named.get("model") or model_path(self.table, self.kind)
         report = (self.named.get("page") or page_path(file)) if self.report else None
         model.save(file)
         if report:
             page().save(report)
         if rows := self.named.get("rows"):
-            with progress.task("Writing the rows", table.height) as advance:
-
-                def added(values: pl.DataFrame) -> pl.DataFrame:
-                    advance(values.height)
-                    return model.outputs(values)
-
-                write_table(table, added, rows)
+            write_table(self.table, model.outputs, rows)
         return {"file": file, "report": report, "output": rows}
 
-
-def show(
-    model: Unlabelled,
-    table: Table,
-    lines: Sequence[str],
-    listings: Sequence[Listing],
-    written: dict[str, Any],
-    added: str,
-) -> None:
-    """Print the result. `added` says what the rows are written with."""
-    say(f"Read {table.name} ({table.description}): {count(table.height, 'row')}.")
-    print_verdicts(model.basis.columns)
-    say("", *lines)
-    for each in listings:
-        _print(each)
-    note(*(f"Note: {warning}" for warning in model.basis.warnings))
-    say("", f"Saved {written['file']}, which thalweg predict applies to new rows.")
-    if written["report"]:
-        say(f"The report is {written['report']}.")
-    rows = written["output"]
-    say(f"{f'{rows} has' if rows else '-o FILE.csv writes'} your rows with {added}.")
-
-
-def _print(listing: Listing) -> None:
-    columns = (
-        [cell.rjust(max(map(len, column)) if figures else 0) for cell in column]
-        for figures, *column in zip(listing.figures, listing.header, *listing.rows, strict=True)
-    )
-    header, *rows = zip(*columns, strict=True)
-    say("", f"{listing.heading}:")
-    print_table(header, rows)
+    def show(
+        self,
+        model: Unlabelled,
+        lines: Sequence[str],
+        listings: Sequence[Listing],
+        written: dict[str, Any],
+        added: str,
+    ) -> None:
+        """Print the result. `added` says what the rows are written with."""
+        table = self.table
+        say(f"Read {table.name} ({table.description}): {count(table.height, 'row')}.")
+        print_verdicts(model.basis.columns)
+        say("", *lines)
+        for each in listings:
+            say("", f"{each.heading}:")
+            print_table(each.header, each.rows, figures=each.figures)
+        print_notes(model.basis.warnings)
+        say("", f"Saved {written['file']}, which thalweg predict applies to new rows.")
+        if written["report"]:
+            say(f"The report is {written['report']}.")
+        rows = written["output"]
+        say(f"{f'{rows} has' if rows else '-o FILE.csv writes'} your rows with {added}.")

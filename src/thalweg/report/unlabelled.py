@@ -9,6 +9,7 @@ import polars as pl
 
 from thalweg.report import theme
 from thalweg.report.page import Page, render
+from thalweg.report.traces import Trace, curve, dots
 from thalweg.rows import Array
 from thalweg.tables.features import BLANK
 from thalweg.workflow.unlabelled.anomalies import Anomalies
@@ -48,15 +49,16 @@ def _page(
     return render("unlabelled.html", f"{title} {model.basis.source}", **context)
 
 
-def _dots(x: Any, y: Any, name: str, places: Any = None, **marker: Any) -> dict[str, Any]:
-    hover: dict[str, Any] = {"hoverinfo": "x+y"}
-    if places is not None:
-        hover = {"hoverinfo": "text+name", "text": [theme.label(place) for place in places]}
-    style = {"size": 7 if len(x) < 500 else 4, "opacity": 0.75, "color": theme.BLUE} | marker
-    return {"x": x, "y": y, "name": name, "mode": "markers", "marker": style, **hover}
+def _dots(x: Any, y: Any, name: str, places: Any = None, **marker: Any) -> Trace:
+    """With `places`, pointing at a dot names its row."""
+    trace = dots(x, y, name, **{"size": 7 if len(x) < 500 else 4, "opacity": 0.75} | marker)
+    if places is None:
+        return trace | {"hoverinfo": "x+y"}
+    return trace | {"hoverinfo": "text+name", "text": list(map(theme.label, places))}
 
 
 def _map(map_: Map, rows: int) -> Panel:
+    """The rows on two components, shaded by a quantity or with a mark for each common label."""
     (n, d), colours, places = map_.points.shape, map_.colours, np.array(map_.places)
     x, y = map_.points[:, 0], map_.points[:, 1] if d > 1 else np.arange(n)
     if colours is None or (colours.dtype in (pl.Float64, pl.Datetime) and colours.n_unique() > 8):
@@ -131,7 +133,7 @@ def _scree(model: Components) -> Panel:
     return figure, "Explained variance", "--components takes a count, or a share such as 0.9."
 
 
-def _flagged_among(x: Array, y: Array, backdrop: Any, ranking: Ranking) -> list[Any]:
+def _flagged_among(x: Array, y: Array, backdrop: Any, ranking: Ranking) -> list[Trace]:
     """Dots for ordinary rows, and over them a cross for each of the oddest that is flagged."""
     odd = np.flatnonzero(ranking.scores > 1)
     places = map(ranking.table.place, ranking.index[odd].tolist())
@@ -144,8 +146,8 @@ def _scores(ranking: Ranking) -> Panel:
     low, high = 0.05, 1000  # a broken rule or constant scores almost without bound
     backdrop = index + 1, scores.clip(low, high)
     traces = _flagged_among(ranking.index + 1, ranking.scores.clip(low, high), backdrop, ranking)
-    dashes = {"mode": "lines", "line": {"color": theme.INK, "dash": "dash", "width": 1}}
-    traces.append({"x": [1, ranking.table.height], "y": [1, 1], "name": "threshold", **dashes})
+    threshold = [1, ranking.table.height], [1, 1]
+    traces.append(curve(*threshold, "threshold", theme.INK, dash="dash", width=1))
     ticks = [0.1, 0.2, 0.5, 1, 2, 5, 10, 100, 1000]
     yaxis = theme.axis("score", type="log", tickvals=ticks)
     figure = theme.figure(traces, xaxis=theme.axis("place in the table"), yaxis=yaxis)
@@ -154,6 +156,7 @@ def _scores(ranking: Ranking) -> Panel:
 
 
 def _culprits(ranking: Ranking, material: Material) -> list[Panel]:
+    """The rows on the two numbers that are most often why a row is flagged, if there are two."""
     flagged = ranking.blamed[: max(ranking.flagged, 1)]
     blamed = Counter(name for names in flagged for name in names)
     numbers = [p.name for p in material.schema.profiles if p.type == "number"]

@@ -75,6 +75,11 @@ class Profile:
         return self.total / (self.rows - self.blanks) if self.rows > self.blanks else None
 
     @property
+    def is_clock(self) -> bool:
+        """Whether it holds times of day, which are dates on the first day of 1970."""
+        return self.type == "date" and 0 <= self.low <= self.high < 1
+
+    @property
     def commonest(self) -> list[str | None]:
         """The levels, from the commonest down. None is a blank."""
         return sorted(self.levels, key=lambda level: -self.levels[level])
@@ -107,7 +112,7 @@ class Profile:
     def spelt(self, x: float) -> str:
         if self.type != "date":
             return number(x, 6)
-        return format(self.value(x), "%H:%M" if 0 <= self.low <= self.high < 1 else "%Y-%m-%d")
+        return format(self.value(x), "%H:%M" if self.is_clock else "%Y-%m-%d")
 
     def doubts(self, values: pl.Series) -> Iterable[tuple[Array, str]]:
         """Which rows are unlike any in training, and in what way."""

@@ -32,7 +32,7 @@ def by_distinct(read: Callable[[pl.Series], pl.Series], cells: pl.Series) -> pl.
     if len(cells) < 2_000 or cells.approx_n_unique() > len(cells) / 3:
         return read(cells)
     distinct = cells.drop_nulls().unique(maintain_order=True)
-    return read(distinct).gather(cells.cast(pl.Enum(distinct)).to_physical())
+    return read(distinct).gather(cells.cast(pl.Enum(distinct)).cat.physical())
 
 
 def labels_of(category: pl.Series) -> list[str]:
@@ -45,6 +45,6 @@ def labels_of(category: pl.Series) -> list[str]:
 def positions_of(category: pl.Series) -> pl.Series:
     """Of each row's label among `labels_of`; null where it is blank."""
     if len(category) > FEW or len(labels := labels_of(category)) > FEW:
-        return category.to_physical()
+        return category.cat.physical()
     found = [None if label is None else labels.index(label) for label in category.to_list()]
     return pl.Series(found, dtype=pl.UInt8)

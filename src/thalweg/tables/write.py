@@ -13,6 +13,7 @@ import polars as pl
 
 from thalweg.errors import InputError
 from thalweg.files import PathLike, check_output, replacing
+from thalweg.progress import Advance, ignore, task
 from thalweg.tables.column import name_key
 from thalweg.tables.series import as_text, blanked
 from thalweg.tables.table import Table
@@ -26,6 +27,19 @@ PREFIX = "thalweg_"
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".jsonl", ".ndjson", "")
 
 
+class _Piece(NamedTuple):
+    cells: pl.DataFrame  # the user's own
+    values: pl.DataFrame  # that they were read as
+    new: pl.DataFrame  # under names that are free
+
+    def joined(self, table: Table, typed: bool) -> pl.DataFrame:
+        own = (
+            typed_values(cells, column) if typed and column.name not in table.irregular else cells
+            for cells, column in zip(self.cells, table.columns, strict=True)
+        )
+        return pl.DataFrame([*own, *self.new])
+
+
 def joined(table: Table, added: Added) -> pl.DataFrame:
     """The user's cells and the added columns, in one frame."""
     return pl.concat(joined_pieces(table, added), how="vertical_relaxed")
@@ -34,13 +48,7 @@ def joined(table: Table, added: Added) -> pl.DataFrame:
 def joined_pieces(table: Table, added: Added, typed: bool = False) -> Iterator[pl.DataFrame]:
     """`joined`, piece by piece. With `typed`, numbers and dates come as such, except in a column
     with stray words, which stays text to keep them."""
-    for cells, _, new in _pieces(table, added):
-        pairs = zip(cells, table.columns, strict=True)
-        columns = (
-            typed_values(c, column) if typed and column.name not in table.irregular else c
-            for c, column in pairs
-        )
-        yield pl.DataFrame([*columns, *new])
+    return (piece.joined(table, typed) for piece in _pieces(table, added))
 
 
 def check_format(path: PathLike) -> None:
@@ -51,12 +59,17 @@ def check_format(path: PathLike) -> None:
 
 def write_table(table: Table, added: Added, path: PathLike | None = None) -> None:
     """Write in the format that the suffix names, or CSV to standard output if there is no path."""
-    pieces = _pieces(table, added)
-    if path is None:
-        sys.stdout.flush()
-        _write_delimited(table, pieces, sys.stdout.buffer, _separator(table, None))
-        sys.stdout.buffer.flush()
-        return
+    with task("Writing the rows", table.height) as advance:
+        pieces = _pieces(table, added, advance)
+        if path is None:
+            sys.stdout.flush()
+            _write_delimited(table, pieces, sys.stdout.buffer, _separator(table, None))
+            sys.stdout.buffer.flush()
+        else:
+            _write_file(table, pieces, path)
+
+
+def _write_file(table: Table, pieces: Iterable[_Piece], path: PathLike) -> None:
     check_format(path)
     check_output(path, table.paths)
     suffix = Path(path).suffix.lower()
@@ -66,28 +79,23 @@ def write_table(table: Table, added: Added, path: PathLike | None = None) -> Non
 
             write_workbook(table, ((cells, new) for cells, _, new in pieces), draft)
         elif suffix == ".parquet":
-            _write_parquet(joined_pieces(table, added, typed=True), draft)
+            _write_parquet((piece.joined(table, typed=True) for piece in pieces), draft)
         elif suffix in (".jsonl", ".ndjson"):
-            for frame in joined_pieces(table, added, typed=True):
-                draft.write(frame.write_ndjson().encode())
+            for piece in pieces:
+                draft.write(piece.joined(table, typed=True).write_ndjson().encode())
         else:
             draft.write(codecs.BOM_UTF8 * table.wants_bom)
             _write_delimited(table, pieces, draft, _separator(table, suffix))
 
 
-class _Piece(NamedTuple):
-    cells: pl.DataFrame  # the user's own
-    values: pl.DataFrame  # that they were read as
-    new: pl.DataFrame  # under names that are free
-
-
-def _pieces(table: Table, added: Added) -> Iterator[_Piece]:
+def _pieces(table: Table, added: Added, advance: Advance = ignore) -> Iterator[_Piece]:
     start = 0
     for cells, values in zip_longest(table.cell_pieces(), table.pieces):
         if cells is None or values is None or cells.height != values.height:
             raise InputError(f"{table.name} changed while it was in use. Run the command again.")
         new = added.slice(start, cells.height) if isinstance(added, pl.DataFrame) else added(values)
         start += cells.height
+        advance(cells.height)
         yield _Piece(cells, values, named_apart(new, cells.columns))
 
 

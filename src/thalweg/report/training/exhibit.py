@@ -99,7 +99,7 @@ def placed(profile: Profile, x: Array) -> Any:
 
 
 def column_axis(profile: Profile, **settings: Any) -> dict[str, Any]:
-    if profile.type == "date" and 0 <= profile.low <= profile.high < 1:
+    if profile.is_clock:
         settings |= {"tickformat": "%H:%M", "hoverformat": "%H:%M"}
     return theme.axis(theme.label(profile.name), **settings)
 

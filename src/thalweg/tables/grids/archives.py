@@ -14,7 +14,7 @@ from thalweg.phrases import listing
 from thalweg.tables import limits
 
 _MAGIC = rb"(?P<gzip>\x1f\x8b)|(?P<bzip2>BZh[1-9]1AY)|(?P<xz>\xfd7zXZ)|(?P<zip>PK\x03\x04)"
-_DAMAGE = (OSError, EOFError, RuntimeError, zlib_ng.error, lzma.LZMAError, zipfile.BadZipFile)
+_DAMAGE: Any = (OSError, EOFError, RuntimeError, zlib_ng.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
 def packing_of(file: IO[bytes]) -> str:

@@ -54,7 +54,7 @@ def delimited_grid(text: Text, sample: str, options: ReadOptions, expected: Sequ
             _refuse_long_rows(uneven, row, parser, text.name)
             short.add(len(uneven), (row + index for index in uneven))
             extent = Extent.holding(block, text.name, offset) if options.scheduler else None
-            yield Piece.starting_at(row, frame, extent and partial(parser.reread, extent))
+            yield Piece.starting_at(row, frame, partial(parser.reread, extent) if extent else None)
             row, offset = row + frame.height, offset + len(block)
         if short.count:
             layout.notes["short"] = (
