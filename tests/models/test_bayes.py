@@ -154,12 +154,20 @@ def test_blank_pixels_do_not_decide_the_digit():
     assert ours.score(X[1::2], y[1::2]) > theirs.score(X[1::2], y[1::2]) + 0.03
 
 
-def test_classes_that_vary_keep_their_own_variances_beside_a_lone_row():
-    X, y = datasets.load_iris(return_X_y=True)
-    y[0] = 3
-    own = np.array([X[y == c].var(axis=0) for c in range(3)])
-    expected = np.vstack([own, np.average(own, 0, [49, 50, 50]) * 149 / 150])
-    assert_allclose(GaussianNB().fit(X, y).var_, expected, rtol=1e-6)
+@pytest.mark.parametrize("draw", ["normal", "exponential"])
+def test_a_value_that_only_one_class_has_is_decisive(draw):
+    y = np.arange(400) % 2
+    X = y[:, None] * getattr(np.random.default_rng(0), draw)(size=(400, 1))
+    assert_allclose(GaussianNB().fit(X, y).var_, naive_bayes.GaussianNB().fit(X, y).var_)
+
+
+def test_pieces_widen_the_columns_that_the_whole_does():
+    X, y = datasets.load_digits(return_X_y=True)
+    pieces, weight = GaussianNB(), np.arange(len(y)) % 3
+    for piece in np.array_split(np.argsort(y), 25):
+        pieces.partial_fit(sparse.csr_array(X[piece]), y[piece], range(10), weight[piece])
+    whole = GaussianNB().fit(X.repeat(weight, axis=0), y.repeat(weight))
+    assert_allclose(pieces.var_, whole.var_, atol=1e-12)
 
 
 @pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])

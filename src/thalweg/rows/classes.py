@@ -63,6 +63,18 @@ def class_moments(block: Block, k: int, origin: Array) -> tuple[Array, Array, Ar
     return total, some * (origin + shift), np.maximum(squares - sums * shift, 0)
 
 
+def class_ranges(block: Block, k: int, columns: Array) -> Array:
+    """(2, k, columns): the least x, and the least −x, among each class's rows that have weight."""
+    block, ends = block.to_host(), np.full((2, k, len(columns)), np.inf)
+    X, y = block.X, np.where(block.weights() > 0, block.y, -1)
+    dense = isinstance(X, Dense)
+    values = (X.to_dense() if dense else X.to_csr())[:, columns].astype(float, copy=False)
+    for c in np.flatnonzero(class_totals(block, k)):
+        own = values.T.compress(y == c, axis=1) if dense else values[y == c].T
+        ends[:, c] = [e if dense else e.toarray() for e in (own.min(axis=1), -own.max(axis=1))]
+    return ends
+
+
 def _compiled(X: Dense, k: int) -> bool:
     return X.large or (X.xp is np and X.entries * k >= MANY_PRODUCTS)
 

@@ -16,6 +16,7 @@ from thalweg.models.base import fitting
 from thalweg.models.classifier import Classifier
 from thalweg.optimize.losses import log_softmax, softmax
 from thalweg.rows import Array, Block, Matrix, Rows
+from thalweg.rows.arrays import beside, namespace, on_host
 from thalweg.rows.base import tile_rows
 
 MOST_COUNTS = 2**29  # classes × columns or levels; they take 4 GB
@@ -76,17 +77,25 @@ class NaiveBayes(Classifier):
             self.class_count_, self.class_log_prior_ = total, np.log(prior)
         return prior
 
-    def _scores(self, X: Matrix) -> Array:
-        """log P(x, class) = log P(x | class) + log P(class)."""
-        scores = self._log_likelihood(X)
-        if X.xp is np and scores.shape[1] <= FEW_CLASSES:
-            scores = np.asfortranarray(scores)
-        scores += X.beside(self.class_log_prior_)
-        return scores
+    def _answer(self, X: Any, finish: Callable[[Array], Array]) -> Array:
+        """`finish` of the (n, k) scores log P(x, class) = log P(x | class) + log P(class)."""
+        rows, k, tile = self._rows(X), len(self.classes_), None
+        if k > FEW_CLASSES and rows.count * k > MOST_SCORES:
+            tile = min(tile_rows(rows.glimpse), MOST_SCORES // k)
+
+        def with_prior(scores: Array) -> Array:
+            if on_host(scores) and k <= FEW_CLASSES:
+                scores = np.asfortranarray(scores)
+            scores += beside(scores, self.class_log_prior_)
+            return finish(scores)
+
+        if self._linear:  # a NaN in X would show in the product, so X is read only once
+            return rows.map_unchecked(lambda b: self._log_likelihood(b.X), with_prior, tile=tile)
+        return rows.map(lambda b: with_prior(self._log_likelihood(b.X)), tile=tile)
 
     def _winners(self, scores: Array) -> Array:
         n, k = scores.shape
-        if not isinstance(scores, np.ndarray) or n < 256 or k > FEW_CLASSES:
+        if not on_host(scores) or n < 256 or k > FEW_CLASSES:
             return super()._winners(scores)
         best, winner = scores[:, 0], np.zeros(n, np.int8)
         for c in range(1, k):
@@ -94,19 +103,16 @@ class NaiveBayes(Classifier):
             best = np.maximum(best, scores[:, c])
         return self._labels(winner.astype(np.int64))
 
-    def _map(self, X: Any, function: Callable[[Matrix], Any], tile: int | None = None) -> Any:
-        rows, k = self._rows(X), len(self.classes_)
-        if k > FEW_CLASSES and rows.count * k > MOST_SCORES:
-            tile = min(tile_rows(rows.glimpse), MOST_SCORES // k)
-        return rows.map(lambda block: function(block.X), tile=tile)
+    def predict(self, X: Any) -> Array:
+        return self._answer(X, self._winners)
 
     def predict_joint_log_proba(self, X: Any) -> Array:
         """(n, classes): log P(x, class)."""
-        return self._map(X, self._scores)
+        return self._answer(X, lambda scores: scores)
 
     def predict_log_proba(self, X: Any) -> Array:
-        return self._map(X, lambda X: log_softmax(self._scores(X), X.xp))
+        return self._answer(X, lambda scores: log_softmax(scores, namespace(scores)))
 
     def predict_proba(self, X: Any) -> Array:
         """(n, classes): the probability of each of `classes_`."""
-        return self._map(X, lambda X: softmax(self._scores(X), X.xp))
+        return self._answer(X, lambda scores: softmax(scores, namespace(scores)))

@@ -150,7 +150,7 @@ def _places(X: Matrix, levels: Array) -> Array:
     starts, unknown, xp = _starts(levels), int(levels.sum()), X.xp
 
     def place(codes: Array, starts: Array, levels: Array) -> Array:
-        if xp.isdtype(codes.dtype, "real floating"):
+        if codes.dtype in (xp.float32, xp.float64):
             codes = xp.minimum(codes, 2.0**62)  # more would overflow
         codes = xp.astype(codes, xp.int64, copy=False)
         return xp.where((codes >= 0) & (codes < levels), codes + starts, unknown)
@@ -165,7 +165,7 @@ def _places(X: Matrix, levels: Array) -> Array:
 def _require_codes(X: Matrix) -> None:
     require_nonnegative(X)
     values, xp = stored(X), X.xp
-    if xp.isdtype(values.dtype, "real floating") and xp.any(values != xp.floor(values)):
+    if values.dtype in (xp.float32, xp.float64) and xp.any(values != xp.floor(values)):
         # Not an error, because scikit-learn's checks fit fractions to every estimator.
         warnings.warn("X holds fractions; only their whole parts count as levels.", stacklevel=1)
 

@@ -15,7 +15,7 @@ from thalweg.models.bayes.base import NaiveBayes
 from thalweg.models.parameters import check_number
 from thalweg.rows import Array, Dense, Matrix, Rows
 from thalweg.rows.arrays import EPSILON
-from thalweg.rows.classes import class_moments
+from thalweg.rows.classes import class_moments, class_ranges
 from thalweg.rows.magnitudes import check_magnitudes, out_of_range
 from thalweg.rows.moments import pool, require_squarable
 
@@ -29,7 +29,7 @@ class GaussianNB(NaiveBayes):
     """Each column is normal within each class. `priors` are the classes' shares unless given.
 
     `var_smoothing` times a column's own variance is added to that of each class, so that units do
-    not matter. "auto" adds 1e-9 of it, and also widens a class that never varies in a column.
+    not matter. "auto" adds 1e-9 of it, and widens the classes of a column such as a one-hot level.
     """
 
     _: KW_ONLY
@@ -37,18 +37,24 @@ class GaussianNB(NaiveBayes):
     var_smoothing: float | str = "auto"
 
     def _learn(self, rows: Rows, resume: bool) -> None:
-        widen = self.var_smoothing == "auto"
-        if not widen:
+        if not (automatic := self.var_smoothing == "auto"):
             check_number("var_smoothing", self.var_smoothing, at_least=0)
         check_magnitudes(rows)
-        k, smoothing = len(self.classes_), SMOOTHING if widen else float(self.var_smoothing)
+        k, smoothing = len(self.classes_), SMOOTHING if automatic else float(self.var_smoothing)
         origin = None if isinstance(rows.glimpse.X, Dense) else rows.glimpse.X.median()
         with np.errstate(over="ignore", invalid="ignore"):
             found = self._sum_by_class(
-                rows, lambda b: Gaussians(*class_moments(b, k, origin), smoothing, widen=widen)
+                rows, lambda block: Gaussians(*class_moments(block, k, origin), smoothing)
             )
-            self.likelihood_: Gaussians = self.likelihood_ + found if resume else found
-            require_squarable(self.likelihood_.overall[1])
+            found = self.likelihood_ + found if resume else found
+            require_squarable(found.overall[1])
+        if automatic and (flat := found.flat_columns()).any():  # these alone need a second pass
+            ends, columns = np.full((2, *found.mean.shape), np.inf), np.flatnonzero(flat)
+            ends[..., flat] = rows.fold(lambda block: class_ranges(block, k, columns), np.minimum)
+            if resume and (earlier := self.likelihood_.ends) is not None:
+                np.minimum(ends, earlier, out=ends, where=flat)
+            found = replace(found, ends=ends)
+        self.likelihood_: Gaussians = found
         self.class_prior_ = self._set_prior(self.likelihood_.total, self.priors)
         if abs(self.class_prior_.sum() - 1) > 1e-5:
             raise InputError(f"The sum of the priors should be 1, not {self.class_prior_.sum():g}.")
@@ -81,7 +87,7 @@ class Gaussians:
     scatter: Array  # (k, d): Σ weight·(x − mean)²
     smoothing: float  # the share of a column's variance that is added to each class's
     alpha: float = 0.0  # imagined rows in each class, as spread out as the whole column
-    widen: bool = False  # whether to apply `_widened`
+    ends: Array = None  # for `_widened`: the `class_ranges` of flat columns, and infinity elsewhere
 
     def __add__(self, other: Self) -> Self:
         total, gap = self.total + other.total, other.mean - self.mean
@@ -102,21 +108,28 @@ class Gaussians:
         """(k, d): σ². A class with no rows has that of the whole column."""
         spread, rows = self.overall[1], self.total[:, None] + self.alpha
         own = (self.scatter + self.alpha * spread) / np.where(rows > 0, rows, 1)
-        own = np.where(rows > 0, self._widened(own) if self.widen else own, spread)
+        own = np.where(rows > 0, own if self.ends is None else self._widened(own), spread)
         # Even unsmoothed, a class that never varies must have a density.
         return own + max(self.smoothing, EPSILON**2) * spread
 
-    def _widened(self, variance: Array) -> Array:
-        """Where some class never varies, give every class at least the pooled variance.
+    def flat_columns(self) -> Array:
+        """(d,): whether some class has so far shown next to no variation in a column."""
+        spread = self.overall[1]
+        return (self.scatter <= SMOOTHING * spread * self.total[:, None]).any(axis=0) | (
+            spread == 0
+        )
 
-        Such a column is no bell curve, but something like a one-hot level or a pixel at the edge.
-        Taken at its word, it would make that class all but certain of its one value, and so outvote
-        every other column. A class of a single row says nothing of the columns, and widens alone.
+    def _widened(self, variance: Array) -> Array:
+        """Give every class at least the pooled variance, in columns that are no bell curves.
+
+        In such a column one class always has the least (or the greatest) value, and another has it
+        sometimes: a one-hot level, say, or a blank pixel. The first class's variance of zero would
+        claim every row with that value, and outvote all the other columns.
         """
-        spread, pooled = self.overall[1], self.scatter.sum(axis=0) / self.total.sum()
-        flat = (variance <= SMOOTHING * spread) | (spread == 0)
-        suspect = flat[~flat.all(axis=1)].any(axis=0)
-        return np.where(flat | suspect, np.maximum(variance, pooled), variance)
+        constant = self.ends[0] == -self.ends[1]
+        at_end = self.ends == self.ends.min(axis=1, keepdims=True)
+        shared = ((at_end & constant).any(axis=1) & (at_end & ~constant).any(axis=1)).any(axis=0)
+        return np.maximum(variance, shared * self.scatter.sum(axis=0) / self.total.sum())
 
     @cached_property
     def _density(self) -> tuple[Array, Array, Array]:
