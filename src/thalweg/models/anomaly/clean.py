@@ -40,9 +40,9 @@ def _plain_fit(rows: Rows, sample: Array, full: bool) -> Fit | None:
     """
     X = thinned(sample)
     shares = np.full(len(X), 1 / len(X))
-    squares = (X - shares @ X) ** 2
-    variance = shares @ squares
-    kurtosis = shares @ (squares * squares) / variance**2
+    powers = X - shares @ X
+    variance = shares @ np.square(powers, out=powers)
+    kurtosis = shares @ np.square(powers, out=powers) / variance**2
     if not kurtosis.max() < min(3 + 5 * (24 / len(X)) ** 0.5, 5):
         return None
     try:

@@ -40,20 +40,9 @@ class Screen:
     @classmethod
     def of(cls, sample: Array, full: bool, robust: bool) -> "Screen":
         X = thinned(sample)
-        (n, d), gaps = X.shape, np.array(X.T, order="C")  # each column in one piece, to sort it
-        gaps.sort()
-        median = gaps[:, (n - 1) // 2].copy()
-        gaps -= median[:, None]
-        skew, zeros = _skew(gaps), (gaps == 0).sum(axis=1)
-        tied = zeros > n / 2
-        if n < FEWEST_ROWS or not robust:
-            return cls([], tied, skew)
-        np.abs(gaps, out=gaps).sort()
-        typical = gaps[np.arange(d), np.minimum((zeros + n) // 2, n - 1)]  # of those that are not 0
-        # 1.5 typical gaps are a normal's deviation. In a tied column, other values are rare without
-        # being gross.
-        scale = np.where(typical > 0, typical * np.where(tied, 10, 1.5), np.inf)
-        return cls(_fences(X, median, scale, tied, full), tied, skew)
+        median, scale, tied, skew = _describe_columns(X)
+        screened = robust and len(X) >= FEWEST_ROWS
+        return cls(_fences(X, median, scale, tied, full) if screened else [], tied, skew)
 
     def passes(self, X: Matrix) -> Array:
         passed = X.beside(np.ones(X.shape[0], bool))
@@ -62,17 +51,25 @@ class Screen:
         return passed
 
 
-def _skew(gaps: Array) -> float:
-    """`gaps` has a row for each column: its values in order, less its median."""
-    d, n = gaps.shape
-    below, above = -gaps[:, n // 8], gaps[:, -1 - n // 8]
+def _describe_columns(X: Array) -> tuple[Array, Array, Array, float]:
+    """Each column's median, its spread about that, and whether it is tied; and their skew."""
+    (n, d), gaps = X.shape, np.array(X.T, order="C")  # each column in one piece, to sort it
+    gaps.sort()
+    median = gaps[:, (n - 1) // 2].copy()
+    gaps -= median[:, None]
+    below, above, zeros = -gaps[:, n // 8], gaps[:, -1 - n // 8], (gaps == 0).sum(axis=1)
     lopsided = (abs(above - below) / (above + below + 1e-300)).max()
-    return min(max(2 * float(lopsided - np.sqrt((2 + 2 * np.log(d)) / n)), 0), 1)
+    skew, tied = min(max(2 * (lopsided - np.sqrt((2 + 2 * np.log(d)) / n)), 0), 1), zeros > n / 2
+    np.abs(gaps, out=gaps).sort()
+    typical = gaps[np.arange(d), np.minimum((zeros + n) // 2, n - 1)]  # of those that are not 0
+    # A normal's deviation is 1.5 typical gaps. In a tied column, other values are rare, not gross.
+    return median, np.where(typical > 0, typical * np.where(tied, 10, 1.5), np.inf), tied, skew
 
 
 def _fences(X: Array, median: Array, scale: Array, tied: Array, full: bool) -> list[Fence]:
     """A fence that shuts out many rows has found a part of the data, and is dropped."""
-    (n, d), Z, free = X.shape, (X - median) / scale, ~tied
+    (n, d), Z, free = X.shape, X - median, ~tied
+    Z /= scale
     by_medians, distances = Gaussian(median, 1 / scale, 0, d), np.einsum("ij,ij->i", Z, Z)
     first = by_medians, max(_foretold(np.sort(distances)), by_medians.usual_limit(GROSS, n))
     passed = distances <= first[1]
@@ -80,7 +77,8 @@ def _fences(X: Array, median: Array, scale: Array, tied: Array, full: bool) -> l
         return []
     if not free.any():
         return [first]
-    fit, fence = _fit_to_core(Z[:, free], distances, passed, full)
+    Z = Z.compress(free, axis=1) if tied.any() else Z
+    fit, fence = _fit_to_core(Z, distances, passed, full)
     if np.mean(passed & (fit.distances <= fence)) < 1 - MOST_GROSS:
         return [first]
     second = _in_units(fit.gaussian, median, scale, free), fence
@@ -100,7 +98,7 @@ def _fit_to_core(Z: Array, distances: Array, passed: Array, full: bool) -> tuple
 
 
 def _fit(Z: Array, kept: Array, full: bool) -> Fit:
-    core = Z[kept]
+    core = Z.compress(kept, axis=0)
     mean = np.ones(len(core)) @ core / len(core)
     core -= mean
     scatter = core.T @ core if full else np.einsum("ij,ij->j", core, core)
