@@ -347,3 +347,24 @@ def test_a_wild_row_and_a_timestamp_do_not_hide_the_minimum(shape, seed):
         return 0.01 * loss + (model.coef_**2).sum() / 2
 
     assert objective(1e-5) <= objective(1e-10) * (1 + 1e-5)
+
+
+@pytest.mark.parametrize("C", [1, 1e6])
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("likeness", [1, 1e-3, 1e-5])
+def test_a_float32_hessian_costs_no_precision(C, classes, likeness):
+    X, y = draw(2000, 50, classes)
+    X[:, 1] = X[:, 0] + likeness * X[:, 1]
+    X[:, 2] *= 1e25  # whose squares are beyond float32
+    ours = LogisticRegression(C=C).fit(X, y)
+    assert violation(ours, X, y) < 1e-3
+
+
+@pytest.mark.parametrize("dtype", [float, np.float32, bool])
+def test_dense_one_hot_columns_give_the_model_of_their_values(dtype, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = np.hstack([np.eye(60, dtype=dtype)[rng.integers(60, size=4000)] for _ in range(3)])
+    y, weight = X @ rng.normal(size=180) > rng.logistic(size=4000), rng.random(4000)
+    thinned = LogisticRegression(tol=1e-8).fit(X, y, weight)
+    monkeypatch.setattr("thalweg.models.logistic.design.SPARSE", 0)
+    assert_allclose(thinned.coef_, LogisticRegression(tol=1e-8).fit(X, y, weight).coef_, atol=1e-6)

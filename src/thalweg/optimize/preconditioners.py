@@ -4,7 +4,7 @@ All of them follow the units of the columns, so the steps that they give do not 
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Protocol
 
 import numpy as np
@@ -16,6 +16,7 @@ from thalweg.rows.threads import scipy_linalg
 
 DAMPING = 1e-13  # of a unit diagonal: what dependent columns have instead of curvature
 RANK = 24  # directions that `Deflated` takes apart
+LARGEST_TINY = 32  # unknowns; so few are solved afresh sooner than they are inverted
 LARGEST_SMALL = 100  # unknowns; so few are solved by NumPy sooner than SciPy can be loaded
 
 
@@ -35,32 +36,44 @@ def _equilibrated(H: Array) -> tuple[Array, float]:
 
 
 class Full:
-    """H itself, which is overwritten. Unless it is small, its Cholesky factor L is kept."""
+    """H itself, which is overwritten. How it is factored depends on its size."""
 
     def __init__(self, H: Array) -> None:
-        self.scale, damping = _equilibrated(H)
-        self.small = len(H) <= LARGEST_SMALL
-        if self.small:
-            H.flat[:: len(H) + 1] += damping
-            self.H = H
+        self.scale, self.damping = _equilibrated(H)
+        self.H, self.L = H, None
+        if len(H) <= LARGEST_SMALL:
+            H.flat[:: len(H) + 1] += self.damping
         else:
             cholesky = partial(scipy_linalg().cho_factor, lower=True, check_finite=False)
-            (self.L, _), _ = damped(cholesky, H.T, damping)
-            self.substitute = scipy_linalg().blas.dtrsv
+            (self.L, _), self.damping = damped(cholesky, H.T, self.damping)
+            self.H, self.substitute = None, scipy_linalg().blas.dtrsv
 
-    def solve(self, gradient: Array) -> Array:
-        g = self.scale * gradient.ravel()
-        if self.small:
-            step = np.linalg.solve(self.H, g)
-        else:
-            step = self.substitute(self.L, self.substitute(self.L, g, lower=1), lower=1, trans=1)
-        return (self.scale * step).reshape(gradient.shape)
+    @cached_property
+    def _root(self) -> Array:
+        if self.L is not None:
+            return np.tril(scipy_linalg().lapack.dtrtri(self.L, lower=1)[0]).T
+        root, self.damping = damped(inverse_root, self.H.copy(), DAMPING)
+        return root
 
     def root(self) -> Array:
         """R for which H⁻¹ = R·Rᵀ."""
-        if self.small:
-            return self.scale[:, None] * damped(inverse_root, self.H.copy(), DAMPING)[0]
-        return self.scale[:, None] * np.tril(scipy_linalg().lapack.dtrtri(self.L, lower=1)[0]).T
+        return self.scale[:, None] * self._root
+
+    def is_sound(self, least: float) -> bool:
+        """Whether each unknown keeps at `least` this share of its curvature once the earlier ones
+        are taken out, and owes none of it to damping."""
+        pivots = 1 / self._root.diagonal() if self.L is None else self.L.diagonal()
+        return bool(pivots.min() ** 2 > least and self.damping < 1e-10)
+
+    def solve(self, gradient: Array) -> Array:
+        g = self.scale * gradient.ravel()
+        if self.L is not None:
+            step = self.substitute(self.L, self.substitute(self.L, g, lower=1), lower=1, trans=1)
+        elif len(g) > LARGEST_TINY:
+            step = self._root @ (g @ self._root)
+        else:
+            step = np.linalg.solve(self.H, g)
+        return (self.scale * step).reshape(gradient.shape)
 
 
 class Kronecker:

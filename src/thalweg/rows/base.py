@@ -31,6 +31,8 @@ def distinct(values: Array) -> Array:
     values = to_host(values)
     if values.dtype == object:  # text, which Python hashes far sooner than NumPy can compare it
         return np.array(sorted(set(values.tolist())), object)
+    if values.dtype.kind in "iub" and len(values) and 0 <= values.min() <= values.max() < 4096:
+        return np.bincount(values.astype(np.intp, copy=False)).nonzero()[0].astype(values.dtype)
     if len(values) < 4096:
         ordered = np.sort(values)
         return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])

@@ -110,7 +110,11 @@ class Dense(Matrix):
     def to_csr(self) -> Any:
         from scipy.sparse import csr_array
 
-        return csr_array(as_float(to_host(self.values)))
+        X, (n, d) = to_host(self.values), self.shape
+        places = np.flatnonzero(X != 0)  # several times quicker than SciPy's own search
+        index = np.int32 if max(len(places), d) < 2**31 else np.int64
+        starts = places.searchsorted(np.arange(n + 1) * d).astype(index)
+        return csr_array((as_float(X.flat[places]), (places % d).astype(index), starts), (n, d))
 
     def beside(self, array: Array) -> Array:
         return array if self.xp is np else beside(self.values, array)

@@ -15,7 +15,7 @@ from thalweg.rows.base import DEVICE_TILES, Rows, State, Statistic, add, distinc
 from thalweg.rows.block import Block, require_finite
 from thalweg.rows.classes import class_totals
 from thalweg.rows.columns import Columns
-from thalweg.rows.dense import MIDDLING, Dense
+from thalweg.rows.dense import LARGE, MIDDLING, Dense
 from thalweg.rows.matrix import Matrix
 from thalweg.rows.stacking import Stack
 from thalweg.rows.threads import (
@@ -205,8 +205,8 @@ class MemoryRows(Rows):
     def gather(self) -> Block:
         if isinstance(self.block.X, Columns):  # in C's order, which keeps a row together
             self.block = replace(self.block, X=Dense(self.map(lambda tile: tile.X.to_dense())))
-        if not self.finite:
-            self.fold(len)
+        if not self.finite:  # few rows are searched before a second thread could wake
+            self.fold(len, tile=self.count if self.block.X.entries < LARGE else None)
         return self.block
 
     def retarget(self, function: Callable[[Array, Array], tuple[Array, Array]]) -> "MemoryRows":

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows, Rows
+from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows, Rows, Sparse
 from thalweg.rows.arrays import as_float, column_sums, dot
-from thalweg.rows.stacking import with_column
+from thalweg.rows.stacking import concatenated, with_column
 
 FEW_CLASSES = 48
+SPARSE = 1 / 12  # of the entries; if fewer are not zero, sparse products are quicker
 FEW_PRODUCTS = 2**23  # in XᵀX: so few that dense arithmetic beats the overhead of sparse
 
 
@@ -81,6 +82,18 @@ class WrittenOut(Design):
 
     def times(self, X: Matrix, slope: Array) -> Array:
         return X.to_dense().T.dot(slope)
+
+
+def without_zeros(rows: Rows) -> Rows:
+    """Dense rows that are nearly all zeros, as one-hot columns are, stored sparse. The copy costs
+    one pass, and spares most of each pass that follows."""
+    some = rows.glimpse.X
+    if tiny(rows) or not (isinstance(some, Dense) and at_hand(rows) and rows.copyable):
+        return rows
+    if np.count_nonzero(some.values) > SPARSE * some.entries:
+        return rows
+    tiles = rows.fold(lambda block: [Block(Sparse(block.X.to_csr()), block.y, block.weight)])
+    return MemoryRows(concatenated(tiles), finite=True)
 
 
 def tiny(rows: Rows) -> bool:

@@ -5,25 +5,29 @@
 θ stacks w on b. It is (d + 1,), or (d + 1, k) for a softmax over k classes.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import combinations
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from thalweg.models.logistic.design import FEW_CLASSES, Design, at_hand
+from thalweg.models.logistic.rough import RoughGram
 from thalweg.optimize.line_search import Point
 from thalweg.optimize.losses import Loss, softmax
 from thalweg.optimize.preconditioners import Deflated, Diagonal, Full, Kronecker
-from thalweg.rows import Array, Block, Dense, MemoryRows, Rows
+from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows, Rows
 from thalweg.rows.arrays import as_float, one_hot
 from thalweg.rows.base import add, tile_rows
 from thalweg.rows.moments import require_squarable
 from thalweg.rows.threads import even_share
 
-FEW_ENTRIES = 2**21  # so few that their prepared copy may be kept
+FEW_ENTRIES = 2**21
+FEWEST_ROUGH = 2**21  # products in a Hessian
+SOUND = 1e-5  # the least pivot of a Hessian whose rounding to float32 does not matter
 TILE_SCORES = 128_000  # and a quarter as many rows: beyond that, temporaries cost page faults
 
 
@@ -63,14 +67,22 @@ class Objective:
         some.total_weight = total  # which spares a pass
         return replace(self, rows=some)
 
+    @property
+    def is_small(self) -> bool:
+        """Whether the rows fit the processor's last cache, with a prepared copy."""
+        return (self.rows.row_entries + self.classes) * self.rows.count <= FEW_ENTRIES
+
     @cached_property
     def tile(self) -> int:
         """The rows of a tile, whose scores must fit the cache too."""
         rows = self.rows
         if rows.on_device:
             return 2**18 // (rows.width + 4 * self.classes) + 1
-        # Twice the usual size, since threads must take turns at each of the loss's many calls.
         most = max(TILE_SCORES // max(self.classes, 4), rows.width)
+        # Threads must take turns at each of the loss's many calls. So few rows are not shared out
+        # at all, and more make tiles of twice the usual size.
+        if self.is_small and rows.count <= most:
+            return rows.count
         return even_share(rows.count, min(most, 2 * tile_rows(rows.glimpse)))
 
     @cached_property
@@ -97,7 +109,7 @@ class Objective:
         if self._whole is not None:
             return statistic(self._whole, design.scores(self._whole.X, theta))
 
-        keeps = (self.rows.row_entries + k) * self.rows.count <= FEW_ENTRIES
+        keeps = self.is_small
 
         def scored(block: Block) -> Any:
             if (ready := block.memo.get(design)) is None:
@@ -125,34 +137,56 @@ class Objective:
 
     def hessian(self, theta: Array) -> Array:
         """∂²J/∂θ², for θ flattened."""
-        design, loss, k, width = self.design, self.loss, self.classes, len(self.l2)
+        H = self._hessian(theta, self.design.gram)
+        require_squarable(H.diagonal().reshape(self.shape))
+        return H
+
+    def _hessian(self, theta: Array, product: Callable[[Matrix, Array], Array]) -> Array:
+        loss, k, width = self.loss, self.classes, len(self.l2)
 
         def gram(block: Block, z: Array) -> Array:
-            return design.gram(block.X, _curvature(loss, block, z))
+            return product(block.X, _curvature(loss, block, z))
 
         def grams_of_pairs(block: Block, Z: Array) -> tuple[Array, ...]:
             P = softmax(Z, block.X.xp)
             pairs = combinations(range(k), 2)
-            return tuple(design.gram(block.X, block.weighted(P[:, a] * P[:, b])) for a, b in pairs)
+            return tuple(product(block.X, block.weighted(P[:, a] * P[:, b])) for a, b in pairs)
 
         if k:
             # A row's diag(p) − ppᵀ is the sum over pairs of p_a·p_b·(e_a − e_b)(e_a − e_b)ᵀ.
-            H: Array = np.zeros((width, k, width, k))
+            H: Array = np.zeros((k, k, width, width))
             grams = self.fold(theta, grams_of_pairs, least=max(self._gram_tile, 4096))
             for (a, b), G in zip(combinations(range(k), 2), grams, strict=True):
-                H[:, a, :, b] = H[:, b, :, a] = -G
-                H[:, a, :, a] += G
-                H[:, b, :, b] += G
-            H = H.reshape(width * k, width * k)
+                H[a, b] = H[b, a] = -G
+            H[range(k), range(k)] = -H.sum(axis=1)
+            H = H.transpose(2, 0, 3, 1).reshape(width * k, width * k)
         else:
             H = self.fold(theta, gram, least=self._gram_tile)
         H.flat[:: len(H) + 1] += self.l2.repeat(k) if k else self.l2
-        require_squarable(H.diagonal().reshape(self.shape))
         return H
 
+    @property
+    def may_be_rough(self) -> bool:
+        """Whether these are dense rows in one tile, with products enough to repay a copy."""
+        n, d, whole = self.rows.count, self.rows.width, self._whole
+        products = n * d * (d - 8) * max(math.comb(self.classes, 2), 1)
+        return products >= FEWEST_ROUGH and whole is not None and isinstance(whole.X, Dense)
+
+    @cached_property
+    def _rough(self) -> RoughGram:
+        X, d = cast(Block, self._whole).X, self.rows.width
+        return RoughGram(X.to_dense()[:, :d], self.design.unit, self.l2[:d])
+
     def full(self, theta: Array) -> Full:
-        H, k = self.hessian(theta), self.classes
-        if k:
+        """The Hessian, factored: in float32 where that is quicker and precise enough."""
+        if self.may_be_rough:
+            H = self._hessian(theta, lambda X, weight: self._rough(weight))
+            if np.isfinite(H.trace()) and (found := self._factored(H)).is_sound(SOUND):
+                return found
+        return self._factored(self.hessian(theta))
+
+    def _factored(self, H: Array) -> Full:
+        if k := self.classes:
             # Raising every class's score alike changes no probability, and no gradient asks for
             # it. Curvature in that direction spares H from being singular, and alters no step.
             j, stiffness = np.arange(len(self.l2)), H.diagonal().reshape(self.shape).mean(axis=1)

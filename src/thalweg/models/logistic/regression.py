@@ -10,7 +10,7 @@ import numpy as np
 from thalweg.errors import InputError
 from thalweg.models.base import estimator, fitting
 from thalweg.models.linear.summary import Summary
-from thalweg.models.logistic.design import Design
+from thalweg.models.logistic.design import Design, without_zeros
 from thalweg.models.logistic.linear_classifier import LinearClassifier
 from thalweg.models.logistic.maximum_likelihood import Likelihood, maximum_likelihood
 from thalweg.models.logistic.objective import Objective
@@ -61,9 +61,9 @@ class LogisticRegression(LinearClassifier):
         stop, (l2, l1) = self._stop(), self._strengths()
         rows = self._class_rows(X, y, sample_weight)
         k, penalised = len(self.classes_), bool(l2 or l1)
-        design = Design.of(rows, float(self.fit_intercept), centre=self.fit_intercept)
         scale = _scale(rows) if self.C is None and penalised else np.ones(rows.width)
-        scale = np.append(scale, 0.0)  # the intercept is free
+        rows, scale = without_zeros(rows), np.append(scale, 0.0)  # the intercept is free
+        design = Design.of(rows, float(self.fit_intercept), centre=self.fit_intercept)
         penalties = l2 * scale**2, l1 * scale if l1 else None
         if k == 2:
             zero_or_one = rows.retarget(lambda y, weight: (as_float(y), weight))

@@ -19,7 +19,7 @@ from thalweg.rows import Array, Coded, Dense
 from thalweg.rows.arrays import reciprocal
 
 MOST_UNKNOWNS = 4_200  # in a matrix that is factored: 140 MB
-AFFORDABLE = 8  # evaluations: an approximation so cheap is built from the start
+AFFORDABLE = 18  # evaluations: an approximation so cheap is built from the start
 SMALLEST_SAMPLE, LARGEST_SAMPLE = 2_500, 200_000  # rows
 ROWS_PER_UNKNOWN = 42  # with far fewer, a sample's Hessian misleads
 
@@ -37,7 +37,7 @@ def solve(objective: Objective, stop: Stop, start: Array = None) -> Solution:
         start = solve(sample, Stop(0.03, 30, floor=objective.at_zero / 100)).x
         stop = replace(stop, wary=stop.wary or not start.all())  # it has missed a rare column
     elif start is None and has_small_span(objective):
-        finer = replace(stop, tol=stop.tol / 30)  # so that little is left for the crude steps below
+        finer = replace(stop, tol=stop.tol / 100)  # so that little is left for the crude steps below
         start = minimum_in_span(objective, lambda smaller: solve(smaller, finer).x)
     point = None if start is None else objective(start)
     if point is None or not point.value < objective.at_zero:
@@ -51,7 +51,7 @@ def _with_l1(objective: Objective, point: Point, stop: Stop) -> Solution:
     """Where Hessians are dear, cheap steps are tried first, for as long as a few would take."""
     l1, costs = np.broadcast_to(objective.each(objective.l1), objective.shape), Costs(objective)
     beyond = point.x.size > MOST_UNKNOWNS
-    if beyond or costs.full > 5 * AFFORDABLE:
+    if beyond or costs.full > 2.5 * AFFORDABLE:
         # A rare word soon loses its curvature, and no l2 term is there to keep its step in bounds.
         squares = objective.diagonal(0 * point.x).squares.reshape(len(l1) - 1, -1).mean(axis=1)
         damped = replace(objective, l2=objective.l2 + np.append(squares, 0) / 1000)
@@ -76,11 +76,12 @@ def _approximations(objective: Objective, sample: Objective | None) -> list[Appr
     """Those within reach, from the best that is affordable at once to the best of all."""
     width, k = objective.rows.width + 1, objective.classes
     costs = Costs(objective)
-    # A hinge's curvature comes from few rows, and jumps, so old steps say little about it.
+    # A hinge's curvature comes from few rows, and jumps. So even its exact Hessian may mislead,
+    # and old steps say little about it.
     hinge = objective.loss is SQUARED_HINGE
     crude = partial(Approximation, softest=objective.each(reciprocal(objective.l2)))
     exact = partial(crude if hinge else Approximation, objective.full, exact=True)
-    if (tiny(objective.rows) or (hinge and sample is None)) and costs.full < 3:
+    if costs.full < (3 if tiny(objective.rows) else 2 if hinge and sample is None else 0):
         return [exact(0)]  # plain Newton
     found = [crude(objective.diagonal, 2)]
     if width > 4 * RANK and costs.dense:
@@ -92,7 +93,9 @@ def _approximations(objective: Objective, sample: Objective | None) -> list[Appr
         found.append(Approximation(sample.full, Costs(sample).full * share))
     if width * (k or 1) <= MOST_UNKNOWNS:
         found.append(exact(costs.full))
-    choices = found if sample is None else found[:-1]
+    # A sample's Hessian is nearly exact, and so is Kronecker's where a softmax starts.
+    spared = sample is not None or (k and costs.full > 2 * costs.kronecker)
+    choices = [option for option in found if not (option.exact and spared)]
     first = max(i for i, option in enumerate(choices) if i == 0 or option.cost <= AFFORDABLE)
     return found[first:]
 
@@ -109,14 +112,16 @@ class Costs:
         if tiny(objective.rows):
             dense, sparse = d, 0
         self.dense = 2 * dense > d
+        reading = 0.4 if objective.is_small else 1.0  # from the cache, or from memory
 
         def evaluation(k: int) -> float:
-            each_row = dense * (0.4 + 0.06 * k) + sparse * (0.6 + 0.7 * k) + 10 * k
-            return 1e5 + n * each_row + 30 * d * k
+            each_row = dense * (0.4 + 0.06 * k) * reading + sparse * (0.6 + 0.7 * k) + 10 * k
+            return 7e4 + n * each_row + 30 * d * k
 
         gram = 2e4 + n * (dense * (1 + dense / 60) + sparse * (dense + 2 * sparse + 10)) + 5 * d * d
+        grams = max(math.comb(k, 2), 1) * (0.6 if objective.may_be_rough else 1)
         unknowns = (d + 1) * k
         factor = unknowns**3 / 120 + 5 * unknowns**2
-        self.full = (max(k * (k - 1) / 2, 1) * gram + factor) / evaluation(k) + 0.5
+        self.full = (grams * gram + factor) / evaluation(k) + 0.5
         self.kronecker = (gram + d**3 / 4 + 100 * d * d) / evaluation(k) + 1
         self.deflated = 2 * evaluation(RANK) / evaluation(k) + 3

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from thalweg.models.base import estimator, fitting
-from thalweg.models.logistic.design import Design, at_hand
+from thalweg.models.logistic.design import Design, at_hand, without_zeros
 from thalweg.models.logistic.linear_classifier import LinearClassifier
 from thalweg.models.logistic.objective import Objective
 from thalweg.models.logistic.span import has_small_span
@@ -56,7 +56,7 @@ class LinearSVC(LinearClassifier):
     @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         stop, unit = self._stop(), self._unit()
-        rows = self._class_rows(X, y, sample_weight)
+        rows = without_zeros(self._class_rows(X, y, sample_weight))
         free = math.isinf(unit)
         design = Design.of(rows, 1.0 if free else unit, centre=free)
         strength = np.full(rows.width + 1, 1 / self.C)
