@@ -18,6 +18,7 @@ def test_help_lists_a_commands_own_options_before_the_shared_ones(thalweg, name)
         (["trian", "houses"], "Did you mean 'train'"),
         (["train"], "See thalweg train --help"),
         (["train", "houses", "--targt", "price"], "'--target'"),
+        (["train", "houses", "price"], "such as --target"),
         (["inspect", "houses", "--as", "area"], "COLUMN=TYPE"),
     ],
 )
@@ -32,6 +33,15 @@ def test_a_value_may_start_with_a_minus(thalweg):
         "lines"
     ]
     assert (line["w"], line["b"]) == ([-1], -2)
+
+
+def test_a_column_without_a_name_can_be_given_by_its_number(thalweg, tmp_path):
+    (tmp_path / "bare.csv").write_text("1,2,5\n2,4,3\n3,6,9\n")
+    assert thalweg("cost", "bare.csv", "--target", "2", "--json").json["target"] == "column_2"
+
+
+def test_years_are_shown_without_a_comma(thalweg):
+    assert "2007 to 2009" in thalweg("inspect", "penguins").out
 
 
 def test_ctrl_c_ends_without_a_traceback(thalweg, monkeypatch):

@@ -120,3 +120,5 @@ def test_new_rows_may_have_the_models_unit_and_no_other(read):
     table = read("mass,n\n6 kg,1 g\n8,2 g\n500 g,3 g\n", like)
     assert table.values.rows() == [(6, None), (8, None), (None, None)]
     assert table.irregular == {"mass", "n"}
+    with pytest.raises(InputError, match="not a number in kg"):
+        table_of_pairs(["mass=500 g"], like)

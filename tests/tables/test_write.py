@@ -1,5 +1,6 @@
 """A table comes back as it was typed, with the new columns beside it."""
 
+import os
 import zipfile
 
 import polars as pl
@@ -74,6 +75,15 @@ def test_a_failure_loses_nothing(read, saved, tmp_path):
         write_table(table, lambda part: 1 / 0, old)
     assert old.read_text() == "old"
     assert {path.name for path in tmp_path.iterdir()} == {"table.csv", "out.csv"}
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.parametrize("suffix", [".csv", ".parquet", ".jsonl"])
+def test_a_full_disk_is_reported_as_such(read, tmp_path, suffix):
+    (path := tmp_path / f"out{suffix}").symlink_to("/dev/full")
+    table = read("x\n" + "".join(f"{i / 7}\n" for i in range(20_000)))
+    with pytest.raises(OSError, match="No space left"):
+        write_table(table, pl.DataFrame(), path)
 
 
 def test_blank_and_repeated_names_come_back_as_typed(read, tmp_path):

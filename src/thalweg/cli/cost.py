@@ -1,7 +1,6 @@
 """thalweg cost: the arithmetic of J, row by row."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -21,15 +20,9 @@ from thalweg.workflow.descent.verdict import equation
 MOST_COLUMNS = 5  # of x, in the table
 
 
-@dataclass(frozen=True)
-class Sum:
-    """How the lectures add up a loss."""
-
-    heading: str
-    factor: int  # the table shows the loss times this, and J divides by it
-
-
-SUMS = {"squared": Sum("square", 2), "absolute": Sum("|error|", 1), "log": Sum("log loss", 1)}
+# How the lectures add up each loss: its heading, and a factor that the table shows it with and
+# that J divides by.
+SUMS = {"squared": ("square", 2), "absolute": ("|error|", 1), "log": ("log loss", 1)}
 
 
 @options.command
@@ -90,7 +83,7 @@ def _line(J: Cost, theta: Array, found: Examples, terms: Polynomial, shown: int)
     x, y = found.X.head(shown).to_numpy(), found.y.head(shown).to_numpy()
     z = terms.expand(Dense(x)).affine(theta[:-1], theta[-1])
     predictions = sigmoid(z, np) if J.loss == "log" else z
-    losses = SUMS[J.loss].factor * LOSSES[J.loss].value(z, y, np)
+    losses = SUMS[J.loss][1] * LOSSES[J.loss].value(z, y, np)
     lines = map(found.table.line, found.positions[:shown].tolist())
     keys = ("row", "x", "y", "prediction", "error", "loss")
     rows = zip(lines, x, y, predictions, predictions - y, losses, strict=True)
@@ -111,7 +104,7 @@ def _equation(line: dict[str, Any], names: list[str], J: Cost) -> str:
 
 
 def _print_arithmetic(line: dict[str, Any], J: Cost, found: Examples, names: list[str]) -> None:
-    m, how = len(found.y), SUMS[J.loss]
+    m, (heading, factor) = len(found.y), SUMS[J.loss]
     columns = found.X.columns[:MOST_COLUMNS]
     say(f"ŷ = {_equation(line, names, J)}", "")
     rows: list[list[Any]] = [
@@ -119,12 +112,12 @@ def _print_arithmetic(line: dict[str, Any], J: Cost, found: Examples, names: lis
         for row in line["rows"]
     ]
     blanks = [None] * (len(columns) + 2)
-    total = (line["cost"] - line["penalty"]) * how.factor * m
+    total = (line["cost"] - line["penalty"]) * factor * m
     if rest := m - len(rows):
         rows.append([*blanks, count(rest, "more row"), total - sum(row[-1] for row in rows)])
-    header = [*columns, f"{found.y.name} (y)", "ŷ", "error (ŷ − y)", how.heading]
+    header = [*columns, f"{found.y.name} (y)", "ŷ", "error (ŷ − y)", heading]
     print_table(header, [*rows, [*blanks, "sum", total]], digits=6)
-    divisor = f"(2 × {m:,})" if how.factor == 2 else f"{m:,}"
+    divisor = f"(2 × {m:,})" if factor == 2 else f"{m:,}"
     penalty = f" + {number(line['penalty'], 6)} (penalty)" if J.l2 else ""
     slopes = ", ".join(number(each, 6) for each in line["dj_dw"][:8]) + ", …" * (len(names) > 8)
     say("", f"J = {number(total, 6)} / {divisor}{penalty} = {number(line['cost'], 6)}")

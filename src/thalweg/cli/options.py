@@ -103,6 +103,10 @@ def source(data: Sequence[str]) -> str | Sequence[str]:
     """What `read_table` takes, from a command's DATA."""
     if data[0].endswith(".thalweg"):
         raise InputError(f"{data[0]} is a model file, where a table of rows is needed.")
+    if words := [each for each in data[1:] if each.isidentifier() and not os.path.exists(each)]:
+        raise InputError(
+            f"There is no file {words[0]}. If it is a column, use an option such as --target."
+        )
     return data[0] if len(data) == 1 else data
 
 

@@ -79,6 +79,8 @@ def find_name(name: str, names: Sequence[str], source: str) -> str:
     """The one of `names` that the user means by `name`, or an error that suggests the nearest."""
     if match := match_names([name], names):
         return match[name]
+    if f"column_{name}" in names:  # in a file with no header, 15 means column_15
+        return f"column_{name}"
     by_key = {name_key(each): each for each in names}
     if nearest := difflib.get_close_matches(name_key(name), by_key, n=1):
         advice = f"Did you mean {by_key[nearest[0]]!r}?"

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from thalweg.rows import Array
-from thalweg.tables.series import labels_of, positions_of
+from thalweg.tables.series import labels_of
 
 BLANK = "(blank)"
 WILD = 10  # times as far from the median as nine values in ten
@@ -34,7 +34,7 @@ def numbered(values: pl.Series, cycle: str = "") -> tuple[Array, list[str | None
     if cycle:
         labels, index = CYCLES[cycle][1], getattr(values.dt, cycle)() - (cycle != "hour")
     else:
-        labels, index = labels_of(values), positions_of(values)
+        labels, index = labels_of(values), values.cat.physical()
     if index.has_nulls():
         index = index.cast(pl.Int32).fill_null(len(labels))
     return index.to_numpy().astype(np.intp), [*labels, None]

@@ -112,7 +112,7 @@ class Reader:
         _each_column(adders, columns, piece.rows, self.options.date_order, self.stack.of(grid))
 
     def _decide(self, surveys: Mapping[str, Survey], grid: Grid) -> dict[str, Reading]:
-        return decide(surveys, self.known, grid, self.options)
+        return decide(surveys, self.known, self.options, grid.separator if grid.mark else None)
 
     def _check_each_format(
         self, surveys: Mapping[str, Survey], readings: Mapping[str, Reading]

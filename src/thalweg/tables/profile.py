@@ -109,10 +109,12 @@ class Profile:
         """A quantity as the column holds it."""
         return datetime(1970, 1, 1) + timedelta(days=x) if self.type == "date" else x
 
-    def spelt(self, x: float) -> str:
-        if self.type != "date":
-            return number(x, 6)
-        return format(self.value(x), "%H:%M" if self.is_clock else "%Y-%m-%d")
+    def spelt(self, x: float, digits: int = 6) -> str:
+        """A quantity for a message. What could be a year gets no comma."""
+        if self.type == "date":
+            return format(self.value(x), "%H:%M" if self.is_clock else "%Y-%m-%d")
+        text = number(x, digits)
+        return text.replace(",", "") if 1500 <= self.low <= self.high <= 2200 else text
 
     def doubts(self, values: pl.Series) -> Iterable[tuple[Array, str]]:
         """Which rows are unlike any in training, and in what way."""

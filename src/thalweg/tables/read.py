@@ -20,6 +20,7 @@ from thalweg.tables.options import ReadOptions
 from thalweg.tables.passes import Pass, Reader
 from thalweg.tables.pieces import Pieces
 from thalweg.tables.table import Table
+from thalweg.tables.values.measures import is_measure
 
 __all__ = ["Column", "ReadOptions", "Table", "read_table", "table_of_pairs"]
 
@@ -64,7 +65,9 @@ def table_of_pairs(
     grid = replace(frame_grid("the command line", "pairs", columns), mark=".")
     table = _read([grid], options, like, None, ())
     for name in sorted(table.irregular):
-        raise InputError(f"{name}={cells[name]}: that is not a {table.column(name).type}.")
+        unit = table.column(name).unit
+        kind = table.column(name).type + f" in {unit}" * is_measure(unit)
+        raise InputError(f"{name}={cells[name]}: that is not a {kind}.")
     return table
 
 

@@ -1,10 +1,9 @@
 """Small steps on a Polars series that every stage takes."""
 
 from collections.abc import Callable
+from typing import cast
 
 import polars as pl
-
-FEW = 16  # rows; Python is done with so few before Polars has planned a query
 
 
 def blanks(height: int, name: str = "") -> pl.Series:
@@ -29,22 +28,14 @@ def as_text(cells: pl.Series, decimal: str = ".") -> pl.Series:
 
 def by_distinct(read: Callable[[pl.Series], pl.Series], cells: pl.Series) -> pl.Series:
     """`read(cells)`, but each distinct string is read only once if they recur, as days do."""
-    if len(cells) < 2_000 or cells.approx_n_unique() > len(cells) / 3:
+    if len(cells) < 2_000 or cast(int, cells.approx_n_unique()) > len(cells) / 3:
         return read(cells)
     distinct = cells.drop_nulls().unique(maintain_order=True)
     return read(distinct).gather(cells.cast(pl.Enum(distinct)).cat.physical())
 
 
 def labels_of(category: pl.Series) -> list[str]:
-    """A category is an Enum: a list of labels, and each row's position in it."""
+    """A category is an Enum: a list of labels, and in `cat.physical()` each row's place in it."""
     dtype = category.dtype
     assert isinstance(dtype, pl.Enum)
     return dtype.categories.to_list()
-
-
-def positions_of(category: pl.Series) -> pl.Series:
-    """Of each row's label among `labels_of`; null where it is blank."""
-    if len(category) > FEW or len(labels := labels_of(category)) > FEW:
-        return category.cat.physical()
-    found = [None if label is None else labels.index(label) for label in category.to_list()]
-    return pl.Series(found, dtype=pl.UInt8)

@@ -16,6 +16,7 @@ from thalweg.files import PathLike, check_output, replacing
 from thalweg.progress import Advance, ignore, task
 from thalweg.tables.column import name_key
 from thalweg.tables.series import as_text, blanked
+from thalweg.tables.store import writing_scratch
 from thalweg.tables.table import Table
 from thalweg.tables.values.cells import typed_values
 from thalweg.tables.values.numbers import numerals
@@ -164,6 +165,11 @@ def _write_parquet(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
         parts = []
         for index, frame in enumerate(frames):
             part = Path(folder, f"{index}.parquet")
-            frame.write_parquet(part, compression="lz4", statistics=False)
+            frame.write_parquet(packed := io.BytesIO(), compression="lz4", statistics=False)
+            with writing_scratch():
+                part.write_bytes(packed.getbuffer())
             parts.append(pl.scan_parquet(part, glob=False))
-        pl.concat(parts, how="vertical_relaxed", parallel=False).sink_parquet(file)
+        try:
+            pl.concat(parts, how="vertical_relaxed", parallel=False).sink_parquet(file)
+        except pl.exceptions.ComputeError as error:  # which is how Polars reports a full disk
+            raise OSError(error) from None

@@ -6,14 +6,7 @@ from thalweg.phrases import number
 from thalweg.report import theme
 from thalweg.report.traces import dots, padded, reference, rounded
 from thalweg.report.training.classes import classified
-from thalweg.report.training.exhibit import (
-    MOST_DOTS,
-    BarTable,
-    Exhibit,
-    Line,
-    brief,
-    error_name,
-)
+from thalweg.report.training.exhibit import MOST_DOTS, BarTable, Exhibit, Line, brief, error_name
 from thalweg.rows import Array
 from thalweg.workflow.supervised.influence import sample
 from thalweg.workflow.supervised.model import Model

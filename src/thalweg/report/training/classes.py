@@ -6,12 +6,7 @@ from thalweg.models.metrics import roc_auc, roc_curve
 from thalweg.phrases import count
 from thalweg.report import theme
 from thalweg.report.traces import curve, dots, reference
-from thalweg.report.training.exhibit import (
-    Exhibit,
-    chance_axis,
-    class_label,
-    colours,
-)
+from thalweg.report.training.exhibit import Exhibit, chance_axis, class_label, colours
 from thalweg.rows import Array
 from thalweg.workflow.supervised.model import Model
 

@@ -72,11 +72,12 @@ def share(value: float) -> str:
 
 
 def spelt(profile: Profile, x: float) -> str:
-    """A value of a column, to a thousandth of its range. What could be a year gets no comma."""
+    """A value of a column, to a thousandth of its range."""
     if profile.type == "date" or profile.low == profile.high:
         return profile.spelt(x)
-    text = number(round(x, max(3 - int(np.ceil(np.log10(profile.high - profile.low))), 0)), 12)
-    return text.replace(",", "") if 1500 <= profile.low <= profile.high <= 2200 else text
+    return profile.spelt(
+        round(x, max(3 - int(np.ceil(np.log10(profile.high - profile.low))), 0)), 12
+    )
 
 
 def class_label(model: Model, name: object) -> str:

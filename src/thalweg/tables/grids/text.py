@@ -19,7 +19,8 @@ class Text:
 
     def __init__(self, name: str, opener: Opener, encoding: str | None) -> None:
         self.name, self._opener = name, opener
-        self.encoding = encoding  # None for as long as only ASCII has been seen
+        # None for as long as only ASCII has been seen.
+        self.encoding = encoding and codecs.lookup(encoding).name
 
     def sample(self, size: int) -> str:
         """The first lines of the first block of `size` bytes."""

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
 
 import polars as pl
 
@@ -33,17 +32,14 @@ class Reading:
     measure: str = ""  # the unit to take off each number
 
 
-class Saved(Protocol):
-    """What a file's format tells of how its numbers are meant. `Grid` explains the two."""
-
-    separator: str
-    mark: str
-
-
 def decide(
-    surveys: Mapping[str, Survey], like: Mapping[str, Column], saved: Saved, options: ReadOptions
+    surveys: Mapping[str, Survey],
+    like: Mapping[str, Column],
+    options: ReadOptions,
+    separator: str | None,
 ) -> dict[str, Reading]:
-    """`like` holds the columns whose type is given, by a model or by the user."""
+    """`like` holds the columns whose type is given, by a model or by the user. `separator` is a
+    text file's, and None for a source that stores numbers as such."""
     kinds = {name: _kind(name, survey, like.get(name)) for name, survey in surveys.items()}
     decimal = _agreed([surveys[name].decimals for name in kinds if kinds[name] == "number"])
     order = _agreed([surveys[name].orders for name in kinds if kinds[name] == "date"])
@@ -51,7 +47,7 @@ def decide(
     for name, survey in surveys.items():
         known = like.get(name, _UNKNOWN)
         if kinds[name] == "number":
-            reading = _number_reading(survey, options.decimal, decimal, known, saved)
+            reading = _number_reading(survey, options.decimal, decimal, known, separator)
             readings[name] = replace(reading, measure=survey.measure) if survey.measure else reading
         elif kinds[name] == "date":
             european = decimal == "," and not known.date_order
@@ -129,7 +125,7 @@ def _is_split(proofs: Counter[str]) -> bool:
 
 
 def _number_reading(
-    survey: Survey, given: str | None, usual: str, known: Column, saved: Saved
+    survey: Survey, given: str | None, usual: str, known: Column, separator: str | None
 ) -> Reading:
     """The decimal mark. The nearest evidence wins: the `given` option, the column's own cells,
     the `usual` mark of the file's other columns, what the model has `known`, and then custom."""
@@ -146,7 +142,7 @@ def _number_reading(
         "Say which mark is the decimal one, with --decimal point or --decimal comma."
     )
     # A workbook or a frame stores 1.234 as a number.
-    if not saved.mark and (own != "," or survey.decimals["."]):
+    if separator is None and (own != "," or survey.decimals["."]):
         return Reading("number", ".")
     if _is_split(survey.decimals):
         return Reading("number", own, doubt)
@@ -154,14 +150,14 @@ def _number_reading(
         return Reading("number", own or usual)
     if len(fitting := _fitting_marks(cell, known.span)) == 1:
         return Reading("number", fitting[0])
-    if known.decimal and saved.separator != "," and (known.decimal == mark or known.decimal == ","):
+    if known.decimal and separator != "," and (known.decimal == mark or known.decimal == ","):
         return Reading("number", known.decimal)
     # By custom, dollars, pounds and comma-separated files have a decimal point, but euros do not.
-    if saved.separator in ("", ",") or survey.units.keys() & {"$", "£"}:
+    if separator in (None, "", ",") or survey.units.keys() & {"$", "£"}:
         return Reading("number", "," if "€" in survey.units and mark == "." else ".")
     if survey.hundreds:  # beside 850, 1.234 is a thousand and more
         return Reading("number", grouping)
-    return Reading("number", ".", "" if mark == "." and saved.separator != ";" else doubt)
+    return Reading("number", ".", "" if mark == "." and separator != ";" else doubt)
 
 
 def _fitting_marks(cell: str, span: Sequence[float]) -> list[str]:

@@ -12,7 +12,7 @@ import polars as pl
 
 from thalweg.tables.column import BLANKS
 from thalweg.tables.limits import MAX_CATEGORIES, MAX_CATEGORY_BYTES
-from thalweg.tables.series import as_text, positions_of
+from thalweg.tables.series import as_text
 from thalweg.tables.values.cells import Cells
 from thalweg.tables.values.numbers import SHEET_ERRORS
 
@@ -51,7 +51,7 @@ class Vocabulary:
             self.cells += (cell for cell in new.to_list() if cell is not None)
             self._enum = pl.Enum(self.cells)
             coded = text.cast(self._enum)
-        codes = positions_of(coded)
+        codes = coded.cat.physical()
         filled = codes.drop_nulls() if codes.has_nulls() else codes
         counts = np.bincount(filled.to_numpy(), minlength=len(self.cells))
         counts[: len(self._counts)] += self._counts
