@@ -169,3 +169,14 @@ def test_partial_fit_needs_no_scaling(size):
 def test_too_few_epochs_are_reported():
     with pytest.warns(thalweg.ConvergenceWarning, match="Raise max_iter"):
         SGDRegressor(max_iter=1).fit(*data())
+
+
+@pytest.mark.parametrize("levels", [60, 150])
+def test_a_rare_category_does_not_stall_a_few_epochs(levels):
+    rng = np.random.default_rng(0)
+    codes = rng.integers(levels - 10, size=30_000)
+    codes[:10] = np.arange(levels - 10, levels)  # one row each, which a sample will miss
+    X = np.column_stack([np.eye(levels)[codes], rng.normal(size=(len(codes), 3))])
+    y = X @ rng.normal(size=X.shape[1]) + rng.normal(size=len(X))
+    model = SGDRegressor(max_iter=3, tol=None, random_state=0).fit(X, y)
+    assert model.score(X, y) > thalweg.LinearRegression().fit(X, y).score(X, y) - 0.005

@@ -2,7 +2,7 @@
 
 A step of −g on z = (x − mean) / sd moves the user's w by −(g_w − mean·g_b) / sd², and b so as to
 make up for the mean. So only the gradient is rescaled, and sparse rows stay sparse. The
-correlations in a sample of rows are divided out too, which rounds the valleys that standardising
+correlations among the columns are divided out too, which rounds the valleys that standardising
 leaves.
 """
 
@@ -19,7 +19,8 @@ from thalweg.rows.moments import Moments, moments, pool
 
 FEWEST_ENTRIES, STEP_ENTRIES = 2**13, 2**16  # in a batch that repays its calls, and outweighs them
 WIDEST, WIDEST_SPARSE = 1024, 256  # columns whose correlations are all divided out
-SAMPLE, FACTOR_SAMPLE = 4096, 256  # rows that estimate them, or only their strongest factors
+FEW_ROWS, NARROWEST = 2**14, 128  # within either, they are taken from all the rows
+SAMPLE, FACTOR_SAMPLE = 4096, 256  # rows that otherwise estimate them, or their strongest factors
 
 
 def _is_narrow(rows: Rows) -> bool:
@@ -35,9 +36,10 @@ def _is_short(rows: Rows) -> bool:
 def pooled(rows: Rows, earlier: Moments | None = None) -> Moments:
     """The moments of [x, y] over `rows` and the `earlier` ones.
 
-    A first few narrow rows get their covariances too, in the same pass.
+    The first rows get their covariances too, in the same pass, if that costs little more.
     """
-    whole = earlier is None and rows.count <= 4 * SAMPLE and _is_narrow(rows)
+    cheap = rows.count <= FEW_ROWS or rows.width <= NARROWEST
+    whole = earlier is None and cheap and _is_narrow(rows)
     new = moments(rows, target=True, diagonal=not whole or _is_short(rows))
     if earlier is None:
         return new
@@ -94,14 +96,17 @@ class Rescaling:
         n, d, exact = rows.count, rows.width, found.scatter.ndim == 2
         kept = np.sqrt(self.variance) * self._unit  # what the penalty leaves of a correlation
         C = self._correlations(rows, found) * kept * kept[:, None]
-        # Columns that are dependent in a sample need not be so in the other rows.
         np.fill_diagonal(C, 1)
-        self._root = damped(inverse_root, C, 1e-11 if exact else 1e-5 if alone else 1e-2)[0]
+        # Columns that are dependent in a sample need not be so in the other rows, as when it has
+        # missed a rare category. Undamped, that one direction would take over every step.
+        self._root = damped(inverse_root, C, 1e-11 if exact else 1e-3 if alone else 1e-2)[0]
         # A rounded bowl needs few steps, and just one if the correlations are exact. But no batch
         # can span the partitions of a disk or a cluster.
         few = bowl and rows.copyable
         size = max(n // 128, 8 * d, min(n // (4 if few else 12), STEP_ENTRIES // d), 256)
-        return n if few and exact else min(size, max(2**18 // d, 512), 8192)
+        if few and exact and n <= FEW_ROWS:
+            return n
+        return min(size, max(2**18 // d, 512), 8192)
 
     def _by_strongest_factors(self, alone: bool) -> int:
         rows, stored = self.rows, max(self.rows.row_entries, 1)

@@ -63,9 +63,8 @@ class SGDRegressor(LinearRegressor):
         self._check()
         rows = self._training_rows(X, y, sample_weight)
         warm = self.warm_start and np.size(getattr(self, "coef_", ())) == rows.width
-        self.moments_: Moments = pooled(rows)
         self.t_ = 1.0
-        view, stepper, theta = self._prepare(rows, warm)
+        view, stepper, theta = self._prepare(rows, pooled(rows), warm)
         best, lowest, calm = self._descend(view.rows, stepper, theta)
         self._keep(view, _with_zeros(view, stepper, best, lowest) if stepper.l1 else best)
         if self.tol is not None and not calm:
@@ -79,9 +78,9 @@ class SGDRegressor(LinearRegressor):
         self._check()
         warm = self.__sklearn_is_fitted__()
         rows = self._training_rows(X, y, sample_weight, resume=True)
-        self.moments_ = pooled(rows, self.moments_ if warm else None)
+        found = pooled(rows, self.moments_ if warm else None)
         self.t_ = self.t_ if warm else 1.0
-        view, stepper, theta = self._prepare(rows, warm, alone=not warm)
+        view, stepper, theta = self._prepare(rows, found, warm, alone=not warm)
         stepper.rate = self._rate(stepper)
         if self.learning_rate == "auto":  # each batch has an ever smaller say
             stepper.rate = min((3 * stepper.batch_size / self.t_) ** 0.8, 1.0)
@@ -139,13 +138,15 @@ class SGDRegressor(LinearRegressor):
         check_number("tol", self.tol or 0, at_least=0)
 
     def _prepare(
-        self, rows: Rows, warm: bool, alone: bool = True
+        self, rows: Rows, found: Moments, warm: bool, alone: bool = True
     ) -> tuple[Rescaling, Stepper, Array]:
+        """How to step, and from where. The moments are kept for `partial_fit` to add to."""
+        self.moments_: Moments = Moments(found.weight, found.origin, found.shift, found.squares)
         ratio = {"l2": 0.0, "l1": 1.0}.get(self.penalty or "", self.l1_ratio)
         alpha = self.alpha if self.penalty else 0.0
         l2, l1 = alpha * (1 - ratio), alpha * ratio
         bowl = self.loss == "squared_error" and not l1
-        view = Rescaling(rows, self.moments_, l2, self.fit_intercept, alone, bowl)
+        view = Rescaling(rows, found, l2, self.fit_intercept, alone, bowl)
         loss, mean_weight = LOSSES[self.loss](self.epsilon), rows.total_weight / rows.count
         stepper = Stepper(loss, l2, l1, view.rescale, view.batch_size, mean_weight)
         if warm:

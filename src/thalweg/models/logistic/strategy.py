@@ -37,7 +37,7 @@ def solve(objective: Objective, stop: Stop, start: Array = None) -> Solution:
         start = solve(sample, Stop(0.03, 30, floor=objective.at_zero / 100)).x
         stop = replace(stop, wary=stop.wary or not start.all())  # it has missed a rare column
     elif start is None and has_small_span(objective):
-        finer = replace(stop, tol=stop.tol / 100)  # so that little is left for the crude steps below
+        finer = replace(stop, tol=stop.tol / 100)  # so little is left for the crude steps below
         start = minimum_in_span(objective, lambda smaller: solve(smaller, finer).x)
     point = None if start is None else objective(start)
     if point is None or not point.value < objective.at_zero:
