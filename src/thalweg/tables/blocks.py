@@ -1,7 +1,7 @@
 """A whole table as the rows that a model folds over.
 
 Typed values are compact, and encoded rows can be twenty times their size. So unless these are few,
-the values are kept, in memory or on disk, and each pass encodes them a stretch at a time.
+the values are kept, in memory or on disk, and each pass encodes a few megabytes of them at a time.
 """
 
 import math
@@ -21,10 +21,11 @@ from thalweg.tables.pieces import Pieces
 from thalweg.tables.store import Store
 from thalweg.tables.table import Table
 
-# Shares of the memory for data: for all the encoded rows, for a sample, and for one stretch.
+# Shares of the memory for data: for all the encoded rows, for a sample of them, and for one
+# stretch, which is the rows that are encoded at a time.
 HELD_SHARE, SAMPLE_SHARE, STRETCH_SHARE = 0.3, 0.1, 0.02
 LONGEST_STRETCH = 32 << 20  # bytes
-PART_CELLS = 2**21
+PART_CELLS = 2**21  # of a data frame, for one thread
 NARROW = 300  # columns, whose statistics are so small that several may wait to be merged
 WORTH_COMPILING = 2**26  # entries; a pass over fewer loses less to NumPy than Numba takes to load
 PASSES_BEFORE_HOLDING = 2  # least squares is done by then
@@ -38,6 +39,7 @@ def table_rows(
     `encode` may run on another machine, so it must not close over the table.
     """
     parts, budget = table.pieces.having(needed), table.pieces.budget
+    # A few rows show how large all of them will be.
     some = encode(next(filter(len, parts)).head(256))
     row_bytes, width, count = _bytes(some) / len(some), some.X.shape[1], sum(parts.sizes)
     size = row_bytes * count
@@ -54,6 +56,7 @@ def table_rows(
 
 
 def _bytes(block: Block) -> int:
+    """Of its dense numbers, of its other entries (a code, or a value with its index), and of y."""
     X = block.X.numbers if isinstance(block.X, Coded) else block.X
     dense = X.values if isinstance(X, Dense) else block.weights()[:0]
     other = 4 if isinstance(block.X, Coded) and not block.X.words else 12
@@ -82,6 +85,7 @@ class StreamedRows(PartedRows):
         return in_order(lambda index: jobs[index](self.parts.load(index)), list(jobs), ahead=1)
 
     def _dealt(self, groups: list[range], turn: int) -> "StreamedRows":
+        """Shuffled on disk: each new piece takes a share of every piece in its group."""
         store = Store(Budget(0))
         for group in groups:
             parts = {i: self.parts.load(i) for i in group}
@@ -92,6 +96,7 @@ class StreamedRows(PartedRows):
         return StreamedRows(dealt, self.width, self.form, self.size)
 
     def _merged(self, function: Callable[[Part], Any], merge: Callable[[Any, Any], Any]) -> Any:
+        """One pass over the rows."""
         self.passes += 1
 
         def of(index: int) -> Any:

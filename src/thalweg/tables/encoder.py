@@ -24,11 +24,11 @@ class Style:
 
     scaled: bool = True  # standardised numbers
     limit: float | None = None  # in standard deviations
-    pieces: int = 0  # the most for one number
+    pieces: int = 0  # of a broken line, at most, for one number: see `Number`
     reference: bool = False  # no column for the commonest level of a category
-    vocabulary: int = 100_000
+    vocabulary: int = 100_000  # the most words for one text
     counts: bool = False  # of words, in place of tf-idf
-    stretch: float = 0  # each column by this power of how much it matters
+    stretch: float = 0  # multiply each column by this power of how much it matters
 
 
 @dataclass(frozen=True)
@@ -107,6 +107,7 @@ class Encoder:
         return concatenated(blocks, frame.height).X
 
     def _stretched(self, X: Matrix) -> Matrix:
+        """X with each column times its factor. Codes cannot be scaled, so they are spelt out."""
         if self.stretch is None:
             return X
         if not isinstance(X, Coded) or (not self.texts and sum(X.levels) <= MOST_DENSE_LEVELS):

@@ -65,7 +65,7 @@ class Number:
         if not len(known):
             return cls(values.name, 0.0, False)
         known.sort()
-        middle = float(known[(len(known) - 1) // 2] + known[len(known) // 2]) / 2
+        middle = float(known[(len(known) - 1) // 2] + known[len(known) // 2]) / 2  # the median
         blanks = len(known) < len(x)
         if not scaled or known[0] == known[-1]:
             return cls(values.name, middle, blanks, middle if scaled else 0.0)

@@ -29,7 +29,7 @@ def room_to_study(table: Table, most: int, broken_lines: bool = False) -> tuple[
     most = min(most, max(MOST_STUDIED_CELLS // len(table.columns), 5_000))
     head, budget = table.pieces.load(0).head(1000), table.pieces.budget
     text = sum(values.estimated_size() for values in head if values.dtype == pl.String)
-    # Folds copy the values, and encoders copy those. Words are split up before they are counted.
+    # Cross-validation and encoding make about five copies of a value. A text is split into words.
     row_bytes = 40 * head.width + 20 * text / head.height + broken_lines * 4 * MOST_PIECES * 1.5
     if not budget.holds(min(most, table.height) * row_bytes, STUDY_SHARE):
         most = min(most, max(int(STUDY_SHARE * budget.for_data / row_bytes), FEWEST_STUDIED))

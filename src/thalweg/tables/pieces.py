@@ -35,7 +35,7 @@ class Pieces:
         """These pieces without the rows in which a `needed` column is blank. Some may be empty."""
         load = self.load
         fewer = Pieces(lambda index: rows_with(needed, load(index)), self.count, self.budget)
-        return self._having.setdefault(tuple(needed), fewer)  # which remembers its sizes
+        return self._having.setdefault(tuple(needed), fewer)  # so its rows are counted only once
 
     def each(self, function: Callable[[pl.DataFrame], Any]) -> Iterator[Any]:
         """`function` of each piece, in order, worked out on this machine's threads."""

@@ -64,7 +64,7 @@ def table_of_pairs(
     columns = [pl.Series(name, [cell]) for name, cell in cells.items()]
     grid = replace(frame_grid("the command line", "pairs", columns), mark=".")
     table = _read([grid], options, like, None, ())
-    for name in sorted(table.irregular):
+    if name := min(table.irregular, default=None):
         unit = table.column(name).unit
         kind = table.column(name).type + f" in {unit}" * is_measure(unit)
         raise InputError(f"{name}={cells[name]}: that is not a {kind}.")
@@ -90,6 +90,7 @@ def _read(
 
 
 def _table(reader: Reader, done: Pass, like: Sequence[Column]) -> Table:
+    """Settle each column's type, and gather the notes on the files and the columns."""
     stack, options, modelled = reader.stack, reader.options, {column.name for column in like}
     first, converters = stack.grids[0], done.converters.values()
     kept = {  # by position: all but the columns with neither a name nor a cell

@@ -98,6 +98,7 @@ def _foreign_columns(data: Any) -> list[pl.Series]:
 
 
 def _series(name: str, cells: Any) -> pl.Series:
+    """Any sequence as a series: in its own type if it has just one, and otherwise as text."""
     if isinstance(cells, pl.Series):
         return cells.rename(name)
     if hasattr(cells, "__array_interface__") and cells.dtype.kind in "biufMm":
@@ -125,7 +126,7 @@ def _is_missing(cell: Any) -> bool:
 
 
 def flat(cells: pl.Series) -> pl.Series:
-    """Types that no column has are read from their spelling."""
+    """The cells in a type that a column can have: seconds for a duration, text for a list."""
     if type(cells.dtype) in _USUAL and literal(cells.name) == cells.name:
         return cells
     cells = cells.rename(literal(cells.name))

@@ -32,6 +32,7 @@ class Stack:
         return f" of {self.title(grid)}" if len(self.grids) > 1 else ""
 
     def _positions_in(self, grid: Grid) -> list[int | None]:
+        """Where the grid has each column of the first. It may lack only blank, nameless ones."""
         first = self.grids[0]
         if grid is first or (not grid.has_header and len(grid.header) == len(self.names)):
             return list(range(len(self.names)))

@@ -53,7 +53,7 @@ class Cells:
 
     @cached_property
     def floats(self) -> pl.Series:
-        """What Polars makes of the cells unaided."""
+        """The cells that Polars can cast as they stand, and nulls for the rest."""
         if self.dtype.is_float():
             return self.raw if self.dtype is pl.Float64 else self.raw.cast(pl.Float64)
         numeric = self.dtype.is_numeric() or self.dtype is pl.String

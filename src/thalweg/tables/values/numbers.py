@@ -79,7 +79,7 @@ def _undress(cells: pl.Series) -> pl.Series:
     bare = cells.str.replace(_NIL, "0").str.replace(_DRESSING, "")
     if bare.str.contains("['(−–]|- |-$").any():
         # A sheet's text prefix and a price's ,- go. Then (5), 5- and − 5 become -5.
-        bare = bare.str.replace(r"^'([^0]|0[.,]|0$)|[.,][-–]$", "${1}")
+        bare = bare.str.replace_all(r"^'([^0]|0[.,]|0$)|[.,][-–]$", "${1}")
         bare = bare.str.replace(
             r"^\( *([0-9.,].*?) *\)$|^([0-9].*)-$|^[-−–] *(.*)$", "-${1}${2}${3}"
         )

@@ -207,6 +207,7 @@ class Survey:
 
 
 def _is_varied(cells: pl.Series) -> bool:
+    """Whether the first cells hardly recur, so that they are unlikely to be categories."""
     return len(set(cells.head(200).to_list())) > 150
 
 
