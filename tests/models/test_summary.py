@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.testing import assert_allclose
 
-from thalweg.models.linear.summary import Summary
+from thalweg.models.summary import Summary
 
 
 def test_without_degrees_of_freedom_the_statistic_is_normal():

@@ -77,7 +77,7 @@ class Classifier(Estimator):
     def _labels(self, index: Array) -> Array:
         """The classes at these indices. Text cannot live on a device, so it comes to the host."""
         if on_host(index) or self.classes_.dtype.kind not in "biuf":
-            return self.classes_[to_host(index)]
+            return self.classes_.take(to_host(index))
         return take_rows(beside(index, self.classes_), index)
 
     def _predict(self, X: Matrix) -> Array:

@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from thalweg.rows.arrays import Array, namespace, on_device, to_host
+from thalweg.rows.arrays import Array
 from thalweg.rows.block import Block
-from thalweg.rows.classes import class_totals
+from thalweg.rows.classes import class_totals, distinct
 from thalweg.rows.dense import Dense
 
 Statistic = TypeVar("Statistic")
@@ -22,22 +22,6 @@ DEVICE_TILES = 256  # of the host's in one of a GPU's, which wants few, large la
 def add(a: Any, b: Any) -> Any:
     """a + b, entry by entry for tuples."""
     return tuple(map(add, a, b)) if isinstance(a, tuple) else a + b
-
-
-def distinct(values: Array) -> Array:
-    """The distinct values, sorted. A glance finds most, which spares sorting them all."""
-    if on_device(values):
-        values = namespace(values).unique_values(values)
-    values = to_host(values)
-    if values.dtype == object:  # text, which Python hashes far sooner than NumPy can compare it
-        return np.array(sorted(set(values.tolist())), object)
-    if values.dtype.kind in "iub" and len(values) and 0 <= values.min() <= values.max() < 4096:
-        return np.bincount(values.astype(np.intp, copy=False)).nonzero()[0].astype(values.dtype)
-    if len(values) < 4096:
-        ordered = np.sort(values)
-        return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
-    seen = distinct(values[:: len(values) // 256 + 1])
-    return np.union1d(seen, values[~np.isin(values, seen)])
 
 
 def drawn(total: int, count: int, seed: int) -> Array:

@@ -1,8 +1,11 @@
-"""Sums over the rows of each of k classes. A block's y numbers them; results are on the host."""
+"""The classes among some rows, and sums over each of the k that a block's y numbers.
+
+Results are on the host.
+"""
 
 import numpy as np
 
-from thalweg.rows.arrays import Array, as_float, on_device, one_hot, take_rows, to_host
+from thalweg.rows.arrays import Array, as_float, namespace, on_device, one_hot, take_rows, to_host
 from thalweg.rows.block import Block
 from thalweg.rows.coded import Coded
 from thalweg.rows.dense import Dense
@@ -10,6 +13,22 @@ from thalweg.rows.sparse import Sparse
 
 MANY_PRODUCTS = 2**25  # with a one-hot matrix; more are slower than loading a kernel
 FEW_CLASSES = 16  # a device counts so few sooner than it can send the labels back
+
+
+def distinct(values: Array) -> Array:
+    """The distinct labels, sorted, by whichever way spares sorting them all."""
+    if on_device(values):
+        values = namespace(values).unique_values(values)
+    values = to_host(values)
+    if values.dtype == object:  # text, which Python hashes far sooner than NumPy can compare it
+        return np.array(sorted(set(values.tolist())), object)
+    if values.dtype.kind in "iub" and len(values) and 0 <= values.min() <= values.max() < 4096:
+        return np.bincount(values.astype(np.intp, copy=False)).nonzero()[0].astype(values.dtype)
+    if len(values) < 4096:
+        ordered = np.sort(values)
+        return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
+    seen = distinct(values[:: len(values) // 256 + 1])
+    return np.union1d(seen, values[~np.isin(values, seen)])
 
 
 def class_totals(block: Block, k: int) -> Array:

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from thalweg.rows.arrays import SHORT_ROW, Array, namespace, to_host
-from thalweg.rows.base import DEVICE_TILES, Rows, State, Statistic, add, distinct, drawn, tile_rows
+from thalweg.rows.base import DEVICE_TILES, Rows, State, Statistic, add, drawn, tile_rows
 from thalweg.rows.block import Block, require_finite
-from thalweg.rows.classes import class_totals
+from thalweg.rows.classes import class_totals, distinct
 from thalweg.rows.columns import Columns
 from thalweg.rows.dense import LARGE, MIDDLING, Dense
 from thalweg.rows.matrix import Matrix

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -64,10 +64,14 @@ class Sparse(Matrix):
             return np.array([X @ column for column in v.T]).T
         return X @ v
 
-    def tdot(self, v: Array) -> Array:
+    @cached_property
+    def _transposed(self) -> Any:
         X, transposed = self.values, copy(_blank(self.shape[::-1], True))  # `.T` would copy a tile
         transposed.data, transposed.indices, transposed.indptr = X.data, X.indices, X.indptr
-        return transposed @ v
+        return transposed
+
+    def tdot(self, v: Array) -> Array:
+        return self._transposed @ v
 
     def gram(
         self, weight: Array = None, origin: Array = None, extra: Sequence[Array] = ()

@@ -9,7 +9,7 @@ import numpy as np
 from thalweg import phrases
 from thalweg.models.linear.polynomial import Polynomial
 from thalweg.models.linear.squares import Fit, Squares
-from thalweg.models.linear.summary import Summary
+from thalweg.models.summary import Summary
 from thalweg.rows import Array, Matrix
 
 

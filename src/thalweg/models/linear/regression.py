@@ -11,9 +11,9 @@ from thalweg.models.base import Regressor, estimator, fitting
 from thalweg.models.linear.inference import Inference
 from thalweg.models.linear.polynomial import Polynomial
 from thalweg.models.linear.squares import Fit, Squares
-from thalweg.models.linear.summary import Summary, critical_value
 from thalweg.models.linear.wide_squares import squares_of
 from thalweg.models.parameters import check_choice, check_flags, check_number
+from thalweg.models.summary import Summary, critical_value
 from thalweg.optimize.compensated import Twice
 from thalweg.rows import Array, Matrix, Rows
 from thalweg.rows.threads import serial_blas

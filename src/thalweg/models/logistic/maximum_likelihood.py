@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from thalweg.models.logistic.hessian import Hessian
 from thalweg.models.logistic.objective import Objective
 from thalweg.models.logistic.strategy import MOST_UNKNOWNS, solve
 from thalweg.optimize.newton import Stop
@@ -52,13 +53,13 @@ def maximum_likelihood(
 
     newton, errors, note = np.zeros(objective.shape), None, TOO_WIDE
     if newton.size > MOST_UNKNOWNS:
-        newton -= objective.diagonal(point.x).solve(point.gradient)
+        newton -= Hessian(objective).diagonal(point.x).solve(point.gradient)
     else:
         # Hold the first class's scores still, since only differences between classes matter.
         free = np.ones(objective.shape, bool)
         if objective.classes:
             free[:, 0] = False
-        H = Full(objective.hessian(point.x)[np.ix_(free.ravel(), free.ravel())])
+        H = Full(Hessian(objective)(point.x)[np.ix_(free.ravel(), free.ravel())])
         newton[free] = -H.solve(point.gradient[free])
         errors = _standard_errors(objective, H)
         note = ALIASED if np.isnan(errors).any() else ""

@@ -9,13 +9,13 @@ import numpy as np
 
 from thalweg.errors import InputError
 from thalweg.models.base import estimator, fitting
-from thalweg.models.linear.summary import Summary
 from thalweg.models.logistic.design import Design, without_zeros
 from thalweg.models.logistic.linear_classifier import LinearClassifier
 from thalweg.models.logistic.maximum_likelihood import Likelihood, maximum_likelihood
 from thalweg.models.logistic.objective import Objective
 from thalweg.models.logistic.strategy import solve
 from thalweg.models.parameters import check_choice, check_flags, check_number
+from thalweg.models.summary import Summary
 from thalweg.optimize.losses import CROSS_ENTROPY, LOG, log_softmax, softmax
 from thalweg.rows import Array, Block, Coded, Dense, Rows
 from thalweg.rows.arrays import as_float, namespace

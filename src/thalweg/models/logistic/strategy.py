@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from thalweg.models.logistic.design import tiny
+from thalweg.models.logistic.hessian import Hessian
 from thalweg.models.logistic.objective import Objective
 from thalweg.models.logistic.span import has_small_span, minimum_in_span
 from thalweg.optimize.line_search import Point
@@ -49,18 +50,18 @@ def solve(objective: Objective, stop: Stop, start: Array = None) -> Solution:
 
 def _with_l1(objective: Objective, point: Point, stop: Stop) -> Solution:
     """Where Hessians are dear, cheap steps are tried first, for as long as a few would take."""
-    l1, costs = np.broadcast_to(objective.each(objective.l1), objective.shape), Costs(objective)
-    beyond = point.x.size > MOST_UNKNOWNS
+    l1, H = np.broadcast_to(objective.each(objective.l1), objective.shape), Hessian(objective)
+    costs, beyond = Costs(H), point.x.size > MOST_UNKNOWNS
     if beyond or costs.full > 2.5 * AFFORDABLE:
         # A rare word soon loses its curvature, and no l2 term is there to keep its step in bounds.
-        squares = objective.diagonal(0 * point.x).squares.reshape(len(l1) - 1, -1).mean(axis=1)
-        damped = replace(objective, l2=objective.l2 + np.append(squares, 0) / 1000)
+        squares = H.diagonal(0 * point.x).squares.reshape(len(l1) - 1, -1).mean(axis=1)
+        damped = Hessian(replace(objective, l2=objective.l2 + np.append(squares, 0) / 1000))
         steps = stop.max_steps if beyond else min(stop.max_steps, int(costs.full))
         found = orthant_wise(objective, damped.diagonal, l1, point, replace(stop, max_steps=steps))
         if found.converged or beyond:
             return found
         point = objective(found.x)
-    return proximal_newton(objective, objective.hessian, l1, point, stop)
+    return proximal_newton(objective, H, l1, point, stop)
 
 
 def _sample(objective: Objective) -> Objective | None:
@@ -74,23 +75,23 @@ def _sample(objective: Objective) -> Objective | None:
 
 def _approximations(objective: Objective, sample: Objective | None) -> list[Approximation]:
     """Those within reach, from the best that is affordable at once to the best of all."""
-    width, k = objective.rows.width + 1, objective.classes
-    costs = Costs(objective)
+    width, k, H = objective.rows.width + 1, objective.classes, Hessian(objective)
+    costs = Costs(H)
     # A hinge's curvature comes from few rows, and jumps. So even its exact Hessian may mislead,
     # and old steps say little about it.
     hinge = objective.loss is SQUARED_HINGE
     crude = partial(Approximation, softest=objective.each(reciprocal(objective.l2)))
-    exact = partial(crude if hinge else Approximation, objective.full, exact=True)
+    exact = partial(crude if hinge else Approximation, H.full, exact=True)
     if costs.full < (3 if tiny(objective.rows) else 2 if hinge and sample is None else 0):
         return [exact(0)]  # plain Newton
-    found = [crude(objective.diagonal, 2)]
+    found = [crude(H.diagonal, 2)]
     if width > 4 * RANK and costs.dense:
-        found.append(crude(objective.deflated, costs.deflated))
+        found.append(crude(H.deflated, costs.deflated))
     if k and width <= MOST_UNKNOWNS:
-        found.append(crude(objective.kronecker, costs.kronecker))
+        found.append(crude(H.kronecker, costs.kronecker))
     if sample is not None:
-        share = sample.rows.count / objective.rows.count
-        found.append(Approximation(sample.full, Costs(sample).full * share))
+        sampled, share = Hessian(sample), sample.rows.count / objective.rows.count
+        found.append(Approximation(sampled.full, Costs(sampled).full * share))
     if width * (k or 1) <= MOST_UNKNOWNS:
         found.append(exact(costs.full))
     # A sample's Hessian is nearly exact, and so is Kronecker's where a softmax starts.
@@ -103,7 +104,8 @@ def _approximations(objective: Objective, sample: Objective | None) -> list[Appr
 class Costs:
     """Roughly what each approximation costs, in evaluations of J. Terms are in nanoseconds."""
 
-    def __init__(self, objective: Objective) -> None:
+    def __init__(self, H: Hessian) -> None:
+        objective = H.objective
         X, n = objective.rows.glimpse.X, objective.rows.count
         d, k = X.shape[1], objective.classes or 1
         numbers = X.numbers if isinstance(X, Coded) else X
@@ -119,7 +121,7 @@ class Costs:
             return 7e4 + n * each_row + 30 * d * k
 
         gram = 2e4 + n * (dense * (1 + dense / 60) + sparse * (dense + 2 * sparse + 10)) + 5 * d * d
-        grams = max(math.comb(k, 2), 1) * (0.6 if objective.may_be_rough else 1)
+        grams = H.grams * (0.6 if H.may_be_rough else 1)
         unknowns = (d + 1) * k
         factor = unknowns**3 / 120 + 5 * unknowns**2
         self.full = (grams * gram + factor) / evaluation(k) + 0.5

@@ -8,6 +8,7 @@ import numpy as np
 
 from thalweg.models.base import estimator, fitting
 from thalweg.models.logistic.design import Design, at_hand, without_zeros
+from thalweg.models.logistic.hessian import Hessian
 from thalweg.models.logistic.linear_classifier import LinearClassifier
 from thalweg.models.logistic.objective import Objective
 from thalweg.models.logistic.span import has_small_span
@@ -116,7 +117,7 @@ class LinearSVC(LinearClassifier):
         if few or self.penalty == "l1" or not at_hand(rows):
             return None, 0
         # Many rows to a column pull against each other, and the dual then settles slowly.
-        costs, squared = Costs(objective), self.loss == "squared_hinge"
+        costs, squared = Costs(Hessian(objective)), self.loss == "squared_hinge"
         if costs.full < 20 or (n > 3 * d and (squared or costs.dense)):
             return None, 0
         passes = min(2 * costs.full, 200) if squared else 10 * costs.full

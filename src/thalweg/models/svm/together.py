@@ -7,6 +7,7 @@ each. Newton's method on that sum makes one call where it would have made one fo
 import numpy as np
 
 from thalweg.models.logistic.design import WrittenOut
+from thalweg.models.logistic.hessian import Hessian
 from thalweg.models.logistic.objective import Objective
 from thalweg.optimize.newton import Stop, newton
 from thalweg.optimize.solution import Solution
@@ -43,7 +44,7 @@ def solve_together(objective: Objective, k: int, stop: Stop) -> Solution | None:
     l2 = np.tile(objective.l2, k)
     total = Objective(sided, Several(design.origin, design.unit, design.shifts), loss, l2)
     finer = Stop(stop.tol * LEAST_SHARE**0.5, min(stop.max_steps, MOST_STEPS), wary=True)
-    found = newton(total, total.hessian, np.zeros(len(l2)), finer)
+    found = newton(total, Hessian(total), np.zeros(len(l2)), finer)
     each = total.fold(found.x, lambda block, Z: block.weights() @ loss.value(Z, block.y, np))
     each += (l2 * found.x**2).reshape(k, -1).sum(axis=1) / 2
     return found if found.converged and each.min() > LEAST_SHARE * each.sum() else None

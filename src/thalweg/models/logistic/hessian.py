@@ -1,0 +1,134 @@
+"""The Hessian of an `Objective`, H = Σᵢ weightᵢ·L″(zᵢ, yᵢ)·xᵢxᵢᵀ + diag(l2), and cheaper stand-ins.
+
+Each method takes θ. `strategy` chooses among them, and `optimize.preconditioners` inverts them.
+"""
+
+import math
+from collections.abc import Callable
+from functools import cached_property, partial
+from itertools import combinations
+
+import numpy as np
+
+from thalweg.models.logistic.objective import Objective
+from thalweg.models.logistic.rough import RoughGram
+from thalweg.optimize.losses import Loss, softmax
+from thalweg.optimize.preconditioners import Deflated, Diagonal, Full, Kronecker
+from thalweg.rows import Array, Block, Dense, Matrix
+from thalweg.rows.moments import require_squarable
+
+FEWEST_ROUGH = 2**21  # products in H that repay a float32 copy of the rows
+SOUND = 1e-5  # the least pivot of an H whose rounding to float32 does not matter
+
+
+class Hessian:
+    def __init__(self, objective: Objective) -> None:
+        self.objective, rows = objective, objective.rows
+        # A tile needs enough rows to outweigh the square of sums that it returns.
+        self.tile = int(2 * len(objective.l2) ** 2 / max(rows.row_entries, 1))
+        self.grams = max(math.comb(objective.classes, 2), 1)  # that make up H
+        many = rows.count * rows.width * (rows.width - 8) * self.grams >= FEWEST_ROUGH
+        self.may_be_rough = many and objective.whole and isinstance(objective.whole.X, Dense)
+
+    def __call__(self, theta: Array) -> Array:
+        """H, for θ flattened."""
+        H = self._matrix(theta, self.objective.design.gram)
+        require_squarable(H.diagonal().reshape(self.objective.shape))
+        return H
+
+    def _matrix(self, theta: Array, product: Callable[[Matrix, Array], Array]) -> Array:
+        J = self.objective
+        loss, k, width = J.loss, J.classes, len(J.l2)
+
+        def gram(block: Block, z: Array) -> Array:
+            return product(block.X, _curvature(loss, block, z))
+
+        def grams_of_pairs(block: Block, Z: Array) -> tuple[Array, ...]:
+            P = softmax(Z, block.X.xp)
+            pairs = combinations(range(k), 2)
+            return tuple(product(block.X, block.weighted(P[:, a] * P[:, b])) for a, b in pairs)
+
+        if k:
+            # A row's diag(p) − ppᵀ is the sum over pairs of p_a·p_b·(e_a − e_b)(e_a − e_b)ᵀ.
+            H: Array = np.zeros((k, k, width, width))
+            grams = J.fold(theta, grams_of_pairs, least=max(self.tile, 4096))
+            for (a, b), G in zip(combinations(range(k), 2), grams, strict=True):
+                H[a, b] = H[b, a] = -G
+            H[range(k), range(k)] = -H.sum(axis=1)
+            H = H.transpose(2, 0, 3, 1).reshape(width * k, width * k)
+        else:
+            H = J.fold(theta, gram, least=self.tile)
+        H.flat[:: len(H) + 1] += J.l2.repeat(k) if k else J.l2
+        return H
+
+    @cached_property
+    def _rough(self) -> RoughGram:
+        J, d = self.objective, self.objective.rows.width
+        assert J.whole is not None
+        return RoughGram(J.whole.X.to_dense()[:, :d], J.design.unit, J.l2[:d])
+
+    def full(self, theta: Array) -> Full:
+        """All of H: summed in float32, where that is quicker and proves precise enough."""
+        if self.may_be_rough:
+            H = self._matrix(theta, lambda X, weight: self._rough(weight))
+            if np.isfinite(H.trace()) and (found := self._factored(H)).is_sound(SOUND):
+                return found
+            self.may_be_rough = False
+        return self._factored(self(theta))
+
+    def _factored(self, H: Array) -> Full:
+        if k := self.objective.classes:
+            # Raising every class's score alike changes no probability, and no gradient asks for
+            # it. Curvature in that direction spares H from being singular, and alters no step.
+            shape = self.objective.shape
+            j, stiffness = np.arange(shape[0]), H.diagonal().reshape(shape).mean(axis=1)
+            H.reshape(shape * 2)[j, :, j, :] += stiffness[:, None, None] / k
+        return Full(H)
+
+    def kronecker(self, theta: Array) -> Kronecker:
+        """A softmax's H, as if every row confused the classes alike."""
+        design = self.objective.design
+
+        def factors(block: Block, Z: Array) -> tuple[Array, Array]:
+            xp = block.X.xp
+            P = softmax(Z, xp)
+            doubt = block.weighted(xp.sum(P * (1 - P), axis=1))
+            return design.gram(block.X, doubt), P.T @ block.weighted(P)
+
+        columns, together = self.objective.fold(theta, factors, least=self.tile)
+        require_squarable(columns.diagonal())
+        np.fill_diagonal(together, 0)
+        classes = np.diag(together.sum(axis=1)) - together
+        return Kronecker(columns, classes / (classes.trace() or 1), self.objective.l2)
+
+    def diagonal(self, theta: Array) -> Diagonal:
+        """H, as if the columns were uncorrelated."""
+        J = self.objective
+        design, loss = J.design, J.loss
+
+        def sums(block: Block, z: Array) -> tuple[Array, Array]:
+            D = _curvature(loss, block, z)
+            return design.times(block.X, D), design.times(block.X.squared(), D)
+
+        first, second = J.fold(theta, sums)
+        require_squarable(second)
+        return Diagonal(design.unit * first, second[:-1], J.each(J.l2), J.l1 is None)
+
+    def deflated(self, theta: Array) -> Deflated:
+        """The same, but for the few strongest correlations."""
+        J = self.objective
+        design, loss = J.design, J.loss
+
+        def products(V: Array, block: Block, z: Array) -> Array:
+            D = _curvature(loss, block, z)
+            D = block.X.xp.mean(D, axis=1) if D.ndim == 2 else D
+            return design.times(block.X, D[:, None] * design.scores(block.X, V))
+
+        def times(V: Array) -> Array:
+            return J.fold(theta, partial(products, V), least=256) + J.l2[:, None] * V
+
+        return Deflated(self.diagonal(theta), times)
+
+
+def _curvature(loss: Loss, block: Block, z: Array) -> Array:
+    return block.weighted(loss.curvature(z, block.y, block.X.xp))
