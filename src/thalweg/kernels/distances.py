@@ -42,11 +42,6 @@ def readable(X: Any) -> Any:
     return view
 
 
-def panel_width(dtype: Any) -> int:
-    """As many points as `product` takes in one sweep."""
-    return PATCH_VECTORS * VECTOR_BYTES // np.dtype(dtype).itemsize
-
-
 def pack_rows(X: Any, origin: Any, scale: float = 1.0, dtype: Any = np.float32) -> Any:
     """(n, d + 2): the rows [z, ‖z‖², 1]."""
     n, d = X.shape
@@ -61,9 +56,10 @@ def pack_panels(
 ) -> Any:
     """(⌈n / width⌉, d + 2, width): the columns [−2q, 1, ‖q‖²], point i in panel i // width.
 
-    The spare columns of the last panel are infinitely far from every row.
+    By default a panel has as many points as `product` takes in one sweep. The spare columns of the
+    last panel are infinitely far from every row.
     """
-    (n, d), width = X.shape, width or panel_width(dtype)
+    (n, d), width = X.shape, width or PATCH_VECTORS * VECTOR_BYTES // np.dtype(dtype).itemsize
     panels, step = aligned((-(-n // width), d + 2, width), dtype), max(STRIP // (d * width), 1)
     panels[-1:] = 0
     panels[-1:, -1] = np.inf

@@ -98,9 +98,8 @@ class SparseGram:
         return self.transposed @ self.transposed.tdot(w) - self.mean * (self.mean @ w)
 
     def restricted(self, columns: Array) -> "SparseGram":
-        return SparseGram(
-            self.transposed.values[columns], self.mean[columns], self.diagonal[columns]
-        )
+        transposed = self.transposed.values[columns]
+        return SparseGram(transposed, self.mean[columns], self.diagonal[columns])
 
     def sweep(self, w: Array, *problem: Array) -> None:
         T = self.transposed.values

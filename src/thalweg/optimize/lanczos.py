@@ -41,7 +41,8 @@ def leading_eigenvectors(
     """
     size = count + SPARE
     Q, T = np.empty((MOST_BLOCKS * size, d)), np.zeros((MOST_BLOCKS * size,) * 2)
-    block, end, last = orthonormal(rng.standard_normal((size, d)), Q[:0]), 0, np.zeros(count)
+    block, end = orthonormal(rng.standard_normal((size, d)), Q[:0]), 0
+    last: Array = 0
 
     def best(wanted: int) -> tuple[Array, Array]:
         values, U = np.linalg.eigh(T[:end, :end])

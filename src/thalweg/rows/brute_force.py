@@ -86,16 +86,19 @@ class Sieve:
             return self.postings.nearest(Q.to_csr(), Z, norms, reach(norms, d), k, ties)
         if isinstance(Q, Dense) and isinstance(X, Dense) and Q.xp is not np:
             shortlist = self._shortlists.on(Q.values, lambda: Shortlist(X, self.p, Q.values))
-            return _ranked(*shortlist(Q, k), n, k, spare)
-        estimates, norms = self._estimates(Q)
-        kth, (a, b) = np.partition(estimates, k - 1, axis=1)[:, k - 1], reach(norms, d)
-        i, j = np.divmod(np.flatnonzero(~(estimates > (a * kth + b)[:, None])), X.shape[0])
-        return _ranked(i, j, pair_costs(Q, i, X, j, self.p), n, k, spare)
+            i, j, costs = shortlist(Q, k)
+        else:
+            estimates, norms = self._estimates(Q)
+            kth, (a, b) = np.partition(estimates, k - 1, axis=1)[:, k - 1], reach(norms, d)
+            i, j = np.divmod(np.flatnonzero(~(estimates > (a * kth + b)[:, None])), X.shape[0])
+            costs = pair_costs(Q, i, X, j, self.p)
+        return _ranked(i, j, costs, n, k, spare)
 
     def _centred(self, X: Matrix) -> tuple[Any, Array]:
         """Sparse rows less the origin, and each one's Σ|z|ᵖ."""
         Z = X.minus(self._points.origin).to_csr()
-        return Z, row_sums(csr_view(abs(Z.data) ** self.p, Z.indices, Z.indptr, Z.shape))
+        powers = csr_view(abs(Z.data) ** self.p, Z.indices, Z.indptr, Z.shape)
+        return Z, powers @ np.ones(Z.shape[1])
 
     def _estimates(self, Q: Matrix) -> tuple[Array, Array]:
         """The (n, m) estimates, and the queries' norms, which bound their rounding."""

@@ -59,6 +59,5 @@ def _plain_fit(rows: Rows, sample: Array, full: bool) -> Fit | None:
 
 def _weighed(block: Block, passed: Array) -> Block:
     """The rows, with no weight on those that failed."""
-    if block.X.xp.all(passed):
-        return block
-    return Block(block.X, None, block.weighted(as_float(passed)))
+    weight = block.weight if block.X.xp.all(passed) else block.weighted(as_float(passed))
+    return Block(block.X, None, weight)

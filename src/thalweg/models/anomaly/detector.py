@@ -14,7 +14,6 @@ import numpy as np
 from thalweg.errors import InputError
 from thalweg.models.anomaly.clean import clean_fit
 from thalweg.models.anomaly.fit import Fit
-from thalweg.models.anomaly.gaussian import FARTHEST
 from thalweg.models.anomaly.threshold import threshold
 from thalweg.models.base import Estimator, estimator, fitting
 from thalweg.models.parameters import check_choice, check_flags, check_number
@@ -54,17 +53,15 @@ class GaussianAnomalyDetector(Estimator):
                 f"A full covariance takes up to {MOST_COLUMNS_IF_FULL:,} columns and needs more "
                 f"rows than that, but X is {n:,} × {d:,}. Use covariance_type='diag'."
             )
-        return self.covariance_type == "full" or (
-            self.covariance_type == "auto" and 5 * d <= min(n, 5000)
-        )
+        enough_rows = 5 * d <= min(n, 5000)
+        return enough_rows if self.covariance_type == "auto" else self.covariance_type == "full"
 
     @fitting
     def fit(self, X: Any, y: Any = None) -> Self:
         check_number("false_alarm_rate", self.false_alarm_rate, at_least=1e-12, at_most=0.5)
         check_flags(self, "robust")
         rows = self._training_rows(X)
-        d, full = rows.width, self._is_full(rows.count, rows.width)
-        rate = self.false_alarm_rate
+        d, full, rate = rows.width, self._is_full(rows.count, rows.width), self.false_alarm_rate
         size = min(max(SAMPLE, int(20 / rate)), 16 * SAMPLE, SAMPLE_ENTRIES // d)
         some = rows.sample(max(size, 5 * d if full else 100))
         sample = Block(Dense(as_float(some.X.to_dense())), None, some.weight)
@@ -117,7 +114,6 @@ class GaussianAnomalyDetector(Estimator):
 
         def shares(X: Matrix) -> Array:
             parts = gaussian.parts(X)
-            parts = np.fmin(parts, FARTHEST, out=parts) if X.xp is np else parts
             total = X.xp.sum(parts, axis=1, keepdims=True)
             return parts / (total + as_float(total == 0))
 

@@ -6,7 +6,7 @@ a new row like it would have, and its distance from a fit to all the others is u
 
 import numpy as np
 
-from thalweg.models.anomaly.gaussian import FARTHEST, Gaussian
+from thalweg.models.anomaly.gaussian import Gaussian
 from thalweg.rows import Array, Dense
 from thalweg.rows.moments import Moments
 
@@ -28,9 +28,7 @@ class Fit:
         that factor is zero. It keeps its own distance, and the second result counts such rows.
         """
         parts, pull = self.parts, self.fitted / max(self.count - 1, 1)
-        with np.errstate(over="ignore", invalid="ignore"):  # independent columns shrink one by one
-            squares = parts.dot(columns)[:, None] if self.gaussian.full else parts * columns
-        squares = np.fmin(squares, FARTHEST)
+        squares = parts.dot(columns)[:, None] if self.gaussian.full else parts * columns
         shrinkage, lone = 1 - squares * pull[:, None], 0
         if shrinkage.min() < 1e-7:
             lone = int((shrinkage < 1e-7).any(axis=1).sum())

@@ -71,7 +71,7 @@ class Gaussian:
         with np.errstate(over="ignore", invalid="ignore"):
             U = self._whiten(X)
             U *= U
-        return U
+        return np.fmin(U, FARTHEST, out=U) if X.xp is np else U
 
     def distance(self, X: Matrix) -> Array:
         """The squared Mahalanobis distance (x − mean)ᵀΣ⁻¹(x − mean) of each row."""

@@ -25,8 +25,9 @@ FEW_CLASSES = 16  # NumPy is slow along so short a row, so such scores are handl
 
 
 class NaiveBayes(Classifier):
-    """A subclass gives `_learn` and `_log_likelihood`."""
+    """A subclass gives `_learn`."""
 
+    likelihood_: Any  # the object that holds the sums
     class_count_: Array
     class_log_prior_: Array
 
@@ -36,7 +37,7 @@ class NaiveBayes(Classifier):
 
     def _log_likelihood(self, X: Matrix) -> Array:
         """(n, k): log P(x | class)."""
-        raise NotImplementedError
+        return self.likelihood_.log_likelihood(X)
 
     @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

@@ -49,7 +49,7 @@ class CountingNB(NaiveBayes):
         return np.maximum(np.asarray(self.alpha, float), LEAST_ALPHA if self.force_alpha else 1e-10)
 
     def _keep(self, found: Counts, resume: bool) -> None:
-        self.likelihood_: Any = self.likelihood_ + found if resume else found
+        self.likelihood_ = self.likelihood_ + found if resume else found
         total, prior = self.likelihood_.total, self.class_prior
         if prior is None and not self.fit_prior:
             prior = np.full(len(total), 1 / len(total))

@@ -54,13 +54,10 @@ class GaussianNB(NaiveBayes):
             if resume and (earlier := self.likelihood_.ends) is not None:
                 np.minimum(ends, earlier, out=ends, where=flat)
             found = replace(found, ends=ends)
-        self.likelihood_: Gaussians = found
+        self.likelihood_ = found
         self.class_prior_ = self._set_prior(self.likelihood_.total, self.priors)
         if abs(self.class_prior_.sum() - 1) > 1e-5:
             raise InputError(f"The sum of the priors should be 1, not {self.class_prior_.sum():g}.")
-
-    def _log_likelihood(self, X: Matrix) -> Array:
-        return self.likelihood_.log_likelihood(X)
 
     @property
     def theta_(self) -> Array:
@@ -115,9 +112,8 @@ class Gaussians:
     def flat_columns(self) -> Array:
         """(d,): whether some class has so far shown next to no variation in a column."""
         spread = self.overall[1]
-        return (self.scatter <= SMOOTHING * spread * self.total[:, None]).any(axis=0) | (
-            spread == 0
-        )
+        flat = self.scatter <= SMOOTHING * spread * self.total[:, None]
+        return flat.any(axis=0) | (spread == 0)
 
     def _widened(self, variance: Array) -> Array:
         """Give every class at least the pooled variance, in columns that are no bell curves.

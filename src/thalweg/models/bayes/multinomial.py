@@ -29,9 +29,6 @@ class MultinomialNB(CountingNB):
 
         self._keep(self._sum_by_class(rows, count), resume)
 
-    def _log_likelihood(self, X: Matrix) -> Array:
-        return self.likelihood_.log_likelihood(X)
-
 
 class Multinomials(Counts):
     @cached_property

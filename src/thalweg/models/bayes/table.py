@@ -16,8 +16,8 @@ from thalweg.models.bayes.gaussian import SMOOTHING, Gaussians
 from thalweg.models.bayes.multinomial import Multinomials
 from thalweg.models.parameters import check_number
 from thalweg.rows import Array, Block, Coded, Dense, Matrix, Rows, Sparse
-from thalweg.rows.arrays import as_float, to_host
-from thalweg.rows.classes import class_moments
+from thalweg.rows.arrays import as_float
+from thalweg.rows.classes import class_moments, class_ranges
 from thalweg.rows.magnitudes import check_magnitudes
 from thalweg.rows.moments import require_squarable
 
@@ -94,13 +94,8 @@ class Numbers:
 
     @classmethod
     def of(cls, block: Block, k: int, alpha: float) -> Self:
-        xp = block.X.xp
-        low = high = block.X.to_dense()
-        if block.weight is not None:
-            counted = block.weight[:, None] > 0
-            low, high = xp.where(counted, low, xp.inf), xp.where(counted, high, -xp.inf)
-        ends = to_host((as_float(xp.min(low, axis=0)), as_float(xp.max(high, axis=0))))
-        return cls(Gaussians(*class_moments(block, k, None), SMOOTHING, alpha), *ends)
+        low, high = class_ranges(block, k, np.arange(block.X.shape[1])).min(axis=1)
+        return cls(Gaussians(*class_moments(block, k, None), SMOOTHING, alpha), low, -high)
 
     def __add__(self, other: Self) -> Self:
         low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)

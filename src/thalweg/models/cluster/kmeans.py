@@ -98,11 +98,7 @@ class KMeans(Transformer):
         return [as_float(to_host(given.to_dense()))]
 
     def _fitted(self, rows: Rows) -> Lloyd:
-        """Ready to measure new rows against the centres."""
-        points, origin = self.cluster_centers_, self.origin_
-        if not (len(points) and points.shape[1:] == origin.shape == (rows.width,)):
-            raise InputError("This model's centres do not match its own width.")
-        return Lloyd.of_new(rows, points, origin)
+        return Lloyd.of_new(rows, self.cluster_centers_, self.origin_)
 
     def predict(self, X: Any) -> Array:
         """The number of each row's nearest centre."""

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from thalweg.errors import InputError
 from thalweg.models.cluster.centres import Centres
 from thalweg.models.cluster.tile import Tile
 from thalweg.models.cluster.tile_kinds import SPARSEST_DENSE, kept_tile, tile_of
@@ -74,6 +75,8 @@ class Lloyd:
     @classmethod
     def of_new(cls, rows: Rows, points: Array, origin: Array) -> Self:
         """For a single pass, that measures new rows against fitted centres."""
+        if not (len(points) and points.shape[1:] == origin.shape == (rows.width,)):
+            raise InputError("This model's centres do not match its own width.")
         return cls(rows, len(points), origin, _scale(rows, Dense(points), origin, 1), keep=False)
 
     def over_tiles(
@@ -85,12 +88,7 @@ class Lloyd:
         return lambda block: function(make(block, centres.origin, centres.scale), centres)
 
     def run(
-        self,
-        points: Array,
-        steps: int,
-        tol: float,
-        momentum: bool,
-        advance: Callable[[], None] = lambda: None,
+        self, points: Array, steps: int, tol: float, momentum: bool, advance: Callable[[], None]
     ) -> tuple[Array, int]:
         """The centres, once they move by less than tol × the mean variance; and the steps taken.
 

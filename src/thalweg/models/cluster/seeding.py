@@ -110,4 +110,5 @@ def careful_start(lloyd: Lloyd, k: int, rng: np.random.Generator) -> Array:
     points = regrouped(tile_of(some, origin, scale), centres, sampled=True)
     if rows.count < 32 * few:  # steps over all the rows cost hardly more than over the sample
         return points
-    return Lloyd(MemoryRows(some, finite=True), k, origin, scale).run(points, 10, 1e-3, True)[0]
+    over_sample = Lloyd(MemoryRows(some, finite=True), k, origin, scale)
+    return over_sample.run(points, steps=10, tol=1e-3, momentum=True, advance=lambda: None)[0]

@@ -43,7 +43,9 @@ class KNeighbors(Neighbors):
         return Voters(self._index, self.rows_, y, isinstance(self, Classifier))
 
     def _tally(self) -> Tally:
-        raise NotImplementedError
+        if isinstance(self, Classifier):
+            return partial(class_shares, classes=len(self.classes_))
+        return average
 
     def _poll(self, X: Any, ks: Sequence[int], tally: Tally) -> list[Array]:
         queries = self._rows(X)
@@ -66,9 +68,6 @@ class KNeighborsRegressor(KNeighbors, Regressor):
     _target = "numbers"
     _tags: ClassVar[dict[str, Any]] = {"target_tags.multi_output": True}
 
-    def _tally(self) -> Tally:
-        return average
-
     def predict(self, X: Any) -> Array:
         return self.predict_each(X, [self.n_neighbors])[0]
 
@@ -76,9 +75,6 @@ class KNeighborsRegressor(KNeighbors, Regressor):
 @estimator
 class KNeighborsClassifier(KNeighbors, Classifier):
     """P(class) = its share of the nearest rows' votes. A tie goes to the nearer voters."""
-
-    def _tally(self) -> Tally:
-        return partial(class_shares, classes=len(self.classes_))
 
     def predict_proba(self, X: Any) -> Array:
         return self.predict_each(X, [self.n_neighbors])[0]

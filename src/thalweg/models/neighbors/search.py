@@ -59,7 +59,7 @@ class Neighbors(Estimator):
             check_magnitudes(rows, each=False)
         self.rows_, self.checksum_ = keep(block.X, rows.copyable)
         self.n_samples_fit_ = rows.count
-        self._index = self._new_index()
+        self._index = Index(self.rows_, self.effective_metric_, self.algorithm)
         return block
 
     @cached_property
@@ -67,9 +67,6 @@ class Neighbors(Estimator):
         """No part of a model file, so it is made anew after loading."""
         self.rows_ = rebuilt(self.rows_, self.n_features_in_)
         self._require_unchanged()
-        return self._new_index()
-
-    def _new_index(self) -> Index:
         return Index(self.rows_, self.effective_metric_, self.algorithm)
 
     def _require_unchanged(self) -> None:

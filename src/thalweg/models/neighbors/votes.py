@@ -55,16 +55,13 @@ class Voters:
         # Whether most queries meet long ties, as sparse counts do. It changes only the time.
         self.crowded = not index.dense
 
-    def poll(self, Q: Matrix, ks: Sequence[int], by_distance: bool, tally: Tally) -> list[Array]:
-        """For each k, the `tally` of each query's k nearest rows. One search serves them all."""
-        spare = 40 if self.crowded else 1 if self.index.compiled else 3  # places for ties
-        return self._poll(Q, ks, by_distance, tally, max(ks) + spare)
-
-    def _poll(
-        self, Q: Matrix, ks: Sequence[int], by_distance: bool, tally: Tally, reach: int
+    def poll(
+        self, Q: Matrix, ks: Sequence[int], by_distance: bool, tally: Tally, reach: int = 0
     ) -> list[Array]:
-        """`reach` is how many neighbours to look at."""
-        reach = min(reach, self.index.count)
+        """For each k, the `tally` of each query's k nearest rows. One search serves them all: of
+        `reach` neighbours, which by default leaves a few places for ties."""
+        spare = 40 if self.crowded else 1 if self.index.compiled else 3
+        reach = min(reach or max(ks) + spare, self.index.count)
         distances, rows = self.index.nearest(Q, min(max(ks), reach), max(reach - max(ks), 0))
         counts, y = None if self.counts is None else self.counts[rows], self.y[rows]
         results = []
@@ -83,7 +80,7 @@ class Voters:
         step = MOST_NEIGHBOURS // (8 * reach) + 1
         for start in range(0, len(unsure), step):
             some = unsure[start : start + step]
-            again = self._poll(Q[some], ks, by_distance, tally, 8 * reach)
+            again = self.poll(Q[some], ks, by_distance, tally, 8 * reach)
             for result, better in zip(results, again, strict=True):
                 result[some] = better
         return results

@@ -29,9 +29,6 @@ class Examples:
     def __len__(self) -> int:
         return self.y.shape[0]
 
-    def beside(self, array: Array) -> Array:
-        return beside(self.y, array)
-
     def each(self, take: Callable[[Any], Any], xp: Any = np) -> "Examples":
         """These examples with `take` applied to each of their arrays."""
         X, both = self.X, isinstance(self.X, DenseAndSparse)
@@ -127,8 +124,8 @@ def assess(network: Network, w: Array, source: Source) -> tuple[float, float]:
 
     def sums(some: Examples) -> tuple[Array, ...]:
         xp, y, weight = namespace(some.y), some.y, some.weight
-        z, _, _ = network.forward(some.beside(w), some.X, xp)
-        Y = network.targets(y, some.beside(network.classes), xp)
+        z, _, _ = network.forward(beside(y, w), some.X, xp)
+        Y = network.targets(y, beside(y, network.classes), xp)
         if network.output == "identity":
             terms = [(z - y) ** 2, y, y**2]
         elif network.output == "softmax":

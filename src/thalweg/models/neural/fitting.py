@@ -47,7 +47,8 @@ class MLP(FittedMLP):
             return self._fit_by_lbfgs(source)
         validation: Source | None
         if X_val is not None:
-            validation = self._source(self._labelled(X_val, y_val, None, resume=True))
+            rows = self._labelled(X_val, y_val, None, resume=True)
+            validation = source_of(rows, self.scaling_, self.target_scaling_)
         elif y_val is not None:
             raise InputError("y_val was given without X_val.")
         else:
@@ -95,9 +96,6 @@ class MLP(FittedMLP):
             self.scaling_ = Scaling.of(rows, self.scaling_)
         self.loss_curve_, self.n_iter_, self.memory_ = list(self.loss_curve_), 0, None
         self.validation_curve_ = self.validation_scores_ = self.best_epoch_ = None
-        return self._source(rows)
-
-    def _source(self, rows: Rows) -> Source:
         return source_of(rows, self.scaling_, self.target_scaling_)
 
     def _fit_by_lbfgs(self, source: Source) -> Self:

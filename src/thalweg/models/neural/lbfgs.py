@@ -9,28 +9,24 @@ from thalweg.models.neural.examples import Examples, Source
 from thalweg.models.neural.network import Network
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array
-from thalweg.rows.arrays import namespace, to_host
+from thalweg.rows.arrays import beside, namespace, to_host
 from thalweg.rows.threads import check_interrupt, scipy_linalg
+
+Observer = Callable[[float, float], None]  # is given the loss and the penalty after each step
 
 
 def lbfgs(
-    network: Network,
-    source: Source,
-    w: Array,
-    l2: float,
-    tol: float,
-    most: int,
-    observe: Callable[[float, float], object],
+    network: Network, source: Source, w: Array, l2: float, tol: float, most: int, observe: Observer
 ) -> Solution:
-    """Descend from w. `observe` is given the loss and the penalty after each step."""
+    """Descend from w, for `most` steps at most."""
     scipy_linalg()
     from scipy.optimize import minimize
 
     def cost(w: Array) -> tuple[float, Array]:
         def sums(some: Examples) -> tuple[Array, Array]:
             xp = namespace(some.y)
-            Y = network.targets(some.y, some.beside(network.classes), xp)
-            J, parts = network.backpropagate(some.beside(w), some.X, Y, some.weight, xp)
+            Y = network.targets(some.y, beside(some.y, network.classes), xp)
+            J, parts = network.backpropagate(beside(some.y, w), some.X, Y, some.weight, xp)
             return to_host((J, xp.concat(parts, axis=None)))
 
         check_interrupt()

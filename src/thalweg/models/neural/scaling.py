@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from thalweg.rows import Array, Block, Coded, Dense, Matrix, Rows, Sparse
-from thalweg.rows.arrays import each_row, reciprocal
+from thalweg.rows.arrays import reciprocal
 from thalweg.rows.moments import moments, pool
 from thalweg.rows.sparse import csr_view
 
@@ -92,12 +92,9 @@ def features(X: Matrix, scaling: Scaling | None, precision: str = "float32") -> 
         X = X.minus(scaling.centre)
 
     def dense(values: Array) -> Array:
-        if not scaling:
-            return xp.astype(values, dtype, copy=False)
-        gain = scaling.gain[: values.shape[1]]
-        if xp is np:  # which converts as it goes
-            return each_row(np.multiply, values, gain, out=np.empty_like(values, dtype))
-        return xp.astype(values * X.beside(gain), dtype)
+        if scaling:
+            values *= X.beside(scaling.gain[: values.shape[1]])  # `minus` made it our own
+        return xp.astype(values, dtype, copy=False)
 
     def sparse(csr: Any, first: int) -> Any:
         data = csr.data * scaling.gain[first:][csr.indices] if scaling else csr.data

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from thalweg.models.neural.examples import Examples
 from thalweg.models.neural.network import Network
 from thalweg.optimize.updates import Constants, Rule, blend, shrink
 from thalweg.rows import Array
-from thalweg.rows.arrays import namespace
+from thalweg.rows.arrays import beside, namespace
 from thalweg.rows.threads import check_interrupt
 
 WORTH_COMPILING = 0.02  # seconds that NumPy would need
@@ -40,9 +41,9 @@ class Steps:
 
         Returns the new state, and the sum of the batches' costs.
         """
-        xp, count = namespace(examples.y), len(order)
+        xp, there, count = namespace(examples.y), partial(beside, examples.y), len(order)
         arrays = (*state, self.network.classes, self.network.is_W, order)
-        w, m, v, average, classes, is_W, order = map(examples.beside, arrays)
+        w, m, v, average, classes, is_W, order = map(there, arrays)
         rng, cost = np.random.default_rng(seed) if self.dropout else None, 0.0
 
         for step, (*numbers, l2, decay, share) in enumerate(schedule.tolist()):
@@ -50,10 +51,10 @@ class Steps:
             first, h = step * self.batch, Constants(*numbers)
             rows = order[first : min(first + self.batch, count)]
             batch = examples if rows.shape[0] == len(examples) else examples[rows]
-            masks = [examples.beside(mask) for mask in self._masks(len(batch), rng)] if rng else []
+            masks = [there(mask) for mask in self._masks(len(batch), rng)] if rng else []
             J, parts = self.gradient(w, batch, classes, masks, xp)
             g = xp.concat(parts, axis=None)
-            w, g = shrink(w, g, h.alpha, l2 * is_W, decay and decay * is_W)  # biases go free
+            w, g = shrink(w, g, h.alpha, l2 * is_W, decay * is_W)  # biases go free
             w, m, v = self.rule(w, g, m, v, h, xp)
             average, cost = blend(average, w, share), cost + J
         return State(w, m, v, average), float(cost)
