@@ -22,9 +22,10 @@ class Centres:
     @cached_property
     def extended(self) -> Array:
         """The rows [−2q, ‖q‖², 1], whose product with [z, 1, ‖z‖²] is the squared distance."""
-        Q, extended = self.points - self.origin, np.empty((self.k, len(self.origin) + 2))
-        np.multiply(Q, -2, out=extended[:, :-2])
+        extended = np.empty((self.k, len(self.origin) + 2))
+        Q = np.subtract(self.points, self.origin, out=extended[:, :-2])
         extended[:, -2], extended[:, -1] = np.vecdot(Q, Q), 1
+        Q *= -2
         return extended
 
     @cached_property
