@@ -83,7 +83,7 @@ class Sketch:
         ]
 
     def _cluster(self, k: int) -> KMeans:
-        return KMeans(k, n_init=4 if k <= 8 else 1, random_state=self.seed).fit(self.Z)
+        return KMeans(k, n_init=2 if k <= 8 else 1, random_state=self.seed).fit(self.Z)
 
     @cached_property
     def _tried(self) -> dict[int, tuple[KMeans, float]]:
