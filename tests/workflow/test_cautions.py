@@ -116,6 +116,13 @@ def test_cauchy_noise_seldom_seems_to_hold_slips(rows, most):
     assert np.mean([has_slips(x, 5 * x + rng.standard_cauchy(rows)) for x in xs]) < most
 
 
+def test_a_long_tail_does_not_hide_a_gross_slip():
+    rng = np.random.default_rng(0)
+    xs = rng.normal(size=(100, 100))
+    tables = [(x, np.r_[1e7, (5 * x + rng.standard_cauchy(100))[1:]]) for x in xs]
+    assert np.mean([has_slips(x, y) for x, y in tables]) >= 0.98
+
+
 def test_a_slip_is_found_in_the_row_with_the_highest_prediction():
     assert has_slips(X, np.where(X.max() == X, 100 * Y, Y))
 

@@ -17,7 +17,7 @@ FEWEST_TO_JUDGE = 15  # values, for each slip among them
 MOST_SLIPS = 5  # at one end of a column
 LEAST_RATIO = 3  # of a slip's distance from the median to the next value's
 LEAST_GAP = 4  # from a slip to the next value, in standard deviations of the logarithms
-TAIL, TAIL_POWER = 60, 1.3  # values; and a margin, found by trial on long tails and real slips
+TAIL, TAIL_POWER = 60, 1.3  # values; and a margin, found on simulated tails and planted slips
 
 Span = tuple[float, float]
 
@@ -32,7 +32,7 @@ def trusted_span(frame: pl.DataFrame, y: Array, whole: Profile) -> Span | None:
     span = usual_span(values, LEAST_GAP * unexplained)
     if (far := y != y.clip(*span)).any():
         misses = abs(y - guess - np.median((y - guess)[~far]))
-        if not _is_past_tail(misses[far].min(), misses[~far]) or _sets_apart(frame, far):
+        if not _is_past_tail(misses[far].max(), misses[~far]) or _sets_apart(frame, far):
             return None
     return None if span == (whole.low, whole.high) else span
 
