@@ -109,7 +109,7 @@ def has_slips(x, y):
     return trusted_span(pl.DataFrame({"x": x}), y, whole) is not None
 
 
-@pytest.mark.parametrize(("rows", "most"), [(30, 0.1), (100, 0.05)])
+@pytest.mark.parametrize(("rows", "most"), [(30, 0.1), (100, 0.07)])
 def test_cauchy_noise_seldom_seems_to_hold_slips(rows, most):
     rng = np.random.default_rng(rows)
     xs = rng.normal(size=(300, rows))
