@@ -249,6 +249,7 @@ def test_options_overrule_the_guesses(read):
         (b"PAR1 and no more", "not a whole Parquet file"),
         (gzip.compress(CLEAN.encode())[:-9], "cut short"),
         ('{"a": 1}\n{"a": \n', "line 2, is not valid JSON"),
+        ('# rows\n{"a": 1, "b": 2}\n', "line 1, is not valid JSON"),
         ("<!DOCTYPE html><table>", "not a table"),
         (CLEAN.replace("Lima", "Lima, Peru"), "row 3: 4 cells"),
         ("a,b\n1,5,2\n3,5,4\n", "header in row 1 has 2 names"),

@@ -113,7 +113,9 @@ def test_a_workbooks_day_counts_are_dates_under_the_name_of_a_date(column):
     ],
 )
 def test_numbers_in_one_unit_of_measure(column, cells, values):
-    assert column(cells) == ("number", values, "")
+    kind, found, notes = column(cells)
+    assert (kind, found) == ("number", values)
+    assert notes.startswith("'x' is read as numbers in") and "missing" not in notes
 
 
 def test_numbers_in_two_units_or_on_a_scale_stay_labels(column):
@@ -121,6 +123,7 @@ def test_numbers_in_two_units_or_on_a_scale_stay_labels(column):
     assert (kind, values[-1]) == ("text", "1 TB")
     assert "all in one unit" in notes
     assert column([f"{i} stars" for i in range(1, 6)] * 4)[0] == "category"
+    assert column(["1 star", "2 stars", "3 stars"] * 4, types={"x": "number"})[1][:3] == [1, 2, 3]
     assert column([f"{i}e3" for i in range(1, 9)])[1][0] == 1000
 
 

@@ -91,10 +91,10 @@ def test_blank_and_repeated_names_come_back_as_typed(read, tmp_path):
     assert (tmp_path / "out.csv").read_text() == ",a,a,*,new\n0,1,2,3,4\n"
 
 
-def test_a_workbook_shows_a_unit_of_measure_beside_the_number(read, tmp_path):
-    write_table(read("mass,n\n5 kg,1\n7.5 kg,2\n9 kg,3\n"), pl.DataFrame(), tmp_path / "out.xlsx")
-    assert read_table(tmp_path / "out.xlsx").cells["mass"].to_list() == ["5", "7.5", "9"]
-    assert b"General&quot; kg" in zipfile.ZipFile(tmp_path / "out.xlsx").read("xl/styles.xml")
+@pytest.mark.parametrize("suffix", [".xlsx", ".parquet", ".jsonl"])
+def test_a_unit_of_measure_is_written_back(read, tmp_path, suffix):
+    write_table(read("mass,n\n5 kg,1\n7.5 kg,2\n9 kg,3\n"), pl.DataFrame(), tmp_path / f"o{suffix}")
+    assert read_table(tmp_path / f"o{suffix}").cells["mass"].to_list() == ["5 kg", "7.5 kg", "9 kg"]
 
 
 def test_phone_numbers_in_threes_stay_as_typed(read, tmp_path):

@@ -64,7 +64,7 @@ def table_of_pairs(
     columns = [pl.Series(name, [cell]) for name, cell in cells.items()]
     grid = replace(frame_grid("the command line", "pairs", columns), mark=".")
     table = _read([grid], options, like, None, ())
-    if name := min(table.irregular, default=None):
+    if name := min(table.irregular, default=""):
         unit = table.column(name).unit
         kind = table.column(name).type + f" in {unit}" * is_measure(unit)
         raise InputError(f"{name}={cells[name]}: that is not a {kind}.")

@@ -19,6 +19,7 @@ from thalweg.tables.series import as_text, blanked
 from thalweg.tables.store import writing_scratch
 from thalweg.tables.table import Table
 from thalweg.tables.values.cells import typed_values
+from thalweg.tables.values.measures import is_measure
 from thalweg.tables.values.numbers import numerals
 
 # The new columns for the whole table, or a function from a piece of its values to that piece's.
@@ -34,8 +35,9 @@ class _Piece(NamedTuple):
     new: pl.DataFrame  # under names that are free
 
     def joined(self, table: Table, typed: bool) -> pl.DataFrame:
+        as_typed = table.irregular | {c.name for c in table.columns if is_measure(c.unit)}
         own = (
-            typed_values(cells, column) if typed and column.name not in table.irregular else cells
+            typed_values(cells, column) if typed and column.name not in as_typed else cells
             for cells, column in zip(self.cells, table.columns, strict=True)
         )
         return pl.DataFrame([*own, *self.new])
@@ -48,7 +50,7 @@ def joined(table: Table, added: Added) -> pl.DataFrame:
 
 def joined_pieces(table: Table, added: Added, typed: bool = False) -> Iterator[pl.DataFrame]:
     """`joined`, piece by piece. With `typed`, numbers and dates come as such, except in a column
-    with stray words, which stays text to keep them."""
+    with stray words or a unit of measure, which stays text to keep them."""
     return (piece.joined(table, typed) for piece in _pieces(table, added))
 
 

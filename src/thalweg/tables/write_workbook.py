@@ -48,12 +48,6 @@ def _contents(cells: pl.Series, column: Column) -> list[Any]:
     return [text if value is None else value for value, text in pairs]
 
 
-def _format_of(unit: str) -> str:
-    if is_measure(unit):
-        return f'General" {unit}"'
-    return "0.00%" if unit == "%" else f'"{unit}"#,##0.00'
-
-
 class _Sheet:
     def __init__(self, book: Any) -> None:
         self._book, self._sheet = book, book.add_worksheet()
@@ -65,7 +59,9 @@ class _Sheet:
     def start(self, names: list[str], units: list[str]) -> None:
         if len(names) > MAX_COLUMNS:
             raise _too_large(f"{MAX_COLUMNS:,} columns")
-        formats = {u: self._book.add_format({"num_format": _format_of(u)}) for u in units if u}
+        signs = [unit for unit in units if unit and not is_measure(unit)]
+        codes = {sign: "0.00%" if sign == "%" else f'"{sign}"#,##0.00' for sign in signs}
+        formats = {sign: self._book.add_format({"num_format": c}) for sign, c in codes.items()}
         self._number_formats = [formats.get(unit) for unit in units]
         bold = self._book.add_format({"bold": True})
         for j, name in enumerate(names):

@@ -25,6 +25,7 @@ from thalweg.tables.store import scratch_file, writing_scratch
 
 BUNDLED = {"houses": "price", "ames": "price", "penguins": "species"}  # and their targets
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how xlsx and ods start, and how xls does
+JSON_START = r'(?:(?:#|//|```).*\n)*\s*(?:\[\s*)?\{\s*"'  # perhaps under remarks, which are faults
 
 
 def is_bundled(source: Any) -> bool:
@@ -113,7 +114,7 @@ def _by_format(name: str, opener: Opener, options: ReadOptions, expected: Sequen
     else:
         text = Text(name, opener, options.encoding)
         sample = text.sample(options.piece_bytes())
-        if re.match(r'\s*(?:\[\s*)?\{\s*"', sample):
+        if re.match(JSON_START, sample):
             return json_grid(name, b"".join(text.blocks(options.piece_bytes())))
         if re.match(r"(?i)\s*(?:<(?:!doctype|html|\?xml|table)|%PDF|@relation)", sample):
             raise InputError(f"{name} is a page or a document, not a table. Save the table as CSV.")

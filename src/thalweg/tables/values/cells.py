@@ -96,7 +96,7 @@ def typed_values(cells: pl.Series, column: Column) -> pl.Series:
     if cells.dtype != pl.String or column.date_order == "clock":
         return cells
     if column.type == "number":
-        return Cells(cells).without(column.unit).numbers(column.decimal).rename(cells.name)
+        return Cells(cells).numbers(column.decimal).rename(cells.name)
     if column.type == "date":
         return Cells(cells).dates(column.date_order or "dmy").rename(cells.name)
     return cells

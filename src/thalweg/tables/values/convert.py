@@ -109,6 +109,8 @@ class NumberConverter(Converter):
 
     def settle(self, survey: Survey, spelling: str) -> Column:
         self._note_strays("number")
+        if survey.measure and not self.known:
+            self.notes.append(f"{self.name!r} is read as numbers in {quoted(survey.measure)}.")
         if self.other_mark.count:
             other = DECIMALS["." if self.reading.spelling == "," else ","]
             self.notes.append(f"{self.name!r}: read with a decimal {other}: {self.other_mark}.")

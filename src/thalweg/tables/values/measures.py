@@ -19,11 +19,12 @@ def is_measure(unit: str) -> bool:
     return bool(unit) and not re.fullmatch(UNIT, unit)
 
 
-def measure_of(cells: pl.Series) -> str:
-    """The unit of most of the first cells, or "" if they have none or are the steps of a scale."""
+def measure_of(cells: pl.Series, is_number: bool) -> str:
+    """The unit of most of the first cells, or "". The few steps of a scale have none, unless the
+    user has said that the column `is_number`."""
     first = [cell for cell in cells.head(50).to_list() if cell]
     distinct = dict.fromkeys(first)
-    if len(distinct) <= min(MOST_STEPS, max(len(first) / 2, 2)):
+    if not is_number and len(distinct) <= min(MOST_STEPS, max(len(first) / 2, 2)):
         return ""
     units = Counter(found[1] for found in map(MEASURED.fullmatch, distinct) if found)
     return next((u for u, n in units.items() if n > len(distinct) / 2 and is_measure(u)), "")

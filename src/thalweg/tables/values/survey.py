@@ -79,7 +79,7 @@ class Survey:
             return  # there is nothing to decide
         self.declared |= dtype is pl.Categorical or dtype is pl.Enum
         if self.measure is None and dtype is pl.String and cells.raw.count():
-            self.measure = "" if cells.is_plain else measure_of(cells.raw)
+            self.measure = "" if cells.is_plain else measure_of(cells.raw, self.given == "number")
         cells = cells.without(self.measure or "")
         if cells.mark and dtype.is_numeric():
             self.respelt |= dtype.is_float() or cells.raw.has_nulls() or cells.span[0] < 0  # -05
