@@ -35,6 +35,13 @@ def classification(n, d, classes=2, seed=0):
     return X, np.argmax(X @ W + noise, axis=1)
 
 
+def one_hot(n, levels):
+    """Dense one-hot columns for categories of so many `levels`, and two overlapping classes."""
+    rng = np.random.default_rng(0)
+    X = np.hstack([np.eye(k)[(k ** rng.random(n)).astype(int)] for k in levels])
+    return X, np.int64(X @ rng.normal(size=X.shape[1]) > rng.logistic(size=n))
+
+
 def words(n, d, length=40):
     """Sparse counts of `length` words a row, which are as common as Zipf's law has them."""
     from scipy.sparse import csr_array

@@ -50,3 +50,16 @@ def _anomaly(X):
 job("anomaly fit and score 1M × 50", 3)(lambda: _anomaly(data.features(1_000_000, 50)))
 job("anomaly fit and score 30k × 20", 3)(lambda: _anomaly(data.features(30_000, 20)))
 job("anomaly fit and score 200 × 5", 2)(lambda: _anomaly(data.features(200, 5)))
+
+
+@job("anomaly fit and flag among outliers 3k × 20", target=2)
+def among_outliers():
+    """Beside the peer that also screens outliers and sets a threshold. It is told their share."""
+    X, odd = data.features(3_000, 20), np.arange(3_000) < 90
+    X[odd] += 4 * np.random.default_rng(1).normal(size=20)
+    peer = covariance.EllipticEnvelope(contamination=odd.mean(), random_state=0)
+    return Race(
+        ours=lambda: thalweg.GaussianAnomalyDetector().fit_predict(X),
+        peers={"scikit-learn": lambda: peer.fit_predict(X)},
+        loss=lambda flags: np.mean(flags[odd] > 0),  # the share that is missed
+    )

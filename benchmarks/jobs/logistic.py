@@ -91,13 +91,16 @@ def words(n, d, classes=2):
 
 
 NEWTON, WIDE = ("newton-cholesky", "lbfgs"), ("lbfgs", "newton-cg")
+ONE_HOT = partial(data.one_hot, 20_000, (500, 300, 100, 50, 30, 20))
 RACES = [
     ("logistic 1M × 50", 6, partial(logistic, dense(1_000_000, 50), NEWTON, (glum, intelex))),
     ("logistic 2M × 3", 2, partial(logistic, dense(2_000_000, 3), NEWTON)),
     ("logistic 20k × 50", 2, partial(logistic, dense(20_000, 50), NEWTON)),
+    ("logistic 3k × 100", 2, partial(logistic, dense(3_000, 100), NEWTON, (intelex,))),
     ("logistic 200 × 5", 2, partial(logistic, dense(200, 5), (*NEWTON, "liblinear"))),
     ("logistic 20k × 1,000", 2, partial(logistic, dense(20_000, 1_000), WIDE)),
     ("logistic 5k × 5k", 2, partial(logistic, dense(5_000, 5_000), WIDE)),
+    ("logistic, one-hot 20k × 1,000", 2, partial(logistic, ONE_HOT, (*WIDE, "liblinear"))),
     ("logistic, text", 2, partial(logistic, words(100_000, 100_000), (*WIDE, "liblinear"))),
     ("logistic L1 100k × 50", 2, partial(logistic, dense(100_000, 50), ["liblinear"], (), 0.01, 1)),
     ("logistic L1, text", 2, partial(logistic, words(50_000, 50_000), ["liblinear"], (), 1, 1)),
@@ -107,6 +110,7 @@ RACES = [
     ("linear SVM 1M × 50", 20, partial(linear_svm, dense(1_000_000, 50))),
     ("linear SVM 20k × 50, 10 classes", 2, partial(linear_svm, dense(20_000, 50, 10))),
     ("linear SVM 200 × 5", 2, partial(linear_svm, dense(200, 5))),
+    ("linear SVM, one-hot 20k × 1,000", 2, partial(linear_svm, ONE_HOT)),
     ("linear SVM, text", 2, partial(linear_svm, words(100_000, 100_000))),
     ("linear SVM, hinge 50k × 50", 2, partial(linear_svm, dense(50_000, 50), "hinge")),
     ("logistic predict, one row", 10, partial(prediction, "predict", 1, 50, 2)),
