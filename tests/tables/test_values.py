@@ -127,6 +127,20 @@ def test_numbers_in_two_units_or_on_a_scale_stay_labels(column):
     assert column([f"{i}e3" for i in range(1, 9)])[1][0] == 1000
 
 
+@pytest.mark.parametrize("letter", "AKDms")
+def test_a_letter_on_a_number_makes_a_label(column, letter):
+    cells = [f"{i}{letter}" for i in range(1, 41)]
+    assert column(cells)[1] == cells
+    assert column(cells[1:4])[1] == cells[1:4]
+
+
+@pytest.mark.parametrize("factor", ["K", " k", " million", " Mio", "万円"])
+def test_a_factor_is_never_taken_off_as_a_unit(column, factor):
+    cells = ["850", *(f"{i}.2{factor}" for i in range(1, 41))]
+    assert column(cells)[1] == cells
+    assert column(cells, types={"x": "number"})[1][:2] == [850, None]
+
+
 def test_a_column_of_dates_may_have_many_that_are_pending(column):
     days = [f"2024-01-{day:02}" for day in range(1, 21)]
     kind, values, notes = column([*days, *["pending"] * 8, *["0000-00-00"] * 30])

@@ -179,7 +179,8 @@ class LabelConverter(Converter):
         if len(measures) > max(MOST_STEPS, 0.9 * len(some)):
             self.notes.append(
                 f"{self.name!r} has numbers with letters, such as {quoted(measures[0])}, and is "
-                "not read as numbers. If they are quantities, write them all in one unit."
+                "not read as numbers. If they are quantities, write them all in one unit, "
+                "and leave it out."
             )
         if known:
             is_text = known.type == "text"

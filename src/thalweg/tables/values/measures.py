@@ -11,6 +11,12 @@ _LETTER = r"(?:[^\W\d_]|°)"
 MEASURED = re.compile(
     rf" *[-+−]?[\d.,]*\d ?({_LETTER}(?:[/. ]?{_LETTER}){{0,9}}(?:(?<=[mt])[23])?) *"
 )
+_LABEL = re.compile(r" *[\d.,]+[A-Za-z] *")  # such as 5A, 3D or 1960s
+# These multiply a number. Taken off as a unit, they would put 1.2K below 850.
+_FACTOR = re.compile(
+    r"(?:[kKMB]|(?i:mn|bn|mi[ol]|mrd|tsd|thousand|[mb]illion|la[ck]h?|cr|crore|тыс|млн)s?)\b"
+    r"|[千万萬億亿만억]"
+)
 MOST_STEPS = 12  # of a scale such as "1 star" to "5 stars", whose steps are labels
 
 
@@ -20,13 +26,14 @@ def is_measure(unit: str) -> bool:
 
 
 def measure_of(cells: pl.Series, is_number: bool) -> str:
-    """The unit of most of the first cells, or "". The few steps of a scale have none, unless the
-    user has said that the column `is_number`."""
+    """The unit of most of the first cells, or "". Labels and the few steps of a scale have none,
+    unless the user has said that the column `is_number`."""
     first = [cell for cell in cells.head(50).to_list() if cell]
     distinct = dict.fromkeys(first)
     if not is_number and len(distinct) <= min(MOST_STEPS, max(len(first) / 2, 2)):
         return ""
-    units = Counter(found[1] for found in map(MEASURED.fullmatch, distinct) if found)
+    matches = (MEASURED.fullmatch(c) for c in distinct if is_number or not _LABEL.fullmatch(c))
+    units = Counter(found[1] for found in matches if found and not _FACTOR.match(found[1]))
     return next((u for u, n in units.items() if n > len(distinct) / 2 and is_measure(u)), "")
 
 
