@@ -68,6 +68,16 @@ def test_json_in_each_of_pandas_layouts(read, orient):
     assert values["a", "b"].rows() == [(1, "x"), (2, None), (3, "y")]
 
 
+def test_json_keys_that_are_years_name_columns(read):
+    frame = pd.DataFrame({"2020": [1, 2], "2021": [3, 4]}, index=["p", "q"])
+    assert read(frame.to_json()).values.to_dict(as_series=False) == frame.to_dict("list")
+    assert read(pd.DataFrame({"a": range(2000)}).to_json(orient="index")).height == 2000
+
+
+def test_json_may_repeat_a_name(read):
+    assert read('{"columns": ["a", "a"], "data": [[1, 2]]}').values.rows() == [(1, 2)]
+
+
 def test_json_columns_are_lined_up_by_their_keys(read):
     table = read('{"a": {"0": 1, "1": 2}, "b": {"1": "y"}}')
     assert table.values.rows() == [(1, None), (2, "y")]

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import partial
@@ -10,6 +11,7 @@ from typing import IO, Any
 import polars as pl
 
 from thalweg.errors import InputError
+from thalweg.tables.column import distinct_names
 from thalweg.tables.grids.extent import Extent
 from thalweg.tables.grids.frames import columns_of, flat, frame_grid
 from thalweg.tables.grids.grid import Grid, Opener, Piece
@@ -70,13 +72,15 @@ def _table_in(document: dict[str, Any]) -> Any:
         return records[0]
     if {"columns", "data"} <= document.keys() <= {"columns", "data", "index"}:
         with suppress(TypeError, ValueError):
-            return [dict(zip(document["columns"], row, strict=True)) for row in document["data"]]
+            names = distinct_names(list(map(str, document["columns"])))
+            return [dict(zip(names, row, strict=True)) for row in document["data"]]
     if all(isinstance(each, list) for each in values):
         return document
     if not all(isinstance(each, dict) for each in values):
         return [document]
     keys = dict.fromkeys(key for each in values for key in each)
-    if all(map(str.isdecimal, document)) and not all(map(str.isdecimal, keys)):
+    years = all(re.fullmatch(r"(?:19|20)\d\d", key) for key in document)
+    if all(map(str.isdecimal, document)) and not (years or all(map(str.isdecimal, keys))):
         return values  # numbered rows
     return {name: list(map(cells.get, keys)) for name, cells in document.items()}
 
