@@ -184,6 +184,12 @@ def test_a_header_of_two_rows_is_joined(read, header, first, second):
     assert table.notes == ["Joined the names in rows 1 and 2."]
 
 
+@pytest.mark.parametrize("header", ["name,q1,q2,q3,", "name,q,q,q,remark"])
+def test_a_first_row_that_counts_up_is_not_joined_to_the_header(read, header):
+    table = read(f"{header}\nAnn,1,2,3,late\nBo,2,2,1,\nCy,3,1,1,\nDi,1,3,2,\n")
+    assert columns(table)["name"] == ["Ann", "Bo", "Cy", "Di"]
+
+
 def test_a_row_that_was_cut_off_after_its_first_number_is_named(read):
     assert "too few cells" in read("a,b,c\n1,2,3\n4,5,6\n7").notes[0]
 
@@ -261,6 +267,23 @@ def test_options_overrule_the_guesses(read):
 def test_what_cannot_be_read_is_refused_with_its_cause(read, content, message):
     with pytest.raises(InputError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize("name", ["table.csv", "xl/worksheets/sheet1.xml"])
+def test_a_zip_that_is_damaged_within_is_refused(read, name):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(name, CLEAN)
+        if name.endswith(".xml"):
+            archive.writestr("[Content_Types].xml", "")
+    damaged = bytearray(packed.getvalue())
+    damaged[30 + len(name)] = 0xFF
+    with pytest.raises(InputError, match=r"damaged|cannot be opened"):
+        read(bytes(damaged))
+
+
+def test_a_byte_order_mark_is_kept_when_the_encoding_is_given(read):
+    assert read("\ufeff" + CLEAN, encoding="utf-8").wants_bom
+    assert not read(CLEAN, encoding="utf-8").wants_bom
 
 
 def test_an_archive_that_unpacks_without_end_is_refused(read, monkeypatch):

@@ -4,6 +4,7 @@ import bz2
 import lzma
 import re
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
@@ -14,7 +15,10 @@ from thalweg.phrases import listing
 from thalweg.tables import limits
 
 _MAGIC = rb"(?P<gzip>\x1f\x8b)|(?P<bzip2>BZh[1-9]1AY)|(?P<xz>\xfd7zXZ)|(?P<zip>PK\x03\x04)"
-_DAMAGE: Any = (OSError, EOFError, RuntimeError, zlib_ng.error, lzma.LZMAError, zipfile.BadZipFile)
+_DAMAGE: Any = (
+    *(OSError, EOFError, RuntimeError),
+    *(zlib.error, zlib_ng.error, lzma.LZMAError, zipfile.BadZipFile),
+)
 
 
 def packing_of(file: IO[bytes]) -> str:

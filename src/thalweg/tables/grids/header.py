@@ -91,7 +91,10 @@ def joined_names(upper: Row, lower: Row, below: Sequence[Row]) -> Row | None:
     for above, name in zip_longest(upper, lower, fillvalue=""):
         group = above or (group if name else "")
         names.append(f"{group} {name}".strip())
-    is_lower_named = is_units(lower, below) or _is_axis(lower, below)
+    # Under "name", the row "Ann, 1, 2, 3" is data. Only years outweigh such a label.
+    labelled = any(a and shape_of(b) == "word" for a, b in zip(upper, lower, strict=False))
+    years = any(len(cell) == 4 and cell.isdecimal() for cell in lower)
+    is_lower_named = is_units(lower, below) or (_is_axis(lower, below) and (years or not labelled))
     return names if is_lower_named and not has_repeats(names) else None
 
 

@@ -33,6 +33,8 @@ class Text:
         """Of about `size` bytes. Each ends in a newline that is outside quotes."""
         rest, decoder = b"", None
         for index, (chunk, is_last) in enumerate(self._chunks(size)):
+            if not index and self.encoding == "utf-8" and chunk.startswith(codecs.BOM_UTF8):
+                self.encoding = "utf-8-sig"
             if self.encoding or not is_ascii(chunk):
                 self.encoding = self.encoding or encoding_of(chunk, self.name)
                 decoder = decoder or Decoder(self.name, self.encoding)

@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+import zlib
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from typing import IO
@@ -27,7 +28,7 @@ def workbook_grid(name: str, data: bytes, options: ReadOptions, expected: Sequen
         book = fastexcel.read_excel(data)
         sheet, others = _choose_sheet(book, name, options.sheet)
         cells = _cells(book, sheet)
-    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
             f"{name} cannot be opened as a workbook ({str(error).splitlines()[0]}). If it has a "
             "password, save it without one."
