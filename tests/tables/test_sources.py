@@ -12,6 +12,7 @@ import pytest
 import xlsxwriter
 
 from thalweg.errors import InputError
+from thalweg.tables.profile import Profile
 from thalweg.tables.read import ReadOptions, read_table
 
 ROWS = [
@@ -150,6 +151,23 @@ def test_sheets(tmp_path):
         assert read_table(path, ReadOptions(sheet=sheet)).values.rows() == [("hello",)]
     with pytest.raises(InputError, match="Its sheets are 'Empty', 'Notes', 'Data'"):
         read_table(path, ReadOptions(sheet="Date"))
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+def test_durations_run_past_a_day(tmp_path, suffix):
+    hours, path = [3, 25.5, None, 24, 100.25, 10], tmp_path / f"work{suffix}"
+    typed = ["03:00:00", "25:30:00", None, "24:00:00", "100:15:00", "10:00:00"]
+    pl.DataFrame({"time": typed, "n": range(6)}).write_csv(path)
+    if suffix == ".xlsx":
+        with xlsxwriter.Workbook(path) as book:
+            sheet, form = book.add_worksheet(), book.add_format({"num_format": "[h]:mm"})
+            sheet.write_column(0, 0, ["time", *(h and h / 24 for h in hours)], form)
+            sheet.write_column(0, 1, ["n", *range(6)])
+    table = read_table(path)
+    assert (table.values["time"].dt.epoch("s") / 3600).to_list() == hours
+    assert (table.cells["time"].to_list(), table.notes) == (typed, [])
+    profile = Profile.of(table.column("time"), table.values["time"])
+    assert profile.spelt(profile.high) == "100:15"
 
 
 def test_a_sheet_with_a_far_stray_cell_is_refused_before_it_fills_memory(tmp_path):

@@ -23,7 +23,7 @@ class Column:
     decimal: str = ""  # "." or ","; empty where the file never showed one
     unit: str = ""  # "%", a currency sign, or a unit of measure such as "kg"
     span: tuple[float, ...] = ()  # least and greatest, which may tell whether 1.234 is 1234
-    date_order: str = ""  # "dmy", "mdy" or "ymd"; "clock" for times of day, dated 1970-01-01
+    date_order: str = ""  # "dmy", "mdy" or "ymd"; "clock" for times, counted from 1970-01-01
     categories: tuple[str, ...] = ()  # sorted; the levels of the column's Enum
     native: str = ""  # "bool" or "int", where a data frame or Parquet held the cells as such
 

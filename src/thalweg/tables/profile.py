@@ -76,8 +76,8 @@ class Profile:
 
     @property
     def is_clock(self) -> bool:
-        """Whether it holds times of day, which are dates on the first day of 1970."""
-        return self.type == "date" and 0 <= self.low <= self.high < 1
+        """Whether it holds times of day or durations: dates in the first 1,000 hours of 1970."""
+        return self.type == "date" and 0 <= self.low <= self.high < 1000 / 24
 
     @property
     def commonest(self) -> list[str | None]:
@@ -111,8 +111,10 @@ class Profile:
 
     def spelt(self, x: float, digits: int = 6) -> str:
         """A quantity for a message. What could be a year gets no comma."""
+        if self.is_clock:
+            return "{:02}:{:02}".format(*divmod(round(max(x, 0) * 86_400) // 60, 60))
         if self.type == "date":
-            return format(self.value(x), "%H:%M" if self.is_clock else "%Y-%m-%d")
+            return format(self.value(x), "%Y-%m-%d")
         text = number(x, digits)
         return text.replace(",", "") if 1500 <= self.low <= self.high <= 2200 else text
 

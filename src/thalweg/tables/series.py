@@ -26,6 +26,14 @@ def as_text(cells: pl.Series, decimal: str = ".") -> pl.Series:
     return cells.cast(pl.String)
 
 
+def as_hours(times: pl.Series) -> pl.Series:
+    """Durations, or moments since 1970 began, as hh:mm:ss with any number of hours."""
+    seconds = (times.dt.cast_time_unit("ms").to_physical() / 1000).round().cast(pl.Int64)
+    fields = seconds // 3600, seconds // 60 % 60, seconds % 60
+    h, m, s = (field.cast(pl.String).str.zfill(2) for field in fields)
+    return h + ":" + m + ":" + s
+
+
 def by_distinct(read: Callable[[pl.Series], pl.Series], cells: pl.Series) -> pl.Series:
     """`read(cells)`, but each distinct string is read only once if they recur, as days do."""
     if len(cells) < 2_000 or cast(int, cells.approx_n_unique()) > len(cells) / 3:

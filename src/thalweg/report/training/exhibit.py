@@ -101,7 +101,8 @@ def placed(profile: Profile, x: Array) -> Any:
 
 def column_axis(profile: Profile, **settings: Any) -> dict[str, Any]:
     if profile.is_clock:
-        settings |= {"tickformat": "%H:%M", "hoverformat": "%H:%M"}
+        form = "%H:%M" if profile.high < 1 else "day %-j, %H:%M"
+        settings |= {"tickformat": form, "hoverformat": form}
     return theme.axis(theme.label(profile.name), **settings)
 
 

@@ -17,7 +17,7 @@ from thalweg.tables.column import match_names
 from thalweg.tables.grids.grid import Grid, Piece
 from thalweg.tables.grids.layout import HEAD_ROWS, find_layout
 from thalweg.tables.options import ReadOptions
-from thalweg.tables.series import as_text
+from thalweg.tables.series import as_hours, as_text
 from thalweg.tables.values.numbers import IN_DOUBT
 
 
@@ -97,6 +97,13 @@ def _cells(book: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet) -> pl.DataF
             sure = stored()[:, j].is_not_null() & text.str.contains(IN_DOUBT).fill_null(False)
             text = (text + "0").zip_with(sure, text)
         if text.str.contains(":", literal=True).any():
+            # Durations come as dates that start on the last day of 1899.
+            if (
+                text.str.starts_with("1899-").any()
+                and (long := text.str.starts_with("1900-")).any()
+            ):
+                durations = _load(book, sheet.name, "duration").to_polars()[:, j]
+                text = as_hours(durations).zip_with(long, text)
             text = text.str.replace(r"^1899-12-3[01] ([0-9:.]+)$", "${1}")  # a time of day
             if not text.str.contains(r"^[0-9-]{10} (?:[0:]*[1-9])").any():
                 text = text.str.replace(r"^([0-9-]{10}) 00:00:00$", "${1}")

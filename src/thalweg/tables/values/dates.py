@@ -125,7 +125,16 @@ def parse_dates(cells: pl.Series, order: str) -> pl.Series:
         if read.count() == rest.count():
             break
         rest = blanked(rest, read.is_not_null())
+    if order == "clock" and moments.count() < cells.count():
+        return moments.fill_null(_durations(cells))
     return moments
+
+
+def _durations(cells: pl.Series) -> pl.Series:
+    """25:30:00 runs on into the second day. 25:30 is left unread, since it may be minutes."""
+    fields = cells.str.extract_groups(r"^([0-9]{2,3}):([0-5][0-9]):([0-5][0-9](?:\.[0-9]+)?)$")
+    hours, minutes, seconds = fields.struct.unnest().cast(pl.Float64)
+    return ((hours * 3600 + minutes * 60 + seconds) * 1e6).round().cast(pl.Int64).cast(DATETIME)
 
 
 def _parse(cells: pl.Series, form: str, clock: bool) -> pl.Series:

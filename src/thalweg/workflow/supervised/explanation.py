@@ -12,7 +12,7 @@ import polars as pl
 
 from thalweg.rows import Array
 from thalweg.tables.profile import Profile
-from thalweg.tables.series import as_text, blanks
+from thalweg.tables.series import as_hours, as_text, blanks
 from thalweg.workflow.supervised.predictor import Blend
 from thalweg.workflow.supervised.target import Target
 
@@ -67,4 +67,4 @@ def _steps(
 
 
 def _shown(values: pl.Series, profile: Profile) -> pl.Series:
-    return as_text(values.dt.time() if profile.is_clock else values)
+    return as_hours(values) if profile.is_clock else as_text(values)
