@@ -170,6 +170,20 @@ def test_durations_run_past_a_day(tmp_path, suffix):
     assert profile.spelt(profile.high) == "100:15"
 
 
+def test_a_merged_cell_fills_its_rows(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        book.add_worksheet("Notes").merge_range("C4:C9", "other")
+        sheet = book.add_worksheet("Data")
+        sheet.merge_range("C2:C4", "North")
+        sheet.merge_range("C5:C8", "South")
+        sheet.write("C1", "region")
+        sheet.write_column("D1", ["shop", "a", "b", "Total", "c", None, "d", "Total", "e"])
+        sheet.write_column("E1", ["sales", 1, 2, 3, 4, None, 5, 9, 6])
+    values = read_table(tmp_path / "book.xlsx").values
+    assert values["region"].to_list() == ["North", "North", "South", "South", None]
+    assert values["sales"].to_list() == [1, 2, 4, 5, 6]
+
+
 def test_a_sheet_with_a_far_stray_cell_is_refused_before_it_fills_memory(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "far.xlsx") as book:
         sheet = book.add_worksheet()

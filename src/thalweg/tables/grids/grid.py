@@ -64,4 +64,5 @@ class Grid:
     mark: str = ""
     wants_bom: bool = False  # its program, such as Excel, knows UTF-8 only by a byte-order mark
     path: Path | None = None
+    merged: dict[int, pl.Series] = field(default_factory=dict)  # see `merged.filled_down`
     notes: dict[str, str] = field(default_factory=dict)  # by topic, so that a second pass adds none

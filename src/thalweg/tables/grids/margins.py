@@ -45,6 +45,9 @@ def trimmed(grid: Grid, all_rows: bool) -> Grid:
                 if is_last and len(piece.rows):
                     piece = without_closing(piece, grid)
                 piece = without("total row", subtotal_rows(piece))
+            # Only now, since a filled cell would make a blank row or a total look like data.
+            for j, cells in grid.merged.items():
+                piece.columns[j] = cells.gather(piece.rows - 1)
             if len(piece.rows):
                 yield piece
         for noun, rows in skipped.items():

@@ -16,6 +16,7 @@ from thalweg.tables import limits
 from thalweg.tables.column import match_names
 from thalweg.tables.grids.grid import Grid, Piece
 from thalweg.tables.grids.layout import HEAD_ROWS, find_layout
+from thalweg.tables.grids.merged import column_number, filled_down, merged_down
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.series import as_hours, as_text
 from thalweg.tables.values.numbers import IN_DOUBT
@@ -42,6 +43,11 @@ def workbook_grid(name: str, data: bytes, options: ReadOptions, expected: Sequen
             f"For {', '.join(map(repr, others))}, give --sheet."
         )
 
+    merged = {}
+    if data.startswith(b"PK") and any(each.has_nulls() for each in cells.slice(layout.start)):
+        ranges = merged_down(data, book.sheet_names.index(sheet.name))
+        merged = filled_down(cells, ranges, sheet.selected_columns[0].absolute_index, layout.start)
+
     def pieces(verbatim: Collection[int]) -> Iterator[Piece]:
         yield Piece.starting_at(layout.start + 1, cells.slice(layout.start))
 
@@ -53,6 +59,7 @@ def workbook_grid(name: str, data: bytes, options: ReadOptions, expected: Sequen
         layout.has_header,
         layout.blank,
         wants_bom=True,
+        merged=merged,
         notes=layout.notes,
     )
 
@@ -145,5 +152,4 @@ def _check_extent(name: str, sheet: IO[bytes]) -> None:
 
 
 def _area(cells: Sequence[tuple[bytes, bytes]]) -> int:
-    columns = (sum((c - 64) * 26**i for i, c in enumerate(name[::-1])) for name, _ in cells)
-    return max(columns) * max(int(row) for _, row in cells)
+    return max(column_number(name) for name, _ in cells) * max(int(row) for _, row in cells)

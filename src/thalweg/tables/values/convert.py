@@ -180,7 +180,7 @@ class LabelConverter(Converter):
             self.notes.append(
                 f"{self.name!r} has numbers with letters, such as {quoted(measures[0])}, and is "
                 "not read as numbers. If they are quantities, write them all in one unit, "
-                "and leave it out."
+                "as plain numbers."
             )
         if known:
             is_text = known.type == "text"
