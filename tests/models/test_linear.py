@@ -154,6 +154,14 @@ def test_middling_rows_agree_with_scikit_learn(offset):
     assert_allclose([ours.coef_, ours.singular_], [peer.coef_, peer.singular_], rtol=1e-9)
 
 
+@pytest.mark.parametrize("units", [[1, 1], [1, 2, 4], [3, 1, 10, 5]])
+def test_copies_of_a_column_share_its_coefficient_to_the_last_digits(units):
+    x, units = np.arange(9.0), np.array(units)
+    model = LinearRegression().fit(np.outer(x, units), 2 * x)
+    shortest = 2 * units / (units @ units)
+    assert_allclose(model.coef_, shortest, rtol=0, atol=1e-13 * shortest.max())
+
+
 def test_a_sum_rounded_to_float32_is_collinear():
     X, y = noisy(300, 3)
     X = np.float32(X)

@@ -86,6 +86,7 @@ class Inverse:
         size = np.linalg.norm(N, axis=0)
         overlap = N.T @ N / np.outer(size, size) + NEGLIGIBLE * np.eye(len(size))
         along = np.linalg.solve(overlap, (N / size).T @ self.root[involved])
+        along += NEGLIGIBLE * np.linalg.solve(overlap, along)  # undo that damping, to first order
         return Inverse(self.root - (null / size) @ along, null, self.inflation)
 
 
