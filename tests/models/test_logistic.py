@@ -326,6 +326,13 @@ def test_mistakes_are_named(options, X, y, message):
         LogisticRegression(**options).fit(X, y)
 
 
+def test_a_column_too_small_to_square_is_refused_among_mostly_zeros():
+    rng = np.random.default_rng(0)
+    X = (rng.random((3000, 60)) < 0.03) * np.r_[1, 1e-200, np.ones(58)]
+    with pytest.raises(InputError, match="Column 1 holds numbers too small"):
+        LogisticRegression(penalty=None).fit(X, rng.random(3000) < 0.5)
+
+
 def test_the_last_step_does_not_undo_a_column_that_the_sample_missed():
     for seed in range(5):
         X, y, rare = draw_with_rare_column(1e6, seed)  # so certainty costs next to nothing

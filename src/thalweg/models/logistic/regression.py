@@ -61,6 +61,8 @@ class LogisticRegression(LinearClassifier):
         stop, (l2, l1) = self._stop(), self._strengths()
         rows = self._class_rows(X, y, sample_weight)
         k, penalised = len(self.classes_), bool(l2 or l1)
+        if not penalised:
+            check_magnitudes(rows)  # while they are dense, so that each column is judged
         scale = _scale(rows) if self.C is None and penalised else np.ones(rows.width)
         rows, scale = without_zeros(rows), np.append(scale, 0.0)  # the intercept is free
         design = Design.of(rows, float(self.fit_intercept), centre=self.fit_intercept)
@@ -77,7 +79,6 @@ class LogisticRegression(LinearClassifier):
             if penalised:
                 solution = solve(objective, stop, start)
             else:
-                check_magnitudes(rows)
                 totals = rows.class_totals(k)
                 solution, self.likelihood_ = maximum_likelihood(objective, stop, start, totals)
         self._keep(design, solution.x)
