@@ -12,6 +12,7 @@ import pytest
 import xlsxwriter
 
 from thalweg.errors import InputError
+from thalweg.tables.features import cycles_of
 from thalweg.tables.profile import Profile
 from thalweg.tables.read import ReadOptions, read_table
 
@@ -168,6 +169,7 @@ def test_durations_run_past_a_day(tmp_path, suffix):
     assert (table.cells["time"].to_list(), table.notes) == (typed, [])
     profile = Profile.of(table.column("time"), table.values["time"])
     assert profile.spelt(profile.high) == "100:15"
+    assert not cycles_of(pl.concat([table.values["time"]] * 20))
 
 
 def test_a_merged_cell_fills_its_rows(tmp_path):

@@ -12,6 +12,7 @@ from thalweg.tables.series import labels_of
 
 BLANK = "(blank)"
 WILD = 10  # times as far from the median as nine values in ten
+LONGEST_DURATION = 1000 / 24  # days, which are held as dates from the start of 1970
 MOST_LEVELS = 2_000  # of one category; rarer ones are encoded as an unseen one would be
 
 # The cycles of a date: their length in days, and the names of their steps.
@@ -160,9 +161,9 @@ def level_counts(values: pl.Series, cycle: str = "") -> dict[str | None, int]:
 def cycles_of(dates: pl.Series) -> list[str]:
     """The cycles that these dates go round more than once, with rows enough to learn from."""
     days = quantity(dates.drop_nulls())
-    if not len(days):
-        return []
-    times_of_day = days.min() >= 0 and days.max() < 1
+    if not len(days) or (days.min() >= 0 and 1 < days.max() < LONGEST_DURATION):
+        return []  # a duration has no hour or weekday
+    times_of_day = days.min() >= 0 and days.max() <= 1
     return [
         cycle
         for cycle, (length, steps) in CYCLES.items()

@@ -12,7 +12,7 @@ import polars as pl
 from thalweg.phrases import number
 from thalweg.rows import Array
 from thalweg.tables.column import Column
-from thalweg.tables.features import BLANK, level_counts, quantity
+from thalweg.tables.features import BLANK, LONGEST_DURATION, level_counts, quantity
 from thalweg.tables.series import blanks, labels_of
 
 DRIFT = 0.2  # the population stability index at which, by custom, a column has shifted
@@ -76,8 +76,8 @@ class Profile:
 
     @property
     def is_clock(self) -> bool:
-        """Whether it holds times of day or durations: dates in the first 1,000 hours of 1970."""
-        return self.type == "date" and 0 <= self.low <= self.high < 1000 / 24
+        """Whether it holds times of day or durations, which are counted from 1970-01-01."""
+        return self.type == "date" and 0 <= self.low <= self.high < LONGEST_DURATION
 
     @property
     def commonest(self) -> list[str | None]:
