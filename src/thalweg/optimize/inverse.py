@@ -19,7 +19,8 @@ PROBES = 1, 2, 3, 5  # frequencies
 
 
 def rounding(G: Array) -> float:
-    """What a unit diagonal must gain for G not to be singular: a trace more than its rounding."""
+    """A little more than the rounding in G, once that has ones on its diagonal. Adding this much
+    to the diagonal, which is called *damping*, keeps G from being singular."""
     return 4 * EPSILON * (len(G) + 4)
 
 
@@ -103,9 +104,9 @@ def inverse_root(G: Array) -> Array:
 
 
 def damped(factor: Callable[[Array], Array], G: Array, least: float) -> tuple[Array, float]:
-    """`factor(G)`, once G's unit diagonal has gained enough for that to work; and what it gained.
+    """`factor(G + δ·I)`, and δ: the damping, which starts at `least` and grows until that works.
 
-    The gain is at `least` so much, and is made in place.
+    G has ones on its diagonal, and is damped in place.
     """
     added, more = 0.0, least
     while True:
@@ -137,10 +138,11 @@ def _inverse_of_triangle(U: Array) -> Array:
 
 
 def _in_order(G: Array) -> tuple[Array, Array]:
-    """Cholesky's factor, taking the columns as they come. It overwrites G.
+    """`Inverse.root` and `null` by Cholesky's factor, without pivots. It overwrites G.
 
-    Column j of the root takes the earlier columns out of column j, and scales what is left to
-    length 1. If only the damping is left, that scale is huge, and the combination comes to zero.
+    As in Gram and Schmidt's method, column j of the root is the recipe that takes Z's earlier
+    columns out of its column j, and scales what is left to length 1. If column j depends on them,
+    only the damping is left. That recipe is then huge, and is a combination that comes to zero.
     """
     root, damping = damped(inverse_root, G, rounding(G))
     zero = np.vecdot(root.T, root.T) * UNRESOLVED > 1
@@ -150,7 +152,7 @@ def _in_order(G: Array) -> tuple[Array, Array]:
 
 
 def _by_pivots(G: Array) -> tuple[Array, Array]:
-    """Cholesky's factor, taking the most independent column first. It overwrites G."""
+    """The same, taking the most independent column first. It overwrites G."""
     if not len(G):
         return G, G
     lapack, d = scipy_linalg().lapack, len(G)

@@ -9,7 +9,8 @@ decrement: Boyd and Vandenberghe, *Convex Optimization*, §9.5). It has no units
 and does not shrink in a narrow valley, as steps and gradients do. So it decides when to stop.
 
 But a crude H may be far too stiff, as when one wild row inflates its whole diagonal, and then the
-decrement hides most of the height. A penalty gives the height a ceiling, for a second opinion.
+decrement hides most of the height. An l2 penalty gives a second opinion: the true H is at least
+diag(l2), so the true decrement is at most Σ g² / l2. While that *ceiling* is high, descent goes on.
 """
 
 import math
@@ -38,7 +39,7 @@ class Approximation(NamedTuple):
     build: Callable[[Array], Preconditioner]
     cost: float  # in evaluations of the function
     exact: bool = False
-    softest: Array = None  # if it may mislead: the most that H⁻¹ can be anywhere, for each unknown
+    softest: Array = None  # 1 / l2 for each unknown, if this H may mislead
 
     def ceiling(self, gradient: Array) -> float:
         """The most that the true decrement can be, or 0 if this one's is to be believed."""

@@ -16,7 +16,7 @@ FEW_CLASSES = 16  # a device counts so few sooner than it can send the labels ba
 
 
 def distinct(values: Array) -> Array:
-    """The distinct labels, sorted, by whichever way spares sorting them all."""
+    """The distinct labels, sorted. Each branch avoids a slow sort of all the rows."""
     if on_device(values):
         values = namespace(values).unique_values(values)
     values = to_host(values)
@@ -27,7 +27,7 @@ def distinct(values: Array) -> Array:
     if len(values) < 4096:
         ordered = np.sort(values)
         return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
-    seen = distinct(values[:: len(values) // 256 + 1])
+    seen = distinct(values[:: len(values) // 256 + 1])  # a glance finds most of them
     return np.union1d(seen, values[~np.isin(values, seen)])
 
 

@@ -29,7 +29,9 @@ class GaussianNB(NaiveBayes):
     """Each column is normal within each class. `priors` are the classes' shares unless given.
 
     `var_smoothing` times a column's own variance is added to that of each class, so that units do
-    not matter. "auto" adds 1e-9 of it, and widens the classes of a column such as a one-hot level.
+    not matter. "auto" adds 1e-9 of it, and does one thing more. If one class always has a column's
+    least or greatest value and another has it sometimes, as with a one-hot level, then each class
+    gets at least the variance pooled over the classes in that column.
     """
 
     _: KW_ONLY

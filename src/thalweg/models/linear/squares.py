@@ -27,9 +27,10 @@ from thalweg.rows.moments import Moments, moments
 from thalweg.rows.qr import triangle
 
 SMALL = 2**15  # entries; so few can be refined in compensated arithmetic within milliseconds
-# By what factor rounding may be magnified before more passes are made: of a few rows, of many; and
-# the most that refinement can undo.
-TOLERATED_IF_FEW, TOLERATED, TOLERATED_BY_REFINEMENT = 1e3, 1e7, 1e10
+# The factor by which a solution may magnify rounding before it is refined. It rises from the first
+# to the second as a table grows to `SMALL`, since refinement then costs more.
+TOLERATED_IF_FEW, TOLERATED = 1e3, 1e7
+TOLERATED_BY_REFINEMENT = 1e10  # the most that refinement can undo; more needs QR
 MOST_REFINEMENTS, MANY_TARGETS = 6, 64
 
 

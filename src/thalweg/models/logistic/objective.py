@@ -20,7 +20,7 @@ from thalweg.rows.arrays import as_float, one_hot
 from thalweg.rows.base import add, tile_rows
 from thalweg.rows.threads import even_share
 
-FEW_ENTRIES = 2**21
+FEW_ENTRIES = 2**21  # so few fit the processor's last cache
 TILE_SCORES = 128_000  # and a quarter as many rows: beyond that, temporaries cost page faults
 
 

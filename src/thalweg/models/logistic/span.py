@@ -57,7 +57,10 @@ def minimum_in_span(objective: Objective, solve: Callable[[Objective], Array]) -
 
 
 def _dwarfing(objective: Objective) -> Array:
-    """Columns, such as timestamps, that would round the rest out of K. They keep their unknowns."""
+    """Columns, such as timestamps, so large that in K the others would be lost to rounding.
+
+    They are left out of K, and their coefficients stay as unknowns beside u.
+    """
     X, n = objective.rows.glimpse.X.minus(objective.design.origin), objective.rows.count
     size = X.squared().tdot(X.ones()) / objective.l2[:-1]
     return np.flatnonzero(size > DWARFING * np.partition(size, -n)[-n])
