@@ -344,3 +344,17 @@ for model in (thalweg.LinearRegression(), thalweg.Ridge()):
 assert not {"scipy", "numba"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("rows", [300, 1000, 3000])
+@pytest.mark.parametrize("likeness", [1e-2, 1e-3])
+def test_alike_columns_of_a_middling_table_keep_their_digits(rows, likeness):
+    rng = np.random.default_rng(0)
+    X = (
+        rng.integers(-1000, 1000, (rows, 1))
+        + (1000 * likeness * rng.normal(size=(rows, 5))).round()
+    )
+    X, w = np.vstack([X, X]), np.arange(1.0, 6)
+    noise = rng.integers(-2000, 2000, rows)  # each row gets it both ways, so w is the optimum
+    model = LinearRegression().fit(X, X @ w + np.r_[noise, -noise])
+    assert_allclose(model.coef_, w, rtol=1e-12)

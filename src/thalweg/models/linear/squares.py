@@ -21,15 +21,16 @@ from thalweg.optimize.coordinate import Gram, elastic_net
 from thalweg.optimize.inverse import NEGLIGIBLE, UNRESOLVED, Inverse, solve_positive
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array, Dense, Rows
-from thalweg.rows.arrays import EPSILON, column_sums
+from thalweg.rows.arrays import EPSILON, column_sums, reciprocal
 from thalweg.rows.centred import Centred
 from thalweg.rows.moments import Moments, moments
 from thalweg.rows.qr import triangle
 
 SMALL = 2**15  # entries; so few can be refined in compensated arithmetic within milliseconds
-# The factor by which a solution may magnify rounding before it is refined. It rises from the first
-# to the second as a table grows to `SMALL`, since refinement then costs more.
-TOLERATED_IF_FEW, TOLERATED = 1e3, 1e7
+TINY = 2**12  # and so few within the time of the fit itself
+# The factor by which a solution may magnify rounding before it is refined.
+TOLERATED_IF_SMALL, TOLERATED = 1e3, 1e7
+TOLERATED_BY_FLOATS = 1e5  # up to here, refinement in plain floats keeps about 13 digits
 TOLERATED_BY_REFINEMENT = 1e10  # the most that refinement can undo; more needs QR
 MOST_REFINEMENTS, MANY_TARGETS = 6, 64
 
@@ -99,7 +100,7 @@ class Squares:
         G, cross = self.G, self.cross
         entries = self.rows.count * cross.size
         small = entries <= SMALL
-        tolerated = max(TOLERATED * min(entries / SMALL, 1) ** 2, TOLERATED_IF_FEW)
+        tolerated = TOLERATED_IF_SMALL if small else TOLERATED / self._cancellation()
         if self.squares.max() < alpha * tolerated:  # then the penalty bounds the condition
             w = solve_positive(G, alpha, cross) * (self.squares > 0)[:, None]
             return Fit(self.with_intercept(w), self.origin)
@@ -115,14 +116,18 @@ class Squares:
         theta = self.with_intercept(inverse.root @ explained)
         left = np.maximum(self.total_squares - (explained**2).sum(axis=0), 0)
         rank = inverse.root.shape[1]
-        if (
-            inverse.inflation > tolerated
-            or (not alpha and (self.total_squares > tolerated * left).any())
-            or (small and self.terms.degree > 1)  # multiplying the terms out will cancel digits
-        ):
-            exact, left = self._refined(theta, inverse, alpha, error, small)
-            return Fit(exact.high, self.origin, exact.low if small else None, inverse, left, rank)
+        snug = not alpha and (self.total_squares > tolerated * left).any()  # `left` has few digits
+        powers = small and self.terms.degree > 1  # multiplying the terms out will cancel digits
+        if inverse.inflation > tolerated or snug or powers:
+            most = SMALL if powers or inverse.inflation > TOLERATED_BY_FLOATS else TINY
+            twice = entries <= most
+            found, left = self._refined(theta, inverse, alpha, error, twice)
+            return Fit(found.high, self.origin, found.low if twice else None, inverse, left, rank)
         return Fit(theta, self.origin, None, inverse, left, rank)
+
+    def _cancellation(self) -> float:
+        """By how much moving the sums from their origin to the mean has magnified rounding."""
+        return 1 + self.weight * float((self.shift**2 * reciprocal(self.squares)).max())
 
     def solve_nonnegative(self, alpha: float) -> Fit:
         G = Gram(self.G / self.weight)
@@ -166,12 +171,15 @@ class Squares:
         return triangle(self.rows, np.r_[self.origin, self.y_mean], centre=self.fit_intercept)
 
     def _refined(
-        self, start: Array, inverse: Inverse, alpha: float, error: float, small: bool
+        self, start: Array, inverse: Inverse, alpha: float, error: float, twice: bool
     ) -> tuple[Twice, Array]:
-        """Newton's steps, each of which leaves the share `error`; and the residual squares."""
+        """Newton's steps, each of which leaves the share `error`; and the residual squares.
+
+        With `twice`, the residuals are taken in compensated arithmetic.
+        """
         sums_at: Callable[[Twice], tuple[Array, Array]] = (
             ExactResiduals(self.source, self.terms, self.origin)
-            if small
+            if twice
             else lambda theta: residual_sums(self.rows, self.origin, theta.high)
         )
         theta, last = Twice(start, 0 * start), np.inf
@@ -186,6 +194,6 @@ class Squares:
                 break  # rounding in the residuals has the last word
             theta += np.concatenate([(level - self.shift @ step)[None], step])
             squares, last = np.maximum(squares - gain, 0), size / 4
-            if error * np.sqrt(size) < (1e-22 if small else 1e-11):
+            if error * np.sqrt(size) < (1e-22 if twice else 1e-11):
                 break
         return theta, squares
