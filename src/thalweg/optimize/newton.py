@@ -9,8 +9,8 @@ decrement: Boyd and Vandenberghe, *Convex Optimization*, §9.5). It has no units
 and does not shrink in a narrow valley, as steps and gradients do. So it decides when to stop.
 
 But a crude H may be far too stiff, as when one wild row inflates its whole diagonal, and then the
-decrement hides most of the height. An l2 penalty gives a second opinion: the true H is at least
-diag(l2), so the true decrement is at most Σ g² / l2. While that *ceiling* is high, descent goes on.
+decrement hides most of the height. So such an H comes with a second opinion: a *ceiling* on the
+true decrement. While that is high, descent goes on.
 """
 
 import math
@@ -39,11 +39,8 @@ class Approximation(NamedTuple):
     build: Callable[[Array], Preconditioner]
     cost: float  # in evaluations of the function
     exact: bool = False
-    softest: Array = None  # 1 / l2 for each unknown, if this H may mislead
-
-    def ceiling(self, gradient: Array) -> float:
-        """The most that the true decrement can be, or 0 if this one's is to be believed."""
-        return 0.0 if self.softest is None else float(np.vdot(gradient, self.softest * gradient))
+    # If this H may mislead: whether the true decrement of a gradient might exceed a given bound.
+    may_exceed: Callable[[Array, float], bool] = lambda gradient, bound: False
 
 
 @dataclass(frozen=True)
@@ -94,8 +91,8 @@ def minimise(
         step = proposed() if step is None else step
         allowed = (height := stop.height(point.value)) / _pace(decrements)
         arrived = abs(decrements[-1]) <= allowed
-        ceiling = rebuilding.option.ceiling(point.gradient) if arrived else 0.0
-        doubts = doubts + 1 if ceiling > SLACK * allowed else 0
+        doubtful = arrived and rebuilding.option.may_exceed(point.gradient, SLACK * allowed)
+        doubts = doubts + 1 if doubtful else 0
         if arrived and (not doubts or (doubts > MOST_DOUBTS and rebuilding.has_best)):
             if not stop.wary or function(point.x + step).value <= point.value + height:
                 return Solution(point.x + step, steps)

@@ -15,9 +15,11 @@ from thalweg.models.logistic.rough import RoughGram
 from thalweg.optimize.losses import Loss, softmax
 from thalweg.optimize.preconditioners import Deflated, Diagonal, Full, Kronecker
 from thalweg.rows import Array, Block, Dense, Matrix
+from thalweg.rows.arrays import reciprocal
 from thalweg.rows.moments import require_squarable
 
 FEWEST_ROUGH = 2**21  # products in H that repay a float32 copy of the rows
+ORDINARY = 100  # times the median column's squares
 SOUND = 1e-5  # the least pivot of an H whose rounding to float32 does not matter
 
 
@@ -84,6 +86,20 @@ class Hessian:
             j, stiffness = np.arange(shape[0]), H.diagonal().reshape(shape).mean(axis=1)
             H.reshape(shape * 2)[j, :, j, :] += stiffness[:, None, None] / k
         return Full(H)
+
+    def may_exceed(self, gradient: Array, bound: float) -> bool:
+        """Whether g·H⁻¹·g might exceed `bound`. H is at least diag(l2), so it is at most Σ g² / l2.
+
+        That overstates a column far larger than most, such as a price among word counts, along
+        which the rows surely curve J too. So such a column counts as if it were in their units.
+        """
+        J = self.objective
+        terms = (gradient**2 * J.each(reciprocal(J.l2)))[:-1].T
+        if terms.sum() > bound and J.sizes[0].any():
+            mean, median = J.sizes  # one wild row makes no column large
+            usual = ORDINARY * np.median(mean[mean > 0])
+            terms *= usual / np.maximum(median, usual)
+        return bool(terms.sum() > bound)
 
     def kronecker(self, theta: Array) -> Kronecker:
         """A softmax's H, as if every row confused the classes alike."""

@@ -16,7 +16,7 @@ from thalweg.models.logistic.design import FEW_CLASSES, Design, at_hand
 from thalweg.optimize.line_search import Point
 from thalweg.optimize.losses import Loss
 from thalweg.rows import Array, Block, Dense, MemoryRows, Rows
-from thalweg.rows.arrays import as_float, one_hot
+from thalweg.rows.arrays import as_float, one_hot, reciprocal
 from thalweg.rows.base import add, tile_rows
 from thalweg.rows.threads import even_share
 
@@ -48,6 +48,13 @@ class Objective:
     def each(self, penalty: Array) -> Array:
         """A number for each column, shaped to multiply θ."""
         return penalty[:, None] if self.classes else penalty
+
+    @cached_property
+    def sizes(self) -> tuple[Array, Array]:
+        """The mean and the median of each column's squares in a glimpse, over its penalty."""
+        squares = self.rows.glimpse.X.minus(self.design.origin).squared()
+        mean, per_l2 = squares.tdot(squares.ones()) / squares.shape[0], reciprocal(self.l2[:-1])
+        return mean * per_l2, squares.median() * per_l2
 
     def sample(self, count: int) -> "Objective | None":
         """An estimate of J from `count` rows, unless these have no weight."""

@@ -61,6 +61,5 @@ def _dwarfing(objective: Objective) -> Array:
 
     They are left out of K, and their coefficients stay as unknowns beside u.
     """
-    X, n = objective.rows.glimpse.X.minus(objective.design.origin), objective.rows.count
-    size = X.squared().tdot(X.ones()) / objective.l2[:-1]
+    size, n = objective.sizes[0], objective.rows.count
     return np.flatnonzero(size > DWARFING * np.partition(size, -n)[-n])

@@ -17,7 +17,6 @@ from thalweg.optimize.preconditioners import RANK
 from thalweg.optimize.proximal import orthant_wise, proximal_newton
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array, Coded, Dense
-from thalweg.rows.arrays import reciprocal
 
 MOST_UNKNOWNS = 4_200  # in a matrix that is factored: 140 MB
 AFFORDABLE = 18  # evaluations: an approximation so cheap is built from the start
@@ -80,7 +79,7 @@ def _approximations(objective: Objective, sample: Objective | None) -> list[Appr
     # A hinge's curvature comes from few rows, and jumps. So even its exact Hessian may mislead,
     # and old steps say little about it.
     hinge = objective.loss is SQUARED_HINGE
-    crude = partial(Approximation, softest=objective.each(reciprocal(objective.l2)))
+    crude = partial(Approximation, may_exceed=H.may_exceed)
     exact = partial(crude if hinge else Approximation, H.full, exact=True)
     if costs.full < (3 if tiny(objective.rows) else 2 if hinge and sample is None else 0):
         return [exact(0)]  # plain Newton
