@@ -16,7 +16,6 @@ from thalweg.rows.threads import scipy_linalg
 
 DAMPING = 1e-13  # of a unit diagonal: what dependent columns have instead of curvature
 RANK = 24  # directions that `Deflated` takes apart
-LARGEST_TINY = 32  # unknowns; so few are solved afresh sooner than they are inverted
 LARGEST_SMALL = 100  # unknowns; so few are solved by NumPy sooner than SciPy can be loaded
 
 
@@ -40,7 +39,7 @@ class Full:
 
     def __init__(self, H: Array) -> None:
         self.scale, self.damping = _equilibrated(H)
-        self.H, self.L = H, None
+        self.H, self.L, self.solves = H, None, 0
         if len(H) <= LARGEST_SMALL:
             H.flat[:: len(H) + 1] += self.damping
         else:
@@ -66,10 +65,10 @@ class Full:
         return bool(pivots.min() ** 2 > least and self.damping < 1e-10)
 
     def solve(self, gradient: Array) -> Array:
-        g = self.scale * gradient.ravel()
+        g, self.solves = self.scale * gradient.ravel(), self.solves + 1
         if self.L is not None:
             step = self.substitute(self.L, self.substitute(self.L, g, lower=1), lower=1, trans=1)
-        elif len(g) > LARGEST_TINY:
+        elif self.solves > 2 or "_root" in vars(self):  # an inverse costs about three solves
             step = self._root @ (g @ self._root)
         else:
             step = np.linalg.solve(self.H, g)
