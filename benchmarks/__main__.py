@@ -9,6 +9,7 @@ from importlib import import_module
 from benchmarks import harness, jobs
 
 FILES = [module.name for module in pkgutil.iter_modules(jobs.__path__)]
+FILES.sort(key="scale".__eq__)  # last, since its Dask workers stay up and would slow the rest
 
 parser = argparse.ArgumentParser(description=harness.__doc__.splitlines()[0])
 parser.add_argument("files", nargs="*", metavar="FILE", help=f"any of {', '.join(FILES)}")
