@@ -30,7 +30,8 @@ class Hessian:
         self.tile = int(2 * len(objective.l2) ** 2 / max(rows.row_entries, 1))
         self.grams = max(math.comb(objective.classes, 2), 1)  # that make up H
         many = rows.count * rows.width * (rows.width - 8) * self.grams >= FEWEST_ROUGH
-        self.may_be_rough = many and objective.whole and isinstance(objective.whole.X, Dense)
+        whole = objective.whole if many else None
+        self.may_be_rough = whole is not None and isinstance(whole.X, Dense)
 
     def __call__(self, theta: Array) -> Array:
         """H, for θ flattened."""
