@@ -19,7 +19,8 @@ def check_magnitudes(rows: Rows, *, each: bool = True) -> None:
     if isinstance(X, Dense):
         size, column = abs(as_float(X.values)).max(axis=0), np.arange(rows.width)
     else:  # a glimpse meets too few entries of any one sparse column to judge it
-        size, column, each = abs(as_float(X.to_csr().data)), X.to_csr().indices, False
+        entries = X.to_csr()
+        size, column, each = abs(as_float(entries.data)), entries.indices, False
     if not each and len(size):
         size, column = size[[size.argmax()]], column[[size.argmax()]]
     if len(wrong := np.flatnonzero((size > LARGEST) | ((size > 0) & (size < SMALLEST)))):
