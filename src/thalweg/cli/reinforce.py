@@ -67,9 +67,10 @@ def reinforce(
     learner = QLearning(gamma=gamma, random_state=seed).set_params(**given)
     name, shape, table = data[0], _shape(grid) if grid else None, None
     if data[1:] or Path(name).is_file() or is_bundled(name) or not ENVIRONMENT.fullmatch(name):
-        if idle := [f"--{each.replace('_', '-')}" for each in given] + ["--option"] * bool(
-            settings
-        ):
+        idle = [f"--{each.replace('_', '-')}" for each in given]
+        if settings:
+            idle.append("--option")
+        if idle:
             raise InputError(f"A log's episodes are already played: leave out {listing(idle)}.")
         table = read_table(source(data), reading)
         print_notes(table.notes)
