@@ -162,6 +162,25 @@ def test_copies_of_a_column_share_its_coefficient_to_the_last_digits(units):
     assert_allclose(model.coef_, shortest, rtol=0, atol=1e-13 * shortest.max())
 
 
+@given(st.integers(0, 10**6), st.sampled_from([20, 5000]))
+def test_copies_share_their_coefficient_however_far_apart_their_units(seed, n):
+    rng = np.random.default_rng(seed)
+    base, original = rng.normal(size=(n, 3)), rng.permutation([0, 0, 0, 0, 1, 1, 1, 2])
+    units = 10.0 ** rng.integers(-9, 10, 8)
+    model = LinearRegression().fit(base[:, original] * units, base.sum(axis=1))
+    shares = units**2 / np.bincount(original, units**2)[original]
+    assert_allclose(model.coef_ * units, shares, atol=1e-9)
+
+
+@pytest.mark.parametrize(("kind", "part"), [(float, 1e-9), (np.float32, 1e-5)])
+def test_a_slight_part_of_a_total_costs_the_predictions_no_digits(kind, part):
+    a, b = noisy(300, 2)[0].T
+    X = np.column_stack([a, part * b, a + part * b]).astype(kind)
+    new = np.column_stack([b, part * a, b + part * a]).astype(kind)
+    model = LinearRegression().fit(X, a + b)
+    assert_allclose(model.predict(new), a + b, atol=1e3 * np.finfo(kind).eps)
+
+
 def test_a_sum_rounded_to_float32_is_collinear():
     X, y = noisy(300, 3)
     X = np.float32(X)

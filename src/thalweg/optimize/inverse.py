@@ -15,6 +15,8 @@ from thalweg.rows.threads import scipy_linalg
 NARROW = 200  # columns; NumPy factors these in less time than SciPy takes to import
 UNRESOLVED = 1e-11  # an eigenvalue of the scaled G below this may be mere rounding
 NEGLIGIBLE = 1e-12  # a combination of unit columns that is no longer than this is zero
+SLIGHT = 1e-6  # a column's part in a combination of unit columns
+BAND = 1e2  # columns whose lengths are within this factor are alike
 PROBES = 1, 2, 3, 5  # frequencies
 
 
@@ -75,20 +77,47 @@ class Inverse:
     def dependent(self, length: Array) -> Array:
         """The columns that take part in a combination that comes to zero."""
         share = abs(self.null * length[:, None])
-        return np.flatnonzero((share > 1e-6 * share.max(axis=0, initial=0)).any(axis=1))
+        return np.flatnonzero((share > SLIGHT * share.max(axis=0, initial=0)).any(axis=1))
 
-    def shortest(self, length: Array) -> "Inverse":
-        """The inverse that gives, of all the solutions, the shortest in the columns' own units."""
+    def shortest(self, length: Array, noise: Callable[[], Array]) -> "Inverse":
+        """The inverse that gives, of all the solutions, the shortest in the columns' own units.
+
+        A column with a slight part in a combination counts as having none. To shorten its
+        coefficient would take huge ones on the others, which magnify their `noise`.
+        """
         if not self.null.size:
             return self
         involved, null = self.dependent(length), self.null
-        # The rounding in a column that takes no part must not count, however small its units are.
-        N = null[involved]
+        N, lengths = null[involved], length[involved]
+        if lengths.max() > BAND * lengths.min():
+            null, N = _staircase(null, length, max(SLIGHT, noise()[involved].max() ** 0.5))
+            N = N[involved]
         size = np.linalg.norm(N, axis=0)
         overlap = N.T @ N / np.outer(size, size) + NEGLIGIBLE * np.eye(len(size))
         along = np.linalg.solve(overlap, (N / size).T @ self.root[involved])
         along += NEGLIGIBLE * np.linalg.solve(overlap, along)  # undo that damping, to first order
-        return Inverse(self.root - (null / size) @ along, null, self.inflation)
+        return Inverse(self.root - (null / size) @ along, self.null, self.inflation)
+
+
+def _staircase(null: Array, length: Array, slight: float) -> tuple[Array, Array]:
+    """Another basis of `null`, whose combinations each avoid as many short columns as they can;
+    and the same with exact zeros for what is left in those.
+
+    A short column has large coefficients. Were it in every combination, they would all be nearly
+    parallel, and nothing would settle how the long columns share their part.
+    """
+    kept = np.flatnonzero(length)
+    bands = np.log(length[kept] / length[kept].min()) // np.log(BAND)
+    S = np.linalg.qr(null * length[:, None])[0]
+    counted, first = np.zeros(S.shape, bool), 0
+    for band in np.unique(bands):
+        columns = kept[bands == band]
+        _, parts, turn = np.linalg.svd(S[columns, first:], len(columns) < S.shape[1] - first)
+        S[:, first:] = S[:, first:] @ turn.T
+        first += np.count_nonzero(parts > slight)
+        counted[columns, :first] = True
+    S = S[:, :first] * reciprocal(length)[:, None]
+    return S, S * counted[:, :first]
 
 
 def _spread(parts: tuple[Array, Array], kept: Array, d: int) -> tuple[Array, Array]:
