@@ -183,6 +183,13 @@ def test_version(thalweg):
     assert re.fullmatch(r"thalweg \d+\.\d+\S*\n", thalweg("--version").out)
 
 
+def test_a_closed_standard_output_is_no_crash(thalweg, tmp_path):
+    thalweg("train", "houses", "--model", "linear", "--no-report", "-o", tmp_path / "m.thalweg")
+    command = [sys.executable, "-m", "thalweg", "predict", tmp_path / "m.thalweg", "houses"]
+    done = subprocess.run(["sh", "-c", '"$@" >&-', "sh", *command], capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
 def test_a_small_job_loads_no_heavy_library(tmp_path):
     script = (
         "import sys; from thalweg.cli import run;"

@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import signal
 import sys
 import warnings
@@ -59,6 +60,8 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    if sys.stdout is None:  # it was closed, so nobody wants what goes there
+        sys.stdout = io.TextIOWrapper(io.FileIO(os.devnull, "w"))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe cannot spell α
     # Being told to stop should tidy up drafts and caches, as Ctrl-C does.
