@@ -1,15 +1,19 @@
 """Formats, several files, standard input, data frames and the bundled tables."""
 
 import io
+import re
 import subprocess
 import sys
 from datetime import date, datetime
 
 import numpy as np
+import odf.opendocument
+import odf.table
 import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
+import xlwt
 
 from thalweg.errors import InputError
 from thalweg.tables.features import cycles_of
@@ -68,6 +72,22 @@ def test_json_in_each_of_pandas_layouts(read, orient):
     frame = pd.DataFrame({"a": [1, 2, 3], "b": ["x", None, "y"]})
     values = read(frame.to_json(orient=orient)).values
     assert values["a", "b"].rows() == [(1, "x"), (2, None), (3, "y")]
+
+
+@pytest.mark.parametrize("orient", ["columns", "index"])
+@pytest.mark.parametrize("index", [[*"pqr"], [2020, 2021, 2022], pd.date_range("2024", periods=3)])
+@pytest.mark.parametrize("other", [[*"xyz"], [0.5, 1.0, 2.5]])
+def test_json_with_named_rows(read, orient, index, other):
+    frame = pd.DataFrame({"a": [1, 2, 3], "b": other}, index)
+    values = read(frame.to_json(orient=orient, date_format="iso")).values
+    assert values.to_dict(as_series=False) == frame.to_dict("list")
+
+
+def test_json_whose_rows_might_be_columns_is_refused(read):
+    frame = pd.DataFrame({"a": [1, 2, 3], "b": [4, 5, 6]}, [*"pqr"])
+    assert read(frame.to_json()).values.columns == ["a", "b"]
+    with pytest.raises(InputError, match="'p', 'q' and 'r' may name either rows or columns"):
+        read(frame.to_json(orient="index"))
 
 
 def test_json_keys_that_are_years_name_columns(read):
@@ -154,22 +174,81 @@ def test_sheets(tmp_path):
         read_table(path, ReadOptions(sheet="Date"))
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
-def test_durations_run_past_a_day(tmp_path, suffix):
-    hours, path = [3, 25.5, None, 24, 100.25, 10], tmp_path / f"work{suffix}"
-    typed = ["03:00:00", "25:30:00", None, "24:00:00", "100:15:00", "10:00:00"]
-    pl.DataFrame({"time": typed, "n": range(6)}).write_csv(path)
-    if suffix == ".xlsx":
-        with xlsxwriter.Workbook(path) as book:
+def write_ods_times(path, typed):
+    sheet = odf.table.Table(name="Data")
+    for n, time in enumerate(["time", *typed], -1):
+        sheet.addElement(row := odf.table.TableRow())
+        cells = [{}, {"valuetype": "float", "value": n}]
+        if n < 0:
+            cells = [{"valuetype": "string", "stringvalue": name} for name in ("time", "n")]
+        elif time:
+            cells[0] = {
+                "valuetype": "time",
+                "timevalue": re.sub(r"(\d+):(\d+):(\d+)", r"PT\1H\2M\3S", time),
+            }
+        for cell in cells:
+            row.addElement(odf.table.TableCell(**cell))
+    book = odf.opendocument.OpenDocumentSpreadsheet()
+    book.spreadsheet.addElement(sheet)
+    book.save(path)
+
+
+@pytest.mark.parametrize("name", ["work.csv", "work.xlsx", "1904.xlsx", "work.ods"])
+def test_durations_run_past_a_day_and_below_zero(tmp_path, name):
+    hours, path = [3, 25.5, None, 24, 100.25, 10, -6.5], tmp_path / name
+    typed = ["03:00:00", "25:30:00", None, "24:00:00", "100:15:00", "10:00:00", "-06:30:00"]
+    pl.DataFrame({"time": typed, "n": range(7)}).write_csv(path)
+    if path.suffix == ".ods":
+        write_ods_times(path, typed)
+    if path.suffix == ".xlsx":
+        with xlsxwriter.Workbook(path, {"date_1904": "1904" in name}) as book:
             sheet, form = book.add_worksheet(), book.add_format({"num_format": "[h]:mm"})
             sheet.write_column(0, 0, ["time", *(h and h / 24 for h in hours)], form)
-            sheet.write_column(0, 1, ["n", *range(6)])
+            sheet.write_column(0, 1, ["n", *range(7)])
+            sheet.write_column(0, 2, ["again", *(h and h / 24 for h in hours)], form)
     table = read_table(path)
     assert (table.values["time"].dt.epoch("s") / 3600).to_list() == hours
     assert (table.cells["time"].to_list(), table.notes) == (typed, [])
     profile = Profile.of(table.column("time"), table.values["time"])
-    assert profile.spelt(profile.high) == "100:15"
+    assert (profile.spelt(profile.low), profile.spelt(profile.high)) == ("-06:30", "100:15")
     assert not cycles_of(pl.concat([table.values["time"]] * 20))
+
+
+def test_a_format_tells_long_durations_from_early_dates(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        sheet = book.add_worksheet()
+        for j, (name, form) in enumerate({"spent": "[h]:mm", "born": "yyyy-mm-dd"}.items(), 1):
+            sheet.write_column(2, j, [name, 1.5, 2, 30], book.add_format({"num_format": form}))
+    assert read_table(tmp_path / "book.xlsx").cells.rows() == [
+        ("36:00:00", "1900-01-01 12:00:00"),
+        ("48:00:00", "1900-01-02 00:00:00"),
+        ("720:00:00", "1900-01-30 00:00:00"),
+    ]
+
+
+@pytest.mark.parametrize("suffix", [".xlsx", ".ods"])
+def test_the_merged_cells_of_a_pandas_index_are_filled(tmp_path, suffix):
+    frame = pd.DataFrame({"region": [*"NNNSSW"], "shop": [*"abcdef"], "sales": [1, 2, 4, 8, 9, 3]})
+    with pd.ExcelWriter(path := tmp_path / f"book{suffix}") as book:
+        frame[3:].set_index(["region", "shop"]).to_excel(book, sheet_name="Notes")
+        frame.set_index(["region", "shop"]).to_excel(book, sheet_name="Data")
+    assert read_table(path).values.to_dict(as_series=False) == frame.to_dict("list")
+
+
+def test_a_merged_cell_of_an_xls_file_fills_its_rows(tmp_path):
+    book = xlwt.Workbook()
+    book.add_sheet("Notes").write_merge(3, 5, 2, 2, "other")
+    sheet = book.add_sheet("Data")
+    sheet.write(1, 2, "region")
+    sheet.write_merge(2, 3, 2, 2, "North")
+    for i, cell in enumerate(["sales", 1, 2, 4], 1):
+        sheet.write(i, 3, cell)
+    book.save(tmp_path / "book.xls")
+    assert read_table(tmp_path / "book.xls").values.rows() == [
+        ("North", 1),
+        ("North", 2),
+        (None, 4),
+    ]
 
 
 def test_a_merged_cell_fills_its_rows(tmp_path):

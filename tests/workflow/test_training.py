@@ -252,3 +252,10 @@ def test_the_learning_curve_follows_a_trend_as_the_model_does():
     trained = thalweg.train(frame, "y", model="additive", time="day")
     curve = LearningCurve.of(trained.study)
     assert curve.test[-1] == pytest.approx(trained.findings.test["rmse"], rel=0.05)
+
+
+def test_a_duration_is_not_taken_for_a_time_to_test_by():
+    frame = table().with_columns(spent=pl.format("{}:30:00", pl.int_range(300) - 20))
+    findings = thalweg.train(frame, "y", model="linear").findings
+    assert not any("--time" in warning for warning in findings.warnings)
+    assert {use.name: use.type for use in findings.columns}["spent"] == "date"

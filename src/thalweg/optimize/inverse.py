@@ -114,7 +114,7 @@ def _staircase(null: Array, length: Array, slight: float) -> tuple[Array, Array]
         columns = kept[bands == band]
         _, parts, turn = np.linalg.svd(S[columns, first:], len(columns) < S.shape[1] - first)
         S[:, first:] = S[:, first:] @ turn.T
-        first += np.count_nonzero(parts > slight)
+        first += int(np.sum(parts > slight))
         counted[columns, :first] = True
     S = S[:, :first] * reciprocal(length)[:, None]
     return S, S * counted[:, :first]

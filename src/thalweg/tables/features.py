@@ -158,12 +158,19 @@ def level_counts(values: pl.Series, cycle: str = "") -> dict[str | None, int]:
     return {label: count for label, count in zip(labels, counts, strict=True) if count}
 
 
+def on_a_clock(low: float, high: float) -> bool:
+    """Whether days from `low` to `high` are times of day or durations, rather than dates."""
+    return -LONGEST_DURATION < low <= high < LONGEST_DURATION
+
+
 def cycles_of(dates: pl.Series) -> list[str]:
     """The cycles that these dates go round more than once, with rows enough to learn from."""
     days = quantity(dates.drop_nulls())
-    if not len(days) or (days.min() >= 0 and 1 < days.max() < LONGEST_DURATION):
-        return []  # a duration has no hour or weekday
+    if not len(days):
+        return []
     times_of_day = days.min() >= 0 and days.max() <= 1
+    if on_a_clock(days.min(), days.max()) and not times_of_day:
+        return []  # a duration has no hour or weekday
     return [
         cycle
         for cycle, (length, steps) in CYCLES.items()

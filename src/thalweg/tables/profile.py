@@ -12,7 +12,7 @@ import polars as pl
 from thalweg.phrases import number
 from thalweg.rows import Array
 from thalweg.tables.column import Column
-from thalweg.tables.features import BLANK, LONGEST_DURATION, level_counts, quantity
+from thalweg.tables.features import BLANK, level_counts, on_a_clock, quantity
 from thalweg.tables.series import blanks, labels_of
 
 DRIFT = 0.2  # the population stability index at which, by custom, a column has shifted
@@ -77,7 +77,7 @@ class Profile:
     @property
     def is_clock(self) -> bool:
         """Whether it holds times of day or durations, which are counted from 1970-01-01."""
-        return self.type == "date" and 0 <= self.low <= self.high < LONGEST_DURATION
+        return self.type == "date" and on_a_clock(self.low, self.high)
 
     @property
     def commonest(self) -> list[str | None]:
@@ -112,7 +112,8 @@ class Profile:
     def spelt(self, x: float, digits: int = 6) -> str:
         """A quantity for a message. What could be a year gets no comma."""
         if self.is_clock:
-            return "{:02}:{:02}".format(*divmod(round(max(x, 0) * 86_400) // 60, 60))
+            seconds = round((x if self.low < 0 else max(x, 0)) * 86_400)
+            return "-" * (seconds < 0) + "{:02}:{:02}".format(*divmod(abs(seconds) // 60, 60))
         if self.type == "date":
             return format(self.value(x), "%Y-%m-%d")
         text = number(x, digits)

@@ -29,9 +29,10 @@ def as_text(cells: pl.Series, decimal: str = ".") -> pl.Series:
 def as_hours(times: pl.Series) -> pl.Series:
     """Durations, or moments since 1970 began, as hh:mm:ss with any number of hours."""
     seconds = (times.dt.cast_time_unit("ms").to_physical() / 1000).round().cast(pl.Int64)
-    fields = seconds // 3600, seconds // 60 % 60, seconds % 60
-    h, m, s = (field.cast(pl.String).str.zfill(2) for field in fields)
-    return h + ":" + m + ":" + s
+    size = seconds.abs()
+    h, m, s = (v.cast(pl.String).str.zfill(2) for v in (size // 3600, size // 60 % 60, size % 60))
+    spelt = h + ":" + m + ":" + s
+    return ("-" + spelt).zip_with(seconds < 0, spelt).rename(times.name)
 
 
 def by_distinct(read: Callable[[pl.Series], pl.Series], cells: pl.Series) -> pl.Series:

@@ -108,11 +108,17 @@ class Squares:
         length = np.sqrt(self.squares + alpha) * (self.squares > 0)
         inverse = Inverse.of_gram(G, length)
         if inverse.inflation < TOLERATED_BY_REFINEMENT and self._is_null(inverse, length, alpha):
-            inverse, error = inverse.shortest(length, lambda: self._noise), EPSILON * inverse.inflation
+            inverse, error = (
+                inverse.shortest(length, lambda: self._noise),
+                EPSILON * inverse.inflation,
+            )
             explained = inverse.root.T @ cross
         else:
             inverse, explained = self._by_qr(length, alpha)
-            inverse, error = inverse.shortest(length, lambda: self._noise), EPSILON * np.sqrt(inverse.inflation)
+            inverse, error = (
+                inverse.shortest(length, lambda: self._noise),
+                EPSILON * np.sqrt(inverse.inflation),
+            )
         theta = self.with_intercept(inverse.root @ explained)
         left = np.maximum(self.total_squares - (explained**2).sum(axis=0), 0)
         rank = inverse.root.shape[1]

@@ -92,17 +92,25 @@ def colours(model: Model, names: Sequence[str]) -> list[str]:
     return [theme.COLOURS[order.index(name)] for name in names]
 
 
+def _in_hours(profile: Profile) -> bool:
+    """Whether it holds durations that do not fit on a clock's face."""
+    return profile.is_clock and not 0 <= profile.low <= profile.high < 1
+
+
 def placed(profile: Profile, x: Array) -> Any:
     """Quantities as an axis takes them, which for dates is as text."""
     if profile.type != "date":
         return rounded(x)
+    if _in_hours(profile):
+        return rounded(24 * x)
     return np.datetime_as_string((x * 86_400_000).astype("datetime64[ms]"), "s")
 
 
 def column_axis(profile: Profile, **settings: Any) -> dict[str, Any]:
-    if profile.is_clock:
-        form = "%H:%M" if profile.high < 1 else "day %-j, %H:%M"
-        settings |= {"tickformat": form, "hoverformat": form}
+    if _in_hours(profile):
+        settings |= {"ticksuffix": " h"}
+    elif profile.is_clock:
+        settings |= {"tickformat": "%H:%M", "hoverformat": "%H:%M"}
     return theme.axis(theme.label(profile.name), **settings)
 
 

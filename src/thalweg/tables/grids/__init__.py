@@ -4,7 +4,7 @@
 
 a data frame       frames
 Parquet or JSON    typed_files
-a workbook         workbook, with merged
+a workbook         workbook, with sheet and merged
 a text file        delimited, which joins four steps:
                        bytes → UTF-8            decoding
                        UTF-8 → blocks of rows   text

@@ -39,6 +39,16 @@ def chunks_of(stream: IO[bytes]) -> Iterator[bytes]:
     return iter(lambda: stream.read(1 << 20), b"")
 
 
+def search(archive: zipfile.ZipFile, path: str, pattern: bytes) -> Iterator[tuple[bytes, ...]]:
+    """The groups of each short match in a member, if there is such a member. Some come twice."""
+    if path in archive.namelist():
+        text = b""
+        with archive.open(path) as file:
+            for chunk in chunks_of(file):
+                text = text[-64:] + chunk  # a match may lie across two chunks
+                yield from (match.groups() for match in re.finditer(pattern, text))
+
+
 def unpacked(name: str, file: IO[bytes], packing: str) -> Iterator[bytes]:
     """What the archive holds, a chunk at a time."""
     openers: dict[str, Callable[[IO[bytes]], Any]] = {

@@ -1,36 +1,75 @@
-"""Cells of an xlsx sheet that are merged down a column. The file fills only the top one."""
+"""Cells of a sheet that are merged down a column. The file fills only the top one."""
 
 import io
-import re
 import zipfile
 from collections import defaultdict
+from collections.abc import Iterator
 from xml.etree import ElementTree
 
 import numpy as np
 import polars as pl
 
-from thalweg.tables.grids.archives import chunks_of
+from thalweg.tables.grids.archives import search
+
+Range = tuple[int, int, int]  # a column, a first row and a last row, all counted from 0
+TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
-def merged_down(data: bytes, sheet: int) -> set[tuple[int, int, int]]:
-    """The column, first row and last row of each, all counted from 0, as is the `sheet`."""
+def merged_down(data: bytes, sheet: int) -> set[Range]:
+    """Those of a workbook's `sheet`, counted from 0. The reader of its cells does not tell."""
+    if not data.startswith(b"PK"):
+        return set(_in_xls(data, sheet))
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if "xl/workbook.xml" not in archive.namelist():
-            return set()
-        book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
-        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-        [link] = (v for k, v in book.findall("{*}sheets/*")[sheet].items() if k.endswith("}id"))
-        [target] = (each.attrib["Target"] for each in links if each.get("Id") == link)
-        ranges, xml = [], b""
-        with archive.open("xl/" + target.removeprefix("/").removeprefix("xl/")) as file:
-            for chunk in chunks_of(file):
-                xml = xml[-64:] + chunk  # a tag may lie across two chunks
-                ranges += re.findall(rb'mergeCell ref="([A-Z]+)(\d+):\1(\d+)"', xml)
-    return {(column_number(name) - 1, int(top) - 1, int(end) - 1) for name, top, end in ranges}
+        if "xl/workbook.xml" in archive.namelist():
+            return set(_in_xlsx(archive, sheet))
+        return set(_in_ods(archive, sheet))
+
+
+def _in_xls(data: bytes, sheet: int) -> Iterator[Range]:
+    from python_calamine import CalamineWorkbook
+
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    ranges = book.get_sheet_by_index(sheet, load_merged_cells=True).merged_cell_ranges
+    return ((j, top, end) for (top, j), (end, right) in ranges if j == right)
+
+
+def _in_xlsx(archive: zipfile.ZipFile, sheet: int) -> Iterator[Range]:
+    """A search takes a fifth as long as calamine, which would parse every cell again."""
+    book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    [link] = (v for k, v in book.findall("{*}sheets/*")[sheet].items() if k.endswith("}id"))
+    [target] = (each.attrib["Target"] for each in links if each.get("Id") == link)
+    path = "xl/" + target.removeprefix("/").removeprefix("xl/")
+    for name, top, end in search(archive, path, rb'mergeCell ref="([A-Z]+)(\d+):\1(\d+)"'):
+        yield column_number(name) - 1, int(top) - 1, int(end) - 1
+
+
+def _in_ods(archive: zipfile.ZipFile, sheet: int) -> Iterator[Range]:
+    """A cell there has no address, so the rows and the cells before it are counted."""
+    if not any(search(archive, "content.xml", rb'(rows-spanned)="(?:[2-9]|1\d)')):
+        return
+    row = 0
+    with archive.open("content.xml") as file:
+        for _, element in ElementTree.iterparse(file):
+            if element.tag == f"{TABLE}table":
+                sheet, row = sheet - 1, 0
+            elif element.tag == f"{TABLE}table-row":
+                column = 0
+                for cell in element if sheet == 0 else ():
+                    height = _number(cell, "rows-spanned")
+                    if height > 1 and _number(cell, "columns-spanned") == 1:
+                        yield column, row, row + height - 1
+                    column += _number(cell, "columns-repeated")
+                row += _number(element, "rows-repeated")
+                element.clear()
+
+
+def _number(element: ElementTree.Element, what: str) -> int:
+    return int(element.get(f"{TABLE}number-{what}", 1))
 
 
 def filled_down(
-    cells: pl.DataFrame, ranges: set[tuple[int, int, int]], left: int, top: int
+    cells: pl.DataFrame, ranges: set[Range], left: int, top: int
 ) -> dict[int, pl.Series]:
     """The columns that are merged from row `top` on, by position, with each range filled. The
     `cells` begin in the sheet's column `left`."""

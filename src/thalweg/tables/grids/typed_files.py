@@ -3,14 +3,17 @@
 import io
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from statistics import fmean
+from types import NoneType
 from typing import IO, Any
 
 import polars as pl
 
 from thalweg.errors import InputError
+from thalweg.phrases import listing
 from thalweg.tables.column import distinct_names
 from thalweg.tables.grids.extent import Extent
 from thalweg.tables.grids.frames import columns_of, flat, frame_grid
@@ -51,7 +54,7 @@ def json_grid(name: str, data: bytes) -> Grid:
     """One object on each line, one array of objects, or one object that holds a table."""
     if data.lstrip().startswith(b"{"):
         with suppress(json.JSONDecodeError):
-            return frame_grid(name, "JSON", columns_of(_table_in(json.loads(data))))
+            return frame_grid(name, "JSON", columns_of(_table_in(name, json.loads(data))))
     is_array = data.lstrip().startswith(b"[")
     read = pl.read_json if is_array else pl.read_ndjson
     try:
@@ -64,7 +67,7 @@ def json_grid(name: str, data: bytes) -> Grid:
     return frame_grid(name, "JSON" if is_array else "JSON Lines", columns)
 
 
-def _table_in(document: dict[str, Any]) -> Any:
+def _table_in(name: str, document: dict[str, Any]) -> Any:
     """The table in any of the layouts that pandas writes, or else the object as a single row."""
     values = list(document.values())
     records = [v for v in values if isinstance(v, list) and v and isinstance(v[0], dict)]
@@ -78,11 +81,33 @@ def _table_in(document: dict[str, Any]) -> Any:
         return document
     if not all(isinstance(each, dict) for each in values):
         return [document]
-    keys = dict.fromkeys(key for each in values for key in each)
-    years = all(re.fullmatch(r"(?:19|20)\d\d", key) for key in document)
-    if all(map(str.isdecimal, document)) and not (years or all(map(str.isdecimal, keys))):
-        return values  # numbered rows
-    return {name: list(map(cells.get, keys)) for name, cells in document.items()}
+    keys = list(dict.fromkeys(key for each in values for key in each))
+    lines = [list(map(each.get, keys)) for each in values]
+    if _holds_rows(name, list(document), keys, lines):
+        return dict(zip(keys, zip(*lines, strict=True), strict=True))
+    return dict(zip(document, lines, strict=True))
+
+
+def _holds_rows(name: str, outer: list[str], inner: list[str], lines: list[list[Any]]) -> bool:
+    """Whether an object of objects has one for each row, rather than one for each column."""
+
+    def numbered(keys: list[str]) -> bool:
+        stamps = all(re.match(r"\d+$|\d{4}-\d\d-\d\dT", key) for key in keys)
+        return stamps and not all(re.fullmatch(r"(?:19|20)\d\d", key) for key in keys)
+
+    def mixed(cells: Iterable[Any]) -> bool:
+        return len(set(map(type, cells)) - {NoneType}) > 1
+
+    if numbered(inner) or numbered(outer):
+        return not numbered(inner)
+    # Both have names. A column keeps to one type, where a row need not.
+    as_columns, as_rows = fmean(map(mixed, lines)), fmean(map(mixed, zip(*lines, strict=True)))
+    if as_columns != as_rows or len(outer) <= len(inner):
+        return as_columns > as_rows
+    raise InputError(
+        f"In {name}, {listing(map(repr, outer))} may name either rows or columns. Save it with an "
+        "object for each row in an array, as pandas' orient='records' does."
+    )
 
 
 def _loaded(name: str, text: bytes, first_line: int) -> Any:

@@ -1,11 +1,10 @@
-"""A sheet of an xlsx, xls or ods workbook, as the strings that a CSV of it would hold."""
+"""The table in an xlsx, xls or ods workbook."""
 
 import io
 import re
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator, Sequence
-from functools import cache
 from typing import IO
 
 import fastexcel
@@ -17,9 +16,8 @@ from thalweg.tables.column import match_names
 from thalweg.tables.grids.grid import Grid, Piece
 from thalweg.tables.grids.layout import HEAD_ROWS, find_layout
 from thalweg.tables.grids.merged import column_number, filled_down, merged_down
+from thalweg.tables.grids.sheet import cells_of, load
 from thalweg.tables.options import ReadOptions
-from thalweg.tables.series import as_hours, as_text
-from thalweg.tables.values.numbers import IN_DOUBT
 
 
 def workbook_grid(name: str, data: bytes, options: ReadOptions, expected: Sequence[str]) -> Grid:
@@ -28,7 +26,7 @@ def workbook_grid(name: str, data: bytes, options: ReadOptions, expected: Sequen
             _check_size(name, data)
         book = fastexcel.read_excel(data)
         sheet, others = _choose_sheet(book, name, options.sheet)
-        cells = _cells(book, sheet)
+        cells = cells_of(book, sheet, data)
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
             f"{name} cannot be opened as a workbook ({str(error).splitlines()[0]}). If it has a "
@@ -44,7 +42,7 @@ def workbook_grid(name: str, data: bytes, options: ReadOptions, expected: Sequen
         )
 
     merged = {}
-    if data.startswith(b"PK") and any(each.has_nulls() for each in cells.slice(layout.start)):
+    if any(each.has_nulls() for each in cells.slice(layout.start)):
         ranges = merged_down(data, book.sheet_names.index(sheet.name))
         merged = filled_down(cells, ranges, sheet.selected_columns[0].absolute_index, layout.start)
 
@@ -64,10 +62,6 @@ def workbook_grid(name: str, data: bytes, options: ReadOptions, expected: Sequen
     )
 
 
-def _load(book: fastexcel.ExcelReader, sheet: str, dtype: fastexcel.DType) -> fastexcel.ExcelSheet:
-    return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
-
-
 def _choose_sheet(
     book: fastexcel.ExcelReader, name: str, wanted: str | int | None
 ) -> tuple[fastexcel.ExcelSheet, list[str]]:
@@ -80,7 +74,7 @@ def _choose_sheet(
             listed = ", ".join(map(repr, names))
             raise InputError(f"{name} has no sheet {wanted!r}. Its sheets are {listed}.")
         names = [found]
-    sheets = [_load(book, each, "string") for each in names]
+    sheets = [load(book, each, "string") for each in names]
     sheets = [sheet for sheet in sheets if sheet.height and sheet.width]
     if not sheets:
         raise InputError(f"{name} is empty." if wanted is None else f"Sheet {wanted!r} is empty.")
@@ -89,33 +83,6 @@ def _choose_sheet(
         key=lambda sheet: (sheet.visible == "visible", sheet.width > 1, sheet.height * sheet.width),
     )
     return best, [sheet.name for sheet in sheets if sheet is not best]
-
-
-def _cells(book: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet) -> pl.DataFrame:
-    # Asked for strings, the reader rounds numbers to nine decimals, so they are fetched as well.
-    numbers = _load(book, sheet.name, "float").to_polars()
-    columns = []
-    stored = cache(lambda: _load(book, sheet.name, "boolean").to_polars())  # null where text
-    for j, (text, exact) in enumerate(zip(sheet.to_polars(), numbers, strict=True)):
-        rounded = (text.cast(pl.Float64, strict=False) != exact).fill_null(False)
-        text = as_text(exact).zip_with(rounded, text)
-        if text.str.contains("^[^a-zA-Z]*,[0-9]").any():
-            # Beside text such as "2,5", a stored 1.234 must not be taken for a thousand and more.
-            sure = stored()[:, j].is_not_null() & text.str.contains(IN_DOUBT).fill_null(False)
-            text = (text + "0").zip_with(sure, text)
-        if text.str.contains(":", literal=True).any():
-            # Durations come as dates that start on the last day of 1899.
-            if (
-                text.str.starts_with("1899-").any()
-                and (long := text.str.starts_with("1900-")).any()
-            ):
-                durations = _load(book, sheet.name, "duration").to_polars()[:, j]
-                text = as_hours(durations).zip_with(long, text)
-            text = text.str.replace(r"^1899-12-3[01] ([0-9:.]+)$", "${1}")  # a time of day
-            if not text.str.contains(r"^[0-9-]{10} (?:[0:]*[1-9])").any():
-                text = text.str.replace(r"^([0-9-]{10}) 00:00:00$", "${1}")
-        columns.append(text)
-    return pl.DataFrame(columns)
 
 
 def _check_size(name: str, data: bytes) -> None:

@@ -132,9 +132,10 @@ def parse_dates(cells: pl.Series, order: str) -> pl.Series:
 
 def _durations(cells: pl.Series) -> pl.Series:
     """25:30:00 runs on into the second day. 25:30 is left unread, since it may be minutes."""
-    fields = cells.str.extract_groups(r"^([0-9]{2,3}):([0-5][0-9]):([0-5][0-9](?:\.[0-9]+)?)$")
+    fields = cells.str.extract_groups(r"^-?([0-9]{1,3}):([0-5][0-9]):([0-5][0-9](?:\.[0-9]+)?)$")
     hours, minutes, seconds = fields.struct.unnest().cast(pl.Float64)
-    return ((hours * 3600 + minutes * 60 + seconds) * 1e6).round().cast(pl.Int64).cast(DATETIME)
+    unit = 1e6 - 2e6 * cells.str.starts_with("-").cast(pl.Float64)
+    return ((hours * 3600 + minutes * 60 + seconds) * unit).round().cast(pl.Int64).cast(DATETIME)
 
 
 def _parse(cells: pl.Series, form: str, clock: bool) -> pl.Series:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from thalweg.phrases import count, listing, number
-from thalweg.tables.features import numbered
+from thalweg.tables.features import LONGEST_DURATION, numbered, quantity
 from thalweg.tables.profile import Profile
 from thalweg.workflow.guards import Use, names_an_entity
 from thalweg.workflow.supervised.predictor import Blend
@@ -90,7 +90,8 @@ def about_giveaways(target: Target, examples: Examples) -> Iterator[str]:
 
 def about_splits(sample: pl.DataFrame, uses: list[Use]) -> Iterator[str]:
     """Where a split by time or by group would be a fairer test than the random one."""
-    if dates := [use.name for use in uses if use.used and use.type == "date"]:
+    days = {u.name: quantity(sample[u.name]) for u in uses if u.used and u.type == "date"}
+    if dates := [name for name, x in days.items() if np.any(abs(x) >= LONGEST_DURATION)]:
         yield (
             f"The test rows were drawn at random. To predict the future, give --time "
             f"{quote(dates[0])}, which tests on the latest rows."

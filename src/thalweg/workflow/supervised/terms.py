@@ -91,7 +91,8 @@ def _terms(
 
     for feature in encoder.numbers:
         profile = profiles[feature.column]
-        name = feature.column + " (in days since 1970)" * (profile.type == "date")
+        unit = " (in days)" if profile.is_clock else " (in days since 1970)"
+        name = feature.column + unit * (profile.type == "date")
         yield name, feature.centre, feature.scale, profile.spread
         if feature.flags_blanks:
             yield of_indicator(feature.names[-1], profile.blanks / profile.rows)
