@@ -176,3 +176,20 @@ def test_a_long_tail_that_the_columns_foretell_holds_no_slips(sign):
     x = np.r_[2.8, X[1:]]
     table = {"x": x, "y": sign * (100 + np.exp(2 * x))}
     assert thalweg.train(table, "y", effort="quick").findings.rows == N
+
+
+@pytest.mark.parametrize("classes", [False, True])
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_a_model_that_guesses_has_the_scores_of_a_guess(classes, seed):
+    x, y = np.exp(2 * np.random.default_rng(seed).normal(size=(2, 32)))
+    y = np.array(["a", "b"] * 16) if classes else y
+    trained = thalweg.train({"x": x, "y": y}, "y", keep="y")
+    assert trained.name == "baseline"
+    assert trained.findings.test == pytest.approx(trained.findings.baseline)
+
+
+def test_the_verdict_on_rare_classes_scores_both_sides_on_the_test_rows():
+    day = np.arange(200)
+    y = np.where(day % np.where(day < 160, 20, 4), "no", "yes")  # 9% of all; 25% of the latest
+    found = thalweg.train({"day": day, "y": y}, "y", model="logistic", time="day").findings
+    assert "'no', is right in 75.0% of rows" in found.verdict[-1]

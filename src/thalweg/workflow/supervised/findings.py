@@ -41,10 +41,8 @@ class Findings:
         y, predicted, guessed = study.tested.y, study.predicted, study.guessed
         shares, positive = None, None
         if k := len(target.classes):
-            shares = np.bincount(study.examples.y, minlength=k) / len(study.examples)
+            shares = guessed[0]
             positive = int(shares[1] <= shares[0]) if k == 2 else None
-            # Holding out a rare class leaves it rarer still, which would handicap a fold's guess.
-            guessed = np.tile(shares, (len(y), 1))
         test, baseline = scores(y, predicted, positive), scores(y, guessed, positive)
         if "roc_auc" in baseline:
             baseline["roc_auc"] = 0.5  # a guess ranks no row above another
@@ -102,7 +100,7 @@ def _comparison(study: Study) -> tuple[dict[str, Any], ...]:
 def _doubt(losses: Array, guessing: Array, study: Study) -> list[str]:
     """A sentence, unless the model clearly beats guessing on the test rows."""
     gain = guessing - losses
-    if study.choice.chosen[0][1].recipe.family.name == "baseline":
+    if study.choice.guesses:
         return ["The best model is no better than guessing, so it guesses."]
     if gain.mean() > 2 * standard_error(gain):
         return []
@@ -130,5 +128,5 @@ def _of_rare_classes(
     return [
         lead,
         f"Accuracy says little here: guessing the commonest class, {common}, is right in "
-        f"{shares.max():.1%} of rows, and the model in {test['accuracy']:.1%}.",
+        f"{np.mean(y == shares.argmax()):.1%} of rows, and the model in {test['accuracy']:.1%}.",
     ]

@@ -43,6 +43,10 @@ class Choice:
         return sorted((pair for pair in pairs if pair[0]), key=lambda pair: -pair[0])
 
     @property
+    def guesses(self) -> bool:
+        return isinstance(self.chosen[0][1].recipe.family, Baseline)
+
+    @property
     def predictions(self) -> Array:
         return sum(weight * trial.predictions for weight, trial in self.chosen)
 

@@ -52,15 +52,15 @@ class Study:
                 "Check --group and --time."
             )
 
-        def choose(rows: Array) -> tuple[Choice, Ranges | None]:
-            choice = Choice.among(families, examples, folds(rows), problem)
+        def choose(rows: Array, among: Sequence[Family]) -> tuple[Choice, Ranges | None]:
+            choice = Choice.among(among, examples, folds(rows), problem)
             if problem.classes:
                 return choice, None
             validated = examples[choice.held_out]
             return choice, Ranges.learn(validated.frame, choice.predictions, validated.y)
 
-        def test(split: Split) -> Test:
-            choice, ranges = choose(split.fitting)
+        def test(split: Split, among: Sequence[Family]) -> Test:
+            choice, ranges = choose(split.fitting, among)
             training, frame = examples[split.fitting], examples.frame[split.held_out]
             with progress.task("Scoring on the test rows"):
                 blend = choice.fit(training, problem)
@@ -69,8 +69,12 @@ class Study:
 
         everything = np.arange(len(examples))
         if len(examples) < FEWEST_FOR_ONE_TEST and splitter.time is None:
-            return cls(examples, problem, list(map(test, folds(everything))), *choose(everything))
-        only = test(folds(everything)[0])
+            choice, ranges = choose(everything, families)
+            # A fold may favour some other model, whose scores would say nothing of a saved guess.
+            among = [Baseline()] if choice.guesses else families
+            tests = [test(split, among) for split in folds(everything)]
+            return cls(examples, problem, tests, choice, ranges)
+        only = test(folds(everything)[0], families)
         return cls(examples, problem, [only], only.choice, only.ranges)
 
     @property
@@ -80,11 +84,17 @@ class Study:
 
     @property
     def predicted(self) -> Array:
+        if self.choice.guesses:
+            return self.guessed
         return np.concatenate([test.predicted for test in self.tests])
 
     @property
     def guessed(self) -> Array:
-        return np.concatenate([test.guessed for test in self.tests])
+        if not (k := self.problem.classes):
+            return np.concatenate([test.guessed for test in self.tests])
+        # Holding out a rare class leaves it rarer still, which would handicap a fold's guess.
+        shares = np.bincount(self.examples.y, minlength=k) / len(self.examples)
+        return np.tile(shares, (sum(len(test.split.held_out) for test in self.tests), 1))
 
     def coverage(self, level: float) -> float | None:
         """The share of the test rows' true values that lay in their ranges."""
