@@ -216,3 +216,27 @@ def test_a_few_dates_among_many_words_are_read(read):
     rows = "pending,1\n" * 501 + "2024-03-04,2\n" + "pending,3\n" * 500
     table = read(f"due,n\n{rows}", types={"due": "date"})
     assert table.values.drop_nulls().rows() == [(datetime(2024, 3, 4), 2)]
+
+
+def test_the_errors_of_libreoffice_are_missing(column):
+    assert column(["Err:502", "1", "2", "Err:522", "3"]) == ("number", [None, 1, 2, None, 3], "")
+
+
+@pytest.mark.parametrize(
+    ("cells", "seconds"),
+    [
+        (["01:01.25", "00:59.50", ""], [61.25, 59.5, None]),
+        (["1:23.456", "45:10.3", "1:02:03.5"], [83.456, 2710.3, 3723.5]),
+    ],
+)
+def test_a_time_with_a_fraction_ends_in_seconds(column, cells, seconds):
+    kind, values, _ = column(cells)
+    assert kind == "date"
+    assert [v and (v - datetime(1970, 1, 1)).total_seconds() for v in values] == seconds
+
+
+def test_milliseconds_are_dates_where_a_model_expects_them(read):
+    like = read("day\n2024-01-02\n").columns
+    table = read('[{"day": 1704189600500}, {"day": -315619200000}, {"day": 1704189600}]', like)
+    moments = [datetime(2024, 1, 2, 10, 0, 0, 500_000), datetime(1960, 1, 1), None]
+    assert table.values["day"].to_list() == moments

@@ -15,7 +15,7 @@ from thalweg.tables.limits import MAX_CATEGORIES, MAX_CELL_BYTES
 from thalweg.tables.options import DECIMALS
 from thalweg.tables.series import blanked
 from thalweg.tables.values.cells import Cells
-from thalweg.tables.values.dates import LIKELY_SERIALS, from_serials
+from thalweg.tables.values.dates import LIKELY_SERIALS, from_milliseconds, from_serials
 from thalweg.tables.values.decide import Reading, holds_codes
 from thalweg.tables.values.labels import TRUTH, Vocabulary
 from thalweg.tables.values.measures import MEASURED, MOST_STEPS
@@ -134,7 +134,10 @@ class DateConverter(Converter):
         values = cells.dates(self.reading.spelling or "dmy")
         if values.null_count() > cells.raw.null_count():
             span = (0, 100_000) if self.known else LIKELY_SERIALS
-            values = values.fill_null(from_serials(cells.numbers("."), span))
+            counts = cells.numbers(".")
+            values = values.fill_null(from_serials(counts, span))
+            if self.known and self.reading.spelling != "clock":
+                values = values.fill_null(from_milliseconds(counts))
             _record(self.strays, values.is_null() & cells.filled.is_not_null(), cells, rows, file)
         return values
 

@@ -18,6 +18,7 @@ SERIAL_OF_1970 = 25_569
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _CLOCK = r"\d\d?(?P<tick>[:.])\d\d(?P<seconds>[:.]\d\d(?P<fraction>\.\d+)?)?(?P<half> ?[ap]m)?"
+_LAP = r"^[0-5]?[0-9]:([0-5][0-9]\.[0-9]+)$"  # a fraction shows that 1:23.45 has no hours
 _ZONE = r"(?P<zone> ?(?:z|utc|gmt)| [a-z]{2,3}t| ?[+-]\d\d(?::?\d\d)?)?"
 _TIME = rf"(?:(?P<gap>t|:|,? +|, ?| at ){_CLOCK}{_ZONE})?"
 _FOREIGN = {
@@ -70,7 +71,7 @@ def format_of(cell: str, order: str) -> str | None:
     if len(cell) > 50 or not re.search(r"\d", cell):
         return None
     if order == "clock":
-        match = re.fullmatch(_CLOCK, cell, re.IGNORECASE)
+        match = re.fullmatch(_CLOCK, re.sub(_LAP, r"0:00:\1", cell), re.IGNORECASE)
         return _clock_format(match) if match and (match["seconds"] or ":" in cell) else None
     for pattern, form in (*_FORMS.items(), (_ORDERED, _ORDERS[order])):
         # The date alone is tried first, as it is far cheaper to compile.
@@ -103,6 +104,9 @@ def plainly(cell: str) -> str:
 
 def parse_dates(cells: pl.Series, order: str) -> pl.Series:
     """The moment in each stripped cell, in UTC if it names a zone; null where there is none."""
+    if order == "clock":
+        laps = cells.str.contains(_LAP).fill_null(False)
+        cells = ("0:" + cells.str.replace("^([0-9]:)", "0${1}")).zip_with(laps, cells)
     moments, rest = pl.Series(dtype=DATETIME).extend_constant(None, len(cells)), cells
     tried: set[str | None] = {None}
     for _ in range(MAX_FORMATS):
@@ -159,3 +163,10 @@ def from_serials(days: pl.Series, span: tuple[int, int]) -> pl.Series:
         ((days - SERIAL_OF_1970 * (days >= 1).cast(pl.Float64)) * 86_400).round().cast(pl.Int64)
     )
     return (seconds * 1_000_000).cast(DATETIME)
+
+
+def from_milliseconds(counts: pl.Series) -> pl.Series:
+    """Milliseconds since 1970, as pandas and JavaScript write a date in JSON. Those within three
+    years of 1970 may be seconds, and larger ones a finer unit, so both are left unread."""
+    counts = blanked(counts, ~counts.abs().is_between(1e11, 4e12))
+    return (counts.cast(pl.Int64) * 1000).cast(DATETIME)

@@ -12,7 +12,11 @@ import polars as pl
 from thalweg.tables.series import blanked, blanks
 
 # What stands for "no value" among numbers or dates, in lower case.
-SHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "#wert!")
+SHEET_ERRORS = (
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"),
+    *("#nv", "#wert!", "#zahl!", "#bezug!"),
+    *(f"err:{code}" for code in range(501, 541)),  # LibreOffice's own
+)
 MARKERS = frozenset(
     {"na", "n/a", "n.a.", "n.a", "n.d.", "k.a.", "nan", "-nan", "nat", "null", "none", "nil"}
     | {"<na>", "\\n", "?", ":", "-", "--", "---", "–", "—", ".", "..", "...", "missing", "unknown"}
