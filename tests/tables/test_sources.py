@@ -4,7 +4,8 @@ import io
 import re
 import subprocess
 import sys
-from datetime import date, datetime
+from contextlib import suppress
+from datetime import date, datetime, time
 
 import numpy as np
 import odf.opendocument
@@ -74,25 +75,30 @@ def test_json_in_each_of_pandas_layouts(read, orient):
     assert values["a", "b"].rows() == [(1, "x"), (2, None), (3, "y")]
 
 
-@pytest.mark.parametrize("orient", ["columns", "index"])
+@pytest.mark.parametrize("orient", ["columns", "index", "split"])
 @pytest.mark.parametrize("index", [[*"pqr"], [2020, 2021, 2022], pd.date_range("2024", periods=3)])
 @pytest.mark.parametrize("other", [[*"xyz"], [0.5, 1.0, 2.5]])
 def test_json_with_named_rows(read, orient, index, other):
     frame = pd.DataFrame({"a": [1, 2, 3], "b": other}, index)
     values = read(frame.to_json(orient=orient, date_format="iso")).values
-    assert values.to_dict(as_series=False) == frame.to_dict("list")
+    assert values.to_dict(as_series=False) == {"column_1": list(index), **frame.to_dict("list")}
+
+
+def test_json_of_an_empty_frame_is_refused(read):
+    with pytest.raises(InputError, match="no rows"):
+        read(pd.DataFrame({"a": [], "b": []}).to_json())
 
 
 def test_json_whose_rows_might_be_columns_is_refused(read):
     frame = pd.DataFrame({"a": [1, 2, 3], "b": [4, 5, 6]}, [*"pqr"])
-    assert read(frame.to_json()).values.columns == ["a", "b"]
+    assert read(frame.to_json()).values.columns == ["column_1", "a", "b"]
     with pytest.raises(InputError, match="'p', 'q' and 'r' may name either rows or columns"):
         read(frame.to_json(orient="index"))
 
 
 def test_json_keys_that_are_years_name_columns(read):
     frame = pd.DataFrame({"2020": [1, 2], "2021": [3, 4]}, index=["p", "q"])
-    assert read(frame.to_json()).values.to_dict(as_series=False) == frame.to_dict("list")
+    assert read(frame.to_json()).values.rows() == [("p", 1, 3), ("q", 2, 4)]
     assert read(pd.DataFrame({"a": range(2000)}).to_json(orient="index")).height == 2000
 
 
@@ -176,18 +182,18 @@ def test_sheets(tmp_path):
 
 def write_ods_times(path, typed):
     sheet = odf.table.Table(name="Data")
-    for n, time in enumerate(["time", *typed], -1):
+    for n, cell in enumerate(["time", *typed], -1):
         sheet.addElement(row := odf.table.TableRow())
         cells = [{}, {"valuetype": "float", "value": n}]
         if n < 0:
             cells = [{"valuetype": "string", "stringvalue": name} for name in ("time", "n")]
-        elif time:
+        elif cell:
             cells[0] = {
                 "valuetype": "time",
-                "timevalue": re.sub(r"(\d+):(\d+):(\d+)", r"PT\1H\2M\3S", time),
+                "timevalue": re.sub(r"(\d+):(\d+):(\d+)", r"PT\1H\2M\3S", cell),
             }
-        for cell in cells:
-            row.addElement(odf.table.TableCell(**cell))
+        for attributes in cells:
+            row.addElement(odf.table.TableCell(**attributes))
     book = odf.opendocument.OpenDocumentSpreadsheet()
     book.spreadsheet.addElement(sheet)
     book.save(path)
@@ -328,3 +334,56 @@ def test_a_name_that_looks_like_a_pattern_is_a_name(read, name):
 def test_bytes_are_read_as_the_text_that_they_spell():
     table = read_table({"town": ["Köln".encode(), b"Bonn", None], "mixed": [b"a", "a", b"\xff"]})
     assert table.values.rows() == [("Köln", "a"), ("Bonn", "a"), (None, "\\xff")]
+
+
+@pytest.mark.parametrize("length", ["D", "M", "Q", "Y"])
+def test_pandas_periods_in_parquet_are_read_as_in_a_csv(read, length):
+    frame = pd.DataFrame({"x": pd.PeriodIndex(["1969-11-30", None, "2024-02-29"], freq=length)})
+    frame["n"] = [1, 2, 4]
+    assert read(frame.to_parquet()).values.equals(read(frame.to_csv(index=False)).values)
+
+
+def test_pandas_intervals_in_parquet_are_labels(read):
+    table = read(pd.DataFrame({"x": pd.interval_range(0, 1)}).to_parquet())
+    assert table.values.rows() == [('{"left": 0, "right": 1}',)]
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (pd.to_datetime(["2024-01-02 10:00+05:30"]), r"time zone '\+05:30'"),
+        (pd.period_range("2024", periods=2, freq="W"), "periods of 'W-SUN'"),
+    ],
+)
+def test_parquet_types_that_cannot_be_read_are_named(read, cells, message):
+    with pytest.raises(InputError, match=message):
+        read(pd.DataFrame({"x": cells}).to_parquet())
+
+
+def test_a_time_keeps_its_fraction_of_a_second():
+    table = read_table({"x": [time(14, 0, 0, 250_000), time(1, 2)]})
+    assert table.values["x"].dt.epoch("ms").to_list() == [50_400_250, 3_720_000]
+
+
+def test_an_xls_file_that_is_cut_short_is_refused_or_whole(read):
+    book, rows = xlwt.Workbook(), [(f"name {i}", i) for i in range(300)]
+    sheet = book.add_sheet("Data")
+    for i, row in enumerate([("name", "n"), *rows]):
+        for j, cell in enumerate(row):
+            sheet.write(i, j, cell)
+    book.save(file := io.BytesIO())
+    for size in range(7, file.tell(), 101):
+        with suppress(InputError):
+            assert read(file.getvalue()[:size]).values.rows() == rows
+
+
+@pytest.mark.parametrize("result", [0, "", 4])
+def test_formulas_that_were_never_worked_out_are_reported(tmp_path, result):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        book.add_worksheet("Empty")
+        sheet = book.add_worksheet("Data")
+        sheet.write_row(0, 0, ["a", "twice"])
+        sheet.write_column(1, 0, [0, 2])
+        sheet.write_formula("B3", "=2*A3", value=result)
+    notes = " ".join(read_table(tmp_path / "book.xlsx").notes)
+    assert ("formula in B3" in notes) == (result != 4)

@@ -23,6 +23,8 @@ def as_text(cells: pl.Series, decimal: str = ".") -> pl.Series:
         return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     if cells.dtype == pl.Datetime:
         return cells.cast(pl.String).str.replace(r"(?: 00:00:00)?\.0+$", "")
+    if cells.dtype == pl.Time:
+        return cells.dt.to_string("%T%.f")  # a cast would drop the fraction of a second
     return cells.cast(pl.String)
 
 

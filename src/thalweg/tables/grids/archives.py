@@ -45,7 +45,7 @@ def search(archive: zipfile.ZipFile, path: str, pattern: bytes) -> Iterator[tupl
         text = b""
         with archive.open(path) as file:
             for chunk in chunks_of(file):
-                text = text[-64:] + chunk  # a match may lie across two chunks
+                text = text[-256:] + chunk  # a match may lie across two chunks
                 yield from (match.groups() for match in re.finditer(pattern, text))
 
 

@@ -130,6 +130,9 @@ def flat(cells: pl.Series) -> pl.Series:
     if type(cells.dtype) in _USUAL and literal(cells.name) == cells.name:
         return cells
     cells = cells.rename(literal(cells.name))
+    if isinstance(cells.dtype, pl.BaseExtension):
+        is_period = cells.dtype.ext_name() == "pandas.period"
+        cells = _periods(cells, cells.dtype.ext_metadata()) if is_period else cells.ext.storage()
     if cells.dtype == pl.Duration:
         return cells.dt.total_seconds(fractional=True)
     if cells.dtype == pl.Null:
@@ -139,3 +142,19 @@ def flat(cells: pl.Series) -> pl.Series:
         spelt = [None if cell is None else spell(cell) for cell in cells.to_list()]
         return pl.Series(cells.name, spelt, pl.String)
     return cells
+
+
+def _periods(cells: pl.Series, metadata: str | None) -> pl.Series:
+    """pandas stores a period in Parquet as a count from 1970. Spell it as pandas does."""
+    counts, length = cells.ext.storage(), json.loads(metadata or "{}").get("freq")
+    if length == "D":
+        return counts.cast(pl.Date)
+    in_a_year = {"Y-DEC": 1, "Q-DEC": 4, "M": 12}
+    if length not in in_a_year:
+        raise InputError(
+            f"Column {cells.name!r} holds pandas periods of {length!r}, which cannot be read. "
+            "Turn them into dates with .dt.to_timestamp()."
+        )
+    year = (counts // in_a_year[length] + 1970).cast(pl.String)
+    part = (counts % in_a_year[length] + 1).cast(pl.String)
+    return {"M": year + "-" + part.str.zfill(2), "Q-DEC": year + "Q" + part}.get(length, year)

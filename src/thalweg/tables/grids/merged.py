@@ -35,13 +35,18 @@ def _in_xls(data: bytes, sheet: int) -> Iterator[Range]:
 
 def _in_xlsx(archive: zipfile.ZipFile, sheet: int) -> Iterator[Range]:
     """A search takes a fifth as long as calamine, which would parse every cell again."""
+    path = sheet_path(archive, sheet)
+    for name, top, end in search(archive, path, rb'mergeCell ref="([A-Z]+)(\d+):\1(\d+)"'):
+        yield column_number(name) - 1, int(top) - 1, int(end) - 1
+
+
+def sheet_path(archive: zipfile.ZipFile, sheet: int) -> str:
+    """Where an xlsx file keeps its `sheet`, counted from 0."""
     book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     [link] = (v for k, v in book.findall("{*}sheets/*")[sheet].items() if k.endswith("}id"))
     [target] = (each.attrib["Target"] for each in links if each.get("Id") == link)
-    path = "xl/" + target.removeprefix("/").removeprefix("xl/")
-    for name, top, end in search(archive, path, rb'mergeCell ref="([A-Z]+)(\d+):\1(\d+)"'):
-        yield column_number(name) - 1, int(top) - 1, int(end) - 1
+    return "xl/" + target.removeprefix("/").removeprefix("xl/")
 
 
 def _in_ods(archive: zipfile.ZipFile, sheet: int) -> Iterator[Range]:

@@ -29,6 +29,11 @@ def parquet_grid(name: str, opener: Opener, options: ReadOptions) -> Grid:
             return query(pl.scan_parquet(file)).collect()
         except (pl.exceptions.PolarsError, OSError) as error:
             raise InputError(f"{name} is not a whole Parquet file: {error}") from None
+        except pl.exceptions.PanicException as error:
+            if zone := re.search(r"time zone: ('.*?')", str(error)):
+                advice = "which cannot be read. Save its times in UTC or a named zone"
+                raise InputError(f"{name} has the time zone {zone[1]}, {advice}.") from None
+            raise InputError(f"{name} is a damaged Parquet file. Save it again.") from None
 
     with opener() as file:
         header = scan(file, lambda rows: rows.head(0)).columns
@@ -76,16 +81,27 @@ def _table_in(name: str, document: dict[str, Any]) -> Any:
     if {"columns", "data"} <= document.keys() <= {"columns", "data", "index"}:
         with suppress(TypeError, ValueError):
             names = distinct_names(list(map(str, document["columns"])))
-            return [dict(zip(names, row, strict=True)) for row in document["data"]]
+            rows = [dict(zip(names, row, strict=True)) for row in document["data"]]
+            return _row_names(document.get("index", [])) | {c.name: c for c in columns_of(rows)}
     if all(isinstance(each, list) for each in values):
         return document
     if not all(isinstance(each, dict) for each in values):
         return [document]
     keys = list(dict.fromkeys(key for each in values for key in each))
     lines = [list(map(each.get, keys)) for each in values]
-    if _holds_rows(name, list(document), keys, lines):
-        return dict(zip(keys, zip(*lines, strict=True), strict=True))
-    return dict(zip(document, lines, strict=True))
+    if keys and _holds_rows(name, list(document), keys, lines):
+        return _row_names(list(document)) | dict(zip(keys, zip(*lines, strict=True), strict=True))
+    return _row_names(keys) | dict(zip(document, lines, strict=True))
+
+
+def _row_names(keys: list[Any]) -> dict[str, list[Any]]:
+    """A first column without a name, as in pandas' CSV, unless the keys only number the rows."""
+    counted = all(re.fullmatch(r"\d{1,8}", str(key)) for key in keys)
+    return {} if counted and not _are_years(keys) else {"": keys}
+
+
+def _are_years(keys: list[Any]) -> bool:
+    return bool(keys) and all(re.fullmatch(r"(?:19|20)\d\d", str(key)) for key in keys)
 
 
 def _holds_rows(name: str, outer: list[str], inner: list[str], lines: list[list[Any]]) -> bool:
@@ -93,7 +109,7 @@ def _holds_rows(name: str, outer: list[str], inner: list[str], lines: list[list[
 
     def numbered(keys: list[str]) -> bool:
         stamps = all(re.match(r"\d+$|\d{4}-\d\d-\d\dT", key) for key in keys)
-        return stamps and not all(re.fullmatch(r"(?:19|20)\d\d", key) for key in keys)
+        return stamps and not _are_years(keys)
 
     def mixed(cells: Iterable[Any]) -> bool:
         return len(set(map(type, cells)) - {NoneType}) > 1

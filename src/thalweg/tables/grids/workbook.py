@@ -5,6 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from typing import IO
 
 import fastexcel
@@ -13,25 +14,23 @@ import polars as pl
 from thalweg.errors import InputError
 from thalweg.tables import limits
 from thalweg.tables.column import match_names
+from thalweg.tables.grids.archives import search
 from thalweg.tables.grids.grid import Grid, Piece
 from thalweg.tables.grids.layout import HEAD_ROWS, find_layout
-from thalweg.tables.grids.merged import column_number, filled_down, merged_down
+from thalweg.tables.grids.merged import column_number, filled_down, merged_down, sheet_path
 from thalweg.tables.grids.sheet import cells_of, load
 from thalweg.tables.options import ReadOptions
 
 
 def workbook_grid(name: str, data: bytes, options: ReadOptions, expected: Sequence[str]) -> Grid:
-    try:
+    with _opening(name):
         if data.startswith(b"PK"):
             _check_size(name, data)
         book = fastexcel.read_excel(data)
         sheet, others = _choose_sheet(book, name, options.sheet)
         cells = cells_of(book, sheet, data)
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(
-            f"{name} cannot be opened as a workbook ({str(error).splitlines()[0]}). If it has a "
-            "password, save it without one."
-        ) from None
+        position = book.sheet_names.index(sheet.name)
+        formula = _formula_without_result(data, position)
     top = int(cells.select(pl.any_horizontal(pl.all().is_not_null()).arg_max()).item() or 0)
     head = cells.head(top + HEAD_ROWS).fill_null("").rows()
     layout = find_layout(list(map(list, head)), name, options, expected)
@@ -40,10 +39,16 @@ def workbook_grid(name: str, data: bytes, options: ReadOptions, expected: Sequen
             f"Read the largest sheet, {sheet.name!r}. "
             f"For {', '.join(map(repr, others))}, give --sheet."
         )
+    if formula:
+        layout.notes["formulas"] = (
+            f"The formula in {formula}, and any like it, is read as blank or 0, and may never "
+            "have been worked out. Recalculate the file in a spreadsheet, and save it."
+        )
 
     merged = {}
     if any(each.has_nulls() for each in cells.slice(layout.start)):
-        ranges = merged_down(data, book.sheet_names.index(sheet.name))
+        with _opening(name):
+            ranges = merged_down(data, position)
         merged = filled_down(cells, ranges, sheet.selected_columns[0].absolute_index, layout.start)
 
     def pieces(verbatim: Collection[int]) -> Iterator[Piece]:
@@ -60,6 +65,37 @@ def workbook_grid(name: str, data: bytes, options: ReadOptions, expected: Sequen
         merged=merged,
         notes=layout.notes,
     )
+
+
+@contextmanager
+def _opening(name: str) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        # By name, since a panic in Rust has no class to import, and calamine is loaded late.
+        of_rust = type(error).__name__ in ("PanicException", "CalamineError")
+        if of_rust or isinstance(error, fastexcel.FastExcelError | zipfile.BadZipFile | zlib.error):
+            reason = "it is damaged or cut short" if of_rust else str(error).splitlines()[0]
+            raise InputError(
+                f"{name} cannot be opened as a workbook ({reason}). If it has a password, "
+                "save it without one."
+            ) from None
+        raise
+
+
+def _formula_without_result(data: bytes, sheet: int) -> str:
+    """The address of the first. pandas, openpyxl and XlsxWriter save a blank or a 0 for each
+    formula, and ask the next spreadsheet that opens the file to work them all out."""
+    if not data.startswith(b"PK"):
+        return ""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if not any(search(archive, "xl/workbook.xml", rb'(fullCalcOnLoad)="1"')):
+            return ""
+        path = sheet_path(archive, sheet)
+        if not any(search(archive, path, rb"(</f>)")):  # far quicker than the next search
+            return ""
+        unsolved = rb'<c r="(\w+)"[^>]*><f[^<]*</f><v(?: ?/>|>0?</v>)'
+        return next((cell.decode() for (cell,) in search(archive, path, unsolved)), "")
 
 
 def _choose_sheet(
