@@ -2,9 +2,11 @@
 
 import os
 import zipfile
+from datetime import datetime, timedelta
 
 import polars as pl
 import pytest
+from python_calamine import CalamineWorkbook
 
 from thalweg.errors import InputError
 from thalweg.tables.read import read_table
@@ -102,3 +104,25 @@ def test_phone_numbers_in_threes_stay_as_typed(read, tmp_path):
     write_table(table, pl.DataFrame(), tmp_path / "out.xlsx")
     back = read_table(tmp_path / "out.xlsx").values
     assert back.rows() == [("+34 612 345 678", 1200), ("+420 601 123 456", -3400)]
+
+
+def written_cells(table, path):
+    write_table(table, pl.DataFrame(), path)
+    sheet = CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False)
+    return sheet.to_python()[1:]
+
+
+def test_truth_values_and_times_keep_their_types_in_a_workbook(read, tmp_path):
+    table = read("paid,word,spent\nTRUE,true,9:30\nfalse,maybe,36:00:00\nTRUE,false,-01:00:00\n")
+    assert written_cells(table, tmp_path / "out.xlsx") == [
+        [True, "true", timedelta(hours=9.5)],
+        [False, "maybe", timedelta(hours=36)],
+        [True, "false", "-01:00:00"],
+    ]
+    assert read_table(tmp_path / "out.xlsx").values["spent"].equals(table.values["spent"])
+
+
+def test_a_workbook_keeps_the_hour_of_a_moment_with_an_offset(read, tmp_path):
+    table = read("at,n\n2024-01-02 00:30+01:00,1\n2024-01-02 10:00,2\n")
+    cells = [row[0] for row in written_cells(table, tmp_path / "out.xlsx")]
+    assert cells == ["2024-01-02 00:30+01:00", datetime(2024, 1, 2, 10)]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from typing import Any, BinaryIO
 
 import polars as pl
@@ -10,13 +10,16 @@ import xlsxwriter
 
 from thalweg.errors import InputError
 from thalweg.tables.column import Column
-from thalweg.tables.series import as_text
+from thalweg.tables.series import as_text, blanked
 from thalweg.tables.table import Table
-from thalweg.tables.values.cells import typed_values
+from thalweg.tables.values.cells import Cells, typed_values
 from thalweg.tables.values.measures import is_measure
 
 # The format's own limits.
 MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS, MAX_WHOLE = 1_048_575, 16_384, 32_767, 10**15
+
+_TRUTH = {"true": True, "false": False}
+_OFFSET = r":[0-9]{2}[^-+]*[-+][0-9]{2}"  # after a time
 
 
 def write_workbook(
@@ -43,9 +46,17 @@ def _too_large(limit: str) -> InputError:
 
 
 def _contents(cells: pl.Series, column: Column) -> list[Any]:
-    """Each cell as a number or a date where it is one, and otherwise as it was typed."""
-    pairs = zip(typed_values(cells, column).to_list(), as_text(cells).to_list(), strict=True)
-    return [text if value is None else value for value, text in pairs]
+    """Each cell in its type where a workbook has that type, and otherwise as it was typed."""
+    values, text = typed_values(cells, column), as_text(cells)
+    if column.date_order == "clock":  # a workbook shows a negative time as ####
+        times = Cells(cells).dates("clock").cast(pl.Int64)
+        values = blanked(times, times < 0).cast(pl.Duration("us"))
+    elif column.type == "date":  # a workbook has no zones, and UTC would change the hour
+        values = blanked(values, text.str.contains(_OFFSET))
+    elif {label.lower() for label in column.categories} <= _TRUTH.keys() and column.categories:
+        values = text.str.to_lowercase().replace_strict(_TRUTH, default=None)
+    pairs = zip(values.to_list(), text.to_list(), strict=True)
+    return [typed if value is None else value for value, typed in pairs]
 
 
 class _Sheet:
@@ -53,6 +64,8 @@ class _Sheet:
         self._book, self._sheet = book, book.add_worksheet()
         self._day = book.add_format({"num_format": "yyyy-mm-dd"})
         self._moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+        self._hours = book.add_format({"num_format": "[hh]:mm:ss"})
+        self._lap = book.add_format({"num_format": "[hh]:mm:ss.000"})
         self._number_formats: list[Any] = []
         self.row = 0
 
@@ -86,6 +99,9 @@ class _Sheet:
         elif isinstance(cell, date) and cell.year > 1900 and not getattr(cell, "tzinfo", None):
             timed = isinstance(cell, datetime) and cell.time() != time()
             self._sheet.write_datetime(self.row, j, cell, self._moment if timed else self._day)
+        elif isinstance(cell, timedelta):
+            form = self._lap if cell.microseconds else self._hours
+            self._sheet.write_number(self.row, j, cell / timedelta(days=1), form)
         elif len(text := str(cell)) > MAX_CHARACTERS:
             raise _too_large(f"{MAX_CHARACTERS:,} characters in a cell")
         elif text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter's own mark for raw XML
