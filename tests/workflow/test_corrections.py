@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import softmax
 
-from thalweg.workflow.supervised.corrections import Correction
+from thalweg.workflow.supervised.corrections import Correction, Scale
 
 
 @pytest.mark.parametrize("exaggeration", [0.01, 1, 30])
@@ -26,3 +26,9 @@ def test_faultless_scores_stop_short_of_certainty():
     scores = 5.0 * np.eye(2)[y]
     chances = Correction.of_scores(scores, y)(scores)[np.arange(40), y]
     assert_allclose(chances, 40.5 / 41, atol=1e-3)
+
+
+@pytest.mark.parametrize("log", [False, True])
+def test_a_floor_of_zero_comes_back_exactly(log):
+    for y in np.random.default_rng(0).normal(1, 3, (50, 100)).clip(0):
+        assert Scale.learn(y, log, bounded=True).backward(np.array([-99.0])) == 0

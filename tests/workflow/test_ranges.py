@@ -39,3 +39,17 @@ def test_the_range_of_a_positive_quantity_is_not_negative():
     frame = pl.DataFrame({"x": rng.normal(size=50), "y": rng.exponential(size=50) ** 2})
     rows = thalweg.train(frame, "y", model="ridge").predict(frame)
     assert rows.filter(pl.col("prediction") > 0)["low"].min() == 0
+
+
+def test_rounding_does_not_carry_a_range_past_its_bounds():
+    ranges = Ranges(np.linspace(-5, 5, 99), None, 1.0, 100.0)
+    low, high = ranges.around(pl.DataFrame(), np.nextafter([1, 100], [0, 101]), 0.9)
+    assert (low[0], high[1]) == pytest.approx((1, 100))
+
+
+def test_a_curve_for_a_count_stays_at_zero_or_above():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(300, 2))
+    frame = pl.DataFrame({"a": X[:, 0], "b": X[:, 1], "count": rng.poisson(12 * X.prod(axis=1))})
+    rows = thalweg.train(frame, "count", model="additive").predict(frame)
+    assert rows["prediction"].min() == rows["low"].min() == 0

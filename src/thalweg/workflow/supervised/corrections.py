@@ -11,6 +11,8 @@ from thalweg.optimize.newton import Stop, newton
 from thalweg.rows import Array
 from thalweg.rows.arrays import one_hot
 
+ROUNDING = 1e-13  # as a share of a value's size
+
 
 def bounds(y: Array) -> tuple[float, float]:
     """The floor and the ceiling at which values pile up, as at 0 or at a cap; else infinite."""
@@ -19,7 +21,9 @@ def bounds(y: Array) -> tuple[float, float]:
     def piles_up(end: int, neighbours: Array) -> bool:
         return len(values) > 5 and counts[end] >= max(5 * neighbours.max(), len(y) / 200)
 
-    floor = values[0] if piles_up(0, counts[1:4]) else -np.inf
+    # The zeros of a count need not outnumber its ones to show that nothing lies below them.
+    at_zero = values[0] == 0 and counts[0] > 1
+    floor = values[0] if at_zero or piles_up(0, counts[1:4]) else -np.inf
     return float(floor), float(values[-1] if piles_up(-1, counts[-4:-1]) else np.inf)
 
 
@@ -49,7 +53,9 @@ class Scale:
             shift = 0.0 if least > 0 else float(np.quantile(y[y > least] - least, 0.1) - least)
             z = np.log(y + shift)
         centre, spread = float(z.mean()), float(z.std())
-        lowest, highest = bounds(z) if bounded else (-np.inf, np.inf)
+        floor, ceiling = bounds(y) if bounded else (-np.inf, np.inf)
+        lowest = float(z.min()) if np.isfinite(floor) else floor
+        highest = float(z.max()) if np.isfinite(ceiling) else ceiling
         if log:  # e to the power of an extrapolation can be anything
             highest = min(highest, float(z.max()) + spread / 2)
         return cls(centre, spread, shift, (lowest - centre) / spread, (highest - centre) / spread)
@@ -64,7 +70,9 @@ class Scale:
         # Growth may carry a logarithm past the largest that was seen; nothing passes a ceiling.
         highest = self.highest + (0 if self.shift is None else np.clip(trend, 0, 10))
         y = self.centre + self.spread * np.clip(z + trend, self.lowest, highest)
-        return y if self.shift is None else np.exp(y) - self.shift
+        y, origin = (y, self.centre) if self.shift is None else (np.exp(y) - self.shift, self.shift)
+        # A floor of 0 must not come back from the model's scale as -7e-15.
+        return np.where(abs(y) < ROUNDING * abs(origin), 0.0, y)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from thalweg.errors import InputError
 from thalweg.models.linear.regression import Ridge, ridge_path
 from thalweg.rows import Array, Block, MemoryRows
 from thalweg.tables.encoder import Encoder, Style
-from thalweg.workflow.supervised.corrections import bounds
+from thalweg.workflow.supervised.corrections import ROUNDING, bounds
 from thalweg.workflow.supervised.predictor import PIECE, output
 
 FEWEST_FOR_SIZES = 60  # errors; from fewer, the range is the same width for every row
@@ -99,8 +99,10 @@ class Ranges:
         size = 1.0 if self.sizes is None else self.sizes(frame, predicted)
         low, high = predicted - max(down, 0) * size, predicted + max(up, 0) * size
         # A prediction that is itself past a bound shows that the bound does not hold out there.
-        low = np.where(predicted >= self.floor, np.maximum(low, self.floor), low)
-        return low, np.where(predicted <= self.ceiling, np.minimum(high, self.ceiling), high)
+        slack = ROUNDING * (abs(predicted) + high - low)
+        low = np.where(predicted + slack >= self.floor, np.maximum(low, self.floor), low)
+        high = np.where(predicted - slack <= self.ceiling, np.minimum(high, self.ceiling), high)
+        return np.minimum(low, predicted), np.maximum(high, predicted)
 
     def hold(self, frame: pl.DataFrame, predicted: Array, y: Array, level: float) -> Array:
         """Whether each true value lies in its range."""
