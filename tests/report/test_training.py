@@ -202,3 +202,9 @@ def test_a_loaded_network_shows_its_training_cost(tmp_path):
     loaded = thalweg.load(tmp_path / "net.thalweg")
     drawn = [trace["y"] for trace in exhibits(loaded)["epochs"][1]["data"]]
     assert drawn == [network.loss_curve_ for network in loaded.blend.members[0].model]
+
+
+def test_a_columns_least_value_is_not_rounded_away():
+    body = np.geomspace(0.023, 87_000, 30)
+    page = thalweg.train({"body": body, "y": noise(30)}, "y", model="linear").report()
+    assert "0.023 to 87,000" in page.html

@@ -8,7 +8,7 @@ from thalweg.phrases import count, listing, tally
 from thalweg.report.page import Page, render
 from thalweg.report.training import accuracy, learning
 from thalweg.report.training.coefficients import coefficients
-from thalweg.report.training.exhibit import Exhibit, share, spelt
+from thalweg.report.training.exhibit import Exhibit, share
 from thalweg.report.training.fitted import fitted
 from thalweg.report.training.reasons import reasons
 from thalweg.rows.threads import serial_blas
@@ -78,7 +78,7 @@ def _column(model: Model, use: Use, profile: Profile | None) -> tuple[str, str, 
     if profile.levels:
         facts.append(listing(map(repr, filter(None, profile.commonest)), 4))
     elif profile.low <= profile.high:
-        facts.append(f"{spelt(profile, profile.low)} to {spelt(profile, profile.high)}")
+        facts.append(f"{profile.spelt(profile.low)} to {profile.spelt(profile.high)}")
     elif profile.type == "text":
         facts.append("taken word by word")
     if profile.blanks:
