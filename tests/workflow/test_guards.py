@@ -13,6 +13,10 @@ LABELS = np.where(Y > 1, "yes", "no")
 GRADES = np.random.default_rng(1).binomial(10, 0.5, N)
 
 
+def hours(minutes):
+    return [f"{m // 60}:{m % 60:02}:00" for m in minutes.astype(int)]
+
+
 def uses(columns, y, **given):
     table = read_table({**columns, "y": y})
     overview = Overview.of(table, 10**6, 0)
@@ -39,6 +43,7 @@ def uses(columns, y, **given):
         ("copy", Y, Y, "a copy"),
         ("log", np.log(Y).round(2), Y, "rises or falls"),
         ("sensor", np.log(Y).round(3), Y.round(1), "rises or falls"),
+        ("took", hours(1 + 60 * Y), (1 + 60 * Y).astype(int), "rises or falls"),
         ("inverse", 1 / Y, Y, "rises or falls"),
         ("flag", (Y > 1) * 5, LABELS, "a copy under other labels"),
         ("left_on", np.where(Y > 1, OTHER, np.nan), LABELS, "whether it is blank"),
@@ -61,6 +66,7 @@ def test_left_out_unless_kept(name, values, y, reason):
         ("year", np.arange(N) + 1800, Y),
         ("year", np.arange(N) + 1800, np.sort(Y)),
         ("sold", np.datetime64("2020-01-01") + np.arange(N), np.cumsum(Y)),
+        ("read at", hours(5 * np.arange(N)), np.cumsum(Y)),
         ("size", np.tile(OTHER[:50], 4), np.tile(Y[:50], 4)),
         ("amount_paid", rng.permutation(N) * 137, Y),
         ("2019", np.arange(N) * 137, Y),

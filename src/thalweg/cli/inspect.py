@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import polars as pl
+
 from thalweg.cli import options
 from thalweg.cli.options import source
 from thalweg.cli.scores import print_test
@@ -12,6 +14,7 @@ from thalweg.tables.options import ReadOptions
 from thalweg.tables.overview import Overview
 from thalweg.tables.profile import Profile
 from thalweg.tables.read import read_table
+from thalweg.tables.series import as_hours
 from thalweg.workflow.file import is_model_file, load
 from thalweg.workflow.supervised.model import Model
 from thalweg.workflow.table_model import TableModel
@@ -43,7 +46,8 @@ def _facts(profile: Profile) -> dict[str, Any]:
     if profile.type == "number":
         facts["mean"] = profile.mean
     if profile.low <= profile.high:
-        facts |= {"min": profile.value(profile.low), "max": profile.value(profile.high)}
+        ends = [profile.value(profile.low), profile.value(profile.high)]
+        facts["min"], facts["max"] = as_hours(pl.Series(ends)) if profile.is_clock else ends
     if profile.type == "category":
         facts["distinct"] = len(profile.levels.keys() - {None})
     return facts

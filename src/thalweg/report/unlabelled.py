@@ -11,7 +11,8 @@ from thalweg.report import theme
 from thalweg.report.page import Page, render
 from thalweg.report.traces import Trace, curve, dots
 from thalweg.rows import Array
-from thalweg.tables.features import BLANK
+from thalweg.tables.features import BLANK, on_a_clock, quantity
+from thalweg.tables.series import as_hours, as_text
 from thalweg.workflow.unlabelled.anomalies import Anomalies
 from thalweg.workflow.unlabelled.basis import Listing, Map, Unlabelled
 from thalweg.workflow.unlabelled.components import Components
@@ -64,6 +65,8 @@ def _map(map_: Map, rows: int) -> Panel:
     if colours is None or (colours.dtype in (pl.Float64, pl.Datetime) and colours.n_unique() > 8):
         traces = [_dots(x, y, "", places, **({} if colours is None else _shading(colours)))]
     else:
+        if colours.dtype == pl.Datetime:
+            colours = as_hours(colours) if _is_clock(colours) else as_text(colours)
         ranked = colours.value_counts(name=f"{colours.name} ").rows()
         commonest = [level for level, _ in sorted(ranked, key=lambda r: (-r[1], str(r[0])))]
         levels = sorted(commonest[:MOST_COLOURS], key=lambda level: (level is None, level))
@@ -88,9 +91,16 @@ def _map(map_: Map, rows: int) -> Panel:
     return figure, "The map", caption + f" It shows {n:,} rows drawn at random." * (n < rows)
 
 
+def _is_clock(values: pl.Series) -> bool:
+    days = quantity(values.drop_nulls())
+    return on_a_clock(days.min(initial=np.inf), days.max(initial=-np.inf))
+
+
 def _shading(values: pl.Series) -> dict[str, Any]:
     if values.dtype == pl.Datetime:
-        values = (1970 + values.dt.epoch("s") / (365.2425 * 86_400)).alias(values.name)
+        hours = values.dt.epoch("s") / 3600
+        years = 1970 + hours / (24 * 365.2425)
+        values = hours.alias(f"{values.name} (hours)") if _is_clock(values) else years
     bar = {"title": {"text": theme.label(values.name, 24), "side": "right"}, "thickness": 14}
     ends = {"cmin": values.quantile(0.02), "cmax": values.quantile(0.98)}
     return {"color": values.to_numpy(), "colorscale": "Viridis", "colorbar": bar, **ends}

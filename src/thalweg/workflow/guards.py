@@ -10,6 +10,7 @@ import polars as pl
 
 from thalweg.errors import InputError
 from thalweg.rows import Array
+from thalweg.tables.features import quantity
 from thalweg.tables.overview import Overview
 from thalweg.tables.profile import Profile
 from thalweg.tables.series import labels_of
@@ -116,20 +117,21 @@ def _doubt(profile: Profile, values: pl.Series, y: Array, words: bool) -> tuple[
         return 3, "it is the same in every row"
     if _is_identifier(values, y):
         return 2, "it looks like an ID or a row number"
-    if y is not None and (how := leak(values, y, _is_time(values, y))):
+    if y is not None and (how := leak(values, y, _is_time(profile, values, y))):
         return 1, f"it gives the target away: {how}"
     if profile.type == "text" and not words:
         return 0, "free text has too many words for this model"
     return None
 
 
-def _is_time(values: pl.Series, y: Array) -> bool:
+def _is_time(profile: Profile, values: pl.Series, y: Array) -> bool:
     """Whether the column is a calendar or a clock, which ticks evenly whatever the target does."""
-    if isinstance(values.dtype, pl.Datetime):
+    if profile.type == "date" and not profile.is_clock:
         return y.dtype.kind == "f"
-    if values.dtype != pl.Float64 or not _TIME_WORDS & set(words_of(values.name)):
+    named = profile.type == "number" and _TIME_WORDS & set(words_of(values.name))
+    if not (named or profile.is_clock):
         return False
-    ticks = np.diff(values.drop_nulls().unique().sort().to_numpy())
+    ticks = np.diff(quantity(values.drop_nulls().unique().sort()))
     # "Months" beside a target in years ticks evenly too, but then so does the target.
     return len(ticks) > 1 and _are_even(ticks) and not _are_even(np.diff(np.unique(y)))
 

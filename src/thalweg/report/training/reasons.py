@@ -131,7 +131,7 @@ def _curves(id: str, model: Model, profile: Profile, effect: Effect) -> Exhibit:
         title = chance_title(model, list(dict(each)))
         yaxis = chance_axis(title, range=None, rangemode="tozero", tickformat=".1~%")
     caption = "The mean prediction if every row had that value."
-    if profile.type == "date":
+    if profile.type == "date" and not profile.is_clock:
         caption += " A date's month, weekday and hour may count too."
     figure = theme.figure(traces, xaxis=column_axis(profile), yaxis=yaxis)
     return Exhibit(

@@ -45,7 +45,9 @@ class Target:
         column = table.column(name)
         name = column.name
         if column.type == "date":
-            raise InputError(f"{name!r} holds dates. Predict a number of days instead.")
+            clock = column.date_order == "clock"
+            what, unit = ("times or durations", "minutes") if clock else ("dates", "days")
+            raise InputError(f"{name!r} holds {what}. Predict a number of {unit} instead.")
         if column.type != "number" and task == "regression":
             raise InputError(
                 f"{name!r} does not hold numbers, so it needs a classifier such as --model "

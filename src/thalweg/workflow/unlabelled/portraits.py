@@ -84,7 +84,8 @@ def _tally(feature: Number | Category, part: pl.DataFrame, groups: Array, k: int
 def _of_numbers(feature: Number, profile: Profile, tally: Array, sizes: Array) -> list[Trait]:
     name, (known, totals) = profile.name, tally.T
     means, blank = totals / np.maximum(known, 1), 1 - known / np.maximum(sizes, 1)
-    words = ("early", "late") if profile.type == "date" else ("low", "high")
+    calendar = profile.type == "date" and not profile.is_clock  # a long wait is not a late one
+    words = ("early", "late") if calendar else ("low", "high")
 
     def trait(mean: float, blanks: float) -> Trait:
         if blanks == 1:
