@@ -199,3 +199,14 @@ def test_a_small_job_loads_no_heavy_library(tmp_path):
     )
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
     assert done.stdout.splitlines()[-1] == b"set()", done.stderr
+
+
+def test_a_narrow_range_far_from_zero_is_shown_to_enough_digits(thalweg, monkeypatch):
+    stops = [(i // 2, 51.5 + i // 2 / 1e4 + (-1) ** i / 1e4) for i in range(40)]
+    pl.DataFrame(stops, ["km", "latitude"], orient="row").write_csv("stops.csv")
+    thalweg("train", "stops.csv", "--target", "latitude", *LINEAR)
+    assert (
+        "latitude is 51.501 (90% range 51.5008" in thalweg("explain", "stops.thalweg", "km=10").out
+    )
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    assert " 51.501  51.5008" in thalweg("predict", "stops.thalweg", "km=10").out

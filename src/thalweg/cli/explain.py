@@ -7,6 +7,7 @@ from click import IntRange, option
 
 from thalweg.cli import options
 from thalweg.cli.rows import NEW_ROWS, load_trained, new_rows
+from thalweg.cli.scores import digits_for
 from thalweg.cli.terminal import note, print_json, print_notes, print_table, say
 from thalweg.errors import InputError
 from thalweg.phrases import count, number
@@ -37,17 +38,21 @@ def explain(model: str, data: Sequence[str], reading: ReadOptions, row: int, jso
         )
         return
 
-    lines = [list(part.values()) for part in (typical, *parts[:MOST_SHOWN])]
+    digits = 4 if target.classes else digits_for(added["low"], added["high"])
+    lines = [[typical["column"], None, number(typical["contribution"], digits)]]
+    lines += [list(part.values()) for part in parts[:MOST_SHOWN]]
     if rest := parts[MOST_SHOWN:]:
         lines.append([count(len(rest), "other"), None, sum(part["contribution"] for part in rest)])
     total, answer = steps["contribution"].sum(), added["prediction"]
     if target.classes:
         say(f"Row {row:,}: {target.name} is {answer!r}, with probability {number(total)}.", "")
     else:
-        span = f"{number(added['low'])} to {number(added['high'])}"
+        span = f"{number(added['low'], digits)} to {number(added['high'], digits)}"
         span = f"{100 * trained.findings.level:g}% range {span}"
-        say(f"Row {row:,}: {target.name} is {number(answer)} ({span}).", "")
-    print_table(["column", "value", "contribution"], [*lines, ["prediction", None, total]])
+        say(f"Row {row:,}: {target.name} is {number(answer, digits)} ({span}).", "")
+    print_table(
+        ["column", "value", "contribution"], [*lines, ["prediction", None, number(total, digits)]]
+    )
     if added["warning"]:
         note(f"Warning: {added['warning']}.")
 

@@ -10,6 +10,7 @@ from click import option
 from thalweg.cli import options
 from thalweg.cli.options import share
 from thalweg.cli.rows import NEW_ROWS, load_table_model, new_rows
+from thalweg.cli.scores import digits_for
 from thalweg.cli.terminal import note, print_json, print_notes, print_records, print_table
 from thalweg.errors import InputError
 from thalweg.files import check_output
@@ -60,7 +61,8 @@ def predict(
     elif json:
         print_records(joined_pieces(table, added, typed=True))
     else:
-        _show(table, next(joined_pieces(table, added)).head(MOST_ROWS_SHOWN))
+        rows = next(joined_pieces(table, added)).head(MOST_ROWS_SHOWN)
+        _show(table, rows, ranged=bool(getattr(loaded, "ranges", None)))
         return
     if flagged:
         note(f"{count(flagged, 'row')} unlike the training rows: see the warning column.")
@@ -70,10 +72,12 @@ def predict(
         note(f"Wrote {count(table.height, 'row')} to {output}.")
 
 
-def _show(table: Table, rows: pl.DataFrame) -> None:
+def _show(table: Table, rows: pl.DataFrame, ranged: bool) -> None:
     own = len(table.columns)
     names = rows.columns[: min(own, MOST_COLUMNS_SHOWN)] + rows.columns[own:]
-    print_table(names, rows[names].rows())
+    low, high = own + 1, own + 2  # by position, since their names may have a prefix
+    digits = max(digits_for(row[low], row[high]) for row in rows.rows()) if ranged else 4
+    print_table(names, rows[names].rows(), digits)
     if table.height > rows.height or own > MOST_COLUMNS_SHOWN:
         note(
             f"Shown: {rows.height:,} of {count(table.height, 'row')}, and "

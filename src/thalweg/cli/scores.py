@@ -1,5 +1,6 @@
 """The tables of scores that several commands print."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,6 +11,14 @@ from thalweg.workflow.supervised.scores import NAMES
 
 MOST_CLASSES_SHOWN = 15
 MOST_EQUATIONS = 4
+
+
+def digits_for(low: float, high: float) -> int:
+    """Enough to show a range's width, which four are not for a latitude of 51.5072 to 51.5081."""
+    size, width = max(abs(low), abs(high)), high - low
+    if not width > 1e-9 * size:  # the rounding errors of an exact fit
+        return 4
+    return max(4, 2 + math.ceil(math.log10(size / width)))
 
 
 def print_scores(columns: Mapping[str, Mapping[str, float]], order: Sequence[str]) -> None:
