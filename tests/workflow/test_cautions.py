@@ -194,3 +194,11 @@ def test_the_verdict_on_rare_classes_scores_both_sides_on_the_test_rows():
     y = np.where(day % np.where(day < 160, 20, 4), "no", "yes")  # 9% of all; 25% of the latest
     found = thalweg.train({"day": day, "y": y}, "y", model="logistic", time="day").findings
     assert "'no', is right in 75.0% of rows" in found.verdict[-1]
+
+
+def test_a_number_from_which_the_classes_were_cut_is_pointed_out():
+    grams = 2500 + 500 * Y
+    [warning] = logistic(
+        {"grams": grams, "y": np.where(grams < 2500, "low", "not")}
+    ).findings.warnings
+    assert warning.startswith("grams alone tells y in every row.")

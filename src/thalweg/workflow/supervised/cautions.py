@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from thalweg.phrases import count, listing, number
+from thalweg.rows import Array
 from thalweg.tables.features import LONGEST_DURATION, numbered, quantity
 from thalweg.tables.profile import Profile
 from thalweg.workflow.guards import Use, names_an_entity
@@ -73,19 +74,31 @@ def _far(name: str, value: float, span: Span) -> str:
 
 
 def about_giveaways(target: Target, examples: Examples) -> Iterator[str]:
-    """A category that alone fixes the class. Only the user knows whether it is known in time."""
+    """A column that alone fixes the class. Only the user knows whether it is known in time."""
     rows = len(examples)
     uncommon = rows - np.bincount(examples.y).max() if target.classes else 0
     if rows < FEW_ROWS or uncommon < FEW_OF_A_CLASS:
         return
-    for values in (each for each in examples.frame if isinstance(each.dtype, pl.Enum)):
-        index = numbered(values)[0]
-        pairs = len(np.unique(index * len(target.classes) + examples.y))
-        if pairs == values.n_unique() <= rows / 5:
+    for values in examples.frame:
+        if _tells(values, examples.y, len(target.classes)):
             yield (
                 f"{values.name} alone tells {target.name} in every row. If it is not known until "
                 f"{target.name} is, give --drop {quote(values.name)}."
             )
+
+
+def _tells(values: pl.Series, y: Array, classes: int) -> bool:
+    """Whether each label of a category has one class, or each class its own stretch of a number."""
+    if isinstance(values.dtype, pl.Enum):
+        pairs = len(np.unique(numbered(values)[0] * classes + y))
+        return pairs == values.n_unique() <= len(y) / 5
+    if values.dtype != pl.Float64 or values.has_nulls() or classes > len(y) / 5:
+        return False
+    low, high = np.full(classes, np.inf), np.full(classes, -np.inf)
+    np.minimum.at(low, y, values.to_numpy())
+    np.maximum.at(high, y, values.to_numpy())
+    order = np.argsort(low)
+    return bool(np.all(high[order[:-1]] < low[order[1:]]))
 
 
 def about_splits(sample: pl.DataFrame, uses: list[Use]) -> Iterator[str]:
