@@ -123,7 +123,7 @@ def test_the_page_is_the_same_every_time(planted):
 
 def test_a_guess_is_not_explained():
     model = thalweg.train(pl.DataFrame({"x": [1.0, 2.5] * 20, "y": list("aabb") * 10}), "y")
-    assert list(exhibits(model)) == ["comparison", "confusion", "calibration", "fitted", "sizes"]
+    assert list(exhibits(model)) == ["comparison", "confusion", "fitted", "sizes"]
     assert 'id="verdict" class="note bad"' in model.report().html
 
 

@@ -15,7 +15,8 @@ MOST_CLASSES, MOST_CURVES = 12, 6
 
 def classified(model: Model, confusion: Array) -> list[Exhibit]:
     shown = [_confusion(model, confusion)]
-    if model.study:
+    # A guess ranks no rows, and gives each class the very share that it would be checked against.
+    if model.study and model.name != "baseline":
         y, P = model.study.tested.y, model.study.predicted
         shown += [*_roc(model, y, P), _calibration(model, y, P)]
     return shown
@@ -66,7 +67,7 @@ def _confusion(model: Model, confusion: Array) -> Exhibit:
 def _roc(model: Model, y: Array, P: Array) -> list[Exhibit]:
     classes, positive = model.target.classes, model.findings.positive
     present = np.unique(y).tolist()
-    if len(present) < 2 or model.name == "baseline":
+    if len(present) < 2:
         return []
     area = {k: roc_auc(y == k, P[:, k]) for k in (present if positive is None else [positive])}
     hardest = sorted(area, key=area.__getitem__)[:MOST_CURVES]
