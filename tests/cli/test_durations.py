@@ -1,11 +1,14 @@
 """Durations are held as dates from the start of 1970, which no command may let show."""
 
 import re
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
+
+from thalweg.tables.read import read_table
 
 N = 100
 
@@ -44,3 +47,31 @@ def test_the_map_is_shaded_in_hours(thalweg, trips):
 def test_the_map_names_a_few_durations_as_they_are_written(thalweg, trips):
     thalweg("reduce", trips, "--colour", "rest", "-o", "map.html")
     assert re.search(r'"name": ?"25:00:00"', Path("map.html").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet", ".xlsx", ".jsonl"])
+def test_a_model_of_typed_times_takes_a_frames_durations(thalweg, tmp_path, suffix):
+    laps, model = [f"0:01:{s}.25" for s in range(20, 50)], tmp_path / "laps.thalweg"
+    pl.DataFrame({"lap": laps, "fuel": range(20, 50)}).write_csv(tmp_path / "laps.csv")
+    thalweg(
+        "train",
+        tmp_path / "laps.csv",
+        "--target",
+        "fuel",
+        "--model",
+        "linear",
+        "--keep",
+        "lap",
+        "--no-report",
+        "-o",
+        model,
+    )
+    assert "00:01:20 to 00:01:49" in thalweg("inspect", tmp_path / "laps.csv").out
+    pl.DataFrame({"lap": [timedelta(seconds=90.25), None]}).with_columns(n=1).write_parquet(
+        tmp_path / "new.pq"
+    )
+    thalweg("predict", model, tmp_path / "new.pq", "-o", out := tmp_path / f"out{suffix}")
+    values = read_table(out).values
+    assert values["prediction"][0] == pytest.approx(30)
+    assert values["lap"][0] in (90.25, datetime(1970, 1, 1, 0, 1, 30, 250_000))
+    assert '"lap": 90.25' in thalweg("predict", model, tmp_path / "new.pq", "--json").out

@@ -113,7 +113,13 @@ class Profile:
         """A quantity for a message. What could be a year gets no comma."""
         if self.is_clock:
             seconds = round((x if self.low < 0 else max(x, 0)) * 86_400)
-            return "-" * (seconds < 0) + "{:02}:{:02}".format(*divmod(abs(seconds) // 60, 60))
+            minutes, rest = divmod(abs(seconds), 60)
+            brief = self.high - self.low < 1 / 24  # so that minutes would hardly tell values apart
+            return (
+                "-" * (seconds < 0)
+                + f"{minutes // 60:02}:{minutes % 60:02}"
+                + f":{rest:02}" * brief
+            )
         if self.type == "date":
             return format(self.value(x), "%Y-%m-%d")
         text = number(x, digits)

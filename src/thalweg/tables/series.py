@@ -23,6 +23,8 @@ def as_text(cells: pl.Series, decimal: str = ".") -> pl.Series:
         return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     if cells.dtype == pl.Datetime:
         return cells.cast(pl.String).str.replace(r"(?: 00:00:00)?\.0+$", "")
+    if cells.dtype == pl.Duration:
+        return as_hours(cells)
     if cells.dtype == pl.Time:
         return cells.dt.to_string("%T%.f")  # a cast would drop the fraction of a second
     return cells.cast(pl.String)
@@ -30,11 +32,12 @@ def as_text(cells: pl.Series, decimal: str = ".") -> pl.Series:
 
 def as_hours(times: pl.Series) -> pl.Series:
     """Durations, or moments since 1970 began, as hh:mm:ss with any number of hours."""
-    seconds = (times.dt.cast_time_unit("ms").to_physical() / 1000).round().cast(pl.Int64)
-    size = seconds.abs()
+    ms = (times.dt.cast_time_unit("us").to_physical() / 1000).round().cast(pl.Int64)
+    size = ms.abs() // 1000
     h, m, s = (v.cast(pl.String).str.zfill(2) for v in (size // 3600, size // 60 % 60, size % 60))
-    spelt = h + ":" + m + ":" + s
-    return ("-" + spelt).zip_with(seconds < 0, spelt).rename(times.name)
+    fraction = ("." + (ms.abs() % 1000).cast(pl.String).str.zfill(3)).str.strip_suffix(".000")
+    spelt = h + ":" + m + ":" + s + fraction
+    return ("-" + spelt).zip_with(ms < 0, spelt).rename(times.name)
 
 
 def by_distinct(read: Callable[[pl.Series], pl.Series], cells: pl.Series) -> pl.Series:

@@ -84,8 +84,10 @@ def _write_file(table: Table, pieces: Iterable[_Piece], path: PathLike) -> None:
         elif suffix == ".parquet":
             _write_parquet((piece.joined(table, typed=True) for piece in pieces), draft)
         elif suffix in (".jsonl", ".ndjson"):
+            seconds = pl.col(pl.Duration).dt.total_seconds(fractional=True)
             for piece in pieces:
-                draft.write(piece.joined(table, typed=True).write_ndjson().encode())
+                rows = piece.joined(table, typed=True).with_columns(seconds)
+                draft.write(rows.write_ndjson().encode())
         else:
             draft.write(codecs.BOM_UTF8 * table.wants_bom)
             _write_delimited(table, pieces, draft, _separator(table, suffix))

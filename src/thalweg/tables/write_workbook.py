@@ -48,9 +48,9 @@ def _too_large(limit: str) -> InputError:
 def _contents(cells: pl.Series, column: Column) -> list[Any]:
     """Each cell in its type where a workbook has that type, and otherwise as it was typed."""
     values, text = typed_values(cells, column), as_text(cells)
-    if column.date_order == "clock":  # a workbook shows a negative time as ####
+    if column.date_order == "clock" or cells.dtype == pl.Duration:
         times = Cells(cells).dates("clock").cast(pl.Int64)
-        values = blanked(times, times < 0).cast(pl.Duration("us"))
+        values = blanked(times, times < 0).cast(pl.Duration("us"))  # a sheet would show ####
     elif column.type == "date":  # a workbook has no zones, and UTC would change the hour
         values = blanked(values, text.str.contains(_OFFSET))
     elif {label.lower() for label in column.categories} <= _TRUTH.keys() and column.categories:

@@ -126,15 +126,13 @@ def _is_missing(cell: Any) -> bool:
 
 
 def flat(cells: pl.Series) -> pl.Series:
-    """The cells in a type that a column can have: seconds for a duration, text for a list."""
+    """The cells in a type that a column can have, such as text for a list."""
     if type(cells.dtype) in _USUAL and literal(cells.name) == cells.name:
         return cells
     cells = cells.rename(literal(cells.name))
     if isinstance(cells.dtype, pl.BaseExtension):
         is_period = cells.dtype.ext_name() == "pandas.period"
         cells = _periods(cells, cells.dtype.ext_metadata()) if is_period else cells.ext.storage()
-    if cells.dtype == pl.Duration:
-        return cells.dt.total_seconds(fractional=True)
     if cells.dtype == pl.Null:
         return cells.cast(pl.String)
     if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):

@@ -20,10 +20,13 @@ INTEGER_CODES = pl.Categorical(pl.Categories("integers", "thalweg"))
 class Cells:
     def __init__(self, raw: pl.Series, missing: Sequence[str] = (), mark: str = "") -> None:
         """`missing` are the markers that the user declared. For `mark`, see `Grid.mark`."""
+        self._dates: dict[str, pl.Series] = {}
+        if raw.dtype == pl.Duration:  # a number of seconds, unless a model expects a clock's time
+            self._dates["clock"] = raw.dt.total_microseconds().cast(DATETIME)
+            raw = raw.dt.total_seconds(fractional=True)
         self.raw, self.missing, self.mark = raw, list(missing), mark
         self.dtype = type(raw.dtype)
         self.codes: pl.Series | None = None  # once a vocabulary has taken the cells in
-        self._dates: dict[str, pl.Series] = {}
 
     def without(self, unit: str) -> "Cells":
         """These cells with a unit of measure taken off."""

@@ -25,6 +25,7 @@ from thalweg.tables.values.survey import Survey
 # Numbers that people write where they have none.
 NINES = (999.0, 999.9, 999.99, 9999.0, 9999.9, 99999.0, 999999.0, 9999999.0)
 SENTINELS = frozenset({-1.0, -9.0, -99.0, -99.9, -99.99, -200.0, *NINES, *(-x for x in NINES)})
+WITHIN_A_DAY = 0, 1 - 1e-9  # a larger number in place of a time may count days, hours or seconds
 _NO_LABELS = pl.Series(dtype=pl.String)
 
 
@@ -133,10 +134,10 @@ class DateConverter(Converter):
     def add(self, cells: Cells, rows: pl.Series, file: str) -> pl.Series:
         values = cells.dates(self.reading.spelling or "dmy")
         if values.null_count() > cells.raw.null_count():
-            span = (0, 100_000) if self.known else LIKELY_SERIALS
-            counts = cells.numbers(".")
+            clock, counts = self.reading.spelling == "clock", cells.numbers(".")
+            span = WITHIN_A_DAY if clock else (0, 100_000) if self.known else LIKELY_SERIALS
             values = values.fill_null(from_serials(counts, span))
-            if self.known and self.reading.spelling != "clock":
+            if self.known and not clock:
                 values = values.fill_null(from_milliseconds(counts))
             _record(self.strays, values.is_null() & cells.filled.is_not_null(), cells, rows, file)
         return values

@@ -155,7 +155,7 @@ def _parse(cells: pl.Series, form: str, clock: bool) -> pl.Series:
     return blanked(read, read < earliest)
 
 
-def from_serials(days: pl.Series, span: tuple[int, int]) -> pl.Series:
+def from_serials(days: pl.Series, span: tuple[float, float]) -> pl.Series:
     """A workbook's count of days, as it shows when a date has lost its format.
     A count below 1 is a time of day."""
     days = blanked(days, ~days.is_between(*span))
