@@ -1,6 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
 
+import thalweg
 from thalweg.tables.overview import Overview
 from thalweg.tables.read import read_table
 from thalweg.workflow.guards import choose_columns
@@ -129,3 +131,11 @@ def test_a_name_tells_grades_from_classes(name, task):
 )
 def test_the_task_follows_the_values(values, task):
     assert Target.of(read_table({"y": values}), "y", None).task == task
+
+
+def test_the_index_that_pandas_saves_in_parquet_is_left_out(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.normal(size=900), "y": np.arange(900) + rng.normal(0, 50, 900)})
+    frame.sample(200, random_state=0).to_parquet(path := tmp_path / "some.parquet")
+    columns = thalweg.train(path, "y", model="linear").findings.columns
+    assert {use.name: use.used for use in columns}["__index_level_0__"] is False

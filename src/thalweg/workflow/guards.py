@@ -170,6 +170,8 @@ def _is_row_number(values: pl.Series, y: Array) -> bool:
     words, known = words_of(values.name), values.drop_nulls()
     if len(known) < 3 or np.any((x := known.to_numpy()) != x.round()):
         return False
+    if values.name.startswith("__index_level_"):  # as pandas saves an unnamed index in Parquet
+        return True
     if names_an_entity(values.name) and words[-1] != "index":  # a price index is a quantity
         return known.n_unique() >= 0.9 * len(x)
     counts_up = bool(np.all(np.diff(x) > 0))
