@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection
 from numbers import Integral, Real
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ def check_number(
 ) -> None:
     """Refuse anything but a number within the bounds. `below=None` admits infinity."""
     if (
-        isinstance(value, Integral if whole else Real)
+        isinstance(value, (int, Integral) if whole else (float, int, Real))  # the last are slow
         and at_least <= float(value) <= at_most
         and float(value) > above
         and (below is None or float(value) < below)
@@ -36,8 +37,8 @@ def check_number(
 
 
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
-    several = not isinstance(value, str | bool) and np.ndim(value)  # ndim is slow on those
-    if several or not any(value == choice for choice in choices):
+    several = not isinstance(value, (str, int, NoneType)) and np.ndim(value)  # ndim is slow
+    if several or value not in tuple(choices):
         raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
@@ -48,10 +49,14 @@ def check_flags(model: object, *names: str) -> None:
             check_choice(name, value, (True, False))
 
 
+def check_seed(random_state: Any) -> None:
+    if not isinstance(random_state, (NoneType, np.random.Generator, np.random.RandomState)):
+        check_number("random_state", random_state, at_least=0, whole=True)
+
+
 def generator(random_state: Any) -> np.random.Generator:
     """The source of randomness for a seed, a generator, a `RandomState`, or None (fresh)."""
+    check_seed(random_state)
     if isinstance(random_state, np.random.RandomState):
         random_state = random_state.randint(2**31 - 1)
-    if not (random_state is None or isinstance(random_state, np.random.Generator)):
-        check_number("random_state", random_state, at_least=0, whole=True)
     return np.random.default_rng(random_state)

@@ -15,6 +15,7 @@ class Progress(NamedTuple):
     theta: Array  # [w, b]
     average: Array  # of the θ so far, in which later ones count for more: their noise cancels
     seen: int = 0  # rows
+    decrement: float = np.inf  # g·direction at the last step: about twice what was left to gain
 
 
 @dataclass(eq=False)
@@ -33,15 +34,16 @@ class Stepper:
     gain: float = 1.0  # a typical error over its slope, by which any loss steps like the squared
 
     def __call__(self, progress: Progress, block: Block) -> Progress:
-        theta, average, seen = progress
+        theta, average, seen, decrement = progress
         for first in range(0, len(block), self.batch_size):
             stop = min(first + self.batch_size, len(block))
-            theta = self._step(theta, block if stop - first == len(block) else block[first:stop])
+            batch = block if stop - first == len(block) else block[first:stop]
+            theta, decrement = self._step(theta, batch)
             before, seen = seen, seen + stop - first
-            average = theta + (average - theta) * (before / seen) ** 2
-        return Progress(theta, average, seen)
+            average = theta + (average - theta) * (before / seen) ** 2 if before else theta
+        return Progress(theta, average, seen, decrement)
 
-    def _step(self, theta: Array, batch: Block) -> Array:
+    def _step(self, theta: Array, batch: Block) -> tuple[Array, float]:
         X, xp, w = batch.X, batch.X.xp, theta[:-1]
         X = Dense(as_float(X.values)) if isinstance(X, Dense) else X  # once for three products
         slope = batch.weighted(self.loss.slope(X.affine(w, theta[-1:]), batch.y, xp))
@@ -53,8 +55,10 @@ class Stepper:
         # Along this direction the batch's cost is a parabola. Never step past its bottom.
         change = X.affine(direction[:-1], direction[-1:])
         bend = float(change @ batch.weighted(change)) / total / self.gain
-        bend += self.l2 * (direction[:-1] @ direction[:-1])
+        if self.l2:
+            bend += self.l2 * (direction[:-1] @ direction[:-1])
+        decrement = float(g @ direction)
         if not bend > 0:
-            return theta
-        rate = min(self.rate * self.gain, g @ direction / bend) * len(batch) / self.batch_size
-        return theta - rate * direction
+            return theta, decrement
+        rate = min(self.rate * self.gain, decrement / bend) * len(batch) / self.batch_size
+        return theta - rate * direction, decrement

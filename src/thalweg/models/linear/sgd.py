@@ -10,11 +10,12 @@ from thalweg import progress
 from thalweg.errors import InputError
 from thalweg.models.base import LinearRegressor, estimator, fitting
 from thalweg.models.linear.rescaling import Rescaling, pooled
-from thalweg.models.parameters import check_choice, check_flags, check_number, generator
+from thalweg.models.parameters import check_choice, check_flags, check_number, check_seed, generator
 from thalweg.optimize.losses import ABSOLUTE, SQUARED, Loss, huber, insensitive
 from thalweg.optimize.solution import Solution
 from thalweg.optimize.stochastic import Progress, Stepper
 from thalweg.rows import Array, Block, Rows
+from thalweg.rows.arrays import EPSILON
 from thalweg.rows.base import tile_rows
 from thalweg.rows.moments import Moments
 
@@ -86,13 +87,14 @@ class SGDRegressor(LinearRegressor):
             stepper.rate = min((3 * stepper.batch_size / self.t_) ** 0.8, 1.0)
         if stepper.loss is not SQUARED:
             stepper.gain = _cost(view.rows, stepper, theta)[1]
-        self._keep(view, self._epoch(view.rows, stepper, theta, generator(self.random_state)))
+        shuffle = self._shuffle(rows, stepper)
+        self._keep(view, self._epoch(view.rows, stepper, theta, shuffle).average)
         self.n_iter_ = 1
         return self
 
     def _descend(self, rows: Rows, stepper: Stepper, theta: Array) -> tuple[Array, float, bool]:
         """Epoch after epoch. Returns the best θ, its cost, and whether the cost had levelled."""
-        rng, share = generator(self.random_state), 1.0
+        shuffle, share = self._shuffle(rows, stepper), 1.0
         halving = self.learning_rate in ("auto", "adaptive")
         cost, gain = _cost(rows, stepper, theta)
         best, lowest, calm = theta, cost, 0
@@ -107,7 +109,13 @@ class SGDRegressor(LinearRegressor):
         with progress.task("Descending") as advance:
             for epoch in range(1, self.max_iter + 1):
                 stepper.rate, stepper.gain = share * self._rate(stepper), gain
-                theta, previous = self._epoch(rows, stepper, theta, rng), cost
+                ended, previous = self._epoch(rows, stepper, theta, shuffle), cost
+                theta = ended.average
+                if (
+                    certain and ended.decrement <= EPSILON * cost
+                ):  # more epochs would change nothing
+                    best, calm = theta, 1
+                    break
                 if epoch % interval and epoch < self.max_iter:
                     continue
                 cost, gain = _cost(rows, stepper, theta)
@@ -136,6 +144,7 @@ class SGDRegressor(LinearRegressor):
         check_number("l1_ratio", self.l1_ratio, at_least=0, at_most=1)
         check_number("eta0", self.eta0, above=0)
         check_number("tol", self.tol or 0, at_least=0)
+        check_seed(self.random_state)
 
     def _prepare(
         self, rows: Rows, found: Moments, warm: bool, alone: bool = True
@@ -161,12 +170,18 @@ class SGDRegressor(LinearRegressor):
         power = self.power_t if self.learning_rate == "invscaling" else 0
         return min(stepper.batch_size * self.eta0 / self.t_**power, 1.0)
 
-    def _epoch(self, rows: Rows, stepper: Stepper, theta: Array, rng: np.random.Generator) -> Array:
+    def _shuffle(self, rows: Rows, stepper: Stepper) -> np.random.Generator | None:
+        """What orders the rows, unless they make a single batch."""
+        several = stepper.batch_size < rows.count
+        return generator(self.random_state) if self.shuffle and several else None
+
+    def _epoch(
+        self, rows: Rows, stepper: Stepper, theta: Array, shuffle: np.random.Generator | None
+    ) -> Progress:
         size = stepper.batch_size
-        shuffle = rng if self.shuffle and size < rows.count else None
         tile = size * max(tile_rows(rows.glimpse) // size, 1)
         self.t_ += rows.count
-        return rows.scan(stepper, Progress(theta, theta), shuffle=shuffle, tile=tile).average
+        return rows.scan(stepper, Progress(theta, theta), shuffle=shuffle, tile=tile)
 
     def _keep(self, view: Rescaling, theta: Array) -> None:
         if not np.isfinite(theta).all():
@@ -187,9 +202,10 @@ def _cost(rows: Rows, stepper: Stepper, theta: Array) -> tuple[float, float]:
         return tuple(xp.sum(block.weighted(part)) for part in parts)
 
     total, *sizes = rows.fold(sums)
-    penalty = stepper.l2 * (w @ w) / 2 + stepper.l1 * abs(w).sum()
-    gain = sizes[0] / sizes[1] if sizes and sizes[1] else 1.0
-    return float(total / rows.total_weight + penalty), float(gain)
+    cost = total / rows.total_weight
+    if stepper.l2 or stepper.l1:
+        cost += stepper.l2 * (w @ w) / 2 + stepper.l1 * abs(w).sum()
+    return float(cost), float(sizes[0] / sizes[1]) if sizes and sizes[1] else 1.0
 
 
 def _with_zeros(view: Rescaling, stepper: Stepper, theta: Array, cost: float) -> Array:
