@@ -6,11 +6,14 @@ Only cases whose name holds every WORD run; `a,b` means either. The jobs of `pyt
 are larger, and judge answers more closely. Here a fit that scores clearly worse is marked.
 """
 
+import math
 import sys
 import tempfile
 import time
 import warnings
+from collections import defaultdict
 from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -40,6 +43,7 @@ from benchmarks import data
 
 METHODS = ("predict", "predict_proba", "transform", "mahalanobis")
 QUERIES = 2000  # the most rows that a model which keeps its training rows is asked about
+ROUNDS, SLOW = 3, 0.4  # a call of more seconds than this is made in the first round only
 SLACK = 0.02  # of a score
 
 
@@ -142,7 +146,7 @@ def seconds(call):
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
-        if times[0] > 0.4:
+        if times[0] > SLOW:
             break
     return min(times)
 
@@ -171,19 +175,25 @@ def score(model, X, y):
 
 def race(name, table, X, y, wanted, folder):
     """Yield (ratio, line) for each wanted method of one estimator on one table."""
-    times, scores = {}, {}
-    for who, model in contestants(name, X).items():
+    times, scores = defaultdict(dict), {}
+    models = contestants(name, X)
+    # The machine's speed drifts within a second, so the contestants take turns.
+    for round_, (who, model) in product(range(ROUNDS), models.items()):
         asked = calls(model, X, y, Path(folder, who))
-        if who == "thalweg" or not wanted("fit"):
+        if not round_ and (who == "thalweg" or not wanted("fit")):
             asked["fit"]()  # loads or compiles the kernels
         for method, call in asked.items():
+            best = times[method].get(who, math.inf)
             if method in ("save", "load") and table not in ("20kx40", "20kx20k-sparse"):
                 continue
-            if wanted(method) or (method == "save" and wanted("load")):
+            if (wanted(method) or (method == "save" and wanted("load"))) and not (
+                round_ and best > SLOW
+            ):
                 if who == "thalweg" and method != "fit":
                     call()  # which may need other kernels
-                times.setdefault(method, {})[who] = seconds(call)
-        scores[who] = score(model, X, y)
+                times[method][who] = min(best, seconds(call))
+        if not round_:
+            scores[who] = score(model, X, y)
         time.sleep(0.1 * (who != "thalweg"))  # a peer's idle threads go on spinning
     for method, taken in times.items():
         ours = taken.pop("thalweg", None)
