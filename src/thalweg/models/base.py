@@ -20,12 +20,14 @@ from thalweg.models.inputs import (
     select_columns,
 )
 from thalweg.models.protocol import Parameters, estimator, not_fitted
-from thalweg.rows import Array, Dense, Matrix, Rows
+from thalweg.rows import Array, Dense, Matrix, Rows, Sparse
 from thalweg.rows.arrays import on_device, to_host
 from thalweg.rows.devices import check_device, placed, staying
 from thalweg.rows.threads import one_thread_if, serial_blas
 
 __all__ = ["Estimator", "LinearRegressor", "Regressor", "estimator", "fitting"]
+
+FEW_STORED = 2**18  # entries of sparse rows, whose product is over before a thread could wake
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -139,12 +141,26 @@ class Estimator(Parameters):
         """`finish(product(X))`. A NaN in X would show in the product, so X is read only once."""
         if self._is_plain_row(X):
             return finish(product(Dense(X, large=False)))
+        if self._linear and tile is None and self._is_plain_sparse(X):
+            z = product(Sparse(X, large=False))
+            if np.vdot(z, z) < np.inf:
+                return finish(z)
         return self._rows(X).map_unchecked(lambda block: product(block.X), finish, tile=tile)
 
     def _is_plain_row(self, X: Any) -> bool:
         """Whether X is a single row, with nothing left to check or to share out."""
         one_row = type(X) is np.ndarray and X.shape == (1, getattr(self, "n_features_in_", None))
         return bool(one_row and X.dtype == np.float64 and np.vdot(X, X) < np.inf)
+
+    def _is_plain_sparse(self, X: Any) -> bool:
+        """Whether X is a few sparse rows, with nothing to convert or to share out."""
+        return bool(
+            is_sparse(X)
+            and X.format == "csr"
+            and X.shape[1:] == (getattr(self, "n_features_in_", None),)
+            and X.data.dtype == np.float64
+            and 0 < X.indptr[-1] == len(X.data) < FEW_STORED
+        )
 
     def _scored(self, X: Any, y: Any, weight: Any, kind: Target) -> tuple[Array, Array, Array]:
         """The truth, the predictions and the weights, on the host, checked as `fit` checks them."""

@@ -16,9 +16,11 @@ from thalweg.rows.block import Block
 from thalweg.rows.dense import MIDDLING, Dense
 from thalweg.rows.gram import WIDEST_COMPILED
 from thalweg.rows.magnitudes import check_magnitudes, out_of_range
+from thalweg.rows.matrix import Matrix
 
 # Moving a sum of squares to the mean cancels digits. Past this factor, sum again about the mean.
 MOST_CANCELLATION = 1e3
+NARROWEST_COMPILED = 8  # columns; a loop across fewer is slower than NumPy
 TINY = 1e-290  # a smaller variance is made of squares that have lost digits to underflow
 
 
@@ -159,11 +161,23 @@ def _squares_about(rows: Rows, origin: Array) -> Moments:
 
     def sums_and_squares(block: Block) -> tuple[Array, Array]:
         xp, w = block.X.xp, block.weights()
-        parts = [block.X.minus(origin[:d]) if moved else block.X]
-        parts += [Dense(y[:, None]) for y in _targets_less(block, origin[d:])]
-        sums = xp.concat([part.tdot(w) for part in parts])
-        return sums, xp.concat([part.squared().tdot(w) for part in parts])
+        parts = [_sums_and_squares(block.X, w, origin[:d] if moved else None)]
+        parts += [_sums_and_squares(Dense(y[:, None]), w) for y in _targets_less(block, origin[d:])]
+        sums, squares = zip(*parts, strict=True)
+        return xp.concat(sums), xp.concat(squares)
 
     sums, squares = rows.fold(sums_and_squares)
     shift = sums / rows.total_weight
     return Moments(rows.total_weight, origin, shift, squares - sums * shift)
+
+
+def _sums_and_squares(X: Matrix, weight: Array, origin: Array = None) -> tuple[Array, Array]:
+    """Σ weight·(x − origin) and Σ weight·(x − origin)², for each column."""
+    if isinstance(X, Dense) and X.large and X.shape[1] >= NARROWEST_COMPILED:
+        from thalweg.kernels.classes import dense_sums
+
+        anchor = np.zeros((1, X.shape[1])) + (0 if origin is None else origin)
+        sums, squares = dense_sums(X.values, np.zeros(len(weight), np.intp), weight, anchor)
+        return sums[0], squares[0]
+    Z = X if origin is None else X.minus(origin)
+    return Z.tdot(weight), Z.squared().tdot(weight)
