@@ -1,8 +1,5 @@
 """Small steps on a Polars series that every stage takes."""
 
-from collections.abc import Callable
-from typing import cast
-
 import polars as pl
 
 
@@ -38,14 +35,6 @@ def as_hours(times: pl.Series) -> pl.Series:
     fraction = ("." + (ms.abs() % 1000).cast(pl.String).str.zfill(3)).str.strip_suffix(".000")
     spelt = h + ":" + m + ":" + s + fraction
     return ("-" + spelt).zip_with(ms < 0, spelt).rename(times.name)
-
-
-def by_distinct(read: Callable[[pl.Series], pl.Series], cells: pl.Series) -> pl.Series:
-    """`read(cells)`, but each distinct string is read only once if they recur, as days do."""
-    if len(cells) < 2_000 or cast(int, cells.approx_n_unique()) > len(cells) / 3:
-        return read(cells)
-    distinct = cells.drop_nulls().unique(maintain_order=True)
-    return read(distinct).gather(cells.cast(pl.Enum(distinct)).cat.physical())
 
 
 def labels_of(category: pl.Series) -> list[str]:

@@ -1,20 +1,21 @@
 """One column of one piece, with each way of reading it worked out once, on demand."""
 
 import math
-from collections.abc import Sequence
-from functools import cached_property, partial
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, cast
 
 import polars as pl
 
 from thalweg.tables.column import BLANKS, Column
-from thalweg.tables.series import as_text, blanked, by_distinct
+from thalweg.tables.series import as_text, blanked
 from thalweg.tables.values.dates import DATETIME, parse_dates
 from thalweg.tables.values.measures import is_measure, without_measure
 from thalweg.tables.values.numbers import MARKER, numerals, values_of
 
 # Polars has categories of strings only. These stand for the integers of a pandas Categorical.
 INTEGER_CODES = pl.Categorical(pl.Categories("integers", "thalweg"))
+FEWEST_RECURRING = 2000  # cells; fewer are read sooner than their repeats can be found
 
 
 class Cells:
@@ -42,17 +43,43 @@ class Cells:
         return "bool" if self.dtype is pl.Boolean else ""
 
     @cached_property
+    def _recurring(self) -> tuple["Cells", pl.Series] | None:
+        """If many strings recur, as days do: each of them once, and every row's place there."""
+        raw = self.raw
+        if self.dtype is not pl.String or len(raw) < FEWEST_RECURRING:
+            return None
+        if cast(int, raw.approx_n_unique()) > len(raw) / 3:
+            return None
+        once = raw.drop_nulls().unique(maintain_order=True)
+        return Cells(once, self.missing, self.mark), raw.cast(pl.Enum(once)).cat.physical()
+
+    @property
+    def distinct(self) -> "Cells":
+        """Every spelling at least once: enough for asking whether any, or all, are of some kind."""
+        return self._recurring[0] if self._recurring else self
+
+    def each(self, read: Callable[["Cells"], pl.Series]) -> pl.Series:
+        """`read(self)`, which goes cell by cell, and so need read a recurring string only once."""
+        return read(self.distinct).gather(self._recurring[1]) if self._recurring else read(self)
+
+    @cached_property
     def text(self) -> pl.Series:
         """Stripped strings; null where blank or declared missing."""
         if self.dtype is pl.String and self.is_plain and not self.missing:
             return self.raw
+        if self._recurring:
+            return self.each(lambda cells: cells.text)
         text = as_text(self.raw, self.mark).str.strip_chars(BLANKS)
         return blanked(text, text.is_in(["", *self.missing]) if self.missing else text == "")
 
     @cached_property
     def filled(self) -> pl.Series:
         """`text`, less the markers that mean "missing" among numbers and dates."""
-        return self.text if self.is_plain else blanked(self.text, self.text.str.contains(MARKER))
+        if self.is_plain:
+            return self.text
+        if self._recurring:
+            return self.each(lambda cells: cells.filled)
+        return blanked(self.text, self.text.str.contains(MARKER))
 
     @cached_property
     def floats(self) -> pl.Series:
@@ -77,12 +104,18 @@ class Cells:
     @cached_property
     def numerals(self) -> pl.Series:
         """See the module `numbers`."""
-        return self.text if self.is_plain else by_distinct(numerals, self.filled)
+        if self.is_plain:
+            return self.text
+        return self.each(lambda cells: cells.numerals) if self._recurring else numerals(self.filled)
+
+    def having(self, pattern: str) -> pl.Series:
+        """Whether each numeral has a match."""
+        return self.each(lambda cells: cells.numerals.str.contains(pattern))
 
     def numbers(self, decimal: str) -> pl.Series:
         if self.dtype.is_numeric() or (self.is_plain and decimal != ","):
             return self.floats if self.is_plain else blanked(self.floats, ~self.floats.is_finite())
-        return values_of(self.numerals, decimal)
+        return self.each(lambda cells: values_of(cells.numerals, decimal))
 
     def dates(self, order: str) -> pl.Series:
         if self.dtype is pl.Date:
@@ -90,7 +123,7 @@ class Cells:
         if self.dtype is pl.Datetime:
             return self.raw.dt.cast_time_unit("us").to_physical().cast(DATETIME)  # in UTC
         if order not in self._dates:
-            self._dates[order] = by_distinct(partial(parse_dates, order=order), self.filled)
+            self._dates[order] = self.each(lambda cells: parse_dates(cells.filled, order))
         return self._dates[order]
 
 

@@ -1,6 +1,7 @@
 """Turning each piece of a column into values, and telling what was odd about it."""
 
 import math
+import re
 from collections import Counter
 from itertools import islice
 from typing import Any
@@ -79,7 +80,7 @@ class NumberConverter(Converter):
             _record(self.strays, values.is_null() & cells.filled.is_not_null(), cells, rows, file)
         if cells.dtype is pl.String and decimal and (decimal == "," or not cells.is_plain):
             other = "." if decimal == "," else ","
-            marked = cells.numerals.str.contains(other, literal=True)
+            marked = cells.having(re.escape(other))
             if marked.any():
                 odd = marked & (values == cells.numbers(other))
                 _record(self.other_mark, odd, cells, rows, file)

@@ -6,6 +6,7 @@ needs the column's decimal mark.
 """
 
 import re
+from collections.abc import Callable
 
 import polars as pl
 
@@ -28,8 +29,9 @@ CURRENCY_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BR
 UNIT = rf"%|(?:US|[ACR]|NZ|HK|CA|AU)?[$€£¥₹₩₽₺₪฿₫₱]|{CURRENCY_CODES}|kr\.?|zł|Kč|Rs\.?|Fr\."
 IN_DOUBT = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}(?:e-2)?$"
 
-_SPACE = "[ \u00a0\u202f\u2009]"
-_GAP = f"(?:{_SPACE}|['’])"  # as in 1 234 and 1'234
+_SPACES = " \u00a0\u202f\u2009"
+_GAPS = _SPACES + "'’"  # as in 1 234 and 1'234
+_SPACE, _GAP = f"[{_SPACES}]", f"[{_GAPS}]"
 # A number is "dressed" in units, brackets and thousands separators.
 _DRESSING = rf"{_SPACE}*(?:{UNIT}){_SPACE}*"
 _DRESSED = rf"^[-−–+(' ]*(?:{_DRESSING})?[-−–( ]*[0-9.,](?:[0-9.,]|{_GAP})*(?:{_DRESSING}|[-–)])*$"
@@ -51,12 +53,13 @@ def numerals(cells: pl.Series) -> pl.Series:
     found = _only_numerals(cells)
     if found.null_count() == cells.null_count():
         return found
-    if cells.str.contains("[０-９]").any():
+    has = _searcher(cells)
+    if has("０１２３４５６７８９"):
         return numerals(cells.str.replace_many(_FULL_WIDTH))
     dressed = (found.is_null() & cells.str.contains(f"{_DRESSED}|{_NIL}")).arg_true()
     if dressed.is_empty():
         return found
-    return found.scatter(dressed, _only_numerals(_undress(cells.gather(dressed))))
+    return found.scatter(dressed, _only_numerals(_undress(cells.gather(dressed), has)))
 
 
 def values_of(numerals: pl.Series, decimal: str) -> pl.Series:
@@ -70,7 +73,17 @@ def values_of(numerals: pl.Series, decimal: str) -> pl.Series:
 
 
 def _to_float(numerals: pl.Series) -> pl.Series:
+    values = numerals.cast(pl.Float64, strict=False)
+    if values.null_count() == numerals.null_count():
+        return values
     return numerals.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+
+
+def _searcher(cells: pl.Series) -> Callable[[str], bool]:
+    """Whether some cell has any of some characters. Searching all the cells as one string takes a
+    twentieth as long, and spares the steps that no cell needs."""
+    joined = cells.str.join("").item()
+    return lambda characters: any(character in joined for character in characters)
 
 
 def _only_numerals(cells: pl.Series) -> pl.Series:
@@ -78,24 +91,26 @@ def _only_numerals(cells: pl.Series) -> pl.Series:
     return blanked(cells, ~_to_float(cells).is_finite().fill_null(False))
 
 
-def _undress(cells: pl.Series) -> pl.Series:
+def _undress(cells: pl.Series, has: Callable[[str], bool]) -> pl.Series:
     """Take off units, brackets and thousands separators."""
-    bare = cells.str.replace(_NIL, "0").str.replace(_DRESSING, "")
-    if bare.str.contains("['(−–]|- |-$").any():
+    bare = (cells.str.replace(_NIL, "0") if has("-") else cells).str.replace(_DRESSING, "")
+    if has("'(−–-") and bare.str.contains("['(−–]|- |-$").any():
         # A sheet's text prefix and a price's ,- go. Then (5), 5- and − 5 become -5.
         bare = bare.str.replace_all(r"^'([^0]|0[.,]|0$)|[.,][-–]$", "${1}")
         bare = bare.str.replace(
             r"^\( *([0-9.,].*?) *\)$|^([0-9].*)-$|^[-−–] *(.*)$", "-${1}${2}${3}"
         )
     sure = ~bare.str.contains(f"{IN_DOUBT}|{_PHONE}")
-    for group, decimal in (",", "."), (".", ","):
+    for group, decimal in filter(lambda marks: has(marks[0]), [(",", "."), (".", ",")]):
         grouped = sure & bare.str.contains(_grouped(re.escape(group), re.escape(decimal)))
         if grouped.any():
             joined = bare.str.replace_all(group, "", literal=True)
             # "1.234.567" becomes "1234567,", as proof of the column's decimal mark.
             proved = joined.zip_with(joined.str.contains(decimal, literal=True), joined + decimal)
             bare = proved.zip_with(grouped, bare)
-    if (spaced := sure & bare.str.contains(_grouped(_GAP, "[.,]"))).any():
+    if has(_GAPS) and (spaced := sure & bare.str.contains(_grouped(_GAP, "[.,]"))).any():
         bare = bare.str.replace_all(_GAP, "").zip_with(spaced, bare)
+    if not has("%"):
+        return bare
     # An exponent scales exactly: 12.3% is the 0.123 that a workbook holds, and 12.3 / 100 is not.
     return (bare + "e-2").zip_with(cells.str.contains("%", literal=True), bare)

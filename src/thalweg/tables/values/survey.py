@@ -155,21 +155,22 @@ class Survey:
         if numerals.count() < cells.filled.count():
             self.variety = max(self.variety, numerals.drop_nulls().n_unique())
         if not cells.is_plain:
-            dressed = cells.filled.filter(cells.filled != numerals)
-            self.fractions += len(dressed)
-            if len(dressed):
-                units = dressed.str.extract(UNIT, 0).drop_nulls().rename("unit")
+            dressed = cells.each(lambda some: some.filled != some.numerals)
+            self.fractions += int(dressed.sum())
+            if dressed.any():
+                units = cells.each(lambda some: some.filled.str.extract(UNIT, 0))
+                units = units.filter(dressed).drop_nulls().rename("unit")
                 self.units.update(dict(units.value_counts(name="cells").iter_rows()))
         for mark in "." if cells.is_plain else ".,":
-            marked = numerals.str.contains(mark, literal=True)
+            marked = cells.having(re.escape(mark))
             if total := int(marked.sum()):
-                in_doubt = marked & numerals.str.contains(IN_DOUBT)
+                in_doubt = marked & cells.having(IN_DOUBT)
                 doubts = self._count("number", in_doubt, cells, rows)
                 self.fractions += total
                 self.doubts += Counter({mark: doubts})
                 self.decimals += Counter({mark: total - doubts})
         if self.doubts and not self.decimals:
-            self.hundreds += int(numerals.str.contains("^-?[1-9][0-9]{2}$").sum())
+            self.hundreds += int(cells.having("^-?[1-9][0-9]{2}$").sum())
         if not self.fractions:
             self.codes += _count_codes(cells)
 
@@ -184,11 +185,12 @@ class Survey:
         if not any(format_of(cell, "dmy") for cell in examples):
             return None
         first = cells.dates(order or "dmy")
-        if order or not filled.str.contains(_ORDERED).any():
+        spellings = cells.distinct.filled.drop_nulls()
+        if order or not spellings.str.contains(_ORDERED).any():
             return first
         second = cells.dates("mdy")
-        if filled.str.contains(r"^[0-9]{2}[-/.][0-9]{2}[-/.][0-9]{2}(?: |$)").all():
-            fields = [filled.str.slice(start, 2).n_unique() for start in (0, 6)]
+        if spellings.str.contains(r"^[0-9]{2}[-/.][0-9]{2}[-/.][0-9]{2}(?: |$)").all():
+            fields = [spellings.str.slice(start, 2).n_unique() for start in (0, 6)]
             if fields[0] < fields[1] and cells.dates("ymd").count() == len(filled):
                 self.year_first += self._count("ymd", cells.filled.is_not_null(), cells, rows)
         for name, read, other in ("dmy", first, second), ("mdy", second, first):
