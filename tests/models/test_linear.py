@@ -242,6 +242,23 @@ def test_many_dense_columns_keep_float64_coefficients(awkward):
     assert_allclose([*model.coef_ * unit, model.intercept_], [*w, 3], atol=1e-10)
 
 
+@pytest.mark.parametrize("kind", ["plain", "few factors", "repeated"])
+@pytest.mark.parametrize(("alpha", "intercept"), [(0, True), (1, True), (1, False)])
+def test_many_wide_rows_keep_float64_coefficients(kind, alpha, intercept):
+    rng = np.random.default_rng(0)
+    X, Y, weight = rng.normal(size=(700, 800)), rng.normal(size=(700, 2)), rng.random(700) + 0.1
+    if kind == "few factors":
+        X = X[:, :9] @ rng.normal(0, 30, (9, 800)) + X / 10
+    if kind == "repeated":
+        X[1], Y[1] = X[0], Y[0]
+    Z, T = (np.sqrt(weight)[:, None] * (A - intercept * np.average(A, 0, weight)) for A in (X, Y))
+    U, s, Vt = np.linalg.svd(Z, full_matrices=False)
+    W = Vt.T * np.divide(s, s**2 + alpha, out=0 * s, where=s > 1e-7) @ U.T @ T
+    model = (Ridge(alpha) if alpha else LinearRegression()).set_params(fit_intercept=intercept)
+    assert_allclose(model.fit(X, Y, weight).coef_, W.T, atol=1e-9 * abs(W).max())
+    assert alpha or model.rank_ == np.sum(s > 1e-7)
+
+
 def words(n, d):
     rng = np.random.default_rng(0)
     column = (d ** rng.random(12 * n)).astype(np.int32) - 1

@@ -11,6 +11,7 @@ from thalweg.rows.base import Rows, tile_rows
 from thalweg.rows.block import Block
 from thalweg.rows.dense import Dense
 from thalweg.rows.matrix import Matrix
+from thalweg.rows.memory import MemoryRows
 from thalweg.rows.threads import even_share, in_order, side_by_side
 
 FAR = 30  # standard deviations from zero
@@ -65,14 +66,20 @@ class Centred:
         block = self.rows.sample(self.rows.count)
         return block if block.weights().all() else block[np.flatnonzero(block.weight)]
 
-    def row_products(self) -> Array:
-        """ZZᵀ."""
-        K = row_products(self.block.X, self.mean)
+    def row_products(self, dtype: Any = np.float64) -> Array:
+        """ZZᵀ, which for dense rows is summed in `dtype`."""
+        K = row_products(self.block.X, self.mean, dtype=dtype)
         if self.block.weight is not None:
             root = np.sqrt(self.block.weight)
             K *= root
             K *= root[:, None]
         return K
+
+    def times(self, V: Array) -> Array:
+        """Zv for each row v of V, as columns."""
+        level, V = -(V @ self.mean), np.ascontiguousarray(V.T)
+        scores = MemoryRows(self.block, finite=True).map(lambda block: block.X.affine(V, level))
+        return scores * np.sqrt(self.block.weights())[:, None]
 
     def combine(self, A: Array) -> Array:
         """Zᵀa for each column a of A, as rows."""
@@ -83,7 +90,7 @@ class Centred:
         return self._pulled(np.hstack(parts).T, A.sum(axis=0))
 
 
-def row_products(X: Matrix, mean: Array, scale: Array = None) -> Array:
+def row_products(X: Matrix, mean: Array, scale: Array = None, dtype: Any = np.float64) -> Array:
     """ZZᵀ for Z = (X − mean)·diag(scale), of a few rows on the host."""
     if not isinstance(X, Dense):
         csr = X.minus(0 * mean).to_csr()
@@ -95,7 +102,7 @@ def row_products(X: Matrix, mean: Array, scale: Array = None) -> Array:
 
     def of_columns(start: int) -> Array:
         some = slice(start, start + width)
-        Z = X.values[:, some] - mean[some]
+        Z = np.subtract(X.values[:, some], mean[some], out=np.empty((n, len(mean[some])), dtype))
         if scale is not None:
             Z *= scale[some]
         return Z @ Z.T

@@ -9,11 +9,12 @@ from functools import cached_property
 import numpy as np
 
 from thalweg import progress
+from thalweg.models.linear.by_rows import ByRows
 from thalweg.models.linear.mixed_precision import RoughSquares
 from thalweg.models.linear.polynomial import Polynomial
-from thalweg.models.linear.squares import TOLERATED, Fit, Squares
+from thalweg.models.linear.squares import Fit, Squares
 from thalweg.optimize.conjugate_gradients import conjugate_gradients
-from thalweg.optimize.inverse import NARROW, solve_if_sound
+from thalweg.optimize.inverse import NARROW
 from thalweg.rows import Array, Coded, Dense, Rows, Sparse
 from thalweg.rows.centred import Centred
 from thalweg.rows.moments import Moments, moments
@@ -83,7 +84,8 @@ class WideSquares(Squares):
         return self.solve_each([alpha])[0]
 
     def solve_each(self, alphas: list[float]) -> list[Fit]:
-        fits = {alpha: self._by_trial(alpha) or self._by_rows(alpha) for alpha in alphas}
+        once = len(alphas) == 1
+        fits = {alpha: self._by_trial(alpha) or self._by_rows(alpha, once) for alpha in alphas}
         rescue = self.d <= LARGEST_RESCUE and (self.factorable or self.max_steps is None)
         left = [alpha for alpha, fit in fits.items() if not fit]
         if left and not (rescue and self.factorable):
@@ -101,22 +103,14 @@ class WideSquares(Squares):
         return fit if fit.search.converged else None
 
     @cached_property
-    def _row_products(self) -> Array:
-        K, root = self.centred.row_products(), np.sqrt(self.centred.block.weights())
-        if self.fit_intercept:  # centring leaves K nothing along `root`, and y has nothing there
-            K += np.outer(root, root * (K.trace() / len(K) / self.weight))
-        return K
+    def _few_rows(self) -> ByRows:
+        return ByRows(self.centred, self.y_mean, self.squares, self.fit_intercept)
 
-    def _by_rows(self, alpha: float) -> Fit | None:
-        """w = Zᵀ(ZZᵀ + alpha·I)⁻¹y. None if rows depend on one another, or units hide columns."""
-        if not self.factorable or self.rows.count >= self.d:
+    def _by_rows(self, alpha: float, once: bool) -> Fit | None:
+        few = self.factorable and self.rows.count < self.d
+        if not few or (W := self._few_rows.solve(alpha, once)) is None:
             return None
-        block, K = self.centred.block, self._row_products
-        y = np.sqrt(block.weights())[:, None] * (block.Y - self.y_mean)
-        if (a := solve_if_sound(K, alpha, y, TOLERATED)) is None:
-            return None
-        w = (self.centred.combine(a) * (self.squares > 0)).T
-        rank = len(K) - self.fit_intercept
+        w, rank = (W * (self.squares > 0)).T, len(self.centred.block) - self.fit_intercept
         return Fit(self.with_intercept(w), self.origin, residual_squares=0 * w[0], rank=rank)
 
     def _by_iteration(self, alphas: list[float], tol: float, steps: int) -> list[Fit]:

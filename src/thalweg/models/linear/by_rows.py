@@ -1,0 +1,79 @@
+"""Least squares on fewer rows than columns: w = Zᵀa, where (K + alpha·I)·a = y and K = ZZᵀ.
+
+Squaring Z loses digits, and more so in float32, which takes half the time. Refinement wins them
+back: K only aims the steps, and the residuals of Z itself decide where they end.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from thalweg.models.linear.squares import TOLERATED
+from thalweg.optimize.inverse import solve_if_sound
+from thalweg.rows import Array, Dense
+from thalweg.rows.arrays import EPSILON, as_float
+from thalweg.rows.centred import Centred
+from thalweg.rows.threads import scipy_linalg
+
+FEWEST_ROUGH, MOST_TARGETS = 700, 2  # beyond these, refinement costs what float32 saves
+LEAST_GAIN = 4  # of a step of refinement; with less, K has lost too much
+
+
+class ByRows:
+    """`squares` are those of Z's columns. Rows are only `centred` if there is an `intercept`."""
+
+    def __init__(self, centred: Centred, y_mean: Array, squares: Array, intercept: bool) -> None:
+        block, weights = centred.block, centred.block.weights()
+        self.centred, self.y = centred, np.sqrt(weights)[:, None] * (block.Y - y_mean)
+        # The mixture of rows that centring brings to zero, and of which y has nothing.
+        self.idle = np.sqrt(weights / weights.sum()) * intercept
+        self.may_be_rough = (
+            isinstance(block.X, Dense)
+            and len(block) >= FEWEST_ROUGH
+            and len(y_mean) <= MOST_TARGETS
+            and 1e-20 < squares.max() < min(1e3 * np.median(squares), 1e30)  # no column drowns all
+        )
+
+    def _products(self, dtype: type) -> Array:
+        """K, but not singular along `idle`."""
+        K = self.centred.row_products(dtype)
+        level = (self.idle * K.diagonal().mean(dtype=float) ** 0.5).astype(dtype)
+        for start in range(0, len(K), 128):  # in place, since K fills much of the memory
+            K[start : start + 128] += level[start : start + 128, None] * level
+        return K
+
+    @cached_property
+    def K(self) -> Array:
+        return self._products(np.float64)
+
+    def solve(self, alpha: float, once: bool) -> Array:
+        """w for each target, as rows. None if rows depend on one another, or units hide columns."""
+        rough = once and self.may_be_rough and alpha < 1e30
+        if rough and (W := self._refined(self._products(np.float32), alpha)) is not None:
+            return W
+        doomed = rough and alpha > 0  # what float32 could not do will need refinement anyway
+        if not doomed and (a := solve_if_sound(self.K, alpha, self.y, TOLERATED)) is not None:
+            return self.centred.combine(a)
+        return self._refined(self.K.copy(), alpha) if alpha else None
+
+    def _refined(self, K: Array, alpha: float) -> Array:
+        """`solve`, by a factor of this K, which it overwrites."""
+        factorise, substitute = scipy_linalg().get_lapack_funcs(("potrf", "potrs"), [K])
+        lengths = np.sqrt(K.diagonal())
+        K.flat[:: len(K) + 1] += alpha
+        L, failed = factorise(K.T, lower=1, clean=0, overwrite_a=1)
+        if failed or (not alpha and np.any(L.diagonal() < lengths / 30)):  # rows may be dependent
+            return None
+        size = np.linalg.norm(self.y, axis=0) + 1e-300
+        y = residual = self.y / size
+        a, W, left = np.zeros(y.shape), np.zeros((len(size), len(self.centred.mean))), 1.0
+        while left > 1e-12:
+            step = left * as_float(substitute(L, residual / left, lower=1)[0])
+            a += step
+            W += self.centred.combine(step)
+            residual = y - self.centred.times(W) - alpha * a
+            residual -= np.outer(self.idle, self.idle @ residual)
+            before, left = left, float(np.linalg.norm(residual))
+            if not left * LEAST_GAIN < before:
+                break
+        return W * size[:, None] if left < EPSILON * TOLERATED else None
