@@ -8,10 +8,6 @@ from thalweg.optimize.solution import Solution
 from thalweg.rows import Array
 
 
-def _dots(a: Array, b: Array) -> Array:
-    return np.einsum("kj,kj->k", a, b)
-
-
 def conjugate_gradients(
     times_G: Callable[[Array], Array],
     diagonal: Array,
@@ -30,7 +26,7 @@ def conjugate_gradients(
     alphas = alphas[:, None]
     unit = 1 / np.where(diagonal > 0, diagonal + alphas, np.inf)
     x, residual, direction = np.zeros(B.shape), B.copy(), unit * B
-    size = _dots(residual, direction)
+    size = np.vecdot(residual, direction)
     goal = tol**2 * size
     for step in range(max_steps + 1):
         going = size > goal
@@ -42,11 +38,11 @@ def conjugate_gradients(
                 break
         bent = times_G(direction)
         bent += alphas * direction
-        rate = (size / _dots(direction, bent))[:, None]
+        rate = (size / np.vecdot(direction, bent))[:, None]
         x += rate * direction
         residual -= rate * bent
         downhill = unit * residual
-        size, last = _dots(residual, downhill), size
+        size, last = np.vecdot(residual, downhill), size
         direction *= (size / last)[:, None]
         direction += downhill
     if not len(active):

@@ -17,6 +17,8 @@ def check_magnitudes(rows: Rows, *, each: bool = True) -> None:
     if isinstance(X, Coded):  # its categories and counts are sound, and may be all that varies
         return
     if isinstance(X, Dense):
+        if not each and SMALLEST < max(float(X.values.max()), -float(X.values.min())) < LARGEST:
+            return
         size, column = abs(as_float(X.values)).max(axis=0), np.arange(rows.width)
     else:  # a glimpse meets too few entries of any one sparse column to judge it
         entries = X.to_csr()

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from thalweg.optimize.inverse import inverse_root
-from thalweg.rows import Array
+from thalweg.rows import Array, Dense
+from thalweg.rows.centred import row_products
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +22,7 @@ class Factors:
     @classmethod
     def every(cls, Z: Array) -> "Factors":
         """The inverse of I + ZᵀZ, by way of the smaller I + ZZᵀ (Woodbury's identity)."""
-        return cls(Z, inverse_root(np.eye(len(Z)) + Z @ Z.T))
+        return cls(Z, inverse_root(np.eye(len(Z)) + row_products(Dense(Z), np.zeros(Z.shape[1]))))
 
     @classmethod
     def strongest(cls, Z: Array) -> "Factors":
