@@ -26,7 +26,8 @@ class Several(WrittenOut):
     def gram(self, X: Matrix, weight: Array) -> Array:
         Z, k, width = X.to_dense(), weight.shape[1], X.shape[1]
         H = np.zeros((k, width, k, width))
-        np.einsum("aiaj->aij", H)[...] = (Z.T * weight.T[:, None]) @ Z  # its diagonal blocks
+        weighted = np.multiply(weight.T[:, None], Z.T, order="C").reshape(k * width, -1)
+        np.einsum("aiaj->aij", H)[...] = weighted.dot(Z).reshape(k, width, width)  # its blocks
         return H.reshape(k * width, -1)
 
     def times(self, X: Matrix, slope: Array) -> Array:
