@@ -2,7 +2,6 @@
 
 import math
 import re
-from datetime import timedelta
 from typing import Any
 
 # Control characters could move the cursor or retitle the window; the others reorder what is shown.
@@ -24,8 +23,6 @@ def jsonable(value: Any) -> Any:
         return {str(key): jsonable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [jsonable(item) for item in value]
-    if isinstance(value, timedelta):
-        return value.total_seconds()
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     return value if value is None or isinstance(value, int | str) else str(value)

@@ -74,4 +74,43 @@ def test_a_model_of_typed_times_takes_a_frames_durations(thalweg, tmp_path, suff
     values = read_table(out).values
     assert values["prediction"][0] == pytest.approx(30)
     assert values["lap"][0] in (90.25, datetime(1970, 1, 1, 0, 1, 30, 250_000))
-    assert '"lap": 90.25' in thalweg("predict", model, tmp_path / "new.pq", "--json").out
+    assert thalweg("predict", model, "new.pq", "--json").json[0]["lap"] == "00:01:30.250"
+    assert thalweg("predict", model, out, "--json").json[0]["thalweg_prediction"] == pytest.approx(
+        30
+    )
+
+
+@pytest.fixture
+def waits(thalweg):
+    """Files that hold the same waits as durations, seconds and times, beside a bill of s / 10."""
+    seconds = range(600, 630)
+    for name, wait in [
+        ("durations", [timedelta(seconds=s) for s in seconds]),
+        ("seconds", seconds),
+        ("times", [f"00:10:{s - 600:02}" for s in seconds]),
+    ]:
+        pl.DataFrame({"wait": wait, "bill": [s / 10 for s in seconds]}).write_parquet(f"{name}.pq")
+
+    def model(name):
+        thalweg("train", f"{name}.pq", "-t", "bill", "--model", "linear", "--no-report")
+        return f"{name}.thalweg"
+
+    return model
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet", ".xlsx", ".jsonl"])
+def test_a_model_of_durations_reads_the_rows_that_it_wrote(thalweg, waits, suffix):
+    thalweg("predict", model := waits("durations"), "durations.pq", "-o", out := f"out{suffix}")
+    assert thalweg("evaluate", model, out, "--json").json["test"]["rmse"] < 1e-9
+    assert suffix != ".parquet" or pl.read_parquet(out)["wait"][0] == timedelta(minutes=10)
+
+
+@pytest.mark.parametrize(("other", "first"), [("seconds", 600), ("times", "00:10:00")])
+def test_durations_are_stacked_with_their_other_spellings(thalweg, waits, other, first):
+    thalweg("predict", waits(other), "durations.pq", f"{other}.pq", "-o", "out.parquet")
+    assert pl.read_parquet("out.parquet")["wait"].gather([0, 30]).to_list() == [first, first]
+
+
+def test_durations_declared_to_be_dates_are_times(thalweg, waits):
+    wait = thalweg("inspect", "durations.pq", "--as", "wait=date", "--json").json["columns"][0]
+    assert (wait["min"], wait["max"]) == ("00:10:00", "00:10:29")

@@ -14,8 +14,8 @@ import polars as pl
 from thalweg.errors import InputError
 from thalweg.files import PathLike, check_output, replacing
 from thalweg.progress import Advance, ignore, task
-from thalweg.tables.column import name_key
-from thalweg.tables.series import as_text, blanked
+from thalweg.tables.column import Column, name_key
+from thalweg.tables.series import as_hours, as_text, blanked
 from thalweg.tables.store import writing_scratch
 from thalweg.tables.table import Table
 from thalweg.tables.values.cells import typed_values
@@ -45,7 +45,8 @@ class _Piece(NamedTuple):
 
 def joined(table: Table, added: Added) -> pl.DataFrame:
     """The user's cells and the added columns, in one frame."""
-    return pl.concat(joined_pieces(table, added), how="vertical_relaxed")
+    pieces = _pieces(table, added, has_durations=True)
+    return pl.concat((piece.joined(table, typed=False) for piece in pieces), how="vertical_relaxed")
 
 
 def joined_pieces(table: Table, added: Added, typed: bool = False) -> Iterator[pl.DataFrame]:
@@ -63,7 +64,8 @@ def check_format(path: PathLike) -> None:
 def write_table(table: Table, added: Added, path: PathLike | None = None) -> None:
     """Write in the format that the suffix names, or CSV to standard output if there is no path."""
     with task("Writing the rows", table.height) as advance:
-        pieces = _pieces(table, added, advance)
+        is_parquet = path is not None and Path(path).suffix.lower() == ".parquet"
+        pieces = _pieces(table, added, advance, has_durations=is_parquet)
         if path is None:
             sys.stdout.flush()
             _write_delimited(table, pieces, sys.stdout.buffer, _separator(table, None))
@@ -84,24 +86,35 @@ def _write_file(table: Table, pieces: Iterable[_Piece], path: PathLike) -> None:
         elif suffix == ".parquet":
             _write_parquet((piece.joined(table, typed=True) for piece in pieces), draft)
         elif suffix in (".jsonl", ".ndjson"):
-            seconds = pl.col(pl.Duration).dt.total_seconds(fractional=True)
             for piece in pieces:
-                rows = piece.joined(table, typed=True).with_columns(seconds)
-                draft.write(rows.write_ndjson().encode())
+                draft.write(piece.joined(table, typed=True).write_ndjson().encode())
         else:
             draft.write(codecs.BOM_UTF8 * table.wants_bom)
             _write_delimited(table, pieces, draft, _separator(table, suffix))
 
 
-def _pieces(table: Table, added: Added, advance: Advance = ignore) -> Iterator[_Piece]:
+def _pieces(
+    table: Table, added: Added, advance: Advance = ignore, has_durations: bool = False
+) -> Iterator[_Piece]:
+    """`has_durations` tells whether the place that they go to has such a type."""
     start = 0
     for cells, values in zip_longest(table.cell_pieces(), table.pieces):
         if cells is None or values is None or cells.height != values.height:
             raise InputError(f"{table.name} changed while it was in use. Run the command again.")
+        # Another file may hold numbers or strings in the same column.
+        if not has_durations or len(table.paths) > 1:
+            cells = pl.DataFrame(list(map(_as_read, cells, table.columns)))
         new = added.slice(start, cells.height) if isinstance(added, pl.DataFrame) else added(values)
         start += cells.height
         advance(cells.height)
         yield _Piece(cells, values, named_apart(new, cells.columns))
+
+
+def _as_read(cells: pl.Series, column: Column) -> pl.Series:
+    """Durations as the times or the seconds that a model took them for, and can read again."""
+    if cells.dtype != pl.Duration:
+        return cells
+    return as_hours(cells) if column.type == "date" else cells.dt.total_seconds(fractional=True)
 
 
 def named_apart(new: pl.DataFrame, own: Iterable[object]) -> pl.DataFrame:

@@ -48,7 +48,7 @@ def _too_large(limit: str) -> InputError:
 def _contents(cells: pl.Series, column: Column) -> list[Any]:
     """Each cell in its type where a workbook has that type, and otherwise as it was typed."""
     values, text = typed_values(cells, column), as_text(cells)
-    if column.date_order == "clock" or cells.dtype == pl.Duration:
+    if column.date_order == "clock":
         times = Cells(cells).dates("clock").cast(pl.Int64)
         values = blanked(times, times < 0).cast(pl.Duration("us"))  # a sheet would show ####
     elif column.type == "date":  # a workbook has no zones, and UTC would change the hour

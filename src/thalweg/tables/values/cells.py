@@ -22,7 +22,8 @@ class Cells:
     def __init__(self, raw: pl.Series, missing: Sequence[str] = (), mark: str = "") -> None:
         """`missing` are the markers that the user declared. For `mark`, see `Grid.mark`."""
         self._dates: dict[str, pl.Series] = {}
-        if raw.dtype == pl.Duration:  # a number of seconds, unless a model expects a clock's time
+        self.is_duration = raw.dtype == pl.Duration
+        if self.is_duration:  # a number of seconds, unless a model expects a clock's time
             self._dates["clock"] = raw.dt.total_microseconds().cast(DATETIME)
             raw = raw.dt.total_seconds(fractional=True)
         self.raw, self.missing, self.mark = raw, list(missing), mark

@@ -73,6 +73,8 @@ class Survey:
         """`file` is " of NAME" where the table has several, and otherwise empty."""
         dtype, self._file = cells.dtype, file
         self.native = cells.native
+        if cells.is_duration and self.given == "date":
+            self.clocks += cells.raw.count()
         if self.given in ("category", "text") or (
             self.given and dtype.is_numeric() and not cells.mark
         ):
@@ -160,7 +162,7 @@ class Survey:
             if dressed.any():
                 units = cells.each(lambda some: some.filled.str.extract(UNIT, 0))
                 units = units.filter(dressed).drop_nulls().rename("unit")
-                self.units.update(dict(units.value_counts(name="cells").iter_rows()))
+                self.units.update(dict(sorted(units.value_counts(name="cells").rows())))
         for mark in "." if cells.is_plain else ".,":
             marked = cells.having(re.escape(mark))
             if total := int(marked.sum()):
