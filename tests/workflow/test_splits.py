@@ -3,6 +3,7 @@ import polars as pl
 from hypothesis import given
 from hypothesis import strategies as st
 
+import thalweg
 from thalweg.workflow.supervised.splits import Splitter
 
 
@@ -35,3 +36,28 @@ def test_rows_that_repeat_by_chance_are_split_like_any_others():
     x, y = np.random.default_rng(0).integers(2, size=(2, 400))
     splits = folds(pl.DataFrame({"x": x, "y": y}), y)
     assert [len(split.held_out) for split in splits] == [80] * 5
+
+
+def clinics(seed, count, slope=0.0):
+    """Twenty rows a clinic, which share its size and its luck."""
+    rng, k = np.random.default_rng(seed), np.repeat(np.arange(count), 20)
+    size, luck, x = rng.normal(size=count)[k], rng.normal(size=count)[k], rng.normal(size=len(k))
+    y = luck + slope * x + 0.3 * rng.normal(size=len(k))
+    return {"clinic": [f"c{i}" for i in k], "size": size, "x": x, "y": y}
+
+
+def test_a_few_lucky_groups_are_no_proof():
+    def verdict(seed, slope):
+        table = clinics(seed, 20, slope)
+        return thalweg.train(table, "y", group="clinic", model="linear").findings
+
+    noise = [verdict(seed, 0) for seed in range(20)]
+    assert sum(not found.doubtful for found in noise) <= 2
+    assert any("on 4 values of clinic that could be luck" in found.verdict[0] for found in noise)
+    assert not verdict(0, slope=5).doubtful
+
+
+def test_one_group_of_three_is_not_called_a_fifth():
+    table = {name: np.tile(values, 2) for name, values in clinics(0, 3).items()}
+    found = thalweg.train(table, "y", group="clinic", model="linear").findings
+    assert (found.test_rows, found.method) == (40, "33% of the rows, keeping each clinic together")

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 
+from thalweg.models.summary import critical_value
 from thalweg.phrases import count, number
 from thalweg.rows import Array
 from thalweg.workflow.guards import Use
@@ -37,7 +39,10 @@ class Findings:
     warnings: tuple[str, ...]
 
     @classmethod
-    def of(cls, study: Study, target: Target, level: float, **given: Any) -> Self:
+    def of(
+        cls, study: Study, target: Target, level: float, group: pl.Series | None, **given: Any
+    ) -> Self:
+        """`group` holds each example's value of the --group column."""
         y, predicted, guessed = study.tested.y, study.predicted, study.guessed
         shares, positive = None, None
         if k := len(target.classes):
@@ -62,7 +67,7 @@ class Findings:
                 f"guessing the commonest class, {target.classes[shares.argmax()]!r}, is right in "
                 f"{baseline['accuracy']:.1%}."
             ]
-        doubts = _doubt(row_losses(y, predicted), row_losses(y, guessed), study)
+        doubts = _doubt(row_losses(y, predicted), row_losses(y, guessed), study, group)
         return cls(
             rows=study.problem.rows,
             test_rows=len(y),
@@ -97,17 +102,31 @@ def _comparison(study: Study) -> tuple[dict[str, Any], ...]:
     return tuple(lines)
 
 
-def _doubt(losses: Array, guessing: Array, study: Study) -> list[str]:
+def _doubt(losses: Array, guessing: Array, study: Study, group: pl.Series | None) -> list[str]:
     """A sentence, unless the model clearly beats guessing on the test rows."""
     gain = guessing - losses
     if study.choice.guesses:
         return ["The best model is no better than guessing, so it guesses."]
-    if gain.mean() > 2 * standard_error(gain):
+    margin, tested = 2 * standard_error(gain), count(len(gain), "test row")
+    if group is not None:
+        group = group.gather(study.held_out)
+        margin = max(margin, _margin_of_groups(gain, group))
+        tested = f"{count(group.n_unique(), 'value')} of {group.name}"
+    if gain.mean() > margin:
         return []
     if gain.mean() <= 0.1 * guessing.mean():
         what = "its probabilities are" if study.problem.classes else "this model is"
         return [f"On the test rows {what} no better than guessing."]
-    return [f"It beat guessing, but on {count(len(gain), 'test row')} that could be luck."]
+    return [f"It beat guessing, but on {tested} that could be luck."]
+
+
+def _margin_of_groups(gain: Array, group: pl.Series) -> float:
+    """Half the 95% interval of the mean gain. A group's rows share their luck, so count as one."""
+    _, index = np.unique(group.rank("dense").fill_null(0).to_numpy(), return_inverse=True)
+    totals = np.bincount(index, gain - gain.mean())
+    if (k := len(totals)) == 1:
+        return np.inf
+    return critical_value(0.95, k - 1) * standard_error(totals) * k / len(gain)
 
 
 def _of_rare_classes(

@@ -78,9 +78,13 @@ class Study:
         return cls(examples, problem, [only], only.choice, only.ranges)
 
     @property
+    def held_out(self) -> Array:
+        """The indices of the test rows, in the order of `predicted` and `guessed`."""
+        return np.concatenate([test.split.held_out for test in self.tests])
+
+    @property
     def tested(self) -> Examples:
-        """The test rows, in the order of `predicted` and `guessed`."""
-        return self.examples[np.concatenate([test.split.held_out for test in self.tests])]
+        return self.examples[self.held_out]
 
     @property
     def predicted(self) -> Array:
@@ -94,7 +98,7 @@ class Study:
             return np.concatenate([test.guessed for test in self.tests])
         # Holding out a rare class leaves it rarer still, which would handicap a fold's guess.
         shares = np.bincount(self.examples.y, minlength=k) / len(self.examples)
-        return np.tile(shares, (sum(len(test.split.held_out) for test in self.tests), 1))
+        return np.tile(shares, (len(self.held_out), 1))
 
     def coverage(self, level: float) -> float | None:
         """The share of the test rows' true values that lay in their ranges."""

@@ -77,6 +77,7 @@ def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
         study,
         target,
         request.level,
+        overview.sample[request.group] if request.group else None,
         source=table.title,
         columns=tuple(data.uses),
         method=_method(study, request.group, request.time),
@@ -118,13 +119,18 @@ def _fit(data: TrainingSet, request: Request) -> tuple[Study, Blend, list[str]]:
 
 def _method(study: Study, group: str | None, time: str | None) -> str:
     """Which rows were held out for the test, in words."""
-    held_out = "each fifth of the rows in turn" if len(study.tests) > 1 else "a fifth of the rows"
+    # A few large groups, or a few dates, do not divide into fifths.
+    share = len(study.held_out) / len(study.examples) / len(study.tests)
+    part = "fifth" if abs(share - 0.2) < 0.05 else f"{share:.0%}"
+    held_out = f"{'a fifth' if part == 'fifth' else part} of the rows"
+    if len(study.tests) > 1:
+        held_out = f"each {'fifth' if part == 'fifth' else 'part'} of the rows in turn"
     if len(study.tests) > 1 and len(study.examples) == len(study.tests):
         held_out = "each row in turn"
     if time:
-        held_out = f"the latest fifth of the rows by {time}"
+        held_out = f"the latest {part} of the rows by {time}"
     if time and group:
-        held_out = f"the fifth of the rows whose {group} was seen latest by {time}"
+        held_out = f"the {part} of the rows whose {group} was seen latest by {time}"
     if len(study.examples) < study.problem.rows:
         held_out += f" in a sample of {len(study.examples):,}"
     return held_out + (f", keeping each {group} together" if group else "")
