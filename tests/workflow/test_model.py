@@ -81,3 +81,10 @@ def test_an_arrow_table_comes_back_as_one():
     predicted = trained.predict(PENGUINS.to_arrow())
     assert predicted.column_names[: PENGUINS.width] == PENGUINS.columns
     assert_allclose(predicted["prediction"], trained.predict(PENGUINS)["prediction"])
+
+
+def test_a_class_that_neither_occurs_nor_is_predicted_has_no_precision():
+    x = np.r_[np.linspace(0, 1, 40), np.linspace(2, 3, 20)]
+    model = thalweg.train({"x": x, "y": np.where(x > 1, "ill", "well")}, "y", model="logistic")
+    assert "precision" not in model.evaluate({"x": [0.1, 0.2], "y": ["well", "well"]}).test
+    assert model.evaluate({"x": [0.1, 2.9], "y": ["well", "well"]}).test["precision"] == 0

@@ -100,7 +100,7 @@ class Evaluation:
                 f"{100 * self.level:g}% ranges held {self.coverage:.0%} of the true values."
             )
         drifted = [f"{name} has drifted: {how}." for name, how in self.drift.items()]
-        return lines + (drifted or ["No column has clearly drifted."])
+        return lines + (drifted or ["No input column has clearly drifted."])
 
     def facts(self) -> dict[str, Any]:
         return asdict(self)
@@ -110,8 +110,11 @@ class Evaluation:
 
 
 def _scores(tally: Errors | Hits, positive: int | None) -> dict[str, float]:
-    """Without a row of the positive class, there is no recall to give."""
+    """Without a row of the positive class, there is no recall to give; nor any precision, unless
+    some row is taken for one."""
     if isinstance(tally, Errors):
         return tally.scores()
-    unknown = () if positive is None or tally.confusion[positive].any() else ("recall", "f1")
+    unknown = []
+    if positive is not None and not tally.confusion[positive].any():
+        unknown = ["recall", "f1"] + ["precision"] * (not tally.confusion[:, positive].any())
     return {name: score for name, score in tally.scores(positive).items() if name not in unknown}
