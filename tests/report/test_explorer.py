@@ -90,6 +90,14 @@ def test_degenerate_runs_are_drawn(X, y, settings):
         assert -np.inf < low < high < np.inf
 
 
+def test_the_path_stays_in_sight_where_there_is_no_optimum():
+    run = descend([1, 2, 3, 4], [0, 0, 1, 1], steps=1000, loss="log")
+    with np.errstate(all="ignore"):
+        contours = landscape(run, np.arange(len(run.history)))[0]
+    low, high = contours.figure["layout"]["xaxis"]["range"]
+    assert low < 0 < run.w[0] < high < low + 10 * run.w[0]
+
+
 def test_the_page_does_not_grow_with_the_rows():
     few, many = (len(descend(*data(n=n), steps=50).plot().html) for n in (200, 200_000))
     assert many < 1.05 * few

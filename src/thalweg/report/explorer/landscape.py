@@ -86,6 +86,8 @@ class _View:
         half = np.maximum(abs(wide).max(axis=0), 1.15 * extent)
         if self.run.surface.quadratic or half.max() < 3 * half.min():
             half = np.maximum(half, 1.05 * self.radius * abs(rays).max(axis=0))
+        if not self.run.optimum:  # then the contours never close
+            half = np.minimum(half, 2 * self.radius * abs(rays).max(axis=0))
         shades = sample_colorscale(theme.SHADES, (levels / highest) ** (0.35 / power * 2) * 0.85)
         traces = [
             _ring(cut.middle + outline, cut.lowest + level, shade)
