@@ -158,3 +158,11 @@ def test_labelled_rows_need_no_header(thalweg):
     np.savetxt("v.txt", np.column_stack([X + 9 * odd[:, None], odd]), "%g", ",")
     result = thalweg("anomalies", "t.txt", "--validate", "v.txt", "--label", "column_3", "--json")
     assert result.json["validation"]["f1"] == 1
+
+
+def test_no_value_is_odd_for_being_what_was_expected(thalweg):
+    x = np.linspace(0, 10, 100)
+    y = x + np.random.default_rng(0).normal(0, 0.1, 100)
+    pl.DataFrame({"x": [*x, 10], "y": [*y, 11], "z": [*y[::-1] ** 2 % 1, 0.5]}).write_csv("t.csv")
+    [oddest] = thalweg("anomalies", "t.csv", "--top", 1, "--no-report", "--json").json["ranking"]
+    assert "x is 10 (expected more)" in oddest["reason"]

@@ -96,7 +96,10 @@ def _remark(model: Anomalies, profile: Profile, values: pl.Series, x: Array) -> 
     value, expected = amount(values)[0], model.expected(x, name)
     if profile.type == "text":
         return f"{name} has {value:,.0f} characters (expected {max(expected, 0):,.0f})"
+    side = "less" if expected < value else "more"
     expected = min(max(expected, profile.low), profile.high)
+    if expected == value:  # it is the least or the greatest, and the rest of its row is further out
+        return f"{name} is {profile.spelt(value)} (expected {side})"
     # Digits enough to show how far apart the two are.
     digits = 3 + int(np.log10(np.clip(abs(expected) / (abs(value - expected) + 1e-300), 1, 1e3)))
     foretold = profile.spelt(expected) if profile.type == "date" else number(expected, digits)
