@@ -210,3 +210,10 @@ def test_a_narrow_range_far_from_zero_is_shown_to_enough_digits(thalweg, monkeyp
     )
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     assert " 51.501  51.5008" in thalweg("predict", "stops.thalweg", "km=10").out
+
+
+def test_the_scores_name_the_class_whose_recall_they_give(thalweg):
+    Path("t.csv").write_text("x,paid\n" + "".join(f"{i},{i % 3 > 0}\n" for i in range(30)))
+    said = "Precision, recall and F1 are those of 'False'."
+    assert said in thalweg("train", "t.csv", "-t", "paid", "--model", "logistic", "--no-report").out
+    assert said in thalweg("evaluate", "t.thalweg", "t.csv").out

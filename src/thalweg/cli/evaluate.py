@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from thalweg.cli import options
 from thalweg.cli.options import source
 from thalweg.cli.rows import load_trained
-from thalweg.cli.scores import print_confusion, print_scores
+from thalweg.cli.scores import print_confusion, print_scores, say_whose_recall
 from thalweg.cli.terminal import print_json, print_notes, say
 from thalweg.tables.options import ReadOptions
 from thalweg.workflow.supervised.evaluation import Evaluation
@@ -28,6 +28,7 @@ def evaluate(model: str, data: Sequence[str], reading: ReadOptions, json: bool) 
         "guessing": found.baseline,
     }
     print_scores(columns, list(found.at_training))
+    say_whose_recall(trained)
     if found.classes:
         print_confusion(found.confusion, found.classes)
     say("", *found.remarks())

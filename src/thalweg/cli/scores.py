@@ -30,6 +30,12 @@ def print_scores(columns: Mapping[str, Mapping[str, float]], order: Sequence[str
     print_table(["", *columns], rows)
 
 
+def say_whose_recall(model: Model) -> None:
+    """A reader would take them for those of "yes", which need not be the rarer class."""
+    if (positive := model.findings.positive) is not None:
+        say(f"Precision, recall and F1 are those of {model.target.classes[positive]!r}.")
+
+
 def print_confusion(confusion: Array, classes: Sequence[Any]) -> None:
     if len(classes) > MOST_CLASSES_SHOWN:
         say("", f"The confusion matrix of {len(classes):,} classes is in --json.")
@@ -45,6 +51,7 @@ def print_test(model: Model) -> None:
     say("", f"Scores on {found.test_rows:,} held-out rows ({found.method}):")
     guessing = "guessing the commonest class" if classes else "guessing the mean"
     print_scores({"model": found.test, guessing: found.baseline}, list(found.test))
+    say_whose_recall(model)
     if found.confusion is not None:
         print_confusion(found.confusion, classes)
     equations = model.equations()
