@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from numpy.testing import assert_allclose
 from scipy import sparse
 
+import thalweg
 from tests.models.suite import FarRows
 from thalweg import PCA, GaussianNB, InputError, KMeans, LinearRegression, NearestNeighbors
 from thalweg.models.inputs import as_numbers
@@ -99,3 +101,37 @@ def test_masked_rows_held_elsewhere_cost_the_others_no_digits():
     x, counted = np.linspace(0, 1, 600), np.arange(600) % 3 == 0
     block = Block(Dense(np.where(counted, x, 9.97e36)[:, None]), 2 * x + 1, counted * 1.0)
     assert LinearRegression().fit(FarRows(block), None).coef_ == pytest.approx([2])
+
+
+@pytest.mark.parametrize(
+    ("model", "method"),
+    [
+        (thalweg.Ridge(), "predict"),
+        (thalweg.Ridge(degree=2), "predict"),
+        (thalweg.Lasso(), "predict"),  # whose weight for the bad entry is zero
+        (thalweg.SGDRegressor(), "predict"),
+        (thalweg.LogisticRegression(), "predict_proba"),
+        (thalweg.LinearSVC(), "decision_function"),
+        (PCA(2), "transform"),
+    ],
+)
+def test_a_few_sparse_rows_are_answered_and_checked_as_dense_ones(model, method):
+    dense = np.random.default_rng(0).poisson(0.6, (60, 4)) + np.array([1e4, 0, 0, 0])
+    rows, answer = sparse.csr_array(dense), getattr(model, method)
+    with pytest.raises(ValueError, match="not fitted"):
+        answer(rows)
+    model.fit(dense, dense[:, 1] > 0)
+    backwards = rows[::-1]  # so that, read from its end, each row's entries are out of order
+    halves = np.repeat(backwards.data[::-1] / 2, 2), np.repeat(backwards.indices[::-1], 2)
+    untidy = sparse.csr_matrix((*halves, 2 * rows.indptr), rows.shape)
+    for given in (rows, untidy):
+        assert_allclose(answer(given), answer(dense), atol=1e-9)
+    assert untidy.nnz == 2 * rows.nnz
+    with pytest.raises(InputError, match="2-D"):
+        answer(sparse.csr_array(dense[0]))
+    with pytest.raises(InputError, match="expecting 4"):
+        answer(rows[:, :3])
+    for bad in (np.nan, np.inf):
+        rows.data[rows.indptr[7]] = bad
+        with pytest.raises(InputError, match="row 7, column 0"):
+            answer(rows)
