@@ -180,3 +180,22 @@ def test_a_rare_category_does_not_stall_a_few_epochs(levels):
     y = X @ rng.normal(size=X.shape[1]) + rng.normal(size=len(X))
     model = SGDRegressor(max_iter=3, tol=None, random_state=0).fit(X, y)
     assert model.score(X, y) > thalweg.LinearRegression().fit(X, y).score(X, y) - 0.005
+
+
+@pytest.mark.parametrize("schedule", ["auto", "adaptive", "constant", "invscaling"])
+def test_a_single_batch_stops_at_its_minimum_and_no_sooner(schedule):
+    X, y = data(200)
+    model = SGDRegressor(learning_rate=schedule, tol=None, warm_start=True)
+    for target in (1e6 * y, y):  # the second starts far from its minimum
+        assert excess(model.fit(X, target), X, target) < 1e-10
+        assert model.n_iter_ < 100
+    assert excess(model.partial_fit(X, y), X, y) < 1e-10
+    slow = SGDRegressor(learning_rate="constant", eta0=1e-12, tol=None, max_iter=7)
+    assert slow.fit(X, y).n_iter_ == 7
+
+
+def test_a_batch_with_nothing_to_gain_does_not_stop_the_others():
+    X, y = data(20_000)
+    weight = np.arange(len(y)) < 10_000
+    model = SGDRegressor(shuffle=False, tol=None, max_iter=7).fit(X, y, weight)
+    assert model.n_iter_ == 7

@@ -111,9 +111,9 @@ class SGDRegressor(LinearRegressor):
                 stepper.rate, stepper.gain = share * self._rate(stepper), gain
                 ended, previous = self._epoch(rows, stepper, theta, shuffle), cost
                 theta = ended.average
-                if (
-                    certain and ended.decrement <= EPSILON * cost
-                ):  # more epochs would change nothing
+                # An old cost may be far too high to judge by, unless a whole step took the rest.
+                judged = (epoch - 1) % interval == 0 or stepper.rate == 1
+                if certain and judged and ended.decrement <= EPSILON * cost:
                     best, calm = theta, 1
                     break
                 if epoch % interval and epoch < self.max_iter:
