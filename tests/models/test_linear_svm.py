@@ -102,6 +102,20 @@ def test_classes_far_apart_in_large_units_get_the_widest_margin(n, d):
         assert_allclose(LinearSVC().fit(1e5 * X, y).coef_ * 1e5, widest.coef_, atol=1e-3)
 
 
+@pytest.mark.parametrize("scaling", [None, 1])
+@pytest.mark.parametrize(("n", "d"), [(150, 200), (250, 150)])
+def test_wide_rows_in_large_units_take_few_steps(n, d, scaling):
+    rng, y, weight = np.random.default_rng(0), np.arange(n) % 2, np.arange(n) % 7
+    X = rng.normal(size=(n, d)) * 10 ** rng.uniform(0, 3, d)
+    model = LinearSVC(intercept_scaling=scaling, max_iter=150).fit(1e3 * X, y, weight)
+    # So large a unit makes the margin hard: the shortest w with y·ŷ ≥ 1, by way of its dual.
+    columns = np.column_stack([X, np.full(n, 1e-3 if scaling else 1e4)])
+    A = (columns * (2 * y - 1)[:, None])[weight > 0]
+    pulls = optimize.nnls(np.vstack([A.T, np.ones(len(A))]), np.eye(d + 2)[-1], maxiter=10**5)[0]
+    widest = (A.T @ pulls / (1 - pulls.sum()))[:-1]
+    assert_allclose(1e3 * model.coef_[0], widest, atol=1e-4 * abs(widest).max())
+
+
 def test_the_last_step_does_not_undo_a_rare_column_in_large_units():
     for seed in range(10):
         X, y, rare = draw_with_rare_column(1e4, seed)  # so the margin costs next to nothing

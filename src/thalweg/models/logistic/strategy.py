@@ -6,20 +6,23 @@ from functools import partial
 
 import numpy as np
 
-from thalweg.models.logistic.design import tiny
+from thalweg.models.logistic.design import at_hand, tiny
 from thalweg.models.logistic.hessian import Hessian
 from thalweg.models.logistic.objective import Objective
 from thalweg.models.logistic.span import has_small_span, minimum_in_span
-from thalweg.optimize.line_search import Point
+from thalweg.optimize.interior_point import follow_squared_path
+from thalweg.optimize.line_search import ROUNDING, Point
 from thalweg.optimize.losses import SQUARED_HINGE
 from thalweg.optimize.newton import Approximation, Stop, minimise
 from thalweg.optimize.preconditioners import RANK
 from thalweg.optimize.proximal import orthant_wise, proximal_newton
 from thalweg.optimize.solution import Solution
-from thalweg.rows import Array, Coded, Dense
+from thalweg.rows import Array, Coded, Dense, Rows
+from thalweg.rows.stacking import stacked, weighty
 
 MOST_UNKNOWNS = 4_200  # in a matrix that is factored: 140 MB
 AFFORDABLE = 18  # evaluations: an approximation so cheap is built from the start
+FEWEST_STEPS = 50  # on a squared hinge, before it is taken for a hard margin
 SMALLEST_SAMPLE, LARGEST_SAMPLE = 2_500, 200_000  # rows
 ROWS_PER_UNKNOWN = 42  # with far fewer, a sample's Hessian misleads
 
@@ -37,14 +40,45 @@ def solve(objective: Objective, stop: Stop, start: Array = None) -> Solution:
         start = solve(sample, Stop(0.03, 30, floor=objective.at_zero / 100)).x
         stop = replace(stop, wary=stop.wary or not start.all())  # it has missed a rare column
     elif start is None and has_small_span(objective):
-        finer = replace(stop, tol=stop.tol / 100)  # so little is left for the crude steps below
+        # So little is left for the crude steps below. But tol²·floor is rounding, and must stay.
+        finer = replace(stop, tol=stop.tol / 100, floor=stop.floor * 100**2)
         start = minimum_in_span(objective, lambda smaller: solve(smaller, finer).x)
     point = None if start is None else objective(start)
     if point is None or not point.value < objective.at_zero:
         point = objective(np.zeros(objective.shape))
-    if objective.l1 is None:
-        return minimise(objective, _approximations(objective, sample), point, stop)
-    return _with_l1(objective, point, stop)
+    if objective.l1 is not None:
+        return _with_l1(objective, point, stop)
+    options = _approximations(objective, sample)
+    if objective.loss is SQUARED_HINGE and _may_be_hard(objective.rows):
+        return _with_hard_margin(objective, options, point, stop)
+    return minimise(objective, options, point, stop)
+
+
+def _may_be_hard(rows: Rows) -> bool:
+    """Whether the rows are few enough to be separable by chance, and to be held and factored."""
+    return at_hand(rows) and rows.count / 4 <= rows.width < MOST_UNKNOWNS
+
+
+def _with_hard_margin(
+    objective: Objective, options: list[Approximation], point: Point, stop: Stop
+) -> Solution:
+    """In large units the margin is a wall, and each step finds about one of the rows that lean on
+    it. An interior-point method finds them all at once, so it takes over when that is cheaper."""
+    steps = min(stop.max_steps, int(FEWEST_STEPS + options[-1].cost))
+    first = minimise(objective, options, point, replace(stop, max_steps=steps))
+    if first.converged or steps == stop.max_steps:
+        return first
+    block = stacked(objective.rows.fold(weighty))
+    X = objective.design.columns(block)
+    share = max(stop.tol**2, ROUNDING)
+    inner = follow_squared_path(X, block.y, block.weight, objective.l2, share, stop.height(0))
+    if inner.converged:  # which Newton's method could not confirm, where shortfalls are rounding
+        return replace(inner, steps=min(steps + inner.steps, stop.max_steps))
+    point = min(objective(first.x), objective(inner.x), key=lambda point: point.value)
+    last = minimise(objective, options[-1:], point, replace(stop, max_steps=stop.max_steps - steps))
+    if not last.converged and steps + last.steps == stop.max_steps:
+        return stop.exhausted(last.x)
+    return replace(last, steps=steps + last.steps)
 
 
 def _with_l1(objective: Objective, point: Point, stop: Stop) -> Solution:

@@ -13,14 +13,11 @@ import numpy as np
 from thalweg.models.band import Band
 from thalweg.models.logistic.objective import Objective
 from thalweg.models.logistic.strategy import solve
-from thalweg.optimize.interior_point import Programme, follow_path
+from thalweg.optimize.interior_point import Programme, follow_path, normal_matrix
 from thalweg.optimize.losses import rounded_hinge
 from thalweg.optimize.newton import Stop
-from thalweg.optimize.preconditioners import Full
 from thalweg.optimize.solution import Solution
-from thalweg.rows import Array, Block, MemoryRows
-from thalweg.rows.base import tile_rows
-from thalweg.rows.moments import require_squarable
+from thalweg.rows import Array, Block
 from thalweg.rows.stacking import stacked, weighty
 
 NEAR_PER_COLUMN = 16  # rows; with so many, the rounded fit errs by a small part of the band
@@ -51,15 +48,7 @@ def minimise_hinge(objective: Objective, stop: Stop) -> Solution:
 def _exactly(objective: Objective, stop: Stop, blocks: list[Block]) -> Solution:
     block, ridge = stacked(blocks), objective.l2
     X = objective.design.columns(block)
-    tile = max(tile_rows(Block(X)), 2 * len(ridge))
-
-    def normal(D: Array) -> Full:
-        rows = MemoryRows(Block(X, None, D), finite=True)
-        H = X.gram(D) if len(D) <= tile else rows.fold(lambda b: b.X.gram(b.weight), tile=tile)
-        H.flat[:: len(H) + 1] += ridge
-        require_squarable(H.diagonal())
-        return Full(H)
-
+    normal = partial(normal_matrix, X, ridge=ridge)
     programme = Programme(X, block.y, block.weight, (block.y + 1) / 2, normal, ridge)
     share = max(stop.tol**2 / 1000, 1e-14)  # the last digits cost a step or two
     return follow_path(programme, np.zeros(len(ridge)), block.y / 2, share=share)[0]
