@@ -259,3 +259,14 @@ def test_a_duration_is_not_taken_for_a_time_to_test_by():
     findings = thalweg.train(frame, "y", model="linear").findings
     assert not any("--time" in warning for warning in findings.warnings)
     assert {use.name: use.type for use in findings.columns}["spent"] == "date"
+
+
+@pytest.mark.parametrize(("late_noise", "doubtful"), [(0.1, False), (1, True)])
+def test_ranges_that_fail_on_the_latest_rows_are_doubted(late_noise, doubtful):
+    rng, day = np.random.default_rng(0), np.arange(500)
+    x, noise = rng.normal(size=(2, 500))
+    frame = pl.DataFrame(
+        {"day": day, "x": x, "y": 5 * x + noise * np.where(day < 400, 0.1, late_noise)}
+    )
+    findings = thalweg.train(frame, "y", model="linear", time="day").findings
+    assert findings.doubtful == ("far too narrow" in findings.verdict[0]) == doubtful

@@ -35,7 +35,7 @@ class Findings:
     level: float
     coverage: float | None
     verdict: tuple[str, ...]
-    doubtful: bool  # whether the model may be no better than guessing
+    doubtful: bool  # whether the model may be no better than guessing, or its ranges failed
     warnings: tuple[str, ...]
 
     @classmethod
@@ -68,6 +68,8 @@ class Findings:
                 f"{baseline['accuracy']:.1%}."
             ]
         doubts = _doubt(row_losses(y, predicted), row_losses(y, guessed), study, group)
+        if coverage is not None and _falls_short(coverage, level, len(y)):
+            doubts.append("Its ranges were far too narrow for the test rows.")
         return cls(
             rows=study.problem.rows,
             test_rows=len(y),
@@ -118,6 +120,11 @@ def _doubt(losses: Array, guessing: Array, study: Study, group: pl.Series | None
         what = "its probabilities are" if study.problem.classes else "this model is"
         return [f"On the test rows {what} no better than guessing."]
     return [f"It beat guessing, but on {tested} that could be luck."]
+
+
+def _falls_short(coverage: float, level: float, rows: int) -> bool:
+    """Whether ranges held a tenth fewer values than they should, beyond what chance explains."""
+    return bool(coverage < level - 0.1 - 3 * np.sqrt(level * (1 - level) / rows))
 
 
 def _margin_of_groups(gain: Array, group: pl.Series) -> float:
