@@ -1,5 +1,7 @@
 """LLVM instructions that Numba has no spelling for, which an intrinsic emits with its `builder`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import ir
@@ -26,3 +28,15 @@ def emit_prefetch(builder: Any, pointer: Any, cache: int) -> None:
     """A hint that the data at `pointer` will be read."""
     to_read, as_data, pointer = LANE(0), LANE(1), builder.bitcast(pointer, cgutils.voidptr_t)
     emit_call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, to_read, LANE(cache), as_data)
+
+
+@contextmanager
+def emit_loop(builder: Any, count: Any) -> Iterator[Any]:
+    """A loop over range(count) that LLVM does not unroll, for a body that fills the registers."""
+    with cgutils.for_range(builder, count) as loop:
+        yield loop.index
+        last = builder.block
+    module = builder.module
+    hints = ir.MDValue(module, [], name=str(len(module.metadata)))
+    hints.operands = hints, module.add_metadata(["llvm.loop.unroll.disable"])
+    last.terminator.set_metadata("llvm.loop", hints)

@@ -17,12 +17,7 @@ from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
 
 from thalweg.kernels.compiler import inner_kernel
-from thalweg.kernels.instructions import (
-    INDEX,
-    LANE,
-    emit_call,
-    emit_repeat,
-)
+from thalweg.kernels.instructions import INDEX, LANE, emit_call, emit_loop, emit_repeat
 
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 VECTOR_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16
@@ -59,7 +54,9 @@ class Vectors:
         return emit_call(self.builder, f"llvm.fmuladd.{self.suffix}", self.type, a, b, c)
 
 
-def _emit_patch(context: Any, builder: Any, signature: Any, values: Any, vectors: int) -> None:
+def _emit_patch(
+    context: Any, builder: Any, signature: Any, values: Any, vectors: int, whole: bool
+) -> None:
     """C[i : i + PATCH_ROWS, j : j + vectors·lanes] (+)= A·B, cut off at the edges of C."""
     kinds, (i, j, accumulate) = signature.args[:3], values[3:]
     A, B, C = (context.make_array(t)(context, builder, v) for t, v in zip(kinds, values))  # noqa: B905
@@ -79,14 +76,15 @@ def _emit_patch(context: Any, builder: Any, signature: Any, values: Any, vectors
     rows = [builder.add(i, INDEX(r)) for r in range(PATCH_ROWS)]
     rows = [builder.select(builder.icmp_signed("<", row, last), row, last) for row in rows]
     remainder = builder.sub(builder.sub(width, j), INDEX((vectors - 1) * simd.lanes))
-    masks = [simd.first(INDEX(simd.lanes))] * (vectors - 1) + [simd.first(remainder)]
+    counts = [INDEX(simd.lanes)] * (vectors - 1) + [INDEX(simd.lanes) if whole else remainder]
+    masks = list(map(simd.first, counts))
     places = [(row, v) for row in rows for v in range(vectors)]
     sums = [cgutils.alloca_once_value(builder, simd.zero) for _ in places]
 
-    with cgutils.for_range(builder, builder.extract_value(B.shape, 0)) as k:
-        b = [simd.load(address(B, k.index, j, v), masks[v]) for v in range(vectors)]
+    with emit_loop(builder, builder.extract_value(B.shape, 0)) as k:
+        b = [simd.load(address(B, k, j, v), masks[v]) for v in range(vectors)]
         for (row, v), total in zip(places, sums, strict=True):
-            a = simd.repeat(builder.load(address(A, row, k.index)))
+            a = simd.repeat(builder.load(address(A, row, k)))
             builder.store(simd.multiply_add(a, b[v], builder.load(total)), total)
     with builder.if_then(accumulate):
         for (row, v), total in zip(places, sums, strict=True):
@@ -107,12 +105,16 @@ def _patch(typing: Any, A: Any, B: Any, C: Any, i: Any, j: Any, accumulate: Any)
         shape = context.make_array(C)(context, builder, values[2]).shape
         left = builder.sub(builder.extract_value(shape, 1), values[4])
         needed = builder.udiv(builder.add(left, INDEX(lanes - 1)), INDEX(lanes))
+        done = builder.append_basic_block()
+        with builder.if_then(builder.icmp_signed(">=", left, INDEX(PATCH_VECTORS * lanes))):
+            _emit_patch(context, builder, signature, values, PATCH_VECTORS, whole=True)
+            builder.branch(done)
         cases = [builder.append_basic_block() for _ in range(PATCH_VECTORS)]
-        done, switch = builder.append_basic_block(), builder.switch(needed, cases[-1])
+        switch = builder.switch(needed, cases[-1])
         for vectors, case in enumerate(cases, 1):
             switch.add_case(INDEX(vectors), case)
             builder.position_at_end(case)
-            _emit_patch(context, builder, signature, values, vectors)
+            _emit_patch(context, builder, signature, values, vectors, whole=False)
             builder.branch(done)
         builder.position_at_end(done)
 
