@@ -29,24 +29,28 @@ def gram(X: Any, weight: Any, origin: Any, extra: Sequence[Any]) -> Any:
     width = d + len(extra)
     root = np.empty(0) if weight is None else np.sqrt(weight)
     extras = np.array(extra, dtype=np.float64).reshape(len(extra), n)
-    result = np.zeros((width, width))
-    strip = aligned((max(STRIP // width, 64), -(-width // LANES) * LANES), np.float64)
+    pitch = -(-width // LANES) * LANES  # columns of zeros fill the last vector
+    result = np.zeros((width, pitch))
+    strip = aligned((max(STRIP // width, 64), pitch), np.float64, np.zeros)
     _add_gram(readable(X), root, np.array(origin, dtype=np.float64), extras, result, strip)
-    return result
+    return np.ascontiguousarray(result[:, :width])
 
 
 @exact_kernel
 def _add_gram(X: Any, root: Any, origin: Any, extras: Any, result: Any, strip: Any) -> None:
     """Form √D·Z a strip at a time in the nearest cache, while the next strip is on its way."""
     (n, d), width, (height, pitch) = X.shape, len(result), strip.shape
-    by_rows = X.strides[1] == X.itemsize
+    by_rows, whole = X.strides[1] == X.itemsize, d // LANES * LANES
     for start in range(0, n, height):
-        Z = strip[: min(height, n - start), :width]
+        Z = strip[: min(height, n - start)]
         if by_rows:
             for i in range(len(Z)):
-                for j in range(0, d, LANES):
-                    _shift(X, start + i, j, origin, Z, i)
+                for j in range(0, whole, LANES):
+                    _shift(X, start + i, j, LANES, origin, Z, i)
                     _prefetch(X, start + height + i, j)
+                if whole < d:
+                    _shift(X, start + i, whole, d - whole, origin, Z, i)
+                    _prefetch(X, start + height + i, whole)
         else:
             for j in range(d):
                 column = X[start:, j]
@@ -78,21 +82,20 @@ def _address(context: Any, builder: Any, kind: Any, value: Any, *index: Any) -> 
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _shift(typing: Any, X: Any, row: Any, j: Any, origin: Any, Z: Any, i: Any) -> Any:
-    """Z[i, j : j + LANES] = (X[row] − origin)[j : j + LANES], and zero past the end of the row."""
+def _shift(typing: Any, X: Any, row: Any, j: Any, count: Any, origin: Any, Z: Any, i: Any) -> Any:
+    """Z[i, j : j + LANES] = (X[row] − origin)[j : j + count], and then zeros."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        x, row, j, o, z, i = values
+        x, row, j, count, o, z, i = values
         simd = Vectors(builder, ir.DoubleType(), 64)
         given = Vectors(builder, context.get_value_type(X.dtype), X.dtype.bitwidth, LANES)
-        d = context.make_array(origin)(context, builder, o).nitems
-        mask = simd.first(builder.sub(d, j))
+        mask = simd.first(count)
         entries = given.load(_address(context, builder, X, x, row, j), mask)
         entries = entries if X.dtype == Z.dtype else builder.fpext(entries, simd.type)
         gap = builder.fsub(entries, simd.load(_address(context, builder, origin, o, j), mask))
-        simd.store(gap, _address(context, builder, Z, z, i, j), simd.first(d.type(LANES)))
+        simd.store(gap, _address(context, builder, Z, z, i, j), simd.first(count.type(LANES)))
 
-    return types.void(X, types.intp, types.intp, origin, Z, types.intp), emit
+    return types.void(X, types.intp, types.intp, types.intp, origin, Z, types.intp), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]

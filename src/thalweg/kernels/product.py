@@ -24,6 +24,7 @@ VECTOR_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else
 # A patch and one row of B must fit the registers: there are 32 with AVX-512 or Arm, else 16.
 PATCH_ROWS = 6
 PATCH_VECTORS = 4 if "+avx512f" in _FEATURES or "+neon" in _FEATURES else 2
+MASKS_ARE_FREE = "+avx512f" in _FEATURES  # elsewhere, a patch of whole vectors goes without
 
 
 class Vectors:
@@ -57,7 +58,10 @@ class Vectors:
 def _emit_patch(
     context: Any, builder: Any, signature: Any, values: Any, vectors: int, whole: bool
 ) -> None:
-    """C[i : i + PATCH_ROWS, j : j + vectors·lanes] (+)= A·B, cut off at the edges of C."""
+    """C[i : i + PATCH_ROWS, j : j + vectors·lanes] (+)= A·B, cut off at the edges of C.
+
+    If it is `whole`, it stops short of the right edge, or at it.
+    """
     kinds, (i, j, accumulate) = signature.args[:3], values[3:]
     A, B, C = (context.make_array(t)(context, builder, v) for t, v in zip(kinds, values))  # noqa: B905
     dtype = kinds[2].dtype
@@ -104,18 +108,14 @@ def _patch(typing: Any, A: Any, B: Any, C: Any, i: Any, j: Any, accumulate: Any)
         lanes = VECTOR_BYTES * 8 // C.dtype.bitwidth
         shape = context.make_array(C)(context, builder, values[2]).shape
         left = builder.sub(builder.extract_value(shape, 1), values[4])
-        needed = builder.udiv(builder.add(left, INDEX(lanes - 1)), INDEX(lanes))
         done = builder.append_basic_block()
-        with builder.if_then(builder.icmp_signed(">=", left, INDEX(PATCH_VECTORS * lanes))):
-            _emit_patch(context, builder, signature, values, PATCH_VECTORS, whole=True)
-            builder.branch(done)
-        cases = [builder.append_basic_block() for _ in range(PATCH_VECTORS)]
-        switch = builder.switch(needed, cases[-1])
-        for vectors, case in enumerate(cases, 1):
-            switch.add_case(INDEX(vectors), case)
-            builder.position_at_end(case)
-            _emit_patch(context, builder, signature, values, vectors, whole=False)
-            builder.branch(done)
+        for vectors in range(PATCH_VECTORS, 0, -1):
+            for whole in (False,) if MASKS_ARE_FREE else (True, False):
+                fewest = vectors * lanes if whole else (vectors - 1) * lanes + 1
+                with builder.if_then(builder.icmp_signed(">=", left, INDEX(fewest))):
+                    _emit_patch(context, builder, signature, values, vectors, whole)
+                    builder.branch(done)
+        builder.branch(done)
         builder.position_at_end(done)
 
     return types.void(A, B, C, types.intp, types.intp, types.boolean), emit

@@ -17,6 +17,7 @@ from thalweg.rows.dense import MIDDLING, Dense
 from thalweg.rows.gram import WIDEST_COMPILED
 from thalweg.rows.magnitudes import check_magnitudes, out_of_range
 from thalweg.rows.matrix import Matrix
+from thalweg.rows.memory import MemoryRows
 
 # Moving a sum of squares to the mean cancels digits. Past this factor, sum again about the mean.
 MOST_CANCELLATION = 1e3
@@ -148,7 +149,11 @@ def _tile(rows: Rows, width: int) -> int | None:
     """Enough rows to outweigh the width × width products that they return."""
     some = rows.glimpse
     if width <= 64:
-        return None
+        in_place = isinstance(rows, MemoryRows) and type(rows.block.X) is Dense
+        if not (in_place and rows.block.X.large):
+            return None
+        # The kernel works in strips of its own, so a tile need not fit the cache.
+        return min(max(rows.count // 32, tile_rows(some)), 4 * tile_rows(some))
     if isinstance(some.X, Dense) and some.X.large and rows.width > WIDEST_COMPILED:
         # Unless there are tiles for every thread, let the threads share one.
         return rows.count if rows.count < 128 * width else 8 * width
