@@ -7,14 +7,19 @@ each of their products t into e⁻ᵗ; any other, into t to that power.
 from typing import Any
 
 import numpy as np
+from numpy.polynomial import Chebyshev, Polynomial
 
 from thalweg.kernels.compiler import inner_kernel, kernel
 from thalweg.kernels.product import PATCH_ROWS, product
 
 TILE_ROWS = 16 * PATCH_ROWS
 LOG2_E = float(np.log2(np.e))
-# 2ᶠ for f within ±½, to the last digit or two: its Taylor series, highest power first.
-SERIES = tuple(np.cumprod([1, *np.log(2) / np.arange(1, 13)])[::-1].tolist())
+# (2ᶠ − 1) / f for f within ±½, to the last digit or two: its Taylor series, shortened in
+# Chebyshev's basis. The highest power is first.
+_TAYLOR = Polynomial(np.cumprod(np.log(2) / np.arange(1, 14)))
+_SHORTER = _TAYLOR.convert((-0.5, 0.5), Chebyshev).truncate(10).convert(kind=Polynomial)
+SERIES = tuple(_SHORTER.coef[::-1].tolist())
+BIAS = 2.0**52 + 1023  # the last bits of k + BIAS are the exponent of 2ᵏ
 
 
 @inner_kernel
@@ -22,16 +27,18 @@ def _exp_minus(t: float) -> float:
     """e⁻ᵗ for t ≥ 0, as 2ᵏ·2ᶠ with k whole. Unlike a call to the C library, this vectorises."""
     power = -LOG2_E * (t if t < 400.0 else 400.0)  # smaller values would soon be slow subnormals
     k = np.rint(power)
-    f, total = power - k, 0.0
-    for coefficient in SERIES:
-        total = total * f + coefficient
-    return total * np.int64((np.int32(k) + 1023) << 52).view(np.float64)
+    f, even, odd = power - k, SERIES[0], SERIES[1]
+    square = f * f
+    for i in range(2, len(SERIES), 2):  # each step waits for the last, so two chains are quicker
+        even, odd = even * square + SERIES[i], odd * square + SERIES[i + 1]
+    two_to_k = np.int64(np.float64(k + BIAS).view(np.int64) << 52).view(np.float64)
+    return (1 + f * odd + square * even) * two_to_k
 
 
 @inner_kernel
 def _tile(rows: Any, panel: Any, degree: int, room: Any, begun: bool) -> None:
     """The kernel between some rows and one panel, in `room`, where the product may have `begun`."""
-    tile, flat = room[: len(rows)], room.reshape(-1)
+    tile, flat = room[: len(rows)], room.flat
     product(rows, panel, tile, begun)
     if degree < 0:
         for i in range(tile.size):
