@@ -207,7 +207,7 @@ def test_parallel_rows_tie_whatever_their_lengths():
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize("width", [3, 20])
 @pytest.mark.parametrize("asked_before", [False, True])
-@pytest.mark.parametrize("change", [1e-3, 100, np.nan])
+@pytest.mark.parametrize("change", [1e-12, 1e-3, 100, np.nan])
 def test_a_borrowed_array_that_changes_gives_no_wrong_answer(
     monkeypatch, tmp_path, metric, width, asked_before, change
 ):

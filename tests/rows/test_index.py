@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
+from thalweg.kernels.screen import LEVELS, Screen
 from thalweg.rows import Dense, Sparse
 from thalweg.rows.index import Index
 
@@ -17,6 +18,7 @@ AWKWARD = {
     "rows of every size": lambda X, rng: X * 10.0 ** rng.integers(-60, 60, (len(X), 1)),
     "far groups": lambda X, rng: X + 1e8 * rng.integers(2, size=(len(X), 1)),
     "near copies": lambda X, rng: X[rng.integers(3, size=len(X))] + 1e-9 * X,
+    "tight groups": lambda X, rng: X[rng.integers(3, size=len(X))] + 1e-3 * X,
     "grid": lambda X, rng: np.round(X) / 10,
     "tiny": lambda X, rng: X * 1e-100,
     "constant": lambda X, rng: 0 * X + 3,
@@ -67,3 +69,17 @@ def test_a_tree_is_used_where_the_rows_fill_few_dimensions(spread, kind):
     index = Index(Dense(X), "euclidean")
     index.expect(10**9)
     assert type(index.compiled).__name__ == kind
+
+
+@pytest.mark.parametrize("d", [16, 400, 3001])
+def test_the_screen_allows_for_the_worst_rounding(d):
+    """Every entry of the query and its twin rounds down by nearly half a step; a rival's, up."""
+    step = np.floor(LEVELS / d**0.5) - 1
+
+    def row(fraction):
+        rest = np.full(d - 1, step + fraction)
+        return np.append(rest, np.sqrt(LEVELS**2 - rest @ rest))
+
+    screen = Screen(np.array([row(0.51)] * 100 + [row(0.49)]), 2, np.zeros(d), 2.0**-15, 0)
+    costs, rows = screen.nearest(row(0.49)[None], 1)
+    assert (costs[0, 0], rows[0, 0]) == (0, 100)

@@ -17,7 +17,7 @@ from thalweg.kernels.compiler import kernel
 from thalweg.kernels.product import PATCH_VECTORS, VECTOR_BYTES
 
 ALIGNMENT = 64  # bytes; a vector that straddles two cache lines takes two loads
-STRIP = 2**18  # entries converted at a time, so that no float64 copy of the whole is made
+CONVERTED = 2**18  # entries at a time, so that no float64 copy of the whole is made
 
 
 def aligned(shape: tuple[int, ...], dtype: Any, make: Any = np.empty) -> Any:
@@ -42,31 +42,27 @@ def readable(X: Any) -> Any:
     return view
 
 
-def pack_rows(X: Any, origin: Any, scale: float = 1.0, dtype: Any = np.float32) -> Any:
+def pack_rows(X: Any, origin: Any, scale: float) -> Any:
     """(n, d + 2): the rows [z, ‖z‖², 1]."""
     n, d = X.shape
-    rows, step = aligned((n, d + 2), dtype), max(STRIP // d, 1)
+    rows, step = aligned((n, d + 2), float), max(CONVERTED // d, 1)
     for i in range(0, n, step):
         _fill_rows(plain(X[i : i + step]), plain(origin), float(scale), rows[i : i + step])
     return rows
 
 
-def pack_panels(
-    X: Any, origin: Any, scale: float = 1.0, dtype: Any = np.float32, width: int | None = None
-) -> Any:
-    """(⌈n / width⌉, d + 2, width): the columns [−2q, 1, ‖q‖²], point i in panel i // width.
+def pack_panels(rows: Any) -> Any:
+    """(⌈n / width⌉, d + 2, width): packed rows as the columns [−2q, 1, ‖q‖²], point i in panel
+    i // width.
 
-    By default a panel has as many points as `product` takes in one sweep. The spare columns of the
-    last panel are infinitely far from every row.
+    A panel has as many points as `product` takes in one sweep. The spare columns of the last panel
+    are infinitely far from every row.
     """
-    (n, d), width = X.shape, width or PATCH_VECTORS * VECTOR_BYTES // np.dtype(dtype).itemsize
-    panels, step = aligned((-(-n // width), d + 2, width), dtype), max(STRIP // (d * width), 1)
+    width = PATCH_VECTORS * VECTOR_BYTES // rows.itemsize
+    panels = aligned((-(-len(rows) // width), rows.shape[1], width), float)
     panels[-1:] = 0
     panels[-1:, -1] = np.inf
-    for b in range(0, len(panels), step):
-        strip = X[b * width : (b + step) * width]
-        strip = readable(strip) if strip.dtype in (np.float64, np.float32) else plain(strip)
-        _fill_panels(strip, plain(origin), float(scale), panels[b : b + step])
+    _fill_panels(plain(rows), panels)
     return panels
 
 
@@ -95,18 +91,11 @@ def _fill_rows(X: Any, origin: Any, scale: float, rows: Any) -> None:
 
 
 @kernel
-def _fill_panels(X: Any, origin: Any, scale: float, panels: Any) -> None:
-    d, width = X.shape[1], panels.shape[2]
-    norms = np.empty(width)
+def _fill_panels(rows: Any, panels: Any) -> None:
+    d, width = rows.shape[1] - 2, panels.shape[2]
     for b in range(len(panels)):
-        points, panel = X[b * width : (b + 1) * width], panels[b]
-        for i in range(width):
-            norms[i] = 0
-        for j in range(d):
-            centre = origin[j]
-            for i in range(len(points)):
-                q = (points[i, j] - centre) * scale
-                panel[j, i] = -2 * q
-                norms[i] += q * q
+        points, panel = rows[b * width : (b + 1) * width], panels[b]
         for i in range(len(points)):
-            panel[d, i], panel[d + 1, i] = 1, norms[i]
+            for j in range(d):
+                panel[j, i] = -2 * points[i, j]
+            panel[d, i], panel[d + 1, i] = 1, points[i, d]

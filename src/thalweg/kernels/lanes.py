@@ -76,6 +76,23 @@ def absolute_sums(typing: Any, rows: Any, panel: Any, tile: Any, i: Any, d: Any)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
+def squares_from_dots(typing: Any, rows: Any, panel: Any, tile: Any, i: Any, h: Any) -> Any:
+    """tile[i] = rows[i, h + 1] + panel[h + 1] − 2·rows[i, h]·panel[h]·(tile[i], read as int32)."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        (rows, panel, tile), (i, h) = _arrays(context, builder, signature, values), values[3:]
+        step, norm = (builder.load(builder.gep(_address(builder, rows, i, c), [h])) for c in (0, 1))
+        factor = emit_repeat(builder, builder.fmul(step, step.type(-2)), WIDTH)
+        dots = builder.bitcast(_load(builder, tile, i), ir.VectorType(LANE, WIDTH))
+        dots = builder.fmul(builder.sitofp(dots, factor.type), _load(builder, panel, h))
+        norms = builder.fadd(emit_repeat(builder, norm, WIDTH), _load(builder, panel, h, WIDTH))
+        name = f"llvm.fmuladd.v{WIDTH}f32"
+        _store(builder, emit_call(builder, name, factor.type, factor, dots, norms), tile, i)
+
+    return types.void(rows, panel, tile, types.intp, types.intp), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
 def box_costs(typing: Any, q: Any, low: Any, high: Any, start: Any, p: Any, out: Any) -> Any:
     """out[j] = Σₖ gapᵖ in order of k, from the point q to each of RUN boxes, in float64.
 

@@ -32,7 +32,10 @@ class Vectors:
 
     def __init__(self, builder: Any, scalar: Any, bits: int, lanes: int = 0) -> None:
         self.builder, self.lanes = builder, lanes or VECTOR_BYTES * 8 // bits
-        self.type, self.suffix = ir.VectorType(scalar, self.lanes), f"v{self.lanes}f{bits}"
+        self.type, self.suffix = (
+            ir.VectorType(scalar, self.lanes),
+            f"v{self.lanes}{scalar.intrinsic_name}",
+        )
         self.zero = ir.Constant(self.type, None)
 
     def repeat(self, scalar: Any) -> Any:
@@ -55,6 +58,20 @@ class Vectors:
         return emit_call(self.builder, f"llvm.fmuladd.{self.suffix}", self.type, a, b, c)
 
 
+class Pairs(Vectors):
+    """Each 32-bit lane of a factor holds two 16-bit integers, and their two products are added."""
+
+    def multiply_add(self, a: Any, b: Any, c: Any) -> Any:
+        builder, count = self.builder, 2 * self.lanes
+        halves, wide = ir.VectorType(ir.IntType(16), count), ir.VectorType(LANE, count)
+        both = builder.mul(*(builder.sext(builder.bitcast(x, halves), wide) for x in (a, b)))
+        even, odd = (
+            builder.shuffle_vector(both, both, self.type(list(range(first, count, 2))))
+            for first in (0, 1)
+        )
+        return builder.add(c, builder.add(even, odd))
+
+
 def _emit_patch(
     context: Any, builder: Any, signature: Any, values: Any, vectors: int, whole: bool
 ) -> None:
@@ -65,7 +82,8 @@ def _emit_patch(
     kinds, (i, j, accumulate) = signature.args[:3], values[3:]
     A, B, C = (context.make_array(t)(context, builder, v) for t, v in zip(kinds, values))  # noqa: B905
     dtype = kinds[2].dtype
-    simd = Vectors(builder, context.get_value_type(dtype), dtype.bitwidth)
+    kind, add = (Pairs, builder.add) if dtype == types.int32 else (Vectors, builder.fadd)
+    simd = kind(builder, context.get_value_type(dtype), dtype.bitwidth)
     height, width = cgutils.unpack_tuple(builder, C.shape)
 
     def address(array: Any, row: Any, column: Any, vector: int = 0) -> Any:
@@ -93,7 +111,7 @@ def _emit_patch(
     with builder.if_then(accumulate):
         for (row, v), total in zip(places, sums, strict=True):
             before = simd.load(address(C, row, j, v), masks[v])
-            builder.store(builder.fadd(before, builder.load(total)), total)
+            builder.store(add(before, builder.load(total)), total)
     for (row, v), total in zip(places, sums, strict=True):
         simd.store(builder.load(total), address(C, row, j, v), masks[v])
 
@@ -101,7 +119,9 @@ def _emit_patch(
 @intrinsic  # type: ignore[untyped-decorator]
 def _patch(typing: Any, A: Any, B: Any, C: Any, i: Any, j: Any, accumulate: Any) -> Any:
     """The widest patch that column j onwards has use for."""
-    if not (A.dtype == B.dtype == C.dtype and isinstance(C.dtype, types.Float)):
+    if not (
+        A.dtype == B.dtype == C.dtype and C.dtype in (types.float32, types.float64, types.int32)
+    ):
         return None
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
@@ -123,7 +143,7 @@ def _patch(typing: Any, A: Any, B: Any, C: Any, i: Any, j: Any, accumulate: Any)
 
 @inner_kernel
 def product(A: Any, B: Any, C: Any, accumulate: bool) -> None:
-    """C = A·B, or C += A·B. All are float32 or all float64.
+    """C = A·B, or C += A·B. All are float32, all float64, or all int32 as in `Pairs`.
 
     A may have any strides, a transpose included; each row of B and of C must be contiguous.
     """

@@ -149,8 +149,7 @@ def _tile(rows: Rows, width: int) -> int | None:
     """Enough rows to outweigh the width × width products that they return."""
     some = rows.glimpse
     if width <= 64:
-        in_place = isinstance(rows, MemoryRows) and type(rows.block.X) is Dense
-        if not (in_place and rows.block.X.large):
+        if not (isinstance(rows, MemoryRows) and type(X := rows.block.X) is Dense and X.large):
             return None
         # The kernel works in strips of its own, so a tile need not fit the cache.
         return min(max(rows.count // 32, tile_rows(some)), 4 * tile_rows(some))

@@ -34,10 +34,10 @@ class Packing:
 
     def __call__(self, X: Matrix) -> "Packed":
         if self.common is None:
-            return Packed(self, pack_rows(X.to_dense(), self.origin, self.scale, np.float64), None)
+            return Packed(self, pack_rows(X.to_dense(), self.origin, self.scale), None)
         csr, common = X.to_csr(), self.common
         rare = csr[:, ~common].astype(float) * self.scale
-        rows = pack_rows(csr[:, common].toarray(), self.origin[common], self.scale, np.float64)
+        rows = pack_rows(csr[:, common].toarray(), self.origin[common], self.scale)
         rows[:, -2] += rare.power(2).sum(axis=1)
         return Packed(self, rows, rare)
 
@@ -128,13 +128,10 @@ class Packed:
     @cached_property
     def _panels(self) -> Array:
         """Columns that turn a row into ‖z − z′‖², or into z·z′ + coef0."""
-        z = self.rows[:, :-2]
-        panels = pack_panels(z, np.zeros(z.shape[1]), 1.0, np.float64)
+        panels = pack_panels(self.rows)
         if self.packing.degree >= 0:
             panels *= -0.5
             panels[:, -2], panels[:, -1] = 0, self.packing.coef0
-        elif self.rare is not None:
-            panels[:, -1] = np.resize(self.rows[:, -2], panels[:, -1].shape)
         return panels
 
     @cached_property
