@@ -13,12 +13,13 @@ import numpy as np
 
 from thalweg.kernels.addresses import floats, int32s, int64s, matrix, prefetch
 from thalweg.kernels.compiler import addressed_kernel, inner_kernel
-from thalweg.kernels.product import product
+from thalweg.kernels.product import VECTOR_BYTES, product
 
 ADD, SUBTRACT, MULTIPLY, DIVIDE, MAXIMUM, MINIMUM, GREATER, EQUAL, COPYSIGN, EXP, LOG = range(11)
 FIELDS = 11
 
-PANEL = (128, 64)  # the part of B that a product keeps in the nearest cache
+# The part of B that a product keeps in the nearest cache, which is larger beside wider vectors.
+PANEL = (128, 64) if VECTOR_BYTES == 64 else (192, 32)
 ZERO, ONE = np.float32(0), np.float32(1)
 # The series of 2ᶠ, highest power first. It is good to 1e-7 for |f| ≤ ½.
 SERIES = tuple(np.float32(math.log(2) ** k / math.factorial(k)) for k in range(6, -1, -1))
