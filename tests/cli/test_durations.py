@@ -5,9 +5,11 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
+from thalweg import train
 from thalweg.tables.read import read_table
 
 N = 100
@@ -114,3 +116,33 @@ def test_durations_are_stacked_with_their_other_spellings(thalweg, waits, other,
 def test_durations_declared_to_be_dates_are_times(thalweg, waits):
     wait = thalweg("inspect", "durations.pq", "--as", "wait=date", "--json").json["columns"][0]
     assert (wait["min"], wait["max"]) == ("00:10:00", "00:10:29")
+
+
+@pytest.mark.parametrize("separator", [",", ";"])
+def test_pandas_spelling_reads_as_the_frame_does(tmp_path, separator):
+    took = pd.to_timedelta([None, 7745, -5, 176_400.5, 0, 9e7], unit="s")
+    frame = pd.DataFrame({"n": np.arange(6) + 0.5, "took": took})
+    frame.to_csv(tmp_path / "t.csv", index=False, sep=separator, decimal=".,"[separator == ";"])
+    table = read_table(tmp_path / "t.csv")
+    assert table.values["took"].to_list() == [None, 7745, -5, 176_400.5, 0, 9e7]
+    assert table.values.equals(read_table(frame).values)
+    assert not table.notes
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet", ".xlsx", ".jsonl"])
+def test_pandas_spelling_comes_back_as_typed(thalweg, suffix):
+    took = pd.to_timedelta(np.arange(40) * 4000, unit="s")
+    pd.DataFrame({"took": took, "fare": np.arange(40) * 2.5}).to_csv("t.csv", index=False)
+    thalweg("train", "t.csv", "-t", "fare", "--model", "linear", "--keep", "took", "--no-report")
+    thalweg("predict", "t.thalweg", "t.csv", "-o", "out" + suffix)
+    table = read_table("out" + suffix)
+    assert table.cells["took"][30] == "1 days 09:20:00"
+    assert table.values["prediction"][30] == pytest.approx(75)
+
+
+@pytest.mark.parametrize(("unit", "hours"), [("days", 24), ("h", 1), ("min", 1 / 60)])
+def test_a_duration_is_counted_in_the_models_unit(unit, hours):
+    rows = {"took": [f"{n} {unit}" for n in range(40)], "fare": np.arange(40) * 2.5}
+    model = train(rows, "fare", model="linear", keep="took")
+    predicted = model.predict({"took": [timedelta(hours=10 * hours)]})["prediction"]
+    assert predicted.item() == pytest.approx(25)

@@ -4,6 +4,7 @@ import io
 import re
 import subprocess
 import sys
+import uuid
 from contextlib import suppress
 from datetime import date, datetime, time
 
@@ -329,6 +330,16 @@ def test_files_that_are_saved_differently_but_clearly_are_one_table(saved):
 def test_a_name_that_looks_like_a_pattern_is_a_name(read, name):
     for table in (read(f"{name},ab\n1,x\n2,\n"), read_table({name: [1, 2], "ab": ["x", None]})):
         assert table.values.drop_nulls(table.column(name).name).rows() == [(1, "x"), (2, None)]
+
+
+def test_uuids_are_spelt_as_such(tmp_path):
+    ids = [uuid.uuid5(uuid.NAMESPACE_DNS, str(n)) for n in range(3)]
+    columns = {"id": [None, *(each.bytes for each in ids)]}
+    columns["name"] = ["Strassxé 12 a b".encode()] * 4  # as long as a UUID, and with its variant
+    pl.DataFrame(columns).write_parquet(tmp_path / "t.parquet")
+    cells = read_table(tmp_path / "t.parquet").cells
+    assert cells["id"].to_list() == [None, *map(str, ids)]
+    assert cells["name"][0] == "Strassxé 12 a b"
 
 
 def test_bytes_are_read_as_the_text_that_they_spell():

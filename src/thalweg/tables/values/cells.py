@@ -10,6 +10,7 @@ import polars as pl
 from thalweg.tables.column import BLANKS, Column
 from thalweg.tables.series import as_text, blanked
 from thalweg.tables.values.dates import DATETIME, parse_dates
+from thalweg.tables.values.durations import seconds_in, with_durations
 from thalweg.tables.values.measures import is_measure, without_measure
 from thalweg.tables.values.numbers import MARKER, numerals, values_of
 
@@ -22,6 +23,7 @@ class Cells:
     def __init__(self, raw: pl.Series, missing: Sequence[str] = (), mark: str = "") -> None:
         """`missing` are the markers that the user declared. For `mark`, see `Grid.mark`."""
         self._dates: dict[str, pl.Series] = {}
+        raw = with_durations(raw)
         self.is_duration = raw.dtype == pl.Duration
         if self.is_duration:  # a number of seconds, unless a model expects a clock's time
             self._dates["clock"] = raw.dt.total_microseconds().cast(DATETIME)
@@ -31,7 +33,9 @@ class Cells:
         self.codes: pl.Series | None = None  # once a vocabulary has taken the cells in
 
     def without(self, unit: str) -> "Cells":
-        """These cells with a unit of measure taken off."""
+        """These cells with a unit of measure taken off. Durations are counted in it."""
+        if self.is_duration and unit:
+            return Cells(self.raw / seconds_in(unit), self.missing, self.mark)
         if self.dtype is not pl.String or not is_measure(unit):
             return self
         return Cells(without_measure(self.raw, unit), self.missing, self.mark)
@@ -133,7 +137,8 @@ def typed_values(cells: pl.Series, column: Column) -> pl.Series:
     if cells.dtype != pl.String or column.date_order == "clock":
         return cells
     if column.type == "number":
-        return Cells(cells).numbers(column.decimal).rename(cells.name)
+        read = Cells(cells)
+        return cells if read.is_duration else read.numbers(column.decimal).rename(cells.name)
     if column.type == "date":
         return Cells(cells).dates(column.date_order or "dmy").rename(cells.name)
     return cells
