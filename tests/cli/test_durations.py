@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 
 from thalweg import train
+from thalweg.tables.options import ReadOptions
 from thalweg.tables.read import read_table
 
 N = 100
@@ -146,3 +147,13 @@ def test_a_duration_is_counted_in_the_models_unit(unit, hours):
     model = train(rows, "fare", model="linear", keep="took")
     predicted = model.predict({"took": [timedelta(hours=10 * hours)]})["prediction"]
     assert predicted.item() == pytest.approx(25)
+
+
+@pytest.mark.parametrize("types", [{}, {"took": "date"}])
+def test_a_stray_word_among_pandas_durations_is_reported(types):
+    took = ["later", "NaT", *(f" 0 days 00:01:{s}" for s in range(10, 40))]
+    table = read_table({"took": took}, ReadOptions(types=types))
+    assert table.values["took"].null_count() == 2
+    assert table.values["took"][2] == (datetime(1970, 1, 1, 0, 1, 10) if types else 70)
+    [note] = table.notes
+    assert re.search("1 cell with no .* 'later' in row 1", note)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
+from thalweg.tables.values.durations import SPELT
 from thalweg.tables.values.numbers import CURRENCY_CODES, MARKERS
 
 Row = list[str]
@@ -30,7 +31,7 @@ def shape_of(cell: str) -> str:
     bare = re.sub(rf"{CURRENCY_CODES}|kr|zł|[$€£¥₹%()\s'’]", "", cell)
     if re.fullmatch(r"[-+−]?[\d.,]+-?", bare) and not re.fullmatch(_DOTTED, cell):
         return "number"
-    return "date" if re.fullmatch(_DATE, cell) else "word"
+    return "date" if re.fullmatch(f"{_DATE}|{SPELT}", cell) else "word"
 
 
 def usual_shapes(rows: Sequence[Row], width: int) -> list[str]:

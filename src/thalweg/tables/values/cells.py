@@ -20,14 +20,18 @@ FEWEST_RECURRING = 2000  # cells; fewer are read sooner than their repeats can b
 
 
 class Cells:
-    def __init__(self, raw: pl.Series, missing: Sequence[str] = (), mark: str = "") -> None:
+    def __init__(
+        self, given: pl.Series, missing: Sequence[str] = (), mark: str = "", unit: str = ""
+    ) -> None:
         """`missing` are the markers that the user declared. For `mark`, see `Grid.mark`."""
         self._dates: dict[str, pl.Series] = {}
-        raw = with_durations(raw)
+        self.given, raw = given, with_durations(given)
         self.is_duration = raw.dtype == pl.Duration
-        if self.is_duration:  # a number of seconds, unless a model expects a clock's time
+        if (
+            self.is_duration
+        ):  # a number of seconds or of the `unit`, unless a model expects a clock's time
             self._dates["clock"] = raw.dt.total_microseconds().cast(DATETIME)
-            raw = raw.dt.total_seconds(fractional=True)
+            raw = raw.dt.total_seconds(fractional=True) / seconds_in(unit)
         self.raw, self.missing, self.mark = raw, list(missing), mark
         self.dtype = type(raw.dtype)
         self.codes: pl.Series | None = None  # once a vocabulary has taken the cells in
@@ -35,7 +39,7 @@ class Cells:
     def without(self, unit: str) -> "Cells":
         """These cells with a unit of measure taken off. Durations are counted in it."""
         if self.is_duration and unit:
-            return Cells(self.raw / seconds_in(unit), self.missing, self.mark)
+            return Cells(self.given, self.missing, self.mark, unit)
         if self.dtype is not pl.String or not is_measure(unit):
             return self
         return Cells(without_measure(self.raw, unit), self.missing, self.mark)
@@ -74,7 +78,8 @@ class Cells:
             return self.raw
         if self._recurring:
             return self.each(lambda cells: cells.text)
-        text = as_text(self.raw, self.mark).str.strip_chars(BLANKS)
+        spelt = self.given if self.given.dtype == pl.String else as_text(self.raw, self.mark)
+        text = spelt.str.strip_chars(BLANKS)
         return blanked(text, text.is_in(["", *self.missing]) if self.missing else text == "")
 
     @cached_property
@@ -97,7 +102,7 @@ class Cells:
     @cached_property
     def is_plain(self) -> bool:
         """Whether every cell is null or a finite number such as -12.5: the fast case."""
-        if self.floats.null_count() > self.raw.null_count():
+        if self.floats.null_count() > self.given.null_count():
             return False
         return math.isfinite(self.floats.sum())
 

@@ -134,7 +134,7 @@ class NumberConverter(Converter):
 class DateConverter(Converter):
     def add(self, cells: Cells, rows: pl.Series, file: str) -> pl.Series:
         values = cells.dates(self.reading.spelling or "dmy")
-        if values.null_count() > cells.raw.null_count():
+        if values.null_count() > cells.given.null_count():
             clock, counts = self.reading.spelling == "clock", cells.numbers(".")
             span = WITHIN_A_DAY if clock else (0, 100_000) if self.known else LIKELY_SERIALS
             values = values.fill_null(from_serials(counts, span))

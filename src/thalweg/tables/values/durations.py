@@ -6,7 +6,7 @@ import polars as pl
 
 from thalweg.tables.values.numbers import MARKER
 
-SPELT = r"^(-?[0-9]{1,6}) days \+?([0-9]{2}):([0-9]{2}):([0-9]{2}(?:\.[0-9]+)?)$"
+SPELT = r"^\s*(-?[0-9]{1,6})\sdays\s\+?([0-9]{2}):([0-9]{2}):([0-9]{2}(?:\.[0-9]+)?)\s*$"
 _SECONDS = {
     **dict.fromkeys(("day", "d"), 86_400),
     **dict.fromkeys(("hour", "hr", "h"), 3600),
@@ -16,11 +16,13 @@ _SECONDS = {
 
 
 def with_durations(cells: pl.Series) -> pl.Series:
-    """Durations if every filled cell spells one, and otherwise the cells as they are."""
-    first = cells.first(ignore_nulls=True) if cells.dtype == pl.String else None
-    if not (isinstance(first, str) and " days " in first and re.match(SPELT, first)):
+    """The durations that the cells spell, if most of them do; otherwise the cells as they are."""
+    if cells.dtype != pl.String:
         return cells
-    if not cells.str.contains(f"{SPELT}|^$|{MARKER}").all():
+    ends = cells.first(ignore_nulls=True), cells.last(ignore_nulls=True)
+    if not any(isinstance(end, str) and "days" in end and re.match(SPELT, end) for end in ends):
+        return cells
+    if 2 * cells.str.contains(SPELT).sum() <= (~cells.str.contains(f"^$|{MARKER}")).sum():
         return cells
     days, hours, minutes, seconds = cells.str.extract_groups(SPELT).struct.unnest().cast(pl.Float64)
     total = ((days * 24 + hours) * 60 + minutes) * 60 + seconds
