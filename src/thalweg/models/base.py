@@ -1,6 +1,7 @@
 """What all estimators share: taking rows in `fit`, and handing them to `predict`."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import KW_ONLY
 from functools import wraps
 from typing import Any, ClassVar, TypeVar, cast
@@ -22,6 +23,7 @@ from thalweg.models.inputs import (
 from thalweg.models.protocol import Parameters, estimator, not_fitted
 from thalweg.rows import Array, Dense, Matrix, Rows, Sparse
 from thalweg.rows.arrays import on_device, to_host
+from thalweg.rows.dense import MIDDLING
 from thalweg.rows.devices import check_device, placed, staying
 from thalweg.rows.threads import one_thread_if, serial_blas
 
@@ -127,8 +129,9 @@ class Estimator(Parameters):
 
     def _map(self, X: Any, function: Callable[[Matrix], Any], tile: int | None = None) -> Any:
         """`function` of each block of new rows, stacked."""
-        if self._is_plain_row(X):
-            return function(Dense(X, large=False))
+        if self._is_plain_dense(X, tile):
+            with serial_blas if len(X) > 1 else nullcontext():
+                return function(Dense(X, large=False))
         return self._rows(X).map(lambda block: function(block.X), tile=tile)
 
     def _map_product(
@@ -139,7 +142,7 @@ class Estimator(Parameters):
         tile: int | None = None,
     ) -> Array:
         """`finish(product(X))`. A NaN in X would show in the product, so X is read only once."""
-        if self._is_plain_row(X):
+        if self._is_plain_dense(X, tile):
             return finish(product(Dense(X, large=False)))
         if self._linear and tile is None and self._is_plain_sparse(X):
             z = product(Sparse(X, large=False))
@@ -147,10 +150,16 @@ class Estimator(Parameters):
                 return finish(z)
         return self._rows(X).map_unchecked(lambda block: product(block.X), finish, tile=tile)
 
-    def _is_plain_row(self, X: Any) -> bool:
-        """Whether X is a single row, with nothing left to check or to share out."""
-        one_row = type(X) is np.ndarray and X.shape == (1, getattr(self, "n_features_in_", None))
-        return bool(one_row and X.dtype == np.float64 and np.vdot(X, X) < np.inf)
+    def _is_plain_dense(self, X: Any, tile: int | None) -> bool:
+        """Whether X is a few rows, with nothing left to check or to share out. A model that sets
+        its own `tile` does more for each row, and only one of those is few."""
+        return bool(
+            type(X) is np.ndarray
+            and X.shape[1:] == (getattr(self, "n_features_in_", None),)
+            and (len(X) == 1 or (tile is None and 0 < X.size <= MIDDLING))
+            and X.dtype == np.float64
+            and np.vdot(X, X) < np.inf
+        )
 
     def _is_plain_sparse(self, X: Any) -> bool:
         """Whether X is a few sparse rows, with nothing to convert or to share out."""

@@ -80,9 +80,10 @@ class NaiveBayes(Classifier):
 
     def _answer(self, X: Any, finish: Callable[[Array], Array]) -> Array:
         """`finish` of the (n, k) scores log P(x, class) = log P(x | class) + log P(class)."""
-        rows, k, tile = self._rows(X), len(self.classes_), None
-        if k > FEW_CLASSES and rows.count * k > MOST_SCORES:
-            tile = min(tile_rows(rows.glimpse), MOST_SCORES // k)
+        self._require_fitted()
+        k, tile = len(self.classes_), None
+        if k > FEW_CLASSES and (X := self._rows(X)).count * k > MOST_SCORES:
+            tile = min(tile_rows(X.glimpse), MOST_SCORES // k)
 
         def with_prior(scores: Array) -> Array:
             if on_host(scores) and k <= FEW_CLASSES:
@@ -90,9 +91,9 @@ class NaiveBayes(Classifier):
             scores += beside(scores, self.class_log_prior_)
             return finish(scores)
 
-        if self._linear:  # a NaN in X would show in the product, so X is read only once
-            return rows.map_unchecked(lambda b: self._log_likelihood(b.X), with_prior, tile=tile)
-        return rows.map(lambda b: with_prior(self._log_likelihood(b.X)), tile=tile)
+        if self._linear:
+            return self._map_product(X, self._log_likelihood, with_prior, tile)
+        return self._map(X, lambda X: with_prior(self._log_likelihood(X)), tile)
 
     def _winners(self, scores: Array) -> Array:
         n, k = scores.shape
