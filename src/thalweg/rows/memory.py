@@ -144,7 +144,8 @@ class MemoryRows(Rows):
             return finish(values)
 
         if tile is None and type(self.block.X) is Dense:  # read once, it need not fit the cache
-            tile = 2 * tile_rows(self.block)
+            usual = tile_rows(self.block)
+            tile = usual * (4 if self.count > 4 * usual else 2)
         return MemoryRows(self.block, finite=True).map(finished, tile=tile)
 
     def scan(

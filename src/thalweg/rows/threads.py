@@ -144,22 +144,25 @@ def in_order(
 
         pending: deque[_Task[Result]] = deque()
         try:
-            for item in items:
-                pending.append(_Task(partial(copy_context().run, work, item), _pool(threads)))
+            for i, item in enumerate(items):
+                pool = _pool(threads) if i else None  # the caller would take the first back anyway
+                pending.append(_Task(partial(copy_context().run, work, item), pool))
                 if len(pending) >= ahead * threads:
                     yield _first(pending)
             while pending:
                 yield _first(pending)
         finally:
-            abandoned.set()
-            wait([task.future for task in pending if not task.future.cancel()])
+            if pending:
+                abandoned.set()
+                wait([task.future for task in pending if not task.future.cancel()])
 
 
 class _Task(Generic[Result]):
     """A call that is offered to the pool, and that its owner may take back."""
 
-    def __init__(self, call: Callable[[], Result], pool: ThreadPoolExecutor) -> None:
-        self.call, self.future = call, pool.submit(call)
+    def __init__(self, call: Callable[[], Result], pool: ThreadPoolExecutor | None) -> None:
+        self.call = call
+        self.future: Future[Result] = pool.submit(call) if pool else Future()
 
     def run_unless_begun(self) -> None:
         if self.future.cancel():
