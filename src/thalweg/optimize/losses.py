@@ -46,7 +46,8 @@ def absolute_slope(z: Array, y: Array, xp: Any) -> Array:
 
 def sigmoid(z: Array, xp: Any) -> Array:
     """1 / (1 + e⁻ᶻ), arranged so that no exponential overflows."""
-    return xp.exp(xp.minimum(z, 0.0)) / (1 + xp.exp(-xp.abs(z)))
+    odds = xp.exp(-xp.abs(z))
+    return xp.maximum(odds, xp.copysign(1.0, z)) / (1 + odds)
 
 
 def log_curvature(z: Array, y: Array, xp: Any) -> Array:
