@@ -189,11 +189,17 @@ def turn_square(typing: Any, X: Any, origin: Any, scale: Any, panel: Any, i: Any
             x = cgutils.get_item_pointer2(context, builder, X.data, shape, strides, "A", place)
             x = builder.fpext(builder.load(x, align=4, typ=entry), doubles)
             rows.append(builder.fptrunc(builder.fmul(builder.fsub(x, centre), scale), floats))
-        # Three perfect shuffles of the first four rows with the last four make a transposition.
+        # Swapping the corners of squares of side 2, 4 and 8 makes a transposition.
         lanes = ir.VectorType(LANE, SIDE)
-        halves = [lanes([h + c // 2 + c % 2 * SIDE for c in range(SIDE)]) for h in (0, 4)]
-        for _ in range(3):
-            rows = [builder.shuffle_vector(*rows[r::4], half) for r in range(4) for half in halves]
+        for s in (1, 2, 4):
+            rows = [
+                builder.shuffle_vector(
+                    rows[r],
+                    rows[r ^ s],
+                    lanes([SIDE + (c ^ s) if (r ^ c) & s else c for c in range(SIDE)]),
+                )
+                for r in range(SIDE)
+            ]
         for c, column in enumerate(rows):
             start = builder.gep(_address(builder, panel, builder.add(j, INDEX(c))), [i])
             builder.store(column, builder.bitcast(start, floats.as_pointer()), align=4)
