@@ -122,7 +122,7 @@ def _covering(bits: Any, k: int) -> Any:
     return np.int32(high).view(np.float32)
 
 
-@exact_inner_kernel
+@inner_kernel
 def _thin(exact: Any, bounds: Any, waiting: Any, i: int, most: Any) -> None:
     """Lower the limit of query i, and drop its waiting rows that are beyond it.
 
@@ -152,12 +152,9 @@ def _thin(exact: Any, bounds: Any, waiting: Any, i: int, most: Any) -> None:
             else:
                 costs[i, k - 1] = -1.0
         for place in range(near):
-            found, row, other = (
-                following,
-                candidates[i, place],
-                candidates[i, min(place + 1, near - 1)],
-            )
+            found, row = following, candidates[i, place]
             if place % 2 == 0:
+                other = candidates[i, min(place + 1, near - 1)]
                 found, following = two_costs(Q, i, X, row, other, p)
             offer(costs, rows, i, found, row)
         counts[i] = 0
