@@ -32,10 +32,8 @@ class Vectors:
 
     def __init__(self, builder: Any, scalar: Any, bits: int, lanes: int = 0) -> None:
         self.builder, self.lanes = builder, lanes or VECTOR_BYTES * 8 // bits
-        self.type, self.suffix = (
-            ir.VectorType(scalar, self.lanes),
-            f"v{self.lanes}{scalar.intrinsic_name}",
-        )
+        self.type = ir.VectorType(scalar, self.lanes)
+        self.suffix = f"v{self.lanes}{scalar.intrinsic_name}"
         self.zero = ir.Constant(self.type, None)
 
     def repeat(self, scalar: Any) -> Any:
@@ -119,9 +117,7 @@ def _emit_patch(
 @intrinsic  # type: ignore[untyped-decorator]
 def _patch(typing: Any, A: Any, B: Any, C: Any, i: Any, j: Any, accumulate: Any) -> Any:
     """The widest patch that column j onwards has use for."""
-    if not (
-        A.dtype == B.dtype == C.dtype and C.dtype in (types.float32, types.float64, types.int32)
-    ):
+    if not A.dtype == B.dtype == C.dtype in (types.float32, types.float64, types.int32):
         return None
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:

@@ -39,7 +39,7 @@ class Screen:
         (m, d), self.X, self.p, self.origin, self.scale = X.shape, readable(X), p, origin, scale
         # Half a step in each of d columns moves a row by at most ½√d / LEVELS of its length.
         self.rounding = rounding if p == 1 else 1.01 * d**0.5 / LEVELS + 1e-6
-        self.words = (d if p == 1 else -(-d // 2) + 1) + 1
+        self.words = d + 1 if p == 1 else (d + 1) // 2 + 2  # of a row, as `_pack` lays it out
         self.panels = aligned((-(-m // WIDTH), self.words, WIDTH), np.float32)
         self.marks, step = np.empty(m, np.uint64), CONVERTED // (d * WIDTH) + 1
         for b in range(0, len(self.panels), step):

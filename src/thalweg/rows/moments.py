@@ -151,8 +151,8 @@ def _tile(rows: Rows, width: int) -> int | None:
     if width <= 64:
         if not (isinstance(rows, MemoryRows) and type(X := rows.block.X) is Dense and X.large):
             return None
-        # The kernel works in strips of its own, so a tile need not fit the cache.
-        return min(max(rows.count // 32, tile_rows(some)), 4 * tile_rows(some))
+        usual = tile_rows(some)  # which fits the cache; but the kernel works in strips of its own
+        return min(max(rows.count // 32, usual), 4 * usual)
     if isinstance(some.X, Dense) and some.X.large and rows.width > WIDEST_COMPILED:
         # Unless there are tiles for every thread, let the threads share one.
         return rows.count if rows.count < 128 * width else 8 * width

@@ -136,10 +136,10 @@ def flat(cells: pl.Series) -> pl.Series:
         cells = _periods(cells, cells.dtype.ext_metadata()) if is_period else cells.ext.storage()
     if cells.dtype == pl.Null:
         return cells.cast(pl.String)
+    if cells.dtype == pl.Binary and (uuids := _uuids(cells)) is not None:
+        return uuids
     if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
         spell = partial(json.dumps, default=str) if cells.dtype.is_nested() else _spelt
-        if cells.dtype == pl.Binary and (uuids := _uuids(cells)) is not None:
-            return uuids
         spelt = [None if cell is None else spell(cell) for cell in cells.to_list()]
         return pl.Series(cells.name, spelt, pl.String)
     return cells
@@ -149,12 +149,11 @@ def _uuids(cells: pl.Series) -> pl.Series | None:
     """The UUIDs, if that is what the bytes are. Polars drops the type that would say so."""
     if not (cells.bin.size() == 16).all():
         return None
-    spelt = cells.bin.encode("hex").str.replace(
-        "^(.{8})(.{4})(.{4})([89ab].{3})", "${1}-${2}-${3}-${4}-"
-    )
     with suppress(pl.exceptions.ComputeError):
         cells.cast(pl.String)
         return None  # it is text that happens to have that length
+    digits = cells.bin.encode("hex")
+    spelt = digits.str.replace("^(.{8})(.{4})(.{4})([89ab].{3})", "${1}-${2}-${3}-${4}-")
     return spelt if spelt.str.contains("-").all() else None
 
 

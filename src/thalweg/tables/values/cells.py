@@ -27,9 +27,7 @@ class Cells:
         self._dates: dict[str, pl.Series] = {}
         self.given, raw = given, with_durations(given)
         self.is_duration = raw.dtype == pl.Duration
-        if (
-            self.is_duration
-        ):  # a number of seconds or of the `unit`, unless a model expects a clock's time
+        if self.is_duration:  # in seconds or the `unit`, unless a model expects a clock's time
             self._dates["clock"] = raw.dt.total_microseconds().cast(DATETIME)
             raw = raw.dt.total_seconds(fractional=True) / seconds_in(unit)
         self.raw, self.missing, self.mark = raw, list(missing), mark
