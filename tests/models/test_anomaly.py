@@ -125,6 +125,16 @@ def test_three_outliers_among_a_hundred_rows():
     assert_array_equal(np.flatnonzero(GaussianAnomalyDetector().fit_predict(X) == -1), [0, 1, 2])
 
 
+def test_a_stray_row_on_the_way_to_a_huddle_does_not_hide_it():
+    rng, caught = np.random.default_rng(0), []
+    for _ in range(20):
+        X = rng.normal(size=(50, 2))
+        X[:4], X[4] = [10, 0] + X[:4] / 5, [5, 0]
+        flagged = GaussianAnomalyDetector().fit_predict(X) == -1
+        caught.append(flagged[:4].all() and not flagged[5:].any())
+    assert np.mean(caught) >= 0.85
+
+
 def test_scattered_outliers_do_not_pass_for_a_long_tail():
     rng = np.random.default_rng(0)
     X = np.vstack([rng.uniform(-12, 12, (60, 3)), rng.normal(size=(2000, 3))])

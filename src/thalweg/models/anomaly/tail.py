@@ -9,6 +9,7 @@ from thalweg.rows import Array
 
 MOST_GROSS = 0.125  # the share of rows that may be outliers; more are a part of the data
 TAIL = 50  # the rows from which a tail is continued, or a step in it is judged
+HUDDLED = 5  # −log of the chance below which far rows are a group of their own
 _BENDS = np.geomspace(0.003, 10, 12)[:, None]
 _LOG_EXCESSES = np.log(np.geomspace(0.01, 1e8, 56))
 _BENT = np.log1p(_BENDS * np.exp(_LOG_EXCESSES))
@@ -40,7 +41,8 @@ def before_gap(ranked: Array, start: float, rate: float, skew: float = 0.0) -> f
 
     In a tail of any weight, the step between logarithms times the number j of rows beyond it is
     about exponential, with a mean that changes slowly (Rényi, 1953). A gap is a step far above that
-    mean, to a distance that the rows before it would reach less often than the `rate`.
+    mean, to a distance that the rows before it would reach less often than the `rate`. Where a
+    stray row or two make the tail seem long, a step to rows that huddle is still a gap.
     """
     n = len(ranked)
     if ranked[-1] <= start or n < 6:
@@ -58,4 +60,17 @@ def before_gap(ranked: Array, start: float, rate: float, skew: float = 0.0) -> f
                 continue  # counts tie, and then go on by a like step each time
         if tail[i + 1] > continued(ranked[: -j[i]], rate / min(j[i], 3), skew):
             return float(tail[i])
-    return np.inf
+    wide = far[(j[far] >= 3) & (tail[far + 1] > 2 * tail[far])]
+    return next((float(tail[i]) for i in wide if _huddle(tail[i], tail[i + 1 :])), np.inf)
+
+
+def _huddle(last: float, beyond: Array) -> bool:
+    """Whether the j rows `beyond` lie too close together to be a tail that goes on from `last`.
+
+    The longer a tail, the wider are all its steps. So whatever its weight, the step to the first of
+    them is r times their own span with a chance of Π i / (i + j·r), for i from 1 to j − 1.
+    """
+    j, step, span = len(beyond), np.log(beyond[0] / last), np.log(beyond[-1] / beyond[0])
+    if span < 1e-9:  # counts and capped values tie
+        return False
+    return bool(np.log1p(j * step / span / np.arange(1, j)).sum() > HUDDLED)
