@@ -38,8 +38,12 @@ def check_number(
 
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
     several = not isinstance(value, (str, int, NoneType)) and np.ndim(value)  # ndim is slow
-    if several or value not in tuple(choices):
-        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+    try:
+        if not several and value in tuple(choices):
+            return
+    except TypeError:  # pandas' NA is neither equal nor unequal to anything
+        pass
+    raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
 def check_flags(model: object, *names: str) -> None:
