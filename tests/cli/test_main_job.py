@@ -90,6 +90,35 @@ def test_evaluate_and_explain(thalweg, shops):
     assert "(a typical row)" in thalweg("explain", shops, "area=12", "town=B").out
 
 
+def test_explain_tells_how_to_reach_the_row_that_anomalies_named(thalweg, shops):
+    odd = SHOPS.replace("\n020,12,", "\n\n020,900,")
+    Path("new.csv").write_text("Shops in 2024\n\n" + odd)
+    [oddest] = thalweg("anomalies", "new.csv", "--top", 1, "--no-report", "--json").json["ranking"]
+    assert oddest["row"] == 25
+    mistaken = thalweg("explain", shops, "new.csv", "--row", 25)
+    assert mistaken.out.startswith("Row 25 of the data (new.csv, row 29):")
+    assert "give --row 21 for new.csv, row 25." in mistaken.err
+    told = thalweg("explain", shops, "new.csv", "--row", 21, "--json").json
+    assert (told["row"], told["file"], told["file_row"]) == (21, "new.csv", 25)
+    assert told["contributions"][0]["value"] == "900"
+    past_the_end = thalweg("explain", shops, "new.csv", "--row", 44)
+    assert "give --row 40 for new.csv, row 44." in past_the_end.err
+
+
+def test_explain_gives_the_row_in_each_of_several_files(thalweg, shops):
+    Path("more.csv").write_text(SHOPS)
+    told = thalweg("explain", shops, "shops.csv", "more.csv", "--row", 3)
+    assert "--row 2 for shops.csv, row 3 and --row 42 for more.csv, row 3." in told.err
+
+
+def test_explain_gives_one_number_where_the_two_agree(thalweg, shops):
+    pl.read_csv("shops.csv").write_parquet("shops.parquet")
+    for data in (["shops.parquet", "--row", 1], ["area=12", "town=B"]):
+        told = thalweg("explain", shops, *data)
+        assert told.out.startswith("Row 1: sales is")
+        assert not told.err
+
+
 def test_classes_get_a_confusion_matrix_and_probabilities(thalweg):
     trained = thalweg("train", "penguins", "--model", "logistic", "--no-report")
     assert "Confusion matrix" in trained.out

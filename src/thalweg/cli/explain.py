@@ -10,7 +10,7 @@ from thalweg.cli.rows import NEW_ROWS, load_trained, new_rows
 from thalweg.cli.scores import digits_for
 from thalweg.cli.terminal import note, print_json, print_notes, print_table, say
 from thalweg.errors import InputError
-from thalweg.phrases import count, number
+from thalweg.phrases import count, listing, number
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.table import Table
 from thalweg.workflow.supervised.explanation import contributions
@@ -21,21 +21,26 @@ MOST_SHOWN = 15  # columns
 @options.command
 @options.MODEL
 @NEW_ROWS
-@option("--row", type=IntRange(1), default=1, help="1 is the first row under the header.")
+@option(
+    "--row",
+    type=IntRange(1),
+    default=1,
+    help="Counted from 1 under the header, not as the file numbers it.",
+)
 def explain(model: str, data: Sequence[str], reading: ReadOptions, row: int, json: bool) -> None:
     """Show how each column of one row moves its prediction from that of a typical row."""
     trained = load_trained(model)
     table = new_rows(trained, data, reading)
     values = _row(table, row)
-    print_notes(table.notes)
+    print_notes([*table.notes, *_other_meaning(table, row)])
+    file_row, file = table.row_numbers.locate(row - 1)
     target, added = trained.target, trained.added(values).row(0, named=True)
     steps = contributions(trained.blend, trained.schema.profiles, target, values)
     typical, *parts = steps.select("column", "value", "contribution").rows(named=True)
     parts.sort(key=lambda part: -abs(part["contribution"]))
     if json:
-        print_json(
-            {"row": row, **added, "typical": typical["contribution"], "contributions": parts}
-        )
+        where = {"row": row, "file": file, "file_row": file_row}
+        print_json({**where, **added, "typical": typical["contribution"], "contributions": parts})
         return
 
     digits = 4 if target.classes else digits_for(added["low"], added["high"])
@@ -44,12 +49,15 @@ def explain(model: str, data: Sequence[str], reading: ReadOptions, row: int, jso
     if rest := parts[MOST_SHOWN:]:
         lines.append([count(len(rest), "other"), None, sum(part["contribution"] for part in rest)])
     total, answer = steps["contribution"].sum(), added["prediction"]
+    which = f"Row {row:,}"
+    if file_row != row or len(table.paths) > 1:
+        which += f" of the data ({table.place(row - 1)})"
     if target.classes:
-        say(f"Row {row:,}: {target.name} is {answer!r}, with probability {number(total)}.", "")
+        say(f"{which}: {target.name} is {answer!r}, with probability {number(total)}.", "")
     else:
         span = f"{number(added['low'], digits)} to {number(added['high'], digits)}"
         span = f"{100 * trained.findings.level:g}% range {span}"
-        say(f"Row {row:,}: {target.name} is {number(answer, digits)} ({span}).", "")
+        say(f"{which}: {target.name} is {number(answer, digits)} ({span}).", "")
     print_table(
         ["column", "value", "contribution"], [*lines, ["prediction", None, number(total, digits)]]
     )
@@ -63,4 +71,16 @@ def _row(table: Table, row: int) -> pl.DataFrame:
         if index < part.height:
             return part.slice(index, 1)
         index -= part.height
-    raise InputError(f"--row {row}: {table.name} has only {count(table.height, 'row')}.")
+    short = f"--row {row}: {table.name} has only {count(table.height, 'row')}."
+    raise InputError(" ".join([short, *_other_meaning(table, row)]))
+
+
+def _other_meaning(table: Table, row: int) -> list[str]:
+    """What to give instead, if `row` came from a message, which numbers rows as the file does."""
+    others = [
+        f"--row {index + 1} for {table.place(index)}"
+        for index in table.row_numbers.indices(row)
+        if index + 1 != row
+    ]
+    advice = "--row counts rows of data, but anomalies and warnings number rows as the file does"
+    return [f"{advice}. If {row} came from those, give {listing(others, 4)}."] if others else []

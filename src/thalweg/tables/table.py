@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from numbers import Integral
 from pathlib import Path
 
@@ -33,6 +34,13 @@ class RowNumbers:
         run = bisect_right(self._starts, index) - 1
         row, file = self._runs[run]
         return row + index - self._starts[run], file
+
+    def indices(self, row: int) -> Iterator[int]:
+        """Of the rows with this number: one for each file that has data there."""
+        spans = pairwise([*self._starts, self.height])
+        for (first, _), (start, stop) in zip(self._runs, spans, strict=True):
+            if start <= (index := start + row - first) < stop:
+                yield index
 
 
 @dataclass(eq=False)

@@ -102,7 +102,8 @@ class Model(TableModel):
         """For each `row` (from 1), each `column`'s `contribution`. They add up to the prediction.
 
         The first is the prediction for a typical row. For classes, they add up to the probability
-        of the predicted `class`.
+        of the predicted `class`. `row` counts rows of data, whereas warnings number a file's rows
+        as a spreadsheet does.
         """
         values = self.schema.read(data, ReadOptions(**reading)).values
         return contributions(self.blend, self.schema.profiles, self.target, values)
