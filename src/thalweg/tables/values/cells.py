@@ -21,12 +21,19 @@ FEWEST_RECURRING = 2000  # cells; fewer are read sooner than their repeats can b
 
 class Cells:
     def __init__(
-        self, given: pl.Series, missing: Sequence[str] = (), mark: str = "", unit: str = ""
+        self,
+        given: pl.Series,
+        missing: Sequence[str] = (),
+        mark: str = "",
+        unit: str = "",
+        durations: pl.Series | None = None,
     ) -> None:
-        """`missing` are the markers that the user declared. For `mark`, see `Grid.mark`."""
+        """`missing` are the markers that the user declared. For `mark`, see `Grid.mark`.
+        `durations` are those that the cells spell, if they have been read already."""
         self._dates: dict[str, pl.Series] = {}
-        self.given, raw = given, with_durations(given)
+        self.given, raw = given, with_durations(given) if durations is None else durations
         self.is_duration = raw.dtype == pl.Duration
+        self._durations = raw if self.is_duration else None
         if self.is_duration:  # in seconds or the `unit`, unless a model expects a clock's time
             self._dates["clock"] = raw.dt.total_microseconds().cast(DATETIME)
             raw = raw.dt.total_seconds(fractional=True) / seconds_in(unit)
@@ -37,7 +44,7 @@ class Cells:
     def without(self, unit: str) -> "Cells":
         """These cells with a unit of measure taken off. Durations are counted in it."""
         if self.is_duration and unit:
-            return Cells(self.given, self.missing, self.mark, unit)
+            return Cells(self.given, self.missing, self.mark, unit, self._durations)
         if self.dtype is not pl.String or not is_measure(unit):
             return self
         return Cells(without_measure(self.raw, unit), self.missing, self.mark)
