@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import xlsxwriter
 
 from thalweg import train
 from thalweg.tables.options import ReadOptions
@@ -157,3 +158,59 @@ def test_a_stray_word_among_pandas_durations_is_reported(types):
     assert table.values["took"][2] == (datetime(1970, 1, 1, 0, 1, 10) if types else 70)
     [note] = table.notes
     assert re.search("1 cell with no .* 'later' in row 1", note)
+
+
+SECONDS = [4000 * i - 7200 for i in range(40)]
+SOURCES = ["jobs.parquet", "pandas.csv", "hours.csv", "jobs.xlsx"]
+
+
+@pytest.fixture
+def jobs(thalweg):
+    """The same durations in each of SOURCES, beside their length in thousands of seconds."""
+    size = [s / 1000 for s in SECONDS]
+    frame = pd.DataFrame({"took": pd.to_timedelta(SECONDS, unit="s"), "size": size})
+    frame.to_parquet("jobs.parquet")
+    frame.to_csv("pandas.csv", index=False)
+    hours = [
+        f"{'-' * (s < 0)}{abs(s) // 3600}:{abs(s) // 60 % 60:02}:{abs(s) % 60:02}" for s in SECONDS
+    ]
+    frame.assign(took=hours).to_csv("hours.csv", index=False)
+    with xlsxwriter.Workbook("jobs.xlsx") as book:
+        sheet, form = book.add_worksheet(), book.add_format({"num_format": "[h]:mm:ss"})
+        sheet.write_column(0, 0, ["took", *(s / 86_400 for s in SECONDS)], form)
+        sheet.write_column(0, 1, ["size", *size])
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_durations_from_any_source_are_one_target(thalweg, jobs, source):
+    command = "train", source, "-t", "took", "--model", "linear", "--no-report", "-o", "m.thalweg"
+    if source in ("hours.csv", "jobs.xlsx"):  # which may as well be times of day
+        assert "give --as took=number" in thalweg(*command).err
+        command += "--as", "took=number"
+    assert thalweg(*command).status == 0
+    assert thalweg("predict", "m.thalweg", "size=90", "--json").json[0][
+        "prediction"
+    ] == pytest.approx(90_000)
+    for other in SOURCES:
+        found = thalweg("evaluate", "m.thalweg", other, "--json").json
+        assert (found["rows"], found["warnings"]) == (40, [])
+        assert found["test"]["rmse"] < 1e-6
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet", ".xlsx", ".jsonl"])
+def test_hours_that_were_read_as_seconds_come_back_as_typed(thalweg, jobs, suffix):
+    train("jobs.parquet", "size", model="linear").save("m.thalweg")
+    thalweg("predict", "m.thalweg", "hours.csv", "-o", "out" + suffix)
+    table = read_table("out" + suffix)
+    assert table.cells["took"][30] == "31:20:00"
+    assert table.values["prediction"][30] == pytest.approx(112.8)
+    [row] = thalweg("predict", "m.thalweg", "took=9000", "--json").json
+    assert (row["took"], row["prediction"]) == (9000, pytest.approx(9))
+
+
+@pytest.mark.parametrize(("unit", "expected"), [(" min", 90), (" kg", None), ("", None)])
+def test_hours_are_numbers_only_in_a_unit_of_time(unit, expected):
+    like = read_table({"took": [f"{n}{unit}" for n in range(40)]}).columns
+    table = read_table({"took": ["1:30:00", "0:05:00", "1:30"]}, like=like)
+    assert table.values["took"].gather([0, 2]).to_list() == [expected, None]
+    assert "'1:30' in row 3" in table.notes[0]

@@ -18,6 +18,7 @@ from thalweg.tables.series import blanked
 from thalweg.tables.values.cells import Cells
 from thalweg.tables.values.dates import LIKELY_SERIALS, from_milliseconds, from_serials
 from thalweg.tables.values.decide import Reading, holds_codes
+from thalweg.tables.values.durations import SECONDS
 from thalweg.tables.values.labels import TRUTH, Vocabulary
 from thalweg.tables.values.measures import MEASURED, MOST_STEPS
 from thalweg.tables.values.numbers import numerals, values_of
@@ -67,10 +68,13 @@ class NumberConverter(Converter):
     def __init__(self, name: str, reading: Reading, known: Column | None) -> None:
         super().__init__(name, reading, known)
         self.other_mark = Findings()
+        self.has_durations, self.is_plain = False, True
         self.sentinels: Counter[float] = Counter()
         self.low, self.high = math.inf, -math.inf  # of the values that are not suspected
 
     def add(self, cells: Cells, rows: pl.Series, file: str) -> pl.Series:
+        self.has_durations |= cells.is_duration
+        self.is_plain &= cells.is_plain
         cells, decimal = cells.without(self.reading.measure), self.reading.spelling
         values = cells.numbers(decimal)
         if not cells.is_plain:
@@ -126,7 +130,10 @@ class NumberConverter(Converter):
                 f"{self.name!r} has {value:.10g} in {count(self.sentinels[value], 'row')}, apart "
                 f"from its other values. If that means missing, give --missing={value:.10g}."
             )
-        unit = survey.measure or max(survey.units, key=survey.units.__getitem__, default="")
+        unit = survey.measure or SECONDS * self.has_durations
+        if self.is_plain and not self.has_durations:  # so they are written back as numbers
+            unit = ""
+        unit = unit or max(survey.units, key=survey.units.__getitem__, default="")
         span = (self.low, self.high) if self.low <= self.high else ()
         return Column(self.name, "number", spelling, unit, span, native=survey.native)
 

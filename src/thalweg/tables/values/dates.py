@@ -10,6 +10,7 @@ from functools import lru_cache
 import polars as pl
 
 from thalweg.tables.series import blanked
+from thalweg.tables.values.durations import from_hours
 
 DATETIME = pl.Datetime("us")
 MAX_FORMATS = 12  # in one column
@@ -130,16 +131,8 @@ def parse_dates(cells: pl.Series, order: str) -> pl.Series:
             break
         rest = blanked(rest, read.is_not_null())
     if order == "clock" and moments.count() < cells.count():
-        return moments.fill_null(_durations(cells))
+        return moments.fill_null(from_hours(cells).to_physical().cast(DATETIME))
     return moments
-
-
-def _durations(cells: pl.Series) -> pl.Series:
-    """25:30:00 runs on into the second day. 25:30 is left unread, since it may be minutes."""
-    fields = cells.str.extract_groups(r"^-?([0-9]{1,3}):([0-5][0-9]):([0-5][0-9](?:\.[0-9]+)?)$")
-    hours, minutes, seconds = fields.struct.unnest().cast(pl.Float64)
-    unit = 1e6 - 2e6 * cells.str.starts_with("-").cast(pl.Float64)
-    return ((hours * 3600 + minutes * 60 + seconds) * unit).round().cast(pl.Int64).cast(DATETIME)
 
 
 def _parse(cells: pl.Series, form: str, clock: bool) -> pl.Series:

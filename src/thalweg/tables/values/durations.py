@@ -1,4 +1,4 @@
-"""Durations as pandas writes them in a text file: `0 days 02:09:05`, `-1 days +23:59:55.5`."""
+"""Durations as pandas writes them, `1 days 01:30:00`, and as a workbook does, `25:30:00`."""
 
 import re
 
@@ -7,10 +7,14 @@ import polars as pl
 from thalweg.tables.values.numbers import MARKER
 
 SPELT = r"^\s*(-?[0-9]{1,6})\sdays\s\+?([0-9]{2}):([0-9]{2}):([0-9]{2}(?:\.[0-9]+)?)\s*$"
+HOURS = r"^\s*(-?)([0-9]{1,3}):([0-5][0-9]):([0-5][0-9](?:\.[0-9]+)?)\s*$"
+SECONDS = "s"  # the unit of a column of durations
 _SECONDS = {
     **dict.fromkeys(("day", "d"), 86_400),
     **dict.fromkeys(("hour", "hr", "h"), 3600),
     **dict.fromkeys(("minute", "min"), 60),
+    **dict.fromkeys(("second", "sec", SECONDS), 1),
+    "ms": 1e-3,
     "week": 604_800,
 }
 
@@ -22,13 +26,27 @@ def with_durations(cells: pl.Series) -> pl.Series:
     ends = cells.first(ignore_nulls=True), cells.last(ignore_nulls=True)
     if not any(isinstance(end, str) and "days" in end and re.match(SPELT, end) for end in ends):
         return cells
-    if 2 * cells.str.contains(SPELT).sum() <= (~cells.str.contains(f"^$|{MARKER}")).sum():
+    if not mostly(cells, SPELT):
         return cells
     days, hours, minutes, seconds = cells.str.extract_groups(SPELT).struct.unnest().cast(pl.Float64)
     total = ((days * 24 + hours) * 60 + minutes) * 60 + seconds
     return (total * 1e6).round().cast(pl.Int64).cast(pl.Duration("us")).rename(cells.name)
 
 
-def seconds_in(unit: str) -> float:
-    """Of a column's unit, such as "days". It is 1 for any that is not known here."""
-    return 1e-3 if unit == "ms" else _SECONDS.get(unit.lower().removesuffix("s"), 1)
+def mostly(cells: pl.Series, pattern: str) -> bool:
+    """Whether over half of the cells match, leaving aside the missing ones."""
+    return 2 * cells.str.contains(pattern).sum() > (~cells.str.contains(f"^$|{MARKER}")).sum()
+
+
+def from_hours(cells: pl.Series) -> pl.Series:
+    """25:30:00 runs on into the second day. 25:30 is left unread, since it may be minutes."""
+    sign, *fields = cells.str.extract_groups(HOURS).struct.unnest()
+    hours, minutes, seconds = (field.cast(pl.Float64) for field in fields)
+    unit = 1e6 - 2e6 * (sign == "-").cast(pl.Float64)
+    total = (hours * 3600 + minutes * 60 + seconds) * unit
+    return total.round().cast(pl.Int64).cast(pl.Duration("us")).rename(cells.name)
+
+
+def seconds_in(unit: str) -> float | None:
+    """Of a column's unit, such as "days", if it is one of time."""
+    return _SECONDS.get(unit) or _SECONDS.get(unit.lower().removesuffix("s"))

@@ -5,6 +5,7 @@ from collections import Counter
 
 import polars as pl
 
+from thalweg.tables.values.durations import HOURS, SECONDS, mostly
 from thalweg.tables.values.numbers import UNIT
 
 _LETTER = r"(?:[^\W\d_]|°)"
@@ -27,7 +28,9 @@ def is_measure(unit: str) -> bool:
 
 def measure_of(cells: pl.Series, is_number: bool) -> str:
     """The unit of most of the first cells, or "". Labels and the few steps of a scale have none,
-    unless the user has said that the column `is_number`."""
+    unless the user has said that the column `is_number`. Then 25:30:00 counts seconds."""
+    if is_number and mostly(cells, HOURS):
+        return SECONDS
     first = [cell for cell in cells.head(50).to_list() if cell]
     distinct = dict.fromkeys(first)
     if not is_number and len(distinct) <= min(MOST_STEPS, max(len(first) / 2, 2)):

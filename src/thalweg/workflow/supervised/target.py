@@ -1,6 +1,7 @@
 """The column to predict, and whether it is a quantity or a class."""
 
 from dataclasses import dataclass
+from shlex import quote
 from typing import Any, Self
 
 import numpy as np
@@ -44,10 +45,14 @@ class Target:
             )
         column = table.column(name)
         name = column.name
+        if column.date_order == "clock":
+            raise InputError(
+                f"{name!r} holds times or durations. If they are written like 1:30:00, give --as "
+                f"{quote(name + '=number')} to predict their seconds. Otherwise, write "
+                "them as numbers."
+            )
         if column.type == "date":
-            clock = column.date_order == "clock"
-            what, unit = ("times or durations", "minutes") if clock else ("dates", "days")
-            raise InputError(f"{name!r} holds {what}. Predict a number of {unit} instead.")
+            raise InputError(f"{name!r} holds dates. Predict a number of days instead.")
         if column.type != "number" and task == "regression":
             raise InputError(
                 f"{name!r} does not hold numbers, so it needs a classifier such as --model "
