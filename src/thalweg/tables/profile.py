@@ -14,6 +14,7 @@ from thalweg.rows import Array
 from thalweg.tables.column import Column
 from thalweg.tables.features import BLANK, level_counts, on_a_clock, quantity
 from thalweg.tables.series import blanks, labels_of
+from thalweg.tables.words import Words
 
 DRIFT = 0.2  # the population stability index at which, by custom, a column has shifted
 BLANK_BIN = 10  # after the ten that the deciles make
@@ -173,9 +174,14 @@ def _has_shifted(before: Array, now: Array, chance: float) -> bool:
     return index > max(DRIFT, chance * (freedom + 4 * np.sqrt(2 * freedom) + 2))
 
 
-def warnings_for(profiles: Sequence[Profile], frame: pl.DataFrame) -> pl.Series:
+def warnings_for(
+    profiles: Sequence[Profile], texts: Sequence[Words], frame: pl.DataFrame
+) -> pl.Series:
     """For each row, what makes it unlike the training rows; null if nothing does."""
     doubts = [found for profile in profiles for found in profile.doubts(frame[profile.name])]
+    for words in texts:
+        if (rows := words.unknown(frame[words.column])).any():
+            doubts.append((rows, f"{words.column} has no word that the model knows"))
     warning = blanks(frame.height, "warning")
     if not doubts:
         return warning

@@ -41,6 +41,18 @@ class Words:
     def names(self) -> list[str]:
         return [f'{self.column} has "{word}"' for word in self.vocabulary]
 
+    def unknown(self, texts: pl.Series) -> Array:
+        """Which texts have no word of the vocabulary, and so are encoded as a blank is."""
+        known = pl.Series(self.vocabulary).implode()
+        # The first word clears most texts, at a fraction of the cost of splitting them.
+        first = texts.str.to_lowercase().str.extract(WORD, 0)
+        suspects = texts.is_not_null() & ~first.is_in(known).fill_null(False)
+        unknown = suspects.to_numpy(writable=True)
+        found = _occurrences(texts.filter(suspects))
+        cleared = found["row"].filter(found["word"].is_in(known)).to_numpy()
+        unknown[np.flatnonzero(unknown)[cleared]] = False
+        return unknown
+
     def encode(self, frame: pl.DataFrame) -> Any:
         """A SciPy CSR array."""
         from scipy.sparse import csr_array

@@ -15,6 +15,7 @@ from thalweg.tables.options import ReadOptions
 from thalweg.tables.profile import Profile, warnings_for
 from thalweg.tables.read import read_table
 from thalweg.tables.table import Table
+from thalweg.tables.words import Words
 from thalweg.tables.write import joined, named_apart
 from thalweg.workflow import file
 
@@ -80,9 +81,14 @@ class TableModel:
         """What `--json` prints of the model."""
         raise NotImplementedError
 
+    @property
+    def texts(self) -> Sequence[Words]:
+        """The vocabulary of each column whose words the model reads."""
+        return ()
+
     def added(self, values: pl.DataFrame) -> pl.DataFrame:
         """The outputs, and a warning for each row that is unlike the training rows."""
-        return self.outputs(values).hstack([warnings_for(self.schema.profiles, values)])
+        return self.outputs(values).hstack([warnings_for(self.schema.profiles, self.texts, values)])
 
     def predict(self, data: Any, **reading: Any) -> Any:
         """The rows of a file or frame with the model's columns added. `reading` is as in `train`.

@@ -10,6 +10,7 @@ import polars as pl
 from thalweg.files import PathLike, check_output
 from thalweg.phrases import count, listing
 from thalweg.tables.options import ReadOptions
+from thalweg.tables.words import Words
 from thalweg.workflow.supervised.evaluation import Evaluation
 from thalweg.workflow.supervised.explanation import contributions
 from thalweg.workflow.supervised.findings import Findings
@@ -68,6 +69,13 @@ class Model(TableModel):
     def disclosure(self) -> list[str]:
         """What must be said wherever the model file is announced."""
         return [DISCLOSURE] if self.stores_rows else []
+
+    @property
+    def texts(self) -> list[Words]:
+        """Members keep the commonest words, so the largest vocabulary holds the others."""
+        every = (words for member in self.blend.members for words in member.encoder.texts)
+        by_size = sorted(every, key=lambda words: len(words.vocabulary))
+        return list({words.column: words for words in by_size}.values())
 
     def equations(self) -> list[Equation]:
         """A linear model's equations, in the user's units. Other models have none."""

@@ -12,6 +12,7 @@ from thalweg.models.pca.estimator import PCA
 from thalweg.phrases import count
 from thalweg.rows import Array
 from thalweg.tables.encoder import Encoder
+from thalweg.tables.words import Words
 from thalweg.workflow.unlabelled.basis import Listing, Map, Unlabelled
 from thalweg.workflow.unlabelled.material import Material, rows_of
 
@@ -58,6 +59,10 @@ class Components(Unlabelled):
 
     def _coordinates(self, values: pl.DataFrame) -> Array:
         return self.pca.transform(rows_of(self.encoder.encode(values)))
+
+    @property
+    def texts(self) -> tuple[Words, ...]:
+        return self.encoder.texts
 
     def outputs(self, values: pl.DataFrame) -> pl.DataFrame:
         Z = self._coordinates(values)[:, : self.kept]

@@ -16,6 +16,7 @@ from thalweg.phrases import count, listing
 from thalweg.rows import Array, Coded
 from thalweg.tables.encoder import Encoder
 from thalweg.tables.features import quantity
+from thalweg.tables.words import Words
 from thalweg.workflow.unlabelled.basis import Listing, Map, Unlabelled
 from thalweg.workflow.unlabelled.divisions import Division, Sketch
 from thalweg.workflow.unlabelled.material import Material, rows_of
@@ -57,6 +58,10 @@ class Groups(Unlabelled):
         model = cls(schema, basis, encoder, kmeans, numbers, groups, whole, divisions, chosen=not k)
         shares = sketch.pca.explained_variance_ratio_[:2]
         return model, Map(sketch.Z[:, :2], shares, places, model.outputs(some)["group"])
+
+    @property
+    def texts(self) -> tuple[Words, ...]:
+        return self.encoder.texts
 
     def outputs(self, values: pl.DataFrame) -> pl.DataFrame:
         return pl.DataFrame({"group": self.numbers[_nearest(self.encoder, self.kmeans, values)]})
