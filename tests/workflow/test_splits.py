@@ -57,6 +57,16 @@ def test_a_few_lucky_groups_are_no_proof():
     assert not verdict(0, slope=5).doubtful
 
 
+def test_auto_counts_groups_before_it_does_more_than_guess():
+    def trained(seed, slope):
+        return thalweg.train(clinics(seed, 10, slope), "y", group="clinic", effort="quick")
+
+    guesses = [model for seed in range(20) if (model := trained(seed, 0)).name == "baseline"]
+    assert len(guesses) >= 18
+    assert "beat guessing on 8 values of clinic, so it guesses" in guesses[0].findings.verdict[0]
+    assert all(trained(seed, slope=2).name != "baseline" for seed in range(10))
+
+
 def test_one_group_of_three_is_not_called_a_fifth():
     table = {name: np.tile(values, 2) for name, values in clinics(0, 3).items()}
     found = thalweg.train(table, "y", group="clinic", model="linear").findings

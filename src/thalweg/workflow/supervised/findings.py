@@ -10,7 +10,14 @@ from thalweg.models.summary import critical_value
 from thalweg.phrases import count, number
 from thalweg.rows import Array
 from thalweg.workflow.guards import Use
-from thalweg.workflow.supervised.scores import error_of, hits, row_losses, scores, standard_error
+from thalweg.workflow.supervised.scores import (
+    error_of,
+    grouped_error,
+    hits,
+    row_losses,
+    scores,
+    standard_error,
+)
 from thalweg.workflow.supervised.study import Study
 from thalweg.workflow.supervised.target import Target
 
@@ -107,6 +114,9 @@ def _comparison(study: Study) -> tuple[dict[str, Any], ...]:
 def _doubt(losses: Array, guessing: Array, study: Study, group: pl.Series | None) -> list[str]:
     """A sentence, unless the model clearly beats guessing on the test rows."""
     gain = guessing - losses
+    if study.choice.guesses and group is not None:
+        groups = count(group.gather(study.choice.held_out).n_unique(), "value")
+        return [f"No model clearly beat guessing on {groups} of {group.name}, so it guesses."]
     if study.choice.guesses:
         return ["The best model is no better than guessing, so it guesses."]
     margin, tested = 2 * standard_error(gain), count(len(gain), "test row")
@@ -128,12 +138,9 @@ def _falls_short(coverage: float, level: float, rows: int) -> bool:
 
 
 def _margin_of_groups(gain: Array, group: pl.Series) -> float:
-    """Half the 95% interval of the mean gain. A group's rows share their luck, so count as one."""
-    _, index = np.unique(group.rank("dense").fill_null(0).to_numpy(), return_inverse=True)
-    totals = np.bincount(index, gain - gain.mean())
-    if (k := len(totals)) == 1:
-        return np.inf
-    return critical_value(0.95, k - 1) * standard_error(totals) * k / len(gain)
+    """Half the 95% interval of the mean gain."""
+    error, k = grouped_error(gain, group.rank("dense").fill_null(0).to_numpy())
+    return critical_value(0.95, k - 1) * error if k > 1 else np.inf
 
 
 def _of_rare_classes(

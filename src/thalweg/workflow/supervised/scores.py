@@ -37,6 +37,13 @@ def standard_error(values: Array) -> float:
     return float(values.std() / np.sqrt(max(len(values) - 1, 1)))
 
 
+def grouped_error(values: Array, group: Array) -> tuple[float, int]:
+    """The same where a group's rows share their luck, and so count as one; and how many groups."""
+    totals = np.bincount(np.unique(group, return_inverse=True)[1], values - values.mean())
+    k = len(totals)
+    return (standard_error(totals) * k / len(values) if k > 1 else np.inf), k
+
+
 @dataclass(frozen=True)
 class Errors:
     """Sums from which the scores of a quantity follow."""

@@ -12,13 +12,16 @@ from thalweg.workflow.supervised.corrections import is_skewed
 from thalweg.workflow.supervised.families.base import Baseline, Family, Problem
 from thalweg.workflow.supervised.predictor import Blend
 from thalweg.workflow.supervised.recipe import Examples, Recipe
-from thalweg.workflow.supervised.scores import standard_error
+from thalweg.workflow.supervised.scores import grouped_error, standard_error
 from thalweg.workflow.supervised.splits import Split
 from thalweg.workflow.supervised.validation import Trial, cross_validate
 
 ENOUGH_TO_VALIDATE = (2_000, 8_000, 40_000)  # held-out rows, at each effort
 ENOUGH_TO_PILOT = 600
 FEWEST_TO_BLEND = 80
+# Past this share of a model's own loss, a gain over guessing is real, however uneven it is.
+CLEAR_GAIN = 0.15
+CLEAR_GAIN_OF_GROUPS = 10  # divided by their number, since a few can be fitted by chance
 
 
 @dataclass(frozen=True)
@@ -29,12 +32,18 @@ class Choice:
 
     @classmethod
     def among(
-        cls, families: Sequence[Family], examples: Examples, folds: list[Split], problem: Problem
+        cls,
+        families: Sequence[Family],
+        examples: Examples,
+        folds: list[Split],
+        problem: Problem,
+        group: Array | None,
     ) -> Self:
         folds = _enough(folds, ENOUGH_TO_VALIDATE[problem.effort], 1 if problem.alone else 2)
         trials = _trials(families, examples, folds, problem)
         held_out = np.concatenate([fold.held_out for fold in folds])
-        return cls(trials, _weights(trials, examples.y[held_out]), held_out)
+        weights = _weights(trials, examples.y[held_out], None if group is None else group[held_out])
+        return cls(trials, weights, held_out)
 
     @property
     def chosen(self) -> list[tuple[float, Trial]]:
@@ -84,7 +93,7 @@ def _trials(
     return trials + [replace(trial, path=paths.get(i, trial.path)) for i, trial in rest]
 
 
-def _weights(trials: Sequence[Trial], y: Array) -> Array:
+def _weights(trials: Sequence[Trial], y: Array, group: Array | None) -> Array:
     """Each trial's weight: all of it for the simplest model that is tied for best.
 
     Neighbours, kernels and networks are no easier to explain than a blend, and a blend is the
@@ -96,18 +105,28 @@ def _weights(trials: Sequence[Trial], y: Array) -> Array:
         shares, blended = blend([trial.predictions for trial in trials[1:]], y)  # all but guessing
         weights, losses = np.r_[0, shares], min(losses, blended, key=np.mean)
     # Some luck always goes with being best. Only a clear gain is reason to do more than guess.
-    if len(y) >= 20 and _tied(trials[0].losses, losses, 2.5, 0.15 * losses.mean()):
+    if len(y) >= 20 and _may_be_luck(trials[0].losses, losses, group):
         return alone[0]
     close = max(0.005, 5 / len(y)) * losses.mean()
     if best.predictions.ndim == 2:
         close = max(close, 2 / len(y))  # a log loss near zero can halve on one row's luck
     for own, trial in zip(alone, trials, strict=True):
-        if not trial.recipe.family.costly and _tied(trial.losses, losses, 1, close):
+        if not trial.recipe.family.costly and _tied(trial.losses, losses, close):
             return own
     return weights
 
 
-def _tied(losses: Array, best: Array, errors: float, most: float) -> bool:
-    """Whether the mean loss is within this many standard `errors` of the best, and `most`."""
+def _may_be_luck(guessing: Array, best: Array, group: Array | None) -> bool:
+    """Whether the gain over guessing is within 2.5 standard errors, and not clear by its size."""
+    gain = guessing - best
+    error, clear = standard_error(gain), CLEAR_GAIN
+    if group is not None:
+        between, k = grouped_error(gain, group)
+        error, clear = max(error, between), max(clear, CLEAR_GAIN_OF_GROUPS / k)
+    return bool(gain.mean() <= min(2.5 * error, clear * best.mean()))
+
+
+def _tied(losses: Array, best: Array, most: float) -> bool:
+    """Whether the mean loss is within one standard error of the best, and `most`."""
     gap = (losses - best).mean()
-    return bool(gap <= min(errors * standard_error(losses - best), most))
+    return bool(gap <= min(standard_error(losses - best), most))

@@ -25,6 +25,7 @@ class Splitter:
     y: Array
     time: Array | None
     seed: int
+    group: Array | None  # the units again, if they are the user's groups
 
     @classmethod
     def of(
@@ -45,7 +46,9 @@ class Splitter:
         unit = _copies(frame) if key is None else _ranks(key)
         if key is not None and unit.max() < 2:
             raise InputError(f"{key.name!r} needs at least three different values to split by.")
-        return cls(unit, y, None if time is None else _ranks(time), seed)
+        return cls(
+            unit, y, None if time is None else _ranks(time), seed, None if group is None else unit
+        )
 
     def folds(self, rows: Array) -> list[Split]:
         """Up to five splits of `rows`, each holding out another part. By time, the latest first."""

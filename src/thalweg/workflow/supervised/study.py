@@ -53,7 +53,7 @@ class Study:
             )
 
         def choose(rows: Array, among: Sequence[Family]) -> tuple[Choice, Ranges | None]:
-            choice = Choice.among(among, examples, folds(rows), problem)
+            choice = Choice.among(among, examples, folds(rows), problem, splitter.group)
             if problem.classes:
                 return choice, None
             validated = examples[choice.held_out]
