@@ -3,6 +3,7 @@ import os
 import signal
 import threading
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -90,3 +91,21 @@ def test_the_earliest_failure_is_raised_whichever_thread_meets_it():
 
     with limit_threads(3), pytest.raises(ValueError, match="1"):
         side_by_side(fail, range(6))
+
+
+def test_a_busy_pool_neither_delays_results_nor_keeps_them():
+    begun, release = threading.Barrier(3), threading.Event()
+
+    def hog():
+        with limit_threads(2):
+            side_by_side(lambda _: (begun.wait(30), release.wait(30)), range(2))
+
+    (other := threading.Thread(target=hog)).start()
+    try:
+        begun.wait(30)
+        with limit_threads(2):
+            results = [weakref.ref(result) for result in side_by_side(np.ones, range(1, 9))]
+        assert [result() for result in results] == [None] * 8
+    finally:
+        release.set()
+        other.join()

@@ -10,10 +10,11 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
 from functools import cache, partial
+from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -25,7 +26,7 @@ Result = TypeVar("Result")
 
 _limit: ContextVar[int | None] = ContextVar("limit", default=None)
 # Set inside shared-out work only. It tells long work there that its caller has given up.
-_abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
+_abandoned: ContextVar[list[bool] | None] = ContextVar("abandoned", default=None)
 
 
 @cache
@@ -114,14 +115,56 @@ def thread_count() -> int:
 def check_interrupt() -> None:
     """Stop long work on a pool thread once its caller has failed or been interrupted."""
     abandoned = _abandoned.get()
-    if abandoned is not None and abandoned.is_set():
+    if abandoned is not None and abandoned[0]:
         raise CancelledError
 
 
+class _Task(Generic[Result]):
+    """A call that is offered to the pool, and that its owner may take back.
+
+    A `Future` can do that too, but its bookkeeping takes as long as a small prediction.
+    """
+
+    def __init__(self, call: Callable[[], Result]) -> None:
+        self.unclaimed = [call]  # only one thread can pop it
+        self.with_helper = threading.Lock()
+        self.results: list[Result] = []  # taken out again, since a busy pool still lists the task
+        self.error: BaseException | None = None
+
+    def run_unless_begun(self, kept: type[BaseException] = Exception) -> None:
+        """An error of the kind that is `kept` is raised in its turn, after any earlier item's."""
+        try:
+            call = self.unclaimed.pop()
+        except IndexError:
+            return
+        try:
+            self.results.append(call())
+        except kept as error:
+            self.error = error
+
+    def wait(self) -> None:
+        """Until no helper has it, or ever will."""
+        self.unclaimed.clear()
+        with self.with_helper:
+            pass
+
+
 @cache
-def _pool(threads: int) -> ThreadPoolExecutor:
-    """The helpers of a caller, who is one of the `threads` itself."""
-    return ThreadPoolExecutor(threads - 1, thread_name_prefix="thalweg")
+def _pool(threads: int) -> SimpleQueue[_Task[Any]]:
+    """Where to offer tasks to the helpers of a caller, who is one of the `threads` itself."""
+    offers: SimpleQueue[_Task[Any]] = SimpleQueue()
+
+    def help_with(task: _Task[Any]) -> None:  # apart from the loop, which would keep its result
+        with task.with_helper:
+            task.run_unless_begun(BaseException)
+
+    def serve() -> None:
+        while True:
+            help_with(offers.get())
+
+    for _ in range(threads - 1):
+        threading.Thread(target=serve, name="thalweg", daemon=True).start()
+    return offers
 
 
 def in_order(
@@ -136,7 +179,7 @@ def in_order(
                 yield function(item)
             return
 
-        abandoned = threading.Event()
+        abandoned, pool = [False], _pool(threads)
 
         def work(item: Item) -> Result:
             _abandoned.set(abandoned)
@@ -145,42 +188,31 @@ def in_order(
         pending: deque[_Task[Result]] = deque()
         try:
             for i, item in enumerate(items):
-                pool = _pool(threads) if i else None  # the caller would take the first back anyway
-                pending.append(_Task(partial(copy_context().run, work, item), pool))
+                pending.append(_Task(partial(copy_context().run, work, item)))
+                if i:  # the caller would take the first back anyway
+                    pool.put(pending[-1])
                 if len(pending) >= ahead * threads:
                     yield _first(pending)
             while pending:
                 yield _first(pending)
         finally:
-            if pending:
-                abandoned.set()
-                wait([task.future for task in pending if not task.future.cancel()])
-
-
-class _Task(Generic[Result]):
-    """A call that is offered to the pool, and that its owner may take back."""
-
-    def __init__(self, call: Callable[[], Result], pool: ThreadPoolExecutor | None) -> None:
-        self.call = call
-        self.future: Future[Result] = pool.submit(call) if pool else Future()
-
-    def run_unless_begun(self) -> None:
-        if self.future.cancel():
-            self.future = Future()
-            try:
-                self.future.set_result(self.call())
-            except Exception as error:  # it is raised in its turn, after any earlier item's
-                self.future.set_exception(error)
+            abandoned[0] = True
+            for task in reversed(pending):
+                task.wait()
 
 
 def _first(pending: deque[_Task[Result]]) -> Result:
     """The oldest task's result. The caller works meanwhile: waking costs more than a short task."""
+    oldest = pending[0]
     for task in pending:
-        if pending[0].future.done():
+        if oldest.results or oldest.error is not None:
             break
         task.run_unless_begun()
-    pending[0].future.result()  # wait while it is still listed, so that an interruption sees it out
-    return pending.popleft().future.result()
+    oldest.wait()  # while it is still listed, so that an interruption sees it out
+    pending.popleft()
+    if oldest.error is not None:
+        raise oldest.error
+    return oldest.results.pop()
 
 
 def even_share(count: int, most: int) -> int:
