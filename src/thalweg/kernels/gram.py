@@ -9,16 +9,14 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from thalweg.kernels.compiler import exact_kernel
+from thalweg.kernels.compiler import exact_kernel, inner_kernel, kernel
 from thalweg.kernels.distances import aligned, readable
-from thalweg.kernels.instructions import (
-    SECOND_CACHE,
-    emit_prefetch,
-)
+from thalweg.kernels.instructions import SECOND_CACHE, emit_prefetch
 from thalweg.kernels.product import PATCH_ROWS, VECTOR_BYTES, Vectors, product
 
 LANES = VECTOR_BYTES // 8
 STRIP = 4096  # floats
+WIDEST_BY_COLUMNS, COLUMN = 11, 272  # columns, and the rows of each in a strip
 
 
 def gram(X: Any, weight: Any, origin: Any, extra: Sequence[Any]) -> Any:
@@ -30,14 +28,50 @@ def gram(X: Any, weight: Any, origin: Any, extra: Sequence[Any]) -> Any:
     root = np.empty(0) if weight is None else np.sqrt(weight)
     extras = np.array(extra, dtype=np.float64).reshape(len(extra), n)
     pitch = -(-width // LANES) * LANES  # columns of zeros fill the last vector
-    result = np.zeros((width, pitch))
-    strip = aligned((max(STRIP // width, 64), pitch), np.float64, np.zeros)
-    _add_gram(readable(X), root, np.array(origin, dtype=np.float64), extras, result, strip)
-    return np.ascontiguousarray(result[:, :width])
+    if width <= WIDEST_BY_COLUMNS:
+        add, height, shape = _add_by_columns, pitch, (pitch, COLUMN)
+    else:
+        add, height, shape = _add_by_rows, width, (max(STRIP // width, 64), pitch)
+    result, strip = np.zeros((height, pitch)), aligned(shape, np.float64, np.zeros)
+    add(readable(X), root, np.array(origin, dtype=np.float64), extras, result, strip)
+    return np.ascontiguousarray(result[:width, :width])
+
+
+@kernel
+def _add_by_columns(X: Any, root: Any, origin: Any, extras: Any, result: Any, strip: Any) -> None:
+    """A short row would leave most of a vector idle, so vectors run down the columns of √D·Z."""
+    (n, d), width = X.shape, X.shape[1] + len(extras)
+    for start in range(0, n, COLUMN):
+        rows, scales = X[start : start + COLUMN], root[start : start + COLUMN]
+        for j in range(width):
+            z = strip[j]
+            if j < d:
+                level = origin[j]
+                for i in range(len(rows)):
+                    z[i] = rows[i, j] - level
+            else:
+                extra = extras[j - d, start:]
+                for i in range(len(rows)):
+                    z[i] = extra[i]
+            for i in range(len(scales)):
+                z[i] *= scales[i]
+        for j in range(0, width, 2):
+            for k in range(j, width, 2):
+                a = b = c = e = 0.0
+                for i in range(len(rows)):
+                    a += strip[j, i] * strip[k, i]
+                    b += strip[j, i] * strip[k + 1, i]
+                    c += strip[j + 1, i] * strip[k, i]
+                    e += strip[j + 1, i] * strip[k + 1, i]
+                result[j, k] += a
+                result[j, k + 1] += b
+                result[j + 1, k] += c
+                result[j + 1, k + 1] += e
+    _mirror(result, width)
 
 
 @exact_kernel
-def _add_gram(X: Any, root: Any, origin: Any, extras: Any, result: Any, strip: Any) -> None:
+def _add_by_rows(X: Any, root: Any, origin: Any, extras: Any, result: Any, strip: Any) -> None:
     """Form √D·Z a strip at a time in the nearest cache, while the next strip is on its way."""
     (n, d), width, (height, pitch) = X.shape, len(result), strip.shape
     by_rows, whole = X.strides[1] == X.itemsize, d // LANES * LANES
@@ -70,6 +104,11 @@ def _add_gram(X: Any, root: Any, origin: Any, extras: Any, result: Any, strip: A
         for j in range(0, width, PATCH_ROWS):
             k = j // LANES * LANES
             product(Z[:, j : j + PATCH_ROWS].T, Z[:, k:], result[j : j + PATCH_ROWS, k:], True)
+    _mirror(result, width)
+
+
+@inner_kernel
+def _mirror(result: Any, width: int) -> None:
     for j in range(width):
         for k in range(j):
             result[j, k] = result[k, j]
