@@ -7,32 +7,13 @@ each of their products t into e⁻ᵗ; any other, into t to that power.
 from typing import Any
 
 import numpy as np
-from numpy.polynomial import Chebyshev, Polynomial
 
 from thalweg.kernels.compiler import inner_kernel, kernel
+from thalweg.kernels.exponential import LOG2_E, two_to
 from thalweg.kernels.product import PATCH_ROWS, product
 
 TILE_ROWS = 16 * PATCH_ROWS
-LOG2_E = float(np.log2(np.e))
-# (2ᶠ − 1) / f for f within ±½, to the last digit or two: its Taylor series, shortened in
-# Chebyshev's basis. The highest power is first.
-_TAYLOR = Polynomial(np.cumprod(np.log(2) / np.arange(1, 14)))
-_SHORTER = _TAYLOR.convert((-0.5, 0.5), Chebyshev).truncate(10).convert(kind=Polynomial)
-SERIES = tuple(_SHORTER.coef[::-1].tolist())
-BIAS = 2.0**52 + 1023  # the last bits of k + BIAS are the exponent of 2ᵏ
-
-
-@inner_kernel
-def _exp_minus(t: float) -> float:
-    """e⁻ᵗ for t ≥ 0, as 2ᵏ·2ᶠ with k whole. Unlike a call to the C library, this vectorises."""
-    power = -LOG2_E * (t if t < 400.0 else 400.0)  # smaller values would soon be slow subnormals
-    k = np.rint(power)
-    f, even, odd = power - k, SERIES[0], SERIES[1]
-    square = f * f
-    for i in range(2, len(SERIES), 2):  # each step waits for the last, so two chains are quicker
-        even, odd = even * square + SERIES[i], odd * square + SERIES[i + 1]
-    two_to_k = np.int64(np.float64(k + BIAS).view(np.int64) << 52).view(np.float64)
-    return (1 + f * odd + square * even) * two_to_k
+FARTHEST = 400.0  # t; smaller values of e⁻ᵗ would soon be slow subnormals
 
 
 @inner_kernel
@@ -42,7 +23,7 @@ def _tile(rows: Any, panel: Any, degree: int, room: Any, begun: bool) -> None:
     product(rows, panel, tile, begun)
     if degree < 0:
         for i in range(tile.size):
-            flat[i] = _exp_minus(flat[i])
+            flat[i] = two_to(-LOG2_E * (flat[i] if flat[i] < FARTHEST else FARTHEST))
     elif degree == 2:
         for i in range(tile.size):
             flat[i] *= flat[i]

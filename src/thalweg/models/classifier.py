@@ -1,5 +1,7 @@
 """What all classifiers share: labels, their indices and their weights."""
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ from thalweg.models import metrics
 from thalweg.models.base import Estimator
 from thalweg.models.parameters import check_choice
 from thalweg.rows import Array, Matrix, Rows
-from thalweg.rows.arrays import beside, namespace, on_device, on_host, take_rows, to_host
+from thalweg.rows.arrays import beside, namespace, on_device, on_host, quickest, take_rows, to_host
 
 MOST_CLASSES = 10_000
 
@@ -79,6 +81,12 @@ class Classifier(Estimator):
         if on_host(index) or self.classes_.dtype.kind not in "biuf":
             return self.classes_.take(to_host(index))
         return take_rows(beside(index, self.classes_), index)
+
+    def _of_scores(self, X: Any, formula: Callable[[Array, Any], Array]) -> Callable[..., Array]:
+        """`formula(scores, xp)` for a tile of X's scores, with an xp that suits all of X."""
+        self._require_fitted()
+        count = math.prod(getattr(X, "shape", ())[:1]) * (len(self.classes_) - 1)
+        return lambda scores: formula(scores, quickest(namespace(scores), count))
 
     def _predict(self, X: Matrix) -> Array:
         return self._winners(self._scores(X))

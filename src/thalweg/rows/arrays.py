@@ -9,6 +9,7 @@ Array: TypeAlias = Any  # NumPy's, CuPy's, or any other that follows the array A
 EPSILON = float(np.finfo(float).eps)
 _NUMPY = (np.ndarray, np.generic)
 SHORT_ROW, RUN = 128, 128  # entries, and rows
+MANY_EXPONENTIALS = 2**18  # from which the compiler is worth loading
 
 
 def on_host(array: Array) -> bool:
@@ -29,6 +30,15 @@ def namespace(array: Array) -> Any:
     from array_api_compat import array_namespace
 
     return array_namespace(array)
+
+
+def quickest(xp: Any, exponentials: float) -> Any:
+    """The namespace to give a formula, in a job that takes so many `exponentials` in all."""
+    if xp is np and exponentials >= MANY_EXPONENTIALS:
+        from thalweg.kernels.exponential import Quick
+
+        return Quick()
+    return xp
 
 
 def beside(reference: Array, array: Array) -> Array:

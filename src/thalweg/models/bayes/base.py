@@ -16,7 +16,7 @@ from thalweg.models.base import fitting
 from thalweg.models.classifier import Classifier
 from thalweg.optimize.losses import log_softmax, softmax
 from thalweg.rows import Array, Block, Matrix, Rows
-from thalweg.rows.arrays import beside, namespace, on_host
+from thalweg.rows.arrays import beside, on_host
 from thalweg.rows.base import tile_rows
 
 MOST_COUNTS = 2**29  # classes × columns or levels; they take 4 GB
@@ -113,8 +113,8 @@ class NaiveBayes(Classifier):
         return self._answer(X, lambda scores: scores)
 
     def predict_log_proba(self, X: Any) -> Array:
-        return self._answer(X, lambda scores: log_softmax(scores, namespace(scores)))
+        return self._answer(X, self._of_scores(X, log_softmax))
 
     def predict_proba(self, X: Any) -> Array:
         """(n, classes): the probability of each of `classes_`."""
-        return self._answer(X, lambda scores: softmax(scores, namespace(scores)))
+        return self._answer(X, self._of_scores(X, softmax))

@@ -14,9 +14,9 @@ import numpy as np
 
 from thalweg.models.logistic.design import FEW_CLASSES, Design, at_hand
 from thalweg.optimize.line_search import Point
-from thalweg.optimize.losses import Loss
+from thalweg.optimize.losses import LOG, Loss
 from thalweg.rows import Array, Block, Dense, MemoryRows, Rows
-from thalweg.rows.arrays import as_float, one_hot, reciprocal
+from thalweg.rows.arrays import as_float, one_hot, quickest, reciprocal
 from thalweg.rows.base import add, tile_rows
 from thalweg.rows.threads import even_share
 
@@ -72,6 +72,11 @@ class Objective:
         """Whether the rows fit the processor's last cache, with a prepared copy."""
         return (self.rows.row_entries + self.classes) * self.rows.count <= FEW_ENTRIES
 
+    @property
+    def exponentials(self) -> int:
+        """How many exponentials and logarithms two evaluations take. No fit makes do with fewer."""
+        return 2 * self.rows.count * (self.classes or 2 * (self.loss is LOG))
+
     @cached_property
     def tile(self) -> int:
         """The rows of a tile, whose scores must fit the cache too."""
@@ -117,10 +122,10 @@ class Objective:
 
     def __call__(self, theta: Array) -> Point:
         """J without its l1 term, and the gradient of that."""
-        design, loss = self.design, self.loss
+        design, loss, count = self.design, self.loss, self.exponentials
 
         def sums(block: Block, z: Array) -> tuple[Array, Array]:
-            xp = block.X.xp
+            xp = quickest(block.X.xp, count)
             value, slope = map(block.weighted, loss.value_and_slope(z, block.y, xp))
             return xp.sum(value), design.times(block.X, slope)
 

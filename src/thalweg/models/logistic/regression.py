@@ -18,7 +18,7 @@ from thalweg.models.parameters import check_choice, check_flags, check_number
 from thalweg.models.summary import Summary
 from thalweg.optimize.losses import CROSS_ENTROPY, LOG, log_softmax, softmax
 from thalweg.rows import Array, Block, Coded, Dense, Rows
-from thalweg.rows.arrays import as_float, namespace
+from thalweg.rows.arrays import as_float
 from thalweg.rows.magnitudes import check_magnitudes
 from thalweg.rows.moments import moments
 
@@ -117,8 +117,7 @@ class LogisticRegression(LinearClassifier):
         return theta.reshape(objective.shape)
 
     @staticmethod
-    def _probabilities(z: Array) -> Array:
-        xp = namespace(z)
+    def _probabilities(z: Array, xp: Any) -> Array:
         if z.ndim == 1:
             odds = xp.exp(xp.minimum(z, 700.0))  # any more would overflow
             first = 1 / (1 + odds)
@@ -126,18 +125,17 @@ class LogisticRegression(LinearClassifier):
         return softmax(z, xp)
 
     @staticmethod
-    def _log_probabilities(z: Array) -> Array:
-        xp = namespace(z)
+    def _log_probabilities(z: Array, xp: Any) -> Array:
         if z.ndim == 1:
             return -xp.stack([LOG.value(z, y, xp) for y in (0.0, 1.0)], axis=1)
         return log_softmax(z, xp)
 
     def predict_proba(self, X: Any) -> Array:
         """(n, classes): the probability of each of `classes_`."""
-        return self._map_scores(X, self._probabilities, by_class=True)
+        return self._map_scores(X, self._of_scores(X, self._probabilities), by_class=True)
 
     def predict_log_proba(self, X: Any) -> Array:
-        return self._map_scores(X, self._log_probabilities, by_class=True)
+        return self._map_scores(X, self._of_scores(X, self._log_probabilities), by_class=True)
 
     def summary(self, names: Sequence[str] | None = None, level: float = 0.95) -> Summary:
         """Coefficients and odds ratios; with no penalty, also standard errors and p-values.
