@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from thalweg import InputError
+from thalweg import InputError, LinearRegression
 from thalweg.models.inputs import as_matrix, as_rows
 from thalweg.rows import Coded, Dense, Sparse
 from thalweg.rows.columns import Columns
@@ -58,11 +58,22 @@ def test_many_rows_of_categories_are_summed_through_their_cross_tables():
     np.testing.assert_allclose(sums, hot.T @ V, atol=1e-11)
 
 
-@pytest.mark.parametrize("shape", [(700, 1), (700, 9), (300, 67), (1300, 410)])
+@pytest.mark.parametrize("shape", [(700, 1), (545, 4), (700, 9), (300, 11), (300, 67), (1300, 410)])
 @pytest.mark.parametrize("store", [np.asarray, np.asfortranarray, np.float32, np.int16])
 def test_large_dense(shape, store):
     A = np.random.default_rng(0).integers(-9, 9, shape).astype(float)
     assert_acts_as(Dense(store(A), large=True), A, weighted=shape[1] != 9)
+
+
+@pytest.mark.parametrize("width", [1, 2, 4, 7])
+def test_a_tile_of_a_frame(width):
+    A = np.random.default_rng(0).integers(-9, 9, (700, width)).astype(float)
+    columns = Columns([A[:, j].astype(["f8", "i2", "f4"][j % 3]) for j in range(width)])
+    assert_acts_as(columns[100:600], A[100:600], weighted=True)
+    for k in [(), (1,), (3,), (4,)]:
+        v, tile = np.random.default_rng(1).normal(size=(width, *k)), columns[100:600]
+        assert_allclose(tile @ v, A[100:600] @ v, atol=1e-12)
+        assert ("values" in vars(tile)) == (k == (4,))
 
 
 @pytest.mark.parametrize("order", "CF")
@@ -87,6 +98,8 @@ def test_a_large_frame_is_read_in_place(library):
     assert as_matrix(library.DataFrame(columns)).first_nonfinite()[:2] == (600_000, 0)
     with pytest.raises(InputError, match="NaN at row 600000, column 'a'"):
         moments(as_rows(library.DataFrame(columns)))
+    with pytest.raises(InputError, match="NaN at row 600000, column 'a'"):
+        LinearRegression().fit(frame[:99], A[:99, 1]).predict(library.DataFrame(columns))
 
 
 @pytest.mark.parametrize("width", [1, 4, 9, 200])

@@ -9,29 +9,44 @@ import numpy as np
 from thalweg.rows.arrays import Array
 from thalweg.rows.dense import Dense
 
+FEW_VECTORS = 3  # for more, a product repays copying the columns into one array
 
-class Columns(Dense):
-    """Many rows, which are put side by side a tile at a time, so that no whole copy is made."""
 
-    def __init__(self, columns: Sequence[Array]) -> None:
+class Abreast(Dense):
+    """Columns that are copied into one array of this `dtype` only if `values` are asked for."""
+
+    def __init__(self, columns: Sequence[Array], dtype: type) -> None:
         self.columns, self.shape, self.large = columns, (len(columns[0]), len(columns)), True
-        single = all(column.dtype == np.float32 for column in columns)
-        self.dtype = np.float32 if single else np.float64
+        self.dtype = dtype
 
     @property
     def xp(self) -> Any:
         return np
 
-    def _stacked(self, rows: slice | Array) -> Array:
-        parts = [column[rows] for column in self.columns]
-        return np.concatenate(parts, dtype=self.dtype).reshape(len(parts), -1).T
-
     @cached_property
     def values(self) -> Array:
-        return self._stacked(slice(None))
+        return np.concatenate(self.columns, dtype=self.dtype).reshape(self.shape[::-1]).T
+
+    def __matmul__(self, v: Array) -> Array:
+        if "values" in vars(self) or len(v) != self.shape[1] or v.size > FEW_VECTORS * len(v):
+            return super().__matmul__(v)
+        from thalweg.kernels.dense import columns_times
+
+        return columns_times(self.columns, v)
+
+
+class Columns(Abreast):
+    """Many rows, which are put side by side a tile at a time, so that no whole copy is made."""
+
+    def __init__(self, columns: Sequence[Array]) -> None:
+        single = all(column.dtype == np.float32 for column in columns)
+        super().__init__(columns, np.float32 if single else np.float64)
 
     def __getitem__(self, rows: slice | Array) -> Dense:
-        return Dense(self._stacked(rows), large=True)
+        tile = Abreast([column[rows] for column in self.columns], self.dtype)
+        if isinstance(rows, slice) and rows.step is None:
+            return tile
+        return Dense(tile.values, large=True)
 
     def first_nonfinite(self) -> tuple[int, int, float] | None:
         found = (Dense(column[:, None]).first_nonfinite() for column in self.columns)

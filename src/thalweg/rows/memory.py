@@ -143,7 +143,7 @@ class MemoryRows(Rows):
                 self.fold(len)
             return finish(values)
 
-        if tile is None and type(self.block.X) is Dense:  # read once, it need not fit the cache
+        if tile is None and isinstance(self.block.X, Dense):  # read once, it need not fit the cache
             usual = tile_rows(self.block)
             tile = usual * (4 if self.count > 4 * usual else 2)
         return MemoryRows(self.block, finite=True).map(finished, tile=tile)
