@@ -32,11 +32,11 @@ def _fill_panel(rows: Any, origin: Any, factor: float, panel: Any) -> None:
                 turn_square(rows, origin, factor, panel, i, min(j, d - SIDE))
     else:
         for j in range(d):
-            first = (rows[0, j] - origin[j]) * factor
-            for i in range(WIDTH):  # which any spare columns repeat
-                panel[j, i] = first
+            level = origin[j]
             for i in range(len(rows)):
-                panel[j, i] = (rows[i, j] - origin[j]) * factor
+                panel[j, i] = (rows[i, j] - level) * factor
+            for i in range(len(rows), WIDTH):  # spare columns repeat the first
+                panel[j, i] = panel[j, 0]
     lengths = panel[d + 1]
     for i in range(WIDTH):
         panel[d, i], lengths[i] = 1, 0
