@@ -258,4 +258,4 @@ def tile_rows(block: Block) -> int:
         return DEVICE_TILES * max(min(2**18 // per_row, 2**14), 1)
     # A wide or a sparse tile must outweigh the d sums that it returns.
     outweighing = max(min(2**20 // per_row, 256), 16 * d // per_row, 64)
-    return max(min(2**18 // per_row, 2**15), outweighing)
+    return max(min(2**18 // per_row, 2**16), outweighing)

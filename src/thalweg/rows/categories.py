@@ -83,8 +83,8 @@ class OneHot:
         table, margins = np.array([np.bincount(cell, v, math.prod(shape)) for v in V.T]), []
         for size in shape:
             table = table.reshape(len(table), size, -1)
-            margins.append(table.sum(axis=2)[:, 1:].T)
-            table = table.sum(axis=1)
+            margins.append((table @ np.ones(table.shape[2]))[:, 1:].T)  # `sum` is slower
+            table = np.ones(size) @ table
         return margins
 
     def gram(self, weight: Array = None) -> Array:

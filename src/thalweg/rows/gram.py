@@ -33,11 +33,14 @@ def _short_gram(X: Array, weight: Array, origin: Array, extra: Sequence[Array]) 
     """A few columns are each laid along memory, since BLAS is slow across them."""
     Z = np.empty((len(origin) + len(extra), len(X)))
     np.subtract(X.T, origin[:, None], out=Z[: len(origin)])
-    Z[len(origin) :] = np.reshape(extra, (-1, len(X)))
+    for j, column in enumerate(extra, len(origin)):
+        Z[j] = column
     if weight is not None:
         Z *= np.sqrt(weight)
-    gram = np.array([Z.dot(z) for z in Z])
-    return (gram + gram.T) / 2
+    gram = np.empty((len(Z), len(Z)))
+    for j, z in enumerate(Z):
+        gram[j, j:] = gram[j:, j] = Z[j:].dot(z)
+    return gram
 
 
 def _bordered_gram(X: Array, weight: Array, origin: Array, extra: Sequence[Array]) -> Array:

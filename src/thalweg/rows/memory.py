@@ -29,6 +29,7 @@ from thalweg.rows.threads import (
 
 MANY_MAPPED = 2**24  # entries
 MANY_SHUFFLED = 2**14  # rows
+LONGEST_TILE = 2**17  # rows; the results of more would cost fresh pages of memory
 
 
 class MemoryRows(Rows):
@@ -145,7 +146,7 @@ class MemoryRows(Rows):
 
         if tile is None and isinstance(self.block.X, Dense):  # read once, it need not fit the cache
             usual = tile_rows(self.block)
-            tile = usual * (4 if self.count > 4 * usual else 2)
+            tile = min(usual * (4 if self.count > 4 * usual else 2), LONGEST_TILE)
         return MemoryRows(self.block, finite=True).map(finished, tile=tile)
 
     def scan(
@@ -199,8 +200,10 @@ class MemoryRows(Rows):
         return self.block.X.entries / self.count
 
     def _checked(self, some: Block) -> Block:
-        if not self.finite and some.X.first_nonfinite():
-            self.gather()  # fails, and names the first such row of all
+        if not self.finite:
+            with serial_blas:  # once woken, its threads would spin on our cores for a while
+                if some.X.first_nonfinite():
+                    self.gather()  # fails, and names the first such row of all
         return some.to_host()
 
     def gather(self) -> Block:
