@@ -239,6 +239,18 @@ class Suite:
         self.assert_same(self.fit_output(untidy, y), self.fit_output(sparse.csr_array(X), y))
         assert_array_equal(untidy.indices, np.tile(np.arange(d)[::-1], 2 * n))
 
+    @pytest.mark.parametrize("store", [sparse.csc_matrix, sparse.coo_array, sparse.lil_array])
+    def test_new_sparse_rows_in_any_format(self, store):
+        if not self.model.__sklearn_tags__().input_tags.sparse:
+            pytest.skip("takes no sparse rows")
+        X, y = self.data()
+        model = self.fitted(X, y)
+        for new in X, X[:1]:
+            self.assert_same(self.output(model, store(new)), self.output(model, new))
+        X[2, 1] = np.nan
+        with pytest.raises(thalweg.InputError, match="NaN at row 2, column 1"):
+            self.output(model, store(X))
+
     def test_columns_are_matched_by_name(self):
         X, y = self.data()
         frame = pd.DataFrame(X, columns=list("abcd"))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import thalweg
@@ -135,3 +135,14 @@ def test_a_few_sparse_rows_are_answered_and_checked_as_dense_ones(model, method)
         rows.data[rows.indptr[7]] = bad
         with pytest.raises(InputError, match="row 7, column 0"):
             answer(rows)
+
+
+@pytest.mark.parametrize("classes", [3, 16, 17])
+def test_of_level_scores_the_first_class_wins(classes):
+    X, model = (
+        np.random.default_rng(0).integers(3, size=(999, classes)),
+        thalweg.LogisticRegression(),
+    )
+    model.fit(X, np.arange(999) % classes + 5)
+    model.coef_, model.intercept_ = np.eye(classes), np.zeros(classes)
+    assert_array_equal(model.predict(X), X.argmax(axis=1) + 5)

@@ -25,6 +25,7 @@ from thalweg.rows import Array, Dense, Matrix, Rows, Sparse
 from thalweg.rows.arrays import on_device, to_host
 from thalweg.rows.dense import MIDDLING
 from thalweg.rows.devices import check_device, placed, staying
+from thalweg.rows.sparse import Unconverted
 from thalweg.rows.threads import one_thread_if, serial_blas
 
 __all__ = ["Estimator", "LinearRegressor", "Regressor", "estimator", "fitting"]
@@ -144,9 +145,9 @@ class Estimator(Parameters):
         """`finish(product(X))`. A NaN in X would show in the product, so X is read only once."""
         if self._is_plain_dense(X, tile):
             return finish(product(Dense(X, large=False)))
-        if self._linear and tile is None and self._is_plain_sparse(X):
-            z = product(Sparse(X, large=False))
-            if np.vdot(z, z) < np.inf:
+        if self._linear and self._is_plain_sparse(X, tile):
+            z = product(Sparse(X, large=False) if X.format == "csr" else Unconverted(X))
+            if np.isfinite(z).all():
                 return finish(z)
         return self._rows(X).map_unchecked(lambda block: product(block.X), finish, tile=tile)
 
@@ -161,14 +162,15 @@ class Estimator(Parameters):
             and np.vdot(X, X) < np.inf
         )
 
-    def _is_plain_sparse(self, X: Any) -> bool:
-        """Whether X is a few sparse rows, with nothing to convert or to share out."""
+    def _is_plain_sparse(self, X: Any, tile: int | None) -> bool:
+        """Whether X is sparse rows that are too few to share out, or would have to be converted."""
         return bool(
-            is_sparse(X)
-            and X.format == "csr"
+            tile is None
+            and is_sparse(X)
+            and X.format in ("csr", "csc", "coo")
             and X.shape[1:] == (getattr(self, "n_features_in_", None),)
             and X.data.dtype == np.float64
-            and 0 < X.indptr[-1] == len(X.data) < FEW_STORED
+            and 0 < X.nnz == len(X.data) < (FEW_STORED if X.format == "csr" else np.inf)
         )
 
     def _scored(self, X: Any, y: Any, weight: Any, kind: Target) -> tuple[Array, Array, Array]:
@@ -192,7 +194,8 @@ class Regressor(Estimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² of the predictions."""
-        return metrics.r2(*self._scored(X, y, sample_weight, "numbers"))
+        with serial_blas:
+            return metrics.r2(*self._scored(X, y, sample_weight, "numbers"))
 
 
 class LinearRegressor(Regressor):

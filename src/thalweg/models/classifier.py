@@ -14,6 +14,7 @@ from thalweg.rows import Array, Matrix, Rows
 from thalweg.rows.arrays import beside, namespace, on_device, on_host, quickest, take_rows, to_host
 
 MOST_CLASSES = 10_000
+FEW_CLASSES = 16  # NumPy is slow along so short a row, so such scores are handled class by class
 
 
 class Classifier(Estimator):
@@ -82,10 +83,16 @@ class Classifier(Estimator):
             return self.classes_.take(to_host(index))
         return take_rows(beside(index, self.classes_), index)
 
+    def _is_plain_sparse(self, X: Any, tile: int | None) -> bool:
+        """The scores of many classes need tiles, or they could outgrow the memory."""
+        few = len(getattr(self, "classes_", ())) <= FEW_CLASSES
+        return super()._is_plain_sparse(X, tile) and (few or X.format == "csr")
+
     def _of_scores(self, X: Any, formula: Callable[[Array, Any], Array]) -> Callable[..., Array]:
         """`formula(scores, xp)` for a tile of X's scores, with an xp that suits all of X."""
         self._require_fitted()
-        count = math.prod(getattr(X, "shape", ())[:1]) * (len(self.classes_) - 1)
+        k = len(self.classes_)
+        count = math.prod(getattr(X, "shape", ())[:1]) * (k if k > 2 else 1)
         return lambda scores: formula(scores, quickest(namespace(scores), count))
 
     def _predict(self, X: Matrix) -> Array:
@@ -95,7 +102,12 @@ class Classifier(Estimator):
         xp = namespace(scores)
         if scores.ndim == 1:
             return self._labels(xp.astype(scores > 0, xp.int64))
-        return self._labels(xp.argmax(scores, axis=1))
+        n, k = scores.shape
+        if xp is not np or n < 256 or k > FEW_CLASSES:
+            return self._labels(xp.argmax(scores, axis=1))
+        by_class = np.ascontiguousarray(scores.T)
+        places_from_end = (by_class == by_class.max(axis=0)) * np.arange(k, dtype="u1")[::-1, None]
+        return self.classes_[::-1].take(places_from_end.max(axis=0))
 
     def predict(self, X: Any) -> Array:
         return self._map(X, self._predict)

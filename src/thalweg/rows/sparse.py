@@ -139,3 +139,17 @@ class Sparse(Matrix):
 
     def to_csr(self) -> Any:
         return self.values
+
+
+class Unconverted(Sparse):
+    """SciPy's CSC or COO storage, whose product is over long before it could be converted."""
+
+    def __init__(self, given: Any) -> None:
+        self.given, self.shape, self.large = given, given.shape, False
+
+    @cached_property
+    def values(self) -> Any:
+        return self.given.tocsr()
+
+    def __matmul__(self, v: Array) -> Array:
+        return (self.given @ v).reshape(self.shape[0], *v.shape[1:])  # COO drops a side of 1

@@ -13,7 +13,7 @@ import numpy as np
 
 from thalweg.errors import InputError
 from thalweg.models.base import fitting
-from thalweg.models.classifier import Classifier
+from thalweg.models.classifier import FEW_CLASSES, Classifier
 from thalweg.optimize.losses import log_softmax, softmax
 from thalweg.rows import Array, Block, Matrix, Rows
 from thalweg.rows.arrays import beside, on_host
@@ -21,7 +21,6 @@ from thalweg.rows.base import tile_rows
 
 MOST_COUNTS = 2**29  # classes × columns or levels; they take 4 GB
 MOST_SCORES = 2**18  # rows × classes of one tile, so that its scores stay in the cache
-FEW_CLASSES = 16  # NumPy is slow along so short a row, so such scores are handled class by class
 
 
 class NaiveBayes(Classifier):
@@ -94,16 +93,6 @@ class NaiveBayes(Classifier):
         if self._linear:
             return self._map_product(X, self._log_likelihood, with_prior, tile)
         return self._map(X, lambda X: with_prior(self._log_likelihood(X)), tile)
-
-    def _winners(self, scores: Array) -> Array:
-        n, k = scores.shape
-        if not on_host(scores) or n < 256 or k > FEW_CLASSES:
-            return super()._winners(scores)
-        best, winner = scores[:, 0], np.zeros(n, np.int8)
-        for c in range(1, k):
-            winner = np.maximum(winner, c * (scores[:, c] > best).astype(np.int8))
-            best = np.maximum(best, scores[:, c])
-        return self._labels(winner.astype(np.int64))
 
     def predict(self, X: Any) -> Array:
         return self._answer(X, self._winners)

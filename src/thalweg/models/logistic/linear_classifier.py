@@ -8,7 +8,7 @@ import numpy as np
 
 from thalweg import progress
 from thalweg.errors import InputError
-from thalweg.models.classifier import Classifier
+from thalweg.models.classifier import FEW_CLASSES, Classifier
 from thalweg.models.logistic.design import Design, scores_by_class
 from thalweg.models.parameters import check_flags, check_number
 from thalweg.optimize.newton import Stop
@@ -65,7 +65,8 @@ class LinearClassifier(Classifier):
         return self._map_scores(X, lambda scores: scores)
 
     def predict(self, X: Any) -> Array:
-        return self._map_scores(X, self._winners)
+        self._require_fitted()
+        return self._map_scores(X, self._winners, by_class=len(self.classes_) <= FEW_CLASSES)
 
     def _scores(self, X: Matrix, by_class: bool = False) -> Array:
         w, b = self.coef_[0] if len(self.coef_) == 1 else self.coef_.T, self.intercept_
