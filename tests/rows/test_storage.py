@@ -9,6 +9,7 @@ from scipy import sparse
 
 from thalweg import InputError, LinearRegression
 from thalweg.models.inputs import as_matrix, as_rows
+from thalweg.models.neural.scaling import Scaling, features
 from thalweg.rows import Coded, Dense, Sparse
 from thalweg.rows.columns import Columns
 from thalweg.rows.moments import moments
@@ -113,3 +114,12 @@ def test_dense_products_of_middling_size(width, extras, weighted):
     expected = Z.T @ (Z * weight[:, None] if weighted else Z)
     np.testing.assert_allclose(Dense(X).gram(weight, origin, list(E)), expected, atol=1e-9)
     np.testing.assert_allclose(Dense(X) @ V, X @ V, atol=1e-12)
+
+
+@pytest.mark.parametrize("precision", ["float32", "float64"])
+@pytest.mark.parametrize("store", [np.asarray, np.float32, np.int16, np.bool_])
+def test_many_rows_are_scaled_as_a_few_are(store, precision):
+    A = store(np.random.default_rng(0).integers(0, 5, (50, 7)) * 1000.0)
+    scaling = Scaling.of(as_rows(A))
+    many, few = (features(Dense(A, large), scaling, precision) for large in (True, False))
+    assert_array_equal(many, few, strict=True)

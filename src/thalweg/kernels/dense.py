@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from thalweg.kernels.compiler import kernel
-from thalweg.kernels.distances import plain
+from thalweg.kernels.compiler import exact_kernel, kernel
+from thalweg.kernels.distances import plain, readable
 from thalweg.kernels.product import PATCH_ROWS, product
 
 HEIGHT = 8 * PATCH_ROWS
@@ -61,3 +61,18 @@ def _add_four(a: Any, b: Any, c: Any, e: Any, V: Any, out: Any) -> None:
         r, s = V[2, k] if len(V) > 2 else 0.0, V[3, k] if len(V) > 3 else 0.0
         for i in range(len(a)):
             out[k, i] += p * a[i] + q * b[i] + r * c[i] + s * e[i]
+
+
+def scaled(X: Any, centre: Any, gain: Any, dtype: type) -> Any:
+    """(X − centre)·gain, rounded to `dtype` in the same pass."""
+    if not centre.shape == gain.shape == X.shape[1:]:
+        raise ValueError("The model does not match its own width.")
+    _scale(readable(X), plain(centre), plain(gain), out := np.empty(X.shape, dtype))
+    return out
+
+
+@exact_kernel
+def _scale(X: Any, centre: Any, gain: Any, out: Any) -> None:
+    for i in range(len(X)):
+        for j in range(len(centre)):
+            out[i, j] = (X[i, j] - centre[j]) * gain[j]

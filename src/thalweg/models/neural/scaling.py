@@ -88,6 +88,10 @@ class DenseAndSparse(NamedTuple):
 def features(X: Matrix, scaling: Scaling | None, precision: str = "float32") -> Any:
     """X, scaled, as an array, a CSR array or a `DenseAndSparse`."""
     xp, dtype = X.xp, getattr(X.xp, precision)
+    if scaling and isinstance(X, Dense) and X.large and X.values.flags.c_contiguous:
+        from thalweg.kernels.dense import scaled
+
+        return scaled(X.values, scaling.centre, scaling.gain, dtype)
     if scaling:
         X = X.minus(scaling.centre)
 
