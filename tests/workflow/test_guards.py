@@ -139,3 +139,41 @@ def test_the_index_that_pandas_saves_in_parquet_is_left_out(tmp_path):
     frame.sample(200, random_state=0).to_parquet(path := tmp_path / "some.parquet")
     columns = thalweg.train(path, "y", model="linear").findings.columns
     assert {use.name: use.used for use in columns}["__index_level_0__"] is False
+
+
+def inputs(frame, path, **saving):
+    frame.to_csv(path, **saving)
+    table = read_table(path)
+    name = table.columns[-1].name
+    overview = Overview.of(table, 10**6, 0, [name])
+    y = Target.of(table, name, None).values(overview.sample)
+    return [use.name for use in choose_columns(table, overview, roles={name: ""}, y=y) if use.used]
+
+
+@pytest.mark.parametrize("y", [np.sort(LABELS), np.sort(Y) + OTHER[::-1] / 5])
+@pytest.mark.parametrize(
+    "handled",
+    [
+        lambda rows: rows,
+        lambda rows: rows[:15],
+        lambda rows: rows[rows["other"] > 0],
+        lambda rows: rows.sample(60, random_state=0),
+        lambda rows: rows.assign(y=rows["y"].where(rows.index % 9 > 0)),
+        lambda rows: pd.concat([rows[:120], rows[120:].reset_index(drop=True)]),
+    ],
+)
+@pytest.mark.parametrize("label", [None, "index"])
+def test_the_index_that_pandas_saves_is_left_out(tmp_path, y, handled, label):
+    rows = handled(pd.DataFrame({"other": OTHER, "y": np.roll(y, 7)}))
+    assert inputs(rows, tmp_path / "t.csv", index_label=label) == ["other"]
+
+
+@pytest.mark.parametrize("index", [np.arange(N) + 1820, np.arange(N) * 10, GRADES, Y[::-1]])
+def test_an_unnamed_axis_is_used(tmp_path, index):
+    rows = pd.DataFrame({"other": OTHER, "y": np.arange(N) + 9 * Y}, index)
+    assert inputs(rows, tmp_path / "t.csv") == ["column_1", "other"]
+
+
+def test_rows_without_a_class_do_not_hide_a_count(tmp_path):
+    rows = pd.DataFrame({"other": OTHER, "y": np.where(Y > 3, "", np.sort(LABELS))})
+    assert inputs(rows, tmp_path / "t.csv", index_label="n") == ["other"]

@@ -79,7 +79,7 @@ def choose_columns(
         name: doubt
         for name in free
         if name not in kept
-        and (doubt := _doubt(overview.profiles[name], overview.sample[name], y, words))
+        and (doubt := _doubt(table, overview.profiles[name], overview.sample[name], y, words))
     }
     # Leaving out every column would leave no model, so those with the mildest doubt stay.
     mildest = min(rank for rank, _ in doubts.values()) if len(doubts) == len(free) else None
@@ -109,13 +109,15 @@ def check_size(profile: Profile, power: int = 2) -> None:
         )
 
 
-def _doubt(profile: Profile, values: pl.Series, y: Array, words: bool) -> tuple[int, str] | None:
+def _doubt(
+    table: Table, profile: Profile, values: pl.Series, y: Array, words: bool
+) -> tuple[int, str] | None:
     """What is wrong with a column, if anything, ranked from the mildest."""
     if profile.blanks == profile.rows:
         return 3, "it is blank in every row"
     if not profile.blanks and _is_constant(profile, values):
         return 3, "it is the same in every row"
-    if _is_identifier(values, y):
+    if _is_identifier(table, values, y):
         return 2, "it looks like an ID or a row number"
     if y is not None and (how := leak(values, y, _is_time(profile, values, y))):
         return 1, f"it gives the target away: {how}"
@@ -146,10 +148,10 @@ def _is_constant(profile: Profile, values: pl.Series) -> bool:
     return len(profile.levels) == 1 or profile.low == profile.high
 
 
-def _is_identifier(values: pl.Series, y: Array) -> bool:
+def _is_identifier(table: Table, values: pl.Series, y: Array) -> bool:
     if isinstance(values.dtype, pl.Enum | pl.String):
         return _is_code(values)
-    return values.dtype == pl.Float64 and _is_row_number(values, y)
+    return values.dtype == pl.Float64 and _is_row_number(table, values, y)
 
 
 def _is_code(values: pl.Series) -> bool:
@@ -165,12 +167,14 @@ def _is_code(values: pl.Series) -> bool:
     return named or isinstance(values.dtype, pl.Enum) or spaced < 0.1 * len(known)
 
 
-def _is_row_number(values: pl.Series, y: Array) -> bool:
+def _is_row_number(table: Table, values: pl.Series, y: Array) -> bool:
     """Whether numbers are whole, all but distinct, and named as if they only number the rows."""
     words, known = words_of(values.name), values.drop_nulls()
     if len(known) < 3 or np.any((x := known.to_numpy()) != x.round()):
         return False
     if values.name.startswith("__index_level_"):  # as pandas saves an unnamed index in Parquet
+        return True
+    if values.name == table.columns[0].name and table.header[0] in ("", "index") and _is_index(x):
         return True
     if names_an_entity(values.name) and words[-1] != "index":  # a price index is a quantity
         return known.n_unique() >= 0.9 * len(x)
@@ -181,12 +185,26 @@ def _is_row_number(values: pl.Series, y: Array) -> bool:
     # 1, 2, 3… may also be a day or a dose, so the name decides. Where the file gives none, a count
     # is a trend for a quantity; for classes it could tell only how the file is sorted.
     if words in (["column"], ["n"], ["i"]):
-        by_ones = counts_up and bool(x[-1] - x[0] < len(x))
+        by_ones = counts_up and bool(x[-1] - x[0] < table.height)  # x may lack some rows
         return by_ones and (y is None or y.dtype.kind != "f" or _unrelated(x, y))
     if not words:
         return not re.search(r"\d", values.name)  # "#" counts, but "2019" is a year's figures
     ends_as_one = words[-1] in ("no", "nr", "number") or words[-1].endswith("id")
     return ends_as_one or set(words) <= _ID_WORDS | _COUNTER_WORDS
+
+
+def _is_index(x: Array) -> bool:
+    """Whether whole numbers in the place of pandas' index or R's row names only label the rows.
+
+    Filtering leaves gaps in those, sorting shuffles them, and stacking starts them again. Years and
+    even strides such as 10, 20, 30 are an axis instead.
+    """
+    steps = np.diff(distinct := np.unique(x))
+    if distinct[0] < 0 or 1800 <= distinct[0] <= distinct[-1] <= 2100:
+        return False
+    if len(steps) and steps.min() == steps.max() > 1:
+        return False
+    return len(distinct) >= 0.9 * len(x) or bool(np.mean(np.diff(x) > 0) >= 0.9)
 
 
 def _unrelated(x: Array, y: Array) -> bool:
