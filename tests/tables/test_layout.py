@@ -56,6 +56,11 @@ def columns(table):
         (",Size and cost,\n" + CLEAN, "1 row above"),
         ("town,area,price\n,m²,EUR\n" + BODY, "units"),
         ("town,area,price\n,-,$\n" + BODY, "units"),
+        ("town,area,price\n,,-\n" + BODY, "units"),
+        ("town,area,price\n,–,–\n" + BODY, "units"),
+        ("town,area,price\n,m²,£'000\n" + BODY, "units"),
+        ("town,area,price\n,'000,$000\n" + BODY, "units"),
+        ("town,area,price\n,(000),EUR 000\n" + BODY, "units"),
         (CLEAN.replace("Lima", "\n , ,\nLima"), "2 blank rows: 3, 4"),
         (CLEAN.replace("Lima", "town,area,price\nLima"), "repeated header"),
         (CLEAN + "Total,210.5,450\n", "1 row below"),
@@ -299,3 +304,8 @@ def test_a_row_that_only_looks_like_a_total_or_units_can_be_kept(read, rows):
     skipping, keeping = (read("firm,sales\n" + rows, all_rows=keep) for keep in (False, True))
     assert skipping.height + 1 == keeping.height == rows.count("\n")
     assert "--all-rows" in skipping.notes[0]
+
+
+@pytest.mark.parametrize("rows", [",,-\nRome,-,5\n", "Rome,-,-\n", ",NA,NA\n", ",000,$1000\n"])
+def test_a_first_row_with_missing_values_is_not_taken_for_units(read, rows):
+    assert read("town,area,price\n" + rows + BODY).height == (rows + BODY).count("\n")

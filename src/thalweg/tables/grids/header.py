@@ -1,5 +1,6 @@
 """Whether a row holds names or data. `known` are the keys of the names that a model knows."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -7,6 +8,10 @@ from itertools import pairwise, zip_longest
 
 from thalweg.tables.column import name_key
 from thalweg.tables.grids.shapes import Row, column_of, filled, shape_of, usual_shapes
+from thalweg.tables.values.numbers import UNIT
+
+_DASHES = {"-", "--", "–", "—"}  # what a row of units has for a pure number
+_THOUSANDS = re.compile(rf"\(?(?:{UNIT}) ?['’]?000\)?|['’]000|\(['’]?000\)")  # such as £'000
 
 
 def is_named(row: Row, below: Sequence[Row], known: set[str]) -> bool:
@@ -74,10 +79,13 @@ def _has_other_names(top: Row, body: Sequence[Row]) -> bool:
 
 
 def is_units(row: Row, below: Sequence[Row]) -> bool:
-    """Whether the row under a header has no value, but words over the columns of numbers."""
-    shapes = list(map(shape_of, row))
+    """Whether the row under a header has no value, but words over the columns of numbers; or
+    only dashes, where the table does not use them for missing values."""
+    shapes = ["word" if _THOUSANDS.fullmatch(cell) else shape_of(cell) for cell in row]
     if len(below) < 3 or "number" in shapes or "date" in shapes:
         return False
+    if len(row) > 1 and set(row) - {""} <= _DASHES:
+        return all(map(_DASHES.isdisjoint, below))
     pairs = Counter(zip(shapes, usual_shapes(below, len(row)), strict=True))
     return pairs["word", "number"] >= (2 if pairs["word", "word"] or len(row) == 1 else 1)
 
