@@ -150,6 +150,16 @@ def test_a_duration_is_counted_in_the_models_unit(unit, hours):
     assert predicted.item() == pytest.approx(25)
 
 
+@pytest.mark.parametrize("suffix", [".csv", ".parquet", ".xlsx", ".jsonl"])
+def test_a_duration_is_written_back_in_the_models_unit(thalweg, suffix):
+    rows = {"took": [f"{n} days" for n in range(40)], "fare": np.arange(40) * 2.5}
+    train(rows, "fare", model="linear", keep="took").save("days.thalweg")
+    pl.DataFrame({"took": [timedelta(days=10), timedelta(hours=36)]}).write_parquet("new.pq")
+    thalweg("predict", "days.thalweg", "new.pq", "-o", out := f"out{suffix}")
+    again = thalweg("predict", "days.thalweg", out, "--json").json
+    assert [row["thalweg_prediction"] for row in again] == pytest.approx([25, 3.75])
+
+
 @pytest.mark.parametrize("types", [{}, {"took": "date"}])
 def test_a_stray_word_among_pandas_durations_is_reported(types):
     took = ["later", "NaT", *(f" 0 days 00:01:{s}" for s in range(10, 40))]

@@ -19,6 +19,7 @@ from thalweg.tables.series import as_hours, as_text, blanked
 from thalweg.tables.store import writing_scratch
 from thalweg.tables.table import Table
 from thalweg.tables.values.cells import typed_values
+from thalweg.tables.values.durations import counted_in
 from thalweg.tables.values.measures import is_measure
 from thalweg.tables.values.numbers import numerals
 
@@ -111,10 +112,10 @@ def _pieces(
 
 
 def _as_read(cells: pl.Series, column: Column) -> pl.Series:
-    """Durations as the times or the seconds that a model took them for, and can read again."""
+    """Durations as the times or the numbers that a model took them for, and can read again."""
     if cells.dtype != pl.Duration:
         return cells
-    return as_hours(cells) if column.type == "date" else cells.dt.total_seconds(fractional=True)
+    return as_hours(cells) if column.type == "date" else counted_in(cells, column.unit)
 
 
 def named_apart(new: pl.DataFrame, own: Iterable[object]) -> pl.DataFrame:

@@ -10,7 +10,14 @@ import polars as pl
 from thalweg.tables.column import BLANKS, Column
 from thalweg.tables.series import as_text, blanked
 from thalweg.tables.values.dates import DATETIME, parse_dates
-from thalweg.tables.values.durations import HOURS, from_hours, mostly, seconds_in, with_durations
+from thalweg.tables.values.durations import (
+    HOURS,
+    counted_in,
+    from_hours,
+    mostly,
+    seconds_in,
+    with_durations,
+)
 from thalweg.tables.values.measures import is_measure, without_measure
 from thalweg.tables.values.numbers import MARKER, numerals, values_of
 
@@ -36,7 +43,7 @@ class Cells:
         self._durations = raw if self.is_duration else None
         if self.is_duration:  # in seconds or the `unit`, unless a model expects a clock's time
             self._dates["clock"] = raw.dt.total_microseconds().cast(DATETIME)
-            raw = raw.dt.total_seconds(fractional=True) / (seconds_in(unit) or 1)
+            raw = counted_in(raw, unit)
         self.raw, self.missing, self.mark = raw, list(missing), mark
         self.dtype = type(raw.dtype)
         self.codes: pl.Series | None = None  # once a vocabulary has taken the cells in

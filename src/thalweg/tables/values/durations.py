@@ -50,3 +50,8 @@ def from_hours(cells: pl.Series) -> pl.Series:
 def seconds_in(unit: str) -> float | None:
     """Of a column's unit, such as "days", if it is one of time."""
     return _SECONDS.get(unit) or _SECONDS.get(unit.lower().removesuffix("s"))
+
+
+def counted_in(durations: pl.Series, unit: str) -> pl.Series:
+    """As numbers of a column's unit if it is one of time, and otherwise of seconds."""
+    return durations.dt.total_seconds(fractional=True) / (seconds_in(unit) or 1)
