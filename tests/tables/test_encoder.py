@@ -1,3 +1,4 @@
+import pickle
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -9,6 +10,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from thalweg.tables.encoder import Encoder, Style
 from thalweg.tables.read import read_table
+from thalweg.tables.words import Words
+from thalweg.workflow.document import Arrays, to_document
 
 
 @given(st.lists(st.integers(-50, 50), min_size=30, max_size=80), st.sampled_from([1e-6, 1, 1e6]))
@@ -42,3 +45,14 @@ def test_words_are_weighted_as_scikit_learn_weighs_them():
     peer = TfidfVectorizer(vocabulary=encoder.texts[0].vocabulary, sublinear_tf=True)
     expected = peer.fit_transform([text or "" for text in texts]).toarray()
     assert_allclose(encoder.encode(frame).to_dense(), expected)
+
+
+def test_words_are_pickled_and_saved_alike_once_they_have_been_used():
+    frame = pl.DataFrame({"text": ["win cash", "see you", "zebra wins cash", "zebra", None]})
+    words = Words.learn(frame["text"][:2], most=10, counts=True)
+    unused, expected = to_document(words, Arrays()), words.encode(frame).toarray()
+    assert to_document(words, Arrays()) == unused
+    copy = pickle.loads(pickle.dumps(words))
+    assert_array_equal(copy.encode(frame).toarray(), expected)
+    assert expected.sum(axis=1).tolist() == [2, 2, 1, 0, 0]
+    assert copy.unknown(frame["text"]).tolist() == [False, False, False, True, False]

@@ -1,6 +1,7 @@
 """Free text as a bag of words."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -43,13 +44,12 @@ class Words:
 
     def unknown(self, texts: pl.Series) -> Array:
         """Which texts have no word of the vocabulary, and so are encoded as a blank is."""
-        known = pl.Series(self.vocabulary).implode()
         # The first word clears most texts, at a fraction of the cost of splitting them.
         first = texts.str.to_lowercase().str.extract(WORD, 0)
-        suspects = texts.is_not_null() & ~first.is_in(known).fill_null(False)
+        suspects = texts.is_not_null() & self._places(first).is_null()
         unknown = suspects.to_numpy(writable=True)
         found = _occurrences(texts.filter(suspects))
-        cleared = found["row"].filter(found["word"].is_in(known)).to_numpy()
+        cleared = found["row"].filter(self._places(found["word"]).is_not_null()).to_numpy()
         unknown[np.flatnonzero(unknown)[cleared]] = False
         return unknown
 
@@ -57,11 +57,19 @@ class Words:
         """A SciPy CSR array."""
         from scipy.sparse import csr_array
 
-        index = pl.col("word").cast(pl.Enum(self.vocabulary), strict=False).to_physical()
-        found = _occurrences(frame[self.column]).with_columns(index).drop_nulls().cast(pl.Int32)
+        found = _occurrences(frame[self.column])
+        found = found.with_columns(self._places(found["word"])).drop_nulls().cast(pl.Int32)
         places = found["row"].to_numpy(), found["word"].to_numpy()
         X = csr_array((np.ones(found.height), places), (frame.height, len(self.vocabulary)))
         if self.rarity is not None:
             X.data = (1 + np.log(X.data)) * self.rarity[X.indices]
             X.data /= np.sqrt(X.power(2).sum(axis=1)).repeat(np.diff(X.indptr))
         return X
+
+    def _places(self, words: pl.Series) -> pl.Series:
+        """Of each word in the vocabulary, and null for any other."""
+        return words.cast(self._lookup, strict=False).to_physical()
+
+    @cached_property
+    def _lookup(self) -> pl.DataType:
+        return pl.Enum(self.vocabulary)
