@@ -27,6 +27,9 @@ def with_a_far_minority(rng, n):
 CLEAN = {
     "normal": lambda rng, n: numbers(correlated(rng, n)),
     "skewed": lambda rng, n: numbers(rng.lognormal(0, 1.5, (n, 4))),
+    "brackets": lambda rng, n: numbers(
+        rng.choice([1.0, 3, 6, 14, 30, 50, 80], (n, 1), p=[0.06, 0.19, 0.3, 0.29, 0.1, 0.03, 0.03])
+    ),
     "zeros": lambda rng, n: numbers(
         rng.lognormal(size=(n, 2)) * (rng.random((n, 2)) < [0.3, 0.02])
     ),

@@ -53,17 +53,20 @@ class Measure:
         below, above, gaps = median - low, high - median, x[x != median] - median
         if not below or not above:  # mostly one value, such as 0, so go by the others
             usual = float(np.median(gaps)) if len(gaps) >= 20 else 0.0
-            bent = cls(name, median, 1 / usual if usual else 0.0)
+            bends = [cls(name, median, 1 / usual if usual else 0.0)]
         elif abs(np.log(above / below)) > np.log(LOPSIDED) + 24 / len(x):  # few are so by chance
             # This bend puts the two deciles equally far from the median.
             knee = min(below, above) / max(below, above) / 4
-            bent = cls(name, median, 1 / below - 1 / above, knee)
+            bends = [cls(name, median, 1 / below - 1 / above, knee)]
+            # It may throw the lowest values far out, which their plain logarithm does not.
+            if above > below and x.min() > 0:
+                bends.append(cls(name, median, 1 / median, float(x.min()) / median))
         else:
             return cls(name, median)
         # Deciles are lopsided in a column with two humps or few values too, which has no long tail.
         x = x.clip(*np.quantile(x, [0.002, 0.998], method="nearest"))
-        helps = np.ptp(x) and _kurtosis(bent.encode(x)) < 0.8 * _kurtosis(x)
-        return bent if helps else cls(name, median)
+        helping = (b for b in bends if np.ptp(x) and _kurtosis(b.encode(x)) < 0.8 * _kurtosis(x))
+        return next(helping, cls(name, median))
 
     def encode(self, x: Array) -> Array:
         z = np.where(x == self.idle, np.nan, x - self.median)
