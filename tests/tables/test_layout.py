@@ -7,10 +7,12 @@ import json
 import lzma
 import zipfile
 
+import pandas as pd
 import polars as pl
 import pytest
 
 from thalweg.errors import InputError
+from thalweg.tables.read import read_table
 
 HOUSES = {"town": ["Oslo", "Lima", "Oslo"], "area": [50, 70.5, 90], "price": [100, 150, 200]}
 BODY = "Oslo,50,100\nLima,70.5,150\nOslo,90,200\n"
@@ -66,6 +68,9 @@ def columns(table):
         (CLEAN + "Total,210.5,450\n", "1 row below"),
         (CLEAN + "Grand total:,,450\nAverage,,150\n", "2 rows below"),
         (CLEAN + ",210.5,450\n", "1 row below"),
+        (CLEAN + "All,210.5,450\n", "1 row below"),
+        (CLEAN + "All,70.17,150\n", "1 row below"),
+        (CLEAN + "All towns,210.5,450\n", "1 row below"),
         (CLEAN + "Mean,70.2,150\nStd,20,50\nCount,3,3\n", "3 rows below"),
         (CLEAN + "\nExported by,Ann,\nDate,2024-01-31,\n", "2 rows below"),
         (CLEAN + "\nyear,rate,note\n2020,0.5,a\n", "2 rows below"),
@@ -309,3 +314,32 @@ def test_a_row_that_only_looks_like_a_total_or_units_can_be_kept(read, rows):
 @pytest.mark.parametrize("rows", [",,-\nRome,-,5\n", "Rome,-,-\n", ",NA,NA\n", ",000,$1000\n"])
 def test_a_first_row_with_missing_values_is_not_taken_for_units(read, rows):
     assert read("town,area,price\n" + rows + BODY).height == (rows + BODY).count("\n")
+
+
+@pytest.mark.parametrize("row", ["All,60,100\n", "All Saints,70.17,150\n"])
+def test_a_last_row_called_all_that_sums_up_nothing_stays(read, row):
+    assert read(CLEAN + row).height == 4
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+@pytest.mark.parametrize(
+    "summary",
+    [
+        lambda rows: rows.groupby("firm").agg({"sales": ["mean", "max"], "cost": "sum"}),
+        lambda rows: rows.groupby(["firm", "shop"]).agg({"sales": ["mean", "max"]}),
+        lambda rows: rows.groupby("year").agg({"sales": ["mean"], "cost": ["sum"]}),
+        lambda rows: rows.pivot_table(["sales", "cost"], "year", "shop"),
+        lambda rows: rows.pivot_table(["sales", "cost"], "year", ["firm", "shop"]),
+    ],
+)
+def test_pandas_columns_of_several_levels_are_named_and_leave_no_row(tmp_path, summary, suffix):
+    keys = [list("abcd"), [1, 2], range(2019, 2024)]
+    rows = pd.MultiIndex.from_product(keys, names=["firm", "shop", "year"]).to_frame(index=False)
+    frame = summary(rows.assign(sales=rows.index * 1.5, cost=rows.index % 7 + 0.5))
+    (frame.to_csv if suffix == ".csv" else frame.to_excel)(path := tmp_path / f"t{suffix}")
+    frame.columns = [" ".join(map(str, levels)) for levels in frame.columns]
+    assert columns(read_table(path)) == frame.reset_index().to_dict("list")
+
+
+def test_a_row_with_only_its_label_is_no_name_of_an_index(read):
+    assert columns(read(",a,b\nx,1,2\ny,,\nz,3,4\n"))["a"] == [1, None, 3]

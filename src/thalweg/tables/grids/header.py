@@ -106,5 +106,24 @@ def joined_names(upper: Row, lower: Row, below: Sequence[Row]) -> Row | None:
     return names if is_lower_named and not has_repeats(names) else None
 
 
+def stacked_names(levels: Sequence[Row], index: Row) -> Row | None:
+    """The names, if these rows are the header that pandas writes for columns of several levels:
+    one for each level, and then one that names only the index."""
+    top, named = levels[0], filled(index)
+    if top[0] or set(map(shape_of, index[:named])) != {"word"} or not all(index[:named]):
+        return None
+    upper = top[named:]
+    is_grouped = "" in upper or has_repeats(upper) or not levels[-1][0]
+    if not (upper and upper[0] and is_grouped) or any(len(row) != len(top) for row in levels):
+        return None
+    names, path = index[:named], [""] * len(levels)
+    for parts in zip(*(row[named:] for row in levels), strict=True):
+        # A merged cell reaches as far as the next name on its own level or a higher one.
+        fresh = next((depth for depth, part in enumerate(parts) if part), 0)
+        path[fresh:] = parts[fresh:]
+        names.append(" ".join(filter(None, path)))
+    return None if has_repeats(names) else names
+
+
 def has_repeats(row: Row) -> bool:
     return len(set(row) - {""}) < filled(row)

@@ -9,7 +9,14 @@ from thalweg.errors import InputError
 from thalweg.phrases import count
 from thalweg.tables.column import BLANKS, name_key
 from thalweg.tables.findings import KEEPING, quoted
-from thalweg.tables.grids.header import has_repeats, is_header, is_named, is_units, joined_names
+from thalweg.tables.grids.header import (
+    has_repeats,
+    is_header,
+    is_named,
+    is_units,
+    joined_names,
+    stacked_names,
+)
 from thalweg.tables.grids.shapes import Row, column_of, filled, is_empty, is_remark, shape_of
 from thalweg.tables.limits import check_width
 from thalweg.tables.options import ReadOptions
@@ -39,9 +46,13 @@ def find_layout(
     known = {name_key(name) for name in expected}
     first = _first_row(rows, known)
     notes, header = {}, options.header
-    if header is not False and not options.all_rows and (at := _join_two_rows(rows, first)):
-        notes["names"] = f"Joined the names in rows {at} and {at + 1}."
-        first, header = at, True
+    if header is not False and not options.all_rows:
+        if at := _join_levels(rows):
+            notes["names"] = f"Joined the names in rows 1 to {at + 1}."
+        elif at := _join_two_rows(rows, first):
+            notes["names"] = f"Joined the names in rows {at} and {at + 1}."
+        if at:
+            first, header = at, True
     top = rows[first]
     body = [row for i, row in rows.items() if i > first and row != top]
     header = is_header(top, body, known) if header is None else header
@@ -91,6 +102,19 @@ def _first_row(rows: dict[int, Row], known: set[str]) -> int:
         if not ((is_remark(row) and usual > 1 and not indexed) or row[0].startswith("# ")):
             return order[at]
     return order[0]
+
+
+def _join_levels(rows: dict[int, Row]) -> int | None:
+    """Put one row of names in place of pandas' rows for two or three levels; return its index."""
+    for at in 2, 3:
+        if rows.keys() >= set(range(at + 2)) and filled(rows[at + 1]) > filled(rows[at]):
+            levels = [rows[i] for i in range(at)]
+            if names := stacked_names(levels, rows[at]):
+                for i in range(at):
+                    del rows[i]
+                rows[at] = names
+                return at
+    return None
 
 
 def _join_two_rows(rows: dict[int, Row], first: int) -> int | None:

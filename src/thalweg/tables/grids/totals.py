@@ -14,6 +14,7 @@ from thalweg.tables.values.cells import Cells
 _SUM = r"(?:grand |sub-?)?total[es]{0,2}|totaal|sums?|(?:zwischen)?summe|gesamt(?:summe|ergebnis)?"
 SUM = rf"(?:.{{1,40}} (?:total|ergebnis)|{_SUM}|合計|合计)(?:[ :(].{{0,30}})?"
 _MEAN = r"(?:average|avg|mean|mittelwert)(?:[ :(].{0,30})?"
+_WHOLE = r"alle?|overall|insgesamt"  # as pandas calls a margin, which holds sums or means
 _OTHER = r"(?:count|n|min|minimum|max|maximum|median|sd|std|st\.? ?dev|standard deviation):?"
 ROUNDING = 0.005  # a sheet adds its cells before it rounds them
 
@@ -28,7 +29,8 @@ def is_total(row: Row) -> bool:
 
 
 def is_summary(row: Row) -> bool:
-    return re.fullmatch(f"(?i){SUM}|{_MEAN}|{_OTHER}", label_of(row)) is not None
+    pattern = f"(?i){SUM}|{_MEAN}|{_OTHER}|(?:{_WHOLE})(?: .{{1,30}})?"
+    return re.fullmatch(pattern, label_of(row)) is not None
 
 
 def adds_up(row: Row, above: Iterable[Piece]) -> bool:
@@ -42,10 +44,13 @@ def adds_up(row: Row, above: Iterable[Piece]) -> bool:
             values = Cells(piece.columns[j]).numbers(mark)
             running += np.array([values.sum(), values.count()])
     is_sum, is_mean, right = is_total(row), re.fullmatch(f"(?i){_MEAN}", label_of(row)), set()
+    is_either = re.fullmatch(f"(?i){_WHOLE}", label_of(row))
     for (j, mark), (total, n) in sums.items():
         claim = claims[j].numbers(mark)[0]
-        if claim and n > (1 if is_sum else 2) and _agree(claim, total / n if is_mean else total):
-            right.add(j)
+        if claim and n > (1 if is_sum else 2):
+            exact = (total, total / n) if is_either else (total / n if is_mean else total,)
+            if any(_agree(claim, each) for each in exact):
+                right.add(j)
     return bool(right or not claims) if is_sum else len(right) > len(claims) / 2
 
 
