@@ -156,6 +156,7 @@ def test_cells_that_recur_are_read_as_any_others(read):
 
 def test_months_and_times_of_day(column):
     assert column(["2024-03", "Apr 2024"])[1] == [datetime(2024, 3, 1), datetime(2024, 4, 1)]
+    assert column(["2024M03", "2024-M12"])[1] == [datetime(2024, 3, 1), datetime(2024, 12, 1)]
     assert column(["18.30.00", "6:30 pm"])[1] == [datetime(1970, 1, 1, 18, 30)] * 2
 
 

@@ -55,6 +55,7 @@ _FORMS = {
     r"(?:19|20)\d{6}t\d{6}": "%Y%m%dT%H%M%S",
     r"(?:19|20)\d{6}t\d{6}z": "%Y%m%dT%H%M%SZ",
     r"\d{4}([-/])\d\d": "%Y{0}%m",
+    r"(?:19|20)\d\d(-?m)\d\d": "%Y{0}%m",  # as statistical offices write a month
     r"\d\d?(/)\d{4}": "%m{0}%Y",
     rf"\d\d?([-/. ]*){_MONTH}([-/., ]*){_YEAR}": "%d{0}%B{1}{year}",
     rf"{_MONTH}([-/. ]+)\d\d?([-/., ]+){_YEAR}": "%B{0}%d{1}{year}",
