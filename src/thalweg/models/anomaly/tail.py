@@ -9,7 +9,7 @@ from thalweg.rows import Array
 
 MOST_GROSS = 0.125  # the share of rows that may be outliers; more are a part of the data
 TAIL = 50  # the rows from which a tail is continued, or a step in it is judged
-HUDDLED = 5  # −log of the chance below which far rows are a group of their own
+HUDDLED = 6  # −log of the chance below which far rows are a group of their own
 _BENDS = np.geomspace(0.003, 10, 12)[:, None]
 _LOG_EXCESSES = np.log(np.geomspace(0.01, 1e8, 56))
 _BENT = np.log1p(_BENDS * np.exp(_LOG_EXCESSES))
@@ -60,6 +60,7 @@ def before_gap(ranked: Array, start: float, rate: float, skew: float = 0.0) -> f
                 continue  # counts tie, and then go on by a like step each time
         if tail[i + 1] > continued(ranked[: -j[i]], rate / min(j[i], 3), skew):
             return float(tail[i])
+    # Two rows often lie close by chance, and a step that does not double the distance is no gap.
     wide = far[(j[far] >= 3) & (tail[far + 1] > 2 * tail[far])]
     return next((float(tail[i]) for i in wide if _huddle(tail[i], tail[i + 1 :])), np.inf)
 
