@@ -74,7 +74,7 @@ def test_a_tile_of_a_frame(width):
     for k in [(), (1,), (3,), (4,)]:
         v, tile = np.random.default_rng(1).normal(size=(width, *k)), columns[100:600]
         assert_allclose(tile @ v, A[100:600] @ v, atol=1e-12)
-        assert ("values" in vars(tile)) == (k == (4,))
+        assert (tile._copy is not None) == (k == (4,))
 
 
 @pytest.mark.parametrize("order", "CF")
@@ -93,7 +93,7 @@ def test_a_large_frame_is_read_in_place(library):
     rows = as_rows(frame)
     assert_allclose(moments(rows).scatter, np.cov(A.T) * (n - 1), atol=1e-6)
     assert isinstance(rows.block.X, Columns)
-    assert "values" not in vars(rows.block.X)
+    assert rows.block.X._copy is None
     assert_array_equal(rows.gather().X.values, A)
     columns["a"][600_000] = np.nan
     assert as_matrix(library.DataFrame(columns)).first_nonfinite()[:2] == (600_000, 0)

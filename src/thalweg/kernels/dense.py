@@ -45,20 +45,21 @@ def times_matrix(X: Any, V: Any) -> Any:
 
 def columns_times(columns: Sequence[Any], v: Any) -> Any:
     """Xv, for an X that is given column by column, and v of shape (d,) or (d, k)."""
-    V = np.array(v, float, order="C").reshape(len(v), -1)
+    spare = -len(v) % 4  # the last four are made up with repeats, whose factors are zero
+    columns, V = [*columns, *[columns[-1]] * spare], np.zeros((len(v) + spare, v.size // len(v)))
+    V[: len(v)] = v.reshape(len(v), -1)
     out = np.zeros((V.shape[1], len(columns[0])))
     for j in range(0, len(V), 4):
-        a, b, c, e, *_ = [plain(column) for column in columns[j : j + 4]] * 4
+        a, b, c, e = map(plain, columns[j : j + 4])
         _add_four(a, b, c, e, V[j : j + 4], out)
     return out.T if v.ndim == 2 else out[0]
 
 
 @kernel
 def _add_four(a: Any, b: Any, c: Any, e: Any, V: Any, out: Any) -> None:
-    """out += ([a, b, c, e]·V)ᵀ. Columns for which V has no row are only stand-ins."""
+    """out += ([a, b, c, e]·V)ᵀ."""
     for k in range(len(out)):
-        p, q = V[0, k], V[1, k] if len(V) > 1 else 0.0
-        r, s = V[2, k] if len(V) > 2 else 0.0, V[3, k] if len(V) > 3 else 0.0
+        p, q, r, s = V[0, k], V[1, k], V[2, k], V[3, k]
         for i in range(len(a)):
             out[k, i] += p * a[i] + q * b[i] + r * c[i] + s * e[i]
 

@@ -31,7 +31,7 @@ def two_to(power: float) -> float:
     k = np.rint(power)
     f, even, odd = power - k, POWER_SERIES[0], POWER_SERIES[1]
     square = f * f
-    for i in range(2, 10, 2):  # each step waits for the last, so two chains are quicker
+    for i in range(2, len(POWER_SERIES), 2):  # each step waits for the last, so two chains pay
         even, odd = even * square + POWER_SERIES[i], odd * square + POWER_SERIES[i + 1]
     two_to_k = np.int64(np.float64(k + BIAS).view(np.int64) << 52).view(np.float64)
     return (1 + f * odd + square * even) * two_to_k

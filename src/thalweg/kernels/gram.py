@@ -16,7 +16,8 @@ from thalweg.kernels.product import PATCH_ROWS, VECTOR_BYTES, Vectors, product
 
 LANES = VECTOR_BYTES // 8
 STRIP = 4096  # floats
-WIDEST_BY_COLUMNS, COLUMN = 11, 272  # columns, and the rows of each in a strip
+WIDEST_BY_COLUMNS = 11
+LENGTH = 272  # of a column in a strip; at a power of two they would crowd the same cache sets
 
 
 def gram(X: Any, weight: Any, origin: Any, extra: Sequence[Any]) -> Any:
@@ -29,7 +30,7 @@ def gram(X: Any, weight: Any, origin: Any, extra: Sequence[Any]) -> Any:
     extras = np.array(extra, dtype=np.float64).reshape(len(extra), n)
     pitch = -(-width // LANES) * LANES  # columns of zeros fill the last vector
     if width <= WIDEST_BY_COLUMNS:
-        add, height, shape = _add_by_columns, pitch, (pitch, COLUMN)
+        add, height, shape = _add_by_columns, pitch, (pitch, LENGTH)
     else:
         add, height, shape = _add_by_rows, width, (max(STRIP // width, 64), pitch)
     result, strip = np.zeros((height, pitch)), aligned(shape, np.float64, np.zeros)
@@ -41,8 +42,8 @@ def gram(X: Any, weight: Any, origin: Any, extra: Sequence[Any]) -> Any:
 def _add_by_columns(X: Any, root: Any, origin: Any, extras: Any, result: Any, strip: Any) -> None:
     """A short row would leave most of a vector idle, so vectors run down the columns of √D·Z."""
     (n, d), width = X.shape, X.shape[1] + len(extras)
-    for start in range(0, n, COLUMN):
-        rows, scales = X[start : start + COLUMN], root[start : start + COLUMN]
+    for start in range(0, n, LENGTH):
+        rows, scales = X[start : start + LENGTH], root[start : start + LENGTH]
         for j in range(width):
             z = strip[j]
             if j < d:

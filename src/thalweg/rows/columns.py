@@ -1,7 +1,6 @@
 """Dense storage as a data frame has it: an array for each column."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,33 +8,36 @@ import numpy as np
 from thalweg.rows.arrays import Array
 from thalweg.rows.dense import Dense
 
-FEW_VECTORS = 3  # for more, a product repays copying the columns into one array
+MOST_IN_PLACE = 3  # vectors; a product with more repays copying the columns into one array
 
 
-class Abreast(Dense):
+class ColumnTile(Dense):
     """Columns that are copied into one array of this `dtype` only if `values` are asked for."""
 
     def __init__(self, columns: Sequence[Array], dtype: type) -> None:
         self.columns, self.shape, self.large = columns, (len(columns[0]), len(columns)), True
         self.dtype = dtype
+        self._copy: Array = None
 
     @property
     def xp(self) -> Any:
         return np
 
-    @cached_property
+    @property
     def values(self) -> Array:
-        return np.concatenate(self.columns, dtype=self.dtype).reshape(self.shape[::-1]).T
+        if self._copy is None:  # in Python 3.11, `cached_property` would make threads take turns
+            self._copy = np.concatenate(self.columns, dtype=self.dtype).reshape(self.shape[::-1]).T
+        return self._copy
 
     def __matmul__(self, v: Array) -> Array:
-        if "values" in vars(self) or len(v) != self.shape[1] or v.size > FEW_VECTORS * len(v):
+        if self._copy is not None or len(v) != self.shape[1] or v.size > MOST_IN_PLACE * len(v):
             return super().__matmul__(v)
         from thalweg.kernels.dense import columns_times
 
         return columns_times(self.columns, v)
 
 
-class Columns(Abreast):
+class Columns(ColumnTile):
     """Many rows, which are put side by side a tile at a time, so that no whole copy is made."""
 
     def __init__(self, columns: Sequence[Array]) -> None:
@@ -43,7 +45,7 @@ class Columns(Abreast):
         super().__init__(columns, np.float32 if single else np.float64)
 
     def __getitem__(self, rows: slice | Array) -> Dense:
-        tile = Abreast([column[rows] for column in self.columns], self.dtype)
+        tile = ColumnTile([column[rows] for column in self.columns], self.dtype)
         if isinstance(rows, slice) and rows.step is None:
             return tile
         return Dense(tile.values, large=True)
