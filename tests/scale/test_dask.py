@@ -86,6 +86,14 @@ def test_a_model_fitted_in_memory_predicts_lazily_too(model):
     assert_allclose(lazy.compute(), model.predict(X))
 
 
+@pytest.mark.parametrize("model", [thalweg.LogisticRegression(), thalweg.GaussianNB()])
+@pytest.mark.parametrize("method", ["predict_proba", "predict_log_proba"])
+def test_probabilities_of_a_frame_of_unknown_length(model, method):
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    ask = getattr(model.fit(X, np.arange(300) % 3), method)
+    assert_allclose(np.asarray(ask(dd.from_array(X, chunksize=100))), ask(X))
+
+
 def test_stochastic_descent_is_not_misled_by_sorted_partitions(client):
     X = np.sort(classes()[0][:, :1], axis=0)
     y = X[:, 0] + abs(X[:, 0])  # each partition has a slope of its own

@@ -145,8 +145,8 @@ class Estimator(Parameters):
         """`finish(product(X))`. A NaN in X would show in the product, so X is read only once."""
         if self._is_plain_dense(X, tile):
             return finish(product(Dense(X, large=False)))
-        if self._linear and self._is_plain_sparse(X, tile):
-            z = product(Sparse(X, large=False) if X.format == "csr" else Unconverted(X))
+        if self._linear and tile is None and (whole := self._untiled_sparse(X)):
+            z = product(whole)
             if np.isfinite(z).all():
                 return finish(z)
         return self._rows(X).map_unchecked(lambda block: product(block.X), finish, tile=tile)
@@ -162,16 +162,18 @@ class Estimator(Parameters):
             and np.vdot(X, X) < np.inf
         )
 
-    def _is_plain_sparse(self, X: Any, tile: int | None) -> bool:
-        """Whether X is sparse rows that are too few to share out, or would have to be converted."""
-        return bool(
-            tile is None
-            and is_sparse(X)
-            and X.format in ("csr", "csc", "coo")
-            and X.shape[1:] == (getattr(self, "n_features_in_", None),)
-            and X.data.dtype == np.float64
-            and 0 < X.nnz == len(X.data) < (FEW_STORED if X.format == "csr" else np.inf)
-        )
+    def _untiled_sparse(self, X: Any) -> Sparse | None:
+        """Sparse X as it stands, if its product is better taken in one piece."""
+        width = getattr(self, "n_features_in_", None)
+        if not (is_sparse(X) and X.format in ("csr", "csc", "coo") and X.shape[1:] == (width,)):
+            return None
+        if X.data.dtype != np.float64 or not 0 < X.nnz == len(X.data):
+            return None
+        if X.format == "csr":
+            return Sparse(X, large=False) if X.nnz < FEW_STORED else None
+        # Tiles would need a converted copy. That pays only if the scores would outweigh it.
+        scores = X.shape[0] * len(getattr(self, "classes_", [0]))
+        return Unconverted(X) if scores <= X.nnz else None
 
     def _scored(self, X: Any, y: Any, weight: Any, kind: Target) -> tuple[Array, Array, Array]:
         """The truth, the predictions and the weights, on the host, checked as `fit` checks them."""

@@ -1,6 +1,5 @@
 """What all classifiers share: labels, their indices and their weights."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -11,10 +10,20 @@ from thalweg.models import metrics
 from thalweg.models.base import Estimator
 from thalweg.models.parameters import check_choice
 from thalweg.rows import Array, Matrix, Rows
-from thalweg.rows.arrays import beside, namespace, on_device, on_host, quickest, take_rows, to_host
+from thalweg.rows.arrays import (
+    beside,
+    namespace,
+    on_device,
+    on_host,
+    take_rows,
+    to_host,
+    with_quick_exp,
+)
 
 MOST_CLASSES = 10_000
 FEW_CLASSES = 16  # NumPy is slow along so short a row, so such scores are handled class by class
+
+Finish = Callable[[Array], Array]
 
 
 class Classifier(Estimator):
@@ -83,17 +92,12 @@ class Classifier(Estimator):
             return self.classes_.take(to_host(index))
         return take_rows(beside(index, self.classes_), index)
 
-    def _is_plain_sparse(self, X: Any, tile: int | None) -> bool:
-        """The scores of many classes need tiles, or they could outgrow the memory."""
-        few = len(getattr(self, "classes_", ())) <= FEW_CLASSES
-        return super()._is_plain_sparse(X, tile) and (few or X.format == "csr")
-
-    def _of_scores(self, X: Any, formula: Callable[[Array, Any], Array]) -> Callable[..., Array]:
-        """`formula(scores, xp)` for a tile of X's scores, with an xp that suits all of X."""
+    def _probabilities_by(self, formula: Callable[[Array, Any], Array], X: Any) -> Finish:
+        """`formula(scores, xp)` for one tile, with an xp that suits the size of the whole X."""
         self._require_fitted()
-        k = len(self.classes_)
-        count = math.prod(getattr(X, "shape", ())[:1]) * (k if k > 2 else 1)
-        return lambda scores: formula(scores, quickest(namespace(scores), count))
+        k, (n, *_) = len(self.classes_), getattr(X, "shape", None) or [0]
+        count = n * (k if k > 2 else 1) if isinstance(n, int) else 0  # Dask may not know n yet
+        return lambda scores: formula(scores, with_quick_exp(namespace(scores), count))
 
     def _predict(self, X: Matrix) -> Array:
         return self._winners(self._scores(X))
@@ -105,9 +109,10 @@ class Classifier(Estimator):
         n, k = scores.shape
         if xp is not np or n < 256 or k > FEW_CLASSES:
             return self._labels(xp.argmax(scores, axis=1))
-        by_class = np.ascontiguousarray(scores.T)
-        places_from_end = (by_class == by_class.max(axis=0)) * np.arange(k, dtype="u1")[::-1, None]
-        return self.classes_[::-1].take(places_from_end.max(axis=0))
+        # The same argmax, a class at a time. Of level classes, the first has the highest priority.
+        by_class, priority = np.ascontiguousarray(scores.T), np.arange(k, 0, -1, dtype=np.uint8)
+        is_best = ~(by_class < by_class.max(axis=0))
+        return self._labels(k - (is_best * priority[:, None]).max(axis=0))
 
     def predict(self, X: Any) -> Array:
         return self._map(X, self._predict)

@@ -32,8 +32,8 @@ def namespace(array: Array) -> Any:
     return array_namespace(array)
 
 
-def quickest(xp: Any, exponentials: float) -> Any:
-    """The namespace to give a formula, in a job that takes so many `exponentials` in all."""
+def with_quick_exp(xp: Any, exponentials: float) -> Any:
+    """`xp`, with a compiled exp and log1p if the whole job takes enough `exponentials`."""
     if xp is np and exponentials >= MANY_EXPONENTIALS:
         from thalweg.kernels.exponential import Quick
 

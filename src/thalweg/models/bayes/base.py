@@ -102,8 +102,8 @@ class NaiveBayes(Classifier):
         return self._answer(X, lambda scores: scores)
 
     def predict_log_proba(self, X: Any) -> Array:
-        return self._answer(X, self._of_scores(X, log_softmax))
+        return self._answer(X, self._probabilities_by(log_softmax, X))
 
     def predict_proba(self, X: Any) -> Array:
         """(n, classes): the probability of each of `classes_`."""
-        return self._answer(X, self._of_scores(X, softmax))
+        return self._answer(X, self._probabilities_by(softmax, X))

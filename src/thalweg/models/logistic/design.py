@@ -8,7 +8,7 @@ from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows, Rows, Sparse
 from thalweg.rows.arrays import as_float, column_sums, dot
 from thalweg.rows.stacking import concatenated, with_column
 
-FEW_CLASSES = 48
+MOST_BY_CLASS = 48  # classes whose scores are worth laying out a class at a time
 SPARSE = 1 / 12  # of the entries; if fewer are not zero, sparse products are quicker
 FEW_PRODUCTS = 2**23  # in XᵀX: so few that dense arithmetic beats the overhead of sparse
 
@@ -114,4 +114,4 @@ def scores_by_class(X: Matrix, w: Array, b: Array) -> Array:
         Z += b
         return Z
     Z = X.affine(w, b)
-    return np.asfortranarray(Z) if w.shape[1] <= FEW_CLASSES else Z
+    return np.asfortranarray(Z) if w.shape[1] <= MOST_BY_CLASS else Z

@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from thalweg.models.logistic.design import FEW_CLASSES, Design, at_hand
+from thalweg.models.logistic.design import MOST_BY_CLASS, Design, at_hand
 from thalweg.optimize.line_search import Point
 from thalweg.optimize.losses import LOG, Loss
 from thalweg.rows import Array, Block, Dense, MemoryRows, Rows
-from thalweg.rows.arrays import as_float, one_hot, quickest, reciprocal
+from thalweg.rows.arrays import as_float, one_hot, reciprocal, with_quick_exp
 from thalweg.rows.base import add, tile_rows
 from thalweg.rows.threads import even_share
 
@@ -75,7 +75,8 @@ class Objective:
     @property
     def exponentials(self) -> int:
         """How many exponentials and logarithms two evaluations take. No fit makes do with fewer."""
-        return 2 * self.rows.count * (self.classes or 2 * (self.loss is LOG))
+        each_row = 2 if self.loss is LOG else self.classes  # and none for a hinge
+        return 2 * self.rows.count * each_row
 
     @cached_property
     def tile(self) -> int:
@@ -125,7 +126,7 @@ class Objective:
         design, loss, count = self.design, self.loss, self.exponentials
 
         def sums(block: Block, z: Array) -> tuple[Array, Array]:
-            xp = quickest(block.X.xp, count)
+            xp = with_quick_exp(block.X.xp, count)
             value, slope = map(block.weighted, loss.value_and_slope(z, block.y, xp))
             return xp.sum(value), design.times(block.X, slope)
 
@@ -140,6 +141,8 @@ def _prepared(design: Design, classes: int, block: Block) -> Block:
     """The block with its features shifted, and for a softmax its classes one-hot."""
     X, y = design.features(block), block.y
     if classes:
-        by_class = X.xp is np and (classes <= FEW_CLASSES or isinstance(X, Dense))  # as scores are
+        by_class = X.xp is np and (
+            classes <= MOST_BY_CLASS or isinstance(X, Dense)
+        )  # as scores are
         y = as_float(np.arange(classes)[:, None] == y).T if by_class else one_hot(y, classes)
     return Block(X, y, block.weight)

@@ -132,10 +132,11 @@ class LogisticRegression(LinearClassifier):
 
     def predict_proba(self, X: Any) -> Array:
         """(n, classes): the probability of each of `classes_`."""
-        return self._map_scores(X, self._of_scores(X, self._probabilities), by_class=True)
+        return self._map_scores(X, self._probabilities_by(self._probabilities, X), by_class=True)
 
     def predict_log_proba(self, X: Any) -> Array:
-        return self._map_scores(X, self._of_scores(X, self._log_probabilities), by_class=True)
+        finish = self._probabilities_by(self._log_probabilities, X)
+        return self._map_scores(X, finish, by_class=True)
 
     def summary(self, names: Sequence[str] | None = None, level: float = 0.95) -> Summary:
         """Coefficients and odds ratios; with no penalty, also standard errors and p-values.
