@@ -16,11 +16,13 @@ import polars as pl
 from thalweg.tables.column import BLANKS
 from thalweg.tables.grids.shapes import Row
 from thalweg.tables.grids.text import occurrences, windows
+from thalweg.tables.values.months import DOTTED
 from thalweg.tables.values.numbers import MARKERS
 
 _WHOLES = re.compile(r"(?: *(?:0|-?[1-9][0-9]{0,17})\n)++")
 _DECIMALS = re.compile(r"(?: *-?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?\n)++")
 _SURE_POINT = re.compile(r"(?m)^(?! *-?[1-9][0-9]{0,2}\.[0-9]{3}$).*\.")  # 1.234 may be 1234
+_MONTHS = re.compile(rf"(?: *{DOTTED}\n)++")  # whose zeros, as in 01.2020, a parse would lose
 _SWAPPED = {",": ".", ".": ","}
 
 
@@ -44,6 +46,8 @@ class PlainNumbers:
         for j, cells in enumerate(columns):
             markers = {cell for cell in cells if cell.strip().lower() in MARKERS}
             text = "\n".join(cells - {"", " ", *markers}).translate(swap) + "\n"
+            if mark == "." and _MONTHS.fullmatch(text):
+                continue
             whole = _WHOLES.fullmatch(text)
             if whole or (_DECIMALS.fullmatch(text) and _SURE_POINT.search(text)):
                 types[str(j)] = pl.Int64 if whole else pl.Float64

@@ -17,10 +17,11 @@ from thalweg.tables.options import DECIMALS
 from thalweg.tables.series import blanked
 from thalweg.tables.values.cells import Cells
 from thalweg.tables.values.dates import LIKELY_SERIALS, from_milliseconds, from_serials
-from thalweg.tables.values.decide import Reading, holds_codes
+from thalweg.tables.values.decide import Reading, holds_codes, holds_months
 from thalweg.tables.values.durations import SECONDS
 from thalweg.tables.values.labels import TRUTH, Vocabulary
 from thalweg.tables.values.measures import MEASURED, MOST_STEPS
+from thalweg.tables.values.months import from_months
 from thalweg.tables.values.numbers import numerals, values_of
 from thalweg.tables.values.survey import Survey
 
@@ -143,6 +144,8 @@ class DateConverter(Converter):
         values = cells.dates(self.reading.spelling or "dmy")
         if values.null_count() > cells.given.null_count():
             clock, counts = self.reading.spelling == "clock", cells.numbers(".")
+            if not clock:
+                values = values.fill_null(from_months(cells.filled, padded=bool(self.known)))
             span = WITHIN_A_DAY if clock else (0, 100_000) if self.known else LIKELY_SERIALS
             values = values.fill_null(from_serials(counts, span))
             if self.known and not clock:
@@ -152,6 +155,11 @@ class DateConverter(Converter):
 
     def settle(self, survey: Survey, spelling: str) -> Column:
         self._note_strays("date")
+        if not self.known and holds_months(self.name, survey):
+            self.notes.append(
+                f"{self.name!r} is read as months. If it holds quantities, "
+                f"give --as {self.name + '=number'!r}."
+            )
         return Column(self.name, "date", date_order=spelling, native=survey.native)
 
 

@@ -69,13 +69,20 @@ def holds_codes(name: str, survey: Survey) -> bool:
     return not survey.fractions and bool(survey.codes or re.search(_POSTAL, name))
 
 
+def holds_months(name: str, survey: Survey) -> bool:
+    """Whether its numbers are months, such as 03.2024 or 202403."""
+    return not survey.measure and survey.months.are_sure(name, bool(re.search(_DATED, name)))
+
+
 def _kind(name: str, survey: Survey, known: Column | None) -> str:
     if known:
         return known.type if known.type in ("number", "date") else "label"
     if survey.declared or (survey.markers and not survey.filled):
         return "label"
     serials = survey.serials and re.search(_DATED, name) and survey.serials + survey.dates
-    if _mostly_dates(survey) or any(n and _few(n, survey.filled) for n in (serials, survey.clocks)):
+    months = holds_months(name, survey) and survey.numbers + survey.dates
+    counts = serials, months, survey.clocks
+    if _mostly_dates(survey) or any(n and _few(n, survey.filled) for n in counts):
         return "date"
     return "number" if _mostly_numbers(survey) and not holds_codes(name, survey) else "label"
 

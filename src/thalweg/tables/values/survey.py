@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from thalweg.tables.column import BLANKS, Column
+from thalweg.tables.series import blanked
 from thalweg.tables.values.cells import Cells
 from thalweg.tables.values.dates import LIKELY_SERIALS, format_of, plainly
 from thalweg.tables.values.labels import Vocabulary
 from thalweg.tables.values.measures import is_measure, measure_of
+from thalweg.tables.values.months import Months
 from thalweg.tables.values.numbers import IN_DOUBT, MARKERS, UNIT
 
 LONG_CODE = 1e15  # a float64 would round whole numbers of 16 digits
@@ -44,6 +46,7 @@ class Survey:
 
     dates: int = 0
     serials: int = 0  # numbers that may be a workbook's count of days
+    months: Months = field(default_factory=Months)
     clocks: int = 0  # times of day
     orders: Counter[str] = field(default_factory=Counter)  # cells that prove a date order
     open_dates: int = 0  # like 01/02/2024
@@ -82,7 +85,7 @@ class Survey:
         self.declared |= dtype is pl.Categorical or dtype is pl.Enum
         if self.measure is None and dtype is pl.String and cells.raw.count():
             self.measure = "" if cells.is_plain else measure_of(cells.raw, self.given == "number")
-        cells = cells.without(self.measure or "")
+        cells, numbers_before = cells.without(self.measure or ""), self.numbers
         if cells.mark and dtype.is_numeric():
             self.respelt |= dtype.is_float() or cells.raw.has_nulls() or cells.span[0] < 0  # -05
         if dtype is pl.Date or dtype is pl.Datetime:
@@ -95,6 +98,11 @@ class Survey:
         if self.numbers and None not in cells.span:
             likely = LIKELY_SERIALS[0] <= cells.span[0] and cells.span[1] <= LIKELY_SERIALS[1]
             self.serials += cells.floats.count() * likely
+        if self.numbers > numbers_before and self.months.allows(*cells.span):
+            if dtype.is_float() and cells.span[1] < 13:  # a stored 3.2024 is a number
+                self.months.possible = False
+            else:
+                self.months.add(blanked(cells.filled, cells.numerals.is_null()))
 
     def _add_typed(self, cells: Cells) -> None:
         """Cells that came as numbers."""

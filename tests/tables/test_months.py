@@ -1,0 +1,73 @@
+"""Months that are written like numbers, and numbers that only look like months."""
+
+from datetime import datetime
+
+import polars as pl
+import pytest
+
+from thalweg.tables.read import read_table
+
+RUN = [f"{year}{month:02}" for year in (2019, 2020) for month in range(1, 13)]
+
+
+def text_of(name, cells, separator=","):
+    return "".join(f"{cell}{separator}{n}\n" for cell, n in [(name, "n"), *((c, 1) for c in cells)])
+
+
+@pytest.mark.parametrize("separator", ",;")
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("x", ["11.2019", "01.2020"]),
+        ("x", ["11.2019", "NA", "01.2020"]),
+        ("Monat", ["11.2019", "1.2020"]),
+        ("YearMonth", ["201911", "202001"]),
+        ("date", ["201911", "2020-01"]),
+        ("x", [*RUN[10:], *RUN[:10], "202001"]),
+    ],
+)
+def test_months_are_dates(read, name, cells, separator):
+    table = read(text_of(name, cells, separator))
+    values = table.values[name]
+    assert (values[0], values[-1]) == (datetime(2019, 11, 1), datetime(2020, 1, 1))
+    assert "read as months" in table.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("price", ["10.2024", "11.1999"]),
+        ("price", ["01.2020", "01.2500"]),
+        ("cost per month", ["10.2024", "11.1999"]),
+        ("month", ["1", "12"]),
+        ("month", ["202412", "202413"]),
+        ("id", RUN[:12]),
+        ("id", RUN[:7] + RUN[12:19]),
+    ],
+)
+def test_numbers_stay_numbers(read, name, cells):
+    table = read(text_of(name, cells))
+    assert table.values[name].to_list() == list(map(float, cells))
+    assert not table.notes
+
+
+@pytest.mark.parametrize(
+    ("usual", "last", "value"),
+    [
+        ("10.2020", "01.2021", datetime(2020, 10, 1)),
+        ("01.2020", "13.2021", 1.202),
+        ("01.2020", "$1.2021", 1.202),
+    ],
+)
+def test_the_last_row_of_a_large_file_has_its_say(read, usual, last, value):
+    table = read(text_of("x", [usual] * 30_000 + [last]), memory=1 << 16)
+    assert table.pieces.count > 1 and table.values["x"][0] == value
+
+
+def test_a_model_or_the_user_keeps_the_type(read):
+    text = text_of("month", ["11.2019", "01.2020"])
+    dates, numbers = read(text), read(text, types={"month": "number"})
+    assert read(text, like=numbers.columns).values["month"].to_list() == [11.2019, 1.202]
+    for cell in "11.2020", 11.202, 202011:
+        table = read_table(pl.DataFrame({"month": [cell]}), like=dates.columns)
+        assert table.values["month"].to_list() == [datetime(2020, 11, 1)]
