@@ -126,3 +126,11 @@ def test_a_workbook_keeps_the_hour_of_a_moment_with_an_offset(read, tmp_path):
     table = read("at,n\n2024-01-02 00:30+01:00,1\n2024-01-02 10:00,2\n")
     cells = [row[0] for row in written_cells(table, tmp_path / "out.xlsx")]
     assert cells == ["2024-01-02 00:30+01:00", datetime(2024, 1, 2, 10)]
+
+
+@pytest.mark.parametrize(
+    ("cell", "day"), [("45000", datetime(2023, 3, 15)), ("03.2024", datetime(2024, 3, 1))]
+)
+def test_a_date_that_is_spelt_as_a_number_is_not_lost(read, tmp_path, cell, day):
+    write_table(read(f"date,n\n{cell},1\n2024-01-05,2\n"), ADDED, path := tmp_path / "out.parquet")
+    assert pl.read_parquet(path)["date"].to_list() == [day, datetime(2024, 1, 5)]

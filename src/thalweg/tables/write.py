@@ -38,10 +38,17 @@ class _Piece(NamedTuple):
     def joined(self, table: Table, typed: bool) -> pl.DataFrame:
         as_typed = table.irregular | {c.name for c in table.columns if is_measure(c.unit)}
         own = (
-            typed_values(cells, column) if typed and column.name not in as_typed else cells
-            for cells, column in zip(self.cells, table.columns, strict=True)
+            _typed(cells, values, column) if typed and column.name not in as_typed else cells
+            for cells, values, column in zip(self.cells, self.values, table.columns, strict=True)
         )
         return pl.DataFrame([*own, *self.new])
+
+
+def _typed(cells: pl.Series, values: pl.Series, column: Column) -> pl.Series:
+    """A date that is spelt as a number, such as 45000 or 202403, is found only among `values`."""
+    typed = typed_values(cells, column)
+    is_date = cells.dtype == pl.String and typed.dtype == pl.Datetime
+    return typed.fill_null(values) if is_date else typed
 
 
 def joined(table: Table, added: Added) -> pl.DataFrame:
