@@ -343,3 +343,50 @@ def test_pandas_columns_of_several_levels_are_named_and_leave_no_row(tmp_path, s
 
 def test_a_row_with_only_its_label_is_no_name_of_an_index(read):
     assert columns(read(",a,b\nx,1,2\ny,,\nz,3,4\n"))["a"] == [1, None, 3]
+
+
+def measured(height):
+    steps = pd.Series(range(height))
+    return pd.DataFrame(
+        {"kind": steps.mod(3).map("abc".__getitem__), "x": steps**2 % 97 / 10, "n": steps**3 % 13}
+    )
+
+
+@pytest.mark.parametrize("height", [14, 20_000])
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda rows: pd.concat([rows, rows.describe()]).to_csv(),
+        lambda rows: pd.concat([rows, rows.describe().round(2)]).to_csv(sep=";", decimal=","),
+        lambda rows: pd.concat([rows, rows.describe(include="all")]).to_csv(),
+        lambda rows: pd.concat([rows, rows.describe(percentiles=[0.025, 0.9])]).to_csv(),
+        lambda rows: pd.concat([rows, rows.describe()]).to_csv(index=False),
+        lambda rows: pd.concat([rows, rows.describe()], ignore_index=True).to_csv(),
+        lambda rows: pd.concat([rows, rows[["x", "n"]].agg(["mean"])]).to_csv(index=False),
+        lambda rows: pd.concat([rows, rows[["x", "n"]].agg(["mean"])])[["x", "n"]].to_csv(
+            index=False
+        ),
+    ],
+)
+def test_statistics_below_a_table_are_skipped(read, save, height):
+    rows = measured(height)
+    table = read(text := save(rows), memory=1 << 16)
+    assert table.values.select("x", "n").rows() == list(zip(rows.x, rows.n, strict=True))
+    assert "statistics" in table.notes[0]
+    assert read(text, all_rows=True).height == text.count("\n") - 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        measured(14).describe().to_csv(),
+        pd.concat([measured(14), measured(30).describe()]).to_csv(index=False),
+        measured(14).to_csv(index=False) + ",4.125,6.75\n",
+        "n,k\n" + "12,a\n" * 19 + "500,b\n",
+        "a,b\n0,0\n0,1\n1,0\n1,1\n0.5,0.5\n",  # the centre of a design
+        "kind,x,n\na,1,1\nb,2,1\na,1,2\nb,1,1\na,1.25,1.25\n",  # filled in with means
+    ],
+    ids=range(6),
+)
+def test_rows_that_only_look_like_statistics_stay(read, text):
+    assert read(text).height == text.count("\n") - 1

@@ -7,6 +7,7 @@ from thalweg.phrases import count
 from thalweg.tables.findings import KEEPING, quoted
 from thalweg.tables.grids.grid import Grid, Piece
 from thalweg.tables.grids.shapes import Row, is_remark, shape_of
+from thalweg.tables.grids.statistics import first_statistic
 from thalweg.tables.grids.totals import adds_up, is_summary, is_total, label_of, subtotal_rows
 from thalweg.tables.series import as_text
 from thalweg.tables.values.numbers import MARKERS
@@ -19,17 +20,25 @@ Shapes = list[set[str]]  # of the cells above some row, for each column
 
 def without_closing(piece: Piece, grid: Grid) -> Piece:
     """The grid's last piece, up to the first row that ends the table and has no data below it."""
-    numbers = piece.rows.tail(TAIL_ROWS).to_list()
+
+    def pieces_above(number: int) -> Iterable[Piece]:
+        for each in grid.pieces(range(len(piece.columns))):
+            yield each.filter(each.rows < number)
+
+    tail = Piece([cells.tail(TAIL_ROWS) for cells in piece.columns], piece.rows.tail(TAIL_ROWS))
+    numbers = tail.rows.to_list()
+    if start := first_statistic(tail, pieces_above):
+        grid.notes["closing"] = (
+            f"Skipped {count(len(numbers) - numbers.index(start), 'row')} below the table, from "
+            f"row {start}, with statistics of the rows above{KEEPING}."
+        )
+        return piece.filter(piece.rows < start)
     last = [_bare(cells[-1]) for cells in piece.columns]
     unbroken = numbers[-1] - numbers[0] < len(numbers)
     if unbroken and last[0] and not (is_remark(last) or is_summary(last)):
         return piece
-    tails = (as_text(cells.tail(TAIL_ROWS), grid.mark).to_list() for cells in piece.columns)
+    tails = (as_text(cells, grid.mark).to_list() for cells in tail.columns)
     rows = [list(map(_bare, row)) for row in zip(*tails, strict=True)]
-
-    def pieces_above(number: int) -> Iterable[Piece]:
-        for each in grid.pieces(range(len(last))):
-            yield each.filter(each.rows < number)
 
     shapes: Shapes = [set() for _ in last]
     for at, row in enumerate(rows[1:], 1):
