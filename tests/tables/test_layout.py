@@ -63,6 +63,9 @@ def columns(table):
         ("town,area,price\n,m²,£'000\n" + BODY, "units"),
         ("town,area,price\n,'000,$000\n" + BODY, "units"),
         ("town,area,price\n,(000),EUR 000\n" + BODY, "units"),
+        ("town,area,price\n,Open-Ended Response,\n" + BODY, "row 2, which has"),
+        (("town,area,price\n:-,--:,:-:\n" + BODY).replace(",", "|"), "line under the header"),
+        ("town  area  price\n----  --  -----\n" + BODY.replace(",", "  "), "line under the header"),
         (CLEAN.replace("Lima", "\n , ,\nLima"), "2 blank rows: 3, 4"),
         (CLEAN.replace("Lima", "town,area,price\nLima"), "repeated header"),
         (CLEAN + "Total,210.5,450\n", "1 row below"),
@@ -390,3 +393,10 @@ def test_statistics_below_a_table_are_skipped(read, save, height):
 )
 def test_rows_that_only_look_like_statistics_stay(read, text):
     assert read(text).height == text.count("\n") - 1
+
+
+def test_the_choices_under_a_survey_s_questions_are_no_answers(read):
+    header = "Respondent ID,Happy?,Colours,\n,Response,Red,Blue\n"
+    table = read(header + "101,yes,Red,\n102,no,,Blue\n")
+    assert table.values.rows() == [(101, "yes", "Red", None), (102, "no", None, "Blue")]
+    assert read("id,outcome\n,Response\n2,Relapse\n3,Response\n").height == 3

@@ -90,6 +90,14 @@ def is_units(row: Row, below: Sequence[Row]) -> bool:
     return pairs["word", "number"] >= (2 if pairs["word", "word"] or len(row) == 1 else 1)
 
 
+def is_choices(row: Row, below: Sequence[Row]) -> bool:
+    """Whether the row is SurveyMonkey's second one. It has no respondent's ID, and under each
+    question either its choices or the kind of answer."""
+    kinds = {"Response", "Open-Ended Response"}
+    is_only = not kinds.isdisjoint(row) and all(map(kinds.isdisjoint, below))
+    return is_only and not row[0] and all(column_of(below, 0))
+
+
 def joined_names(upper: Row, lower: Row, below: Sequence[Row]) -> Row | None:
     """The names, if two rows make one header: "Sales", merged over 2023 and 2024, gives "Sales
     2023" and "Sales 2024"."""

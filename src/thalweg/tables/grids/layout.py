@@ -11,13 +11,22 @@ from thalweg.tables.column import BLANKS, name_key
 from thalweg.tables.findings import KEEPING, quoted
 from thalweg.tables.grids.header import (
     has_repeats,
+    is_choices,
     is_header,
     is_named,
     is_units,
     joined_names,
     stacked_names,
 )
-from thalweg.tables.grids.shapes import Row, column_of, filled, is_empty, is_remark, shape_of
+from thalweg.tables.grids.shapes import (
+    Row,
+    column_of,
+    filled,
+    is_empty,
+    is_remark,
+    is_underline,
+    shape_of,
+)
 from thalweg.tables.limits import check_width
 from thalweg.tables.options import ReadOptions
 
@@ -39,7 +48,8 @@ def find_layout(
 ) -> Layout:
     """`expected` are the names that a model knows, if the table is read for one."""
     rows = {i: [cell.strip(BLANKS) for cell in row] for i, row in enumerate(head)}
-    rows = {i: row for i, row in rows.items() if not is_empty(row)}
+    underlines = {i for i, row in rows.items() if is_underline(row)}
+    rows = {i: row for i, row in rows.items() if not is_empty(row) and i not in underlines}
     if not rows:
         raise InputError(f"{source} is empty.")
     check_width(source, max(map(len, rows.values())))
@@ -65,8 +75,11 @@ def find_layout(
     if titles := [i for i in rows if i < first]:
         text = quoted(next(cell for cell in rows[titles[0]] if cell))
         notes["title"] = f"Skipped {count(len(titles), 'row')} above the table, from {text}."
-    for row in body[:2] if header and not options.all_rows else ():
-        if rows.get(start) == row and is_units(row, body[start - first :]):
+    if header and start in underlines:
+        start += 1
+        notes["underline"] = f"Skipped row {start}, the line under the header."
+    for at, row in enumerate(body[:2] if header and not options.all_rows else (), 1):
+        if rows.get(start) == row and (is_units(row, body[at:]) or is_choices(row, body[at:])):
             start += 1
             notes[f"units {start}"] = (
                 f"Skipped row {start}, which has units or names and no values{KEEPING}."

@@ -11,6 +11,7 @@ Row = list[str]
 
 # The line under a header, in Markdown or from a database; or the fence around pasted text.
 RULE = "(?:[-=+:]*[-=]{3}[-=+:]*|```[a-z]*)"
+_DASHES = re.compile(":?-+:?")
 _DOTTED = r"\d\d?\.\d\d?\.\d{2,4}"  # a date such as 4.3.2024
 _NUMBER = re.compile(rf"(?!{_DOTTED}$)[-+]?[\d.,]*\d\.?(?:[eE][-+]?\d+)?")
 _DATE = (
@@ -52,6 +53,13 @@ def filled(row: Row) -> int:
 def is_empty(row: Row) -> bool:
     """Whether a row of stripped cells is blank, or just a rule."""
     return re.fullmatch(f"(?:{RULE})?", "".join(row)) is not None
+
+
+def is_underline(row: Row) -> bool:
+    """Whether the row is Markdown's `|:-|--:|`, or the dashes of a database that are as wide as
+    each name. Short dashes alone may be missing values."""
+    cells = [cell for cell in row if cell]
+    return all(map(_DASHES.fullmatch, cells)) and any(":" in c or len(c) > 2 for c in cells)
 
 
 def is_remark(row: Row) -> bool:
