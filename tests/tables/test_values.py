@@ -5,6 +5,7 @@ from datetime import datetime
 import pytest
 
 from thalweg.errors import InputError
+from thalweg.tables.column import Column
 
 
 @pytest.fixture
@@ -241,3 +242,31 @@ def test_milliseconds_are_dates_where_a_model_expects_them(read):
     table = read('[{"day": 1704189600500}, {"day": -315619200000}, {"day": 1704189600}]', like)
     moments = [datetime(2024, 1, 2, 10, 0, 0, 500_000), datetime(1960, 1, 1), None]
     assert table.values["day"].to_list() == moments
+
+
+@pytest.mark.parametrize(
+    ("cell", "moment"),
+    [
+        ("2024/03/01 3:04:05 PM GMT+1", datetime(2024, 3, 1, 14, 4, 5)),
+        ("2024/03/01 3:04:05\u202fPM GMT+5:30", datetime(2024, 3, 1, 9, 34, 5)),
+        ("2024/03/01 3:04:05 AM GMT-10", datetime(2024, 3, 1, 13, 4, 5)),
+        ("MAR2024", datetime(2024, 3, 1)),
+    ],
+)
+def test_dates_of_google_forms_and_sas(column, cell, moment):
+    assert column([cell, cell])[1] == [moment, moment]
+
+
+def test_the_null_of_mysql_is_no_label_unless_a_model_has_it(read):
+    text = "kind,n\na,1\n\\N,2\nb,3\n"
+    assert read(text).values["kind"].to_list() == ["a", None, "b"]
+    like = [Column("kind", "category", categories=("\\N", "a"))]
+    assert read(text, like).values["kind"].to_list() == ["a", "\\N", "b"]
+
+
+@pytest.mark.parametrize("odd", ["<0.5", "12.3 p", "40.00 CR"])
+def test_cells_that_keep_measurements_from_being_numbers_are_named(column, odd):
+    cells = ["1.5", odd, "2.25", odd, "7.1", odd]
+    kind, _, notes = column(cells)
+    assert kind == "category" and repr(odd) in notes
+    assert column(cells, types={"x": "number"})[1] == [1.5, None, 2.25, None, 7.1, None]

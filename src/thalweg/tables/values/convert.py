@@ -202,6 +202,12 @@ class LabelConverter(Converter):
                 "not read as numbers. If they are quantities, write them all in one unit, "
                 "as plain numbers."
             )
+        elif not known and (word := _spoiler(survey)):
+            self.notes.append(
+                f"{self.name!r} has numbers, but is read as labels because of cells such as "
+                f"{quoted(word)}. Replace those with numbers, or give "
+                f"--as {self.name + '=number'!r} to read them as missing."
+            )
         if known:
             is_text = known.type == "text"
         else:
@@ -234,6 +240,14 @@ class LabelConverter(Converter):
         if stored.dtype == pl.String:
             return stored
         return self.lookup[stored.cast(pl.UInt32)].rename(stored.name)
+
+
+def _spoiler(survey: Survey) -> str:
+    """A cell such as <0.5 or 12.3 p, if these keep a column of measurements from being numbers."""
+    is_measured = survey.fractions and 3 * survey.numbers >= survey.filled and not survey.declared
+    return min(
+        (word for word in survey.words if is_measured and re.search(r"\d", word)), default=""
+    )
 
 
 def converter_for(name: str, reading: Reading, known: Column | None, survey: Survey) -> Converter:

@@ -40,6 +40,9 @@ _FOREIGN = {
 _PLAINER = {
     r"(?i)([0-9])(?:st|nd|rd|th)\b": r"\1",
     r"(?i)([ap])\. ?m\.$": r"\1m",
+    r"(?i)\s([ap]m)\b": r" \1",  # browsers put a narrow space there
+    r" (?:GMT|UTC)([-+][0-9]{1,2}(?::[0-9]{2})?)$": r" \1",  # as Google Forms has it
+    r" ([-+])([0-9](?::[0-9]{2})?)$": r" \g<1>0\2",
     r" GMT([-+][0-9]{4})(?: \(.*\))?$": r" \1",
     r"(?i)^(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?),? +": "",
     r" (?:of|de) ": " ",
@@ -60,7 +63,7 @@ _FORMS = {
     rf"\d\d?([-/. ]*){_MONTH}([-/., ]*){_YEAR}": "%d{0}%B{1}{year}",
     rf"{_MONTH}([-/. ]+)\d\d?([-/., ]+){_YEAR}": "%B{0}%d{1}{year}",
     rf"\d{{4}}([-/ ]){_MONTH}([-/ ])\d\d?": "%Y{0}%B{1}%d",
-    rf"{_MONTH}(-|,? (?=\d{{4}})){_YEAR}": "%B{0}{year}",
+    rf"{_MONTH}(-|,? (?=\d{{4}})|(?=(?:19|20)\d\d)){_YEAR}": "%B{0}{year}",
 }
 # 1.2.10 is a version, so a dotted date needs a whole year or two digits in each field.
 _ORDERED = rf"(?!\d\.\d+\.\d\d$|\d+\.\d\.\d\d$)\d\d?([-/]|\. ?)\d\d?([-/]|\. ?){_YEAR}"
@@ -125,7 +128,9 @@ def parse_dates(cells: pl.Series, order: str) -> pl.Series:
         tried.add(form)
         if plain != examples:
             for pattern, replacement in _PLAINER.items():
-                rest = rest.str.replace_all(pattern, re.sub(r"\\(\d)", r"${\1}", replacement))
+                rest = rest.str.replace_all(
+                    pattern, re.sub(r"\\(?:g<)?(\d)>?", r"${\1}", replacement)
+                )
         read = _parse(rest, form, order == "clock")
         moments = moments.fill_null(read) if moments.count() else read
         if read.count() == rest.count():

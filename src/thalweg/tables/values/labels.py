@@ -19,6 +19,7 @@ from thalweg.tables.values.numbers import SHEET_ERRORS
 TRUTH = dict.fromkeys(("yes", "y", "true", "t", "ja", "wahr", "oui", "vrai"), 1) | dict.fromkeys(
     ("no", "n", "false", "f", "nein", "falsch", "non", "faux"), 0
 )
+_MYSQL_NULL = "\\N"
 _NOTHING = pl.Enum([])
 
 
@@ -80,6 +81,8 @@ class Vocabulary:
         if not missing and self.counts.keys() <= set(known):
             return list(self.counts)
         absent = {"", *SHEET_ERRORS, *map(_key, missing)}
+        if _MYSQL_NULL not in known:
+            absent.add(_key(_MYSQL_NULL))
         keys = own = {cell: _key(cell) for cell in self.counts}
         if _are_yes_and_no(set(keys.values()) - absent):
             keys = {cell: _loose_key(key) for cell, key in keys.items()}
