@@ -53,3 +53,31 @@ def test_a_curve_for_a_count_stays_at_zero_or_above():
     frame = pl.DataFrame({"a": X[:, 0], "b": X[:, 1], "count": rng.poisson(12 * X.prod(axis=1))})
     rows = thalweg.train(frame, "count", model="additive").predict(frame)
     assert rows["prediction"].min() == rows["low"].min() == 0
+
+
+def test_ranges_for_a_forecast_hold_in_the_worst_period():
+    rng, period = np.random.default_rng(0), np.arange(4).repeat(2_000)
+    frame = pl.DataFrame({"x": rng.normal(size=len(period))})
+    y = rng.normal(size=len(period)) * np.array([3, 2, 3, 3])[period]
+    calm = rng.normal(size=len(period))
+    for errors, spread in (y, 3), (calm, 1):
+        ranges = Ranges.learn(frame, 0 * y, errors, period)
+        low, high = ranges.around(frame, 0 * y, 0.9)
+        assert np.mean(high - low) / 2 == pytest.approx(1.645 * spread, rel=0.04)
+
+
+def test_ranges_for_a_forecast_learn_from_the_latest_rows():
+    rng, day = np.random.default_rng(0), np.arange(600)
+    x, noise = rng.normal(size=(2, 600))
+    frame = pl.DataFrame({"day": day, "x": x, "y": 5 * x + noise * np.where(day < 400, 0.2, 1)})
+    trained = thalweg.train(frame[:500], "y", model="linear", time="day")
+    assert trained.findings.coverage < 0.5  # the test's own ranges knew nothing of its rows
+    assert "The saved ones allow for those errors" in trained.findings.verdict[0]
+    assert trained.evaluate(frame[500:]).coverage > 0.85
+
+
+def test_ranges_follow_a_trend_that_curves_away():
+    rng, day = np.random.default_rng(0), np.arange(550)
+    frame = pl.DataFrame({"day": day, "y": (day / 50) ** 2 + rng.normal(size=550)})
+    trained = thalweg.train(frame[:500], "y", model="linear", time="day")
+    assert trained.evaluate(frame[500:]).coverage > 0.85

@@ -76,7 +76,8 @@ class Findings:
             ]
         doubts = _doubt(row_losses(y, predicted), row_losses(y, guessed), study, group)
         if coverage is not None and _falls_short(coverage, level, len(y)):
-            doubts.append("Its ranges were far too narrow for the test rows.")
+            since = " The saved ones allow for those errors too." * study.updates_ranges
+            doubts.append(f"Its ranges were far too narrow for the test rows.{since}")
         return cls(
             rows=study.problem.rows,
             test_rows=len(y),

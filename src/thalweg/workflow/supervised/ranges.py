@@ -81,11 +81,21 @@ class Ranges:
     ceiling: float
 
     @classmethod
-    def learn(cls, frame: pl.DataFrame, predicted: Array, y: Array) -> Self:
+    def learn(
+        cls, frame: pl.DataFrame, predicted: Array, y: Array, period: Array | None = None
+    ) -> Self:
+        """Where the rows were forecast, `period` numbers the stretches of time, from 0.
+
+        A period's errors rise and fall together. That says nothing of its kinds of row, but the
+        next period may be as bad as the worst.
+        """
         error, sizes, (floor, ceiling) = y - predicted, None, bounds(y)
         if len(y) >= FEWEST_FOR_SIZES and error.any():
-            sizes, usual = Sizes.learn(frame, predicted, error)
+            scale = 1 if period is None else _means(abs(error), period)[period]
+            sizes, usual = Sizes.learn(frame, predicted, error / np.where(scale, scale, 1))
             error = error / usual
+        if period is not None and error.any():
+            error = error * _worst(abs(error), period)
         if len(y) > MOST_KEPT:
             error = np.quantile(error, np.arange(1, MOST_KEPT + 1) / (MOST_KEPT + 1))
         return cls(np.sort(error), sizes, max(floor, 0.0) if y.min() >= 0 else floor, ceiling)
@@ -108,6 +118,16 @@ class Ranges:
         """Whether each true value lies in its range."""
         low, high = self.around(frame, predicted, level)
         return (low <= y) & (y <= high)
+
+
+def _means(values: Array, period: Array) -> Array:
+    return np.bincount(period, values) / np.bincount(period)
+
+
+def _worst(misses: Array, period: Array) -> float:
+    """How many times the mean miss the worst period's is, less a standard error for its luck."""
+    luck = misses.std() / np.sqrt(np.bincount(period))
+    return max(float(np.max(_means(misses, period) - luck) / misses.mean()), 1)
 
 
 def _quantile(ordered: Array, share: float) -> float:

@@ -29,6 +29,7 @@ class Choice:
     trials: list[Trial]  # the simplest first
     weights: Array  # of each trial in the chosen blend
     held_out: Array  # the rows that the trials predicted
+    fold: Array  # of each of those rows
 
     @classmethod
     def among(
@@ -43,7 +44,8 @@ class Choice:
         trials = _trials(families, examples, folds, problem)
         held_out = np.concatenate([fold.held_out for fold in folds])
         weights = _weights(trials, examples.y[held_out], None if group is None else group[held_out])
-        return cls(trials, weights, held_out)
+        fold = np.repeat(np.arange(len(folds)), [len(each.held_out) for each in folds])
+        return cls(trials, weights, held_out, fold)
 
     @property
     def chosen(self) -> list[tuple[float, Trial]]:

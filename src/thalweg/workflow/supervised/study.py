@@ -42,7 +42,12 @@ class Study:
 
     @classmethod
     def of(
-        cls, families: Sequence[Family], examples: Examples, splitter: Splitter, problem: Problem
+        cls,
+        families: Sequence[Family],
+        examples: Examples,
+        splitter: Splitter,
+        problem: Problem,
+        time: str | None,
     ) -> Self:
         def folds(rows: Array) -> list[Split]:
             if found := splitter.folds(rows):
@@ -52,12 +57,18 @@ class Study:
                 "Check --group and --time."
             )
 
+        def ranges_from(rows: Array, predicted: Array, fold: Array) -> Ranges | None:
+            if problem.classes:
+                return None
+            frame, y = examples.frame[rows], examples.y[rows]
+            if time is None:
+                return Ranges.learn(frame, predicted, y)
+            # When the errors were small says nothing of times that are still to come.
+            return Ranges.learn(frame.drop(time, strict=False), predicted, y, period=fold)
+
         def choose(rows: Array, among: Sequence[Family]) -> tuple[Choice, Ranges | None]:
             choice = Choice.among(among, examples, folds(rows), problem, splitter.group)
-            if problem.classes:
-                return choice, None
-            validated = examples[choice.held_out]
-            return choice, Ranges.learn(validated.frame, choice.predictions, validated.y)
+            return choice, ranges_from(choice.held_out, choice.predictions, choice.fold)
 
         def test(split: Split, among: Sequence[Family]) -> Test:
             choice, ranges = choose(split.fitting, among)
@@ -68,14 +79,21 @@ class Study:
                 return Test(split, choice, ranges, blend, blend.predict(frame), guessed)
 
         everything = np.arange(len(examples))
-        if len(examples) < FEWEST_FOR_ONE_TEST and splitter.time is None:
+        if len(examples) < FEWEST_FOR_ONE_TEST and time is None:
             choice, ranges = choose(everything, families)
             # A fold may favour some other model, whose scores would say nothing of a saved guess.
             among = [Baseline()] if choice.guesses else families
             tests = [test(split, among) for split in folds(everything)]
             return cls(examples, problem, tests, choice, ranges)
         only = test(folds(everything)[0], families)
-        return cls(examples, problem, [only], only.choice, only.ranges)
+        choice, ranges, latest = only.choice, only.ranges, only.split.held_out
+        if time is not None:  # the latest errors are the best guide to the next
+            ranges = ranges_from(
+                np.r_[latest, choice.held_out],
+                np.concatenate([only.predicted, choice.predictions]),
+                np.r_[np.zeros_like(latest), choice.fold + 1],
+            )
+        return cls(examples, problem, [only], choice, ranges)
 
     @property
     def held_out(self) -> Array:
@@ -99,6 +117,11 @@ class Study:
         # Holding out a rare class leaves it rarer still, which would handicap a fold's guess.
         shares = np.bincount(self.examples.y, minlength=k) / len(self.examples)
         return np.tile(shares, (len(self.held_out), 1))
+
+    @property
+    def updates_ranges(self) -> bool:
+        """Whether the saved ranges add the one test's errors to those that it was scored with."""
+        return len(self.tests) == 1 and self.ranges is not self.tests[0].ranges
 
     def coverage(self, level: float) -> float | None:
         """The share of the test rows' true values that lay in their ranges."""

@@ -109,7 +109,8 @@ def _fit(data: TrainingSet, request: Request) -> tuple[Study, Blend, list[str]]:
         warnings.simplefilter("always", ConvergenceWarning)
         # Networks stop where validation said that they should.
         warnings.filterwarnings("ignore", ".*still falling after", ConvergenceWarning)
-        study = Study.of(families_for(request.model, problem), examples, splitter, problem)
+        families = families_for(request.model, problem)
+        study = Study.of(families, examples, splitter, problem, request.time)
         raised.clear()
         with progress.task("Fitting on every row"):
             blend = study.choice.fit(data, replace(problem, final=True, device=request.device))
