@@ -6,14 +6,14 @@ more must speak for it: a leading zero, the column's name, or a run of months ac
 
 import re
 from dataclasses import dataclass, field
-from typing import Any
 
 import polars as pl
 
 from thalweg.tables.series import blanked
+from thalweg.tables.values.cells import Cells
 
 DOTTED = r"(?:0?[1-9]|1[0-2])\.(?:19|20)[0-9]{2}"
-_JOINED = r"(?:19|20)[0-9]{2}(?:0[1-9]|1[0-2])"
+_MONTH = f"^(?:{DOTTED}|(?:19|20)[0-9]{{2}}(?:0[1-9]|1[0-2]))$"
 _NAME = (
     r"(?i)(?<!per.)(?<!pro.)(?<!p[ao]r.)(?<!/)(?:month|monat|(?<![a-z])(?:mois|mes|ym)|yyyy.?mm)$"
 )
@@ -26,17 +26,16 @@ class Months:
     possible: bool = True
     seen: set[str] = field(default_factory=set)  # as they are spelt
 
-    def allows(self, low: Any, high: Any) -> bool:
-        """Whether numbers of this span can be months, which rules out most columns at no cost."""
-        self.possible &= low is not None and (
-            1.19 <= low <= high < 12.21 or 190001 <= low <= high <= 209912
-        )
-        return self.possible
-
-    def add(self, numerals: pl.Series) -> None:
-        self.possible = numerals.str.contains(f"^(?:{DOTTED}|{_JOINED})$").all()
+    def add(self, cells: Cells) -> None:
+        """Of cells that hold some number."""
+        if self.possible and cells.is_plain:  # the span rules out most columns at no cost
+            low, high = cells.span
+            is_dotted = cells.dtype is pl.String and 1.19 <= low <= high < 12.21
+            self.possible = is_dotted or 190001 <= low <= high <= 209912
         if self.possible:
-            self.seen.update(numerals.drop_nulls().unique())
+            spelt = cells.filled.filter(cells.numerals.is_not_null())
+            self.possible = spelt.str.contains(_MONTH).all()
+            self.seen.update(spelt.unique() if self.possible else ())
 
     def are_sure(self, name: str, is_dated: bool) -> bool:
         """`is_dated` tells whether the name is that of a date."""
@@ -53,6 +52,6 @@ def from_months(text: pl.Series, padded: bool) -> pl.Series:
     if padded:
         text = text.str.replace(r"^([0-9]{1,2}\.[0-9]+)$", "${1}000")
         text = text.str.replace(r"(\.[0-9]{4})0+$", "${1}")
-    text = blanked(text, ~text.str.contains(f"^(?:{DOTTED}|{_JOINED})$"))
+    text = blanked(text, ~text.str.contains(_MONTH))
     dotted = text.str.replace(r"^([0-9]{4})([0-9]{2})$", "${2}.${1}")
     return ("1." + dotted).str.to_datetime("%d.%m.%Y", time_unit="us", strict=False)

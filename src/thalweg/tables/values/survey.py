@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from thalweg.tables.column import BLANKS, Column
-from thalweg.tables.series import blanked
 from thalweg.tables.values.cells import Cells
 from thalweg.tables.values.dates import LIKELY_SERIALS, format_of, plainly
 from thalweg.tables.values.labels import Vocabulary
@@ -98,11 +97,8 @@ class Survey:
         if self.numbers and None not in cells.span:
             likely = LIKELY_SERIALS[0] <= cells.span[0] and cells.span[1] <= LIKELY_SERIALS[1]
             self.serials += cells.floats.count() * likely
-        if self.numbers > numbers_before and self.months.allows(*cells.span):
-            if dtype.is_float() and cells.span[1] < 13:  # a stored 3.2024 is a number
-                self.months.possible = False
-            else:
-                self.months.add(blanked(cells.filled, cells.numerals.is_null()))
+        if self.numbers > numbers_before:
+            self.months.add(cells)
 
     def _add_typed(self, cells: Cells) -> None:
         """Cells that came as numbers."""
