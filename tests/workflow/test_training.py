@@ -137,6 +137,15 @@ def test_rare_classes_do_not_lead_with_accuracy():
     assert found.verdict[0].startswith("The model finds")
 
 
+@pytest.mark.parametrize("groups", [5, 6])
+@pytest.mark.parametrize("seed", range(3))
+def test_groups_with_unlike_shares_of_the_classes_give_noise_no_edge(groups, seed):
+    rng, group = np.random.default_rng(seed), np.arange(180) % groups
+    ill = rng.random(180) < np.where(group % 2, 0.9, 0.1)
+    frame = pl.DataFrame({"x": rng.normal(size=180), "site": group, "ill": ill})
+    assert thalweg.train(frame, "ill", group="site").name == "baseline"
+
+
 def test_groups_expose_a_model_that_only_recognises_them():
     rng = np.random.default_rng(0)
     who = np.arange(400) % 40

@@ -27,6 +27,11 @@ def bounds(y: Array) -> tuple[float, float]:
     return float(floor), float(values[-1] if piles_up(-1, counts[-4:-1]) else np.inf)
 
 
+def log_shares(y: Array, classes: int) -> Array:
+    """The log of each class's share of y, had each one more row."""
+    return np.log((np.bincount(y, minlength=classes) + 1) / (len(y) + classes))
+
+
 def is_skewed(y: Array) -> bool:
     """Whether a quantity has the long upper tail of a price or a count."""
     if y.min() < 0 or len(y) < 20 or len(np.unique(y)) < 10:
@@ -91,7 +96,7 @@ class Correction:
     def of_scores(cls, scores: Array, y: Array) -> Self:
         """Calibrate: fit θ to minimise the log loss of softmax(θ₀·scores + θ₁·log class shares)."""
         n, k = scores.shape
-        prior = np.log((np.bincount(y, minlength=k) + 1) / (n + k))
+        prior = log_shares(y, k)
         # Platt's (1999) softened labels keep the optimum finite when the scores make no mistake.
         Y = (one_hot(y, k) * n + np.exp(prior)) / (n + 1)
         F = np.stack([scores - scores.mean(axis=1, keepdims=True), np.tile(prior, (n, 1))])

@@ -8,11 +8,11 @@ import numpy as np
 
 from thalweg.rows import Array
 from thalweg.workflow.supervised.blending import blend
-from thalweg.workflow.supervised.corrections import is_skewed
+from thalweg.workflow.supervised.corrections import is_skewed, log_shares
 from thalweg.workflow.supervised.families.base import Baseline, Family, Problem
 from thalweg.workflow.supervised.predictor import Blend
 from thalweg.workflow.supervised.recipe import Examples, Recipe
-from thalweg.workflow.supervised.scores import grouped_error, standard_error
+from thalweg.workflow.supervised.scores import grouped_error, row_losses, standard_error
 from thalweg.workflow.supervised.splits import Split
 from thalweg.workflow.supervised.validation import Trial, cross_validate
 
@@ -43,7 +43,10 @@ class Choice:
         folds = _enough(folds, ENOUGH_TO_VALIDATE[problem.effort], 1 if problem.alone else 2)
         trials = _trials(families, examples, folds, problem)
         held_out = np.concatenate([fold.held_out for fold in folds])
-        weights = _weights(trials, examples.y[held_out], None if group is None else group[held_out])
+        y = examples.y[held_out]
+        if group is not None and problem.classes and not problem.alone:
+            trials[0] = _knowing_shares(trials[0], y, problem.classes)
+        weights = _weights(trials, y, None if group is None else group[held_out])
         fold = np.repeat(np.arange(len(folds)), [len(each.held_out) for each in folds])
         return cls(trials, weights, held_out, fold)
 
@@ -93,6 +96,16 @@ def _trials(
             costly[i], paths[i] = (recipe, [trial.recipe.setting]), trial.path
     rest = enumerate(cross_validate(costly, examples, folds, problem))
     return trials + [replace(trial, path=paths.get(i, trial.path)) for i, trial in rest]
+
+
+def _knowing_shares(guessing: Trial, y: Array, classes: int) -> Trial:
+    """Guess by the held-out rows' own shares of the classes, which calibration knows too.
+
+    Where groups differ in their shares, a guess from the other groups is so poor that a calibrated
+    model would beat it while ignoring every column.
+    """
+    shares = np.tile(np.exp(log_shares(y, classes)), (len(y), 1))
+    return replace(guessing, predictions=shares, losses=row_losses(y, shares))
 
 
 def _weights(trials: Sequence[Trial], y: Array, group: Array | None) -> Array:
