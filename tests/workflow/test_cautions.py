@@ -7,7 +7,7 @@ import pytest
 
 import thalweg
 from thalweg.tables.profile import Profile
-from thalweg.workflow.supervised.slips import trusted_span, usual_span
+from thalweg.workflow.supervised.slips import dominant, trusted_span, usual_span
 
 N = 60
 rng = np.random.default_rng(0)
@@ -93,6 +93,27 @@ def test_a_slip_beyond_the_sample_is_cut_to_size(monkeypatch):
 def test_a_giant_that_another_column_bears_out_is_no_slip(column):
     table = {"x": X, "other": column, "y": np.r_[1e3, Y[1:]]}
     assert thalweg.train(table, "y", effort="quick").findings.rows == N
+
+
+@pytest.mark.parametrize("giants", [[1358], [1358, 1400]])
+def test_giants_that_are_kept_are_pointed_out(giants):
+    y = np.r_[giants, np.geomspace(15, 159, N - len(giants))]
+    table = {"age": np.r_[[600] * len(giants), 40 + 10 * X[len(giants) :]], "y": y}
+    findings = thalweg.train(table, "y", effort="quick").findings
+    [note] = (warning for warning in findings.warnings if warning.startswith("y reaches"))
+    assert findings.rows == N
+    assert "(15 to 159)" in note
+    assert f"rest mostly on {len(giants)} such row" in note
+    assert note.endswith(" ".join(f"--missing={giant}" for giant in giants) + ".")
+
+
+@pytest.mark.parametrize(("far", "found"), [(13, []), (16, [100]), (-16, [100])])
+def test_a_giant_makes_two_thirds_of_the_variance(far, found):
+    assert dominant(np.r_[[-1, 1] * 50, far]).tolist() == found
+
+
+def test_a_tail_without_a_gap_has_no_giants():
+    assert not len(dominant(2.0 ** np.arange(100)))
 
 
 def test_a_long_tail_holds_no_slips():

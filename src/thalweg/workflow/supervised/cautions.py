@@ -13,7 +13,7 @@ from thalweg.tables.profile import Profile
 from thalweg.workflow.guards import Use, names_an_entity
 from thalweg.workflow.supervised.predictor import Blend
 from thalweg.workflow.supervised.recipe import Examples
-from thalweg.workflow.supervised.slips import Span, usual_span
+from thalweg.workflow.supervised.slips import Span, dominant, usual_span
 from thalweg.workflow.supervised.target import Target
 
 FEW_ROWS = 30
@@ -66,6 +66,17 @@ def about_values(sample: pl.DataFrame, names: Sequence[str]) -> Iterator[str]:
                 if not span[0] <= end <= span[1]
             ]
     yield from found[:MOST_OF_A_KIND]
+
+
+def about_giants(name: str, y: Array) -> Iterator[str]:
+    """Targets that need not be slips, yet outweigh all the others in a squared error."""
+    if len(far := dominant(y)) and usual_span(y) == (y.min(), y.max()):  # slips have their own note
+        worst, rest = y[far[0]], np.delete(y, far)
+        yield (
+            f"{_far(name, worst, (rest.min(), rest.max()))} That may be true, but the choice of "
+            f"model and its scores rest mostly on {count(len(far), 'such row')}. To learn from the "
+            f"others alone, give {' '.join(f'--missing={v:.15g}' for v in np.unique(y[far]))}."
+        )
 
 
 def _far(name: str, value: float, span: Span) -> str:

@@ -18,6 +18,7 @@ MOST_SLIPS = 5  # at one end of a column
 LEAST_RATIO = 3  # of a slip's distance from the median to the next value's
 LEAST_GAP = 4  # from a slip to the next value, in standard deviations of the logarithms
 TAIL, TAIL_POWER = 60, 1.3  # values; and a margin, found on simulated tails and planted slips
+DOMINANT = 2 / 3  # of the variance
 
 Span = tuple[float, float]
 
@@ -42,6 +43,17 @@ def usual_span(values: Array, gap: float = LEAST_GAP) -> Span:
     ordered = np.sort(values)
     below, above = _slips_on_top(-ordered[::-1], gap), _slips_on_top(ordered, gap)
     return float(ordered[below]), float(ordered[-1 - above])
+
+
+def dominant(values: Array) -> Array:
+    """The indices of any few values far beyond the rest that make most of the variance."""
+    distances = abs(values - np.median(values))
+    order, squares = np.argsort(-distances), (values - values.mean()) ** 2
+    for k in range(min(MOST_SLIPS, len(values) // FEWEST_TO_JUDGE), 0, -1):
+        apart = distances[order[k - 1]] > LEAST_RATIO * distances[order[k]] > 0
+        if apart and squares[order[:k]].sum() > DOMINANT * squares.sum():
+            return order[:k]
+    return order[:0]
 
 
 def _slips_on_top(x: Array, gap: float) -> int:

@@ -68,6 +68,7 @@ def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
         *cautions.about_values(
             overview.sample, inputs if target.classes else [*inputs, target.name]
         ),
+        *(() if target.classes else cautions.about_giants(target.name, data.y)),
         *cautions.about_giveaways(target, data),
         *(cautions.about_splits(overview.sample, data.uses) if at_random else ()),
         *cautions.about_model(blend),
