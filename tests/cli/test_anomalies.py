@@ -47,6 +47,16 @@ CLEAN = {
 }
 
 
+def test_a_slip_in_shares_that_add_up_is_named_first(thalweg):
+    rng = np.random.default_rng(0)
+    small = rng.normal([12, 10, 2], [2, 2, 0.3], (500, 3))
+    X = np.c_[100 - small.sum(axis=1) + rng.normal(0, 0.1, 500), small]
+    X[7, 3] *= 10
+    numbers(X).write_csv("t.csv")
+    oddest = thalweg("anomalies", "t.csv", "--no-report", "--json").json["ranking"][0]
+    assert (oddest["row"], oddest["columns"][0]) == (9, "x3")
+
+
 @pytest.mark.parametrize("kind", CLEAN)
 def test_flags_under_one_percent_of_clean_rows_and_still_sees_a_fault(thalweg, kind):
     rng = np.random.default_rng(0)

@@ -130,6 +130,23 @@ class Anomalies(Unlabelled):
             for row, top in zip(parts, leading, strict=True)
         ]
 
+    def suspects(self, values: pl.DataFrame) -> list[list[str]]:
+        """`blame`, led by the number without which the row would be least odd, if a number leads.
+
+        Where columns go closely together, a slip in one gives the others a share of the distance.
+        """
+        blamed, gaussian = self.blame(values), self.detector.gaussian_
+        if not gaussian.full:
+            return blamed
+        W, numbers = gaussian.whitening, [measure.column for measure in self.normaliser.measures]
+        with np.errstate(over="ignore", invalid="ignore"):  # |x − expected|, over its usual size
+            misfits = abs((self.matrix(values) - gaussian.mean) @ W @ W.T) / np.hypot.reduce(W, 1)
+        for names, row in zip(blamed, misfits, strict=True):
+            if names and names[0] in numbers:
+                lead = numbers[np.nan_to_num(row[: len(numbers)]).argmax()]
+                names[:] = [*dict.fromkeys([lead, *names])][:MOST_BLAMED]
+        return blamed
+
     def outputs(self, values: pl.DataFrame) -> pl.DataFrame:
         score = self.scores(values)
         why = pl.Series("odd_columns", dtype=pl.String).extend_constant(None, values.height)
