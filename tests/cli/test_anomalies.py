@@ -55,6 +55,8 @@ def test_a_slip_in_shares_that_add_up_is_named_first(thalweg):
     numbers(X).write_csv("t.csv")
     oddest = thalweg("anomalies", "t.csv", "--no-report", "--json").json["ranking"][0]
     assert (oddest["row"], oddest["columns"][0]) == (9, "x3")
+    thalweg("anomalies", "t.csv", "--no-report", "-o", "flagged.csv")
+    assert pl.read_csv("flagged.csv")["odd_columns"][7].startswith("x3")
 
 
 @pytest.mark.parametrize("kind", CLEAN)

@@ -109,8 +109,8 @@ class Anomalies(Unlabelled):
         squares = [self._distances(self.matrix(values)), *self._surprises(values).values()]
         return np.sqrt(np.max(squares, axis=0))
 
-    def blame(self, values: pl.DataFrame) -> list[list[str]]:
-        """For each row, the columns that do most to make it odd."""
+    def _largest_shares(self, values: pl.DataFrame) -> list[list[str]]:
+        """For each row, the columns that have the most of its score."""
         names, X = self.schema.inputs, self.matrix(values)
         # Blame the distance or a label only if it flags the row, or comes nearest to doing so.
         distances, surprises = self._distances(X), self._surprises(values)
@@ -130,12 +130,13 @@ class Anomalies(Unlabelled):
             for row, top in zip(parts, leading, strict=True)
         ]
 
-    def suspects(self, values: pl.DataFrame) -> list[list[str]]:
-        """`blame`, led by the number without which the row would be least odd, if a number leads.
+    def blame(self, values: pl.DataFrame) -> list[list[str]]:
+        """For each row, the columns that do most to make it odd.
 
         Where columns go closely together, a slip in one gives the others a share of the distance.
+        So among numbers, the first is the one without which the row would be least odd.
         """
-        blamed, gaussian = self.blame(values), self.detector.gaussian_
+        blamed, gaussian = self._largest_shares(values), self.detector.gaussian_
         if not gaussian.full:
             return blamed
         W, numbers = gaussian.whitening, [measure.column for measure in self.normaliser.measures]

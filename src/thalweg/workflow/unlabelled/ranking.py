@@ -45,7 +45,7 @@ class Ranking:
                 flagged, start = flagged + int(np.sum(score > 1)), start + part.height
                 advance(part.height)
         backdrop = np.arange(0, table.height, stride), np.concatenate(spaced)
-        return cls(table, flagged, index, scores, values[0], model.suspects(values[0]), backdrop)
+        return cls(table, flagged, index, scores, values[0], model.blame(values[0]), backdrop)
 
     @property
     def verdict(self) -> str:
