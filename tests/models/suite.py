@@ -251,6 +251,15 @@ class Suite:
         with pytest.raises(thalweg.InputError, match="NaN at row 2, column 1"):
             self.output(model, store(X))
 
+    @pytest.mark.parametrize("copies", [1, 40])
+    def test_rows_in_one_piece_are_answered_as_tiles_are(self, copies):
+        X, y = self.data()
+        model, new = self.fitted(X, y), np.tile(X, (copies, 1))
+        self.assert_same(self.output(model, new), self.output(model, new.tolist()))
+        new[-1, 1] = np.inf
+        with pytest.raises(thalweg.InputError, match=f"infinity at row {len(new) - 1}, column 1"):
+            self.output(model, new)
+
     def test_columns_are_matched_by_name(self):
         X, y = self.data()
         frame = pd.DataFrame(X, columns=list("abcd"))

@@ -21,16 +21,13 @@ from thalweg.models.inputs import (
     select_columns,
 )
 from thalweg.models.protocol import Parameters, estimator, not_fitted
-from thalweg.rows import Array, Dense, Matrix, Rows, Sparse
+from thalweg.models.shortcuts import is_tiny, one_product, single_tile
+from thalweg.rows import Array, Dense, Matrix, Rows
 from thalweg.rows.arrays import on_device, to_host
-from thalweg.rows.dense import MIDDLING
 from thalweg.rows.devices import check_device, placed, staying
-from thalweg.rows.sparse import Unconverted
 from thalweg.rows.threads import one_thread_if, serial_blas
 
 __all__ = ["Estimator", "LinearRegressor", "Regressor", "estimator", "fitting"]
-
-FEW_STORED = 2**18  # entries of sparse rows, whose product is over before a thread could wake
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -130,9 +127,10 @@ class Estimator(Parameters):
 
     def _map(self, X: Any, function: Callable[[Matrix], Any], tile: int | None = None) -> Any:
         """`function` of each block of new rows, stacked."""
-        if self._is_plain_dense(X, tile):
+        if whole := single_tile(X, self._width, tile):
             with serial_blas if len(X) > 1 else nullcontext():
-                return function(Dense(X, large=False))
+                if not whole.first_nonfinite():
+                    return function(whole)
         return self._rows(X).map(lambda block: function(block.X), tile=tile)
 
     def _map_product(
@@ -143,37 +141,27 @@ class Estimator(Parameters):
         tile: int | None = None,
     ) -> Array:
         """`finish(product(X))`. A NaN in X would show in the product, so X is read only once."""
-        if self._is_plain_dense(X, tile):
+        if is_tiny(X, self._width, tile):
             return finish(product(Dense(X, large=False)))
-        if self._linear and tile is None and (whole := self._untiled_sparse(X)):
-            z = product(whole)
+        if self._linear and tile is None and (whole := one_product(X, self._width, self._products)):
+            if isinstance(whole, Dense):
+                with serial_blas, np.errstate(invalid="ignore"):
+                    z = product(whole)
+            else:
+                z = product(whole)
             if np.isfinite(z).all():
                 return finish(z)
         return self._rows(X).map_unchecked(lambda block: product(block.X), finish, tile=tile)
 
-    def _is_plain_dense(self, X: Any, tile: int | None) -> bool:
-        """Whether X is a few rows, with nothing left to check or to share out. A model that sets
-        its own `tile` does more for each row, and only one of those is few."""
-        return bool(
-            type(X) is np.ndarray
-            and X.shape[1:] == (getattr(self, "n_features_in_", None),)
-            and (len(X) == 1 or (tile is None and 0 < X.size <= MIDDLING))
-            and X.dtype == np.float64
-            and np.vdot(X, X) < np.inf
-        )
+    @property
+    def _width(self) -> int:
+        self._require_fitted()
+        return self.n_features_in_
 
-    def _untiled_sparse(self, X: Any) -> Sparse | None:
-        """Sparse X as it stands, if its product is better taken in one piece."""
-        width = getattr(self, "n_features_in_", None)
-        if not (is_sparse(X) and X.format in ("csr", "csc", "coo") and X.shape[1:] == (width,)):
-            return None
-        if X.data.dtype != np.float64 or not 0 < X.nnz == len(X.data):
-            return None
-        if X.format == "csr":
-            return Sparse(X, large=False) if X.nnz < FEW_STORED else None
-        # Tiles would need a converted copy. That pays only if the scores would outweigh it.
-        scores = X.shape[0] * len(getattr(self, "classes_", [0]))
-        return Unconverted(X) if scores <= X.nnz else None
+    @property
+    def _products(self) -> int:
+        """How many columns W has, for a model that is `_linear`."""
+        return int(self.coef_.size // self.n_features_in_)  # type: ignore[attr-defined]
 
     def _scored(self, X: Any, y: Any, weight: Any, kind: Target) -> tuple[Array, Array, Array]:
         """The truth, the predictions and the weights, on the host, checked as `fit` checks them."""

@@ -16,6 +16,7 @@ Statistic = TypeVar("Statistic")
 State = TypeVar("State")
 
 ORIGIN_SAMPLE = 63  # rows
+TILE_ENTRIES, TILE_ROWS = 2**18, 2**16  # the most of each, on the host
 DEVICE_TILES = 256  # of the host's in one of a GPU's, which wants few, large launches
 
 
@@ -258,4 +259,4 @@ def tile_rows(block: Block) -> int:
         return DEVICE_TILES * max(min(2**18 // per_row, 2**14), 1)
     # A wide or a sparse tile must outweigh the d sums that it returns.
     outweighing = max(min(2**20 // per_row, 256), 16 * d // per_row, 64)
-    return max(min(2**18 // per_row, 2**16), outweighing)
+    return max(min(TILE_ENTRIES // per_row, TILE_ROWS), outweighing)

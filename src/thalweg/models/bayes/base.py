@@ -77,6 +77,10 @@ class NaiveBayes(Classifier):
             self.class_count_, self.class_log_prior_ = total, np.log(prior)
         return prior
 
+    @property
+    def _products(self) -> int:
+        return len(self.classes_)
+
     def _answer(self, X: Any, finish: Callable[[Array], Array]) -> Array:
         """`finish` of the (n, k) scores log P(x, class) = log P(x | class) + log P(class)."""
         self._require_fitted()

@@ -77,6 +77,10 @@ class PCA(Transformer):
     def _n_outputs(self) -> int:
         return len(self.components_)
 
+    @property
+    def _products(self) -> int:
+        return len(self.components_)
+
     def _project(self, X: Matrix, V: Array) -> Array:
         """(X − mean)·V."""
         X = X.minus(self.offset_) if self.offset_.any() else X
