@@ -19,6 +19,10 @@ ORIGIN_SAMPLE = 63  # rows
 TILE_ENTRIES, TILE_ROWS = 2**18, 2**16  # the most of each, on the host
 DEVICE_TILES = 256  # of the host's in one of a GPU's, which wants few, large launches
 
+# glibc hands a tile's temporaries back to the system, to fault them in again for the next tile,
+# until it has seen a larger block freed (mallopt(3), M_MMAP_THRESHOLD). This one is never touched.
+np.empty(2**24, np.uint8)
+
 
 def add(a: Any, b: Any) -> Any:
     """a + b, entry by entry for tuples."""
