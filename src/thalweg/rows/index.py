@@ -70,6 +70,7 @@ class Index:
         self.sieve = Sieve(self.X, self.p)
         self.compiled: Screen | Tree | None = None
         self.asked = 0  # queries so far
+        self.patience = WORTH_COMPILING
 
     def _stored(self, X: Matrix, spare: int) -> Matrix:
         if not self.dense:
@@ -87,7 +88,7 @@ class Index:
         (m, d), self.asked = self.X.shape, self.asked + queries
         work = self.asked * (self.X.entries + 32 * m) * (1 if self.p == 2 else 8)
         loaded = "thalweg.kernels.heap" in sys.modules
-        if self.compiled or self.asked == 1 or not (loaded or work >= WORTH_COMPILING):
+        if self.compiled or self.asked == 1 or not (loaded or work >= self.patience):
             return
         if not self.dense:
             self.sieve.compile()

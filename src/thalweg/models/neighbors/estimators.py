@@ -55,6 +55,11 @@ class KNeighbors(Neighbors):
         poll = partial(self._voters.poll, ks=ks, by_distance=by_distance, tally=tally)
         return list(self._ask(queries, self._voters.index, poll))
 
+    def uncompiled_for(self, products: int) -> Self:
+        """Search by array code until that has taken so many `products`. No answer changes."""
+        self._voters.index.patience = products
+        return self
+
     def predict_each(self, X: Any, ks: Sequence[int]) -> list[Array]:
         """The quantities or probabilities for each number of neighbours, from one search."""
         self._require_fitted()

@@ -12,6 +12,7 @@ from thalweg.workflow.supervised.families.base import Family, Problem, Setting
 from thalweg.workflow.supervised.predictor import Mapped, scores_of
 
 MOST_EXACT = 30_000  # rows of an exact support vector machine
+UNCOMPILED = 2**30  # products; a search of so few is lost among the other families' fits
 
 
 class Neighbours(Family):
@@ -34,7 +35,8 @@ class Neighbours(Family):
     def fit(self, rows: Rows, setting: Setting, problem: Problem) -> Any:
         kind = thalweg.KNeighborsClassifier if problem.classes else thalweg.KNeighborsRegressor
         K = min(setting["K"], rows.count)
-        return kind(K, weights="distance", device=problem.device).fit(rows, None)
+        model = kind(K, weights="distance", device=problem.device).fit(rows, None)
+        return model.uncompiled_for(UNCOMPILED)
 
     def try_out(
         self, rows: Rows, held_out: Block, settings: Sequence[Setting], problem: Problem
