@@ -135,6 +135,16 @@ def test_a_stray_row_on_the_way_to_a_huddle_does_not_hide_it():
     assert np.mean(caught) >= 0.85
 
 
+@pytest.mark.parametrize("slip", [11, 30, -9])
+def test_a_slip_among_zeros_and_ones_does_not_hide_itself(slip):
+    rng, caught = np.random.default_rng(0), []
+    for _ in range(20):
+        X = np.c_[rng.normal(size=(100, 4)), rng.random(100) < 0.35]
+        X[0, -1] = slip
+        caught.append(GaussianAnomalyDetector().fit_predict(X)[0] == -1)
+    assert np.mean(caught) >= 0.85
+
+
 def test_scattered_outliers_do_not_pass_for_a_long_tail():
     rng = np.random.default_rng(0)
     X = np.vstack([rng.uniform(-12, 12, (60, 3)), rng.normal(size=(2000, 3))])

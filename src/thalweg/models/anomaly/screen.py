@@ -62,8 +62,13 @@ def _describe_columns(X: Array) -> tuple[Array, Array, Array, float]:
     skew, tied = min(max(2 * (lopsided - np.sqrt((2 + 2 * np.log(d)) / n)), 0), 1), zeros > n / 2
     np.abs(gaps, out=gaps).sort()
     typical = gaps[np.arange(d), np.minimum((zeros + n) // 2, n - 1)]  # of those that are not 0
-    # A normal's deviation is 1.5 typical gaps. In a tied column, other values are rare, not gross.
-    return median, np.where(typical > 0, typical * np.where(tied, 10, 1.5), np.inf), tied, skew
+    # A normal's deviation is 1.5 typical gaps. In a tied column, other values are rare, not gross;
+    # unless it is a yes or a no, in which nearly all of them are the same. Its deviation is at
+    # most half its gap, and a little is allowed for counts that go on to 2 or 3.
+    least, high = (gaps[np.arange(d), at] for at in (zeros % n, -2 - (n - zeros) // 16))
+    yes_or_no = (n - zeros >= FEWEST_ROWS) & (least == high)
+    factor = np.where(tied, np.where(yes_or_no, 0.7, 10), 1.5)
+    return median, np.where(typical > 0, typical * factor, np.inf), tied, skew
 
 
 def _fences(X: Array, median: Array, scale: Array, tied: Array, full: bool) -> list[Fence]:
