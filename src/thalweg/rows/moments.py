@@ -149,7 +149,7 @@ def _tile(rows: Rows, width: int) -> int | None:
     """Enough rows to outweigh the width × width products that they return."""
     some = rows.glimpse
     if width <= 64:
-        if not (isinstance(rows, MemoryRows) and type(X := rows.block.X) is Dense and X.large):
+        if not (isinstance(rows, MemoryRows) and isinstance(X := rows.block.X, Dense) and X.large):
             return None
         usual = tile_rows(some)  # which fits the cache; but the kernel works in strips of its own
         return min(max(rows.count // 32, usual), 4 * usual)
