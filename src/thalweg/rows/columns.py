@@ -12,11 +12,10 @@ MOST_IN_PLACE = 3  # vectors; a product with more repays copying the columns int
 
 
 class ColumnTile(Dense):
-    """Columns that are copied into one array of this `dtype` only if `values` are asked for."""
+    """Columns that are copied into one array only if `values` are asked for."""
 
-    def __init__(self, columns: Sequence[Array], dtype: type) -> None:
+    def __init__(self, columns: Sequence[Array]) -> None:
         self.columns, self.shape, self.large = columns, (len(columns[0]), len(columns)), True
-        self.dtype = dtype
         self._copy: Array = None
 
     @property
@@ -26,7 +25,9 @@ class ColumnTile(Dense):
     @property
     def values(self) -> Array:
         if self._copy is None:  # in Python 3.11, `cached_property` would make threads take turns
-            self._copy = np.concatenate(self.columns, dtype=self.dtype).reshape(self.shape[::-1]).T
+            single = all(column.dtype == np.float32 for column in self.columns)
+            dtype = np.float32 if single else np.float64
+            self._copy = np.concatenate(self.columns, dtype=dtype).reshape(self.shape[::-1]).T
         return self._copy
 
     def __matmul__(self, v: Array) -> Array:
@@ -40,12 +41,8 @@ class ColumnTile(Dense):
 class Columns(ColumnTile):
     """Many rows, which are put side by side a tile at a time, so that no whole copy is made."""
 
-    def __init__(self, columns: Sequence[Array]) -> None:
-        single = all(column.dtype == np.float32 for column in columns)
-        super().__init__(columns, np.float32 if single else np.float64)
-
     def __getitem__(self, rows: slice | Array) -> Dense:
-        tile = ColumnTile([column[rows] for column in self.columns], self.dtype)
+        tile = ColumnTile([column[rows] for column in self.columns])
         if isinstance(rows, slice) and rows.step is None:
             return tile
         return Dense(tile.values, large=True)

@@ -141,8 +141,7 @@ def _prepared(design: Design, classes: int, block: Block) -> Block:
     """The block with its features shifted, and for a softmax its classes one-hot."""
     X, y = design.features(block), block.y
     if classes:
-        by_class = X.xp is np and (
-            classes <= MOST_BY_CLASS or isinstance(X, Dense)
-        )  # as scores are
+        # Laid out as the scores are.
+        by_class = X.xp is np and (classes <= MOST_BY_CLASS or isinstance(X, Dense))
         y = as_float(np.arange(classes)[:, None] == y).T if by_class else one_hot(y, classes)
     return Block(X, y, block.weight)

@@ -79,7 +79,7 @@ class PCA(Transformer):
 
     @property
     def _products(self) -> int:
-        return len(self.components_)
+        return self._n_outputs()
 
     def _project(self, X: Matrix, V: Array) -> Array:
         """(X − mean)·V."""

@@ -109,9 +109,9 @@ class Anomalies(Unlabelled):
         squares = [self._distances(self.matrix(values)), *self._surprises(values).values()]
         return np.sqrt(np.max(squares, axis=0))
 
-    def _largest_shares(self, values: pl.DataFrame) -> list[list[str]]:
-        """For each row, the columns that have the most of its score."""
-        names, X = self.schema.inputs, self.matrix(values)
+    def _largest_shares(self, values: pl.DataFrame, X: Array) -> list[list[str]]:
+        """For each row, the columns that have the most of its score. X is their `matrix`."""
+        names = self.schema.inputs
         # Blame the distance or a label only if it flags the row, or comes nearest to doing so.
         distances, surprises = self._distances(X), self._surprises(values)
         least = np.max([distances, *surprises.values()], axis=0).clip(max=1)
@@ -136,12 +136,13 @@ class Anomalies(Unlabelled):
         Where columns go closely together, a slip in one gives the others a share of the distance.
         So among numbers, the first is the one without which the row would be least odd.
         """
-        blamed, gaussian = self._largest_shares(values), self.detector.gaussian_
+        X, gaussian = self.matrix(values), self.detector.gaussian_
+        blamed = self._largest_shares(values, X)
         if not gaussian.full:
             return blamed
         W, numbers = gaussian.whitening, [measure.column for measure in self.normaliser.measures]
         with np.errstate(over="ignore", invalid="ignore"):  # |x − expected|, over its usual size
-            misfits = abs((self.matrix(values) - gaussian.mean) @ W @ W.T) / np.hypot.reduce(W, 1)
+            misfits = abs((X - gaussian.mean) @ W @ W.T) / np.hypot.reduce(W, 1)
         for names, row in zip(blamed, misfits, strict=True):
             if names and names[0] in numbers:
                 lead = numbers[np.nan_to_num(row[: len(numbers)]).argmax()]
