@@ -4,7 +4,7 @@ All of them follow the units of the columns, so the steps that they give do not 
 """
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -17,6 +17,7 @@ from thalweg.rows.threads import scipy_linalg
 DAMPING = 1e-13  # of a unit diagonal: what dependent columns have instead of curvature
 RANK = 24  # directions that `Deflated` takes apart
 LARGEST_SMALL = 100  # unknowns; so few are solved by NumPy sooner than SciPy can be loaded
+FEW_SOLVES = 2  # which cost less than an inverse
 
 
 class Preconditioner(Protocol):
@@ -34,44 +35,66 @@ def _equilibrated(H: Array) -> tuple[Array, float]:
     return scale, DAMPING * len(H) ** 0.5
 
 
+class _Small:
+    """A matrix A, which is solved afresh until its inverse would repay the making."""
+
+    def __init__(self, A: Array, damping: float) -> None:
+        A.flat[:: len(A) + 1] += damping
+        self.A, self.damping, self.solves = A, damping, 0
+        self.R: Array = None
+
+    def root(self) -> Array:
+        if self.R is None:
+            self.R, self.damping = damped(inverse_root, self.A.copy(), DAMPING)
+        return self.R
+
+    def pivots(self) -> Array:
+        return 1 / self.root().diagonal()
+
+    def solve(self, g: Array) -> Array:
+        self.solves += 1
+        if self.R is None and self.solves <= FEW_SOLVES:
+            return np.linalg.solve(self.A, g)
+        return self.root() @ (g @ self.root())
+
+
+class _Cholesky:
+    """A matrix A = LLᵀ."""
+
+    def __init__(self, A: Array, damping: float) -> None:
+        self.linalg = scipy_linalg()
+        cholesky = partial(self.linalg.cho_factor, lower=True, check_finite=False)
+        (self.L, _), self.damping = damped(cholesky, A.T, damping)
+
+    def root(self) -> Array:
+        return np.tril(self.linalg.lapack.dtrtri(self.L, lower=1)[0]).T
+
+    def pivots(self) -> Array:
+        return self.L.diagonal()
+
+    def solve(self, g: Array) -> Array:
+        substitute = partial(self.linalg.blas.dtrsv, self.L, lower=1)
+        return substitute(substitute(g), trans=1)
+
+
 class Full:
-    """H itself, which is overwritten. How it is factored depends on its size."""
+    """H itself, which is overwritten."""
 
     def __init__(self, H: Array) -> None:
-        self.scale, self.damping = _equilibrated(H)
-        self.H, self.L, self.solves = H, None, 0
-        if len(H) <= LARGEST_SMALL:
-            H.flat[:: len(H) + 1] += self.damping
-        else:
-            cholesky = partial(scipy_linalg().cho_factor, lower=True, check_finite=False)
-            (self.L, _), self.damping = damped(cholesky, H.T, self.damping)
-            self.H, self.substitute = None, scipy_linalg().blas.dtrsv
-
-    @cached_property
-    def _root(self) -> Array:
-        if self.L is not None:
-            return np.tril(scipy_linalg().lapack.dtrtri(self.L, lower=1)[0]).T
-        root, self.damping = damped(inverse_root, self.H.copy(), DAMPING)
-        return root
+        self.scale, damping = _equilibrated(H)
+        self.scaled = (_Small if len(H) <= LARGEST_SMALL else _Cholesky)(H, damping)
 
     def root(self) -> Array:
         """R for which H⁻¹ = R·Rᵀ."""
-        return self.scale[:, None] * self._root
+        return self.scale[:, None] * self.scaled.root()
 
     def is_sound(self, least: float) -> bool:
         """Whether each unknown keeps at `least` this share of its curvature once the earlier ones
         are taken out, and owes none of it to damping."""
-        pivots = 1 / self._root.diagonal() if self.L is None else self.L.diagonal()
-        return bool(pivots.min() ** 2 > least and self.damping < 1e-10)
+        return bool(self.scaled.pivots().min() ** 2 > least and self.scaled.damping < 1e-10)
 
     def solve(self, gradient: Array) -> Array:
-        g, self.solves = self.scale * gradient.ravel(), self.solves + 1
-        if self.L is not None:
-            step = self.substitute(self.L, self.substitute(self.L, g, lower=1), lower=1, trans=1)
-        elif self.solves > 2 or "_root" in vars(self):  # an inverse costs about three solves
-            step = self._root @ (g @ self._root)
-        else:
-            step = np.linalg.solve(self.H, g)
+        step = self.scaled.solve(self.scale * gradient.ravel())
         return (self.scale * step).reshape(gradient.shape)
 
 
