@@ -139,11 +139,15 @@ class Estimator(Parameters):
         product: Callable[[Matrix], Array],
         finish: Callable[[Array], Array] = lambda z: z,
         tile: int | None = None,
+        vectors: int = 0,
     ) -> Array:
-        """`finish(product(X))`. A NaN in X would show in the product, so X is read only once."""
+        """`finish(product(X))`. A NaN in X would show in the product, so X is read only once.
+
+        If the product is a plain XW, then W has so many `vectors`.
+        """
         if is_tiny(X, self._width, tile):
             return finish(product(Dense(X, large=False)))
-        if self._linear and tile is None and (whole := one_product(X, self._width, self._products)):
+        if vectors and tile is None and (whole := one_product(X, self._width, vectors)):
             if isinstance(whole, Dense):
                 with serial_blas, np.errstate(invalid="ignore"):
                     z = product(whole)
@@ -157,11 +161,6 @@ class Estimator(Parameters):
     def _width(self) -> int:
         self._require_fitted()
         return self.n_features_in_
-
-    @property
-    def _products(self) -> int:
-        """How many columns W has, for a model that is `_linear`."""
-        return int(self.coef_.size // self.n_features_in_)  # type: ignore[attr-defined]
 
     def _scored(self, X: Any, y: Any, weight: Any, kind: Target) -> tuple[Array, Array, Array]:
         """The truth, the predictions and the weights, on the host, checked as `fit` checks them."""
@@ -200,4 +199,5 @@ class LinearRegressor(Regressor):
         return X.affine(self.coef_.T, self.intercept_)
 
     def predict(self, X: Any) -> Array:
-        return self._map_product(X, self._predict)
+        self._require_fitted()
+        return self._map_product(X, self._predict, vectors=self.coef_.size // self.n_features_in_)

@@ -77,10 +77,6 @@ class NaiveBayes(Classifier):
             self.class_count_, self.class_log_prior_ = total, np.log(prior)
         return prior
 
-    @property
-    def _products(self) -> int:
-        return len(self.classes_)
-
     def _answer(self, X: Any, finish: Callable[[Array], Array]) -> Array:
         """`finish` of the (n, k) scores log P(x, class) = log P(x | class) + log P(class)."""
         self._require_fitted()
@@ -95,7 +91,7 @@ class NaiveBayes(Classifier):
             return finish(scores)
 
         if self._linear:
-            return self._map_product(X, self._log_likelihood, with_prior, tile)
+            return self._map_product(X, self._log_likelihood, with_prior, tile, k)
         return self._map(X, lambda X: with_prior(self._log_likelihood(X)), tile)
 
     def predict(self, X: Any) -> Array:

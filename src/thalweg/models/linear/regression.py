@@ -80,7 +80,8 @@ class _LeastSquares(Regressor):
 
     def predict(self, X: Any) -> Array:
         self._require_fitted()
-        return self._map_product(X, self._predict, tile=self.terms_.tile)
+        vectors = self.coef_.size // self.n_features_in_
+        return self._map_product(X, self._predict, tile=self.terms_.tile, vectors=vectors)
 
     def term_names(self, names: Sequence[str] | None = None) -> list[str]:
         """A name for each coefficient, made from the `names` of the columns."""

@@ -78,4 +78,4 @@ class LinearClassifier(Classifier):
         self._require_fitted()
         k, d = self.coef_.shape
         tile = MOST_SCORES // k + 1 if k > max(d // 4, 4) else None
-        return self._map_product(X, lambda X: self._scores(X, by_class), finish, tile)
+        return self._map_product(X, lambda X: self._scores(X, by_class), finish, tile, k)

@@ -77,10 +77,6 @@ class PCA(Transformer):
     def _n_outputs(self) -> int:
         return len(self.components_)
 
-    @property
-    def _products(self) -> int:
-        return self._n_outputs()
-
     def _project(self, X: Matrix, V: Array) -> Array:
         """(X − mean)·V."""
         X = X.minus(self.offset_) if self.offset_.any() else X
@@ -95,7 +91,8 @@ class PCA(Transformer):
         return self._project(X, self.components_.T / deviation)
 
     def transform(self, X: Any) -> Any:
-        return self._as_asked(self._map_product(X, self._transform), X)
+        self._require_fitted()
+        return self._as_asked(self._map_product(X, self._transform, vectors=self._n_outputs()), X)
 
     def inverse_transform(self, X: Any) -> Array:
         """The rows, in their own units, that these coordinates stand for."""
