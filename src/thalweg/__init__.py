@@ -59,10 +59,7 @@ _MODULES = {
     "models.svm.linear": ["LinearSVC"],
     "models.logistic.regression": ["LogisticRegression"],
     "models.neighbors.unsupervised": ["NearestNeighbors"],
-    "models.neighbors.estimators": [
-        "KNeighborsClassifier",
-        "KNeighborsRegressor",
-    ],
+    "models.neighbors.estimators": ["KNeighborsClassifier", "KNeighborsRegressor"],
     "models.neural.estimators": ["MLPClassifier", "MLPRegressor"],
     "models.pca.estimator": ["PCA"],
     "models.linear.quantile": ["QuantileRegressor"],

@@ -109,3 +109,16 @@ def test_a_busy_pool_neither_delays_results_nor_keeps_them():
     finally:
         release.set()
         other.join()
+
+
+def test_an_interruption_while_blas_is_being_held_does_not_leave_it_held(monkeypatch):
+    def interrupted(scipy_loaded):
+        raise KeyboardInterrupt
+
+    with threadpool_limits(2):
+        before = threadpool_info()
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr("thalweg.rows.threads._libraries", interrupted)
+            total()
+        total()
+        assert threadpool_info() == before

@@ -45,11 +45,11 @@ class SerialBlas:
 
     def __enter__(self) -> None:
         with self.lock:
-            self.users += 1
             for library in _libraries("scipy.linalg" in sys.modules):
                 if library.filepath not in self.allowed:
                     self.allowed[library.filepath] = library, library.get_num_threads()
                     library.set_num_threads(1)
+            self.users += 1  # last: after an interruption above, the next to leave restores all
 
     def __exit__(self, *exception: object) -> None:
         with self.lock:
