@@ -146,6 +146,18 @@ def test_groups_with_unlike_shares_of_the_classes_give_noise_no_edge(groups, see
     assert thalweg.train(frame, "ill", group="site").name == "baseline"
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_a_drift_in_time_gives_noise_no_edge(task, seed):
+    rng, day = np.random.default_rng(seed), np.arange(180)
+    level = np.where(day < 29, -1.5, 1.0) + rng.normal(0, 1, 180)
+    y = level > 0 if task == "classification" else np.exp(level / 2)
+    frame = pl.DataFrame({"x": rng.normal(size=180), "day": day, "y": y})
+    assert thalweg.train(frame, "y", time="day", drop="day").name == "baseline"
+    telling = frame.with_columns(x=level + frame["x"] / 2)
+    assert thalweg.train(telling, "y", time="day", drop="day").name != "baseline"
+
+
 def test_groups_expose_a_model_that_only_recognises_them():
     rng = np.random.default_rng(0)
     who = np.arange(400) % 40

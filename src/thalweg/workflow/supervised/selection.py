@@ -13,7 +13,7 @@ from thalweg.workflow.supervised.families.base import Baseline, Family, Problem
 from thalweg.workflow.supervised.predictor import Blend
 from thalweg.workflow.supervised.recipe import Examples, Recipe
 from thalweg.workflow.supervised.scores import grouped_error, row_losses, standard_error
-from thalweg.workflow.supervised.splits import Split
+from thalweg.workflow.supervised.splits import Split, Splitter
 from thalweg.workflow.supervised.validation import Trial, cross_validate
 
 ENOUGH_TO_VALIDATE = (2_000, 8_000, 40_000)  # held-out rows, at each effort
@@ -38,15 +38,18 @@ class Choice:
         examples: Examples,
         folds: list[Split],
         problem: Problem,
-        group: Array | None,
+        splitter: Splitter,
     ) -> Self:
         folds = _enough(folds, ENOUGH_TO_VALIDATE[problem.effort], 1 if problem.alone else 2)
         trials = _trials(families, examples, folds, problem)
         held_out = np.concatenate([fold.held_out for fold in folds])
         y = examples.y[held_out]
-        if group is not None and problem.classes and not problem.alone:
-            trials[0] = _knowing_shares(trials[0], y, problem.classes)
-        weights = _weights(trials, y, None if group is None else group[held_out])
+        group = None if splitter.group is None else splitter.group[held_out]
+        at_random = group is None and splitter.time is None
+        corrected = problem.classes or any(trial.recipe.log for trial in trials)
+        if corrected and not (at_random or problem.alone):
+            trials[0] = _knowing_level(trials[0], y, problem.classes)
+        weights = _weights(trials, y, group)
         fold = np.repeat(np.arange(len(folds)), [len(each.held_out) for each in folds])
         return cls(trials, weights, held_out, fold)
 
@@ -98,14 +101,14 @@ def _trials(
     return trials + [replace(trial, path=paths.get(i, trial.path)) for i, trial in rest]
 
 
-def _knowing_shares(guessing: Trial, y: Array, classes: int) -> Trial:
-    """Guess by the held-out rows' own shares of the classes, which calibration knows too.
+def _knowing_level(guessing: Trial, y: Array, classes: int) -> Trial:
+    """Score the guess as if it knew the held-out rows' mean or class shares, as a correction does.
 
-    Where groups differ in their shares, a guess from the other groups is so poor that a calibrated
-    model would beat it while ignoring every column.
+    Where groups or periods differ in those, a guess from the others is so poor that a corrected
+    model would beat it while ignoring every column. Its own predictions still size its ranges.
     """
-    shares = np.tile(np.exp(log_shares(y, classes)), (len(y), 1))
-    return replace(guessing, predictions=shares, losses=row_losses(y, shares))
+    level = np.exp(log_shares(y, classes)) if classes else y.mean()
+    return replace(guessing, losses=row_losses(y, np.full_like(guessing.predictions, level)))
 
 
 def _weights(trials: Sequence[Trial], y: Array, group: Array | None) -> Array:

@@ -67,7 +67,7 @@ class Study:
             return Ranges.learn(frame.drop(time, strict=False), predicted, y, period=fold)
 
         def choose(rows: Array, among: Sequence[Family]) -> tuple[Choice, Ranges | None]:
-            choice = Choice.among(among, examples, folds(rows), problem, splitter.group)
+            choice = Choice.among(among, examples, folds(rows), problem, splitter)
             return choice, ranges_from(choice.held_out, choice.predictions, choice.fold)
 
         def test(split: Split, among: Sequence[Family]) -> Test:
