@@ -55,6 +55,29 @@ def test_a_curve_for_a_count_stays_at_zero_or_above():
     assert rows["prediction"].min() == rows["low"].min() == 0
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_line_that_dips_below_a_positive_quantity_stops_at_zero_and_says_so(seed, tmp_path):
+    rng, x = np.random.default_rng(seed), np.linspace(0, 10, 16)
+    y = np.maximum(5 * x - 6 + rng.normal(0, 4, 16), rng.uniform(0.5, 1, 16))
+    thalweg.train({"x": x, "y": y}, "y").save(tmp_path / "m.thalweg")
+    model, new = thalweg.load(tmp_path / "m.thalweg"), {"x": [0.0, 5.0]}
+    [equation], rows = model.equations(), model.predict(new)
+    assert equation.intercept < 0
+    middle = equation.intercept + 5 * equation.coefficients[0]
+    assert rows["prediction"].to_list() == [0, pytest.approx(middle)]
+    assert rows["low"][0] == 0 < rows["high"][0]
+    assert model.explain(new)["contribution"][:2].sum() == pytest.approx(0)
+    assert equation.lines()[-1].endswith("the prediction is 0.")
+    assert equation.facts()["least_prediction"] == 0
+    assert thalweg.train({"x": x, "y": y}, "y", model="linear").predict(new)["prediction"][0] < 0
+
+
+def test_a_line_that_fits_positive_values_carries_on_below_zero():
+    x = np.arange(30.0)
+    model = thalweg.train({"x": x, "y": 0.3 * x}, "y")
+    assert model.predict({"x": -10})["prediction"][0] == pytest.approx(-3)
+
+
 def test_ranges_for_a_forecast_hold_in_the_worst_period():
     rng, period = np.random.default_rng(0), np.arange(4).repeat(2_000)
     frame = pl.DataFrame({"x": rng.normal(size=len(period))})

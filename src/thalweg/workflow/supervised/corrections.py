@@ -1,6 +1,6 @@
 """Scaling a target for a model, and turning the model's output back into an answer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -25,6 +25,14 @@ def bounds(y: Array) -> tuple[float, float]:
     at_zero = values[0] == 0 and counts[0] > 1
     floor = values[0] if at_zero or piles_up(0, counts[1:4]) else -np.inf
     return float(floor), float(values[-1] if piles_up(-1, counts[-4:-1]) else np.inf)
+
+
+def overshoots_zero(predicted: Array, y: Array) -> bool:
+    """Whether a model goes below zero on rows whose true values never do, which shows a floor.
+
+    Positive values alone show nothing: a line through summer's temperatures may rightly reach -5.
+    """
+    return bool(y.min() >= 0 and predicted.min() < -1e-6 * y.max())  # beyond a solver's tolerance
 
 
 def log_shares(y: Array, classes: int) -> Array:
@@ -64,6 +72,10 @@ class Scale:
         if log:  # e to the power of an extrapolation can be anything
             highest = min(highest, float(z.max()) + spread / 2)
         return cls(centre, spread, shift, (lowest - centre) / spread, (highest - centre) / spread)
+
+    def floored(self) -> Self:
+        """The same, with no prediction below zero."""
+        return replace(self, lowest=max(self.lowest, float(self.forward(np.zeros(1))[0])))
 
     def forward(self, y: Array) -> Array:
         if self.shift is not None:

@@ -50,6 +50,7 @@ class Recipe:
     log: bool = False  # whether the model sees the log of the target
     setting: Setting = field(default_factory=dict)
     correction: Correction = field(default_factory=Correction)
+    floored: bool = False  # whether predictions stop at zero
 
     @property
     def label(self) -> str:
@@ -65,6 +66,8 @@ class Recipe:
         if not classes:
             if self.log or family.style.scaled:
                 scale = Scale.learn(examples.y, self.log, bounded=not family.linear)
+            if self.floored and examples.y.min() >= 0:
+                scale = scale.floored()
             trend = Trend.learn(encoder, examples.frame, scale.forward(examples.y))
         return Member(family.name, "", encoder, None, classes, scale, self.correction, trend)
 

@@ -15,6 +15,7 @@ from thalweg.workflow.supervised.target import Target
 
 LINEAR = ("linear", "ridge", "lasso", "logistic")
 ROUNDING = 1e-13  # beside the largest term
+FLOORED = "Where the equation would predict less than 0, the prediction is 0."
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Equation:
     terms: list[str]
     coefficients: Array
     influence: Array  # about how far each term moves the subject, from row to row
+    floored: bool  # whether a prediction that would be negative is 0 instead
 
     @property
     def used(self) -> list[int]:
@@ -38,6 +40,9 @@ class Equation:
 
     def lines(self, most: int = 10) -> list[str]:
         """Whole and on one line if it is short; else its largest terms, one to a line."""
+        return self._sum(most) + [FLOORED] * self.floored
+
+    def _sum(self, most: int) -> list[str]:
         used = self.used
         intercept = self.intercept * (abs(self.intercept) > ROUNDING * self.influence.max())
         shown = used if len(used) <= 3 else self.largest(most)
@@ -54,7 +59,8 @@ class Equation:
     def facts(self, most: int = 1_000) -> dict[str, Any]:
         shown = range(len(self.terms)) if len(self.terms) <= most else self.largest(most)
         coefficients = {self.terms[j]: float(self.coefficients[j]) for j in shown}
-        return {"subject": self.subject, "intercept": self.intercept, "coefficients": coefficients}
+        facts = {"subject": self.subject, "intercept": self.intercept, "coefficients": coefficients}
+        return facts | ({"least_prediction": 0} if self.floored else {})
 
 
 def equations(member: Member, target: Target, profiles: Sequence[Profile]) -> list[Equation]:
@@ -75,8 +81,9 @@ def equations(member: Member, target: Target, profiles: Sequence[Profile]) -> li
     else:
         shift = f" + {number(member.scale.shift)}" if member.scale.shift else ""
         subjects = [f"log({target.name} / {number(member.correction.factor)}{shift})"]
+    floored = member.scale.lowest > -np.inf
     return [
-        Equation(subject, float(intercept), list(terms), w, abs(w) * spread)
+        Equation(subject, float(intercept), list(terms), w, abs(w) * spread, floored)
         for subject, intercept, w in zip(subjects, b, W, strict=True)
     ]
 

@@ -10,7 +10,7 @@ from thalweg import progress
 from thalweg.rows import Array, MemoryRows
 from thalweg.rows.threads import side_by_side
 from thalweg.tables.encoder import Style
-from thalweg.workflow.supervised.corrections import Correction
+from thalweg.workflow.supervised.corrections import Correction, overshoots_zero
 from thalweg.workflow.supervised.families.base import Problem, Setting
 from thalweg.workflow.supervised.recipe import Examples, Recipe
 from thalweg.workflow.supervised.scores import row_losses
@@ -88,12 +88,15 @@ def _best(recipe: Recipe, folds: Sequence[Tried], y: Array, problem: Problem) ->
     def trial(tried: Sequence[tuple[Setting, Array]]) -> Trial:
         settings, outputs = zip(*tried, strict=True)
         output, correction = np.concatenate(outputs), Correction()
+        if floored := not (problem.alone or problem.classes) and overshoots_zero(output, y):
+            output = np.maximum(output, 0)
         if recipe.log:
             correction = Correction.of_log_target(output, y)
         elif problem.classes and not recipe.family.linear:
             correction = Correction.of_scores(output, y)
         predictions = correction(output)
-        settled = replace(recipe, setting=recipe.family.agree(settings), correction=correction)
+        setting = recipe.family.agree(settings)
+        settled = replace(recipe, setting=setting, correction=correction, floored=floored)
         return Trial(settled, predictions, row_losses(y, predictions))
 
     trials = list(map(trial, zip(*folds, strict=True)))
