@@ -48,9 +48,8 @@ class Words:
         first = texts.str.to_lowercase().str.extract(WORD, 0)
         suspects = texts.is_not_null() & self._places(first).is_null()
         unknown = suspects.to_numpy(writable=True)
-        found = _occurrences(texts.filter(suspects))
-        cleared = found["row"].filter(self._places(found["word"]).is_not_null()).to_numpy()
-        unknown[np.flatnonzero(unknown)[cleared]] = False
+        encoded = self.encode(texts.filter(suspects).to_frame(self.column))
+        unknown[unknown] = np.diff(encoded.indptr) == 0
         return unknown
 
     def encode(self, frame: pl.DataFrame) -> Any:
