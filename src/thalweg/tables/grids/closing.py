@@ -27,7 +27,7 @@ def without_closing(piece: Piece, grid: Grid) -> Piece:
 
     tail = Piece([cells.tail(TAIL_ROWS) for cells in piece.columns], piece.rows.tail(TAIL_ROWS))
     numbers = tail.rows.to_list()
-    if start := first_statistic(tail, pieces_above):
+    if start := first_statistic(tail, pieces_above, "." if grid.separator == "," else ".,"):
         grid.notes["closing"] = (
             f"Skipped {count(len(numbers) - numbers.index(start), 'row')} below the table, from "
             f"row {start}, with statistics of the rows above{KEEPING}."

@@ -13,29 +13,32 @@ import polars as pl
 from thalweg.rows import Array
 from thalweg.tables.grids.grid import Piece
 from thalweg.tables.grids.shapes import shape_of
+from thalweg.tables.grids.totals import column_sums
 from thalweg.tables.series import as_text
+from thalweg.tables.values.cells import Cells
 
 GLANCED_COLUMNS = 8
 FEWEST_ROWS = 4  # above the statistics
 _DESCRIBED = r"count|unique|top|freq|mean|std|min|max|[0-9.]+%"
 
 
-def first_statistic(tail: Piece, above: Callable[[int], Iterable[Piece]]) -> int | None:
-    """The number of the row in `tail` at which statistics start. `above` gives all before it."""
+def first_statistic(tail: Piece, above: Callable[[int], Iterable[Piece]], marks: str) -> int | None:
+    """The number of the row in `tail` at which statistics start. `above` gives all before it,
+    and `marks` are the decimal marks to try."""
 
-    def row(at: int) -> pl.Series:
-        return pl.concat([as_text(cells.slice(at, 1)) for cells in tail.columns])
+    def row(at: int) -> Cells:
+        return Cells(pl.concat([as_text(cells.slice(at, 1)) for cells in tail.columns]))
 
-    for start, at in _suspects(tail):
-        means, counts = row(at), _floats(row(start)) if start < at else None
-        if counts is None and {shape_of(c.strip()) for c in means.drop_nulls()} - {"", "number"}:
+    for mark, (start, at) in ((m, found) for m in marks for found in _suspects(tail, m)):
+        means, counts = row(at), row(start).numbers(mark).to_numpy() if start < at else None
+        if counts is None and set(map(shape_of, means.text.drop_nulls())) - {"", "number"}:
             continue
-        if _are_right(_floats(means), counts, above(tail.rows[start])):
+        if _are_right(means.numbers(mark).to_numpy(), counts, above(tail.rows[start]), mark):
             return tail.rows[start]
     return None
 
 
-def _suspects(tail: Piece) -> Iterator[tuple[int, int]]:
+def _suspects(tail: Piece, mark: str) -> Iterator[tuple[int, int]]:
     """Where statistics may start, and where their means would be."""
     labels, height = as_text(tail.columns[0]).fill_null("").to_list(), len(tail.rows)
     if height <= FEWEST_ROWS:
@@ -48,7 +51,10 @@ def _suspects(tail: Piece) -> Iterator[tuple[int, int]]:
             and all(re.fullmatch(_DESCRIBED, label) for label in block)
         ):
             yield start, start + block.index("mean")
-    columns = [x for x in map(_floats, tail.columns[:GLANCED_COLUMNS]) if np.isfinite(x[-1])]
+    glanced = (
+        c for c in tail.columns[:GLANCED_COLUMNS] if shape_of(str(c[-1]).strip()) == "number"
+    )
+    columns = [x for c in glanced if np.isfinite((x := Cells(c).numbers(mark).to_numpy())[-1])]
     measures = columns[1:] or columns  # the first may be an index that counts on
     if height > 8 and measures and all(_is_described(x[-8:], tail.rows[-8]) for x in measures):
         yield height - 8, height - 7
@@ -72,29 +78,17 @@ def _ends_finer(x: Array) -> bool:
     return most >= 0 and all(_decimals(each) <= most for each in x[:-1][np.isfinite(x[:-1])])
 
 
-def _are_right(means: Array, counts: Array | None, above: Iterable[Piece]) -> bool:
+def _are_right(means: Array, counts: Array | None, above: Iterable[Piece], mark: str) -> bool:
     """Whether these are the columns' own, as far as their digits go. An index is let off."""
     at = np.flatnonzero(np.isfinite(means))
     at = at[at > 0] if len(at) > 2 else at
-    sums = np.zeros((len(at), 3))
-    for piece in above:
-        for running, j in zip(sums, at, strict=True):
-            x = _floats(piece.columns[j])
-            x = x[np.isfinite(x)]
-            running += len(x), x.sum(), abs(x).sum()
-    n, total, size = sums.T
+    sums = column_sums(above, ((j, mark) for j in at.tolist()))
+    n, total, size = np.reshape(list(sums.values()), (-1, 3)).T
     rounding = np.array([0.5 * 10.0 ** -_decimals(mean) for mean in means[at]])
     close = abs(means[at] * n - total) <= rounding * n + 1e-6 * size
     if counts is not None:
         close &= counts[at] == n
     return bool(len(at) and n.max() >= FEWEST_ROWS and close.all())
-
-
-def _floats(cells: pl.Series) -> Array:
-    """NaN for all but plain numbers, with either decimal mark."""
-    if not cells.dtype.is_numeric():
-        cells = as_text(cells).str.strip_chars().str.replace(",", ".", literal=True)
-    return cells.cast(pl.Float64, strict=False).to_numpy()
 
 
 def _decimals(x: float) -> int:

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable
+from itertools import product
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from thalweg.rows import Array
 from thalweg.tables.grids.grid import Piece
 from thalweg.tables.grids.shapes import Row, shape_of
 from thalweg.tables.values.cells import Cells
@@ -38,20 +40,27 @@ def adds_up(row: Row, above: Iterable[Piece]) -> bool:
     claims = {
         j: Cells(pl.Series([cell])) for j, cell in enumerate(row) if shape_of(cell) == "number"
     }
-    sums = {(j, mark): np.zeros(2) for j in claims for mark in ".,"}
-    for piece in above:
-        for (j, mark), running in sums.items():
-            values = Cells(piece.columns[j]).numbers(mark)
-            running += np.array([values.sum(), values.count()])
     is_sum, is_mean, right = is_total(row), re.fullmatch(f"(?i){_MEAN}", label_of(row)), set()
     is_either = re.fullmatch(f"(?i){_WHOLE}", label_of(row))
-    for (j, mark), (total, n) in sums.items():
+    for (j, mark), (n, total, _) in column_sums(above, product(claims, ".,")).items():
         claim = claims[j].numbers(mark)[0]
         if claim and n > (1 if is_sum else 2):
             exact = (total, total / n) if is_either else (total / n if is_mean else total,)
             if any(_agree(claim, each) for each in exact):
                 right.add(j)
     return bool(right or not claims) if is_sum else len(right) > len(claims) / 2
+
+
+def column_sums(
+    pieces: Iterable[Piece], columns: Iterable[tuple[int, str]]
+) -> dict[tuple[int, str], Array]:
+    """For each position and decimal mark: the count of its numbers, their sum, and Σ|x|."""
+    sums = {column: np.zeros(3) for column in columns}
+    for piece in pieces:
+        for (j, mark), running in sums.items():
+            values = Cells(piece.columns[j]).numbers(mark)
+            running += np.array([values.count(), values.sum(), values.abs().sum()])
+    return sums
 
 
 def subtotal_rows(piece: Piece) -> pl.Series:
