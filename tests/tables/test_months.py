@@ -72,3 +72,23 @@ def test_a_model_or_the_user_keeps_the_type(read):
     for cell in "11.2020", 11.202, 202011:
         table = read_table(pl.DataFrame({"month": [cell]}), like=dates.columns)
         assert table.values["month"].to_list() == [datetime(2020, 11, 1)]
+
+
+@pytest.mark.parametrize("form", ["{0}-Q{1}", "{0}Q{1}", "{0} q{1}", "Q{1} {0}", "Q{1}/{0}"])
+def test_a_quarter_is_its_first_day(read, form):
+    cells = [form.format(2019, quarter) for quarter in (1, 2, 3, 4)]
+    table = read(text_of("x", cells))
+    assert table.values["x"].to_list() == [datetime(2019, month, 1) for month in (1, 4, 7, 10)]
+    later = read(text_of("x", ["Q3 2031", "2031Q5", "2031Q11"]), like=table.columns)
+    assert later.values["x"].to_list() == [datetime(2031, 7, 1), None, None]
+
+
+def test_quarters_stay_labels_without_a_year_or_for_a_model_that_has_them_so(read):
+    assert read(text_of("x", ["Q1", "Q2"])).column("x").type == "category"
+    text = text_of("x", ["2019Q1", "2019Q2"])
+    like = read(text, types={"x": "category"}).columns
+    assert read(text, like=like).values["x"].to_list() == ["2019Q1", "2019Q2"]
+
+
+def test_quarters_may_name_columns(read):
+    assert read("Sales\n\nshop,2019Q1,2019Q2\na,1,2\nb,3,5\n").values["2019Q2"].to_list() == [2, 5]

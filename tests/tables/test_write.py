@@ -134,3 +134,8 @@ def test_a_workbook_keeps_the_hour_of_a_moment_with_an_offset(read, tmp_path):
 def test_a_date_that_is_spelt_as_a_number_is_not_lost(read, tmp_path, cell, day):
     write_table(read(f"date,n\n{cell},1\n2024-01-05,2\n"), ADDED, path := tmp_path / "out.parquet")
     assert pl.read_parquet(path)["date"].to_list() == [day, datetime(2024, 1, 5)]
+
+
+def test_a_quarter_stays_as_typed_in_a_workbook(read, tmp_path):
+    table = read("period\n2019-Q1\nQ2 2019\n")
+    assert written_cells(table, tmp_path / "out.xlsx") == [["2019-Q1"], ["Q2 2019"]]

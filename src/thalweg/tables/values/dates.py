@@ -16,6 +16,7 @@ DATETIME = pl.Datetime("us")
 MAX_FORMATS = 12  # in one column
 LIKELY_SERIALS = (18_264, 54_789)  # 1950 to 2050, as a workbook counts days
 SERIAL_OF_1970 = 25_569
+QUARTER = r"(?i)^(?:(?:19|20)\d\d[-/ ]?q[1-4]|q[1-4][-/ ](?:19|20)\d\d)$"
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _CLOCK = r"\d\d?(?P<tick>[:.])\d\d(?P<seconds>[:.]\d\d(?P<fraction>\.\d+)?)?(?P<half> ?[ap]m)?"
@@ -59,6 +60,8 @@ _FORMS = {
     r"(?:19|20)\d{6}t\d{6}z": "%Y%m%dT%H%M%SZ",
     r"\d{4}([-/])\d\d": "%Y{0}%m",
     r"(?:19|20)\d\d(-?m)\d\d": "%Y{0}%m",  # as statistical offices write a month
+    r"(?:19|20)\d\d([-/ ]?q)[1-4]": "%Y{0}%q",
+    r"(q)[1-4]([-/ ])(?:19|20)\d\d": "{0}%q{1}%Y",
     r"\d\d?(/)\d{4}": "%m{0}%Y",
     rf"\d\d?([-/. ]*){_MONTH}([-/., ]*){_YEAR}": "%d{0}%B{1}{year}",
     rf"{_MONTH}([-/. ]+)\d\d?([-/., ]+){_YEAR}": "%B{0}%d{1}{year}",
@@ -142,6 +145,10 @@ def parse_dates(cells: pl.Series, order: str) -> pl.Series:
 
 
 def _parse(cells: pl.Series, form: str, clock: bool) -> pl.Series:
+    if "%q" in form:  # strptime has no quarters, so each is read as its first month
+        firsts = {f"{q}{n}": f"{q}{3 * n - 2:02}" for q in "Qq" for n in (1, 2, 3, 4)}
+        cells = blanked(cells, ~cells.str.contains(QUARTER)).str.replace_many(firsts)
+        form = form.replace("%q", "%m")
     if clock:
         cells, form = "1970-01-01 " + cells, "%Y-%m-%d " + form
     elif "%d" not in form:
