@@ -68,6 +68,9 @@ class Reader:
         if not all(_alike(guess[name], readings[name], surveys[name]) for name in self.names):
             del done  # so that two copies of the values are never held
             done = self._convert({n for n in self.names if self._parses(readings[n])}, readings)
+        nulls = set.intersection(*(grid.nulls for grid in self.stack.grids))
+        for survey in done.surveys.values():
+            survey.vocabulary.nulls = nulls
         done.surveys, done.readings = surveys, readings
         return done
 

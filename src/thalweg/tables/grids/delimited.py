@@ -9,6 +9,8 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 
+import polars as pl
+
 from thalweg.errors import InputError
 from thalweg.phrases import count
 from thalweg.tables.findings import Findings
@@ -18,7 +20,16 @@ from thalweg.tables.grids.grid import Grid, Piece
 from thalweg.tables.grids.layout import find_layout
 from thalweg.tables.grids.parser import Parsed, Parser
 from thalweg.tables.grids.plain_numbers import PlainNumbers
-from thalweg.tables.grids.splitting import NO_SEPARATOR, first_rows, has_escapes, has_tidy_quotes
+from thalweg.tables.grids.spaced import around_moments, by_underline
+from thalweg.tables.grids.splitting import (
+    NO_SEPARATOR,
+    SPACES,
+    first_rows,
+    has_bare_na,
+    has_escapes,
+    has_row_names,
+    has_tidy_quotes,
+)
 from thalweg.tables.grids.text import Text
 from thalweg.tables.options import SEPARATORS, ReadOptions
 
@@ -32,10 +43,16 @@ def delimited_grid(text: Text, sample: str, options: ReadOptions, expected: Sequ
     sample = sample.removeprefix(sep_line)
     if not sample.strip(",;| \t\r\n"):
         raise InputError(f"{text.name} is empty.")
-    separator = options.separator or separator or find_separator(sample, text.name, expected)
+    separator = options.separator or separator
+    quote = by_underline(sample) if separator in ("", SPACES) else None
+    separator = SPACES if quote else separator or find_separator(sample, text.name, expected)
+    if separator == SPACES and (quote := quote or around_moments(sample)):
+        sample, options = quote(sample), replace(options, scheduler=None)  # workers see no quotes
     if escapes := has_escapes(sample, separator):
         sample = sample.replace('\\"', '""')
     rows, starts = first_rows(sample, separator)
+    if has_row_names(sample, rows, starts):
+        rows[0].insert(0, "")
     layout = find_layout(rows, text.name, options, expected)
 
     above, body = sample[: starts[layout.start]], sample[starts[layout.start] : starts[-1]]
@@ -43,15 +60,20 @@ def delimited_grid(text: Text, sample: str, options: ReadOptions, expected: Sequ
     marks = options.decimal or ("." if separator == "," else ".,")
     numbers = PlainNumbers.among([row[:width] for row in rows[layout.start :]], marks)
     usual_parser = Parser(separator, width, has_tidy_quotes(body, separator), escapes, numbers)
+    nulls = {"NA"} if has_bare_na(sample, separator) else set()
 
     def pieces(verbatim: Collection[int]) -> Iterator[Piece]:
         parser = replace(usual_parser, numbers=numbers.without(verbatim))
         blocks = text.blocks(options.piece_bytes(width))
+        if quote:
+            blocks = (quote(block.decode()).encode() for block in blocks)
         blocks = filter(None, chain([next(blocks)[skipped:]], blocks))
         row, short = layout.start + 1 + bool(sep_line), Findings()
         offset = skipped + len(codecs.BOM_UTF8) * (text.encoding == "utf-8-sig")
         for block, (frame, uneven) in _parsed_ahead(parser, blocks):
             _refuse_long_rows(uneven, row, parser, text.name)
+            if nulls and _has_quoted_na(block, frame):
+                nulls.clear()  # Namibia's cells cannot be told from the bare ones, once parsed
             short.add(len(uneven), (row + index for index in uneven))
             extent = Extent.holding(block, text.name, offset) if options.scheduler else None
             yield Piece.starting_at(row, frame, partial(parser.reread, extent) if extent else None)
@@ -77,6 +99,7 @@ def delimited_grid(text: Text, sample: str, options: ReadOptions, expected: Sequ
         separator="" if separator == NO_SEPARATOR else separator,
         mark=numbers.mark,
         wants_bom=text.encoding not in (None, "utf-8"),
+        nulls=nulls,
         notes=layout.notes,
     )
 
@@ -91,6 +114,12 @@ def _parsed_ahead(parser: Parser, blocks: Iterator[bytes]) -> Iterator[tuple[byt
             pending.extend(islice(begun, 1))
             block, parsed = pending.popleft()
             yield block, parsed.result()
+
+
+def _has_quoted_na(block: bytes, frame: pl.DataFrame) -> bool:
+    """The parsed cells clear most blocks, far sooner than a search of the text would."""
+    strings = (cells for cells in frame if cells.dtype == pl.String)
+    return any((cells == "NA").any() for cells in strings) and b'"NA"' in block
 
 
 def _refuse_long_rows(uneven: dict[int, int], first_row: int, parser: Parser, source: str) -> None:

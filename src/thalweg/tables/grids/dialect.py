@@ -14,6 +14,8 @@ from thalweg.tables.options import SEPARATORS
 
 # Several numbers in one cell, other than the groups of 1 234 567.
 _SPACED_NUMBERS = r" *(?!-?\d{1,3}(?: \d{3})+(?:[.,]\d+)? *$)[-+.\deE?]+(?: +[-+.\deE?]+)+ *"
+# The names, or else a single name and the first row's, as R writes them.
+_QUOTED_AND_SPACED = r'"[^"\n]*"(?:(?: "[^"\n]*")+\r?\n|\r?\n"\d+" [^\s,;|])'
 
 
 def find_separator(sample: str, source: str, expected: Collection[str]) -> str:
@@ -22,6 +24,8 @@ def find_separator(sample: str, source: str, expected: Collection[str]) -> str:
     CSV has no dialect for columns that are lined up with spaces, or for one column of `1,5`.
     Those two show in what the cells hold.
     """
+    if re.match(_QUOTED_AND_SPACED, sample):
+        return SPACES
     mark = _delimiter(sample, source)
     rows = _head(sample, mark)
     if not _evenness(rows):
@@ -89,7 +93,8 @@ def _is_one_column(rows: list[Row], separator: str, expected: Collection[str]) -
     if separator not in (",", SPACES) or name_key(top[0]) in known:
         return False
     number = r"[-(]?[$€£]?\d{1,3}(?:[,. ]\d{3})*(?:[.,]\d+)? ?[%€)]?|-?\d+,\d+"
-    if len(top) == 1 and all(re.fullmatch(number, separator.join(row)) for row in rows[1:]):
+    split = (separator.join(row) for row in rows if len(row) > 1)
+    if len(top) == 1 and all(re.fullmatch(number, cell) for cell in split):
         return True
     # Prose has a space after each comma, and no fixed number of them.
     prose = all(cell[:1] == " " for row in rows for cell in row[1:])

@@ -64,5 +64,7 @@ class Grid:
     mark: str = ""
     wants_bom: bool = False  # its program, such as Excel, knows UTF-8 only by a byte-order mark
     path: Path | None = None
+    # Labels that the source shows to mean "missing". They are sure only after the last piece.
+    nulls: set[str] = field(default_factory=set)
     merged: dict[int, pl.Series] = field(default_factory=dict)  # see `merged.filled_down`
     notes: dict[str, str] = field(default_factory=dict)  # by topic, so that a second pass adds none

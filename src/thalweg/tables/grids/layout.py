@@ -162,7 +162,7 @@ def _names(top: Row, data: Sequence[Row], width: int, source: str, index: int) -
         raise InputError(
             f"{source}: the header in row {index + 1} has {count(len(names), 'name')}, but most "
             f"rows have {width} cells. Name every column, put quotes around cells that hold the "
-            "separator, or give --separator."
+            "separator, or give --separator. If R wrote row names, use its write.csv instead."
         )
     while len(names) > width and not names[-1]:
         names.pop()

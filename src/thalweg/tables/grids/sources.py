@@ -116,7 +116,7 @@ def _by_format(name: str, opener: Opener, options: ReadOptions, expected: Sequen
         sample = text.sample(options.piece_bytes())
         if re.match(JSON_START, sample):
             return json_grid(name, b"".join(text.blocks(options.piece_bytes())))
-        if re.match(r"(?i)\s*(?:<(?:!doctype|html|\?xml|table)|%PDF|@relation)", sample):
+        if re.match(r"(?i)\s*(?:<(?:!doctype|html|\?xml|table|tr>)|%PDF|@relation)", sample):
             raise InputError(f"{name} is a page or a document, not a table. Save the table as CSV.")
         grid = delimited_grid(text, sample, options, expected)
     return trimmed(_unwrapped(grid, options, expected), options.all_rows)

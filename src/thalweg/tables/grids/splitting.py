@@ -75,8 +75,31 @@ def has_tidy_quotes(text: str, separator: str) -> bool:
     return '"' not in text or '"' not in re.sub(quoted_cell, "", text)
 
 
+def has_bare_na(text: str, separator: str) -> bool:
+    """Whether every name and label is in quotes, as R writes them, so that a bare NA is none."""
+    if not text.startswith('"'):
+        return False
+    header, _, body = re.sub(r'"[^"]*"', "", text).partition("\n")
+    cells = set(re.split(rf"[\s{re.escape(separator)}]", body))
+    words = {cell for cell in cells if re.match(r"[^\W\d]", cell)}
+    return not header.strip(separator + "\r") and words <= {"NA", "NaN", "Inf", "TRUE", "FALSE"}
+
+
 def has_escapes(text: str, separator: str) -> bool:
     """Whether a quote inside quotes is \\" as databases write it, where the standard has ""."""
     if '\\"' not in text or has_tidy_quotes(text, separator):
         return False
     return has_tidy_quotes(text.replace('\\"', '""'), separator)
+
+
+def has_row_names(text: str, rows: list[Row], starts: list[int]) -> bool:
+    """Whether each row starts with a number in quotes that the header has no name for, as R's
+    `write.table` has it. A row drawn twice is "7" and "7.1", and one that was not found is "NA"."""
+    top, *body = rows
+    numbered = re.compile(r'"(?:\d+|NA)(?:\.\d+)*"')
+    lines = [(row, start) for row, start in zip(body, starts[1:], strict=False) if any(row)]
+    return (
+        text.startswith('"')
+        and all(len(row) == len(top) + 1 and numbered.match(text, start) for row, start in lines)
+        and len({row[0] for row, _ in lines}) == len(lines) > 0
+    )

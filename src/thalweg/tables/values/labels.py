@@ -32,6 +32,7 @@ class Vocabulary:
     def __init__(self) -> None:
         self.cells: list[str] = []  # in order of first appearance
         self.overflowed = False
+        self.nulls: set[str] = set()  # see `Grid.nulls`
         self._enum, self._counts, self._bytes = _NOTHING, np.zeros(0, int), 0.0
 
     def encode(self, cells: Cells) -> pl.Series | None:
@@ -83,7 +84,8 @@ class Vocabulary:
         absent = {"", *SHEET_ERRORS, *map(_key, missing)}
         if _MYSQL_NULL not in known:
             absent.add(_key(_MYSQL_NULL))
-        keys = own = {cell: _key(cell) for cell in self.counts}
+        nulls = self.nulls - set(known)
+        keys = own = {cell: "" if cell in nulls else _key(cell) for cell in self.counts}
         if _are_yes_and_no(set(keys.values()) - absent):
             keys = {cell: _loose_key(key) for cell, key in keys.items()}
         totals: Counter[str] = Counter()
