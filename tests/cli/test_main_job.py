@@ -246,3 +246,5 @@ def test_the_scores_name_the_class_whose_recall_they_give(thalweg):
     said = "Precision, recall and F1 are those of 'False'."
     assert said in thalweg("train", "t.csv", "-t", "paid", "--model", "logistic", "--no-report").out
     assert said in thalweg("evaluate", "t.thalweg", "t.csv").out
+    three = thalweg("train", "penguins", "-t", "species", "--model", "logistic", "--no-report")
+    assert "are means over the classes." in three.out

@@ -44,6 +44,23 @@ def test_evaluate_agrees_with_scikit_learn_and_counts_a_new_class():
     assert "never saw" in strange.warnings[0]
 
 
+def test_evaluate_guesses_from_every_training_row():
+    day = np.arange(200.0)
+    trained = thalweg.train({"day": day, "y": day + np.sin(day)}, "y", model="linear", time="day")
+    found = trained.evaluate({"day": [200], "y": [200]})
+    assert found.baseline["mae"] == pytest.approx(200 - np.mean(day + np.sin(day)))
+
+
+@pytest.mark.parametrize("classes", [False, True])
+def test_a_model_that_guesses_never_beats_guessing(classes):
+    x, y = np.random.default_rng(0).normal(size=(2, 150))
+    frame = pl.DataFrame({"x": x, "y": y > 0.5 if classes else y})
+    trained = thalweg.train(frame, "y")
+    assert trained.name == "baseline"
+    for rows in (frame.top_k(20, by="y"), frame.bottom_k(20, by="y")):
+        assert "no better than guessing" in repr(trained.evaluate(rows))
+
+
 def test_evaluate_names_the_columns_that_drifted():
     trained = thalweg.train("penguins", "body_mass_g", model="linear")
     moved = PENGUINS.with_columns(pl.col("bill_depth_mm") + 2, island=pl.lit("Dream"))

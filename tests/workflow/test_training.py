@@ -137,6 +137,14 @@ def test_rare_classes_do_not_lead_with_accuracy():
     assert found.verdict[0].startswith("The model finds")
 
 
+def test_accuracy_leads_once_a_rare_class_has_become_common():
+    day, x = np.arange(300), table()["x"]
+    frame = {"day": day, "x": x, "y": x.to_numpy() > np.where(day < 240, 1.6, 0)}
+    found = thalweg.train(frame, "y", model="logistic", time="day").findings
+    assert found.guess.max() > 0.75 > found.baseline["accuracy"]
+    assert "Accuracy says little" not in " ".join(found.verdict)
+
+
 @pytest.mark.parametrize("groups", [5, 6])
 @pytest.mark.parametrize("seed", range(3))
 def test_groups_with_unlike_shares_of_the_classes_give_noise_no_edge(groups, seed):

@@ -52,13 +52,16 @@ class Evaluation:
 
         tally: Any = hits if target.classes else errors
         guess = np.append(found.guess, 0) if target.classes else found.guess
+        guesses = model.name == "baseline"
 
         def tallies(piece: pl.DataFrame) -> tuple[Any, Any, int] | None:
             if not (part := rows_with([name], piece)).height:
                 return None
             y, predicted = target.values(part), predict(part)
             inside = int(ranges.hold(part, predicted, y, level).sum()) if ranges else 0
-            return tally(y, predicted), tally(y, np.full_like(predicted, guess)), inside
+            # A model that guesses must not beat guessing by a difference of sample or smoothing.
+            guessed = predicted if guesses else np.full_like(predicted, guess)
+            return tally(y, predicted), tally(y, guessed), inside
 
         total, guessed, inside = reduce(add, filter(None, table.pieces.spread(tallies)))
         some = overview.sample

@@ -21,7 +21,7 @@ from thalweg.workflow.supervised.scores import (
 from thalweg.workflow.supervised.study import Study
 from thalweg.workflow.supervised.target import Target
 
-IMBALANCED = 0.75  # the share of the commonest class past which accuracy flatters a model
+IMBALANCED = 0.75  # the accuracy of guessing, from which accuracy flatters a model
 FOR_IMBALANCE = "recall", "precision", "f1", "roc_auc", "log_loss", "balanced_accuracy", "accuracy"
 
 
@@ -65,7 +65,7 @@ class Findings:
                 f"guessing the mean is off by {number(baseline['mae'], 3)}.",
                 f"Their {100 * level:g}% ranges held {coverage:.0%} of the true values.",
             ]
-        elif shares.max() > IMBALANCED:
+        elif np.mean(y == shares.argmax()) >= IMBALANCED:
             test = {name: test[name] for name in FOR_IMBALANCE if name in test}
             verdict = _of_rare_classes(target, test, shares, positive, y)
         else:
@@ -84,7 +84,7 @@ class Findings:
             comparison=_comparison(study),
             test=test,
             baseline=baseline,
-            guess=guessed.mean(axis=0),
+            guess=study.examples.y.mean() if shares is None else shares,
             confusion=hits(y, predicted).confusion if target.classes else None,
             positive=positive,
             level=level,
