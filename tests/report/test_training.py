@@ -12,6 +12,7 @@ from scipy import stats
 
 import thalweg
 from thalweg.report.training.coefficients import student
+from thalweg.report.training.reasons import UNREAL
 from thalweg.workflow.supervised.influence import effects, importances
 from thalweg.workflow.supervised.learning import LearningCurve, descent
 
@@ -54,6 +55,13 @@ def test_effects_are_the_planted_slope_and_step(planted):
     assert np.diff(strong.predicted) / np.diff(strong.values) == pytest.approx(3, abs=0.02)
     assert kind.values.to_list() == ["a", "b"]
     assert np.diff(kind.predicted) == pytest.approx(2, abs=0.03)
+
+
+def test_an_effect_that_another_column_cancels_is_not_passed_off_as_real(planted):
+    year, gap = 20 * noise(200), noise(200, 2)[:, 0]
+    frame = {"bought": year, "sold": year + gap, "y": 10 + gap + noise(200, 3)[:, 0] / 10}
+    assert UNREAL in exhibits(thalweg.train(frame, "y", model="linear"))["effect-0"][0]
+    assert UNREAL not in exhibits(planted)["effect-0"][0]
 
 
 def test_the_learning_curve_ends_at_the_test_score(planted):

@@ -17,10 +17,10 @@ from thalweg.workflow.supervised.validation import Trial
 MARKED = {"mode": "lines+markers"}
 # What a search varies: its name, and which way is which. Of several, the first is drawn.
 SETTINGS = {
-    "reach": ("relative gamma", "larger is more flexible"),
-    "alpha": ("alpha", "larger is stiffer"),
-    "C": ("C", "larger is more flexible"),
-    "K": ("K", "more neighbours are stiffer"),
+    "reach": ("relative gamma", "more flexible →"),
+    "alpha": ("alpha", "stiffer →"),
+    "C": ("C", "more flexible →"),
+    "K": ("K", "stiffer →"),
 }
 
 
@@ -105,7 +105,7 @@ def _path(model: Model, trial: Trial) -> list[Exhibit]:
     figure = theme.figure(
         [curve(x, error) | MARKED, _star(x[best], error[best], "chosen")],
         xaxis=_log_axis(f"{name} ({way})", x[:: len(x) // 7 + 1]),
-        yaxis=theme.axis(f"{error_name(model)} on validation rows"),
+        yaxis=theme.axis(f"validation {error_name(model)}"),
     )
     takeaway = f"For {trial.recipe.label}, {name} = {number(x[best])} gave the least error."
     caption = "Too stiff a model misses the pattern, and too flexible a one learns the noise."

@@ -1,5 +1,7 @@
 """What matters most to a model, and what each of those columns does."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
@@ -28,6 +30,7 @@ from thalweg.workflow.supervised.model import Model
 from thalweg.workflow.supervised.study import Study
 
 MOST_EFFECTS, MOST_CURVES, WORDS = 5, 5, 12
+UNREAL = "That goes far past any true value: in real rows, this column does not change alone."
 
 
 def reasons(model: Model, study: Study, drawn_already: bool) -> list[Exhibit]:
@@ -41,11 +44,21 @@ def reasons(model: Model, study: Study, drawn_already: bool) -> list[Exhibit]:
     elif drawn_already:
         return []
     profiles = {profile.name: profile for profile in model.schema.profiles}
+    may_cancel = len(profiles) > 1 and not model.target.classes
     for i, effect in enumerate(effects(study.examples.frame, model.blend, names)):
         profile = profiles[effect.values.name]
         draw = {"text": _words, "category": _levels}.get(profile.type, _curves)
-        shown.append(draw(f"effect-{i}", model, profile, effect))
+        exhibit = draw(f"effect-{i}", model, profile, effect)
+        if may_cancel and _is_unreal(effect.predicted, study.examples.y):
+            exhibit = replace(exhibit, takeaway=f"{exhibit.takeaway} {UNREAL}")
+        shown.append(exhibit)
     return shown
+
+
+def _is_unreal(predicted: Array, y: Array) -> bool:
+    """Whether an effect goes well past every true value, as when two columns cancel each other."""
+    slack = np.ptp(y) / 10
+    return bool(predicted.min() < y.min() - slack or predicted.max() > y.max() + slack)
 
 
 def _ranking(model: Model, ranked: list[Importance]) -> Exhibit:
