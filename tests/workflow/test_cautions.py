@@ -31,7 +31,7 @@ def logistic(columns):
         ({"y": Y * 1e100}, {}, "'y' reaches"),
         ({"x": X * 1e200}, {}, "'x' reaches"),
         ({"when": ["Jan", "Feb", "Mar"] * 20}, {"time": "when"}, "order in time"),
-        ({"when": ["Q4 2023", "Q1 2024", "Q2 2024"] * 20}, {"time": "when"}, "order in time"),
+        ({"when": ["H2 2023", "H1 2024", "H2 2024"] * 20}, {"time": "when"}, "order in time"),
         ({"y": [f"{h}:30:00" for h in range(N)]}, {}, "holds times or durations"),
         ({}, {"time": "y"}, "is the target"),
         ({}, {"group": "Y"}, "is the target"),
