@@ -1,8 +1,11 @@
-"""Text as R and a database's shell write it."""
+"""Text as R, pandas and a database's shell print it."""
 
 from datetime import datetime
 
+import numpy as np
+import pandas as pd
 import pytest
+from numpy.testing import assert_array_equal
 
 from thalweg.errors import InputError
 
@@ -87,6 +90,34 @@ def test_dashes_under_the_names_show_where_each_cell_is(read, ending, footer):
 
 def test_dashes_say_nothing_of_values_that_are_not_lined_up(read):
     assert read("length  width\n------  -----\n1 2\n3 4\n").values.rows() == [(1, 2), (3, 4)]
+
+
+@pytest.mark.parametrize("blank", [0.03, 0.3])
+@pytest.mark.parametrize("above", ["", "Sales\n\n"])
+@pytest.mark.parametrize("rows", [40, 9000])
+def test_lined_up_columns_show_which_cells_are_blank(read, rows, above, blank):
+    rng = np.random.default_rng(0)
+    values = (10 ** rng.uniform(0, 4, (rows, 4))).round(1)
+    values[:, [0, 1, 3]] = np.where(rng.random((rows, 3)) < blank, np.nan, values[:, [0, 1, 3]])
+    text = pd.DataFrame(values, columns=["size", "rooms", "age", "price"]).to_string(
+        na_rep="", index=False
+    )
+    table = read(f"{above}{text}\n", memory=SMALL)
+    assert table.values.columns == ["size", "rooms", "age", "price"]
+    assert_array_equal(table.values.to_numpy(), values)
+
+
+@pytest.mark.parametrize("place", [3, 21])
+def test_a_blank_between_single_spaces_is_refused(read, place):
+    lines = ["size rooms price", *(f"{7**i} {i} {i}.5" for i in range(20))]
+    lines.insert(place, "576 444.5")
+    with pytest.raises(InputError, match=f"row {place + 1}: 2 cells.*which cells are blank"):
+        read("\n".join(lines))
+
+
+def test_a_short_footer_between_spaces_is_no_row_with_blanks(read):
+    rows = "".join(f"{7**i} {i} {i}.5\n" for i in range(12))
+    assert read(f"size rooms price\n{rows}\nSource: census\n").values["rooms"][:12].sum() == 66
 
 
 def test_rows_of_html_are_refused(read):

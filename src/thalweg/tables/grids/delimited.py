@@ -14,13 +14,13 @@ import polars as pl
 from thalweg.errors import InputError
 from thalweg.phrases import count
 from thalweg.tables.findings import Findings
-from thalweg.tables.grids.dialect import find_separator
+from thalweg.tables.grids.dialect import find_dialect
 from thalweg.tables.grids.extent import Extent
 from thalweg.tables.grids.grid import Grid, Piece
 from thalweg.tables.grids.layout import find_layout
 from thalweg.tables.grids.parser import Parsed, Parser
 from thalweg.tables.grids.plain_numbers import PlainNumbers
-from thalweg.tables.grids.spaced import around_moments, by_underline
+from thalweg.tables.grids.shapes import shape_of
 from thalweg.tables.grids.splitting import (
     NO_SEPARATOR,
     SPACES,
@@ -43,10 +43,8 @@ def delimited_grid(text: Text, sample: str, options: ReadOptions, expected: Sequ
     sample = sample.removeprefix(sep_line)
     if not sample.strip(",;| \t\r\n"):
         raise InputError(f"{text.name} is empty.")
-    separator = options.separator or separator
-    quote = by_underline(sample) if separator in ("", SPACES) else None
-    separator = SPACES if quote else separator or find_separator(sample, text.name, expected)
-    if separator == SPACES and (quote := quote or around_moments(sample)):
+    separator, quote = find_dialect(sample, options.separator or separator, text.name, expected)
+    if quote:
         sample, options = quote(sample), replace(options, scheduler=None)  # workers see no quotes
     if escapes := has_escapes(sample, separator):
         sample = sample.replace('\\"', '""')
@@ -71,7 +69,7 @@ def delimited_grid(text: Text, sample: str, options: ReadOptions, expected: Sequ
         row, short = layout.start + 1 + bool(sep_line), Findings()
         offset = skipped + len(codecs.BOM_UTF8) * (text.encoding == "utf-8-sig")
         for block, (frame, uneven) in _parsed_ahead(parser, blocks):
-            _refuse_long_rows(uneven, row, parser, text.name)
+            _refuse_misfits(Parsed(frame, uneven), row, parser, text.name)
             if nulls and _has_quoted_na(block, frame):
                 nulls.clear()  # Namibia's cells cannot be told from the bare ones, once parsed
             short.add(len(uneven), (row + index for index in uneven))
@@ -122,11 +120,23 @@ def _has_quoted_na(block: bytes, frame: pl.DataFrame) -> bool:
     return any((cells == "NA").any() for cells in strings) and b'"NA"' in block
 
 
-def _refuse_long_rows(uneven: dict[int, int], first_row: int, parser: Parser, source: str) -> None:
-    for index, cells in uneven.items():
+def _refuse_misfits(parsed: Parsed, first_row: int, parser: Parser, source: str) -> None:
+    """Refuse a row whose cells may be in the wrong columns."""
+    for index, cells in parsed.uneven.items():
         if cells > parser.width:
-            raise InputError(
-                f"{source}, row {first_row + index}: {cells} cells, where the table has "
-                f"{count(parser.width, 'column')}. Put quotes around any cell that holds "
-                f"{parser.separator!r}, or give --separator."
-            )
+            remedy = f"Put quotes around any cell that holds {parser.separator!r}"
+            remedy += ", or give --separator."
+        elif parser.separator == SPACES and not _is_footer(parsed.frame[index:]):
+            remedy = "Spaces do not show which cells are blank. Type NA in those, and put quotes"
+            remedy += " around any name that holds a space; or save the table as CSV."
+        else:
+            continue
+        raise InputError(
+            f"{source}, row {first_row + index}: {count(cells, 'cell')}, where the table has "
+            f"{count(parser.width, 'column')}. {remedy}"
+        )
+
+
+def _is_footer(rows: pl.DataFrame) -> bool:
+    """Whether they start with a word, and none is full."""
+    return shape_of(str(rows[0, 0])) not in ("number", "date") and not rows[:, -1].count()

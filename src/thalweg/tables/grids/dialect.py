@@ -9,6 +9,7 @@ from thalweg.errors import InputError
 from thalweg.tables.column import name_key
 from thalweg.tables.grids.layout import HEAD_ROWS
 from thalweg.tables.grids.shapes import Row, is_empty, shape_of
+from thalweg.tables.grids.spaced import Quoter, around_moments, by_alignment, by_underline
 from thalweg.tables.grids.splitting import NO_SEPARATOR, SPACES, split_rows
 from thalweg.tables.options import SEPARATORS
 
@@ -18,12 +19,26 @@ _SPACED_NUMBERS = r" *(?!-?\d{1,3}(?: \d{3})+(?:[.,]\d+)? *$)[-+.\deE?]+(?: +[-+
 _QUOTED_AND_SPACED = r'"[^"\n]*"(?:(?: "[^"\n]*")+\r?\n|\r?\n"\d+" [^\s,;|])'
 
 
-def find_separator(sample: str, source: str, expected: Collection[str]) -> str:
-    """`expected` are the names that a model knows.
+def find_dialect(
+    sample: str, given: str, source: str, expected: Collection[str]
+) -> tuple[str, Quoter | None]:
+    """The separator, unless one is `given`; and for spaces, what shows where each cell ends.
 
-    CSV has no dialect for columns that are lined up with spaces, or for one column of `1,5`.
-    Those two show in what the cells hold.
+    `expected` are the names that a model knows.
     """
+    if given in ("", SPACES) and (quote := by_underline(sample)):
+        return SPACES, quote
+    separator = given or _separator(sample, source, expected)
+    if separator == SPACES:
+        return SPACES, around_moments(sample) or by_alignment(sample)
+    if not given and separator == NO_SEPARATOR and (quote := by_alignment(sample)):
+        return SPACES, quote  # so many cells are blank that spaces split the lines unevenly
+    return separator, None
+
+
+def _separator(sample: str, source: str, expected: Collection[str]) -> str:
+    """CSV has no dialect for columns that are lined up with spaces, or for one column of `1,5`.
+    Those two show in what the cells hold."""
     if re.match(_QUOTED_AND_SPACED, sample):
         return SPACES
     mark = _delimiter(sample, source)
@@ -81,8 +96,10 @@ def _is_spaced(rows: list[Row], expected: Collection[str]) -> bool:
     """Whether spaces split the lines evenly into values, not a few sentences into words."""
     if _evenness(rows) < 0.7 or _is_one_column(rows, SPACES, expected):
         return False
-    numbers = sum(shape_of(cell) == "number" for cell in rows[-1])
-    return numbers >= (1 if len(rows) > 3 else len(rows[-1]) / 2)
+    [(usual, _)] = Counter(map(len, rows)).most_common(1)
+    last = next(row for row in reversed(rows) if len(row) == usual)  # and not a footer
+    numbers = sum(shape_of(cell) == "number" for cell in last)
+    return numbers >= (1 if len(rows) > 3 else len(last) / 2)
 
 
 def _is_one_column(rows: list[Row], separator: str, expected: Collection[str]) -> bool:
