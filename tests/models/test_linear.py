@@ -231,15 +231,19 @@ def test_more_columns_than_rows_in_any_units(shape):
         model.predict_interval(X)
 
 
-@pytest.mark.parametrize("awkward", [None, "tiny", "collinear"])
-def test_many_dense_columns_keep_float64_coefficients(awkward):
+@pytest.mark.parametrize("awkward", [None, "tiny", "collinear", "correlated"])
+@pytest.mark.parametrize(("n", "d"), [(4500, 512), (3500, 1150)])
+def test_many_dense_columns_keep_float64_coefficients(awkward, n, d):
     rng = np.random.default_rng(0)
-    X, w = rng.random((3000, 1000)), rng.normal(size=1000)
+    X, w = rng.random((n, d)), rng.normal(size=d)
     if awkward == "collinear":
         X[:, 1], w[1] = X[:, 0], w[0]
-    y, unit = X @ w + 3, np.append(1e-30 if awkward == "tiny" else 1, np.ones(999))
+    if awkward == "correlated":
+        X += rng.random((n, 20)) @ rng.normal(size=(20, d))
+    y, unit = X @ w + 3, np.append(1e-30 if awkward == "tiny" else 1, np.ones(d - 1))
     model = LinearRegression().fit(X * unit, y)
     assert_allclose([*model.coef_ * unit, model.intercept_], [*w, 3], atol=1e-10)
+    assert model.collinear_.tolist() == ([0, 1] if awkward == "collinear" else [])
 
 
 @pytest.mark.parametrize("kind", ["plain", "few factors", "repeated"])

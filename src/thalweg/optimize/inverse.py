@@ -185,6 +185,9 @@ def _by_pivots(G: Array) -> tuple[Array, Array]:
     if not len(G):
         return G, G
     lapack, d = scipy_linalg().lapack, len(G)
+    if d % 128 == 0:  # a row's entries would crowd the same cache sets, so add a column of zeros
+        root, null = _by_pivots(np.pad(G, (0, 1)))
+        return root[:d], null[:d, null[d] == 0]
     U, order, rank, _ = lapack.dpstrf(G.T, tol=UNRESOLVED, overwrite_a=True)
     rest = U[:rank, rank:].copy()
     U[:rank, :rank] = lapack.dtrtri(U[:rank, :rank], overwrite_c=True)[0]

@@ -3,18 +3,22 @@
 It is the one product whose speed depends greatly on the shape, so each shape has its own layout.
 """
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
 from itertools import combinations, pairwise, starmap
+from operator import iadd
 from typing import Any
 
 import numpy as np
 
 from thalweg.rows.arrays import Array, as_float, dot, each_row
-from thalweg.rows.threads import side_by_side
+from thalweg.rows.threads import even_share, in_order, side_by_side
 
 WIDEST_SHORT, WIDEST_COMPILED = 6, 400  # columns; wider products belong to BLAS
 STRIP_BYTES, PANEL = 8192, 520  # the height and the width of each product of wide rows
+WIDEST_APART = 1100  # columns, up to which each thread may hold a whole result
+
+Fill = Callable[[Array, int], Array]  # writes the rows of √D·Z from a given one, and returns them
 
 
 def host_gram(X: Array, weight: Array, origin: Array, extra: Sequence[Array], large: bool) -> Array:
@@ -61,30 +65,53 @@ def _bordered_gram(X: Array, weight: Array, origin: Array, extra: Sequence[Array
 def wide_gram(
     X: Array, weight: Array, origin: Array, extra: Sequence[Array], dtype: Any = np.float64
 ) -> Array:
-    """With products in `dtype`. The result is too large for each thread to have its own, so they
-    share each strip of rows, and take different squares of the result."""
+    """With products in `dtype`, a strip of rows at a time, whose sum is kept in float64."""
     (n, d), width = X.shape, X.shape[1] + len(extra)
     height = STRIP_BYTES // np.dtype(dtype).itemsize
-    gram, strip = np.zeros((width, width)), np.empty((min(height, n), width), dtype)
-    edges = np.linspace(0, width, max(round(width / PANEL), 2) + 1).astype(int)
-    panels = list(starmap(slice, pairwise(edges)))
-    squares = [*combinations(panels, 2), *zip(panels, panels, strict=True)]
 
-    def fill(start: int) -> None:
-        rows = slice(start, min(start + height // 4, n))
-        Z = strip[start % height :][: rows.stop - start]
+    def fill(Z: Array, start: int) -> Array:
+        rows = slice(start, start + len(Z))
         np.subtract(X[rows], origin, out=Z[:, :d])
         for j, column in enumerate(extra, d):
             Z[:, j] = column[rows]
         if weight is not None:
             Z *= np.sqrt(weight[rows, None])
+        return Z
+
+    if width <= WIDEST_APART:
+        return _by_strips(fill, n, even_share(n, height), width, dtype)
+    return _by_squares(fill, n, np.empty((min(height, n), width), dtype))
+
+
+def _by_strips(fill: Fill, n: int, height: int, width: int, dtype: Any) -> Array:
+    """Each thread takes strips of its own."""
+
+    def product(start: int) -> Array:
+        Z = fill(np.empty((min(height, n - start), width), dtype), start)
+        return Z.T @ Z
+
+    return reduce(iadd, in_order(product, range(0, n, height), ahead=1), np.zeros((width, width)))
+
+
+def _by_squares(fill: Fill, n: int, strip: Array) -> Array:
+    """The result is too large for each thread to have its own. So they share each strip of rows,
+    and take different squares of the result."""
+    height, width = strip.shape
+    gram, edges = np.zeros((width, width)), np.linspace(0, width, round(width / PANEL) + 1)
+    panels = list(starmap(slice, pairwise(edges.astype(int))))
+    squares = [*combinations(panels, 2), *zip(panels, panels, strict=True)]
+    step = height // 4 + 1
+
+    def fill_part(Z: Array, start: int, first: int) -> None:
+        fill(Z[first : first + step], start + first)
 
     def add(Z: Array, square: tuple[slice, slice]) -> None:
         gram[square] += Z[:, square[0]].T @ Z[:, square[1]]
 
     for start in range(0, n, height):
-        side_by_side(fill, range(start, min(start + height, n), height // 4))
-        side_by_side(partial(add, strip[: n - start]), squares)
+        Z = strip[: n - start]
+        side_by_side(partial(fill_part, Z, start), range(0, len(Z), step))
+        side_by_side(partial(add, Z), squares)
     for above, below in combinations(panels, 2):
         gram[below, above] = gram[above, below].T
     return gram

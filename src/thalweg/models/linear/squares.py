@@ -179,7 +179,7 @@ class Squares:
     def _refined(
         self, start: Array, inverse: Inverse, alpha: float, error: float, twice: bool
     ) -> tuple[Twice, Array]:
-        """Newton's steps, each of which leaves the share `error`; and the residual squares.
+        """Newton's steps, each leaving at most the share `error`; and the residual squares.
 
         With `twice`, the residuals are taken in compensated arithmetic.
         """
@@ -199,6 +199,8 @@ class Squares:
             if size > last:
                 break  # rounding in the residuals has the last word
             theta += np.concatenate([(level - self.shift @ step)[None], step])
+            if last == np.inf and not twice:  # the start was such a step too, from zero
+                error = min(error, 10 * np.sqrt(size))
             squares, last = np.maximum(squares - gain, 0), size / 4
             if error * np.sqrt(size) < (1e-22 if twice else 1e-11):
                 break
