@@ -6,11 +6,13 @@ from scipy import sparse
 from thalweg.rows import Sparse
 
 
-@pytest.mark.parametrize("k", [1, 2, 5, 8, 21])
-def test_the_compiled_product_is_scipys(k):
+@pytest.mark.parametrize("k", [1, 2, 3, 8, 13, 21])
+@pytest.mark.parametrize("dtype", [float, np.int8, bool])
+def test_the_compiled_product_is_scipys(k, dtype):
     rng = np.random.default_rng(0)
     X, V = sparse.random_array((60, 30), density=0.1, rng=rng).tocsr(), rng.normal(size=(30, k))
-    assert_allclose(Sparse(X, large=True)[10:50] @ V, X[10:50] @ V, atol=1e-14)
+    X.data = (20 * X.data - 10).astype(dtype)
+    assert_allclose(Sparse(X, large=True)[10:50] @ V, X[10:50] @ V, atol=1e-13)
     with pytest.raises(ValueError, match="dimension mismatch"):
         Sparse(X, large=True) @ V[1:]
 

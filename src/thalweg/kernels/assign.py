@@ -130,6 +130,19 @@ def _settle(X: Any, centres: Any, labels: Any) -> bool:
     return finite
 
 
+@exact_kernel
+def least(products: Any, offsets: Any) -> tuple[Any, Any]:
+    """The first place where each row of products + offsets is least, and that least."""
+    labels, scores = np.empty(len(products), np.intp), np.empty(len(products))
+    for i in range(len(products)):
+        label, best = 0, np.inf
+        for c in range(len(offsets)):
+            score = products[i, c] + offsets[c]
+            label, best = c if score < best else label, min(best, score)
+        labels[i], scores[i] = label, best
+    return labels, scores
+
+
 @kernel
 def costs(X: Any, centres: Any, labels: Any, squares: Any) -> None:
     """squares[i] = ‖X[i] − its centre‖²."""

@@ -3,33 +3,74 @@
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
-from thalweg.kernels.compiler import kernel
+from thalweg.kernels.compiler import inner_kernel, kernel
+from thalweg.kernels.product import Vectors
+
+SPAN = 8  # columns, whose sums stay in registers
 
 
 @kernel
 def times(starts: Any, columns: Any, values: Any, V: Any) -> Any:
-    """XV, for X in CSR form. Indices are made unsigned, to spare a test of their sign."""
+    """XV, for X in CSR form and V in C's order."""
     n, k = len(starts) - 1, V.shape[1]
-    out = np.zeros((n, k))
+    out = np.zeros((n + SPAN, k))
     for i in range(n):
         at, x = columns[starts[i] : starts[i + 1]], values[starts[i] : starts[i + 1]]
-        if k < 8:  # too narrow to vectorise, so two sums at a time stay in registers
-            for c in range(0, k, 2):
-                other, first, second = min(c + 1, k - 1), 0.0, 0.0
-                for e in range(len(x)):
-                    first += x[e] * V[np.uintp(at[e]), np.uintp(c)]
-                    second += x[e] * V[np.uintp(at[e]), np.uintp(other)]
-                out[i, c], out[i, other] = first, second
-            continue
-        whole = len(x) - len(x) % 4
-        for e in range(0, whole, 4):  # four rows of V are on their way from memory at once
-            a, b, p, q = at[e], at[e + 1], at[e + 2], at[e + 3]
-            xa, xb, xp, xq = x[e], x[e + 1], x[e + 2], x[e + 3]
-            for c in range(k):
-                out[i, c] += xa * V[a, c] + xb * V[b, c] + xp * V[p, c] + xq * V[q, c]
-        for e in range(whole, len(x)):
-            a, xa = at[e], x[e]
-            for c in range(k):
-                out[i, c] += xa * V[a, c]
-    return out
+        if k <= 2:  # indices are made unsigned, to spare a test of their sign
+            first = last = 0.0
+            for e in range(len(x)):
+                first += x[e] * V[np.uintp(at[e]), 0]
+                last += x[e] * V[np.uintp(at[e]), np.uintp(k - 1)]
+            out[i, 0], out[i, k - 1] = first, last
+        elif k <= 2 * SPAN:
+            for c in range(0, k, SPAN):  # what runs into the next rows is overwritten in its turn
+                _span(x, at, V, c, out[i, c:])
+        else:
+            _add_rows(x, at, V, out[i])
+    return out[:n]
+
+
+@inner_kernel
+def _add_rows(x: Any, at: Any, V: Any, out: Any) -> None:
+    """out += x @ V[at]. Four rows of V are on their way from memory at once."""
+    whole = len(x) - len(x) % 4
+    for e in range(0, whole, 4):
+        a, b, p, q = at[e], at[e + 1], at[e + 2], at[e + 3]
+        xa, xb, xp, xq = x[e], x[e + 1], x[e + 2], x[e + 3]
+        for c in range(len(out)):
+            out[c] += xa * V[a, c] + xb * V[b, c] + xp * V[p, c] + xq * V[q, c]
+    for e in range(whole, len(x)):
+        a, xa = at[e], x[e]
+        for c in range(len(out)):
+            out[c] += xa * V[a, c]
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _span(typing: Any, x: Any, at: Any, V: Any, c: Any, out: Any) -> Any:
+    """out[:SPAN] = x @ V[at, c : c + SPAN], and then zeros."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        def array(place: int) -> Any:
+            return context.make_array(signature.args[place])(context, builder, values[place])
+
+        def entry(place: int, e: Any, kind: Any) -> Any:
+            stored = signature.args[place]
+            pointer = cgutils.get_item_pointer(context, builder, stored, array(place), [e])
+            value = context.unpack_value(builder, stored.dtype, pointer)
+            return context.cast(builder, value, stored.dtype, kind)
+
+        simd, c = Vectors(builder, ir.DoubleType(), 64, SPAN), values[3]
+        mask = simd.first(builder.sub(builder.extract_value(array(2).shape, 1), c))
+        total = cgutils.alloca_once_value(builder, simd.zero)
+        with cgutils.for_range(builder, builder.extract_value(array(0).shape, 0)) as e:
+            factor, j = simd.repeat(entry(0, e.index, types.float64)), entry(1, e.index, types.intp)
+            row = simd.load(cgutils.get_item_pointer(context, builder, V, array(2), [j, c]), mask)
+            builder.store(simd.multiply_add(factor, row, builder.load(total)), total)
+        simd.store(builder.load(total), array(4).data, simd.first(c.type(SPAN)))
+
+    return types.void(x, at, V, types.intp, out), emit

@@ -36,19 +36,29 @@ class SparseTile(Tile):
     """Differences from dense centres would not be sparse, so costs too come from the product."""
 
     def _nearest(self, centres: Centres) -> tuple[Array, Array]:
-        (n, d), norms = self.X.shape, self.norms
-        scores = self.Z.affine(centres.columns[:-2], centres.columns[-2])  # which lack only ‖z‖²
-        labels = scores.argmin(axis=1)
-        costs = scores[np.arange(n), labels] + norms
+        norms, offsets = self.norms, centres.columns[-2]
+        products = self.Z @ centres.columns[:-2]  # which lack ‖q‖² and ‖z‖²
+        labels, costs = self._least(products, offsets)
+        costs += norms
         # Rows that share no column with any centre tie in crowds, to no one's harm. So a tie is
         # settled only where rounding is a real part of the cost.
-        a, slack = reach(norms, d)
+        a, slack = reach(norms, self.X.shape[1])
         if len(near := np.flatnonzero(slack > 1e-9 * costs)):
             limit = a * costs[near] + slack[near] - norms[near]
-            if len(tied := near[(scores[near] <= limit[:, None]).sum(axis=1) > 1]):
+            if len(tied := near[(products[near] + offsets <= limit[:, None]).sum(axis=1) > 1]):
                 labels[tied] = by_differences(self.X[tied], centres.points)
             costs *= costs > slack
         return labels, costs
+
+    def _least(self, products: Array, offsets: Array) -> tuple[Array, Array]:
+        """Where each row of products + offsets is least, and that least."""
+        if isinstance(self.X, Sparse) and self.X.large:
+            from thalweg.kernels.assign import least
+
+            return least(products, offsets)
+        scores = products + offsets
+        labels = scores.argmin(axis=1)
+        return labels, scores[np.arange(len(scores)), labels]
 
     def step(self, centres: Centres, run: Any) -> Sums:
         return self.sums(self._remembered(centres)[0], centres.k)
