@@ -47,6 +47,7 @@ def test_compiled_products_are_the_plain_ones(n, dtype, shape):
     rng = np.random.default_rng(0)
     X, v = rng.normal(size=(n, shape[0])).astype(dtype), rng.normal(size=shape)
     assert_allclose(Dense(X, large=True) @ v, X @ v, atol=1e-13)
+    assert_allclose(Dense(X, large=True).tdot(X @ v), X.T @ (X @ v), atol=1e-11)
 
 
 def test_a_shuffle_in_runs_visits_every_row_once():

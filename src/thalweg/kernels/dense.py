@@ -30,6 +30,19 @@ def times_vector(X: Any, v: Any) -> Any:
 
 
 @kernel
+def vector_times(v: Any, X: Any) -> Any:
+    """Xᵀv, four rows at a time, which share each store."""
+    n, d = X.shape
+    out = np.zeros(d)
+    for i in range(0, n, 4):
+        j, k, m = min(i + 1, n - 1), min(i + 2, n - 1), min(i + 3, n - 1)
+        a, b, c, e = v[i], v[j] * (j > i), v[k] * (k > j), v[m] * (m > k)
+        for column in range(d):
+            out[column] += a * X[i, column] + b * X[j, column] + c * X[k, column] + e * X[m, column]
+    return out
+
+
+@kernel
 def times_matrix(X: Any, V: Any) -> Any:
     """XV, widening a few rows at a time in the nearest cache."""
     n, d = X.shape

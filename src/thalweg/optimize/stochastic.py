@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from thalweg.optimize.losses import Loss
-from thalweg.rows import Array, Block, Dense
-from thalweg.rows.arrays import as_float, column_sums, to_host
+from thalweg.rows import Array, Block
+from thalweg.rows.arrays import column_sums, to_host
 
 
 class Progress(NamedTuple):
@@ -44,8 +44,7 @@ class Stepper:
         return Progress(theta, average, seen, decrement)
 
     def _step(self, theta: Array, batch: Block) -> tuple[Array, float]:
-        X, xp, w = batch.X, batch.X.xp, theta[:-1]
-        X = Dense(as_float(X.values)) if isinstance(X, Dense) else X  # once for three products
+        X, xp, w = batch.X.for_vectors(), batch.X.xp, theta[:-1]
         slope = batch.weighted(self.loss.slope(X.affine(w, theta[-1:]), batch.y, xp))
         total = len(batch) * self.mean_weight
         g = np.concatenate(to_host((X.tdot(slope), column_sums(slope[:, None])))) / total

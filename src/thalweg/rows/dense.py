@@ -56,7 +56,20 @@ class Dense(Matrix):
             return np.array([dot(X, column) for column in np.ascontiguousarray(v.T)]).T
         return dot(X, v)
 
+    @property
+    def _is_read_as_float32(self) -> bool:
+        """Whether kernels take its products with a vector, sooner than it could be converted."""
+        X = self.values
+        return self.large and X.dtype == np.float32 and X.flags.c_contiguous and X.shape[1] > 8
+
+    def for_vectors(self) -> "Dense":
+        return self if self._is_read_as_float32 else Dense(as_float(self.values))
+
     def tdot(self, v: Array) -> Array:
+        if self._is_read_as_float32 and v.shape == self.shape[:1]:
+            from thalweg.kernels.dense import vector_times
+
+            return vector_times(np.array(v, float), self.values)
         X = as_float(self.values)
         return dot(v.T, X).T if v.ndim == 2 else dot(X.T, v)  # BLAS prefers the short side first
 

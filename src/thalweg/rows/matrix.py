@@ -74,6 +74,10 @@ class Matrix(ABC):
         """What to subtract from each column, so that no offset swamps its variation."""
         return self.median()
 
+    def for_vectors(self) -> "Matrix":
+        """These rows, converted once if each product with a vector would convert them."""
+        return self
+
     def beside(self, array: Array) -> Array:
         """A host array, moved to where these rows live."""
         return array
