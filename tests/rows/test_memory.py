@@ -42,7 +42,8 @@ def test_rows_are_taken_from_any_layout():
 
 
 @pytest.mark.parametrize("n", [1, 6, 101])
-@pytest.mark.parametrize(("dtype", "shape"), [("f4", (30,)), ("f4", (30, 5)), ("f8", (3,))])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("shape", [(3,), (9, 5), (37,), (37, 1), (37, 2), (37, 7), (37, 15)])
 def test_compiled_products_are_the_plain_ones(n, dtype, shape):
     rng = np.random.default_rng(0)
     X, v = rng.normal(size=(n, shape[0])).astype(dtype), rng.normal(size=shape)

@@ -1,4 +1,5 @@
-"""Float64 products with the rows that BLAS is poor at: float32, very short, or in a data frame."""
+"""Float64 products that BLAS is poor at: with a few vectors, or of rows that are float32, very
+short, or in a data frame."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -29,17 +30,54 @@ def times_vector(X: Any, v: Any) -> Any:
     return out
 
 
+def times_few(X: Any, V: Any) -> Any:
+    """XV for a V of few columns, each of whose results has its own stretch of memory."""
+    _dots(readable(X), plain(V.T), out := np.empty((V.shape[1], len(X))))
+    return out.T
+
+
 @kernel
-def vector_times(v: Any, X: Any) -> Any:
-    """Xᵀv, four rows at a time, which share each store."""
-    n, d = X.shape
-    out = np.zeros(d)
-    for i in range(0, n, 4):
-        j, k, m = min(i + 1, n - 1), min(i + 2, n - 1), min(i + 3, n - 1)
-        a, b, c, e = v[i], v[j] * (j > i), v[k] * (k > j), v[m] * (m > k)
-        for column in range(d):
-            out[column] += a * X[i, column] + b * X[j, column] + c * X[k, column] + e * X[m, column]
-    return out
+def _dots(X: Any, W: Any, out: Any) -> None:
+    """out = WXᵀ, in patches of three rows of W by four of X. At an edge, the last is repeated."""
+    (n, d), k = X.shape, len(W)
+    for i0 in range(0, n, 4):
+        i1, i2, i3 = min(i0 + 1, n - 1), min(i0 + 2, n - 1), min(i0 + 3, n - 1)
+        for p in range(0, k, 3):
+            q, r = min(p + 1, k - 1), min(p + 2, k - 1)
+            p0 = p1 = p2 = p3 = q0 = q1 = q2 = q3 = r0 = r1 = r2 = r3 = 0.0
+            for j in range(d):
+                u, v, w = W[p, j], W[q, j], W[r, j]
+                p0, q0, r0 = p0 + u * X[i0, j], q0 + v * X[i0, j], r0 + w * X[i0, j]
+                p1, q1, r1 = p1 + u * X[i1, j], q1 + v * X[i1, j], r1 + w * X[i1, j]
+                p2, q2, r2 = p2 + u * X[i2, j], q2 + v * X[i2, j], r2 + w * X[i2, j]
+                p3, q3, r3 = p3 + u * X[i3, j], q3 + v * X[i3, j], r3 + w * X[i3, j]
+            out[p, i0], out[p, i1], out[p, i2], out[p, i3] = p0, p1, p2, p3
+            out[q, i0], out[q, i1], out[q, i2], out[q, i3] = q0, q1, q2, q3
+            out[r, i0], out[r, i1], out[r, i2], out[r, i3] = r0, r1, r2, r3
+
+
+def transposed_times_few(X: Any, V: Any) -> Any:
+    """XᵀV for a V of few columns, or for a vector."""
+    S = plain(V.reshape(len(X), -1).T)
+    _add_rows(readable(X), S, out := np.zeros((len(S) + 1, X.shape[1])))
+    return out[:-1].T if V.ndim == 2 else out[0]
+
+
+@kernel
+def _add_rows(X: Any, S: Any, out: Any) -> None:
+    """out += SX, in patches of two rows of S by four of X. `out` has a spare row for the edge."""
+    (n, d), k = X.shape, len(S)
+    for i0 in range(0, n, 4):
+        i1, i2, i3 = min(i0 + 1, n - 1), min(i0 + 2, n - 1), min(i0 + 3, n - 1)
+        real1, real2, real3 = i1 > i0, i2 > i1, i3 > i2
+        for p in range(0, k, 2):
+            q = min(p + 1, k - 1)
+            p0, p1, p2, p3 = S[p, i0], S[p, i1] * real1, S[p, i2] * real2, S[p, i3] * real3
+            q0, q1, q2, q3 = S[q, i0], S[q, i1] * real1, S[q, i2] * real2, S[q, i3] * real3
+            for j in range(d):
+                x0, x1, x2, x3 = X[i0, j], X[i1, j], X[i2, j], X[i3, j]
+                out[p, j] += p0 * x0 + p1 * x1 + p2 * x2 + p3 * x3
+                out[p + 1, j] += q0 * x0 + q1 * x1 + q2 * x2 + q3 * x3
 
 
 @kernel

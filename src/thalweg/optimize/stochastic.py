@@ -44,7 +44,7 @@ class Stepper:
         return Progress(theta, average, seen, decrement)
 
     def _step(self, theta: Array, batch: Block) -> tuple[Array, float]:
-        X, xp, w = batch.X.for_vectors(), batch.X.xp, theta[:-1]
+        X, xp, w = batch.X.for_products(1), batch.X.xp, theta[:-1]
         slope = batch.weighted(self.loss.slope(X.affine(w, theta[-1:]), batch.y, xp))
         total = len(batch) * self.mean_weight
         g = np.concatenate(to_host((X.tdot(slope), column_sums(slope[:, None])))) / total

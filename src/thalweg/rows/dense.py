@@ -24,6 +24,7 @@ from thalweg.rows.matrix import Matrix
 LARGE = 2**21  # entries; fewer are done by NumPy sooner than the compiler can be loaded
 MIDDLING = 2**13  # entries; from here a copy costs more than a few calls
 WIDEST_SHORT, LARGEST_COMPILED_FACTOR = 4, 2**13  # columns, and entries
+FEW_VECTORS, NARROWEST, NARROWEST_TRANSPOSED = 12, 20, 32  # vectors, and the columns for them
 
 
 class Dense(Matrix):
@@ -47,6 +48,10 @@ class Dense(Matrix):
 
     def __matmul__(self, v: Array) -> Array:
         X = self.values
+        if v.ndim == 2 and self.suits_few(v.shape[1]) and len(v) == X.shape[1]:
+            from thalweg.kernels.dense import times_few
+
+            return times_few(X, v)
         if self.large and X.flags.c_contiguous and len(v) == X.shape[1] and _ill_suited(X, v):
             from thalweg.kernels.dense import times_matrix, times_vector
 
@@ -56,20 +61,25 @@ class Dense(Matrix):
             return np.array([dot(X, column) for column in np.ascontiguousarray(v.T)]).T
         return dot(X, v)
 
-    @property
-    def _is_read_as_float32(self) -> bool:
-        """Whether kernels take its products with a vector, sooner than it could be converted."""
+    def suits_few(self, vectors: int, narrowest: int = NARROWEST) -> bool:
+        """Whether kernels take its products with so many vectors sooner than BLAS, which would
+        first repack X for several, and needs it converted if it is float32."""
         X = self.values
-        return self.large and X.dtype == np.float32 and X.flags.c_contiguous and X.shape[1] > 8
+        if not (self.large and X.flags.c_contiguous and X.shape[1] >= narrowest):
+            return False
+        fewest = 1 if X.dtype == np.float32 else 2 if X.dtype == np.float64 else np.inf
+        return fewest <= vectors <= FEW_VECTORS
 
-    def for_vectors(self) -> "Dense":
-        return self if self._is_read_as_float32 else Dense(as_float(self.values))
+    def for_products(self, vectors: int) -> "Dense":
+        as_it_is = self.suits_few(vectors, NARROWEST_TRANSPOSED)
+        return self if as_it_is else Dense(as_float(self.values), self.large)
 
     def tdot(self, v: Array) -> Array:
-        if self._is_read_as_float32 and v.shape == self.shape[:1]:
-            from thalweg.kernels.dense import vector_times
+        vectors = v.shape[1] if v.ndim == 2 else 1
+        if self.suits_few(vectors, NARROWEST_TRANSPOSED) and len(v) == self.shape[0]:
+            from thalweg.kernels.dense import transposed_times_few
 
-            return vector_times(np.array(v, float), self.values)
+            return transposed_times_few(self.values, v)
         X = as_float(self.values)
         return dot(v.T, X).T if v.ndim == 2 else dot(X.T, v)  # BLAS prefers the short side first
 

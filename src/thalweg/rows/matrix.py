@@ -74,8 +74,8 @@ class Matrix(ABC):
         """What to subtract from each column, so that no offset swamps its variation."""
         return self.median()
 
-    def for_vectors(self) -> "Matrix":
-        """These rows, converted once if each product with a vector would convert them."""
+    def for_products(self, vectors: int) -> "Matrix":
+        """These rows, converted once if each product with so many `vectors` would convert them."""
         return self
 
     def beside(self, array: Array) -> Array:

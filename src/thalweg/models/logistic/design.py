@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows, Rows, Sparse
-from thalweg.rows.arrays import as_float, column_sums, dot
+from thalweg.rows.arrays import column_sums, dot
 from thalweg.rows.stacking import concatenated, with_column
 
 MOST_BY_CLASS = 48  # classes whose scores are worth laying out a class at a time
@@ -30,10 +30,7 @@ class Design:
 
     def features(self, block: Block) -> Matrix:
         """x − origin."""
-        X = block.X
-        if self.shifts:
-            return X.minus(self.origin)
-        return Dense(as_float(X.values), X.large) if isinstance(X, Dense) else X
+        return block.X.minus(self.origin) if self.shifts else block.X
 
     def columns(self, block: Block) -> Matrix:
         """[x − origin, unit], for rows on the host."""
@@ -44,11 +41,8 @@ class Design:
 
     def gram(self, X: Matrix, weight: Array) -> Array:
         """Σᵢ weightᵢ·[xᵢ, unit][xᵢ, unit]ᵀ."""
-        xp = X.xp
-        if 0 < int(xp.count_nonzero(weight)) < 0.7 * X.shape[0]:
-            rows = xp.nonzero(weight)[0]  # those that touch a margin
-            X, weight = X[rows], xp.take(weight, rows)
-        return X.gram(weight, None, [xp.full_like(weight, self.unit)])
+        X, weight = touching(X, weight)
+        return X.gram(weight, None, [X.xp.full_like(weight, self.unit)])
 
     def times(self, X: Matrix, slope: Array) -> Array:
         """Σᵢ [xᵢ, unit]·slopeᵢ."""
@@ -84,6 +78,16 @@ class WrittenOut(Design):
         return X.to_dense().T.dot(slope)
 
 
+def touching(X: Matrix, factor: Array) -> tuple[Matrix, Array]:
+    """Only the rows whose `factor` is not zero, as for those that touch a margin; unless the
+    others are too few to repay the copy."""
+    xp = X.xp
+    if not 0 < int(xp.count_nonzero(factor)) < 0.7 * X.shape[0]:
+        return X, factor
+    rows = xp.nonzero(factor)[0]
+    return X[rows], xp.take(factor, rows)
+
+
 def without_zeros(rows: Rows) -> Rows:
     """Dense rows that are nearly all zeros, as one-hot columns are, stored sparse. The copy costs
     one pass, and spares most of each pass that follows."""
@@ -109,7 +113,7 @@ def scores_by_class(X: Matrix, w: Array, b: Array) -> Array:
     """Xw + b. NumPy sums across classes far sooner if each has its own stretch of memory."""
     if w.ndim == 1 or X.xp is not np:
         return X.affine(w, b)
-    if type(X) is Dense and X.values.dtype == np.float64:
+    if type(X) is Dense and X.values.dtype == np.float64 and not X.suits_few(w.shape[1]):
         Z = dot(w.T, X.values.T).T
         Z += b
         return Z

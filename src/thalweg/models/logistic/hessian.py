@@ -10,6 +10,7 @@ from itertools import combinations
 
 import numpy as np
 
+from thalweg.models.logistic.design import touching
 from thalweg.models.logistic.objective import Objective
 from thalweg.models.logistic.rough import RoughGram
 from thalweg.optimize.losses import Loss, softmax
@@ -139,8 +140,8 @@ class Hessian:
 
         def products(V: Array, block: Block, z: Array) -> Array:
             D = _curvature(loss, block, z)
-            D = block.X.xp.mean(D, axis=1) if D.ndim == 2 else D
-            return design.times(block.X, D[:, None] * design.scores(block.X, V))
+            X, D = touching(block.X, block.X.xp.mean(D, axis=1) if D.ndim == 2 else D)
+            return design.times(X, D[:, None] * design.scores(X, V))
 
         def times(V: Array) -> Array:
             return J.fold(theta, partial(products, V), least=256) + J.l2[:, None] * V

@@ -139,7 +139,7 @@ class Objective:
 
 def _prepared(design: Design, classes: int, block: Block) -> Block:
     """The block with its features shifted, and for a softmax its classes one-hot."""
-    X, y = design.features(block), block.y
+    X, y = design.features(block).for_products(classes or 1), block.y
     if classes:
         # Laid out as the scores are.
         by_class = X.xp is np and (classes <= MOST_BY_CLASS or isinstance(X, Dense))
