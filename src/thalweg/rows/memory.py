@@ -11,7 +11,16 @@ from typing import Any
 import numpy as np
 
 from thalweg.rows.arrays import SHORT_ROW, Array, namespace, to_host
-from thalweg.rows.base import DEVICE_TILES, Rows, State, Statistic, add, drawn, tile_rows
+from thalweg.rows.base import (
+    DEVICE_TILES,
+    TILE_ENTRIES,
+    Rows,
+    State,
+    Statistic,
+    add,
+    drawn,
+    tile_rows,
+)
 from thalweg.rows.block import Block, require_finite
 from thalweg.rows.classes import class_totals, distinct
 from thalweg.rows.columns import Columns
@@ -147,6 +156,8 @@ class MemoryRows(Rows):
         if tile is None and isinstance(self.block.X, Dense):  # read once, it need not fit the cache
             usual = tile_rows(self.block)
             tile = min(usual * (4 if self.count > 4 * usual else 2), LONGEST_TILE)
+        elif tile is None:  # it returns no sums for its columns, however many those are
+            tile = min(int(2 * TILE_ENTRIES / self.row_entries) + 1, tile_rows(self.block))
         return MemoryRows(self.block, finite=True).map(finished, tile=tile)
 
     def scan(

@@ -56,7 +56,8 @@ class Sparse(Matrix):
 
     def __matmul__(self, v: Array) -> Array:
         X = self.values
-        if self.large and v.ndim == 2 and len(v) == self.shape[1]:
+        worth_compiling = v.ndim == 2 and (self.large or self.entries * v.shape[1] >= 2 * LARGE)
+        if worth_compiling and len(v) == self.shape[1]:
             from thalweg.kernels.sparse import times
 
             return times(X.indptr, X.indices, X.data, np.ascontiguousarray(v, float))
