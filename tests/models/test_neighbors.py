@@ -228,3 +228,13 @@ def test_a_borrowed_array_that_changes_gives_no_wrong_answer(
     save(model, tmp_path / "m")
     with pytest.raises(InputError, match=r"has been changed|damaged"):
         load(tmp_path / "m").kneighbors(Q)
+
+
+@pytest.mark.parametrize("algorithm", ["brute", "kd_tree"])
+def test_a_radius_finds_few_neighbours_and_many(algorithm):
+    X = np.random.default_rng(0).standard_t(2, size=(3000, 2)).round(1)
+    model = NearestNeighbors(radius=0.55, algorithm=algorithm).fit(X)
+    expected = cdist(X, X) <= 0.55
+    assert_array_equal(model.radius_neighbors_graph(X).toarray(), expected)
+    np.fill_diagonal(expected, False)
+    assert_array_equal(model.radius_neighbors_graph().toarray(), expected)

@@ -57,6 +57,20 @@ def test_every_search_matches_direct_differences(kind, p, m, d, n, k):
         assert_array_equal(distances, np.take_along_axis(costs, expected, 1) ** (1 / p))
 
 
+@pytest.mark.parametrize("kind", ["plain", "grid", "tiny", "constant", "rows of every size"])
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
+@pytest.mark.parametrize("share", [0, 0.1])
+def test_a_radius_loses_no_row_within_it(kind, metric, share):
+    rng = np.random.default_rng(0)
+    X = AWKWARD[kind](rng.normal(size=(300, 3)), rng)
+    for index, queries in searches(X, X[:20], metric):
+        every, order = index.nearest(queries, 60)
+        radius = np.quantile(every, share, method="lower")
+        distances, rows = index.nearest(queries, 60, radius=radius)
+        assert_array_equal(distances <= radius, within := every <= radius)
+        assert_array_equal(rows[within], order[within])
+
+
 def test_cosine_distances():
     X, Q = np.random.default_rng(0).normal(size=(2, 150, 6))
     for index, queries in searches(X, Q, "cosine"):
@@ -81,5 +95,5 @@ def test_the_screen_allows_for_the_worst_rounding(d):
         return np.append(rest, np.sqrt(LEVELS**2 - rest @ rest))
 
     screen = Screen(np.array([row(0.51)] * 100 + [row(0.49)]), 2, np.zeros(d), 2.0**-15, 0)
-    costs, rows = screen.nearest(row(0.49)[None], 1)
+    costs, rows = screen.nearest(row(0.49)[None], 1, np.inf)
     assert (costs[0, 0], rows[0, 0]) == (0, 100)

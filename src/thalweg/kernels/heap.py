@@ -10,11 +10,12 @@ import numpy as np
 from thalweg.kernels.compiler import exact_inner_kernel
 
 FEW = 16  # a heap up to this size is kept in order, which takes more steps but no guesses
+NO_ROW = np.iinfo(np.intp).max
 
 
-def empty_heaps(queries: int, k: int) -> tuple[Any, Any]:
-    """(queries, k) costs and row numbers, which any real row displaces."""
-    return np.full((queries, k), np.inf), np.full((queries, k), np.iinfo(np.intp).max)
+def empty_heaps(queries: int, k: int, limit: float = np.inf) -> tuple[Any, Any]:
+    """(queries, k) costs and row numbers, which any real row within the `limit` displaces."""
+    return np.full((queries, k), limit), np.full((queries, k), NO_ROW)
 
 
 @exact_inner_kernel
@@ -70,7 +71,8 @@ def nearest_first(costs: Any, rows: Any) -> tuple[Any, Any]:
     if costs.shape[1] <= FEW:
         return costs[:, ::-1].copy(), rows[:, ::-1].copy()
     order = np.argsort(costs, axis=1)
-    ranked = np.take_along_axis(costs, order, axis=1)
-    tied = (ranked[:, 1:] == ranked[:, :-1]).any(axis=1)
-    order[tied] = np.lexsort((rows[tied], costs[tied]))
-    return ranked, np.take_along_axis(rows, order, axis=1)
+    order += costs.shape[1] * np.arange(len(costs))[:, None]
+    costs, rows = costs.take(order), rows.take(order)
+    tied = ((costs[:, 1:] == costs[:, :-1]) & (rows[:, 1:] < rows[:, :-1])).any(axis=1)
+    rows[tied] = np.take_along_axis(rows[tied], np.lexsort((rows[tied], costs[tied])), axis=1)
+    return costs, rows

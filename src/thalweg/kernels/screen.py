@@ -54,13 +54,13 @@ class Screen:
         _pack(plain(X), plain(self.origin), self.scale, self.p, rows, rows.view(np.int16), marks)
         return rows, marks
 
-    def nearest(self, Q: Any, k: int) -> tuple[Any, Any]:
-        """(n, k) costs and row numbers, nearest first."""
+    def nearest(self, Q: Any, k: int, limit: float) -> tuple[Any, Any]:
+        """(n, k) costs and row numbers, nearest first. The `limit` stands in for any beyond it."""
         n, Q = len(Q), plain(Q)
         screen = self._packed(Q, 1)[0], self.panels, aligned((STRIP, WIDTH), np.float32)
         norms = screen[0][:, -1].astype(float)
         slack = np.where(norms < HUGE, 3 * self.rounding * norms + TINY, np.inf)
-        costs, rows = empty_heaps(n, k)
+        costs, rows = empty_heaps(n, k, limit)
         estimates = np.empty((n, 2 * k + 24), np.float32)
         candidates, counts = np.empty(estimates.shape, np.intp), np.zeros(n, np.intp)
         _search(

@@ -32,16 +32,16 @@ class Tree:
         self.low, self.high = np.zeros((2, d, len(self.nodes) + RUN))
         _enclose(self.XT, self.nodes, self.low, self.high)
 
-    def nearest(self, Q: Any, k: int) -> tuple[Any, Any]:
-        """(n, k) costs and row numbers, nearest first."""
-        return self._visit(Q, k)[:2]
+    def nearest(self, Q: Any, k: int, limit: float) -> tuple[Any, Any]:
+        """(n, k) costs and row numbers, nearest first. The `limit` stands in for any beyond it."""
+        return self._visit(Q, k, limit)[:2]
 
     def effort(self, Q: Any, k: int) -> float:
         """How many nodes a query like these opens."""
         return self._visit(Q, k)[2] / len(Q)
 
-    def _visit(self, Q: Any, k: int) -> tuple[Any, Any, int]:
-        costs, rows = empty_heaps(len(Q), k)
+    def _visit(self, Q: Any, k: int, limit: float = np.inf) -> tuple[Any, Any, int]:
+        costs, rows = empty_heaps(len(Q), k, limit)
         tree = self.XT, self.order, self.nodes, self.low, self.high
         path = np.empty(DEEPEST, np.intp), np.empty(DEEPEST, np.int64), np.empty((DEEPEST, RUN))
         tour = _tour(Q) if len(Q) >= 1024 and self.XT.size > CACHED else np.arange(len(Q))

@@ -27,6 +27,7 @@ MOST_DENSIFIED = 2**25  # entries
 WIDEST_TREE, WIDEST_SCREEN = 16, 20_000  # columns
 WORTH_COMPILING = 2**23  # products; array code does fewer sooner than the compiler loads
 TREE_STEP = 800  # what a tree spends on one column of a node, in the screen's time for one entry
+PARALLEL = 1e-29  # the cost between directions that differ only by the rounding of their lengths
 CHANGED = (
     "The array that this model was fitted on has been changed since. An array so large is not "
     "copied. Fit again, on X.copy() if X is to be reused."
@@ -131,12 +132,19 @@ class Index:
         most = max(192 if self.X.shape[1] > 32 else 384, min(2**27 // self.X.entries, 2048))
         return most if self.X.entries < 2**19 else min(most, 6 * (queries // 24 + 1))
 
-    def nearest(self, Q: Matrix, k: int, spare: int = 0) -> tuple[Array, Array]:
+    def nearest(
+        self, Q: Matrix, k: int, spare: int = 0, radius: float = np.inf
+    ) -> tuple[Array, Array]:
         """(n, k + spare) distances and row numbers on the host, nearest first.
 
         The `spare` places hold every row that ties with the k-th, and then either the next rows or
-        distant stand-ins. If even the last place ties, ask again with more.
+        distant stand-ins. If even the last place ties, ask again with more. Rows beyond the
+        `radius` may have stand-ins too.
         """
+        cost = {"euclidean": radius * radius, "manhattan": radius, "cosine": 2 * radius}[
+            self.metric
+        ]
+        limit = cost * (1 + 1e-9) + 10 * PARALLEL  # so that a stand-in is clearly beyond
         compiled, n, pieces = self.compiled if Q.xp is np else None, Q.shape[0], []
         room = 2**27 if self.dense and Q.xp is not np else 2**20
         held = 2 * (k + spare) if compiled or self.sieve.postings else self.count  # for a query
@@ -146,7 +154,7 @@ class Index:
             some = self._stored(Q if n <= step else Q[start : min(start + step, n)], spare=1)
             with np.errstate(over="ignore", invalid="ignore"):
                 pieces.append(
-                    compiled.nearest(some.to_dense(), k + spare)
+                    compiled.nearest(some.to_dense(), k + spare, limit)
                     if compiled
                     else self.sieve.nearest(some, k, spare)
                 )
@@ -156,6 +164,6 @@ class Index:
         _require_measurable(costs[:, -1])
         if self.metric == "euclidean":
             return np.sqrt(costs), rows
-        if self.metric == "cosine":  # parallel rows differ only by the rounding of their lengths
-            return costs * (costs > 1e-29) / 2, rows
+        if self.metric == "cosine":
+            return costs * (costs > PARALLEL) / 2, rows
         return costs, rows
