@@ -76,6 +76,8 @@ class Inverse:
 
     def dependent(self, length: Array) -> Array:
         """The columns that take part in a combination that comes to zero."""
+        if not self.null.size:
+            return np.empty(0, np.intp)
         share = abs(self.null * length[:, None])
         return np.flatnonzero((share > SLIGHT * share.max(axis=0, initial=0)).any(axis=1))
 
@@ -175,9 +177,12 @@ def _in_order(G: Array) -> tuple[Array, Array]:
     """
     root, damping = damped(inverse_root, G, rounding(G))
     zero = np.vecdot(root.T, root.T) * UNRESOLVED > 1
-    root, null = root[:, ~zero], root[:, zero]
+    null = root[:, :0]
     # Undo the damping δ, to first order: (G + δ·I)⁻¹ + δ·(G + δ·I)⁻² is G⁻¹.
-    return root + root @ (root.T @ root * (damping / 2)), null + root @ (root.T @ null * damping)
+    if np.count_nonzero(zero):
+        root, null = root[:, ~zero], root[:, zero]
+        null += root @ (root.T @ null * damping)
+    return root + root.dot(root.T.dot(root) * (damping / 2)), null
 
 
 def _by_pivots(G: Array) -> tuple[Array, Array]:

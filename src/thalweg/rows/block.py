@@ -30,7 +30,7 @@ class Block:
     @property
     def Y(self) -> Array:
         """(n, k): the targets as columns, even if there is only one."""
-        return self.X.xp.reshape(self.y, (len(self), -1))
+        return self.y[:, None] if self.y.ndim == 1 else self.y
 
     def weights(self) -> Array:
         """Each row's weight, given or not."""

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from thalweg.models.svm.kernel_tiles import Packed
 
 COMPILED = 2**16  # kernel values; fewer are not worth packing rows and loading the compiler for
+PACKED = 2**14  # the same for a solver's matrix, which has the compiler loaded already
 TILE, DEVICE_TILE = 2**18, 2**26  # kernel values at a time in array code
 SHARED = 2**26  # multiplications that are worth a second thread, however few the values
 FAR = 1e5  # γ·‖x − origin‖², past which distances by products lose digits that matter
@@ -100,7 +101,7 @@ class Mapped:
     def matrix(self) -> Array:
         """(m, m): K among these rows, on the host."""
         values = len(self) ** 2
-        if (values >= COMPILED or values * self.cost >= SHARED) and self.packed is not None:
+        if (values >= PACKED or values * self.cost >= SHARED) and self.packed is not None:
             return self.packed.matrix()
         return np.ascontiguousarray(to_host(self._in_tiles(self._against, len(self))))
 
