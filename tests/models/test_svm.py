@@ -185,6 +185,12 @@ def test_a_class_without_weight_is_never_predicted():
     assert model.predict_proba(X)[:, :2].max() < 0.05
 
 
+def test_a_class_without_weight_has_no_part_in_the_slopes_of_large_rows():
+    X, y = problem(120, 40, 4)
+    model, expected = (SVC(kernel="linear").fit(rows, y, y > 0) for rows in (Dense(X, True), X))
+    assert_allclose(model.coef_, expected.coef_, atol=1e-9)
+
+
 def test_scale_is_the_weighted_variance_of_the_columns():
     X, y = problem(50, 3)
     weight = np.arange(50)

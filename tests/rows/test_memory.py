@@ -41,7 +41,7 @@ def test_rows_are_taken_from_any_layout():
         assert_array_equal(take_rows(stored, rows), stored[rows])
 
 
-@pytest.mark.parametrize("n", [1, 6, 101])
+@pytest.mark.parametrize("n", [0, 1, 6, 101])
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 @pytest.mark.parametrize("shape", [(3,), (9, 5), (37,), (37, 1), (37, 2), (37, 7), (37, 15)])
 def test_compiled_products_are_the_plain_ones(n, dtype, shape):

@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 
+from thalweg.kernels.sparse import times
 from thalweg.rows import Sparse
 
 
@@ -15,6 +16,11 @@ def test_the_compiled_product_is_scipys(k, dtype):
     assert_allclose(Sparse(X, large=True)[10:50] @ V, X[10:50] @ V, atol=1e-13)
     with pytest.raises(ValueError, match="dimension mismatch"):
         Sparse(X, large=True) @ V[1:]
+
+
+def test_a_product_with_no_vectors_touches_no_entry():
+    X = sparse.csr_array(np.eye(3))  # as Python, the kernel has its bounds checked
+    assert times.py_func(X.indptr, X.indices, X.data, np.empty((3, 0))).shape == (3, 0)
 
 
 def test_only_a_column_far_from_zero_has_an_origin():

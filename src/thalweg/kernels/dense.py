@@ -58,7 +58,7 @@ def _dots(X: Any, W: Any, out: Any) -> None:
 
 def transposed_times_few(X: Any, V: Any) -> Any:
     """XᵀV for a V of few columns, or for a vector."""
-    S = plain(V.reshape(len(X), -1).T)
+    S = plain(np.atleast_2d(V.T))
     _add_rows(readable(X), S, out := np.zeros((len(S) + 1, X.shape[1])))
     return out[:-1].T if V.ndim == 2 else out[0]
 

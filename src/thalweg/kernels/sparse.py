@@ -21,7 +21,7 @@ def times(starts: Any, columns: Any, values: Any, V: Any) -> Any:
     out = np.zeros((n + SPAN, k))
     for i in range(n):
         at, x = columns[starts[i] : starts[i + 1]], values[starts[i] : starts[i + 1]]
-        if k <= 2:  # indices are made unsigned, to spare a test of their sign
+        if 0 < k <= 2:  # indices are made unsigned, to spare a test of their sign
             first = last = 0.0
             for e in range(len(x)):
                 first += x[e] * V[np.uintp(at[e]), 0]
