@@ -45,7 +45,8 @@ def concatenated(blocks: Iterable[Block], count: int | None = None) -> Block:
         ]
         for j, array in enumerate(arrays):
             if array is not None:
-                wholes[j] = wholes[j].astype(np.result_type(wholes[j], array), copy=False)
+                with np.errstate(invalid="ignore"):  # rows not yet written may hold any bits
+                    wholes[j] = wholes[j].astype(np.result_type(wholes[j], array), copy=False)
                 wholes[j][start : start + len(block)] = array
         sparse += [words.values] if words else []
         start += len(block)
