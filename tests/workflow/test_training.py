@@ -166,6 +166,20 @@ def test_a_drift_in_time_gives_noise_no_edge(task, seed):
     assert thalweg.train(telling, "y", time="day", drop="day").name != "baseline"
 
 
+def rising(seed):
+    """A skewed quantity that grows with the day, and has nothing to do with x."""
+    rng, day = np.random.default_rng(seed), np.arange(180)
+    y = np.exp(day / 110 + rng.normal(0, 0.6, 180))
+    return pl.DataFrame({"x": rng.normal(size=180), "day": day, "y": y})
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_steady_rise_is_found_from_the_day_and_not_from_noise(seed):
+    assert thalweg.train(rising(seed), "y", time="day", effort="quick").name != "baseline"
+    blind = thalweg.train(rising(seed), "y", time="day", drop="day", effort="quick")
+    assert blind.name == "baseline"
+
+
 def test_groups_expose_a_model_that_only_recognises_them():
     rng = np.random.default_rng(0)
     who = np.arange(400) % 40

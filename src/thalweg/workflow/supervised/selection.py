@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -46,10 +47,18 @@ class Choice:
         y = examples.y[held_out]
         group = None if splitter.group is None else splitter.group[held_out]
         at_random = group is None and splitter.time is None
-        corrected = problem.classes or any(trial.recipe.log for trial in trials)
-        if corrected and not (at_random or problem.alone):
-            trials[0] = _knowing_level(trials[0], y, problem.classes)
-        weights = _weights(trials, y, group)
+        plain = np.array([not _is_corrected(trial.recipe, problem) for trial in trials])
+        if at_random or problem.alone or plain.all():
+            weights = _weights(trials, y, group)
+        else:
+            # Where groups or periods differ in level, a correction alone would beat a plain guess.
+            losses = min(trials[0].losses, _corrected_guess(examples, folds, problem), key=np.mean)
+            rival = replace(trials[0], losses=losses)
+            weights = _weights([rival, *trials[1:]], y, group)
+            if weights[0]:  # a model with no correction has only the plain guess to beat
+                weights[plain] = _weights(list(compress(trials, plain)), y, group)
+            if weights[0]:  # the comparison should show the score that no model could beat
+                trials[0] = rival
         fold = np.repeat(np.arange(len(folds)), [len(each.held_out) for each in folds])
         return cls(trials, weights, held_out, fold)
 
@@ -101,14 +110,18 @@ def _trials(
     return trials + [replace(trial, path=paths.get(i, trial.path)) for i, trial in rest]
 
 
-def _knowing_level(guessing: Trial, y: Array, classes: int) -> Trial:
-    """Score the guess as if it knew the held-out rows' mean or class shares, as a correction does.
+def _is_corrected(recipe: Recipe, problem: Problem) -> bool:
+    """Whether its outputs are fitted to the very rows that score them."""
+    return not recipe.family.linear if problem.classes else recipe.log
 
-    Where groups or periods differ in those, a guess from the others is so poor that a corrected
-    model would beat it while ignoring every column. Its own predictions still size its ranges.
-    """
-    level = np.exp(log_shares(y, classes)) if classes else y.mean()
-    return replace(guessing, losses=row_losses(y, np.full_like(guessing.predictions, level)))
+
+def _corrected_guess(examples: Examples, folds: list[Split], problem: Problem) -> Array:
+    """The losses of a model that ignores every column, but is corrected as the others are."""
+    if problem.classes:  # calibration can fall back on the held-out rows' own shares
+        y = examples.y[np.concatenate([fold.held_out for fold in folds])]
+        return row_losses(y, np.tile(np.exp(log_shares(y, problem.classes)), (len(y), 1)))
+    [trial] = cross_validate([(Recipe(Baseline(), log=True), [{}])], examples, folds, problem)
+    return trial.losses
 
 
 def _weights(trials: Sequence[Trial], y: Array, group: Array | None) -> Array:
