@@ -179,6 +179,20 @@ def test_many_classes_and_rows_leave_the_page_small(planted):
     assert len(model.report().html) < len(planted.report().html) + 100_000
 
 
+@pytest.mark.parametrize("classes", [5, 7])
+def test_a_figure_that_leaves_classes_out_says_so(classes):
+    y = np.arange(350) % classes
+    frame = pl.DataFrame({"x": y + noise(350) / 2, "y": y})
+    five = "classes, this shows the 5 whose chances move most."
+    text, _ = exhibits(thalweg.train(frame, "y", model="logistic", task="classification"))["fitted"]
+    assert (five in text) == (classes > 5)
+    frame = frame.with_columns(kind=np.where(y % 2, "odd", "even"))
+    found = exhibits(thalweg.train(frame, "y", model="logistic", task="classification"))
+    texts = " ".join(text for id, (text, _) in found.items() if id.startswith("effect"))
+    assert (five in texts) == (classes > 5)
+    assert f"Of {classes} classes, this shows the one whose chance moves most." in texts
+
+
 def test_a_small_linear_report_loads_no_heavy_library():
     code = (
         "import sys, thalweg; thalweg.train('houses', model='linear').report();"

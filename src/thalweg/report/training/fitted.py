@@ -16,7 +16,7 @@ from thalweg.report.training.exhibit import (
     column_axis,
     placed,
 )
-from thalweg.report.training.reasons import outcomes, trend
+from thalweg.report.training.reasons import outcomes, trend, which_classes
 from thalweg.rows import Array
 from thalweg.tables.features import BLANK, quantity
 from thalweg.tables.profile import Profile
@@ -90,7 +90,7 @@ def _curve(model: Model, some: Examples, profile: Profile) -> Exhibit:
         title = chance_title(model, list(dict(each)))
         span = [-0.04, 1.06 + 0.05 * len(each)]
         yaxis = chance_axis(title, range=span, tickvals=[0, 0.25, 0.5, 0.75, 1])
-        caption += " Those of the class are at the top."
+        caption += " Those of the class are at the top." + which_classes(model, len(each))
     figure = theme.figure(traces, xaxis=column_axis(profile), yaxis=yaxis)
     takeaway = trend(model, profile, steps, predicted)
     return Exhibit("fitted", "The fitted curve", takeaway, figure, caption=caption)

@@ -96,6 +96,14 @@ def outcomes(model: Model, predicted: Array) -> list[tuple[str, Array]]:
     ]
 
 
+def which_classes(model: Model, shown: int) -> str:
+    """To end a caption, where only the first of the `outcomes` are shown."""
+    if (total := len(model.target.classes)) <= max(shown, 2):
+        return ""
+    which = f"the {shown} whose chances move" if shown > 1 else "the one whose chance moves"
+    return f" Of {total:,} classes, this shows {which} most."
+
+
 def _subject(model: Model, name: str) -> str:
     if not model.target.classes:
         return f"predicted {name}"
@@ -146,6 +154,7 @@ def _curves(id: str, model: Model, profile: Profile, effect: Effect) -> Exhibit:
     caption = "The mean prediction if every row had that value."
     if profile.type == "date" and not profile.is_clock:
         caption += " A date's month, weekday and hour may count too."
+    caption += which_classes(model, len(each))
     figure = theme.figure(traces, xaxis=column_axis(profile), yaxis=yaxis)
     return Exhibit(
         id, profile.name, trend(model, profile, x, effect.predicted), figure, caption=caption
@@ -162,6 +171,7 @@ def _levels(id: str, model: Model, profile: Profile, effect: Effect) -> Exhibit:
     caption = "The mean prediction if every row had that value, against the mean of these."
     if len(profile.levels) > len(lines):
         caption += f" These are the {len(lines)} commonest of {len(profile.levels):,} values."
+    caption += which_classes(model, 1)
     table = BarTable(["value", "chance" if model.target.classes else "prediction"], lines)
     return Exhibit(id, profile.name, takeaway, table=table, caption=caption)
 
@@ -202,5 +212,6 @@ def _words(id: str, model: Model, profile: Profile, effect: Effect) -> Exhibit:
             for j in (*up, 0, *down[::-1])
         ]
     caption = f"For a row whose text is that word alone, of the {len(words) - 1:,} commonest."
+    caption += which_classes(model, len(each))
     heading = f"The telling words of {profile.name}"
     return Exhibit(id, heading, takeaway, table=BarTable(headings, lines), caption=caption)
