@@ -31,6 +31,22 @@ def test_cost_compares_lines(thalweg, tmp_path):
     assert "1·column_1 0 lowest" in " ".join(thalweg("cost line.txt --w 0.5 --w 1")[0].split())
 
 
+@pytest.mark.parametrize("name", ["", "id", "rownames"])
+def test_a_row_number_is_no_feature_unless_named_or_alone(thalweg, tmp_path, name):
+    (tmp_path / "sorted.csv").write_text(f"{name},x,y\n1,1,2\n2,2,5\n3,4,8\n4,5,9\n")
+    result, notes = thalweg("descend sorted.csv --json")
+    assert result["columns"] == ["x"] and "row number" in notes
+    assert result["optimum"]["b"] == pytest.approx(0.9)
+    assert thalweg("cost sorted.csv --w 2 --json")[0]["cost"] == pytest.approx(2 / 8)
+    [alone] = thalweg("cost sorted.csv --drop x --w 2 --json")[0]["columns"]
+    assert thalweg(f"cost sorted.csv -x {alone} -x x --w 0,2 --json")[0]["columns"] == [alone, "x"]
+
+
+def test_an_unnamed_feature_may_count_upwards(thalweg, tmp_path):
+    (tmp_path / "plane.txt").write_text("1,5,7\n2,3,7\n3,8,14\n4,1,9\n")
+    assert thalweg("cost plane.txt --w 2,1 --json")[0]["cost"] == 0
+
+
 def test_descend_explains_itself(thalweg):
     out, _ = thalweg("descend houses --alpha 0.01")
     assert "diverged" in out and "4.21e-7" in out

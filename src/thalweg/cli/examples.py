@@ -15,8 +15,9 @@ from thalweg.errors import InputError
 from thalweg.phrases import count, listing
 from thalweg.rows import Array
 from thalweg.tables.read import ReadOptions, Table, read_table
+from thalweg.workflow.guards import is_row_number
 
-FEATURE = options.column("--feature", "-x", multiple=True, help="Use it. By default, use all.")
+FEATURE = options.column("--feature", "-x", multiple=True, help="Use it. By default, all but IDs.")
 LOSS = option(
     "--loss", help="squared, absolute or log. By default, log for two classes, else squared."
 )
@@ -68,8 +69,18 @@ def _features(table: Table, target: str, features: Sequence[str], drop: Sequence
             raise InputError(f"This command takes columns of numbers, unlike {others}.")
         note(f"Left out what is not numbers: {others}.")
     if names := [column.name for column in columns if column.type == "number"]:
-        return names
+        return names if features else _without_row_numbers(table, names, target)
     raise InputError(f"{table.name} has no column of numbers from which to predict {target}.")
+
+
+def _without_row_numbers(table: Table, names: list[str], target: str) -> list[str]:
+    """Unless there is nothing else. In a sorted file, they would take the real columns' credit."""
+    y = table.values[target].to_numpy() if table.column(target).type == "number" else None
+    ids = [name for name in names if is_row_number(table, table.values[name], y)]
+    if not ids or ids == names:
+        return names
+    note(f"Left out what looks like an ID or a row number: {listing(ids)}. --feature uses it.")
+    return [name for name in names if name not in ids]
 
 
 def _target(y: pl.Series, kind: str, loss: str | None) -> tuple[pl.Series, str]:

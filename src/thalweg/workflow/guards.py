@@ -151,7 +151,7 @@ def _is_constant(profile: Profile, values: pl.Series) -> bool:
 def _is_identifier(table: Table, values: pl.Series, y: Array) -> bool:
     if isinstance(values.dtype, pl.Enum | pl.String):
         return _is_code(values)
-    return values.dtype == pl.Float64 and _is_row_number(table, values, y)
+    return values.dtype == pl.Float64 and is_row_number(table, values, y)
 
 
 def _is_code(values: pl.Series) -> bool:
@@ -167,7 +167,7 @@ def _is_code(values: pl.Series) -> bool:
     return named or isinstance(values.dtype, pl.Enum) or spaced < 0.1 * len(known)
 
 
-def _is_row_number(table: Table, values: pl.Series, y: Array) -> bool:
+def is_row_number(table: Table, values: pl.Series, y: Array) -> bool:
     """Whether numbers are whole, all but distinct, and named as if they only number the rows."""
     words, known = words_of(values.name), values.drop_nulls()
     if len(known) < 3 or np.any((x := known.to_numpy()) != x.round()):
