@@ -1,5 +1,7 @@
 """The cost over the parameters, with the path across it: as a curve, contours and a surface."""
 
+from textwrap import wrap
+
 import numpy as np
 from plotly.colors import sample_colorscale
 
@@ -35,7 +37,11 @@ class _View:
         self.radius = max(self.radii[self.near].max(), first)
         self.top = max(self.heights[self.near].max(), 0.005 * usual)
         suffix = " (scaled)" * run.surface.scaled
-        self.titles = [label(title, 44) + suffix for title in self.slice.titles]
+        # An upright axis has room for few letters, and a sheared one has two names to spell.
+        lines = (
+            wrap(title + suffix, 30, max_lines=3, placeholder="…") for title in self.slice.titles
+        )
+        self.titles = ["<br>".join(map(label, title)) for title in lines]
 
     def _best(self, **coordinates: float) -> list[Trace]:
         points = {axis: [value] for axis, value in coordinates.items()}
@@ -169,10 +175,10 @@ class _View:
         scene |= {"camera": camera, "aspectmode": "manual", "dragmode": "turntable"}
         scene["aspectratio"] = {"x": 1.15, "y": 1.0, "z": 0.78}
         plot = figure(traces, scene=scene, showlegend=False)
-        heading = "The cost surface" + ": the same slice" * (cut.free > 2)
-        caption = (
-            "Drag to turn it." + " The parameters are the scaled ones." * self.run.surface.scaled
-        )
+        sliced = cut.free > 2
+        heading = "The cost surface" + ": the same slice" * sliced
+        caption = "Drag to turn it." + " Its heights are the slice's, not the run's J." * sliced
+        caption += " The parameters are the scaled ones." * self.run.surface.scaled
         return Panel("surface", heading, plot, caption)
 
 
