@@ -220,6 +220,32 @@ def test_agrees_with_the_pseudo_inverse(shape, alpha, store, intercept, weighted
     assert_allclose(model.intercept_, y_mean - x_mean @ W, atol=1e-7)
 
 
+@pytest.mark.parametrize("n", [30, 210])
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("intercept", [True, False])
+def test_very_wide_rows_that_repeat_get_the_shortest_coefficients(n, store, intercept):
+    rng = np.random.default_rng(0)
+    X, Y, weight = rng.poisson(0.05, (n, 4200)) * 1.0, rng.normal(size=(n, 2)), np.arange(n) % 7
+    X[2], X[3:5], X[5] = X[1], 0, X[6] + X[8]
+    Z, T = (np.sqrt(weight)[:, None] * (A - intercept * np.average(A, 0, weight)) for A in (X, Y))
+    W, _, rank, _ = np.linalg.lstsq(Z, T, rcond=1e-9)
+    model = LinearRegression(fit_intercept=intercept).fit(store(X), Y, weight)
+    assert_allclose(model.coef_, W.T, atol=1e-12)
+    assert model.rank_ == rank
+
+
+def test_very_wide_rows_that_differ_only_in_small_units_are_told_apart():
+    X, y = noisy(20, 4200)
+    X[1, 1:] = X[0, 1:]
+    X[:, 0] *= 1e-9
+    assert_allclose(LinearRegression().fit(X, y).predict(X), y, atol=1e-4)
+
+
+def test_very_wide_constant_rows_predict_the_mean():
+    model = LinearRegression().fit(np.ones((5, 4200)), np.arange(5))
+    assert (model.rank_, model.intercept_, model.coef_.any()) == (0, 2, False)
+
+
 @pytest.mark.parametrize("shape", [(20, 40), (20, 300), (20, 5000)])
 def test_more_columns_than_rows_in_any_units(shape):
     X, y = noisy(*shape)

@@ -101,6 +101,11 @@ class Inverse:
         return Inverse(self.root - (null / size) @ along, self.null, self.inflation)
 
 
+def irregular_blend(null: Array) -> Array:
+    """One combination to try on the data. Were any in `null` not zero, neither would this be."""
+    return null @ (2 + np.sin(np.arange(null.shape[1]) ** 2))
+
+
 def _staircase(null: Array, length: Array, slight: float) -> tuple[Array, Array]:
     """Another basis of `null`, whose combinations each avoid as many short columns as they can;
     and the same with exact zeros for what is left in those.

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from thalweg.models.linear.squares import TOLERATED
-from thalweg.optimize.inverse import solve_if_sound
+from thalweg.optimize.inverse import NEGLIGIBLE, Inverse, irregular_blend, solve_if_sound
 from thalweg.rows import Array, Dense
 from thalweg.rows.arrays import EPSILON, as_float
 from thalweg.rows.centred import Centred
@@ -25,6 +25,7 @@ class ByRows:
     def __init__(self, centred: Centred, y_mean: Array, squares: Array, intercept: bool) -> None:
         block, weights = centred.block, centred.block.weights()
         self.centred, self.y = centred, np.sqrt(weights)[:, None] * (block.Y - y_mean)
+        self.squares, self.intercept = squares, intercept
         # The mixture of rows that centring brings to zero, and of which y has nothing.
         self.idle = np.sqrt(weights / weights.sum()) * intercept
         self.may_be_rough = (
@@ -55,6 +56,23 @@ class ByRows:
         if not doomed and (a := solve_if_sound(self.K, alpha, self.y, TOLERATED)) is not None:
             return self.centred.combine(a)
         return self._refined(self.K.copy(), alpha) if alpha else None
+
+    def solve_dependent(self) -> tuple[Array, int] | None:
+        """The shortest w for alpha = 0 where rows depend on one another, as repeated ones do; and
+        the rank. None if they only seem to, because units hide the columns that tell them apart."""
+        inverse = Inverse.of_gram(self.K, np.sqrt(self.K.diagonal()))
+        null = np.linalg.qr(inverse.null)[0]
+        if inverse.inflation > TOLERATED or not self._is_null(irregular_blend(null), inverse):
+            return None
+        within_reach = self.y - null @ (null.T @ self.y)
+        rank = max(inverse.root.shape[1] - self.intercept, 0)
+        return self.centred.combine(inverse @ within_reach), rank
+
+    def _is_null(self, a: Array, inverse: Inverse) -> bool:
+        """Whether this mixture of rows is zero in every column, once K's rounding is taken out."""
+        combine, A = self.centred.combine, a[:, None]
+        left = combine(A - inverse @ self.centred.times(combine(A)))[0] * (self.squares > 0)
+        return bool(np.all(left**2 <= NEGLIGIBLE**2 * (a @ a) * self.squares))
 
     def _refined(self, K: Array, alpha: float) -> Array:
         """`solve`, by a factor of this K, which it overwrites."""

@@ -18,7 +18,13 @@ from thalweg.models.linear.polynomial import Polynomial
 from thalweg.models.linear.residuals import ExactResiduals, residual_sums
 from thalweg.optimize.compensated import Twice
 from thalweg.optimize.coordinate import Gram, elastic_net
-from thalweg.optimize.inverse import NEGLIGIBLE, UNRESOLVED, Inverse, solve_positive
+from thalweg.optimize.inverse import (
+    NEGLIGIBLE,
+    UNRESOLVED,
+    Inverse,
+    irregular_blend,
+    solve_positive,
+)
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array, Dense, Rows
 from thalweg.rows.arrays import EPSILON, column_sums, reciprocal
@@ -157,8 +163,7 @@ class Squares:
         """Whether the rows agree that the combinations in `inverse.null` come to zero."""
         if not inverse.null.size:
             return True
-        # Were any of them not zero, then neither would this irregular blend of them be.
-        v = inverse.null @ (2 + np.sin(np.arange(inverse.null.shape[1]) ** 2))
+        v = irregular_blend(inverse.null)
         centred = Centred(self.rows, self.origin, self.shift, self.squares / self.weight)
         level = float(centred.mean @ v)
         found = centred.rows.fold(lambda b: column_sums(b.weighted((b.X @ v - level) ** 2)))

@@ -107,11 +107,19 @@ class WideSquares(Squares):
         return ByRows(self.centred, self.y_mean, self.squares, self.fit_intercept)
 
     def _by_rows(self, alpha: float, once: bool) -> Fit | None:
-        few = self.factorable and self.rows.count < self.d
-        if not few or (W := self._few_rows.solve(alpha, once)) is None:
+        if not (self.factorable and self.rows.count < self.d):
             return None
+        if (W := self._few_rows.solve(alpha, once)) is None:
+            return None if alpha or self.d <= LARGEST_RESCUE else self._by_dependent_rows()
         w, rank = (W * (self.squares > 0)).T, len(self.centred.block) - self.fit_intercept
         return Fit(self.with_intercept(w), self.origin, residual_squares=0 * w[0], rank=rank)
+
+    def _by_dependent_rows(self) -> Fit | None:
+        """Iteration would fit these rows as well, but not with the shortest coefficients."""
+        if (found := self._few_rows.solve_dependent()) is None:
+            return None
+        W, rank = found
+        return Fit(self.with_intercept((W * (self.squares > 0)).T), self.origin, rank=rank)
 
     def _by_iteration(self, alphas: list[float], tol: float, steps: int) -> list[Fit]:
         cross = self.cross.T
