@@ -424,3 +424,11 @@ def test_alike_columns_of_a_middling_table_keep_their_digits(rows, likeness):
     noise = rng.integers(-2000, 2000, rows)  # each row gets it both ways, so w is the optimum
     model = LinearRegression().fit(X, X @ w + np.r_[noise, -noise])
     assert_allclose(model.coef_, w, rtol=1e-12)
+
+
+@pytest.mark.parametrize("offset", [1e3, 1e9])
+def test_iteration_without_an_intercept_goes_on_past_the_means(offset):
+    X = np.random.default_rng(0).normal(size=(60, 4200))
+    y = X[:, :5].sum(axis=1)
+    model = LinearRegression(fit_intercept=False).fit(X + offset, y)
+    assert_allclose(model.predict(X + offset), y, atol=10 * model.tol + 1e-12 * offset)

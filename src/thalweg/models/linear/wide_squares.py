@@ -78,7 +78,14 @@ class WideSquares(Squares):
         self.centred = Centred(self.rows, self.origin, self.shift, self.squares / self.weight)
 
     def _moments(self) -> tuple[Moments, Moments, Array]:
-        return self._apart(moments(self.rows, diagonal=True))
+        x = moments(self.rows, diagonal=True)
+        # Without an intercept, large means fill the gradient, and the first step removes them. So
+        # a share of that gradient would be too loose a test by as much as they exceed the spread.
+        self.dominance = 1.0
+        if not self.fit_intercept and (varies := x.variance > 0).any():
+            shares = x.variance[varies] / (x.variance + x.mean**2)[varies]
+            self.dominance = float(shares.mean() ** -0.5)
+        return self._apart(x)
 
     def solve(self, alpha: float) -> Fit:
         return self.solve_each([alpha])[0]
@@ -134,7 +141,7 @@ class WideSquares(Squares):
                 self.squares,
                 np.repeat(alphas, len(cross)),
                 np.tile(cross, (len(alphas), 1)),
-                tol=max(tol, 1e-14),
+                tol=max(tol / self.dominance, 1e-14),
                 max_steps=steps,
             )
         return [
