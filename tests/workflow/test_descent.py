@@ -192,3 +192,11 @@ def test_a_long_history_is_thinned_and_keeps_both_ends():
 def test_bad_settings(settings):
     with pytest.raises(thalweg.InputError):
         descend(AREA, PRICE, **settings)
+
+
+def test_a_cost_that_swings_within_bounds_is_not_said_to_climb():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(60, 1))
+    run = descend(x, x[:, 0] > 3 * rng.logistic(size=60), loss="log", alpha=300, steps=200)
+    assert run.diverged
+    assert "leave the cost above where it began" in run.message

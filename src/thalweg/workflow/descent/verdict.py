@@ -46,6 +46,8 @@ def verdict_on(path: Path, method: Method, alpha: float) -> Verdict:
         grew = costs[-1] > 2 * max(costs[0], surface.usual)
     if path.ran_away or grew:
         overshoot = "Each step overshoots the minimum and lands higher up the other side."
+        if not (path.ran_away or (np.diff(costs[len(costs) // 2 :]) > 0).all()):
+            overshoot = "The steps overshoot the minimum, and leave the cost above where it began."
         return Verdict("diverged", f"{overshoot} {_smaller(method, alpha)}")
     if surface.optimum is None:
         return Verdict(
