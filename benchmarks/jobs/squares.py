@@ -59,6 +59,7 @@ def _columns(A):
 job("least squares 1M × 50", 2.5)(lambda: _fit(1_000_000, 50))
 job("least squares 4M × 8", 2)(lambda: _fit(4_000_000, 8))
 job("least squares 20k × 2000", 1.5)(lambda: _fit(20_000, 2000))
+job("least squares 30k × 512", 1.5)(lambda: _fit(30_000, 512))
 job("least squares 100k × 300", 1.5)(lambda: _fit(100_000, 300))
 job("least squares 200 × 5", 2)(lambda: _fit(200, 5))
 job("ridge 1M × 50", 2.5)(lambda: _fit(1_000_000, 50, 1.0))

@@ -14,7 +14,7 @@ from thalweg.rows import Array, Block, Dense, Rows
 from thalweg.rows.gram import wide_gram
 from thalweg.rows.moments import Moments, moments
 
-NARROWEST = 400  # columns; below this, refinement costs about what float32 saves
+NARROWEST = 350  # columns; below this, refinement costs about what float32 saves
 MOST_TARGETS = 16  # likewise
 ROUNDING = 2.0**-24
 # Within these variance inflation factors, standard errors keep the digits that a table shows.
