@@ -19,9 +19,9 @@ def times(starts: Any, columns: Any, values: Any, V: Any) -> Any:
     """XV, for X in CSR form and V in C's order."""
     n, k = len(starts) - 1, V.shape[1]
     out = np.zeros((n + SPAN, k))
-    for i in range(n):
+    for i in range(n if k else 0):
         at, x = columns[starts[i] : starts[i + 1]], values[starts[i] : starts[i + 1]]
-        if 0 < k <= 2:  # indices are made unsigned, to spare a test of their sign
+        if k <= 2:  # indices are made unsigned, to spare a test of their sign
             first = last = 0.0
             for e in range(len(x)):
                 first += x[e] * V[np.uintp(at[e]), 0]
