@@ -50,6 +50,8 @@ def _is_count(line: str) -> bool:
 
 def by_alignment(sample: str) -> Quoter | None:
     """If some cells are blank, and the columns of the full rows are lined up to show which."""
+    if "  " not in sample.expandtabs():  # nothing is padded, so spare splitting every line
+        return None
     lines = [_cells(line) for line in sample.splitlines() if line.strip()]
     counts = Counter(map(len, lines))
     width = max((count for count in counts if counts[count] > 1), default=0)
