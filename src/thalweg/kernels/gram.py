@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
 from thalweg.kernels.compiler import exact_kernel, inner_kernel, kernel
 from thalweg.kernels.distances import aligned, readable
-from thalweg.kernels.instructions import SECOND_CACHE, emit_prefetch
+from thalweg.kernels.instructions import SECOND_CACHE, emit_address, emit_prefetch
 from thalweg.kernels.product import PATCH_ROWS, VECTOR_BYTES, Vectors, product
 
 LANES = VECTOR_BYTES // 8
@@ -115,12 +114,6 @@ def _mirror(result: Any, width: int) -> None:
             result[j, k] = result[k, j]
 
 
-def _address(context: Any, builder: Any, kind: Any, value: Any, *index: Any) -> Any:
-    return cgutils.get_item_pointer(
-        context, builder, kind, context.make_array(kind)(context, builder, value), index
-    )
-
-
 @intrinsic  # type: ignore[untyped-decorator]
 def _shift(typing: Any, X: Any, row: Any, j: Any, count: Any, origin: Any, Z: Any, i: Any) -> Any:
     """Z[i, j : j + LANES] = (X[row] − origin)[j : j + count], and then zeros."""
@@ -130,10 +123,10 @@ def _shift(typing: Any, X: Any, row: Any, j: Any, count: Any, origin: Any, Z: An
         simd = Vectors(builder, ir.DoubleType(), 64)
         given = Vectors(builder, context.get_value_type(X.dtype), X.dtype.bitwidth, LANES)
         mask = simd.first(count)
-        entries = given.load(_address(context, builder, X, x, row, j), mask)
+        entries = given.load(emit_address(context, builder, X, x, row, j), mask)
         entries = entries if X.dtype == Z.dtype else builder.fpext(entries, simd.type)
-        gap = builder.fsub(entries, simd.load(_address(context, builder, origin, o, j), mask))
-        simd.store(gap, _address(context, builder, Z, z, i, j), simd.first(count.type(LANES)))
+        gap = builder.fsub(entries, simd.load(emit_address(context, builder, origin, o, j), mask))
+        simd.store(gap, emit_address(context, builder, Z, z, i, j), simd.first(count.type(LANES)))
 
     return types.void(X, types.intp, types.intp, types.intp, origin, Z, types.intp), emit
 
@@ -143,6 +136,6 @@ def _prefetch(typing: Any, X: Any, i: Any, j: Any) -> Any:
     """Start to bring X[i, j] into the cache. It is only a hint, so it may lie outside X."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        emit_prefetch(builder, _address(context, builder, X, *values), SECOND_CACHE)
+        emit_prefetch(builder, emit_address(context, builder, X, *values), SECOND_CACHE)
 
     return types.void(X, types.intp, types.intp), emit

@@ -17,6 +17,13 @@ def emit_call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
+def emit_address(context: Any, builder: Any, kind: Any, value: Any, *index: Any) -> Any:
+    """Of an entry of the array `value`, whose Numba type is `kind`."""
+    return cgutils.get_item_pointer(
+        context, builder, kind, context.make_array(kind)(context, builder, value), index
+    )
+
+
 def emit_repeat(builder: Any, scalar: Any, lanes: int) -> Any:
     """A vector with `scalar` in every lane."""
     empty = ir.Constant(ir.VectorType(scalar.type, lanes), None)

@@ -9,6 +9,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from thalweg.kernels.compiler import inner_kernel, kernel
+from thalweg.kernels.instructions import emit_address
 from thalweg.kernels.product import Vectors
 
 SPAN = 8  # columns, whose sums stay in registers
@@ -55,22 +56,25 @@ def _span(typing: Any, x: Any, at: Any, V: Any, c: Any, out: Any) -> Any:
     """out[:SPAN] = x @ V[at, c : c + SPAN], and then zeros."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        def array(place: int) -> Any:
-            return context.make_array(signature.args[place])(context, builder, values[place])
+        def address(place: int, *index: Any) -> Any:
+            return emit_address(context, builder, signature.args[place], values[place], *index)
+
+        def length(place: int, axis: int) -> Any:
+            array = context.make_array(signature.args[place])(context, builder, values[place])
+            return builder.extract_value(array.shape, axis)
 
         def entry(place: int, e: Any, kind: Any) -> Any:
-            stored = signature.args[place]
-            pointer = cgutils.get_item_pointer(context, builder, stored, array(place), [e])
-            value = context.unpack_value(builder, stored.dtype, pointer)
-            return context.cast(builder, value, stored.dtype, kind)
+            stored = signature.args[place].dtype
+            value = context.unpack_value(builder, stored, address(place, e))
+            return context.cast(builder, value, stored, kind)
 
         simd, c = Vectors(builder, ir.DoubleType(), 64, SPAN), values[3]
-        mask = simd.first(builder.sub(builder.extract_value(array(2).shape, 1), c))
+        mask = simd.first(builder.sub(length(2, 1), c))
         total = cgutils.alloca_once_value(builder, simd.zero)
-        with cgutils.for_range(builder, builder.extract_value(array(0).shape, 0)) as e:
+        with cgutils.for_range(builder, length(0, 0)) as e:
             factor, j = simd.repeat(entry(0, e.index, types.float64)), entry(1, e.index, types.intp)
-            row = simd.load(cgutils.get_item_pointer(context, builder, V, array(2), [j, c]), mask)
+            row = simd.load(address(2, j, c), mask)
             builder.store(simd.multiply_add(factor, row, builder.load(total)), total)
-        simd.store(builder.load(total), array(4).data, simd.first(c.type(SPAN)))
+        simd.store(builder.load(total), address(4, c.type(0)), simd.first(c.type(SPAN)))
 
     return types.void(x, at, V, types.intp, out), emit
