@@ -62,12 +62,12 @@ class NearestNeighbors(Neighbors):
         return self._graph(self.radius_neighbors(X, radius), mode)
 
 
-def _within(index: Index, radius: float, Q: Matrix, k: int = FEW) -> tuple[Array, Array]:
+def _within(index: Index, radius: float, Q: Matrix) -> tuple[Array, Array]:
     """Each query's array of distances, and of rows. It looks for k neighbours, and then for ever
     more, until the last one found lies outside."""
-    n = Q.shape[0]
+    n, k = Q.shape[0], FEW
     if n > 4 * TRIED:  # a few of the queries show how many to expect
-        counts = list(map(len, _within(index, radius, Q[np.arange(TRIED) * (n // TRIED)], k)[1]))
+        counts = list(map(len, _within(index, radius, Q[np.arange(TRIED) * (n // TRIED)])[1]))
         k = max(k, int(1.1 * np.quantile(counts, 0.9)) + 1)
     distances, rows = np.empty((2, n), dtype=object)
     waiting, done = np.arange(n), np.zeros(n, bool)

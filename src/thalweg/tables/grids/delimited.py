@@ -68,8 +68,9 @@ def delimited_grid(text: Text, sample: str, options: ReadOptions, expected: Sequ
         blocks = filter(None, chain([next(blocks)[skipped:]], blocks))
         row, short = layout.start + 1 + bool(sep_line), Findings()
         offset = skipped + len(codecs.BOM_UTF8) * (text.encoding == "utf-8-sig")
-        for block, (frame, uneven) in _parsed_ahead(parser, blocks):
-            _refuse_misfits(Parsed(frame, uneven), row, parser, text.name)
+        for block, parsed in _parsed_ahead(parser, blocks):
+            _refuse_misfits(parsed, row, parser, text.name)
+            frame, uneven = parsed
             if nulls and _has_quoted_na(block, frame):
                 nulls.clear()  # Namibia's cells cannot be told from the bare ones, once parsed
             short.add(len(uneven), (row + index for index in uneven))

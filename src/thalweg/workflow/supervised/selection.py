@@ -52,8 +52,8 @@ class Choice:
             weights = _weights(trials, y, group)
         else:
             # Where groups or periods differ in level, a correction alone would beat a plain guess.
-            losses = min(trials[0].losses, _corrected_guess(examples, folds, problem), key=np.mean)
-            rival = replace(trials[0], losses=losses)
+            corrected = _corrected_guess(examples, folds, y, problem)
+            rival = replace(trials[0], losses=min(trials[0].losses, corrected, key=np.mean))
             weights = _weights([rival, *trials[1:]], y, group)
             if weights[0]:  # a model with no correction has only the plain guess to beat
                 weights[plain] = _weights(list(compress(trials, plain)), y, group)
@@ -115,10 +115,9 @@ def _is_corrected(recipe: Recipe, problem: Problem) -> bool:
     return not recipe.family.linear if problem.classes else recipe.log
 
 
-def _corrected_guess(examples: Examples, folds: list[Split], problem: Problem) -> Array:
-    """The losses of a model that ignores every column, but is corrected as the others are."""
+def _corrected_guess(examples: Examples, folds: list[Split], y: Array, problem: Problem) -> Array:
+    """The losses on y of a model that ignores every column, but is corrected as the others are."""
     if problem.classes:  # calibration can fall back on the held-out rows' own shares
-        y = examples.y[np.concatenate([fold.held_out for fold in folds])]
         return row_losses(y, np.tile(np.exp(log_shares(y, problem.classes)), (len(y), 1)))
     [trial] = cross_validate([(Recipe(Baseline(), log=True), [{}])], examples, folds, problem)
     return trial.losses
