@@ -12,19 +12,19 @@ def test_calibration_undoes_an_exaggeration(exaggeration):
     truth = rng.normal(size=(20_000, 3))
     y = (truth + rng.gumbel(size=truth.shape)).argmax(axis=1)  # a draw from softmax(truth)
     scores = exaggeration * truth
-    assert_allclose(Correction.of_scores(scores, y)(scores), softmax(truth, axis=1), atol=0.02)
+    assert_allclose(Correction.learn(scores, y)(scores), softmax(truth, axis=1), atol=0.02)
 
 
 @pytest.mark.parametrize("y", [[0, 1] * 50, [0, 0, 0, 1] * 25])
 def test_scores_that_say_nothing_leave_the_shares(y):
     scores = np.zeros((100, 2))
-    assert_allclose(Correction.of_scores(scores, np.array(y))(scores)[:, 1], np.mean(y), atol=0.01)
+    assert_allclose(Correction.learn(scores, np.array(y))(scores)[:, 1], np.mean(y), atol=0.01)
 
 
 def test_faultless_scores_stop_short_of_certainty():
     y = np.arange(40) % 2
     scores = 5.0 * np.eye(2)[y]
-    chances = Correction.of_scores(scores, y)(scores)[np.arange(40), y]
+    chances = Correction.learn(scores, y)(scores)[np.arange(40), y]
     assert_allclose(chances, 40.5 / 41, atol=1e-3)
 
 

@@ -100,12 +100,16 @@ class Correction:
     offset: Array = 0.0
 
     @classmethod
-    def of_log_target(cls, output: Array, y: Array) -> Self:
+    def learn(cls, output: Array, y: Array) -> Self:
+        return cls._of_log_target(output, y) if output.ndim == 1 else cls._of_scores(output, y)
+
+    @classmethod
+    def _of_log_target(cls, output: Array, y: Array) -> Self:
         """A model of log y aims at the geometric mean, which is below the mean. Scale it up."""
         return cls(float(y.sum() / output.sum()) if output.sum() > 0 else 1.0)
 
     @classmethod
-    def of_scores(cls, scores: Array, y: Array) -> Self:
+    def _of_scores(cls, scores: Array, y: Array) -> Self:
         """Calibrate: fit θ to minimise the log loss of softmax(θ₀·scores + θ₁·log class shares)."""
         n, k = scores.shape
         prior = log_shares(y, k)

@@ -56,6 +56,10 @@ class Recipe:
     def label(self) -> str:
         return self.family.label + ON_LOG * self.log
 
+    def is_corrected(self, problem: Problem) -> bool:
+        """Whether its outputs need a `Correction` before they are probabilities, or means."""
+        return not self.family.linear if problem.classes else self.log
+
     def able(self, y: Array, problem: Problem) -> Family:
         """The family to fit to y: its own, unless y has a single class, which leaves a guess."""
         return Baseline() if problem.classes and not np.ptp(y) else self.family

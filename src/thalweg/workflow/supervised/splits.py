@@ -50,6 +50,10 @@ class Splitter:
             unit, y, None if time is None else _ranks(time), seed, None if group is None else unit
         )
 
+    @property
+    def at_random(self) -> bool:
+        return self.group is None and self.time is None
+
     def folds(self, rows: Array) -> list[Split]:
         """Up to five splits of `rows`, each holding out another part. By time, the latest first."""
         _, unit, sizes = np.unique(self.unit[rows], return_inverse=True, return_counts=True)

@@ -87,13 +87,10 @@ def _best(recipe: Recipe, folds: Sequence[Tried], y: Array, problem: Problem) ->
 
     def trial(tried: Sequence[tuple[Setting, Array]]) -> Trial:
         settings, outputs = zip(*tried, strict=True)
-        output, correction = np.concatenate(outputs), Correction()
+        output = np.concatenate(outputs)
         if floored := not (problem.alone or problem.classes) and overshoots_zero(output, y):
             output = np.maximum(output, 0)
-        if recipe.log:
-            correction = Correction.of_log_target(output, y)
-        elif problem.classes and not recipe.family.linear:
-            correction = Correction.of_scores(output, y)
+        correction = Correction.learn(output, y) if recipe.is_corrected(problem) else Correction()
         predictions = correction(output)
         setting = recipe.family.agree(settings)
         settled = replace(recipe, setting=setting, correction=correction, floored=floored)
