@@ -52,16 +52,13 @@ class Evaluation:
 
         tally: Any = hits if target.classes else errors
         guess = np.append(found.guess, 0) if target.classes else found.guess
-        guesses = model.name == "baseline"
 
         def tallies(piece: pl.DataFrame) -> tuple[Any, Any, int] | None:
             if not (part := rows_with([name], piece)).height:
                 return None
             y, predicted = target.values(part), predict(part)
             inside = int(ranges.hold(part, predicted, y, level).sum()) if ranges else 0
-            # A model that guesses must not beat guessing by a difference of sample or smoothing.
-            guessed = predicted if guesses else np.full_like(predicted, guess)
-            return tally(y, predicted), tally(y, guessed), inside
+            return tally(y, predicted), tally(y, np.full_like(predicted, guess)), inside
 
         total, guessed, inside = reduce(add, filter(None, table.pieces.spread(tallies)))
         some = overview.sample
@@ -75,7 +72,7 @@ class Evaluation:
                 said.append(f"A class that training never saw is in {count(strangers, 'row')}.")
             else:
                 classes, confusion = classes[:-1], confusion[:-1, :-1]
-        drifts = {p.name: p.drift(overview.sample[p.name]) for p in model.schema.profiles}
+        drifts = {p.name: p.drift(some[p.name]) for p in model.schema.profiles}
         return cls(
             overview.rows,
             _scores(total, found.positive) | ranked,
@@ -83,8 +80,8 @@ class Evaluation:
             found.test,
             classes,
             confusion,
-            found.level,
-            inside / overview.rows if model.ranges else None,
+            level,
+            inside / overview.rows if ranges else None,
             {name: drift for name, drift in drifts.items() if drift},
             said,
         )

@@ -51,15 +51,13 @@ class Findings:
     ) -> Self:
         """`group` holds each example's value of the --group column."""
         y, predicted, guessed = study.tested.y, study.predicted, study.guessed
-        shares, positive = None, None
-        if k := len(target.classes):
-            shares = guessed[0]
-            positive = int(shares[1] <= shares[0]) if k == 2 else None
+        shares = study.guess
+        positive = int(shares[1] <= shares[0]) if len(target.classes) == 2 else None
         test, baseline = scores(y, predicted, positive), scores(y, guessed, positive)
         if "roc_auc" in baseline:
             baseline["roc_auc"] = 0.5  # a guess ranks no row above another
         coverage = study.coverage(level)
-        if shares is None:
+        if not target.classes:
             verdict = [
                 f"Predictions of {target.name} are off by {number(test['mae'], 3)} on average; "
                 f"guessing the mean is off by {number(baseline['mae'], 3)}.",
@@ -84,7 +82,6 @@ class Findings:
             comparison=_comparison(study),
             test=test,
             baseline=baseline,
-            guess=study.examples.y.mean() if shares is None else shares,
             confusion=hits(y, predicted).confusion if target.classes else None,
             positive=positive,
             level=level,

@@ -112,11 +112,16 @@ class Study:
 
     @property
     def guessed(self) -> Array:
-        if not (k := self.problem.classes):
+        if not self.problem.classes:
             return np.concatenate([test.guessed for test in self.tests])
         # Holding out a rare class leaves it rarer still, which would handicap a fold's guess.
-        shares = np.bincount(self.examples.y, minlength=k) / len(self.examples)
-        return np.tile(shares, (len(self.held_out), 1))
+        return np.tile(self.guess, (len(self.held_out), 1))
+
+    @property
+    def guess(self) -> Array:
+        """The mean of the examples, or each class's share of them."""
+        y, classes = self.examples.y, self.problem.classes
+        return np.bincount(y, minlength=classes) / len(y) if classes else y.mean()
 
     @property
     def updates_ranges(self) -> bool:

@@ -79,6 +79,8 @@ def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
         target,
         request.level,
         overview.sample[request.group] if request.group else None,
+        # A model that guesses is its own baseline, or it could beat itself by a rounding.
+        guess=blend.predict(data.frame[:1])[0] if study.choice.guesses else study.guess,
         source=table.title,
         columns=tuple(data.uses),
         method=_method(study, request.group, request.time),
