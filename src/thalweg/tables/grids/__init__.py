@@ -8,7 +8,7 @@ a workbook         workbook, with sheet and merged
 a text file        delimited, which joins four steps:
                        bytes → UTF-8            decoding
                        UTF-8 → blocks of rows   text
-                       which separator?         dialect, with spaced
+                       which separator?         dialect, with borders, spaced, aligned and printouts
                        a block → cells          parser, with plain_numbers and splitting
 
 In text files and workbooks, `layout` and `header` find where the table starts. `margins`, `totals`

@@ -127,7 +127,7 @@ def _refuse_misfits(parsed: Parsed, first_row: int, parser: Parser, source: str)
         if cells > parser.width:
             remedy = f"Put quotes around any cell that holds {parser.separator!r}"
             remedy += ", or give --separator."
-        elif parser.separator == SPACES and not _is_footer(parsed.frame[index:]):
+        elif parser.separator == SPACES and not (index and _is_footer(parsed.frame[index:])):
             remedy = "Spaces do not show which cells are blank. Type NA in those, and put quotes"
             remedy += " around any name that holds a space; or save the table as CSV."
         else:

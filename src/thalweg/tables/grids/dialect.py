@@ -7,10 +7,13 @@ from itertools import islice, pairwise
 
 from thalweg.errors import InputError
 from thalweg.tables.column import name_key
+from thalweg.tables.grids.aligned import by_alignment
+from thalweg.tables.grids.borders import by_borders
 from thalweg.tables.grids.layout import HEAD_ROWS
+from thalweg.tables.grids.printouts import refuse_printout
 from thalweg.tables.grids.shapes import Row, is_empty, shape_of
-from thalweg.tables.grids.spaced import Quoter, around_moments, by_alignment, by_underline
-from thalweg.tables.grids.splitting import NO_SEPARATOR, SPACES, split_rows
+from thalweg.tables.grids.spaced import around_moments, by_underline
+from thalweg.tables.grids.splitting import NO_SEPARATOR, SPACES, Quoter, split_rows
 from thalweg.tables.options import SEPARATORS
 
 # Several numbers in one cell, other than the groups of 1 234 567.
@@ -26,14 +29,18 @@ def find_dialect(
 
     `expected` are the names that a model knows.
     """
+    if not given and (quote := by_borders(sample, source)):
+        refuse_printout(sample, source)
+        return SPACES, quote
     if given in ("", SPACES) and (quote := by_underline(sample)):
         return SPACES, quote
     separator = given or _separator(sample, source, expected)
-    if separator == SPACES:
-        return SPACES, around_moments(sample) or by_alignment(sample)
-    if not given and separator == NO_SEPARATOR and (quote := by_alignment(sample)):
-        return SPACES, quote  # so many cells are blank that spaces split the lines unevenly
-    return separator, None
+    if not given and separator in (SPACES, NO_SEPARATOR):
+        refuse_printout(sample, source)
+    # Blank cells, and spaces or commas within cells, hide that spaces set the columns apart.
+    if given in ("", SPACES) and (quote := by_alignment(sample, separator)):
+        return SPACES, quote
+    return separator, around_moments(sample) if separator == SPACES else None
 
 
 def _separator(sample: str, source: str, expected: Collection[str]) -> str:

@@ -1,7 +1,7 @@
 """A rough class for each cell, which is enough to tell names, totals and remarks from data."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from thalweg.tables.values.durations import SPELT
@@ -48,6 +48,10 @@ def column_of(rows: Sequence[Row], position: int) -> list[str]:
 
 def filled(row: Row) -> int:
     return len(row) - row.count("")
+
+
+def has_number(cells: Iterable[str]) -> bool:
+    return "number" in map(shape_of, cells)
 
 
 def is_empty(row: Row) -> bool:

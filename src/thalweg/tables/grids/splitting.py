@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from thalweg.tables.grids.layout import HEAD_ROWS
@@ -10,6 +10,14 @@ from thalweg.tables.grids.shapes import Row
 
 SPACES = " "  # runs of spaces and tabs
 NO_SEPARATOR = "\x1f"  # for a file of one column
+
+# Puts quotes around the cells of whole lines, and SPACES between them.
+Quoter = Callable[[str], str]
+
+
+def in_quotes(cells: Iterable[str]) -> str:
+    """A line that `split_rows` takes apart, at SPACES, into these cells."""
+    return " ".join('"' + cell.replace('"', '""') + '"' for cell in cells)
 
 
 def split_rows(text: str, separator: str, width: int = 0) -> Iterator[tuple[Row, int]]:
