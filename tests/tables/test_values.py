@@ -6,6 +6,7 @@ import pytest
 
 from thalweg.errors import InputError
 from thalweg.tables.column import Column
+from thalweg.tables.read import table_of_pairs
 
 
 @pytest.fixture
@@ -264,9 +265,39 @@ def test_the_null_of_mysql_is_no_label_unless_a_model_has_it(read):
     assert read(text, like).values["kind"].to_list() == ["a", "\\N", "b"]
 
 
-@pytest.mark.parametrize("odd", ["<0.5", "12.3 p", "40.00 CR"])
+@pytest.mark.parametrize("odd", ["12.3 p", "40.00 CR"])
 def test_cells_that_keep_measurements_from_being_numbers_are_named(column, odd):
     cells = ["1.5", odd, "2.25", odd, "7.1", odd]
     kind, _, notes = column(cells)
     assert kind == "category" and repr(odd) in notes
     assert column(cells, types={"x": "number"})[1] == [1.5, None, 2.25, None, 7.1, None]
+
+
+@pytest.mark.parametrize("times", [1, 30, 3000])
+@pytest.mark.parametrize(("mark", "unit"), [(".", ""), (",", ""), (".", " mg/L")])
+def test_a_result_beyond_a_limit_is_read_as_the_limit(column, times, mark, unit):
+    exact = [i + 0.25 for i in range(60)]
+    cells = [*exact, *["<0.5", "> 100", "≤0.1", "<=2"] * times]
+    kind, values, notes = column([f"{cell}{unit}".replace(".", mark) for cell in cells])
+    assert (kind, values) == ("number", exact + [0.5, 100, 0.1, 2] * times)
+    assert f"{4 * times:,} cells with only a limit" in notes and "in row 62" in notes
+
+
+def test_a_limit_may_be_declared_missing(column):
+    assert column(["1.5", "<0.5", ">9", "2"], missing=["<0.5"])[1] == [1.5, None, 9, 2]
+
+
+@pytest.mark.parametrize("cells", [["1", "2", ">2"], ["<5", "5-10", ">10"], ["<=50", ">50"]])
+def test_the_open_end_of_a_scale_is_a_label(column, cells):
+    assert column(cells * 9)[:2] == ("category", cells * 9)
+
+
+def test_a_limit_may_be_typed_for_a_model():
+    table = table_of_pairs(["crp=<0.5"], [Column("crp", "number")])
+    assert table.values.rows() == [(0.5,)]
+    assert table.irregular == {"crp"}  # so it is written back as typed
+
+
+def test_a_word_that_outnumbers_the_measurements_is_named(column):
+    kind, _, notes = column([f"{i}.5" for i in range(20)] + ["ND"] * 80)
+    assert kind == "category" and "because of cells such as 'ND'" in notes

@@ -64,7 +64,7 @@ def table_of_pairs(
     columns = [pl.Series(name, [cell]) for name, cell in cells.items()]
     grid = replace(frame_grid("the command line", "pairs", columns), mark=".")
     table = _read([grid], options, like, None, ())
-    if name := min(table.irregular, default=""):
+    if name := min((n for n in table.irregular if table.values[n].has_nulls()), default=""):
         unit = table.column(name).unit
         kind = table.column(name).type + f" in {unit}" * is_measure(unit)
         raise InputError(f"{name}={cells[name]}: that is not a {kind}.")
@@ -136,7 +136,7 @@ def _table(reader: Reader, done: Pass, like: Sequence[Column]) -> Table:
         separator=first.separator,
         decimal=_decimal_mark(columns, like, first.separator),
         wants_bom=first.wants_bom,
-        irregular=frozenset(c.name for c in kept.values() if c.strays.count),
+        irregular=frozenset(c.name for c in kept.values() if c.strays.count or c.bounds.count),
         row_numbers=done.row_numbers,
         pieces=pieces,
         cell_pieces=cell_pieces,

@@ -19,7 +19,7 @@ from thalweg.tables.values.durations import (
     with_durations,
 )
 from thalweg.tables.values.measures import is_measure, without_measure
-from thalweg.tables.values.numbers import MARKER, numerals, values_of
+from thalweg.tables.values.numbers import BOUND, MARKER, numerals, values_of
 
 # Polars has categories of strings only. These stand for the integers of a pandas Categorical.
 INTEGER_CODES = pl.Categorical(pl.Categories("integers", "thalweg"))
@@ -131,6 +131,13 @@ class Cells:
         if self.is_plain:
             return self.text
         return self.each(lambda cells: cells.numerals) if self._recurring else numerals(self.filled)
+
+    @cached_property
+    def bounds(self) -> pl.Series:
+        """The numeral in each cell such as <0.5, and nulls for the rest."""
+        if self._recurring:
+            return self.each(lambda cells: cells.bounds)
+        return numerals(self.filled.str.extract(BOUND + "(.+)"))
 
     def having(self, pattern: str) -> pl.Series:
         """Whether each numeral has a match."""

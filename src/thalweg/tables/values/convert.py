@@ -23,7 +23,7 @@ from thalweg.tables.values.labels import TRUTH, Vocabulary
 from thalweg.tables.values.measures import MEASURED, MOST_STEPS
 from thalweg.tables.values.months import from_months
 from thalweg.tables.values.numbers import numerals, values_of
-from thalweg.tables.values.survey import Survey
+from thalweg.tables.values.survey import STOCK_PHRASES, Survey
 
 # Numbers that people write where they have none.
 NINES = (999.0, 999.9, 999.99, 9999.0, 9999.9, 99999.0, 999999.0, 9999999.0)
@@ -37,7 +37,7 @@ class Converter:
 
     def __init__(self, name: str, reading: Reading, known: Column | None) -> None:
         self.name, self.reading, self.known = name, reading, known
-        self.strays = Findings()
+        self.strays, self.bounds = Findings(), Findings()
         self.notes: list[str] = []
 
     def add(self, cells: Cells, rows: pl.Series, file: str) -> pl.Series:
@@ -79,6 +79,10 @@ class NumberConverter(Converter):
         cells, decimal = cells.without(self.reading.measure), self.reading.spelling
         values = cells.numbers(decimal)
         if not cells.is_plain:
+            # Read as missing, the lowest and highest results would be taken for typical ones.
+            if values.count() < cells.filled.count() and cells.bounds.count():
+                _record(self.bounds, cells.bounds.is_not_null(), cells, rows, file)
+                values = values.fill_null(values_of(cells.bounds, decimal))
             if self.known and values.count() < cells.filled.count():  # a model's 0 and 1
                 truth = cells.filled.str.to_lowercase().replace_strict(TRUTH, default=None)
                 values = values.fill_null(truth.cast(pl.Float64))
@@ -116,6 +120,11 @@ class NumberConverter(Converter):
 
     def settle(self, survey: Survey, spelling: str) -> Column:
         self._note_strays("number")
+        if self.bounds.count:
+            self.notes.append(
+                f"{self.name!r}: {count(self.bounds.count, 'cell')} with only a limit, read as "
+                f"that limit: {self.bounds}."
+            )
         if survey.measure and not self.known:
             self.notes.append(f"{self.name!r} is read as numbers in {quoted(survey.measure)}.")
         if self.other_mark.count:
@@ -243,11 +252,13 @@ class LabelConverter(Converter):
 
 
 def _spoiler(survey: Survey) -> str:
-    """A cell such as <0.5 or 12.3 p, if these keep a column of measurements from being numbers."""
-    is_measured = survey.fractions and 3 * survey.numbers >= survey.filled and not survey.declared
-    return min(
-        (word for word in survey.words if is_measured and re.search(r"\d", word)), default=""
-    )
+    """A cell such as ND or 12.3 p, if these keep a column of measurements from being numbers."""
+    if not survey.fractions or survey.declared:
+        return ""
+    if survey.variety > MOST_STEPS and len(survey.words) <= STOCK_PHRASES:
+        return min(survey.words, default="")
+    flagged = (word for word in survey.words if re.search(r"\d", word))
+    return min(flagged, default="") if 3 * survey.numbers >= survey.filled else ""
 
 
 def converter_for(name: str, reading: Reading, known: Column | None, survey: Survey) -> Converter:

@@ -108,8 +108,10 @@ def _mostly_dates(survey: Survey) -> bool:
 
 
 def _mostly_numbers(survey: Survey) -> bool:
-    strays, varied = survey.filled - survey.numbers, survey.variety > MOST_STEPS
-    phrases = _rest_are_phrases(survey.numbers, survey)
+    varied = survey.variety > MOST_STEPS
+    # Among measurements <0.5 is one too, but among 1, 2 and 3, >3 is the last step of a scale.
+    numbers = survey.numbers + survey.bounds * bool(varied or survey.fractions)
+    strays, phrases = survey.filled - numbers, _rest_are_phrases(numbers, survey)
     digits = re.search(r"\d", "".join(survey.words))
     if survey.measure and strays:  # "1 TB" among "500 GB" must not be lost as a slip
         return phrases and varied and not digits
@@ -117,7 +119,7 @@ def _mostly_numbers(survey: Survey) -> bool:
         return True
     if not varied and strays > max(2, 0.05 * survey.filled):
         return False  # a scale such as 0, 1, 2, 3+, whose last step is no slip
-    return _few(survey.numbers, survey.filled)
+    return _few(numbers, survey.filled)
 
 
 def _agreed(proofs: Sequence[Counter[str]]) -> str:

@@ -28,6 +28,7 @@ MARKER = f"(?i)^(?:{'|'.join(map(re.escape, sorted(MARKERS)))})$"
 CURRENCY_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR"
 UNIT = rf"%|(?:US|[ACR]|NZ|HK|CA|AU)?[$€£¥₹₩₽₺₪฿₫₱]|{CURRENCY_CODES}|kr\.?|zł|Kč|Rs\.?|Fr\."
 IN_DOUBT = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}(?:e-2)?$"
+BOUND = r"^(?:[<>]=?|[≤≥]) *"  # before a lab's result that lies beyond what it can measure
 
 _SPACES = " \u00a0\u202f\u2009"
 _GAPS = _SPACES + "'’"  # as in 1 234 and 1'234

@@ -35,6 +35,7 @@ class Survey:
     words: set[str] = field(default_factory=set)  # a few cells that are neither number nor date
 
     numbers: int = 0
+    bounds: int = 0  # such as <0.5
     variety: int = 0  # most distinct numbers in a piece that also has words
     fractions: int = 0  # numbers with a mark or a unit, which no code has
     codes: int = 0  # whole numbers with a leading zero or 16 digits; phone numbers
@@ -137,7 +138,7 @@ class Survey:
 
     @property
     def _has_values(self) -> bool:
-        return bool(self.numbers or self.dates or self.clocks)
+        return bool(self.numbers or self.bounds or self.dates or self.clocks)
 
     def _add_text(self, cells: Cells, rows: pl.Series, order: str | None) -> None:
         filled = cells.filled.count()
@@ -150,9 +151,12 @@ class Survey:
             return
         if cells.numerals.count():
             self._add_numbers(cells, rows)
-        if cells.numerals.count() < filled and len(self.words) <= STOCK_PHRASES:
+        if cells.numerals.count() == filled:
+            return
+        self.bounds += cells.bounds.count()
+        if len(self.words) <= STOCK_PHRASES:
             unread = cells.numerals.is_null() & (True if dates is None else dates.is_null())
-            words = cells.filled.filter(unread).drop_nulls()
+            words = cells.filled.filter(unread & cells.bounds.is_null()).drop_nulls()
             self.words.update(words.unique(maintain_order=True)[: STOCK_PHRASES + 1])
 
     def _add_numbers(self, cells: Cells, rows: pl.Series) -> None:
