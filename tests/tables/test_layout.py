@@ -400,3 +400,23 @@ def test_the_choices_under_a_survey_s_questions_are_no_answers(read):
     table = read(header + "101,yes,Red,\n102,no,,Blue\n")
     assert table.values.rows() == [(101, "yes", "Red", None), (102, "no", None, "Blue")]
     assert read("id,outcome\n,Response\n2,Relapse\n3,Response\n").height == 3
+
+
+@pytest.mark.parametrize(
+    ("second", "row"),
+    [
+        ("town,price,area\n" + BODY, 92),
+        ("\nregion,rate,people\n" + BODY * 30, 93),
+        ("\n\nday,area\n" + "Monday,5\n" * 70, 94),
+    ],
+)
+def test_a_second_table_is_not_read_under_the_names_of_the_first(read, second, row):
+    text = CLEAN + BODY * 29 + second
+    with pytest.raises(InputError, match=f"row {row}: a second table"):
+        read(text)
+    assert read(text, all_rows=True).height > 90
+
+
+@pytest.mark.parametrize("row", ["Rome,pending,pending", "Rome,ask,7", "The north,,", "Rome,NA,?"])
+def test_a_row_without_values_after_a_gap_starts_no_table(read, row):
+    assert read(f"{CLEAN}{BODY * 9}\n{row}\n{BODY}").height == 34

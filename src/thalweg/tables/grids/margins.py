@@ -11,6 +11,7 @@ from thalweg.tables.column import BLANKS
 from thalweg.tables.findings import KEEPING, Findings
 from thalweg.tables.grids.closing import without_closing
 from thalweg.tables.grids.grid import Grid, Piece
+from thalweg.tables.grids.seams import refuse_second_table
 from thalweg.tables.grids.shapes import RULE, shape_of
 from thalweg.tables.grids.totals import subtotal_rows
 from thalweg.tables.values.cells import Cells
@@ -35,8 +36,10 @@ def trimmed(grid: Grid, all_rows: bool) -> Grid:
             return piece.filter(~piece.rows.is_in(rows.implode()))
 
         for piece, is_last in _marking_last(grid.pieces(verbatim)):
+            blank = _NO_ROWS
             if all(cells.has_nulls() or cells.dtype == pl.String for cells in piece.columns):
-                piece = without("blank row", _rows_where(piece, _is_blank))
+                at = _rows_where(piece, _is_blank)
+                blank, piece = piece.rows.gather(at), without("blank row", at)
             if len(piece.columns) > 1 and len(piece.rows):
                 piece = without("repeated header row", _header_rows(piece, grid))
             if len(piece.columns) > 1 and len(piece.rows) and not all_rows:
@@ -45,6 +48,7 @@ def trimmed(grid: Grid, all_rows: bool) -> Grid:
                 if is_last and len(piece.rows):
                     piece = without_closing(piece, grid)
                 piece = without("total row", subtotal_rows(piece))
+                refuse_second_table(piece, grid, blank)
             # Only now, since a filled cell would make a blank row or a total look like data.
             for j, cells in grid.merged.items():
                 piece.columns[j] = cells.gather(piece.rows - 1)
