@@ -3,10 +3,11 @@
 from datetime import datetime
 
 import pytest
+import xlsxwriter
 
 from thalweg.errors import InputError
 from thalweg.tables.column import Column
-from thalweg.tables.read import table_of_pairs
+from thalweg.tables.read import ReadOptions, read_table, table_of_pairs
 
 
 @pytest.fixture
@@ -301,3 +302,17 @@ def test_a_limit_may_be_typed_for_a_model():
 def test_a_word_that_outnumbers_the_measurements_is_named(column):
     kind, _, notes = column([f"{i}.5" for i in range(20)] + ["ND"] * 80)
     assert kind == "category" and "because of cells such as 'ND'" in notes
+
+
+@pytest.mark.parametrize(("text", "order"), [("{}/03/2024", "dmy"), ("03/{}/2024", "mdy")])
+def test_days_that_a_spreadsheet_swapped_with_months_are_refused(saved, column, text, order):
+    cells = [datetime(2024, day, 3) if day < 13 else text.format(day) for day in range(1, 25)]
+    with xlsxwriter.Workbook(
+        path := saved("", "a.xlsx"), {"default_date_format": "d/m/yy"}
+    ) as book:
+        book.add_worksheet().write_column(0, 0, ["day", *cells])
+    with pytest.raises(InputError, match=r"row 14: .* swapped their days and months"):
+        read_table(path)
+    days = read_table(path, ReadOptions(date_order=order)).values["day"]
+    assert (days[0], days[-1]) == (datetime(2024, 1, 3), datetime(2024, 3, 24))
+    assert column([*cells, "2024-03-25 00:00:00"])[1][-1] == datetime(2024, 3, 25)

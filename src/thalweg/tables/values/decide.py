@@ -10,7 +10,7 @@ import polars as pl
 from thalweg.errors import InputError
 from thalweg.tables.column import Column
 from thalweg.tables.findings import quoted
-from thalweg.tables.options import ReadOptions
+from thalweg.tables.options import DATE_ORDERS, ReadOptions
 from thalweg.tables.values.cells import Cells
 from thalweg.tables.values.measures import MOST_STEPS
 from thalweg.tables.values.survey import STOCK_PHRASES, Survey
@@ -194,6 +194,14 @@ def _date_reading(survey: Survey, given: str | None, usual: str, known: Column) 
         (row, cell), (other_row, other) = survey.examples["dmy"], survey.examples["mdy"]
         doubt = f"row {row}: {quoted(cell)} has the day first, but {quoted(other)} in row "
         return Reading("date", own, f"{doubt}{other_row} has the month first. Mend it. {advice}")
+    if own and survey.swappable > 4 and not (given or survey.unswappable or survey.open_dates):
+        row, cell = survey.examples[own]
+        doubt = (
+            f"row {row}: {quoted(cell)} is text, and the cells that are dates all have a day up to "
+            "12. A spreadsheet may have swapped their days and months. Use the original file, or "
+            f"give --date-order {DATE_ORDERS[own]} if those dates are right."
+        )
+        return Reading("date", own, doubt)
     if given or own or not survey.open_dates:
         return Reading("date", given or own or usual)
     row, cell = survey.examples["date"]

@@ -50,6 +50,8 @@ class Survey:
     clocks: int = 0  # times of day
     orders: Counter[str] = field(default_factory=Counter)  # cells that prove a date order
     open_dates: int = 0  # like 01/02/2024
+    swappable: int = 0  # like 2024-01-02, in pieces that also have the likes of 13/02/2024
+    unswappable: int = 0  # like 2024-01-13, in those
     year_first: int = 0  # like 24-01-31, in pieces whose first field varies less than the last
 
     examples: dict[str, tuple[str, str]] = field(default_factory=dict)  # a row and cell in doubt
@@ -207,6 +209,9 @@ class Survey:
             proofs = self._count(name, read.is_not_null() & other.is_null(), cells, rows)
             self.orders += Counter({name: proofs})
         self.open_dates += self._count("date", first != second, cells, rows)
+        iso = first.filter(cells.filled.str.contains("^[0-9]{4}-"))
+        self.swappable += int((iso.dt.day() <= 12).sum())
+        self.unswappable += int((iso.dt.day() > 12).sum())
         return first.fill_null(second)
 
     def _count(self, topic: str, found: pl.Series, cells: Cells, rows: pl.Series) -> int:
