@@ -316,3 +316,20 @@ def test_days_that_a_spreadsheet_swapped_with_months_are_refused(saved, column, 
     days = read_table(path, ReadOptions(date_order=order)).values["day"]
     assert (days[0], days[-1]) == (datetime(2024, 1, 3), datetime(2024, 3, 24))
     assert column([*cells, "2024-03-25 00:00:00"])[1][-1] == datetime(2024, 3, 25)
+
+
+@pytest.mark.parametrize(
+    "cells", [["1.021,50+", "7,50-", "3,00+"], ["+ 1.021,50 €", "- 7,50 €", "+ 3,00 €"]]
+)
+def test_a_bank_may_mark_a_credit_with_a_plus(column, cells):
+    assert column(cells, ";") == ("number", [1021.5, -7.5, 3], "")
+
+
+@pytest.mark.parametrize(("cell", "value"), [("90+", 90), ("250,000+", 250_000)])
+def test_a_top_code_among_many_numbers_is_a_limit(column, cell, value):
+    _, values, notes = column([*range(20, 60), cell])
+    assert values[-1] == value and "only a limit" in notes
+
+
+def test_a_month_may_follow_its_year(column):
+    assert column(["2023 DEC", "2024-Jan"])[1] == [datetime(2023, 12, 1), datetime(2024, 1, 1)]

@@ -8,7 +8,7 @@ from typing import Any, cast
 import polars as pl
 
 from thalweg.tables.column import BLANKS, Column
-from thalweg.tables.series import as_text, blanked
+from thalweg.tables.series import as_text, blanked, blanks
 from thalweg.tables.values.dates import DATETIME, parse_dates
 from thalweg.tables.values.durations import (
     HOURS,
@@ -137,7 +137,10 @@ class Cells:
         """The numeral in each cell such as <0.5, and nulls for the rest."""
         if self._recurring:
             return self.each(lambda cells: cells.bounds)
-        return numerals(self.filled.str.extract(BOUND + "(.+)"))
+        marked = self.filled.str.contains(BOUND) & self.numerals.is_null()
+        if not marked.any():
+            return blanks(len(marked))
+        return numerals(blanked(self.filled, ~marked).str.replace(BOUND, ""))
 
     def having(self, pattern: str) -> pl.Series:
         """Whether each numeral has a match."""

@@ -66,6 +66,7 @@ _FORMS = {
     rf"\d\d?([-/. ]*){_MONTH}([-/., ]*){_YEAR}": "%d{0}%B{1}{year}",
     rf"{_MONTH}([-/. ]+)\d\d?([-/., ]+){_YEAR}": "%B{0}%d{1}{year}",
     rf"\d{{4}}([-/ ]){_MONTH}([-/ ])\d\d?": "%Y{0}%B{1}%d",
+    rf"(?:19|20)\d\d([- ]){_MONTH}": "%Y{0}%B",
     rf"{_MONTH}(-|,? (?=\d{{4}})|(?=(?:19|20)\d\d)){_YEAR}": "%B{0}{year}",
 }
 # 1.2.10 is a version, so a dotted date needs a whole year or two digits in each field.

@@ -28,14 +28,15 @@ MARKER = f"(?i)^(?:{'|'.join(map(re.escape, sorted(MARKERS)))})$"
 CURRENCY_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR"
 UNIT = rf"%|(?:US|[ACR]|NZ|HK|CA|AU)?[$€£¥₹₩₽₺₪฿₫₱]|{CURRENCY_CODES}|kr\.?|zł|Kč|Rs\.?|Fr\."
 IN_DOUBT = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}(?:e-2)?$"
-BOUND = r"^(?:[<>]=?|[≤≥]) *"  # before a lab's result that lies beyond what it can measure
+# A lab's result beyond what it can measure, or the 90+ that hides a great age.
+BOUND = r"^(?:[<>]=?|[≤≥]) *|\+$"
 
 _SPACES = " \u00a0\u202f\u2009"
 _GAPS = _SPACES + "'’"  # as in 1 234 and 1'234
 _SPACE, _GAP = f"[{_SPACES}]", f"[{_GAPS}]"
 # A number is "dressed" in units, brackets and thousands separators.
 _DRESSING = rf"{_SPACE}*(?:{UNIT}){_SPACE}*"
-_DRESSED = rf"^[-−–+(' ]*(?:{_DRESSING})?[-−–( ]*[0-9.,](?:[0-9.,]|{_GAP})*(?:{_DRESSING}|[-–)])*$"
+_DRESSED = rf"^[-−–+(' ]*(?:{_DRESSING})?[-−–( ]*[0-9.,](?:[0-9.,]|{_GAP})*(?:{_DRESSING}|[-–+)])*$"
 _PHONE = rf"^\+[0-9]{{1,3}}(?:{_SPACE}[0-9]{{3}}){{3}}$"  # +34 612 345 678 is no 34 billion
 _NIL = rf"^{_DRESSING}-$|^-{_DRESSING}$"  # the accountant's zero
 _FULL_WIDTH = dict(zip("０１２３４５６７８９．，－％", "0123456789.,-%", strict=True))
@@ -101,6 +102,8 @@ def _undress(cells: pl.Series, has: Callable[[str], bool]) -> pl.Series:
         bare = bare.str.replace(
             r"^\( *([0-9.,].*?) *\)$|^([0-9].*)-$|^[-−–] *(.*)$", "-${1}${2}${3}"
         )
+    if has("+"):  # a bank's + 5,00 and 5,00+, but not an age of 90+
+        bare = bare.str.replace(r"^\+ +|([.,][0-9]{2})\+$", "${1}")
     sure = ~bare.str.contains(f"{IN_DOUBT}|{_PHONE}")
     for group, decimal in filter(lambda marks: has(marks[0]), [(",", "."), (".", ",")]):
         grouped = sure & bare.str.contains(_grouped(re.escape(group), re.escape(decimal)))
