@@ -145,3 +145,13 @@ def test_more_names_than_cells_between_spaces_are_refused(read):
 def test_a_printout_that_is_not_whole_is_refused(read, text, cause):
     with pytest.raises(InputError, match=cause):
         read(text)
+
+
+def test_markdown_s_bold_type_is_taken_off(read):
+    text = DRAWN["markdown"].replace("town", "**town**").replace("50.5", "**50.5**")
+    assert read(text).values.select(NAMES).rows() == ROWS
+
+
+def test_a_box_without_bars_between_its_columns_is_refused(read):
+    with pytest.raises(InputError, match="no bars between"):
+        read("   +---------+\n   | a     b |\n   |---------|\n1. | 5     6 |\n")

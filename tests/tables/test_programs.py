@@ -123,3 +123,39 @@ def test_a_short_footer_between_spaces_is_no_row_with_blanks(read):
 def test_rows_of_html_are_refused(read):
     with pytest.raises(InputError, match="not a table"):
         read("<TR><TH>price</TH>\n</TR>\n<TR><TD>5</TD>\n</TR>\n")
+
+
+@pytest.mark.parametrize("form", ['="{}"', '"=""{}"""'])
+def test_a_formula_that_only_guards_a_cell_is_taken_off(read, form):
+    line = ",".join(map(form.format, ["007", "1.5", "a,b"])) + ',"x=""y"""\n'
+    table = read("code,size,kind,note\n" + line * 9000, memory=SMALL)
+    assert table.values.unique().rows() == [("007", 1.5, "a,b", 'x="y"')]
+
+
+def test_eurostat_s_commas_are_within_its_first_column(read):
+    rows = "".join(f"A,PC,G{i}\t{i}.5 \t{i % 2 or ':'} \t{i}.1 \n" for i in range(20))
+    table = read("freq,unit,geo\\TIME\t2020 \t2021 \t2022 \n" + rows)
+    assert table.values.columns[1:] == ["2020", "2021", "2022"]
+    assert table.values.row(2) == ("A,PC,G2", 2.5, None, 2.1)
+
+
+@pytest.mark.parametrize("line", ["{}\t,{}\t\n", "\t{},\t{}\n", "{},\t{}\n", "{},{}\t\n"])
+def test_a_tab_beside_a_comma_separates_nothing(read, line):
+    text = "".join(line.format(*row) for row in [("a", "b"), (1, 2.5), (3, 4.5), (5, 6.5)])
+    assert read(text).values.rows() == [(1, 2.5), (3, 4.5), (5, 6.5)]
+
+
+@pytest.mark.parametrize("gap", ["", "\n"])
+def test_json_may_be_an_array_of_rows(read, gap):
+    text = f'[["NAME","POP","state"],{gap}["Ada, ID","5","01"],{gap}["Bay",null,"12"]]'
+    assert read(text).values.to_dict(as_series=False) == {
+        "NAME": ["Ada, ID", "Bay"],
+        "POP": [5, None],
+        "state": ["01", "12"],
+    }
+
+
+@pytest.mark.parametrize("text", ["[[1, 2], [3, 4]]", '[["a", "b"], [3]]', '[["a", "5"], [3, 4]]'])
+def test_an_array_of_rows_needs_a_name_for_each_value(read, text):
+    with pytest.raises(InputError, match="array of arrays"):
+        read(text)

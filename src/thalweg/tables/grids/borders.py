@@ -10,6 +10,7 @@ from thalweg.tables.grids.shapes import Row, has_number
 from thalweg.tables.grids.splitting import Quoter, in_quotes
 
 _BAR = re.compile(r"(?<!\\)\||[│┃║┆]")  # Markdown writes a cell's own bar as \|
+_BOLD = re.compile(r"^\*\*([^*]+)\*\*$")
 # Short dashes with no colon or corner may be a row of missing values.
 _RULE = re.compile(r"(?=.*(?:[-=]{3}|:-|-:|-\+|[─━═╌]))[-=+:|\s─-╿]+")
 _COUNT = re.compile(r"│ \d+ rows? [^│]*│\s*")  # which DuckDB puts inside the box
@@ -37,11 +38,13 @@ def by_borders(sample: str, source: str) -> Quoter | None:
         cells = [line[a + 1 : b].strip() for a, b in pairwise([-1, *cuts, len(line)])]
         if is_boxed:
             cells = cells[not cells[0] : len(cells) - (not cells[-1])]
-        return [cell.replace("\\|", "|") for cell in cells]
+        return [_BOLD.sub(r"\1", cell).replace("\\|", "|") for cell in cells]
 
     heading = takewhile(_BAR.match, lines[at + 1 :])
     types = set(takewhile(lambda line: all(map(_TYPE.fullmatch, cells_of(line))), heading))
     is_narrow = len(cells_of(top)) == 1
+    if is_narrow and "  " in cells_of(top)[0]:
+        raise InputError(f"{source} has a border, but no bars between its columns. Save it as CSV.")
 
     def other(line: str) -> Row:
         """A rule, or a remark such as a prompt, which one column could not tell from its cells."""

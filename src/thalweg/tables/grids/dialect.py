@@ -13,7 +13,7 @@ from thalweg.tables.grids.layout import HEAD_ROWS
 from thalweg.tables.grids.printouts import refuse_printout
 from thalweg.tables.grids.shapes import Row, is_empty, shape_of
 from thalweg.tables.grids.spaced import around_moments, by_underline
-from thalweg.tables.grids.splitting import NO_SEPARATOR, SPACES, Quoter, split_rows
+from thalweg.tables.grids.splitting import NO_SEPARATOR, SPACES, Quoter, out_of_formulas, split_rows
 from thalweg.tables.options import SEPARATORS
 
 # Several numbers in one cell, other than the groups of 1 234 567.
@@ -25,7 +25,7 @@ _QUOTED_AND_SPACED = r'"[^"\n]*"(?:(?: "[^"\n]*")+\r?\n|\r?\n"\d+" [^\s,;|])'
 def find_dialect(
     sample: str, given: str, source: str, expected: Collection[str]
 ) -> tuple[str, Quoter | None]:
-    """The separator, unless one is `given`; and for spaces, what shows where each cell ends.
+    """The separator, unless one is `given`; and what puts its cells in plain quotes, if need be.
 
     `expected` are the names that a model knows.
     """
@@ -40,7 +40,9 @@ def find_dialect(
     # Blank cells, and spaces or commas within cells, hide that spaces set the columns apart.
     if given in ("", SPACES) and (quote := by_alignment(sample, separator)):
         return SPACES, quote
-    return separator, around_moments(sample) if separator == SPACES else None
+    if separator == SPACES:
+        return SPACES, around_moments(sample)
+    return separator, out_of_formulas(sample, separator)
 
 
 def _separator(sample: str, source: str, expected: Collection[str]) -> str:
@@ -65,6 +67,8 @@ def _delimiter(sample: str, source: str) -> str:
     marks = _marks_in(lines)
     if len(marks) < 2:  # nothing to choose, and the import takes longer than most files
         return "".join(marks) or NO_SEPARATOR
+    if _has_even_tabs(lines):
+        return "\t"
     import clevercsv
 
     dialect = clevercsv.Sniffer().sniff("".join(lines)[:10_000], delimiters=marks)
@@ -72,6 +76,14 @@ def _delimiter(sample: str, source: str) -> str:
         choices = " or ".join(f"--separator {SEPARATORS[mark]}" for mark in marks[::-1])
         raise InputError(f"{source} splits into columns in more than one way. Give {choices}.")
     return dialect.delimiter or NO_SEPARATOR
+
+
+def _has_even_tabs(lines: list[str]) -> bool:
+    """No cell holds a tab in every line, as Eurostat's first holds commas. But a tab beside
+    another mark may be there to keep a spreadsheet from changing a cell."""
+    counts = {line.count("\t") for line in lines if line.strip()}
+    is_beside = re.search(r'[,;|]"?\t|\t"?[,;|]|(?m:^"?\t|\t"?\r?$)', lines[0])
+    return len(counts) == 1 and 0 not in counts and not is_beside
 
 
 def _marks_in(lines: list[str]) -> list[str]:

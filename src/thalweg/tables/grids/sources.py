@@ -25,7 +25,8 @@ from thalweg.tables.store import scratch_file, writing_scratch
 
 BUNDLED = {"houses": "price", "ames": "price", "penguins": "species"}  # and their targets
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how xlsx and ods start, and how xls does
-JSON_START = r'(?:(?:#|//|```).*\n)*\s*(?:\[\s*)?\{\s*"'  # perhaps under remarks, which are faults
+# Perhaps under remarks, which are faults.
+JSON_START = r'(?:(?:#|//|```).*\n)*\s*(?:\[\s*)?\{\s*"|\s*\[\s*\[\s*["\dn-]'
 
 
 def is_bundled(source: Any) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import islice
 
 from thalweg.tables.grids.layout import HEAD_ROWS
@@ -11,7 +12,7 @@ from thalweg.tables.grids.shapes import Row
 SPACES = " "  # runs of spaces and tabs
 NO_SEPARATOR = "\x1f"  # for a file of one column
 
-# Puts quotes around the cells of whole lines, and SPACES between them.
+# Puts quotes around the cells of whole lines.
 Quoter = Callable[[str], str]
 
 
@@ -98,6 +99,15 @@ def has_escapes(text: str, separator: str) -> bool:
     if '\\"' not in text or has_tidy_quotes(text, separator):
         return False
     return has_tidy_quotes(text.replace('\\"', '""'), separator)
+
+
+def out_of_formulas(text: str, separator: str) -> Quoter | None:
+    """If cells are written as ="007", which keeps a spreadsheet from changing them."""
+    if '="' not in text:
+        return None
+    mark = re.escape(separator)
+    cell = re.compile(rf'(?<![^{mark}\n])(?:="([^"\n]*)"|"=""([^"\n]*)""")(?=[{mark}\r\n])')
+    return partial(cell.sub, r'"\1\2"') if cell.search(text) else None
 
 
 def has_row_names(text: str, rows: list[Row], starts: list[int]) -> bool:

@@ -18,6 +18,7 @@ from thalweg.tables.column import distinct_names
 from thalweg.tables.grids.extent import Extent
 from thalweg.tables.grids.frames import columns_of, flat, frame_grid
 from thalweg.tables.grids.grid import Grid, Opener, Piece
+from thalweg.tables.grids.shapes import has_number
 from thalweg.tables.limits import check_width
 from thalweg.tables.options import ReadOptions
 
@@ -56,7 +57,9 @@ def parquet_grid(name: str, opener: Opener, options: ReadOptions) -> Grid:
 
 
 def json_grid(name: str, data: bytes) -> Grid:
-    """One object on each line, one array of objects, or one object that holds a table."""
+    """One object on each line, one array of objects or of rows, or an object that holds a table."""
+    if re.match(rb"\s*\[\s*\[", data):
+        return frame_grid(name, "JSON", columns_of(_named_rows(name, _loaded(name, data, 1))))
     if data.lstrip().startswith(b"{"):
         with suppress(json.JSONDecodeError):
             return frame_grid(name, "JSON", columns_of(_table_in(name, json.loads(data))))
@@ -70,6 +73,19 @@ def json_grid(name: str, data: bytes) -> Grid:
         rows = (_loaded(name, line, number) for number, line in lines if line.strip())
         columns = columns_of(_loaded(name, data, 1) if is_array else list(rows))
     return frame_grid(name, "JSON" if is_array else "JSON Lines", columns)
+
+
+def _named_rows(name: str, rows: list[Any]) -> dict[str, Any]:
+    """Arrays of which the first has the names, as the US Census and Google Sheets send them."""
+    top, *body = rows
+    is_even = all(isinstance(row, list) and len(row) == len(top) for row in body)
+    is_named = all(isinstance(cell, str) for cell in top) and not has_number(top)
+    if not (body and is_even and is_named):
+        raise InputError(
+            f"{name} is an array of arrays. The first must name the columns, and each of the "
+            "others must have a value for every name."
+        )
+    return dict(zip(distinct_names(top), zip(*body, strict=True), strict=True))
 
 
 def _table_in(name: str, document: dict[str, Any]) -> Any:
