@@ -22,6 +22,8 @@ _TYPE = re.compile(
 
 def by_borders(sample: str, source: str) -> Quoter | None:
     """If a rule runs above or below the first line that has bars."""
+    if not any(bar in sample for bar in "|│┃║"):
+        return None
     lines = ["", *sample.split("\n", MAX_TITLE_ROWS)[:-1], ""]
     at = next((i for i, line in enumerate(lines) if _is_row(line)), 0)
     top = lines[at].rstrip()

@@ -12,7 +12,9 @@ from thalweg.tables.grids.shapes import Row, has_number, shape_of
 def refuse_second_table(piece: Piece, grid: Grid, blank_rows: pl.Series) -> None:
     """Its header has the first one's names in other places, or words over numbers after a gap."""
     strings = [cells for cells in piece.columns if cells.dtype == pl.String]
-    if len(strings) < 2 or not grid.has_header:
+    # A column that was parsed as numbers, with none missing, has no name among them.
+    is_whole = any(cells.dtype != pl.String and not cells.has_nulls() for cells in piece.columns)
+    if is_whole or len(strings) < 2 or not grid.has_header:
         return
     names = set(grid.header) - {""}
     suspects = strings[0].is_in(names) & strings[1].is_in(names)

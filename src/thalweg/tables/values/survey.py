@@ -140,7 +140,7 @@ class Survey:
 
     @property
     def _has_values(self) -> bool:
-        return bool(self.numbers or self.bounds or self.dates or self.clocks)
+        return bool(self.numbers or self.dates or self.clocks)
 
     def _add_text(self, cells: Cells, rows: pl.Series, order: str | None) -> None:
         filled = cells.filled.count()
@@ -155,10 +155,13 @@ class Survey:
             self._add_numbers(cells, rows)
         if cells.numerals.count() == filled:
             return
-        self.bounds += cells.bounds.count()
+        if self.numbers:  # so that columns of text are spared the search
+            self.bounds += cells.bounds.count()
         if len(self.words) <= STOCK_PHRASES:
             unread = cells.numerals.is_null() & (True if dates is None else dates.is_null())
-            words = cells.filled.filter(unread & cells.bounds.is_null()).drop_nulls()
+            if self.bounds:
+                unread &= cells.bounds.is_null()
+            words = cells.filled.filter(unread).drop_nulls()
             self.words.update(words.unique(maintain_order=True)[: STOCK_PHRASES + 1])
 
     def _add_numbers(self, cells: Cells, rows: pl.Series) -> None:
