@@ -84,9 +84,29 @@ def test_ranges_for_a_forecast_hold_in_the_worst_period():
     y = rng.normal(size=len(period)) * np.array([3, 2, 3, 3])[period]
     calm = rng.normal(size=len(period))
     for errors, spread in (y, 3), (calm, 1):
-        ranges = Ranges.learn(frame, 0 * y, errors, period)
+        ranges = Ranges.learn(frame, 0 * y, errors, period, forecast=True)
         low, high = ranges.around(frame, 0 * y, 0.9)
         assert np.mean(high - low) / 2 == pytest.approx(1.645 * spread, rel=0.04)
+
+
+def in_spells(rng, spells):
+    """Ten rows a spell, which share their error and their columns. Neither tells the other."""
+    spell = np.arange(spells).repeat(10)
+    frame = pl.DataFrame(rng.normal(size=(spells, 8))[spell])
+    y = rng.normal(size=spells)[spell] + 0.1 * rng.normal(size=len(spell))
+    return frame.with_columns(spell=spell, y=y + 5 * frame[:, 0])
+
+
+@pytest.mark.parametrize("split", ["group", "time"])
+def test_rows_that_err_alike_teach_no_false_rule_about_sizes(split):
+    rng, ratios = np.random.default_rng(0), []
+    for _ in range(15):
+        asked = {split: "spell", "drop": "spell", "model": "linear"}
+        trained = thalweg.train(in_spells(rng, 60), "y", **asked)
+        rows = trained.predict(in_spells(rng, 100))
+        widths = rows["high"] - rows["low"]
+        ratios.append(widths.quantile(0.9) / widths.quantile(0.1))
+    assert np.median(ratios) < 1.5  # every row deserves the same width
 
 
 def test_ranges_for_a_forecast_learn_from_the_latest_rows():

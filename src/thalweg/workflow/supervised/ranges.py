@@ -6,6 +6,7 @@ conformal prediction: Papadopoulos, Gammerman and Vovk, 2008).
 """
 
 from dataclasses import dataclass
+from itertools import permutations
 from numbers import Real
 from typing import Any, Self
 
@@ -44,28 +45,33 @@ class Sizes:
         return np.exp(np.clip(np.concatenate(logs), *self.limits))
 
     @classmethod
-    def learn(cls, frame: pl.DataFrame, predicted: Array, error: Array) -> tuple[Self, Array]:
-        """The best of several models; and each error's size, by a fit that did not see it."""
+    def learn(
+        cls, frame: pl.DataFrame, predicted: Array, error: Array, odd: Array
+    ) -> tuple[Self, Array]:
+        """The best of several models; and each error's size, by a fit that did not see it.
+
+        The rows that are `odd` judge a fit to the others, and the other way round.
+        """
         frame, z = _beside(frame, predicted), np.log(abs(error) + abs(error).mean() / 25)
         tried = []
         for columns, pieces in ((frame.select(""), 6), (frame, 3 if frame.width <= 40 else 0)):
             encoder = Encoder.learn(columns, Style(limit=3, pieces=pieces, vocabulary=0))
             block = Block(encoder.encode(frame), z)
             if block.X.shape[1] <= 500:
-                pairs = zip(_across_halves(block).T, PENALTIES, strict=True)
+                pairs = zip(_across_halves(block, odd).T, PENALTIES, strict=True)
                 tried += [(logs, encoder, block, alpha) for logs, alpha in pairs]
         logs, encoder, block, alpha = min(tried, key=lambda each: np.mean((each[0] - z) ** 2))
         model = Ridge(alpha).fit(MemoryRows(block, finite=True), None)
         return cls(encoder, model, (float(logs.min()), float(logs.max()))), np.exp(logs)
 
 
-def _across_halves(block: Block) -> Array:
+def _across_halves(block: Block, odd: Array) -> Array:
     """(rows, penalties): each row's y, as predicted by ridge from the other half of the rows."""
     predicted = np.empty((len(block), len(PENALTIES)))
-    for own in (0, 1):
-        fits = ridge_path(MemoryRows(block[1 - own :: 2], finite=True), PENALTIES)
+    for own, other in permutations([np.flatnonzero(odd), np.flatnonzero(~odd)]):
+        fits = ridge_path(MemoryRows(block[other], finite=True), PENALTIES)
         W, b = np.transpose([fit.coef_ for fit in fits]), np.array([fit.intercept_ for fit in fits])
-        predicted[own::2] = block.X[own::2].affine(W, b)
+        predicted[own] = block[own].X.affine(W, b)
     return predicted
 
 
@@ -82,20 +88,26 @@ class Ranges:
 
     @classmethod
     def learn(
-        cls, frame: pl.DataFrame, predicted: Array, y: Array, period: Array | None = None
+        cls,
+        frame: pl.DataFrame,
+        predicted: Array,
+        y: Array,
+        fold: Array | None = None,
+        forecast: bool = False,
     ) -> Self:
-        """Where the rows were forecast, `period` numbers the stretches of time, from 0.
+        """`fold` numbers, from 0, the sets of groups or the periods that were held out together.
 
-        A period's errors rise and fall together. That says nothing of its kinds of row, but the
-        next period may be as bad as the worst.
+        Their rows err alike, so a rule about sizes must hold from one fold to another. A forecast's
+        errors rise and fall with the period, and the next may be as bad as the worst.
         """
         error, sizes, (floor, ceiling) = y - predicted, None, bounds(y)
         if len(y) >= FEWEST_FOR_SIZES and error.any():
-            scale = 1 if period is None else _means(abs(error), period)[period]
-            sizes, usual = Sizes.learn(frame, predicted, error / np.where(scale, scale, 1))
+            scale = _means(abs(error), fold)[fold] if forecast else 1
+            odd = (fold if fold is not None and fold.any() else np.arange(len(y))) % 2 == 1
+            sizes, usual = Sizes.learn(frame, predicted, error / np.where(scale, scale, 1), odd)
             error = error / usual
-        if period is not None and error.any():
-            error = error * _worst(abs(error), period)
+        if forecast and error.any():
+            error = error * _worst(abs(error), fold)
         if len(y) > MOST_KEPT:
             error = np.quantile(error, np.arange(1, MOST_KEPT + 1) / (MOST_KEPT + 1))
         return cls(np.sort(error), sizes, max(floor, 0.0) if y.min() >= 0 else floor, ceiling)

@@ -62,9 +62,9 @@ class Study:
                 return None
             frame, y = examples.frame[rows], examples.y[rows]
             if time is None:
-                return Ranges.learn(frame, predicted, y)
+                return Ranges.learn(frame, predicted, y, None if splitter.at_random else fold)
             # When the errors were small says nothing of times that are still to come.
-            return Ranges.learn(frame.drop(time, strict=False), predicted, y, period=fold)
+            return Ranges.learn(frame.drop(time, strict=False), predicted, y, fold, forecast=True)
 
         def choose(rows: Array, among: Sequence[Family]) -> tuple[Choice, Ranges | None]:
             choice = Choice.among(among, examples, folds(rows), problem, splitter)
