@@ -1,9 +1,12 @@
 import numpy as np
 import polars as pl
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.signal import lfilter
 
 import thalweg
+from thalweg.workflow.supervised.scores import serial_error
 from thalweg.workflow.supervised.splits import Splitter
 
 
@@ -65,6 +68,28 @@ def test_auto_counts_groups_before_it_does_more_than_guess():
     assert len(guesses) >= 18
     assert "beat guessing on 8 values of clinic, so it guesses" in guesses[0].findings.verdict[0]
     assert all(trained(seed, slope=2).name != "baseline" for seed in range(10))
+
+
+@pytest.mark.parametrize("lingers", [0, 0.8])
+@pytest.mark.parametrize("rows_at_once", [1, 5])
+def test_the_error_of_a_mean_allows_for_luck_that_is_shared_in_time(lingers, rows_at_once):
+    rng, times = np.random.default_rng(0), 20_000
+    series = lfilter([1], [1, -lingers], rng.normal(size=times))
+    time = rng.permutation(np.arange(times).repeat(rows_at_once))
+    exact = 1 / (1 - lingers) / np.sqrt(times)
+    assert serial_error(series[time], time) == pytest.approx(exact, rel=0.05)
+
+
+def test_a_few_lucky_days_are_no_proof():
+    def verdict(seed, slope, days=20):
+        table = clinics(seed, days, slope) | {"clinic": np.arange(days).repeat(20)}
+        return thalweg.train(table, "y", time="clinic", drop="clinic", model="linear").findings
+
+    noise = [verdict(seed, 0).verdict[0] for seed in range(40)]
+    assert sum("guessing." not in said and "luck" not in said for said in noise) <= 2
+    assert any("80 test rows from one stretch of time that could be luck" in each for each in noise)
+    assert not verdict(0, slope=5).doubtful
+    assert not verdict(0, slope=5, days=5).doubtful  # one day's rows are all that there is to count
 
 
 def test_one_group_of_three_is_not_called_a_fifth():

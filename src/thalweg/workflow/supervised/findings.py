@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-import polars as pl
 
 from thalweg.models.summary import critical_value
 from thalweg.phrases import count, number
@@ -16,8 +15,10 @@ from thalweg.workflow.supervised.scores import (
     hits,
     row_losses,
     scores,
+    serial_error,
     standard_error,
 )
+from thalweg.workflow.supervised.splits import Splitter
 from thalweg.workflow.supervised.study import Study
 from thalweg.workflow.supervised.target import Target
 
@@ -47,9 +48,9 @@ class Findings:
 
     @classmethod
     def of(
-        cls, study: Study, target: Target, level: float, group: pl.Series | None, **given: Any
+        cls, study: Study, target: Target, level: float, group: str | None, **given: Any
     ) -> Self:
-        """`group` holds each example's value of the --group column."""
+        """`group` is the name of the --group column."""
         y, predicted, guessed = study.tested.y, study.predicted, study.guessed
         shares = study.guess
         positive = int(shares[1] <= shares[0]) if len(target.classes) == 2 else None
@@ -109,36 +110,43 @@ def _comparison(study: Study) -> tuple[dict[str, Any], ...]:
     return tuple(lines)
 
 
-def _doubt(losses: Array, guessing: Array, study: Study, group: pl.Series | None) -> list[str]:
+def _doubt(losses: Array, guessing: Array, study: Study, group: str | None) -> list[str]:
     """A sentence, unless the model clearly beats guessing on the test rows."""
-    gain = guessing - losses
-    if study.choice.guesses and group is not None:
-        groups = count(group.gather(study.choice.held_out).n_unique(), "value")
-        return [f"No model clearly beat guessing on {groups} of {group.name}, so it guesses."]
+    gain, splitter = guessing - losses, study.splitter
+
+    def groups(rows: Array) -> str:
+        return f"{count(len(np.unique(splitter.unit[rows])), 'value')} of {group}"
+
+    if study.choice.guesses and group:
+        return [
+            f"No model clearly beat guessing on {groups(study.choice.held_out)}, so it guesses."
+        ]
     if study.choice.guesses:
         return ["The best model is no better than guessing, so it guesses."]
-    margin, tested = 2 * standard_error(gain), count(len(gain), "test row")
-    if group is not None:
-        group = group.gather(study.held_out)
-        margin = max(margin, _margin_of_groups(gain, group))
-        tested = f"{count(group.n_unique(), 'value')} of {group.name}"
-    if gain.mean() > margin:
+    if gain.mean() > _margin(gain, study.held_out, splitter):
         return []
     if gain.mean() <= 0.1 * guessing.mean():
         what = "its probabilities are" if study.problem.classes else "this model is"
         return [f"On the test rows {what} no better than guessing."]
+    tested = count(len(gain), "test row") + " from one stretch of time" * (not splitter.at_random)
+    tested = groups(study.held_out) if group else tested
     return [f"It beat guessing, but on {tested} that could be luck."]
+
+
+def _margin(gain: Array, rows: Array, splitter: Splitter) -> float:
+    """Half the 95% interval of the mean gain on these rows, whichever way they share their luck."""
+    margins = [2 * standard_error(gain)]
+    if splitter.time is not None:
+        margins.append(2 * serial_error(gain, splitter.time[rows]))
+    if splitter.group is not None:
+        error, k = grouped_error(gain, splitter.group[rows])
+        margins.append(critical_value(0.95, k - 1) * error if k > 1 else np.inf)
+    return max(margins)
 
 
 def _falls_short(coverage: float, level: float, rows: int) -> bool:
     """Whether ranges held a tenth fewer values than they should, beyond what chance explains."""
     return bool(coverage < level - 0.1 - 3 * np.sqrt(level * (1 - level) / rows))
-
-
-def _margin_of_groups(gain: Array, group: pl.Series) -> float:
-    """Half the 95% interval of the mean gain."""
-    error, k = grouped_error(gain, group.rank("dense").fill_null(0).to_numpy())
-    return critical_value(0.95, k - 1) * error if k > 1 else np.inf
 
 
 def _of_rare_classes(

@@ -35,6 +35,7 @@ class Test:
 @dataclass(frozen=True)
 class Study:
     examples: Examples
+    splitter: Splitter
     problem: Problem
     tests: list[Test]
     choice: Choice  # for the final fit
@@ -84,7 +85,7 @@ class Study:
             # A fold may favour some other model, whose scores would say nothing of a saved guess.
             among = [Baseline()] if choice.guesses else families
             tests = [test(split, among) for split in folds(everything)]
-            return cls(examples, problem, tests, choice, ranges)
+            return cls(examples, splitter, problem, tests, choice, ranges)
         only = test(folds(everything)[0], families)
         choice, ranges, latest = only.choice, only.ranges, only.split.held_out
         if time is not None:  # the latest errors are the best guide to the next
@@ -93,7 +94,7 @@ class Study:
                 np.concatenate([only.predicted, choice.predictions]),
                 np.r_[np.zeros_like(latest), choice.fold + 1],
             )
-        return cls(examples, problem, [only], choice, ranges)
+        return cls(examples, splitter, problem, [only], choice, ranges)
 
     @property
     def held_out(self) -> Array:

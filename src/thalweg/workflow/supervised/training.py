@@ -61,7 +61,6 @@ def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
     study, blend, raised = _fit(data, request)
 
     target, overview, inputs = data.target, data.overview, data.frame.columns
-    at_random = not (request.group or request.time)
     said = [
         *data.notes,
         *cautions.about_rows(target, data, overview.rows),
@@ -70,7 +69,7 @@ def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
         ),
         *(() if target.classes else cautions.about_giants(target.name, data.y)),
         *cautions.about_giveaways(target, data),
-        *(cautions.about_splits(overview.sample, data.uses) if at_random else ()),
+        *(cautions.about_splits(overview.sample, data.uses) if study.splitter.at_random else ()),
         *cautions.about_model(blend),
         *raised,
     ]
@@ -78,7 +77,7 @@ def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
         study,
         target,
         request.level,
-        overview.sample[request.group] if request.group else None,
+        request.group,
         # A model that guesses is its own baseline, or it could beat itself by a rounding.
         guess=blend.predict(data.frame[:1])[0] if study.choice.guesses else study.guess,
         source=table.title,
