@@ -223,3 +223,22 @@ def test_a_number_from_which_the_classes_were_cut_is_pointed_out():
         {"grams": grams, "y": np.where(grams < 2500, "low", "not")}
     ).findings.warnings
     assert warning.startswith("grams alone tells y in every row.")
+
+
+@pytest.mark.parametrize(("split", "taken_for"), [("group", "one group"), ("time", "the earliest")])
+def test_rows_with_no_group_or_time_are_counted(split, taken_for):
+    said = linear({"key": np.where(SHOP < 2, np.nan, SHOP)}, **{split: "key"}).findings.warnings
+    assert (
+        f"key is blank in 10 of 60 rows. To hold rows out, those were taken for {taken_for}."
+        in said
+    )
+    assert not linear({"key": SHOP}, **{split: "key"}).findings.warnings
+
+
+@pytest.mark.parametrize("split", ["group", "time"])
+def test_a_class_that_only_the_test_rows_have_is_named(split):
+    week = np.arange(N) // 12
+    table = {"x": X, "week": week, "y": np.where(week == 4, "new", np.where(X > 0, "a", "b"))}
+    said = thalweg.train(table, "y", model="logistic", **{split: "week"}).findings.warnings
+    assert any(each.startswith("Every row where y is 'new' was held out") for each in said)
+    assert not any("held out" in each for each in logistic(table).findings.warnings)

@@ -145,6 +145,21 @@ def test_accuracy_leads_once_a_rare_class_has_become_common():
     assert "Accuracy says little" not in " ".join(found.verdict)
 
 
+def test_a_class_that_has_taken_the_lead_flatters_no_model():
+    day = np.arange(300)
+    frame = {
+        "day": day,
+        "x": table()["x"],
+        "y": np.where(day % 10 < day // 30 - 1, "late", "early"),
+    }
+    found = thalweg.train(frame, "y", model="logistic", time="day").findings
+    assert found.verdict[-2].endswith("'early', is right in 25.0%.")
+    assert found.verdict[-1].endswith(
+        "'late' is the commonest, and always saying so is right in 75.0%."
+    )
+    assert len(thalweg.train(frame, "y", model="logistic").findings.verdict) == 1
+
+
 @pytest.mark.parametrize("groups", [5, 6])
 @pytest.mark.parametrize("seed", range(3))
 def test_groups_with_unlike_shares_of_the_classes_give_noise_no_edge(groups, seed):

@@ -14,6 +14,7 @@ from thalweg.workflow.guards import Use, names_an_entity
 from thalweg.workflow.supervised.predictor import Blend
 from thalweg.workflow.supervised.recipe import Examples
 from thalweg.workflow.supervised.slips import Span, dominant, usual_span
+from thalweg.workflow.supervised.study import Study
 from thalweg.workflow.supervised.target import Target
 
 FEW_ROWS = 30
@@ -128,6 +129,30 @@ def about_splits(sample: pl.DataFrame, uses: list[Use]) -> Iterator[str]:
                     f"Rows share values of {use.name}. If new rows will have new ones, give "
                     f"--group {quote(use.name)}, which tests on values that the model has not seen."
                 )
+
+
+def about_blank_keys(sample: pl.DataFrame, group: str | None, time: str | None) -> Iterator[str]:
+    """A row with no group or no time still has to go on one side of each split."""
+    for name, taken_for in (group, "one group"), (time, "the earliest"):
+        if name and (blanks := sample[name].null_count()):
+            yield (
+                f"{name} is blank in {blanks:,} of {count(sample.height, 'row')}. To hold rows "
+                f"out, those were taken for {taken_for}."
+            )
+
+
+def about_unseen_classes(target: Target, study: Study) -> Iterator[str]:
+    """A class that arose lately, or in one group, may be tested but never learned."""
+    y, unseen = study.examples.y, set()
+    common = np.flatnonzero(np.bincount(y) >= FEW_OF_A_CLASS)  # the others have their own note
+    for test in study.tests:
+        unseen.update(np.setdiff1d(common, y[test.split.fitting]))
+    if unseen:
+        classes = listing(repr(target.classes[k]) for k in sorted(unseen))
+        yield (
+            f"Every row where {target.name} is {classes} was held out for the test at once, so the "
+            "scores are those of a model that had seen none."
+        )
 
 
 def about_model(blend: Blend) -> Iterator[str]:

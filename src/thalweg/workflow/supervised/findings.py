@@ -71,7 +71,8 @@ class Findings:
             verdict = [
                 f"Predictions of {target.name} are right in {test['accuracy']:.1%} of rows; "
                 f"guessing the commonest class, {target.classes[shares.argmax()]!r}, is right in "
-                f"{baseline['accuracy']:.1%}."
+                f"{baseline['accuracy']:.1%}.",
+                *_of_shifted_shares(target, y, baseline["accuracy"]),
             ]
         doubts = _doubt(row_losses(y, predicted), row_losses(y, guessed), study, group)
         if coverage is not None and _falls_short(coverage, level, len(y)):
@@ -147,6 +148,17 @@ def _margin(gain: Array, rows: Array, splitter: Splitter) -> float:
 def _falls_short(coverage: float, level: float, rows: int) -> bool:
     """Whether ranges held a tenth fewer values than they should, beyond what chance explains."""
     return bool(coverage < level - 0.1 - 3 * np.sqrt(level * (1 - level) / rows))
+
+
+def _of_shifted_shares(target: Target, y: Array, guessing: float) -> list[str]:
+    """Where another class leads among the test rows, naming it every time can look like skill."""
+    counts = np.bincount(y)
+    if counts.max() / len(y) < guessing + 0.1:
+        return []
+    return [
+        f"But among the test rows {target.classes[counts.argmax()]!r} is the commonest, and always "
+        f"saying so is right in {counts.max() / len(y):.1%}."
+    ]
 
 
 def _of_rare_classes(

@@ -55,7 +55,7 @@ class Study:
                 return found
             raise InputError(
                 "Nearly all the rows are in one group or at one time, so none can be held out. "
-                "Check --group and --time."
+                "Check --group and --time: rows that are blank there all count as one."
             )
 
         def ranges_from(rows: Array, predicted: Array, fold: Array) -> Ranges | None:

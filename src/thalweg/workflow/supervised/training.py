@@ -70,6 +70,8 @@ def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
         *(() if target.classes else cautions.about_giants(target.name, data.y)),
         *cautions.about_giveaways(target, data),
         *(cautions.about_splits(overview.sample, data.uses) if study.splitter.at_random else ()),
+        *cautions.about_blank_keys(overview.sample, request.group, request.time),
+        *(cautions.about_unseen_classes(target, study) if target.classes else ()),
         *cautions.about_model(blend),
         *raised,
     ]
