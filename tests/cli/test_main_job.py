@@ -90,6 +90,13 @@ def test_evaluate_and_explain(thalweg, shops):
     assert "(a typical row)" in thalweg("explain", shops, "area=12", "town=B").out
 
 
+def test_explain_says_why_a_guess_owes_nothing_to_any_column(thalweg, shops):
+    pl.DataFrame({"x": [0, 1] * 20, "y": [1.5, 1.5, 7, 7] * 10}).write_csv("noise.csv")
+    thalweg("train", "noise.csv", "-t", "y", "--no-report")
+    assert "This model guesses" in thalweg("explain", "noise.thalweg", "x=1").err
+    assert "guesses" not in thalweg("explain", shops, "shops.csv").err
+
+
 def test_explain_tells_how_to_reach_the_row_that_anomalies_named(thalweg, shops):
     odd = SHOPS.replace("\n020,12,", "\n\n020,900,")
     Path("new.csv").write_text("Shops in 2024\n\n" + odd)

@@ -61,6 +61,8 @@ def explain(model: str, data: Sequence[str], reading: ReadOptions, row: int, jso
     print_table(
         ["column", "value", "contribution"], [*lines, ["prediction", None, number(total, digits)]]
     )
+    if trained.name == "baseline":
+        note("This model guesses, so no column moves its prediction.")
     if added["warning"]:
         note(f"Warning: {added['warning']}.")
 

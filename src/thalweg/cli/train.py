@@ -80,9 +80,9 @@ def _print_reading(table: Table, model: Model, inferred: bool) -> None:
     columns = tally(column.type for column in table.columns)
     say(f"Read {table.name} ({table.description}): {count(table.height, 'row')} of {columns}.")
     target = model.target
-    what = count(len(target.classes), "class") if target.classes else "a quantity"
+    what = f"has {count(len(target.classes), 'class')}" if target.classes else "is a quantity"
     override = inferred and table.column(target.name).type == "number"
-    say(f"Task: {target.task}. {target.name} is {what}{' (--task overrides)' * override}.")
+    say(f"Task: {target.task}. {target.name} {what}{' (--task overrides)' * override}.")
     print_verdicts(use for use in model.findings.columns if use.name != target.name)
 
 
