@@ -143,10 +143,9 @@ def about_blank_keys(sample: pl.DataFrame, group: str | None, time: str | None) 
 
 def about_unseen_classes(target: Target, study: Study) -> Iterator[str]:
     """A class that arose lately, or in one group, may be tested but never learned."""
-    y, unseen = study.examples.y, set()
+    y = study.examples.y
     common = np.flatnonzero(np.bincount(y) >= FEW_OF_A_CLASS)  # the others have their own note
-    for test in study.tests:
-        unseen.update(np.setdiff1d(common, y[test.split.fitting]))
+    unseen = {k for test in study.tests for k in np.setdiff1d(common, y[test.split.fitting])}
     if unseen:
         classes = listing(repr(target.classes[k]) for k in sorted(unseen))
         yield (
