@@ -195,6 +195,16 @@ def test_a_steady_rise_is_found_from_the_day_and_not_from_noise(seed):
     assert blind.name == "baseline"
 
 
+def test_a_rise_that_early_fits_missed_does_not_inflate_the_saved_model():
+    rng, day = np.random.default_rng(0), np.arange(600)
+    x, noise = rng.normal(size=(2, 600))
+    frame = pl.DataFrame({"x": x, "day": day, "y": np.exp(x + (day >= 96) + 0.3 * noise)})
+    trained = thalweg.train(frame, "y", time="day", drop="day", effort="quick")
+    assert "log scale" in trained.title
+    ratio = trained.predict(frame)["prediction"].mean() / frame["y"].mean()
+    assert ratio == pytest.approx(1, abs=0.1)
+
+
 def test_groups_expose_a_model_that_only_recognises_them():
     rng = np.random.default_rng(0)
     who = np.arange(400) % 40

@@ -10,6 +10,7 @@ from thalweg.optimize.losses import CROSS_ENTROPY, softmax
 from thalweg.optimize.newton import Stop, newton
 from thalweg.rows import Array
 from thalweg.rows.arrays import one_hot
+from thalweg.workflow.supervised.splits import fold_means
 
 ROUNDING = 1e-13  # as a share of a value's size
 
@@ -47,6 +48,22 @@ def is_skewed(y: Array) -> bool:
     return bool(np.mean(((y - y.mean()) / y.std()) ** 3) > 0.75)
 
 
+def log_shift(y: Array) -> float:
+    """What to add to y so that it has a logarithm."""
+    least = y.min()
+    return 0.0 if least > 0 else float(np.quantile(y[y > least] - least, 0.1) - least)
+
+
+def without_drift(output: Array, y: Array, period: Array, shift: float) -> Array:
+    """Forecasts by a model of log(y + shift), moved to the level that each period turned out at.
+
+    How far an early fit fell short of the next period is no fault of a fit on every row, so it must
+    stay out of that fit's correction.
+    """
+    z = np.log(np.maximum(output + shift, (y.min() + shift) / 10))
+    return np.exp(z + fold_means(np.log(y + shift) - z, period)[period]) - shift
+
+
 @dataclass(frozen=True)
 class Scale:
     """A model sees a quantity as (y − centre) / spread, or sees log(y + shift) in that way."""
@@ -61,10 +78,8 @@ class Scale:
     def learn(cls, y: Array, log: bool, bounded: bool) -> Self:
         if not np.ptp(y):
             return cls(float(y[0]))
-        z, shift, least = y, None, y.min()
-        if log:
-            shift = 0.0 if least > 0 else float(np.quantile(y[y > least] - least, 0.1) - least)
-            z = np.log(y + shift)
+        shift = log_shift(y) if log else None
+        z = y if shift is None else np.log(y + shift)
         centre, spread = float(z.mean()), float(z.std())
         floor, ceiling = bounds(y) if bounded else (-np.inf, np.inf)
         lowest = float(z.min()) if np.isfinite(floor) else floor

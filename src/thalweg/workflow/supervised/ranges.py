@@ -19,6 +19,7 @@ from thalweg.rows import Array, Block, MemoryRows
 from thalweg.tables.encoder import Encoder, Style
 from thalweg.workflow.supervised.corrections import ROUNDING, bounds
 from thalweg.workflow.supervised.predictor import PIECE, output
+from thalweg.workflow.supervised.splits import fold_means
 
 FEWEST_FOR_SIZES = 60  # errors; from fewer, the range is the same width for every row
 FEWEST_FOR_SKEW = 200  # errors; from fewer, it reaches equally far up and down
@@ -102,7 +103,7 @@ class Ranges:
         """
         error, sizes, (floor, ceiling) = y - predicted, None, bounds(y)
         if len(y) >= FEWEST_FOR_SIZES and error.any():
-            scale = _means(abs(error), fold)[fold] if forecast else 1
+            scale = fold_means(abs(error), fold)[fold] if forecast else 1
             odd = (fold if fold is not None and fold.any() else np.arange(len(y))) % 2 == 1
             sizes, usual = Sizes.learn(frame, predicted, error / np.where(scale, scale, 1), odd)
             error = error / usual
@@ -132,14 +133,10 @@ class Ranges:
         return (low <= y) & (y <= high)
 
 
-def _means(values: Array, period: Array) -> Array:
-    return np.bincount(period, values) / np.bincount(period)
-
-
 def _worst(misses: Array, period: Array) -> float:
     """How many times the mean miss the worst period's is, less a standard error for its luck."""
     luck = misses.std() / np.sqrt(np.bincount(period))
-    return max(float(np.max(_means(misses, period) - luck) / misses.mean()), 1)
+    return max(float(np.max(fold_means(misses, period) - luck) / misses.mean()), 1)
 
 
 def _quantile(ordered: Array, share: float) -> float:

@@ -13,7 +13,7 @@ from thalweg.workflow.supervised.families.base import Baseline, Family, Problem
 from thalweg.workflow.supervised.predictor import Blend
 from thalweg.workflow.supervised.recipe import Examples, Recipe
 from thalweg.workflow.supervised.scores import row_losses
-from thalweg.workflow.supervised.splits import Split, Splitter
+from thalweg.workflow.supervised.splits import Split, Splitter, held_out_by
 from thalweg.workflow.supervised.validation import Trial, cross_validate
 
 ENOUGH_TO_VALIDATE = (2_000, 8_000, 40_000)  # held-out rows, at each effort
@@ -38,7 +38,7 @@ class Choice:
     ) -> Self:
         folds = _enough(folds, ENOUGH_TO_VALIDATE[problem.effort], 1 if problem.alone else 2)
         trials = _trials(families, examples, folds, problem)
-        held_out = np.concatenate([fold.held_out for fold in folds])
+        held_out, fold = held_out_by(folds)
         y = examples.y[held_out]
         group = None if splitter.group is None else splitter.group[held_out]
         corrected = np.array([trial.recipe.is_corrected(problem) for trial in trials])
@@ -49,7 +49,6 @@ class Choice:
             weights = weigh_fairly(trials, corrected, rival, y, group)
             if weights[0]:  # the comparison should show the score that no model could beat
                 trials[0] = rival
-        fold = np.repeat(np.arange(len(folds)), [len(each.held_out) for each in folds])
         return cls(trials, weights, held_out, fold)
 
     @property

@@ -1,5 +1,6 @@
 """Dividing rows so that no model is scored on what it has seen."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -15,6 +16,16 @@ FOLDS = 5
 class Split(NamedTuple):
     fitting: Array  # indices of rows
     held_out: Array
+
+
+def held_out_by(folds: Sequence[Split]) -> tuple[Array, Array]:
+    """The held-out rows, one fold after another; and the number of each one's fold."""
+    sizes = [len(fold.held_out) for fold in folds]
+    return np.concatenate([fold.held_out for fold in folds]), np.arange(len(folds)).repeat(sizes)
+
+
+def fold_means(values: Array, fold: Array) -> Array:
+    return np.bincount(fold, values) / np.bincount(fold)
 
 
 @dataclass(frozen=True)

@@ -103,6 +103,7 @@ def _fit(data: TrainingSet, request: Request) -> tuple[Study, Blend, list[str]]:
         effort=EFFORTS.index(request.effort),
         seed=request.seed,
         alone=request.model != "auto",
+        forecast=bool(request.time),
     )
     group, time = (sample[name] if name else None for name in (request.group, request.time))
     whole_rows = sample[[*examples.frame.columns, data.target.name]]

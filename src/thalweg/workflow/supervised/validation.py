@@ -10,11 +10,16 @@ from thalweg import progress
 from thalweg.rows import Array, MemoryRows
 from thalweg.rows.threads import side_by_side
 from thalweg.tables.encoder import Style
-from thalweg.workflow.supervised.corrections import Correction, overshoots_zero
+from thalweg.workflow.supervised.corrections import (
+    Correction,
+    log_shift,
+    overshoots_zero,
+    without_drift,
+)
 from thalweg.workflow.supervised.families.base import Problem, Setting
 from thalweg.workflow.supervised.recipe import Examples, Recipe
 from thalweg.workflow.supervised.scores import row_losses
-from thalweg.workflow.supervised.splits import Split
+from thalweg.workflow.supervised.splits import Split, held_out_by
 
 FEW_CELLS = 100_000
 
@@ -55,9 +60,8 @@ def cross_validate(
         costly = problem.texts or any(recipe.family.costly for recipe, _ in candidates)
         small = not costly and len(examples) * problem.width < FEW_CELLS
         results = list(map(run, jobs)) if small else side_by_side(run, jobs)
-    y = examples.y[np.concatenate([fold.held_out for fold in folds])]
     return [
-        _best(recipe, [result[i] for result in results if i in result], y, problem)
+        _best(recipe, [result[i] for result in results if i in result], examples.y, folds, problem)
         for i, (recipe, _) in enumerate(candidates)
     ]
 
@@ -82,20 +86,33 @@ def _try_out(
     return {i: try_out(*candidate) for i, candidate in candidates.items()}
 
 
-def _best(recipe: Recipe, folds: Sequence[Tried], y: Array, problem: Problem) -> Trial:
+def _best(
+    recipe: Recipe,
+    results: Sequence[Tried],
+    target: Array,
+    folds: Sequence[Split],
+    problem: Problem,
+) -> Trial:
     """The setting with the least loss over all the folds, once its outputs are corrected."""
+    held_out, fold = held_out_by(folds)
+    y = target[held_out]
+    # By time, the first fold is the latest, and has every row on one side or the other.
+    shift = log_shift(target[np.concatenate(folds[0])]) if recipe.log and problem.forecast else None
 
     def trial(tried: Sequence[tuple[Setting, Array]]) -> Trial:
         settings, outputs = zip(*tried, strict=True)
         output = np.concatenate(outputs)
         if floored := not (problem.alone or problem.classes) and overshoots_zero(output, y):
             output = np.maximum(output, 0)
-        correction = Correction.learn(output, y) if recipe.is_corrected(problem) else Correction()
+        level = output if shift is None else without_drift(output, y, fold, shift)
+        correction = Correction.learn(level, y) if recipe.is_corrected(problem) else Correction()
         predictions = correction(output)
         setting = recipe.family.agree(settings)
         settled = replace(recipe, setting=setting, correction=correction, floored=floored)
         return Trial(settled, predictions, row_losses(y, predictions))
 
-    trials = list(map(trial, zip(*folds, strict=True)))
-    path = tuple((setting, each.loss) for (setting, _), each in zip(folds[0], trials, strict=True))
+    trials = list(map(trial, zip(*results, strict=True)))
+    path = tuple(
+        (setting, each.loss) for (setting, _), each in zip(results[0], trials, strict=True)
+    )
     return replace(min(trials, key=lambda trial: trial.loss), path=path)

@@ -28,6 +28,7 @@ class Problem:
     effort: int  # an index into EFFORTS
     seed: int
     alone: bool  # whether the user named the family
+    forecast: bool = False  # whether held-out rows are later than the others
     final: bool = False  # whether this fit is the one that will be saved
     device: str = "cpu"  # that of the final fit; the many small ones before it suit a CPU
 
