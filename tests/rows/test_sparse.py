@@ -27,3 +27,16 @@ def test_only_a_column_far_from_zero_has_an_origin():
     counts = np.arange(40.0) % 4
     X = np.column_stack([counts, 1e9 + counts, np.full(40, 7), counts == 0])
     assert Sparse(sparse.csr_array(X)).origin().tolist() == [0, 1e9 + 1, 7, 0]
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_compiled_gram_matrix_takes_entries_in_any_order(weighted, monkeypatch):
+    monkeypatch.setattr("thalweg.rows.sparse.MANY_PAIRS", 0)
+    rng = np.random.default_rng(0)
+    A = rng.poisson(0.3, (200, 21)) * (np.arange(200) % 9 > 0)[:, None]
+    order, weight = rng.permutation(21), rng.random(200) if weighted else None
+    X = sparse.csr_array(A)[:, order]
+    assert not X.has_sorted_indices
+    Z = np.column_stack([A[:, order], extra := rng.normal(size=200)])
+    expected = Z.T @ (Z * weight[:, None] if weighted else Z)
+    assert_allclose(Sparse(X).gram(weight, None, [extra]), expected, atol=1e-12)

@@ -1,4 +1,4 @@
-"""The product of sparse rows and a dense matrix, of which SciPy's loop reads a word at a time."""
+"""Products of sparse rows at which SciPy is slow: with a dense matrix, and with themselves."""
 
 from typing import Any
 
@@ -34,6 +34,23 @@ def times(starts: Any, columns: Any, values: Any, V: Any) -> Any:
         else:
             _add_rows(x, at, V, out[i])
     return out[:n]
+
+
+@kernel
+def gram(starts: Any, columns: Any, values: Any, weight: Any, d: int) -> Any:
+    """XᵀDX, for X in CSR form and D = diag(weight). Each pair of a row's entries is taken once."""
+    G = np.zeros((d, d))
+    for i in range(len(weight)):
+        end = np.uintp(starts[i + 1])
+        for e in range(np.uintp(starts[i]), end):
+            row, factor = G[np.uintp(columns[e])], weight[i] * values[e]
+            for f in range(e, end):
+                row[np.uintp(columns[f])] += factor * values[f]
+    for first in range(0, d, SPAN):  # a few columns at a time, which share their cache lines
+        for j in range(first + 1, d):
+            for k in range(first, min(first + SPAN, j)):
+                G[j, k] = G[k, j] = G[j, k] + G[k, j]
+    return G
 
 
 @inner_kernel

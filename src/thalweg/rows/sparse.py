@@ -12,6 +12,7 @@ from thalweg.rows.dense import LARGE, MIDDLING, Dense
 from thalweg.rows.matrix import Matrix
 
 NEAR = 4  # mean deviations
+MANY_PAIRS = 2**20  # of entries that share a row; SciPy takes six times as long as the kernel
 FEW_VECTORS = 4  # SciPy multiplies so few sooner one by one than together
 
 
@@ -77,14 +78,22 @@ class Sparse(Matrix):
     def gram(
         self, weight: Array = None, origin: Array = None, extra: Sequence[Array] = ()
     ) -> Array:
-        X = self.minus(np.zeros(self.shape[1]) if origin is None else origin).values
-        DX = X if weight is None else self._holding(X, X.data * weight.repeat(np.diff(X.indptr)))
-        inner = (X.T.tocsr() @ DX).toarray()
+        Z = self.minus(np.zeros(self.shape[1]) if origin is None else origin)
+        inner = Z._column_products(self.ones() if weight is None else weight)
         if not len(extra):
             return inner
         E = np.column_stack(extra)
-        cross = DX.T @ E
+        cross = Z.tdot(E if weight is None else E * weight[:, None])
         return np.block([[inner, cross], [cross.T, Dense(E).gram(weight)]])
+
+    def _column_products(self, weight: Array) -> Array:
+        X, d = self.values, self.shape[1]
+        lengths = np.diff(X.indptr)
+        if np.square(lengths, dtype=float).sum() >= max(MANY_PAIRS, d * d / 2):
+            from thalweg.kernels.sparse import gram
+
+            return gram(X.indptr, X.indices, X.data, np.array(weight, float), d)
+        return (X.T.tocsr() @ self._holding(X, X.data * weight.repeat(lengths))).toarray()
 
     @staticmethod
     def _holding(pattern: Any, data: Array) -> Any:
