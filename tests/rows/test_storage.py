@@ -12,7 +12,9 @@ from thalweg.models.inputs import as_matrix, as_rows
 from thalweg.models.neural.scaling import Scaling, features
 from thalweg.rows import Coded, Dense, Sparse
 from thalweg.rows.columns import Columns
+from thalweg.rows.halves import shared_dot
 from thalweg.rows.moments import moments
+from thalweg.rows.shifted import less
 
 
 def assert_acts_as(X, A, weighted):
@@ -24,6 +26,7 @@ def assert_acts_as(X, A, weighted):
         v, u = rng.normal(size=(d, *k)), rng.normal(size=(n, *k))
         assert_allclose(X @ v, A @ v, atol=1e-11)
         assert_allclose(X.tdot(u), A.T @ u, atol=1e-11)
+    assert_allclose(X.times_apart(v), A @ v, atol=1e-11)
     weight, extra = rng.random(n) if weighted else np.ones(n), rng.normal(size=n)
     Z = np.column_stack([A - origin, extra])
     assert_allclose(
@@ -64,6 +67,37 @@ def test_many_rows_of_categories_are_summed_through_their_cross_tables():
 def test_large_dense(shape, store):
     A = np.random.default_rng(0).integers(-9, 9, shape).astype(float)
     assert_acts_as(Dense(store(A), large=True), A, weighted=shape[1] != 9)
+
+
+@pytest.mark.parametrize("vectors", [2, 7, 12])
+@pytest.mark.parametrize("height", [0, 1, 13, 1100])
+def test_a_tile_in_fortrans_order_times_a_few_vectors(height, vectors):
+    rng = np.random.default_rng(0)
+    A = np.asfortranarray(rng.normal(size=(1200, 29)))[5 : 5 + height]
+    V, U = rng.normal(size=(29, vectors)), rng.normal(size=(height, vectors))
+    assert_allclose(Dense(A, large=True) @ V, A @ V, atol=1e-12)
+    assert_allclose(Dense(A, large=True).tdot(U), A.T @ U, atol=1e-11)
+
+
+@pytest.mark.parametrize("large", [False, True])
+@pytest.mark.parametrize("store", [np.asarray, np.asfortranarray, np.int64])
+def test_a_few_far_columns_are_shifted_exactly_and_without_a_copy(store, large):
+    rng, origin = np.random.default_rng(0), np.zeros(40)
+    A, origin[[3, 30]] = rng.integers(-9, 9, (400, 40)).astype(float), [2000, 1e15]
+    X = less(Dense(store(A + origin), large), origin).for_products(3)
+    assert_allclose(X[7:90].gram(), A[7:90].T @ A[7:90])
+    assert_allclose(X.tdot(X @ np.ones(40)), A.T @ A.sum(axis=1))
+    assert X._copy is None
+    assert_acts_as(X, A, weighted=True)
+
+
+@pytest.mark.parametrize("shape", [(1001, 300, 30), (30, 1001, 300), (300, 30, 1001)])
+def test_a_long_product_is_the_same_in_halves(shape):
+    rng = np.random.default_rng(0)
+    A, B = rng.normal(size=shape[:2]), rng.normal(size=shape[1:])
+    assert_allclose(shared_dot(A, B), A @ B, atol=1e-11)
+    with pytest.raises(ValueError, match="not aligned"):
+        shared_dot(A, np.vstack([B, B]))
 
 
 @pytest.mark.parametrize("width", [1, 2, 4, 7])

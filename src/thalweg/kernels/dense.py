@@ -32,8 +32,20 @@ def times_vector(X: Any, v: Any) -> Any:
 
 def times_few(X: Any, V: Any) -> Any:
     """XV for a V of few columns, each of whose results has its own stretch of memory."""
-    _dots(readable(X), plain(V.T), out := np.empty((V.shape[1], len(X))))
+    out = np.empty((V.shape[1], len(X)))
+    if X.flags.c_contiguous:
+        _dots(readable(X), plain(V.T), out)
+    else:  # a few columns of X at a time, or memory would have too many streams to follow
+        _in_parts(plain(V.T), readable(X.T), out, len(out), 12)
     return out.T
+
+
+@kernel
+def _in_parts(A: Any, B: Any, C: Any, height: int, depth: int) -> None:
+    """C = AB, from parts of A that are so high and so deep."""
+    for i in range(0, len(A), height):
+        for j in range(0, len(B), depth):
+            product(A[i : i + height, j : j + depth], B[j : j + depth], C[i : i + height], j > 0)
 
 
 @kernel
@@ -58,6 +70,10 @@ def _dots(X: Any, W: Any, out: Any) -> None:
 
 def transposed_times_few(X: Any, V: Any) -> Any:
     """XᵀV for a V of few columns, or for a vector."""
+    if not X.flags.c_contiguous:
+        out = np.zeros((X.shape[1], V.shape[1]))
+        _in_parts(readable(X.T), plain(V), out, PATCH_ROWS, 512)
+        return out
     S = plain(np.atleast_2d(V.T))
     _add_rows(readable(X), S, out := np.zeros((len(S) + 1, X.shape[1])))
     return out[:-1].T if V.ndim == 2 else out[0]

@@ -12,6 +12,7 @@ import numpy as np
 from thalweg.optimize.inverse import damped, inverse_root, whitening
 from thalweg.rows import Array
 from thalweg.rows.arrays import reciprocal
+from thalweg.rows.halves import shared_dot
 from thalweg.rows.threads import scipy_linalg
 
 DAMPING = 1e-13  # of a unit diagonal: what dependent columns have instead of curvature
@@ -111,13 +112,14 @@ class Kronecker:
         H = stiffest * columns + np.diag(l2)
         scale, damping = _equilibrated(H)
         whiten = damped(inverse_root, H, damping)[0].T * scale
-        penalty, turn = np.linalg.eigh((whiten * l2) @ whiten.T)  # its share of H, from 0 to 1
-        self.columns, penalty = whiten.T @ turn, penalty.clip(0, 1)[:, None]
+        # The penalty's share of H in each direction, from 0 to 1.
+        penalty, turn = np.linalg.eigh(shared_dot(whiten * l2, whiten.T))
+        self.columns, penalty = shared_dot(whiten.T, turn), penalty.clip(0, 1)[:, None]
         self.diagonal = penalty + (1 - penalty) * np.maximum(stiffness / stiffest, 1e-10)
 
     def solve(self, gradient: Array) -> Array:
-        turned = self.columns.T @ gradient @ self.classes
-        return self.columns @ (turned / self.diagonal) @ self.classes.T
+        turned = shared_dot(self.columns.T, gradient) @ self.classes
+        return shared_dot(self.columns, turned / self.diagonal) @ self.classes.T
 
 
 class Diagonal:

@@ -12,6 +12,7 @@ from thalweg.rows.block import Block
 from thalweg.rows.dense import Dense
 from thalweg.rows.matrix import Matrix
 from thalweg.rows.memory import MemoryRows
+from thalweg.rows.shifted import less
 from thalweg.rows.threads import even_share, in_order, side_by_side
 
 FAR = 30  # standard deviations from zero
@@ -31,7 +32,7 @@ def shifted(rows: Rows, offset: Array) -> Rows:
     """The rows less `offset`, on every pass."""
     if not offset.any():
         return rows
-    return rows.through(lambda block: Block(block.X.minus(offset), block.y, block.weight))
+    return rows.through(lambda block: Block(less(block.X, offset), block.y, block.weight))
 
 
 class Centred:

@@ -31,11 +31,17 @@ class ColumnTile(Dense):
         return self._copy
 
     def __matmul__(self, v: Array) -> Array:
-        if self._copy is not None or len(v) != self.shape[1] or v.size > MOST_IN_PLACE * len(v):
+        if not self._suits_in_place(v):
             return super().__matmul__(v)
         from thalweg.kernels.dense import columns_times
 
         return columns_times(self.columns, v)
+
+    def times_apart(self, V: Array) -> Array:
+        return self @ V if self._suits_in_place(V) else super().times_apart(V)
+
+    def _suits_in_place(self, v: Array) -> bool:
+        return self._copy is None and len(v) == self.shape[1] and v.size <= MOST_IN_PLACE * len(v)
 
 
 class Columns(ColumnTile):

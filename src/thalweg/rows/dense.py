@@ -19,6 +19,7 @@ from thalweg.rows.arrays import (
     to_host,
 )
 from thalweg.rows.gram import host_gram
+from thalweg.rows.halves import shared_dot
 from thalweg.rows.matrix import Matrix
 
 LARGE = 2**21  # entries; fewer are done by NumPy sooner than the compiler can be loaded
@@ -48,7 +49,7 @@ class Dense(Matrix):
 
     def __matmul__(self, v: Array) -> Array:
         X = self.values
-        if v.ndim == 2 and self.suits_few(v.shape[1]) and len(v) == X.shape[1]:
+        if v.ndim == 2 and self._suits_few(v.shape[1]) and len(v) == X.shape[1]:
             from thalweg.kernels.dense import times_few
 
             return times_few(X, v)
@@ -59,29 +60,37 @@ class Dense(Matrix):
         X, v = as_float(X), self.beside(v)
         if self.xp is np and v.shape[1:] == (2,) and len(v) > SHORT_ROW:  # BLAS would repack X
             return np.array([dot(X, column) for column in np.ascontiguousarray(v.T)]).T
-        return dot(X, v)
+        return shared_dot(X, v)
 
-    def suits_few(self, vectors: int, narrowest: int = NARROWEST) -> bool:
+    def _suits_few(self, vectors: int, narrowest: int = NARROWEST) -> bool:
         """Whether kernels take its products with so many vectors sooner than BLAS, which would
         first repack X for several, and needs it converted if it is float32."""
         X = self.values
-        if not (self.large and X.flags.c_contiguous and X.shape[1] >= narrowest):
+        if not self.large or vectors > FEW_VECTORS:
             return False
+        if not X.flags.c_contiguous:
+            return vectors >= 2 and X.dtype == np.float64 and X.strides[0] == X.itemsize
         fewest = 1 if X.dtype == np.float32 else 2 if X.dtype == np.float64 else np.inf
-        return fewest <= vectors <= FEW_VECTORS
+        return vectors >= fewest and X.shape[1] >= narrowest
+
+    def times_apart(self, V: Array) -> Array:
+        if self.xp is not np or self._suits_few(V.shape[1]):
+            return super().times_apart(V)
+        return shared_dot(V.T, as_float(self.values).T).T
 
     def for_products(self, vectors: int) -> "Dense":
-        as_it_is = self.suits_few(vectors, NARROWEST_TRANSPOSED)
+        as_it_is = self._suits_few(vectors, NARROWEST_TRANSPOSED)
         return self if as_it_is else Dense(as_float(self.values), self.large)
 
     def tdot(self, v: Array) -> Array:
         vectors = v.shape[1] if v.ndim == 2 else 1
-        if self.suits_few(vectors, NARROWEST_TRANSPOSED) and len(v) == self.shape[0]:
+        if self._suits_few(vectors, NARROWEST_TRANSPOSED) and len(v) == self.shape[0]:
             from thalweg.kernels.dense import transposed_times_few
 
             return transposed_times_few(self.values, v)
         X = as_float(self.values)
-        return dot(v.T, X).T if v.ndim == 2 else dot(X.T, v)  # BLAS prefers the short side first
+        # BLAS prefers the short side first.
+        return shared_dot(v.T, X).T if v.ndim == 2 else dot(X.T, v)
 
     def gram(
         self, weight: Array = None, origin: Array = None, extra: Sequence[Array] = ()

@@ -23,12 +23,12 @@ Fill = Callable[[Array, int], Array]  # writes the rows of √D·Z from a given 
 
 def host_gram(X: Array, weight: Array, origin: Array, extra: Sequence[Array], large: bool) -> Array:
     """`large` says that there are rows enough, here or elsewhere, to repay loading a kernel."""
-    if large and X.shape[1] <= WIDEST_COMPILED:
+    if X.shape[1] > WIDEST_COMPILED:
+        return wide_gram(X, weight, origin, extra)
+    if large:
         from thalweg.kernels.gram import gram
 
         return gram(X, weight, origin, extra)
-    if large:
-        return wide_gram(X, weight, origin, extra)
     short = X.shape[1] + len(extra) <= WIDEST_SHORT
     return (_short_gram if short else _bordered_gram)(X, weight, origin, extra)
 
@@ -79,7 +79,7 @@ def wide_gram(
         return Z
 
     if width <= WIDEST_APART:
-        return _by_strips(fill, n, even_share(n, height), width, dtype)
+        return _by_strips(fill, n, even_share(n, min(height, max(n // 2 + 1, 128))), width, dtype)
     return _by_squares(fill, n, np.empty((min(height, n), width), dtype))
 
 

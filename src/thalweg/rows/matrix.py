@@ -12,6 +12,8 @@ import numpy as np
 
 from thalweg.rows.arrays import Array, each_row
 
+MOST_APART = 48  # columns of a product
+
 
 class Matrix(ABC):
     """An n × d matrix that is never written to."""
@@ -69,6 +71,12 @@ class Matrix(ABC):
     @abstractmethod
     def to_csr(self) -> Any:
         """The entries as a SciPy CSR array."""
+
+    def times_apart(self, V: Array) -> Array:
+        """XV. NumPy sums across a short row far sooner if each column has its own stretch of
+        memory, so they are kept apart where that is cheap."""
+        Z = self @ V
+        return np.asfortranarray(Z) if self.xp is np and V.shape[1] <= MOST_APART else Z
 
     def origin(self) -> Array:
         """What to subtract from each column, so that no offset swamps its variation."""

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows, Rows, Sparse
-from thalweg.rows.arrays import column_sums, dot
+from thalweg.rows.arrays import column_sums, each_row
+from thalweg.rows.shifted import less
 from thalweg.rows.stacking import concatenated, with_column
 
-MOST_BY_CLASS = 48  # classes whose scores are worth laying out a class at a time
 SPARSE = 1 / 12  # of the entries; if fewer are not zero, sparse products are quicker
 FEW_PRODUCTS = 2**23  # in XᵀX: so few that dense arithmetic beats the overhead of sparse
 
@@ -30,7 +30,7 @@ class Design:
 
     def features(self, block: Block) -> Matrix:
         """x − origin."""
-        return block.X.minus(self.origin) if self.shifts else block.X
+        return less(block.X, self.origin) if self.shifts else block.X
 
     def columns(self, block: Block) -> Matrix:
         """[x − origin, unit], for rows on the host."""
@@ -110,12 +110,8 @@ def at_hand(rows: Rows) -> bool:
 
 
 def scores_by_class(X: Matrix, w: Array, b: Array) -> Array:
-    """Xw + b. NumPy sums across classes far sooner if each has its own stretch of memory."""
+    """Xw + b, laid out a class at a time."""
     if w.ndim == 1 or X.xp is not np:
         return X.affine(w, b)
-    if type(X) is Dense and X.values.dtype == np.float64 and not X.suits_few(w.shape[1]):
-        Z = dot(w.T, X.values.T).T
-        Z += b
-        return Z
-    Z = X.affine(w, b)
-    return np.asfortranarray(Z) if w.shape[1] <= MOST_BY_CLASS else Z
+    Z = X.times_apart(w)
+    return each_row(np.add, Z, b, out=Z)

@@ -12,12 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from thalweg.models.logistic.design import MOST_BY_CLASS, Design, at_hand
+from thalweg.models.logistic.design import Design, at_hand
 from thalweg.optimize.line_search import Point
 from thalweg.optimize.losses import LOG, Loss
 from thalweg.rows import Array, Block, Dense, MemoryRows, Rows
 from thalweg.rows.arrays import as_float, one_hot, reciprocal, with_quick_exp
 from thalweg.rows.base import add, tile_rows
+from thalweg.rows.matrix import MOST_APART
 from thalweg.rows.threads import even_share
 
 FEW_ENTRIES = 2**21  # so few fit the processor's last cache
@@ -142,6 +143,6 @@ def _prepared(design: Design, classes: int, block: Block) -> Block:
     X, y = design.features(block).for_products(classes or 1), block.y
     if classes:
         # Laid out as the scores are.
-        by_class = X.xp is np and (classes <= MOST_BY_CLASS or isinstance(X, Dense))
+        by_class = X.xp is np and (classes <= MOST_APART or isinstance(X, Dense))
         y = as_float(np.arange(classes)[:, None] == y).T if by_class else one_hot(y, classes)
     return Block(X, y, block.weight)

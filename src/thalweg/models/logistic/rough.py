@@ -4,6 +4,7 @@ import numpy as np
 
 from thalweg.rows import Array
 from thalweg.rows.arrays import as_float
+from thalweg.rows.halves import halves
 from thalweg.rows.threads import side_by_side
 
 SHARED = 2**26  # products that are worth a second thread
@@ -36,5 +37,5 @@ class RoughGram:
         if Z.size * Z.shape[1] < SHARED:
             gram = of_rows(slice(None))
         else:
-            gram = np.add(*side_by_side(of_rows, [slice(len(Z) // 2), slice(len(Z) // 2, None)]))
+            gram = np.add(*side_by_side(of_rows, halves(len(Z))))
         return gram * (heaviest * self.scale) * self.scale[:, None]
