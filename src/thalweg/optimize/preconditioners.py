@@ -102,20 +102,19 @@ class Full:
 class Kronecker:
     """H = columns ⊗ classes + diag(l2) ⊗ I: a softmax whose rows all confuse the classes alike.
 
-    One change of basis for the columns and one for the classes make this H diagonal.
+    One change of basis for the columns and one for the classes make this H diagonal for the usual
+    class, and nearly so for the rest. To be exact would take eigenvectors, and save no steps.
     """
 
     def __init__(self, columns: Array, classes: Array, l2: Array) -> None:
         stiffness, self.classes = np.linalg.eigh(classes)
         # The first direction raises every class alike, which no gradient asks for.
-        stiffness[0] = stiffest = max(stiffness[-1], DAMPING)
-        H = stiffest * columns + np.diag(l2)
+        stiffness[0] = usual = max(stiffness[len(stiffness) // 2], stiffness[-1] / 100, DAMPING)
+        H = usual * columns + np.diag(l2)
         scale, damping = _equilibrated(H)
-        whiten = damped(inverse_root, H, damping)[0].T * scale
-        # The penalty's share of H in each direction, from 0 to 1.
-        penalty, turn = np.linalg.eigh(shared_dot(whiten * l2, whiten.T))
-        self.columns, penalty = shared_dot(whiten.T, turn), penalty.clip(0, 1)[:, None]
-        self.diagonal = penalty + (1 - penalty) * np.maximum(stiffness / stiffest, 1e-10)
+        self.columns = damped(inverse_root, H, damping)[0] * scale[:, None]
+        penalty = (l2 @ self.columns**2).clip(0, 1)[:, None]  # its share of H in each direction
+        self.diagonal = penalty + (1 - penalty) * np.maximum(stiffness / usual, 1e-10)
 
     def solve(self, gradient: Array) -> Array:
         turned = shared_dot(self.columns.T, gradient) @ self.classes

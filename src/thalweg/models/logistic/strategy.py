@@ -18,6 +18,7 @@ from thalweg.optimize.preconditioners import RANK
 from thalweg.optimize.proximal import orthant_wise, proximal_newton
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array, Coded, Dense, Rows
+from thalweg.rows.arrays import reciprocal
 from thalweg.rows.stacking import stacked, weighty
 
 MOST_UNKNOWNS = 4_200  # in a matrix that is factored: 140 MB
@@ -118,9 +119,9 @@ def _approximations(objective: Objective, sample: Objective | None) -> list[Appr
     if costs.full < (3 if tiny(objective.rows) else 2 if hinge and sample is None else 0):
         return [exact(0)]  # plain Newton
     found = [crude(H.diagonal, 2)]
-    if width > 4 * RANK and costs.dense:
+    if width > 4 * RANK and costs.dense and _vary_together(objective.rows):
         found.append(crude(H.deflated, costs.deflated))
-    if k and width <= MOST_UNKNOWNS:
+    if k and width <= min(MOST_UNKNOWNS, objective.rows.count / 2):  # else it outweighs a pass
         found.append(crude(H.kronecker, costs.kronecker))
     if sample is not None:
         sampled, share = Hessian(sample), sample.rows.count / objective.rows.count
@@ -132,6 +133,16 @@ def _approximations(objective: Objective, sample: Objective | None) -> list[Appr
     choices = [option for option in found if not (option.exact and spared)]
     first = max(i for i, option in enumerate(choices) if i == 0 or option.cost <= AFFORDABLE)
     return found[first:]
+
+
+def _vary_together(rows: Rows) -> bool:
+    """Whether a glimpse shows stronger correlations than independent columns have by chance."""
+    Z = rows.glimpse.X.minus(rows.origin).to_dense()
+    Z -= Z.mean(axis=0)
+    size = np.sqrt(np.vecdot(Z.T, Z.T))
+    Z *= reciprocal(size)
+    chance = (1 + np.sqrt(np.count_nonzero(size) / len(Z))) ** 2  # Marchenko and Pastur
+    return not np.isfinite(size).all() or np.linalg.eigvalsh(Z @ Z.T)[-1] > 1.15 * chance
 
 
 class Costs:
@@ -158,5 +169,5 @@ class Costs:
         unknowns = (d + 1) * k
         factor = unknowns**3 / 120 + 5 * unknowns**2
         self.full = (grams * gram + factor) / evaluation(k) + 0.5
-        self.kronecker = (gram + d**3 / 4 + 100 * d * d) / evaluation(k) + 1
+        self.kronecker = (gram + d**3 / 25 + 40 * d * d) / evaluation(k) + 1
         self.deflated = 2 * evaluation(RANK) / evaluation(k) + 3
