@@ -22,8 +22,16 @@ def test_the_full_preconditioner_inverts_in_any_units(size):
     assert_allclose(root @ root.T @ H, np.eye(size), atol=1e-9)
 
 
-def test_the_kronecker_preconditioner_inverts_its_product():
-    columns, p, l2 = positive(4), np.array([0.7, 0.2, 0.1]), np.array([1.0, 2, 3, 0])
+@pytest.mark.parametrize(
+    ("columns", "p", "l2"),
+    [
+        (positive(4), [1 / 3] * 3, [1.0, 2, 3, 0]),  # classes that are alike
+        (positive(4), [0.7, 0.2, 0.1], [0.0] * 4),  # no penalty
+        (np.diag([4.0, 0.1, 2, 9]), [0.7, 0.2, 0.1], [1.0, 2, 3, 0]),  # no correlations
+    ],
+)
+def test_the_kronecker_preconditioner_inverts_its_product(columns, p, l2):
+    l2 = np.array(l2)
     classes = np.diag(p) - np.outer(p, p)
     step = np.random.default_rng(1).normal(size=(4, 3))
     step -= step.mean(axis=1, keepdims=True)
