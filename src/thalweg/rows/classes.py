@@ -3,6 +3,8 @@
 Results are on the host.
 """
 
+from typing import Literal
+
 import numpy as np
 
 from thalweg.rows.arrays import Array, as_float, namespace, on_device, one_hot, take_rows, to_host
@@ -38,8 +40,8 @@ def class_totals(block: Block, k: int) -> Array:
     return np.bincount(to_host(block.y), to_host(block.weight), k).astype(float)
 
 
-def class_sums(block: Block, k: int) -> Array:
-    """Σ weight·x for each class: (k, d)."""
+def class_sums(block: Block, k: int, order: Literal["C", "F"] = "F") -> Array:
+    """Σ weight·x for each class: (k, d). Many sparse rows are summed in that `order` of memory."""
     X, y, weight, d = block.X, block.y, block.weight, block.X.shape[1]
     if isinstance(X, Coded):
         parts = (class_sums(Block(part, y, weight), k) for part in (X.numbers, X.sparse))
@@ -52,9 +54,9 @@ def class_sums(block: Block, k: int) -> Array:
     if isinstance(X, Sparse) and X.large:
         from thalweg.kernels.classes import sparse_sums
 
-        sums = np.zeros((d, k))
-        sparse_sums(csr.indptr, csr.indices, csr.data, y, block.weights(), sums)
-        return sums.T
+        sums = np.zeros((k, d), order=order)
+        sparse_sums(csr.indptr, csr.indices, csr.data, y, block.weights(), sums.T)
+        return sums
     lengths = np.diff(csr.indptr)
     values = csr.data if weight is None else csr.data * weight.repeat(lengths)
     cells = (y * np.intp(d)).repeat(lengths) + csr.indices

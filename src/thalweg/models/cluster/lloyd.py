@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +19,7 @@ from thalweg.rows.distances import unit_scale
 from thalweg.rows.moments import require_squarable
 
 FEW_ROWS, FEW_READS = 1000, 2**17  # so few are clustered sooner than the compiler can be loaded
+MOST_COPIED = 2**22  # entries
 PATIENCE = 2  # plain steps, in which clear groups come to rest
 
 
@@ -45,6 +47,19 @@ def _tile_size(rows: Rows, k: int) -> int:
     return max(min(max(tile_rows(some), int(2 * k * rows.width / entries)), 2**21 // k), 64)
 
 
+def _row_by_row(rows: Rows) -> Rows:
+    """Every step picks out rows, which is slow if they are stored by columns. So a frame is copied
+    once; and so is an array in Fortran's order, if it is small enough for that not to matter."""
+    if not (isinstance(rows, MemoryRows) and isinstance(X := rows.block.X, Dense)):
+        return rows
+    if isinstance(X, Columns):
+        rows.gather()
+    elif X.xp is np and X.values.flags.fnc and X.entries <= MOST_COPIED:
+        block = replace(rows.block, X=Dense(np.ascontiguousarray(X.values)))
+        return MemoryRows(block, rows.names, rows.finite)
+    return rows
+
+
 def _labels_or_nan(tile: Tile, centres: Centres) -> Array:
     """NaNs tell `Rows.map_unchecked` to find the row at fault."""
     if tile.surely_finite(centres) or not tile.X.first_nonfinite():
@@ -68,8 +83,7 @@ class Lloyd:
     @classmethod
     def of(cls, rows: Rows, k: int) -> Self:
         """For a fit."""
-        if isinstance(rows, MemoryRows) and isinstance(rows.block.X, Columns):
-            rows.gather()  # once, rather than a tile at a time on every step
+        rows = _row_by_row(rows)
         return cls(rows, k, rows.origin, _scale(rows, rows.glimpse.X, rows.origin, k))
 
     @classmethod

@@ -65,7 +65,7 @@ class SparseTile(Tile):
 
     def sums(self, labels: Array, k: int) -> Sums:
         block = Block(self.Z, labels, self.weight)
-        sums = np.ascontiguousarray(class_sums(block, k))  # or every later loop would be k long
+        sums = class_sums(block, k, order="C")  # or every later loop would be k long
         return sums, class_totals(block, k), self.weights @ self.norms
 
     def surely_finite(self, centres: Centres) -> bool:

@@ -20,6 +20,7 @@ from thalweg.rows.moments import Moments, moments
 from thalweg.rows.threads import scipy_linalg
 
 LARGEST = 10_000  # the side of the largest matrix that is decomposed whole
+WIDE = 700  # the side from which products with a matrix repay loading a kernel
 FIRST_GUESS = 16  # at how many components make up a share of the variance
 EXACT = 1e-13  # the tolerance at which iteration is as good as a whole decomposition
 BLURRED = 1e-7  # an eigenvalue below this share of the largest has lost half its digits
@@ -85,9 +86,10 @@ def _route(rows: Rows, count: int, share: bool, exact: bool, tol: float) -> tupl
 def _largest_first(G: Array, count: int, exact: bool = True) -> tuple[Array, Array]:
     """At least `count` eigenvalues and their vectors as rows; all, if any wanted one is blurred."""
     if len(G) > max(NARROW, 8 * count):
-        if not exact and len(G) > 60 * (count + SPARE):
+        if not exact and len(G) > max(60 * (count + SPARE), 320):
+            times = Dense(G.T, large=len(G) >= WIDE).times_apart
             rng = np.random.default_rng(0)
-            values, V = leading_eigenvectors(lambda B: B @ G, len(G), count, EXACT, rng)
+            values, V = leading_eigenvectors(lambda B: times(B.T).T, len(G), count, EXACT, rng)
         else:
             values, V = scipy_linalg().eigh(G, subset_by_index=(len(G) - count, len(G) - 1))
             values, V = values[::-1], V.T[::-1]
