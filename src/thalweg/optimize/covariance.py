@@ -12,7 +12,7 @@ from thalweg.kernels.coordinate import compiled, sweep_columns
 from thalweg.optimize.conjugate_gradients import conjugate_gradients
 from thalweg.optimize.coordinate import Curvature, Gram
 from thalweg.rows import Array, Block, Dense, Rows, Sparse
-from thalweg.rows.arrays import as_float
+from thalweg.rows.arrays import as_float, take_rows
 from thalweg.rows.base import tile_rows
 
 MOST_COLUMNS_IN_USE = 20_000  # their Gram matrix takes 3.2 GB
@@ -79,7 +79,7 @@ def _weighted_columns(block: Block, columns: Array) -> Any:
     """√weight · X[:, columns]."""
     X = block.X
     if isinstance(X, Dense):
-        Z = as_float(X.xp.take(X.values, X.beside(columns), axis=1))
+        Z = as_float(take_rows(X.values.T, columns).T)
     else:
         Z = X.to_csr()[:, columns].astype(float)
     if block.weight is None:

@@ -264,3 +264,10 @@ def tile_rows(block: Block) -> int:
     # A wide or a sparse tile must outweigh the d sums that it returns.
     outweighing = max(min(2**20 // per_row, 256), 16 * d // per_row, 64)
     return max(min(TILE_ENTRIES // per_row, TILE_ROWS), outweighing)
+
+
+def most_in_a_tile(rows: Rows) -> int:
+    """For products with sparse rows: half of them, if that outweighs the sums that it returns and
+    the waking of a second thread."""
+    shared = rows.count * rows.row_entries >= max(TILE_ENTRIES, 6 * rows.width)
+    return rows.count // 2 + 1 if shared else rows.count

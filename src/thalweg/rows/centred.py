@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from thalweg.rows.arrays import Array, column_sums
-from thalweg.rows.base import Rows, tile_rows
+from thalweg.rows.base import Rows, most_in_a_tile, tile_rows
 from thalweg.rows.block import Block
 from thalweg.rows.dense import Dense
 from thalweg.rows.matrix import Matrix
@@ -42,7 +42,7 @@ class Centred:
         self.rows, self.mean = shifted(rows, offset), origin - offset + shift
         some, self.tile = rows.glimpse, None
         if not isinstance(some.X, Dense):  # every tile returns a number for each column
-            self.tile = max(tile_rows(some), rows.count // 4 + 1)
+            self.tile = min(max(tile_rows(some), rows.count // 4 + 1), most_in_a_tile(rows))
 
     def _pulled(self, sums: Array, totals: Array) -> Array:
         return np.subtract(sums.T, totals[:, None] * self.mean, order="C")

@@ -55,7 +55,8 @@ def _steps_for_a_factor(rows: Rows) -> int:
     n, d, targets = rows.count, rows.width, rows.target_count
     side, entries = min(n, d), n * rows.row_entries
     # In nanoseconds: the products, the passes over their matrix, and Cholesky's factor.
-    direct = 3 * entries * min(rows.row_entries, n / 12) + 10 * side**2 + side**3 / 100
+    direct = entries * (rows.row_entries / 2 if d <= n else 3 * min(rows.row_entries, n / 12))
+    direct += 10 * side**2 + side**3 / 100
     steps = int(direct / (40_000 + targets * (1.5 * entries + 8 * d)))
     return steps if steps >= FEWEST_STEPS and rows.copyable else 0
 

@@ -15,9 +15,9 @@ import numpy as np
 from thalweg.models.logistic.design import Design, at_hand
 from thalweg.optimize.line_search import Point
 from thalweg.optimize.losses import LOG, Loss
-from thalweg.rows import Array, Block, Dense, MemoryRows, Rows
+from thalweg.rows import Array, Block, Dense, MemoryRows, Rows, Sparse
 from thalweg.rows.arrays import as_float, one_hot, reciprocal, with_quick_exp
-from thalweg.rows.base import add, tile_rows
+from thalweg.rows.base import add, most_in_a_tile, tile_rows
 from thalweg.rows.matrix import MOST_APART
 from thalweg.rows.threads import even_share
 
@@ -88,6 +88,8 @@ class Objective:
         most = max(TILE_SCORES // max(self.classes, 4), rows.width)
         # Threads must take turns at each of the loss's many calls. So few rows are not shared out
         # at all, and more make tiles of twice the usual size.
+        if isinstance(rows.glimpse.X, Sparse):
+            most = min(most, most_in_a_tile(rows))
         if self.is_small and rows.count <= most:
             return rows.count
         return even_share(rows.count, min(most, 2 * tile_rows(rows.glimpse)))
