@@ -164,7 +164,7 @@ class Costs:
             each_row = dense * (0.4 + 0.06 * k) * reading + sparse * (0.6 + 0.7 * k) + 10 * k
             return 7e4 + n * each_row + 30 * d * k
 
-        gram = 2e4 + n * (dense * (1 + dense / 60) + sparse * (dense + 2 * sparse + 10)) + 5 * d * d
+        gram = 2e4 + n * (dense * (1 + dense / 60) + sparse * (dense + sparse / 2 + 8)) + 5 * d * d
         grams = H.grams * (0.6 if H.may_be_rough else 1)
         unknowns = (d + 1) * k
         factor = unknowns**3 / 120 + 5 * unknowns**2
