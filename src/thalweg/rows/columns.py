@@ -1,34 +1,25 @@
 """Dense storage as a data frame has it: an array for each column."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from thalweg.rows.arrays import Array
-from thalweg.rows.dense import Dense
+from thalweg.rows.dense import Deferred, Dense
 
 MOST_IN_PLACE = 3  # vectors; a product with more repays copying the columns into one array
 
 
-class ColumnTile(Dense):
-    """Columns that are copied into one array only if `values` are asked for."""
+class ColumnTile(Deferred):
+    """Columns that stay apart for a product with very few vectors."""
 
     def __init__(self, columns: Sequence[Array]) -> None:
         self.columns, self.shape, self.large = columns, (len(columns[0]), len(columns)), True
-        self._copy: Array = None
 
-    @property
-    def xp(self) -> Any:
-        return np
-
-    @property
-    def values(self) -> Array:
-        if self._copy is None:  # in Python 3.11, `cached_property` would make threads take turns
-            single = all(column.dtype == np.float32 for column in self.columns)
-            dtype = np.float32 if single else np.float64
-            self._copy = np.concatenate(self.columns, dtype=dtype).reshape(self.shape[::-1]).T
-        return self._copy
+    def _copied(self) -> Array:
+        single = all(column.dtype == np.float32 for column in self.columns)
+        dtype = np.float32 if single else np.float64
+        return np.concatenate(self.columns, dtype=dtype).reshape(self.shape[::-1]).T
 
     def __matmul__(self, v: Array) -> Array:
         if not self._suits_in_place(v):

@@ -1,5 +1,6 @@
 """Dense storage."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
@@ -156,6 +157,25 @@ class Dense(Matrix):
 
     def to_host(self) -> "Dense":
         return self if self.xp is np else Dense(to_host(self.values))
+
+
+class Deferred(Dense):
+    """Rows on the host that are copied into one array only if `values` are asked for."""
+
+    _copy: Array = None
+
+    @abstractmethod
+    def _copied(self) -> Array: ...
+
+    @property
+    def xp(self) -> Any:
+        return np
+
+    @property
+    def values(self) -> Array:
+        if self._copy is None:  # in Python 3.11, `cached_property` would make threads take turns
+            self._copy = self._copied()
+        return self._copy
 
 
 def _ill_suited(X: Array, v: Array) -> bool:

@@ -1,12 +1,11 @@
 """Dense rows less an origin that moves only a few of their columns, such as a year's."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from thalweg.rows.arrays import Array
-from thalweg.rows.dense import MIDDLING, Dense
+from thalweg.rows.dense import MIDDLING, Deferred, Dense
 from thalweg.rows.matrix import Matrix
 
 FEW = 1 / 12  # of the columns
@@ -20,24 +19,16 @@ def less(X: Matrix, origin: Array) -> Matrix:
     return X.minus(origin)
 
 
-class Shifted(Dense):
+class Shifted(Deferred):
     """The moved columns are copied and shifted apart. The rest take part as they are."""
 
     def __init__(self, X: Dense, origin: Array) -> None:
         self.given, self.by, self.shape, self.large = X, origin, X.shape, X.large
         self.moved = np.flatnonzero(origin)
         self.apart = Dense(X.values[:, self.moved] - origin[self.moved], large=False)
-        self._copy: Array = None
 
-    @property
-    def xp(self) -> Any:
-        return np
-
-    @property
-    def values(self) -> Array:
-        if self._copy is None:
-            self._copy = self.given.minus(self.by).values
-        return self._copy
+    def _copied(self) -> Array:
+        return self.given.minus(self.by).values
 
     def __getitem__(self, rows: slice | Array) -> "Shifted":
         return Shifted(self.given[rows], self.by)
