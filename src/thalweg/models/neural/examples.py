@@ -11,7 +11,7 @@ import numpy as np
 from thalweg.errors import InputError
 from thalweg.models.neural.network import LOSSES, Network, total
 from thalweg.models.neural.scaling import DenseAndSparse, Scaling, features
-from thalweg.rows import Array, Block, Dense, Rows
+from thalweg.rows import Array, Block, Dense, MemoryRows, Rows
 from thalweg.rows.arrays import beside, namespace, take_rows, to_host
 from thalweg.rows.base import add, tile_rows
 from thalweg.rows.threads import in_order
@@ -110,11 +110,11 @@ def source_of(rows: Rows, inputs: Scaling | None, target: Scaling | None) -> Sou
     prepare = partial(_prepared, inputs, target)
     if rows.count * rows.row_entries > MOST_HELD or not rows.copyable:
         return Streamed(rows, prepare)
+    by_tiles = inputs and isinstance(rows.glimpse.X, Dense)  # with no float64 copy of the whole
     try:
-        block = rows.gather()
+        block = rows.block if by_tiles and isinstance(rows, MemoryRows) else rows.gather()
     except InputError:  # they live elsewhere; any other fault will show on the first pass
         return Streamed(rows, prepare)
-    by_tiles = inputs and isinstance(block.X, Dense)  # which makes no float64 copy of the whole
     examples = Examples(*(rows.map(prepare) if by_tiles else prepare(block)))
     return Held(rows, examples, np.arange(rows.count))
 
