@@ -155,3 +155,42 @@ def test_markdown_s_bold_type_is_taken_off(read):
 def test_a_box_without_bars_between_its_columns_is_refused(read):
     with pytest.raises(InputError, match="no bars between"):
         read("   +---------+\n   | a     b |\n   |---------|\n1. | 5     6 |\n")
+
+
+@pytest.mark.parametrize(
+    ("head", "mark", "names"),
+    [
+        ("Sales | 2024\n------------\na,b,c\n", ",", ["a", "b", "c"]),
+        ("a,P(x|y),c\n----------\n", ",", ["a", "P(x|y)", "c"]),
+        ("a\tPr(>|t|)\tc\n---\t---\t---\n", "\t", ["a", "Pr(>|t|)", "c"]),
+        ("|b|c\n---|---|---\n", "|", ["column_1", "b", "c"]),
+    ],
+)
+def test_a_bar_over_dashes_need_not_be_a_border(read, head, mark, names):
+    values = read(head + "1,2,3\n4,5,6\n".replace(",", mark) * 5).values
+    assert (values.columns, values.rows()) == (names, [(1, 2, 3), (4, 5, 6)] * 5)
+
+
+def test_cells_between_bars_may_be_in_quotes(read):
+    values = read('"a"|"b"|"c"\n---|---|---\n' + '1|"x|y"|"2"\n' * 9).values
+    assert (values.columns, values.rows()) == (["a", "b", "c"], [(1, "x|y", 2)] * 9)
+
+
+@pytest.mark.parametrize("cell", ["see\n| a | b |\n|---|---|\n| 1 | 2 |\nend", "a | b\n--- | ---"])
+def test_a_drawn_table_may_be_one_cell_of_a_csv(read, cell):
+    values = read(f'id,body,votes\n1,"{cell}",3\n' + "2,text,4\n" * 30).values
+    assert values.rows() == [(1, cell, 3), *[(2, "text", 4)] * 30]
+
+
+@pytest.mark.parametrize("header", ["", "id  kind count\n"])
+@pytest.mark.parametrize("kinds", [["male", "female"], [924, 14]])
+def test_a_number_one_space_from_its_neighbour_is_a_column(read, header, kinds):
+    rows = [(i, kinds[i % 2], 100 + i) for i in range(20)]
+    text = "".join(f"{i:<2}  {kind} {count}\n" for i, kind, count in rows)
+    assert read(header + text).values.rows() == rows
+
+
+def test_padded_commas_separate_though_a_comment_has_none(read):
+    rows = [(i, i + 0.5, i % 7) for i in range(30)]
+    text = "".join(f"{a:5},  {b:5},  {c:4}\n" for a, b, c in rows)
+    assert read("# time     x      y\n" + text).values.rows() == rows

@@ -34,6 +34,9 @@ def by_alignment(sample: str, separator: str) -> Quoter | None:
             return None
         some = [line.expandtabs() for line in some]
         if spans := _columns(some):
+            cells = ([line[slice(*span)].rstrip() for line in some[1:]] for span in spans)
+            if any(all(cell.endswith(separator) for cell in column) for column in cells):
+                return None
             return _quoter(some, spans, set(filter(_is_unpadded, lines)) - set(some))
     return None
 
@@ -55,10 +58,26 @@ def _columns(lines: list[str]) -> list[Span]:
     names = [cells[0] for cells in columns]
     if _is_unpadded(lines[0]) and not all(names[1:]):  # a title
         return []
+    if _splits_evenly(lines) and any(_hides_numbers(lines, span) for span in spans):
+        return []
     # Only the columns of an index, which come first, may lack a name.
     is_even = all(dropwhile(lambda name: not name, names)) or has_number(names)
     cells = "\n".join(cell for cells in columns for cell in cells if " " in cell)
     return spans if is_even and not _TWO_CELLS.search(cells) else []
+
+
+def _splits_evenly(lines: list[str]) -> bool:
+    return len({len(line.split()) for line in lines}) == 1
+
+
+def _hides_numbers(lines: list[str], span: Span) -> bool:
+    """Whether it is two columns one space apart, as `male 34` is under `sex age`. But pandas and R
+    set `Group 1` flush right under its name."""
+    name, *cells = (line[slice(*span)].rstrip() for line in lines)
+    is_printed = all(len(cell) == len(name) for cell in cells) and not has_number(name.split())
+    words = [cell.split() for cell in cells if '"' not in cell]
+    ends = sum(len(some) > 1 and has_number(some[-1:]) for some in words)
+    return ends == len(cells) and len(name.split()) > 1 and not is_printed
 
 
 def _spans(lines: list[str]) -> list[Span]:

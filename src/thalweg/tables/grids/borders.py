@@ -13,6 +13,7 @@ _BAR = re.compile(r"(?<!\\)\||[│┃║┆]")  # Markdown writes a cell's own b
 _BOLD = re.compile(r"^\*\*([^*]+)\*\*$")
 # Short dashes with no colon or corner may be a row of missing values.
 _RULE = re.compile(r"(?=.*(?:[-=]{3}|:-|-:|-\+|[─━═╌]))[-=+:|\s─-╿]+")
+_JOINT = re.compile(r"[|+]|(?![─━═╌])[─-╿]")  # which the line under a title lacks
 _COUNT = re.compile(r"│ \d+ rows? [^│]*│\s*")  # which DuckDB puts inside the box
 # What DuckDB and Polars print under each name.
 _TYPE = re.compile(
@@ -27,9 +28,13 @@ def by_borders(sample: str, source: str) -> Quoter | None:
     lines = ["", *sample.split("\n", MAX_TITLE_ROWS)[:-1], ""]
     at = next((i for i, line in enumerate(lines) if _is_row(line)), 0)
     top = lines[at].rstrip()
-    is_boxed = bool(_BAR.match(top.lstrip()))
-    beside = [lines[at + 1], lines[at - 1] * is_boxed]
-    if not at or not any(map(_RULE.fullmatch, beside)):
+    below = lines[at + 1]
+    # A bar on the left alone may follow a blank name.
+    is_boxed = bool(
+        _BAR.match(top.lstrip()) and (_BAR.match(top[-1]) or _JOINT.match(below.strip()))
+    )
+    beside = [below, lines[at - 1]] if is_boxed else [below] if _JOINT.search(below) else []
+    if not at or not any(map(_RULE.fullmatch, beside)) or _is_csv(lines[: at + 1], sample):
         return None
     bars = [bar.start() for bar in _BAR.finditer(top)]
 
@@ -60,6 +65,15 @@ def by_borders(sample: str, source: str) -> Quoter | None:
         return "\n".join(in_quotes(r or other(line)) for line, r in zip(lines, rows, strict=True))
 
     return quote
+
+
+def _is_csv(head: list[str], sample: str) -> bool:
+    """Whether the last line of `head` is within a cell's quotes, or bars set quoted cells apart."""
+    text = "\n".join(head)
+    if text.count('"') % 2 and re.search(r'(?<![^,;\t\n])"(?:[^"]|"")*+\Z', text):
+        return True
+    is_tight = not re.search(r" \||\| |^\|.*\|\s*$", head[-1])
+    return is_tight and bool(re.search(r'(?m)(?:^|\|)"[^"\n]*"(?:\||\r?$)', sample))
 
 
 def _is_row(line: str) -> bool:
