@@ -159,3 +159,13 @@ def test_json_may_be_an_array_of_rows(read, gap):
 def test_an_array_of_rows_needs_a_name_for_each_value(read, text):
     with pytest.raises(InputError, match="array of arrays"):
         read(text)
+
+
+@pytest.mark.parametrize("line", ["{}, \t{}\n", "{}; {} \t \n"])
+def test_nor_does_a_tab_among_the_spaces_beside_one(read, line):
+    text = "".join(line.format(*row) for row in [("a", "b"), (1, 25), (3, 45), (5, 65)])
+    assert read(text).values.rows() == [(1, 25), (3, 45), (5, 65)]
+
+
+def test_a_tab_in_quotes_separates_nothing(read):
+    assert read('id,"a\tb",x\n' + '1,"p\tq",2\n' * 9).values.rows() == [(1, "p\tq", 2)] * 9

@@ -81,8 +81,8 @@ def _delimiter(sample: str, source: str) -> str:
 def _has_even_tabs(lines: list[str]) -> bool:
     """No cell holds a tab in every line, as Eurostat's first holds commas. But a tab beside
     another mark may be there to keep a spreadsheet from changing a cell."""
-    counts = {line.count("\t") for line in lines if line.strip()}
-    is_beside = re.search(r'[,;|]"?\t|\t"?[,;|]|(?m:^"?\t|\t"?\r?$)', lines[0])
+    counts = {re.sub(r'"[^"]*"', "", line).count("\t") for line in lines if line.strip()}
+    is_beside = re.search(r'(?:^|[,;|])[ "]*\t|\t[ "]*(?:[,;|]|\r?$)', lines[0])
     return len(counts) == 1 and 0 not in counts and not is_beside
 
 
