@@ -420,3 +420,17 @@ def test_a_second_table_is_not_read_under_the_names_of_the_first(read, second, r
 @pytest.mark.parametrize("row", ["Rome,pending,pending", "Rome,ask,7", "The north,,", "Rome,NA,?"])
 def test_a_row_without_values_after_a_gap_starts_no_table(read, row):
     assert read(f"{CLEAN}{BODY * 9}\n{row}\n{BODY}").height == 34
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [("<0.5,<2", (0.5, 2)), ("<LOD,>ULQ", (None, None)), ("Pending,pending", (None, None))],
+)
+def test_results_after_a_gap_are_no_names(read, cells, values):
+    body = "".join(f"s{i},{i}.5,{i}\n" for i in range(20))
+    assert read(f"sample,x,y\n{body}\nt,{cells}\n{body}").values.row(20) == ("t", *values)
+
+
+def test_the_same_names_in_capitals_start_no_other_table(read):
+    body = "".join(f"s{i},{i}.5,{i}\n" for i in range(20))
+    assert read(f"sample,x,y\n{body}\nSAMPLE,X,Y\n{body}").values.row(-1) == ("s19", 19.5, 19)

@@ -26,19 +26,26 @@ def refuse_second_table(piece: Piece, grid: Grid, blank_rows: pl.Series) -> None
         if not 0 < at < len(piece.rows) - 1:
             continue
         above, row, below = (_row(piece, i) for i in (at - 1, at, at + 1))
+        if list(map(str.lower, row)) == list(map(str.lower, grid.header)):
+            continue  # the same columns
         over_values = [
             cell
             for cell, *around in zip(row, above, below, strict=True)
-            if shape_of(cell) == "word" and set(map(shape_of, around)) <= {"number", "date"}
+            if _may_be_name(cell) and set(map(shape_of, around)) <= {"number", "date"}
         ]
         # One phrase such as "pending", in one column or in all, is a row with nothing to report.
-        is_new = len(set(over_values)) > 1 or not names.isdisjoint(over_values)
+        is_new = len(set(map(str.lower, over_values))) > 1 or not names.isdisjoint(over_values)
         if is_new and not has_number(row):
             raise InputError(
                 f"{grid.name}, row {piece.rows[at]}: a second table seems to start here, with "
                 f"other columns, such as {quoted(over_values[0])}. Save each table in a file of "
                 f"its own{KEEPING}."
             )
+
+
+def _may_be_name(cell: str) -> bool:
+    """A word, and not a result such as <0.5 or <LOD."""
+    return shape_of(cell) == "word" and cell[0] not in "<>≤≥"
 
 
 def _row(piece: Piece, at: int) -> Row:
