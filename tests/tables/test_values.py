@@ -333,3 +333,8 @@ def test_a_top_code_among_many_numbers_is_a_limit(column, cell, value):
 
 def test_a_month_may_follow_its_year(column):
     assert column(["2023 DEC", "2024-Jan"])[1] == [datetime(2023, 12, 1), datetime(2024, 1, 1)]
+
+
+@pytest.mark.parametrize("cells", [["<5%", "5%", ">5%"], ["<0.5", "0.5", "0.5", "0.5", ">0.5"]])
+def test_the_sides_of_one_threshold_stay_apart(column, cells):
+    assert column(cells * 9)[:2] == ("category", cells * 9)

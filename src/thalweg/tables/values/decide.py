@@ -109,6 +109,8 @@ def _mostly_dates(survey: Survey) -> bool:
 
 def _mostly_numbers(survey: Survey) -> bool:
     varied = survey.variety > MOST_STEPS
+    if survey.variety == 1 and survey.bounds > max(2, 0.05 * survey.filled):
+        return False  # read as their limits, <5%, 5% and >5% would all be one value
     # Among measurements <0.5 is one too, but among 1, 2 and 3, >3 is the last step of a scale.
     numbers = survey.numbers + survey.bounds * bool(varied or survey.fractions)
     strays, phrases = survey.filled - numbers, _rest_are_phrases(numbers, survey)
