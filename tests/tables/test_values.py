@@ -325,7 +325,7 @@ def test_a_bank_may_mark_a_credit_with_a_plus(column, cells):
     assert column(cells, ";") == ("number", [1021.5, -7.5, 3], "")
 
 
-@pytest.mark.parametrize(("cell", "value"), [("90+", 90), ("250,000+", 250_000)])
+@pytest.mark.parametrize(("cell", "value"), [("90+", 90), ("250,000+", 250_000), ("4.11+", 4.11)])
 def test_a_top_code_among_many_numbers_is_a_limit(column, cell, value):
     _, values, notes = column([*range(20, 60), cell])
     assert values[-1] == value and "only a limit" in notes

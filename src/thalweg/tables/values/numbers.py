@@ -102,8 +102,9 @@ def _undress(cells: pl.Series, has: Callable[[str], bool]) -> pl.Series:
         bare = bare.str.replace(
             r"^\( *([0-9.,].*?) *\)$|^([0-9].*)-$|^[-−–] *(.*)$", "-${1}${2}${3}"
         )
-    if has("+"):  # a bank's + 5,00 and 5,00+, but not an age of 90+
-        bare = bare.str.replace(r"^\+ +|([.,][0-9]{2})\+$", "${1}")
+    if has("+"):  # 5,00+ is a credit beside debits. By itself it may be a limit, as 90+ is.
+        credit = r"|([.,][0-9]{2})\+$" if has("-") else ""
+        bare = bare.str.replace(rf"^\+ +{credit}", "${1}")
     sure = ~bare.str.contains(f"{IN_DOUBT}|{_PHONE}")
     for group, decimal in filter(lambda marks: has(marks[0]), [(",", "."), (".", ",")]):
         grouped = sure & bare.str.contains(_grouped(re.escape(group), re.escape(decimal)))
