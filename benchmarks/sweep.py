@@ -75,6 +75,14 @@ def columns(X):
     return {f"x{j}": np.ascontiguousarray(column) for j, column in enumerate(X.T)}
 
 
+def as_pandas(X):
+    return pd.DataFrame(columns(X))
+
+
+def as_polars(X):
+    return pl.DataFrame(columns(X))
+
+
 TABLES = {  # how to make X, y and labels, and how to store X
     "200x3": (partial(made, 200, 3), np.asarray),
     "200x3000": (partial(made, 200, 3000), np.asarray),
@@ -84,8 +92,8 @@ TABLES = {  # how to make X, y and labels, and how to store X
     "2Mx3": (partial(made, 2_000_000, 3), np.asarray),
     "100kx30-float32": (partial(made, 100_000, 30), np.float32),
     "100kx30-fortran": (partial(made, 100_000, 30), np.asfortranarray),
-    "100kx30-pandas": (partial(made, 100_000, 30), lambda X: pd.DataFrame(columns(X))),
-    "100kx30-polars": (partial(made, 100_000, 30), lambda X: pl.DataFrame(columns(X))),
+    "100kx30-pandas": (partial(made, 100_000, 30), as_pandas),
+    "100kx30-polars": (partial(made, 100_000, 30), as_polars),
     "20kx20k-sparse": (partial(words, 20_000, 20_000), lambda X: X),
     "500x1000-sparse": (partial(words, 500, 1000), lambda X: X),
     "10kx30-classes": (partial(made, 10_000, 30, 50), np.asarray),
@@ -208,7 +216,7 @@ def race(name, table, X, y, wanted, folder):
             yield ratio, f"{line}  (a worse score)" if worse else line
 
 
-def prepared(table, name, X, numbers, labels):
+def prepared(table, store, name, X, numbers, labels):
     """X and y for this estimator, or None where the peers cannot fit them in good time."""
     is_sparse, classifies = sparse.issparse(X), name.endswith(("NB", "SVC", "Classifier"))
     classifies |= name == "LogisticRegression"
@@ -216,34 +224,40 @@ def prepared(table, name, X, numbers, labels):
         return None
     if X.shape[1] > 1000 and name in NARROW_ONLY:
         return None
+    if name == "GaussianAnomalyDetector" and X.shape[0] <= X.shape[1] + 1:
+        return None  # a full covariance needs more rows
     if table.endswith("classes") and not classifies:
         return None
     rows = slice(ESTIMATORS[name][1])
     if table == "2Mx3" and len(labels[rows]) <= 20_000:
         return None  # another table has shown that
-    X = TABLES[table][1](RECODED.get(name, lambda X: X)(X[rows]))
+    X = store(RECODED.get(name, lambda X: X)(X[rows]))
     return X, (labels if classifies else numbers)[rows]
 
 
-def sweep(words, folder):
+def sweep(tables, words, folder):
     def wanted(name, table, method):
         case = f"{name}.{method} {table} "
         return all(any(part in case for part in word.split(",")) for word in words)
 
-    for table, (make, _) in TABLES.items():
+    for table, (make, store) in tables.items():
         methods = ("fit", *METHODS, "save", "load")
         names = [name for name in ESTIMATORS if any(wanted(name, table, m) for m in methods)]
         whole = make() if names else None
         time.sleep(0.3 * bool(names))  # as do those of BLAS, which made the table
         for name in names:
-            if rows := prepared(table, name, *whole):
+            if rows := prepared(table, store, name, *whole):
                 yield from race(name, table, *rows, partial(wanted, name, table), folder)
 
 
-if __name__ == "__main__":
+def main(tables, words):
     warnings.simplefilter("ignore")  # peers warn of what the scores will show
     with tempfile.TemporaryDirectory() as folder:
-        results = sorted(sweep(sys.argv[1:], folder))
+        results = sorted(sweep(tables, words, folder))
     print(f"{'ratio':>7}  {'case':<66}{'thalweg':>12}{'peer':>13}")
     print(*(line for _, line in results), sep="\n")
     print(f"geometric mean of {len(results)}: {geometric_mean(r for r, _ in results):.2f}")
+
+
+if __name__ == "__main__":
+    main(TABLES, sys.argv[1:])
