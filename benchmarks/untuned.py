@@ -41,7 +41,7 @@ def correlated(n, d, classes, rng):
 def skewed(n, d, classes, rng):
     """Log-normal and yes-or-no columns, standardised."""
     X = rng.normal(size=(n, d))
-    X = np.where(rng.random(d) < 0.4, X > rng.uniform(0, 2, d), np.exp(0.7 * X))
+    X = np.where(rng.random(d) < 0.4, rng.uniform(0, 2, d) < X, np.exp(0.7 * X))
     return with_targets((X - X.mean(axis=0)) / (X.std(axis=0) + 1e-9), classes, rng)
 
 
