@@ -432,3 +432,14 @@ def test_iteration_without_an_intercept_goes_on_past_the_means(offset):
     y = X[:, :5].sum(axis=1)
     model = LinearRegression(fit_intercept=False).fit(X + offset, y)
     assert_allclose(model.predict(X + offset), y, atol=10 * model.tol + 1e-12 * offset)
+
+
+@pytest.mark.parametrize("d", [134, 429])
+def test_counts_with_a_fixed_total_are_solved_without_qr(d, monkeypatch):
+    monkeypatch.delattr("thalweg.models.linear.squares.triangle")
+    rng, n = np.random.default_rng(0), 8000
+    X = np.zeros((n, d))
+    np.add.at(X, (np.arange(n)[:, None], (d ** rng.random((n, 33))).astype(int) - 1), 33**-0.5)
+    y = X @ rng.normal(size=d) + rng.normal(size=n)
+    shortest = np.linalg.lstsq(X - X.mean(axis=0), y - y.mean(), rcond=1e-10)[0]
+    assert_allclose(LinearRegression().fit(sparse.csr_array(X), y).coef_, shortest, atol=1e-8)

@@ -198,7 +198,8 @@ def _by_pivots(G: Array) -> tuple[Array, Array]:
     if d % 128 == 0:  # a row's entries would crowd the same cache sets, so add a column of zeros
         root, null = _by_pivots(np.pad(G, (0, 1)))
         return root[:d], null[:d, null[d] == 0]
-    U, order, rank, _ = lapack.dpstrf(G.T, tol=UNRESOLVED, overwrite_a=True)
+    # A pivot gathers the rounding of every column that takes part in its combination.
+    U, order, rank, _ = lapack.dpstrf(G.T, tol=100 * UNRESOLVED, overwrite_a=True)
     rest = U[:rank, rank:].copy()
     U[:rank, :rank] = lapack.dtrtri(U[:rank, :rank], overwrite_c=True)[0]
     root, back = U[:, :rank], np.argsort(order)

@@ -163,11 +163,16 @@ class Squares:
         """Whether the rows agree that the combinations in `inverse.null` come to zero."""
         if not inverse.null.size:
             return True
-        v = irregular_blend(inverse.null)
         centred = Centred(self.rows, self.origin, self.shift, self.squares / self.weight)
-        level = float(centred.mean @ v)
-        found = centred.rows.fold(lambda b: column_sums(b.weighted((b.X @ v - level) ** 2)))
-        return found + alpha * (v @ v) <= np.sum(((self._noise + NEGLIGIBLE) * length * v) ** 2)
+
+        def is_zero(v: Array) -> bool:
+            level, noise = float(centred.mean @ v), (self._noise + NEGLIGIBLE) * length * v
+            found = centred.rows.fold(lambda b: column_sums(b.weighted((b.X @ v - level) ** 2)))
+            return bool(found + alpha * (v @ v) <= noise @ noise)
+
+        # G's own rounding may be all that is left. A step of refinement takes that out.
+        v = irregular_blend(inverse.null)
+        return is_zero(v) or is_zero(v - inverse @ centred.scatter_times(v[None])[0])
 
     def _by_qr(self, length: Array, alpha: float) -> tuple[Inverse, Array]:
         """The inverse, and the targets in the orthonormal basis X·root."""
