@@ -70,6 +70,12 @@ def pool(
     return move, scatter + other_scatter + weight * move * gap
 
 
+def largest_by_chance(rows: int, columns: int) -> float:
+    """The largest eigenvalue of the correlations that independent columns show in so many rows
+    (Marchenko and Pastur, 1967)."""
+    return float((1 + np.sqrt(columns / rows)) ** 2)
+
+
 def require_squarable(squares: Array) -> None:
     """Refuse sums of squares that have overflowed: one in all, or some for each column."""
     if not np.isfinite(squares).all():

@@ -7,6 +7,7 @@ import numpy as np
 from thalweg.optimize.inverse import inverse_root
 from thalweg.rows import Array, Dense
 from thalweg.rows.centred import row_products
+from thalweg.rows.moments import largest_by_chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +30,7 @@ class Factors:
         """The directions that many columns share, in a sample Z of standardised rows."""
         m, d = Z.shape
         curvatures, mixes = np.linalg.eigh(Z @ Z.T / m)
-        chance = (1 + np.sqrt(d / m)) ** 2  # independent columns reach this (Marchenko and Pastur)
+        chance = largest_by_chance(m, d)
         steep = curvatures[curvatures > chance]
         directions = mixes[:, m - len(steep) :].T @ Z / np.sqrt(m * steep)[:, None]
         return cls(directions, np.diag(np.sqrt(1 - chance / steep)))

@@ -86,10 +86,10 @@ class Objective:
         if rows.on_device:
             return 2**18 // (rows.width + 4 * self.classes) + 1
         most = max(TILE_SCORES // max(self.classes, 4), rows.width)
-        # Threads must take turns at each of the loss's many calls. So few rows are not shared out
-        # at all, and more make tiles of twice the usual size.
         if isinstance(rows.glimpse.X, Sparse):
             most = min(most, most_in_a_tile(rows))
+        # Threads must take turns at each of the loss's many calls. So few rows are not shared out
+        # at all, and more make tiles of twice the usual size.
         if self.is_small and rows.count <= most:
             return rows.count
         return even_share(rows.count, min(most, 2 * tile_rows(rows.glimpse)))

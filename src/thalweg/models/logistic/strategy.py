@@ -19,6 +19,7 @@ from thalweg.optimize.proximal import orthant_wise, proximal_newton
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array, Coded, Dense, Rows
 from thalweg.rows.arrays import reciprocal
+from thalweg.rows.moments import largest_by_chance
 from thalweg.rows.stacking import stacked, weighty
 
 MOST_UNKNOWNS = 4_200  # in a matrix that is factored: 140 MB
@@ -141,7 +142,7 @@ def _vary_together(rows: Rows) -> bool:
     Z -= Z.mean(axis=0)
     size = np.sqrt(np.vecdot(Z.T, Z.T))
     Z *= reciprocal(size)
-    chance = (1 + np.sqrt(np.count_nonzero(size) / len(Z))) ** 2  # Marchenko and Pastur
+    chance = largest_by_chance(len(Z), int(np.count_nonzero(size)))
     return not np.isfinite(size).all() or np.linalg.eigvalsh(Z @ Z.T)[-1] > 1.15 * chance
 
 

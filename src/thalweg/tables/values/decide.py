@@ -108,8 +108,8 @@ def _mostly_dates(survey: Survey) -> bool:
 
 
 def _mostly_numbers(survey: Survey) -> bool:
-    varied = survey.variety > MOST_STEPS
-    if survey.variety == 1 and survey.bounds > max(2, 0.05 * survey.filled):
+    varied, most_slips = survey.variety > MOST_STEPS, max(2, 0.05 * survey.filled)
+    if survey.variety == 1 and survey.bounds > most_slips:
         return False  # read as their limits, <5%, 5% and >5% would all be one value
     # Among measurements <0.5 is one too, but among 1, 2 and 3, >3 is the last step of a scale.
     numbers = survey.numbers + survey.bounds * bool(varied or survey.fractions)
@@ -119,7 +119,7 @@ def _mostly_numbers(survey: Survey) -> bool:
         return phrases and varied and not digits
     if phrases and (varied or (survey.fractions and not digits)):
         return True
-    if not varied and strays > max(2, 0.05 * survey.filled):
+    if not varied and strays > most_slips:
         return False  # a scale such as 0, 1, 2, 3+, whose last step is no slip
     return _few(numbers, survey.filled)
 
