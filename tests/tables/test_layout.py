@@ -434,3 +434,24 @@ def test_results_after_a_gap_are_no_names(read, cells, values):
 def test_the_same_names_in_capitals_start_no_other_table(read):
     body = "".join(f"s{i},{i}.5,{i}\n" for i in range(20))
     assert read(f"sample,x,y\n{body}\nSAMPLE,X,Y\n{body}").values.row(-1) == ("s19", 19.5, 19)
+
+
+@pytest.mark.parametrize("label", ["s{}", "2024-01-1{}", "Oslo"])
+def test_a_row_labelled_like_the_others_is_no_header(read, label):
+    body = "".join(f"{label.format(i)},{i}.5,{i}\n" for i in range(9)) * 3
+    values = read(f"sample,x,y\n{body}\n{label.format(9)},ND,BDL\n{body}").values
+    assert (values.height, values.row(27)[1:]) == (55, (None, None))
+
+
+@pytest.mark.parametrize("title", ["", "People\n", "People,,\n\n", "People\nBy region\n"])
+@pytest.mark.parametrize("header", ["region,rate,people", "town,2022,2023"])
+def test_a_second_table_may_have_a_title_or_years_for_names(read, title, header):
+    body = "".join(f"T{i},{i}.5,{i}\n" for i in range(30))
+    with pytest.raises(InputError, match="a second table"):
+        read(f"town,2020,2021\n{body}\n{title}{header}\n{body}")
+
+
+def test_a_first_row_labelled_like_the_others_is_not_units(read):
+    body = "".join(f"s{i},{i}.5,{i}\n" for i in range(2, 30))
+    assert read(f"sample,x,y\ns1,ND,BDL\n{body}").values.row(0) == ("s1", None, None)
+    assert read(f"sample,x,y\nname,kg,cm\n{body}").values.row(0) == ("s2", 2.5, 2)

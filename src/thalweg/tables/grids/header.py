@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import pairwise, zip_longest
 
 from thalweg.tables.column import name_key
-from thalweg.tables.grids.shapes import Row, column_of, filled, shape_of, usual_shapes
+from thalweg.tables.grids.shapes import Row, column_of, filled, pattern_of, shape_of, usual_shapes
 from thalweg.tables.values.numbers import UNIT
 
 _DASHES = {"-", "--", "–", "—"}  # what a row of units has for a pure number
@@ -86,8 +86,13 @@ def is_units(row: Row, below: Sequence[Row]) -> bool:
         return False
     if len(row) > 1 and set(row) - {""} <= _DASHES:
         return all(map(_DASHES.isdisjoint, below))
-    pairs = Counter(zip(shapes, usual_shapes(below, len(row)), strict=True))
-    return pairs["word", "number"] >= (2 if pairs["word", "word"] or len(row) == 1 else 1)
+    pairs = list(zip(shapes, usual_shapes(below, len(row)), strict=True))
+    labels = [j for j, pair in enumerate(pairs) if pair == ("word", "word")]
+    if pairs.count(("word", "number")) < (2 if labels or len(row) == 1 else 1):
+        return False
+    # s1,ND,BDL is labelled like the rows below, and so is one of them.
+    others = [other for other in below if other != row]
+    return not any(pattern_of(row[j]) in map(pattern_of, column_of(others, j)) for j in labels)
 
 
 def is_choices(row: Row, below: Sequence[Row]) -> bool:

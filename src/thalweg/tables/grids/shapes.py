@@ -46,6 +46,11 @@ def column_of(rows: Sequence[Row], position: int) -> list[str]:
     return [row[position] for row in rows if position < len(row)]
 
 
+def pattern_of(cell: str) -> str:
+    """The same for labels that differ only in a number, as s9 and s20 do."""
+    return re.sub("[0-9]+", "0", cell)
+
+
 def filled(row: Row) -> int:
     return len(row) - row.count("")
 
