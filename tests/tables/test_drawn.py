@@ -194,3 +194,20 @@ def test_padded_commas_separate_though_a_comment_has_none(read):
     rows = [(i, i + 0.5, i % 7) for i in range(30)]
     text = "".join(f"{a:5},  {b:5},  {c:4}\n" for a, b, c in rows)
     assert read("# time     x      y\n" + text).values.rows() == rows
+
+
+def test_two_dots_mark_missing_values_unless_pandas_printed_them(read):
+    values = read("a b\n" + "1 2\n" * 5 + ".. ..\n" + "3 4\n" * 5).values
+    assert values.rows() == [(1, 2)] * 5 + [(None, None)] + [(3, 4)] * 5
+    for index in range(70), [f"r{i}" for i in range(70)]:
+        with pytest.raises(InputError, match="omits"):
+            read(pd.DataFrame({"a": 1, "b": 2}, index).to_string(max_rows=10))
+
+
+def test_a_cell_between_bars_may_end_in_a_backslash(read):
+    values = read("a|b|c\n---|---|---\n" + "1|C:\\x\\|2\n3|x\\|y|4\n" * 5).values
+    assert values.rows() == [(1, "C:\\x\\", 2), (3, "x|y", 4)] * 5
+
+
+def test_a_drawn_table_is_described_as_such(read):
+    assert read(DRAWN["markdown"]).description == "UTF-8, table with borders"

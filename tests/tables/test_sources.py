@@ -398,3 +398,8 @@ def test_formulas_that_were_never_worked_out_are_reported(tmp_path, result):
         sheet.write_formula("B3", "=2*A3", value=result)
     notes = " ".join(read_table(tmp_path / "book.xlsx").notes)
     assert ("formula in B3" in notes) == (result != 4)
+
+
+@pytest.mark.parametrize(("cell", "mark"), [("[[1,2]]", ";"), ("[[1,2]]", "\t"), ("[[1]]", ",")])
+def test_a_first_cell_may_look_like_json(read, cell, mark):
+    assert read(f"{cell}{mark}3\n" * 9).values.rows() == [(cell, 3)] * 9

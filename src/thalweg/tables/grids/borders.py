@@ -40,6 +40,8 @@ def by_borders(sample: str, source: str) -> Quoter | None:
 
     def cells_of(line: str) -> Row:
         cuts = [bar.start() for bar in _BAR.finditer(line)]
+        if len(cuts) < len(bars) == line.count("|"):  # the backslash ends a cell, as in C:\x\
+            cuts = [bar.start() for bar in re.finditer(r"\|", line)]
         if set(cuts) > set(bars):  # the others are within cells
             cuts = bars
         cells = [line[a + 1 : b].strip() for a, b in pairwise([-1, *cuts, len(line)])]

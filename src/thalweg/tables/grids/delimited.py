@@ -31,7 +31,7 @@ from thalweg.tables.grids.splitting import (
     has_tidy_quotes,
 )
 from thalweg.tables.grids.text import Text
-from thalweg.tables.options import SEPARATORS, ReadOptions
+from thalweg.tables.options import ReadOptions
 
 AHEAD = 2  # blocks
 
@@ -43,7 +43,8 @@ def delimited_grid(text: Text, sample: str, options: ReadOptions, expected: Sequ
     sample = sample.removeprefix(sep_line)
     if not sample.strip(",;| \t\r\n"):
         raise InputError(f"{text.name} is empty.")
-    separator, quote = find_dialect(sample, options.separator or separator, text.name, expected)
+    given = options.separator or separator
+    separator, quote, dialect = find_dialect(sample, given, text.name, expected)
     if quote:
         sample, options = quote(sample), replace(options, scheduler=None)  # workers see no quotes
     if escapes := has_escapes(sample, separator):
@@ -84,8 +85,6 @@ def delimited_grid(text: Text, sample: str, options: ReadOptions, expected: Sequ
             )
 
     def describe() -> str:
-        name = SEPARATORS.get(separator, repr(separator))
-        dialect = "one column" if separator == NO_SEPARATOR else f"{name}-separated"
         return f"{(text.encoding or 'utf-8').upper()}, {dialect}"
 
     return Grid(

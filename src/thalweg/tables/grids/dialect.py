@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from itertools import islice, pairwise
+from typing import NamedTuple
 
 from thalweg.errors import InputError
 from thalweg.tables.column import name_key
@@ -22,27 +23,28 @@ _SPACED_NUMBERS = r" *(?!-?\d{1,3}(?: \d{3})+(?:[.,]\d+)? *$)[-+.\deE?]+(?: +[-+
 _QUOTED_AND_SPACED = r'"[^"\n]*"(?:(?: "[^"\n]*")+\r?\n|\r?\n"\d+" [^\s,;|])'
 
 
-def find_dialect(
-    sample: str, given: str, source: str, expected: Collection[str]
-) -> tuple[str, Quoter | None]:
-    """The separator, unless one is `given`; and what puts its cells in plain quotes, if need be.
+class Dialect(NamedTuple):
+    separator: str
+    quote: Quoter | None  # puts the cells in plain quotes, if need be
+    name: str
 
-    `expected` are the names that a model knows.
-    """
+
+def find_dialect(sample: str, given: str, source: str, expected: Collection[str]) -> Dialect:
+    """The separator is found unless it is `given`. `expected` are the names that a model knows."""
     if not given and (quote := by_borders(sample, source)):
         refuse_printout(sample, source)
-        return SPACES, quote
+        return Dialect(SPACES, quote, "table with borders")
     if given in ("", SPACES) and (quote := by_underline(sample)):
-        return SPACES, quote
+        return Dialect(SPACES, quote, "columns under dashes")
     separator = given or _separator(sample, source, expected)
     if not given and separator in (SPACES, NO_SEPARATOR):
         refuse_printout(sample, source)
     # Blank cells, and spaces or commas within cells, hide that spaces set the columns apart.
     if given in ("", SPACES) and (quote := by_alignment(sample, separator)):
-        return SPACES, quote
-    if separator == SPACES:
-        return SPACES, around_moments(sample)
-    return separator, out_of_formulas(sample, separator)
+        return Dialect(SPACES, quote, "lined-up columns")
+    quote = around_moments(sample) if separator == SPACES else out_of_formulas(sample, separator)
+    name = f"{SEPARATORS.get(separator, repr(separator))}-separated"
+    return Dialect(separator, quote, "one column" if separator == NO_SEPARATOR else name)
 
 
 def _separator(sample: str, source: str, expected: Collection[str]) -> str:

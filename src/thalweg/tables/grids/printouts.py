@@ -9,7 +9,9 @@ from thalweg.tables.grids.shapes import has_number
 _OMISSION = re.compile(
     r"(?m)^(?:│(?: +[·…] +[│┆])+"  # a row of dots in a box
     r"|│.*[│┆] … [│┆].*"  # a column of them
-    r"|\.{2,3}(?: +\.{2,3})+(?= *\r?\n\d)"  # pandas' dots, where the next row has its number
+    r"|(?=.*\.{3})\.{2,3}(?: +\.{2,3})+(?= *\r?\n\d)"  # pandas' dots, above a row's number
+    # Two dots also mark a missing value, but pandas indents its names past the index.
+    r"| .*\n(?:\S.*\n)+?(?P<dots>\.{2,3}(?: +\.{2,3})+)(?= *\r?\n\S)"
     r"| +\S.*  \.\.\.  .*(?=\r?\n\d+ .*  \.\.\.  )"
     r"| \[ reached .* omitted \d+ rows \]|# \S+ (?:with )?[\d,]+ more (?:row|variable).*)"
 )
@@ -22,7 +24,7 @@ _BANDS = re.compile(
 def refuse_printout(sample: str, source: str) -> None:
     remedy = "Save the table itself as CSV."
     if found := _OMISSION.search(sample):
-        shown = quoted(" ".join(found[0].split()))
+        shown = quoted(" ".join((found["dots"] or found[0]).split()))
         raise InputError(f"{source} is a printout that omits rows or columns: {shown}. {remedy}")
     bands = _BANDS.match(sample)
     names = bands["b"].split() if bands else []

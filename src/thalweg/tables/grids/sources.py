@@ -25,8 +25,10 @@ from thalweg.tables.store import scratch_file, writing_scratch
 
 BUNDLED = {"houses": "price", "ames": "price", "penguins": "species"}  # and their targets
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how xlsx and ods start, and how xls does
-# Perhaps under remarks, which are faults.
-JSON_START = r'(?:(?:#|//|```).*\n)*\s*(?:\[\s*)?\{\s*"|\s*\[\s*\[\s*["\dn-]'
+JSON_START = (
+    r'(?:(?:#|//|```).*\n)*\s*(?:\[\s*)?\{\s*"'  # perhaps under remarks, which are faults
+    r'|(?!.*\]\][,;|\t] *[^\s\[\]][^\]\n]*\n)\s*\[\s*\[\s*["\dn-]'  # unless more cells follow it
+)
 
 
 def is_bundled(source: Any) -> bool:
