@@ -87,3 +87,9 @@ def test_a_full_disk_is_a_clear_error(read, monkeypatch):
     monkeypatch.setattr(tempfile, "TemporaryFile", full)
     with pytest.raises(InputError, match=r"No space left on device.*TMPDIR"):
         read(text_of(1, 2), memory=SMALL)
+
+
+@pytest.mark.parametrize(("usual", "last"), [("5,00+", "7,50-"), ("7,50-", "5,00+")])
+def test_a_debit_anywhere_makes_a_plus_a_credit(read, usual, last):
+    table = read(text_of(usual, last), memory=SMALL)
+    assert set(table.values["x"]) == {5, -7.5} and not table.notes

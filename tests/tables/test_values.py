@@ -338,3 +338,32 @@ def test_a_month_may_follow_its_year(column):
 @pytest.mark.parametrize("cells", [["<5%", "5%", ">5%"], ["<0.5", "0.5", "0.5", "0.5", ">0.5"]])
 def test_the_sides_of_one_threshold_stay_apart(column, cells):
     assert column(cells * 9)[:2] == ("category", cells * 9)
+
+
+def test_a_monthly_series_is_not_taken_for_swapped_days(column):
+    months = [datetime(2024, month, 1) for month in range(1, 13)]
+    cells = [f"{month:%Y-%m-%d}" for month in months]
+    assert column([*cells, "31/01/2024"])[1] == [*months, datetime(2024, 1, 31)]
+    assert column([*cells, "13/01/2025"])[1] == [*months, datetime(2025, 1, 13)]
+    with pytest.raises(InputError, match="swapped"):
+        column([*cells, "13/01/2024"])
+
+
+def test_fiscal_years_are_not_months(column):
+    for mark in "-/":
+        years = [f"{2000 + i}{mark}{i + 1:02}" for i in range(4, 13)]
+        assert column(years)[1] == years
+    assert column(["2010-11", "2010-12"])[1] == [datetime(2010, 11, 1), datetime(2010, 12, 1)]
+
+
+def test_a_day_may_end_at_24_o_clock(column):
+    cells = ["31/01/2024 23:00", "31/01/2024 24:00", "2024-02-01T24:00:00"]
+    moments = [datetime(2024, 1, 31, 23), datetime(2024, 2, 1), datetime(2024, 2, 2)]
+    assert column(cells) == ("date", moments, "")
+
+
+@pytest.mark.parametrize("form", ["-~{}.5", "(~{}.5~)", "-{}.5~kg", "~-{}.5 kg~", "-~$~{}.5"])
+@pytest.mark.parametrize("space", ["\u00a0", "\u202f"])
+def test_a_space_in_a_number_may_be_non_breaking(column, form, space):
+    cells = [form.format(i).replace("~", space) for i in range(20)]
+    assert column(cells)[1] == [-i - 0.5 for i in range(20)]

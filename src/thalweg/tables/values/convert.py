@@ -22,7 +22,7 @@ from thalweg.tables.values.durations import SECONDS
 from thalweg.tables.values.labels import TRUTH, Vocabulary
 from thalweg.tables.values.measures import MEASURED, MOST_STEPS
 from thalweg.tables.values.months import from_months
-from thalweg.tables.values.numbers import numerals, values_of
+from thalweg.tables.values.numbers import CREDIT, numerals, values_of
 from thalweg.tables.values.survey import STOCK_PHRASES, Survey
 
 # Numbers that people write where they have none.
@@ -68,8 +68,8 @@ def _record(findings: Findings, found: pl.Series, cells: Cells, rows: pl.Series,
 class NumberConverter(Converter):
     def __init__(self, name: str, reading: Reading, known: Column | None) -> None:
         super().__init__(name, reading, known)
-        self.other_mark = Findings()
-        self.has_durations, self.is_plain = False, True
+        self.other_mark, self.credits = Findings(), Findings()
+        self.has_durations, self.has_debits, self.is_plain = False, False, True
         self.sentinels: Counter[float] = Counter()
         self.low, self.high = math.inf, -math.inf  # of the values that are not suspected
 
@@ -83,6 +83,9 @@ class NumberConverter(Converter):
             if values.count() < cells.filled.count() and cells.bounds.count():
                 _record(self.bounds, cells.bounds.is_not_null(), cells, rows, file)
                 values = values.fill_null(values_of(cells.bounds, decimal))
+            if cells.dtype is pl.String and not self.has_debits:
+                plus = cells.each(lambda some: some.filled.str.contains(CREDIT))
+                _record(self.credits, plus & cells.numerals.is_not_null(), cells, rows, file)
             if self.known and values.count() < cells.filled.count():  # a model's 0 and 1
                 truth = cells.filled.str.to_lowercase().replace_strict(TRUTH, default=None)
                 values = values.fill_null(truth.cast(pl.Float64))
@@ -103,6 +106,7 @@ class NumberConverter(Converter):
 
     def _track_range(self, values: pl.Series, low: Any, high: Any) -> None:
         """Widen the range by these values, and count an end such as -999 apart from it."""
+        self.has_debits |= (low or 0) < 0
         for end in SENTINELS & {low, high}:
             rest = values.filter(values != end)
             self.sentinels[end] += values.count() - len(rest)
@@ -120,6 +124,8 @@ class NumberConverter(Converter):
 
     def settle(self, survey: Survey, spelling: str) -> Column:
         self._note_strays("number")
+        if not self.has_debits:
+            self.bounds.add(self.credits.count, self.credits.examples)
         if self.bounds.count:
             self.notes.append(
                 f"{self.name!r}: {count(self.bounds.count, 'cell')} with only a limit, read as "

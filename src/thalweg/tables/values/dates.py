@@ -21,6 +21,7 @@ QUARTER = r"(?i)^(?:(?:19|20)\d\d[-/ ]?q[1-4]|q[1-4][-/ ](?:19|20)\d\d)$"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _CLOCK = r"\d\d?(?P<tick>[:.])\d\d(?P<seconds>[:.]\d\d(?P<fraction>\.\d+)?)?(?P<half> ?[ap]m)?"
 _LAP = r"^[0-5]?[0-9]:([0-5][0-9]\.[0-9]+)$"  # a fraction shows that 1:23.45 has no hours
+_END_OF_DAY = r"([0-9][ T])24(:00(?::00)?)$"  # as meters and weather stations log midnight
 _ZONE = r"(?P<zone> ?(?:z|utc|gmt)| [a-z]{2,3}t| ?[+-]\d\d(?::?\d\d)?)?"
 _TIME = rf"(?:(?P<gap>t|:|,? +|, ?| at ){_CLOCK}{_ZONE})?"
 _FOREIGN = {
@@ -142,6 +143,9 @@ def parse_dates(cells: pl.Series, order: str) -> pl.Series:
         rest = blanked(rest, read.is_not_null())
     if order == "clock" and moments.count() < cells.count():
         return moments.fill_null(from_hours(cells).to_physical().cast(DATETIME))
+    if moments.count() < cells.count() and (ends := cells.str.contains(_END_OF_DAY)).any():
+        starts = blanked(cells, ~ends).str.replace(_END_OF_DAY, "${1}00${2}")
+        return moments.fill_null(parse_dates(starts, order).dt.offset_by("1d"))
     return moments
 
 

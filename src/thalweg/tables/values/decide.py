@@ -99,7 +99,7 @@ def _rest_are_phrases(fitting: int, survey: Survey) -> bool:
 
 
 def _mostly_dates(survey: Survey) -> bool:
-    if not survey.dates or survey.dates < survey.numbers:
+    if survey.dates <= survey.fiscal or survey.dates < survey.numbers:
         return False
     pending = survey.dates > MOST_STEPS and not survey.numbers
     return _few(survey.dates, survey.filled) or (

@@ -10,7 +10,7 @@ from thalweg.tables.values.numbers import UNIT
 
 _LETTER = r"(?:[^\W\d_]|°)"
 MEASURED = re.compile(
-    rf" *[-+−]?[\d.,]*\d ?({_LETTER}(?:[/. ]?{_LETTER}){{0,9}}(?:(?<=[mt])[23])?) *"
+    rf"\s*[-+−]?[\d.,]*\d\s?({_LETTER}(?:[/. ]?{_LETTER}){{0,9}}(?:(?<=[mt])[23])?)\s*"
 )
 _LABEL = re.compile(r" *[\d.,]+[A-Za-z] *")  # such as 5A, 3D or 1960s
 # These multiply a number. Taken off as a unit, they would put 1.2K below 850.
@@ -44,4 +44,4 @@ def without_measure(cells: pl.Series, unit: str) -> pl.Series:
     """A cell with any other unit keeps it, and so is not read as a number."""
     plural = "s?" if len(unit) > 3 else ""  # 1 year and 2 years, but not m and ms
     stem = unit.removesuffix("s") if plural else unit
-    return cells.str.replace(rf" ?{pl.escape_regex(stem)}{plural} *$", "")
+    return cells.str.replace(rf"\s?{pl.escape_regex(stem)}{plural}\s*$", "")

@@ -30,16 +30,18 @@ UNIT = rf"%|(?:US|[ACR]|NZ|HK|CA|AU)?[$€£¥₹₩₽₺₪฿₫₱]|{CURRENC
 IN_DOUBT = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}(?:e-2)?$"
 # A lab's result beyond what it can measure, or the 90+ that hides a great age.
 BOUND = r"^(?:[<>]=?|[≤≥]) *|\+$"
+CREDIT = r"([.,][0-9]{2})\+$"  # 5,00+ is one beside debits, and otherwise a limit as 90+ is
 
-_SPACES = " \u00a0\u202f\u2009"
-_GAPS = _SPACES + "'’"  # as in 1 234 and 1'234
-_SPACE, _GAP = f"[{_SPACES}]", f"[{_GAPS}]"
+_ODD_SPACES = "\u00a0\u2007\u202f\u2009"
+_GAPS = " '’"  # as in 1 234 and 1'234
+_GAP = f"[{_GAPS}]"
 # A number is "dressed" in units, brackets and thousands separators.
-_DRESSING = rf"{_SPACE}*(?:{UNIT}){_SPACE}*"
+_DRESSING = rf" *(?:{UNIT}) *"
 _DRESSED = rf"^[-−–+(' ]*(?:{_DRESSING})?[-−–( ]*[0-9.,](?:[0-9.,]|{_GAP})*(?:{_DRESSING}|[-–+)])*$"
-_PHONE = rf"^\+[0-9]{{1,3}}(?:{_SPACE}[0-9]{{3}}){{3}}$"  # +34 612 345 678 is no 34 billion
+_PHONE = r"^\+[0-9]{1,3}(?: [0-9]{3}){3}$"  # +34 612 345 678 is no 34 billion
 _NIL = rf"^{_DRESSING}-$|^-{_DRESSING}$"  # the accountant's zero
 _FULL_WIDTH = dict(zip("０１２３４５６７８９．，－％", "0123456789.,-%", strict=True))
+_PLAINER = _FULL_WIDTH | dict.fromkeys(_ODD_SPACES, " ")
 
 
 def _grouped(group: str, decimal: str) -> str:
@@ -56,8 +58,8 @@ def numerals(cells: pl.Series) -> pl.Series:
     if found.null_count() == cells.null_count():
         return found
     has = _searcher(cells)
-    if has("０１２３４５６７８９"):
-        return numerals(cells.str.replace_many(_FULL_WIDTH))
+    if has("０１２３４５６７８９" + _ODD_SPACES):
+        return numerals(cells.str.replace_many(_PLAINER))
     dressed = (found.is_null() & cells.str.contains(f"{_DRESSED}|{_NIL}")).arg_true()
     if dressed.is_empty():
         return found
@@ -102,9 +104,8 @@ def _undress(cells: pl.Series, has: Callable[[str], bool]) -> pl.Series:
         bare = bare.str.replace(
             r"^\( *([0-9.,].*?) *\)$|^([0-9].*)-$|^[-−–] *(.*)$", "-${1}${2}${3}"
         )
-    if has("+"):  # 5,00+ is a credit beside debits. By itself it may be a limit, as 90+ is.
-        credit = r"|([.,][0-9]{2})\+$" if has("-") else ""
-        bare = bare.str.replace(rf"^\+ +{credit}", "${1}")
+    if has("+"):
+        bare = bare.str.replace(rf"^\+ +|{CREDIT}", "${1}")
     sure = ~bare.str.contains(f"{IN_DOUBT}|{_PHONE}")
     for group, decimal in filter(lambda marks: has(marks[0]), [(",", "."), (".", ",")]):
         grouped = sure & bare.str.contains(_grouped(re.escape(group), re.escape(decimal)))

@@ -17,6 +17,7 @@ from thalweg.tables.values.numbers import IN_DOUBT, MARKERS, UNIT
 LONG_CODE = 1e15  # a float64 would round whole numbers of 16 digits
 STOCK_PHRASES = 3  # the most words, such as "on request", that may recur among numbers
 _ORDERED = r"^(?:[A-Za-z]+,? +)?[0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.]"  # the start of 01/02/2024
+_TWO_YEARS = "^(?:" + "|".join(f"{2000 + i}[-/]{i + 1:02}" for i in range(12)) + ")$"
 # A digit, or the dash of the accountant's "$ -"; but not a code such as A12.
 _MAY_BE_VALUE = re.compile(r"(?s)(?![A-Za-z][-_]?\d+$).*[\d-]")
 
@@ -47,6 +48,7 @@ class Survey:
     dates: int = 0
     serials: int = 0  # numbers that may be a workbook's count of days
     months: Months = field(default_factory=Months)
+    fiscal: int = 0  # dates that may as well be two years, such as 2005/06
     clocks: int = 0  # times of day
     orders: Counter[str] = field(default_factory=Counter)  # cells that prove a date order
     open_dates: int = 0  # like 01/02/2024
@@ -200,6 +202,8 @@ class Survey:
         if not any(format_of(cell, "dmy") for cell in examples):
             return None
         first = cells.dates(order or "dmy")
+        if any(re.match(_TWO_YEARS, cell) for cell in examples):
+            self.fiscal += int(cells.filled.str.contains(_TWO_YEARS).sum())
         spellings = cells.distinct.filled.drop_nulls()
         if order or not spellings.str.contains(_ORDERED).any():
             return first
@@ -213,9 +217,13 @@ class Survey:
             self.orders += Counter({name: proofs})
         self.open_dates += self._count("date", first != second, cells, rows)
         iso = first.filter(cells.filled.str.contains("^[0-9]{4}-"))
+        dates = first.fill_null(second)
+        # The firsts of months are a monthly series, unless the text goes on from 12 January.
+        resumed = dates.filter(dates.dt.ordinal_day().is_between(13, 19)).dt.year().implode()
+        iso = iso.filter((iso.dt.day() > 1) | iso.dt.year().is_in(resumed))
         self.swappable += int((iso.dt.day() <= 12).sum())
         self.unswappable += int((iso.dt.day() > 12).sum())
-        return first.fill_null(second)
+        return dates
 
     def _count(self, topic: str, found: pl.Series, cells: Cells, rows: pl.Series) -> int:
         """Count the cells found, and keep the first for a message."""
