@@ -441,6 +441,7 @@ def test_a_row_labelled_like_the_others_is_no_header(read, label):
     body = "".join(f"{label.format(i)},{i}.5,{i}\n" for i in range(9)) * 3
     values = read(f"sample,x,y\n{body}\n{label.format(9)},ND,BDL\n{body}").values
     assert (values.height, values.row(27)[1:]) == (55, (None, None))
+    assert read(f"sample,x,y\n{body}\n{label.format(9)},ND,BDL\n").height == 28
 
 
 @pytest.mark.parametrize("title", ["", "People\n", "People,,\n\n", "People\nBy region\n"])
@@ -455,3 +456,18 @@ def test_a_first_row_labelled_like_the_others_is_not_units(read):
     body = "".join(f"s{i},{i}.5,{i}\n" for i in range(2, 30))
     assert read(f"sample,x,y\ns1,ND,BDL\n{body}").values.row(0) == ("s1", None, None)
     assert read(f"sample,x,y\nname,kg,cm\n{body}").values.row(0) == ("s2", 2.5, 2)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("town,2020,2021", "town,2022,2023"),
+        (",2020,2021", "\n,2022,2023"),
+        ("town,2020-01,2020-02", "\ntown,2020-03,2020-04"),
+    ],
+)
+def test_further_periods_below_the_first_are_a_second_table(read, first, second):
+    body = "".join(f"T{i},{i}.5,{i}\n" for i in range(30))
+    with pytest.raises(InputError, match="a second table"):
+        read(f"{first}\n{body}{second}\n{body}")
+    assert read(f"{first}\n{body}\n,1999,7\n{body}").values.row(30) == (None, 1999, 7)

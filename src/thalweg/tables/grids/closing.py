@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from thalweg.phrases import count
 from thalweg.tables.findings import KEEPING, quoted
 from thalweg.tables.grids.grid import Grid, Piece
-from thalweg.tables.grids.shapes import Row, is_remark, shape_of
+from thalweg.tables.grids.shapes import Row, is_remark, pattern_of, shape_of
 from thalweg.tables.grids.statistics import first_statistic
 from thalweg.tables.grids.totals import adds_up, is_summary, is_total, label_of, subtotal_rows
 from thalweg.tables.series import as_text
@@ -85,7 +85,10 @@ def _ends_table(
     if is_remark(row):
         is_prose = (after_gap and " " in label) or re.match(_FOOTNOTE, label) is not None
         return is_prose or _misfits(row, shapes)
-    return after_gap if _misfits(row, shapes) else bool(label) and adds_up(row, above)
+    if not _misfits(row, shapes):
+        return bool(label) and adds_up(row, above)
+    labels = {pattern_of(each[0]) for each in before if shape_of(each[0]) in ("word", "date")}
+    return after_gap and pattern_of(row[0]) not in labels
 
 
 def _misfits(row: Row, shapes: Shapes) -> bool:
