@@ -148,6 +148,15 @@ def test_every_shape_reaches_the_optimum(n, d, classes, density, ratio):
     assert violation(model, X, y) < 2e-4
 
 
+def test_a_softmax_that_is_sure_of_every_row_still_finds_its_minimum():
+    X, y = draw(57, 555, 3)
+    X *= 1e5
+    model = LogisticRegression(C=10).fit(X, y)
+    wrong = model.predict_proba(X) * (y[:, None] != model.classes_)
+    residual = wrong - np.eye(3)[y] * wrong.sum(axis=1, keepdims=True)
+    assert_allclose(-10 * residual.T @ X, model.coef_, atol=1e-4 * abs(model.coef_).max())
+
+
 @pytest.mark.parametrize("kind", ["plain", "copies", "uneven", "sparse", "no intercept"])
 @pytest.mark.parametrize("classes", [2, 3])
 def test_a_few_wide_rows_are_fitted_in_their_span(kind, classes):

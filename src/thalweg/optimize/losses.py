@@ -152,11 +152,17 @@ def cross_entropy_curvature(Z: Array, Y: Array, xp: Any) -> Array:
 
 
 def cross_entropy_and_slope(Z: Array, Y: Array, xp: Any) -> tuple[Array, Array]:
-    """−Σ Y·log P, and its slope P − Y, for P = softmax(Z)."""
+    """−Σ Y·log P, and its slope P − Y, for P = softmax(Z).
+
+    As for two classes, both come from the odds against the likeliest, and so keep their digits.
+    """
     shifted = Z - xp.max(Z, axis=1, keepdims=True)
-    E = xp.exp(shifted)
-    total = xp.sum(E, axis=1)
-    return xp.log(total) - xp.sum(Y * shifted, axis=1), E / total[:, None] - Y
+    slope = xp.exp(shifted)
+    slope -= Y
+    odds = xp.sum(slope, axis=1)
+    slope -= Y * odds[:, None]
+    slope *= (1.0 / (1.0 + odds))[:, None]
+    return xp.log1p(odds) - xp.sum(Y * shifted, axis=1), slope
 
 
 CROSS_ENTROPY = Loss.of_both(cross_entropy_and_slope, cross_entropy_curvature)
