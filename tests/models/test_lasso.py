@@ -112,6 +112,16 @@ def test_many_float32_rows_far_from_zero():
     assert_allclose([*model.coef_, model.intercept_], [2, -1, 7], rtol=1e-7)
 
 
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+def test_a_weak_penalty_on_wide_counts_in_unlike_units(store):
+    rng = np.random.default_rng(0)
+    X = rng.poisson(1, (120, 600)) * np.geomspace(1e-3, 1e4, 600)
+    y = rng.normal(size=120)
+    model = Lasso(0.003, max_iter=5, tol=1e-12).fit(store(X), y)
+    assert_optimal(model, X, y)
+    assert np.count_nonzero(model.coef_) < 120
+
+
 def test_a_warm_start_resumes():
     X, y, _ = problem(300, 900)
     model = Lasso(0.01, warm_start=True).fit(X, y)

@@ -25,6 +25,7 @@ FIRST_WORKING_SET, FIRST_IF_WRITTEN = 256, 64
 WIDEST_INTERPRETED = 24  # columns; so few are swept before the compiler could be loaded
 WIDEST_GUESSED = 128  # columns
 TURNS = 10  # of sweeps and Newton steps, before the working set is chosen anew
+FIRST_STAGE, STAGE = 20, 4  # factors by which a penalty is weakened
 SHORTENING = np.linspace(0, 1, 6)
 
 
@@ -143,6 +144,21 @@ def elastic_net(
         w[working] = _descend(part, w[working], root[working], target)
     trouble = f"after {max_steps} steps the gradient is still {worst / size:.1g} of its first size."
     return Solution(w, max_steps, f"{trouble} Raise max_iter or the penalty.")
+
+
+def by_stages(G: Curvature, cross: Array, l1: float, l2: float, w: Array, positive: bool) -> Array:
+    """A start for a weak penalty on a singular G: rough optima of stronger ones, each from the last.
+
+    Taken at once, it would let in far more columns than G has rank, and each of those costs a
+    Newton step to throw out again.
+    """
+    pull = abs(cross - G @ w if w.any() else cross).max()
+    stage = pull / (STAGE if w.any() else FIRST_STAGE)
+    while stage > max(1.5 * l1, 1e-12 * abs(cross).max()):
+        tol = stage / abs(cross).max() / 100
+        w = elastic_net(G, cross, stage, l2, start=w, positive=positive, tol=tol, max_steps=10).x
+        stage /= STAGE
+    return w
 
 
 def _noise(w: Array, root: Array) -> float:

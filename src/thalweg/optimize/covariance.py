@@ -18,6 +18,7 @@ from thalweg.rows.base import tile_rows
 MOST_COLUMNS_IN_USE = 20_000  # their Gram matrix takes 3.2 GB
 SWEEPS = 10
 CONJUGATE_STEPS = 50
+FACTOR_PER_ENTRY = 1000  # the k³ of a factor that take as long as those steps, for each entry
 
 
 def covariance_of(rows: Rows, mean: Array, diagonal: Array) -> Curvature:
@@ -97,9 +98,12 @@ class SparseGram:
     def __matmul__(self, w: Array) -> Array:
         return self.transposed @ self.transposed.tdot(w) - self.mean * (self.mean @ w)
 
-    def restricted(self, columns: Array) -> "SparseGram":
-        transposed = self.transposed.values[columns]
-        return SparseGram(transposed, self.mean[columns], self.diagonal[columns])
+    def restricted(self, columns: Array) -> "SparseGram | Gram":
+        """Written out if to factor it costs less than conjugate gradients, which may crawl."""
+        transposed, mean = self.transposed.values[columns], self.mean[columns]
+        if len(columns) ** 3 <= FACTOR_PER_ENTRY * transposed.nnz:
+            return Gram(Sparse(transposed.T.tocsr()).gram() - np.outer(mean, mean))
+        return SparseGram(transposed, mean, self.diagonal[columns])
 
     def sweep(self, w: Array, *problem: Array) -> None:
         T = self.transposed.values

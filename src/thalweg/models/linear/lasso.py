@@ -8,7 +8,7 @@ import numpy as np
 
 from thalweg.models.base import LinearRegressor, estimator, fitting
 from thalweg.models.parameters import check_choice, check_flags, check_number
-from thalweg.optimize.coordinate import Curvature, Gram, elastic_net
+from thalweg.optimize.coordinate import Curvature, Gram, by_stages, elastic_net
 from thalweg.optimize.covariance import covariance_of
 from thalweg.rows import Array, Rows, Sparse
 from thalweg.rows.arrays import reciprocal
@@ -30,6 +30,7 @@ class _SquaredError:
     x_mean: Array  # (d,); both means are zero without an intercept
     y_mean: Array  # (targets,)
     tolerances: tuple[float, float]  # the least that rounding allows; the most worth having
+    singular: bool  # whether G surely is so, for want of rows
 
     @classmethod
     def of(cls, rows: Rows, fit_intercept: bool, path: bool = False) -> "_SquaredError":
@@ -42,7 +43,8 @@ class _SquaredError:
         if not fit_intercept:
             products, mean = products + np.outer(mean, mean), 0 * mean
         # With all of G at hand the exact optimum costs next to nothing more.
-        return cls(Gram(products[:d, :d]), products[d:, :d], mean[:d], mean[d:], (EXACT, EXACT))
+        G, cross = Gram(products[:d, :d]), products[d:, :d]
+        return cls(G, cross, mean[:d], mean[d:], (EXACT, EXACT), d > rows.count)
 
     @classmethod
     def _of_wide(cls, rows: Rows, fit_intercept: bool) -> "_SquaredError":
@@ -56,7 +58,7 @@ class _SquaredError:
         cross = centred.times_targets(y_mean) / found.weight
         # Taking the means out of the products afterwards magnifies their rounding so much.
         cancellation = 1 + float(np.max(centred.mean**2 * reciprocal(diagonal)))
-        return cls(G, cross, x_mean, y_mean, (EXACT * cancellation, 1.0))
+        return cls(G, cross, x_mean, y_mean, (EXACT * cancellation, 1.0), d > rows.count)
 
 
 @estimator
@@ -109,13 +111,15 @@ class ElasticNet(LinearRegressor):
         W = np.zeros(error.cross.shape)
         if start is not None and np.size(start) == W.size:
             W = np.array(start, dtype=float).reshape(W.shape)
-        steps = []
+        steps, l1, l2 = [], self.alpha * self.l1_ratio, self.alpha * (1 - self.l1_ratio)
         for target, cross in enumerate(error.cross):
+            if error.singular and l1:
+                W[target] = by_stages(error.G, cross, l1, l2, W[target], self.positive)
             solution = elastic_net(
                 error.G,
                 cross,
-                self.alpha * self.l1_ratio,
-                self.alpha * (1 - self.l1_ratio),
+                l1,
+                l2,
                 start=W[target],
                 positive=self.positive,
                 tol=sorted([self.tol, *error.tolerances])[1],
