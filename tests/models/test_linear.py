@@ -241,6 +241,23 @@ def test_very_wide_rows_that_differ_only_in_small_units_are_told_apart():
     assert_allclose(LinearRegression().fit(X, y).predict(X), y, atol=1e-4)
 
 
+@pytest.mark.parametrize("d", [300, 4200])
+@pytest.mark.parametrize("alpha", [0, 5])
+@pytest.mark.parametrize("intercept", [True, False])
+def test_wide_rows_with_huge_columns_get_the_shortest_coefficients(d, alpha, intercept):
+    """Such a column's coefficient is too small to count, so it is as free as the intercept."""
+    X, y = noisy(40, d)
+    weight = 1 + np.arange(40) % 3
+    root = np.sqrt(weight)
+    free = np.linalg.qr(np.c_[X[:, :2], np.ones((40, int(intercept)))] * root[:, None])[0]
+    Z, t = (v - free @ (free.T @ v) for v in (X[:, 2:] * root[:, None], y * root))
+    w = Z.T @ np.linalg.solve(Z @ Z.T + alpha * np.eye(40) + free @ free.T, t)
+    X[:, :2] *= [1e9, 1e13]
+    model = (Ridge(alpha) if alpha else LinearRegression()).set_params(fit_intercept=intercept)
+    assert_allclose(model.fit(X, y, weight).coef_[2:], w, atol=1e-11)
+    assert_allclose(free.T @ (root * (model.predict(X) - y)), 0, atol=1e-9)
+
+
 def test_very_wide_constant_rows_predict_the_mean():
     model = LinearRegression().fit(np.ones((5, 4200)), np.arange(5))
     assert (model.rank_, model.intercept_, model.coef_.any()) == (0, 2, False)

@@ -16,6 +16,7 @@ from thalweg.rows.centred import Centred
 from thalweg.rows.threads import scipy_linalg
 
 FEWEST_ROUGH, MOST_TARGETS = 700, 2  # beyond these, refinement costs what float32 saves
+MOST_COPIED = 2**25  # entries
 LEAST_GAIN = 4  # of a step of refinement; with less, K has lost too much
 
 
@@ -48,7 +49,11 @@ class ByRows:
         return self._products(np.float64)
 
     def solve(self, alpha: float, once: bool) -> Array:
-        """w for each target, as rows. None if rows depend on one another, or units hide columns."""
+        """w for each target, as rows. None if rows seem to depend on one another."""
+        W = self._by_products(alpha, once)
+        return self._by_qr(alpha) if W is None else W
+
+    def _by_products(self, alpha: float, once: bool) -> Array:
         rough = once and self.may_be_rough and alpha < 1e30
         if rough and (W := self._refined(self._products(np.float32), alpha)) is not None:
             return W
@@ -56,6 +61,29 @@ class ByRows:
         if not doomed and (a := solve_if_sound(self.K, alpha, self.y, TOLERATED)) is not None:
             return self.centred.combine(a)
         return self._refined(self.K.copy(), alpha) if alpha else None
+
+    def _by_qr(self, alpha: float) -> Array:
+        """For units so unlike that K has lost the small columns. The shortest v with Av = y, for
+        A = [Z, √alpha·I], begins with w; and if Aᵀ = QR, then v = Q·R⁻ᵀy.
+
+        Largest first and with pivots, each column keeps its own digits (Cox and Higham, 1998).
+        """
+        block, linalg = self.centred.block, scipy_linalg()
+        (n, d), used = block.X.shape, np.flatnonzero(self.squares)
+        if n * d > MOST_COPIED or len(used) < n:
+            return None
+        Z = (block.X.to_dense() - self.centred.mean)[:, used] * np.sqrt(block.weights())[:, None]
+        level = np.sqrt(self.squares[used].min()) * self.idle
+        A = np.vstack([Z.T, level, np.sqrt(alpha) * np.eye(n)])
+        sizes = np.sqrt(np.vecdot(A, A))
+        order = np.argsort(-sizes)
+        Q, R, pivots = linalg.qr(A[order], mode="economic", pivoting=True, check_finite=False)
+        if np.any(abs(R.diagonal()) * TOLERATED <= sizes[order[:n]]):
+            return None
+        V, W = np.empty((len(A), self.y.shape[1])), np.zeros((self.y.shape[1], d))
+        V[order] = Q @ linalg.solve_triangular(R, self.y[pivots], trans="T")
+        W[:, used] = V[: len(used)].T
+        return W
 
     def solve_dependent(self) -> tuple[Array, int] | None:
         """The shortest w for alpha = 0 where rows depend on one another, as repeated ones do; and
