@@ -72,6 +72,28 @@ def test_a_line_that_dips_below_a_positive_quantity_stops_at_zero_and_says_so(se
     assert thalweg.train({"x": x, "y": y}, "y", model="linear").predict(new)["prediction"][0] < 0
 
 
+def prices(seed, rows):
+    """Many are near zero, where a smooth fit swings below it."""
+    rng = np.random.default_rng(seed)
+    a, b = rng.uniform(size=(2, rows))
+    return {"a": a, "b": b, "y": 1 + 1000 * (a * b) ** 2 * rng.lognormal(0, 0.2, rows)}
+
+
+@pytest.mark.parametrize("model", ["additive", "svm"])
+def test_a_named_curve_that_dips_below_a_positive_quantity_stops_at_zero(model):
+    trained = thalweg.train(prices(0, 400), "y", model=model, effort="quick")
+    assert trained.predict(prices(1, 1000))["prediction"].min() == 0
+
+
+def test_named_least_squares_gives_the_textbook_numbers_even_below_zero():
+    rows = prices(0, 400)
+    X = np.c_[np.ones(400), rows["a"], rows["b"]]
+    textbook = X @ np.linalg.lstsq(X, rows["y"], rcond=None)[0]
+    assert textbook.min() < 0
+    predicted = thalweg.train(rows, "y", model="linear").predict(rows)["prediction"]
+    assert predicted.to_numpy() == pytest.approx(textbook)
+
+
 def test_a_line_that_fits_positive_values_carries_on_below_zero():
     x = np.arange(30.0)
     model = thalweg.train({"x": x, "y": 0.3 * x}, "y")

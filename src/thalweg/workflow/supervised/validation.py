@@ -98,11 +98,12 @@ def _best(
     y = target[held_out]
     # By time, the first fold is the latest, and has every row on one side or the other.
     shift = log_shift(target[np.concatenate(folds[0])]) if recipe.log and problem.forecast else None
+    as_taught = problem.alone and recipe.family.linear  # a named line must match the textbook's
 
     def trial(tried: Sequence[tuple[Setting, Array]]) -> Trial:
         settings, outputs = zip(*tried, strict=True)
         output = np.concatenate(outputs)
-        if floored := not (problem.alone or problem.classes) and overshoots_zero(output, y):
+        if floored := not (as_taught or problem.classes) and overshoots_zero(output, y):
             output = np.maximum(output, 0)
         level = output if shift is None else without_drift(output, y, fold, shift)
         correction = Correction.learn(level, y) if recipe.is_corrected(problem) else Correction()
