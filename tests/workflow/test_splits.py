@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.signal import lfilter
 
 import thalweg
-from thalweg.workflow.supervised.scores import serial_error
+from thalweg.workflow.supervised.luck import serial_error
 from thalweg.workflow.supervised.splits import Splitter
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from thalweg.rows import Array
 from thalweg.workflow.supervised.blending import blend
-from thalweg.workflow.supervised.scores import grouped_error, standard_error
+from thalweg.workflow.supervised.luck import grouped_error, standard_error
 from thalweg.workflow.supervised.validation import Trial
 
 FEWEST_TO_BLEND = 80

@@ -5,25 +5,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from thalweg.models.summary import critical_value
 from thalweg.phrases import count, number
 from thalweg.rows import Array
 from thalweg.workflow.guards import Use
-from thalweg.workflow.supervised.scores import (
-    error_of,
-    grouped_error,
-    hits,
-    row_losses,
-    scores,
-    serial_error,
-    standard_error,
-)
-from thalweg.workflow.supervised.splits import Splitter
+from thalweg.workflow.supervised.luck import margin
+from thalweg.workflow.supervised.scores import error_of, hits, row_losses, scores
 from thalweg.workflow.supervised.study import Study
 from thalweg.workflow.supervised.target import Target
 
 IMBALANCED = 0.75  # the accuracy of guessing, from which accuracy flatters a model
 FOR_IMBALANCE = "recall", "precision", "f1", "roc_auc", "log_loss", "balanced_accuracy", "accuracy"
+WANDERS = (
+    "It beat guessing, but that could be luck: the target drifts over time, and the predictions "
+    "do not clearly follow its moves."
+)
 
 
 @dataclass(frozen=True)
@@ -124,25 +119,14 @@ def _doubt(losses: Array, guessing: Array, study: Study, group: str | None) -> l
         ]
     if study.choice.guesses:
         return ["The best model is no better than guessing, so it guesses."]
-    if gain.mean() > _margin(gain, study.held_out, splitter):
-        return []
+    if gain.mean() > margin(gain, study.held_out, splitter):
+        return [WANDERS] * study.may_be_spurious
     if gain.mean() <= 0.1 * guessing.mean():
         what = "its probabilities are" if study.problem.classes else "this model is"
         return [f"On the test rows {what} no better than guessing."]
     tested = count(len(gain), "test row") + " from one stretch of time" * (not splitter.at_random)
     tested = groups(study.held_out) if group else tested
     return [f"It beat guessing, but on {tested} that could be luck."]
-
-
-def _margin(gain: Array, rows: Array, splitter: Splitter) -> float:
-    """Half the 95% interval of the mean gain on these rows, whichever way they share their luck."""
-    margins = [2 * standard_error(gain)]
-    if splitter.time is not None:
-        margins.append(2 * serial_error(gain, splitter.time[rows]))
-    if splitter.group is not None:
-        error, k = grouped_error(gain, splitter.group[rows])
-        margins.append(critical_value(0.95, k - 1) * error if k > 1 else np.inf)
-    return max(margins)
 
 
 def _falls_short(coverage: float, level: float, rows: int) -> bool:

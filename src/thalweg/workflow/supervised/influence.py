@@ -12,8 +12,9 @@ import polars as pl
 
 from thalweg.rows import Array
 from thalweg.tables.features import numbered, quantity
+from thalweg.workflow.supervised.luck import margin
 from thalweg.workflow.supervised.predictor import Blend
-from thalweg.workflow.supervised.scores import error_of, row_losses, standard_error
+from thalweg.workflow.supervised.scores import error_of, row_losses
 from thalweg.workflow.supervised.study import Study
 
 MOST_MEASURED, MOST_SCREENED = 10, 100  # columns
@@ -39,9 +40,10 @@ def importances(study: Study, blend: Blend) -> list[Importance]:
     frame, y, classes = study.examples.frame, study.examples.y, study.problem.classes
     names, rng = _shortlist(frame, blend), np.random.default_rng(0)
     each = _budget(frame) // ((len(names) + 1) * len(study.tests)) + 1
-    losses = []
+    losses, tested = [], []
     for test in study.tests:
         own = sample(test.split.held_out, each)
+        tested.append(own)
         rows = np.tile(own, min(each // len(own), MOST_REPEATS))
         donors = rng.integers(len(y), size=len(rows))
         changes = [(names[0], rows), *((name, donors) for name in names)]  # the first is no change
@@ -49,11 +51,11 @@ def importances(study: Study, blend: Blend) -> list[Importance]:
         repeated = np.array([row_losses(y[rows], predicted) for predicted in P])
         losses.append(repeated.reshape(len(changes), -1, len(own)).mean(axis=1))
     intact, *shuffled = np.hstack(losses)
-    found = []
+    found, rows, earned = [], np.concatenate(tested), not study.may_be_spurious
     for name, own in zip(names, shuffled, strict=True):
         rise = error_of(own.mean(), classes) - error_of(intact.mean(), classes)
-        clear = (own - intact).mean() > 2 * standard_error(own - intact) + 1e-9 * intact.mean()
-        found.append(Importance(name, float(rise), bool(clear)))
+        luck = margin(own - intact, rows, study.splitter) + 1e-9 * intact.mean()
+        found.append(Importance(name, float(rise), earned and bool((own - intact).mean() > luck)))
     return sorted(found, key=lambda importance: -importance.rise)
 
 

@@ -32,35 +32,6 @@ def error_of(losses: Array, classes: int) -> Array:
     return losses if classes else np.sqrt(losses)
 
 
-def standard_error(values: Array) -> float:
-    """The standard error of the values' mean."""
-    return float(values.std() / np.sqrt(max(len(values) - 1, 1)))
-
-
-def grouped_error(values: Array, group: Array) -> tuple[float, int]:
-    """The same where a group's rows share their luck, and so count as one; and how many groups."""
-    totals = _totals(values, group)
-    k = len(totals)
-    return (standard_error(totals) * k / len(values) if k > 1 else np.inf), k
-
-
-def serial_error(values: Array, time: Array) -> float:
-    """The same where luck is shared at one time, and lingers; 0 if there is only one time.
-
-    If each time's total has correlation r with the last, k times are worth k·(1 − r) / (1 + r).
-    """
-    totals = _totals(values, time)
-    if len(totals) < 2 or not totals.any():
-        return 0.0
-    r = max(float(totals[1:] @ totals[:-1] / (totals @ totals)), 0)
-    return grouped_error(values, time)[0] * ((1 + r) / (1 - r)) ** 0.5
-
-
-def _totals(values: Array, key: Array) -> Array:
-    """The sum of the centred values for each key, in the keys' order."""
-    return np.bincount(np.unique(key, return_inverse=True)[1], values - values.mean())
-
-
 @dataclass(frozen=True)
 class Errors:
     """Sums from which the scores of a quantity follow."""

@@ -10,6 +10,7 @@ from thalweg.rows import Array
 from thalweg.workflow.supervised.contest import weigh, weigh_fairly
 from thalweg.workflow.supervised.corrections import is_skewed, log_shares
 from thalweg.workflow.supervised.families.base import Baseline, Family, Problem
+from thalweg.workflow.supervised.luck import sharers
 from thalweg.workflow.supervised.predictor import Blend
 from thalweg.workflow.supervised.recipe import Examples, Recipe
 from thalweg.workflow.supervised.scores import row_losses
@@ -40,7 +41,7 @@ class Choice:
         trials = _trials(families, examples, folds, problem)
         held_out, fold = held_out_by(folds)
         y = examples.y[held_out]
-        group = None if splitter.group is None else splitter.group[held_out]
+        group = sharers(held_out, splitter)
         corrected = np.array([trial.recipe.is_corrected(problem) for trial in trials])
         if splitter.at_random or problem.alone or not corrected.any():
             weights = weigh(trials, y, group)

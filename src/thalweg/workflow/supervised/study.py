@@ -10,6 +10,7 @@ from thalweg import progress
 from thalweg.errors import InputError
 from thalweg.rows import Array
 from thalweg.workflow.supervised.families.base import Baseline, Family, Problem
+from thalweg.workflow.supervised.luck import moves_together
 from thalweg.workflow.supervised.predictor import Blend
 from thalweg.workflow.supervised.ranges import Ranges
 from thalweg.workflow.supervised.recipe import Examples, Recipe
@@ -30,6 +31,16 @@ class Test:
     blend: Blend
     predicted: Array
     guessed: Array  # by the baseline
+
+    @property
+    def every_period(self) -> tuple[Array, Array, Array]:
+        """The test rows and then the validation rows, their predictions, and each one's fold."""
+        latest, choice = self.split.held_out, self.choice
+        return (
+            np.r_[latest, choice.held_out],
+            np.concatenate([self.predicted, choice.predictions]),
+            np.r_[np.zeros_like(latest), choice.fold + 1],
+        )
 
 
 @dataclass(frozen=True)
@@ -87,14 +98,9 @@ class Study:
             tests = [test(split, among) for split in folds(everything)]
             return cls(examples, splitter, problem, tests, choice, ranges)
         only = test(folds(everything)[0], families)
-        choice, ranges, latest = only.choice, only.ranges, only.split.held_out
-        if time is not None:  # the latest errors are the best guide to the next
-            ranges = ranges_from(
-                np.r_[latest, choice.held_out],
-                np.concatenate([only.predicted, choice.predictions]),
-                np.r_[np.zeros_like(latest), choice.fold + 1],
-            )
-        return cls(examples, splitter, problem, [only], choice, ranges)
+        # In time, the latest errors are the best guide to the next.
+        ranges = only.ranges if time is None else ranges_from(*only.every_period)
+        return cls(examples, splitter, problem, [only], only.choice, ranges)
 
     @property
     def held_out(self) -> Array:
@@ -128,6 +134,16 @@ class Study:
     def updates_ranges(self) -> bool:
         """Whether the saved ranges add the one test's errors to those that it was scored with."""
         return len(self.tests) == 1 and self.ranges is not self.tests[0].ranges
+
+    @property
+    def may_be_spurious(self) -> bool:
+        """Whether the forecasts of the test and validation periods could match y by chance."""
+        if self.splitter.time is None:
+            return False
+        rows, predicted, period = self.tests[0].every_period
+        return not moves_together(
+            self.examples.y[rows], predicted, self.splitter.time[rows], period
+        )
 
     def coverage(self, level: float) -> float | None:
         """The share of the test rows' true values that lay in their ranges."""
