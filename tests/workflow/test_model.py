@@ -44,6 +44,16 @@ def test_evaluate_agrees_with_scikit_learn_and_counts_a_new_class():
     assert "never saw" in strange.warnings[0]
 
 
+def test_evaluate_points_out_the_training_table(tmp_path):
+    for name in ("old.csv", "new.csv"):
+        PENGUINS.write_csv(tmp_path / name)
+    trained = thalweg.train(tmp_path / "old.csv", "species", model="logistic")
+    assert "flatter" in repr(trained.evaluate(tmp_path / "old.csv"))
+    assert "flatter" not in repr(trained.evaluate(tmp_path / "new.csv"))
+    unnamed = thalweg.train(PENGUINS, "species", model="logistic")
+    assert "flatter" not in repr(unnamed.evaluate(PENGUINS))
+
+
 def test_evaluate_guesses_from_every_training_row():
     day = np.arange(200.0)
     trained = thalweg.train({"day": day, "y": day + np.sin(day)}, "y", model="linear", time="day")

@@ -22,6 +22,10 @@ if TYPE_CHECKING:
 
 MOST_SAMPLED = 200_000  # rows, for what cannot be summed piece by piece: drift and ROC AUC
 OTHER = "(a new class)"
+SEEN = (
+    "This table has the name and the size of the one that the model was fitted on. If these are "
+    "the same rows, their scores flatter it: go by those at training, which are of held-out rows."
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,6 +69,9 @@ class Evaluation:
         ranked = ranking(target.values(some), predict(some)) if target.classes else {}
 
         said = [*table.notes, *about_blanks(target, table.height - overview.rows)]
+        is_named = table.paths or table.default_target  # all data frames share one title
+        if is_named and (table.title, overview.rows) == (found.source, found.rows):
+            said.append(SEEN)
         classes, confusion = None, None
         if isinstance(total, Hits):
             classes, confusion = [*target.classes, OTHER], total.confusion
