@@ -90,6 +90,14 @@ def test_evaluate_and_explain(thalweg, shops):
     assert "(a typical row)" in thalweg("explain", shops, "area=12", "town=B").out
 
 
+def test_explain_shows_a_rounding_error_as_no_contribution(thalweg):
+    rows = [(i % 7, i % 11, 0.1 * (i % 7) + 1e-9 * (i % 11)) for i in range(77)]
+    pl.DataFrame(rows, ["x", "z", "y"], orient="row").write_csv("exact.csv")
+    thalweg("train", "exact.csv", "-t", "y", "--model", "linear", "--keep", "x", "--no-report")
+    lines = thalweg("explain", "exact.thalweg", "x=6", "z=1").out.splitlines()
+    assert ["z", "1", "0"] in [line.split() for line in lines]
+
+
 def test_explain_says_why_a_guess_owes_nothing_to_any_column(thalweg, shops):
     pl.DataFrame({"x": [0, 1] * 20, "y": [1.5, 1.5, 7, 7] * 10}).write_csv("noise.csv")
     thalweg("train", "noise.csv", "-t", "y", "--no-report")

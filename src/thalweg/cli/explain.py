@@ -16,6 +16,7 @@ from thalweg.tables.table import Table
 from thalweg.workflow.supervised.explanation import contributions
 
 MOST_SHOWN = 15  # columns
+ROUNDING = 1e-6  # beside the largest step; a network works in single precision
 
 
 @options.command
@@ -45,6 +46,10 @@ def explain(model: str, data: Sequence[str], reading: ReadOptions, row: int, jso
 
     digits = 4 if target.classes else digits_for(added["low"], added["high"])
     lines = [[typical["column"], None, number(typical["contribution"], digits)]]
+    noise = ROUNDING * abs(parts[0]["contribution"])
+    for part in parts:
+        if abs(part["contribution"]) < noise:
+            part["contribution"] = 0.0
     lines += [list(part.values()) for part in parts[:MOST_SHOWN]]
     if rest := parts[MOST_SHOWN:]:
         lines.append([count(len(rest), "other"), None, sum(part["contribution"] for part in rest)])

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from thalweg.cli.terminal import print_table, say
+from thalweg.phrases import count
 from thalweg.rows import Array
 from thalweg.workflow.supervised.model import Model
 from thalweg.workflow.supervised.scores import NAMES
@@ -50,7 +51,7 @@ def print_confusion(confusion: Array, classes: Sequence[Any]) -> None:
 def print_test(model: Model) -> None:
     """The scores at training, and the equation if there is one."""
     found, classes = model.findings, model.target.classes
-    say("", f"Scores on {found.test_rows:,} held-out rows ({found.method}):")
+    say("", f"Scores on {count(found.test_rows, 'held-out row')} ({found.method}):")
     guessing = "guessing the commonest class" if classes else "guessing the mean"
     print_scores({"model": found.test, guessing: found.baseline}, list(found.test))
     say_whose_recall(model)
