@@ -147,7 +147,7 @@ def elastic_net(
 
 
 def by_stages(G: Curvature, cross: Array, l1: float, l2: float, w: Array, positive: bool) -> Array:
-    """A start for a weak penalty on a singular G: rough optima of stronger ones, each from the last.
+    """A start for a weak penalty on a singular G, by way of the rough optima of stronger ones.
 
     Taken at once, it would let in far more columns than G has rank, and each of those costs a
     Newton step to throw out again.
