@@ -6,15 +6,17 @@ quadratic, which one Newton step minimises. So the two take turns. Both work on 
 the columns in use, and those that most want to join them.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
 from thalweg.kernels.coordinate import compiled, sweep_gram
 from thalweg.optimize.active_set import guess_signs
-from thalweg.optimize.inverse import rounding, unit_diagonal
+from thalweg.optimize.preconditioners import Full
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array
 from thalweg.rows.arrays import EPSILON
@@ -46,8 +48,9 @@ class Sweepable(Curvature, Protocol):
     def sweep(self, w: Array, *problem: Array) -> None:
         """Some sweeps of coordinate descent, in place, given (cross, l1, l2, positive, slack)."""
 
-    def solve(self, ridge: Array, b: Array) -> Array:
-        """(G + diag(ridge))⁻¹ b, or a step towards it."""
+    def solver(self, ridge: Array) -> Callable[[Array, Array], Array]:
+        """From b and ever fewer `free` columns to (G + diag(ridge))⁻¹ b among those, or a step
+        towards it."""
 
 
 class Gram:
@@ -69,12 +72,37 @@ class Gram:
         else:  # for about as long as a Newton step would take
             compiled(sweep_gram)(self.matrix, w, *problem, 40 + len(w) // 16)
 
-    def solve(self, ridge: Array, b: Array) -> Array:
-        scale = (self.diagonal + ridge) ** -0.5
+    def solver(self, ridge: Array) -> "_Dwindling":
+        return _Dwindling(self.matrix, ridge)
+
+
+class _Dwindling:
+    """Solves among ever fewer of G's columns, with one factor. If G⁻¹ = R·Rᵀ, then to hold a
+    coefficient still is to take its row of R out of Rᵀb."""
+
+    def __init__(self, G: Array, ridge: Array) -> None:
+        H = G.copy()
+        H.flat[:: len(H) + 1] += ridge
         # Dependent columns leave a direction with no curvature. Damping sends the step far along
         # it if it slopes, until some coefficient reaches zero and the dependence ends.
-        damped = unit_diagonal(self.matrix, scale, rounding(self.matrix))
-        return scale * np.linalg.solve(damped, scale * b)
+        self.factor = Full(H)
+        self.free, self.held = np.ones(len(G), bool), np.empty((0, len(G)))
+
+    @cached_property
+    def root(self) -> Array:
+        return self.factor.root()
+
+    def __call__(self, b: Array, free: Array) -> Array:
+        if free.all():
+            return self.factor.solve(b)
+        new = self.root[self.free & ~free]
+        for _ in range(2):  # the second round removes the rounding of the first
+            new = np.linalg.qr((new - new @ self.held.T @ self.held).T)[0].T
+        self.free, self.held = free, np.vstack([self.held, new])
+        u = b @ self.root
+        for _ in range(2):
+            u -= self.held @ u @ self.held
+        return self.root @ u * free
 
 
 @dataclass
@@ -192,25 +220,27 @@ def _descend(problem: _Problem, w: Array, root: Array, target: float) -> Array:
 
 def _newton(problem: _Problem, w: Array) -> None:
     """Move w, in place, to the lowest point at which no coefficient has changed its sign."""
-    used = np.arange(len(w))
-    while len(kept := w[used].nonzero()[0]):
-        if len(kept) < len(used):
-            problem, used = problem.restricted(kept), used[kept]
-        v = w[used]
-        downhill = problem.pull(v) - np.copysign(problem.l1, v)
-        step = problem.G.solve(problem.l2, downhill)
-        # An unpenalised coefficient has no kink at zero, and may cross it.
-        crossing = (v * (v + step) < 0) & ((problem.l1 > 0) | problem.positive)
+    if not len(used := w.nonzero()[0]):
+        return
+    problem = problem.restricted(used) if len(used) < len(w) else problem
+    v, solve = w[used], problem.G.solver(problem.l2)
+    downhill = problem.pull(v) - np.copysign(problem.l1, v)
+    # An unpenalised coefficient has no kink at zero, and may cross it.
+    kinked = (problem.l1 > 0) | problem.positive
+    while (free := v != 0).any():
+        step = solve(downhill * free, free)
         if not step @ downhill > 0:
-            return
-        if not crossing.any():
-            w[used] = v + step
-            return
+            break
+        if not (crossing := (v * (v + step) < 0) & kinked).any():
+            v += step
+            break
         reach = np.divide(-v, step, out=np.full(len(v), np.inf), where=crossing)
         # As far as the first zero is surely downhill. Further, stopping each coefficient at its
         # zero, is often so too, and is rid of many at once.
         for length in reach.min() ** SHORTENING:
             move = np.where(reach <= length, -v, length * step)
-            if move @ (problem.G @ move + problem.l2 * move) < 2 * move @ downhill:
+            bent = problem.G @ move + problem.l2 * move
+            if move @ bent < 2 * move @ downhill:
                 break
-        w[used] = v + move
+        v, downhill = v + move, downhill - bent
+    w[used] = v

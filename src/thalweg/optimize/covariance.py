@@ -3,6 +3,7 @@
 p are their shares of weight. These are the forms of G that `elastic_net` takes besides a matrix.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,9 @@ from thalweg.kernels.coordinate import compiled, sweep_columns
 from thalweg.optimize.conjugate_gradients import conjugate_gradients
 from thalweg.optimize.coordinate import Curvature, Gram
 from thalweg.rows import Array, Block, Dense, Rows, Sparse
-from thalweg.rows.arrays import as_float, take_rows
+from thalweg.rows.arrays import as_float
 from thalweg.rows.base import tile_rows
+from thalweg.rows.narrowing import only
 
 MOST_COLUMNS_IN_USE = 20_000  # their Gram matrix takes 3.2 GB
 SWEEPS = 10
@@ -78,11 +80,8 @@ class RowsGram:
 
 def _weighted_columns(block: Block, columns: Array) -> Any:
     """√weight · X[:, columns]."""
-    X = block.X
-    if isinstance(X, Dense):
-        Z = as_float(take_rows(X.values.T, columns).T)
-    else:
-        Z = X.to_csr()[:, columns].astype(float)
+    X = only(block.X, columns)
+    Z = as_float(X.values) if isinstance(X, Dense) else X.to_csr().astype(float)
     if block.weight is None:
         return Z
     weighted = Z * X.xp.sqrt(block.weight)[:, None]
@@ -110,7 +109,7 @@ class SparseGram:
         columns = T.indptr, T.indices, T.data, self.mean, self.diagonal
         compiled(sweep_columns)(columns, self.transposed.tdot(w), w, *problem, SWEEPS)
 
-    def solve(self, ridge: Array, b: Array) -> Array:
+    def solver(self, ridge: Array) -> Callable[[Array, Array], Array]:
         # A little damping keeps the step finite where rare words always occur together.
         diagonal = self.diagonal + ridge
         ridge = ridge + 1e-9 * diagonal
@@ -118,6 +117,6 @@ class SparseGram:
         def times(V: Array) -> Array:
             return self @ V[0] + ridge * V
 
-        return conjugate_gradients(
-            times, diagonal, np.zeros(1), b[None], tol=1e-3, max_steps=CONJUGATE_STEPS
+        return lambda b, free: conjugate_gradients(
+            times, diagonal * free, np.zeros(1), b[None], tol=1e-3, max_steps=CONJUGATE_STEPS
         ).x[0]
