@@ -46,6 +46,17 @@ def violation(model, X, y):
     return abs(left).max()
 
 
+def test_an_l1_margin_that_most_rows_lean_on():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(150, 20)) @ rng.normal(size=(20, 700)) + rng.normal(size=(150, 700))
+    side = rng.choice([-1, 1], 150)
+    model = LinearSVC(penalty="l1", C=10).fit(X, side)
+    w = model.coef_[0]
+    pull = 20 * (side * (1 - side * model.decision_function(X)).clip(0)) @ X
+    assert_allclose(pull[w != 0], np.sign(w[w != 0]), atol=1e-3)
+    assert abs(pull).max() < 1.001
+
+
 def test_course_outlier(reference, course):
     data = io.loadmat(reference / "course" / "ex6data1.mat")
     X, y = data["X"], data["y"].ravel()

@@ -198,6 +198,34 @@ def test_a_weak_l1_penalty_on_rare_words(C):
     assert violation(LogisticRegression(C=C, l1_ratio=1).fit(X, y), X, y) < 1e-3
 
 
+@pytest.mark.parametrize(
+    ("n", "d", "classes", "density", "C"),
+    [
+        (80, 900, 2, 1, 20),
+        (90, 500, 3, 1, 0.2),
+        (900, 4000, 3, 0.01, 1),
+        (900, 4000, 2, 0.01, 1e-3),
+    ],
+)
+def test_no_column_that_an_l1_fit_set_aside_belongs_in_it(n, d, classes, density, C):
+    X, y = draw(n, d, classes, density=density)
+    assert violation(LogisticRegression(C=C, l1_ratio=1).fit(X, y), X, y) < 1e-4
+
+
+@pytest.mark.parametrize("ratio", [0.5, 1])
+@pytest.mark.parametrize("classes", [8, 13])
+def test_a_weak_l1_penalty_settles_what_a_softmax_cannot_see(ratio, classes):
+    X, y = draw(4000, 40, classes)
+    model = LogisticRegression(C=30, l1_ratio=ratio).fit(X, y)
+
+    def penalty(w):
+        return ratio * abs(w).sum(axis=0) + (1 - ratio) * (w**2).sum(axis=0) / 2
+
+    assert violation(model, X, y) < 1e-3
+    for shift in (-1e-4, 1e-4):
+        assert np.all(penalty(model.coef_ + shift) >= penalty(model.coef_) - 1e-9)
+
+
 def test_many_rows_take_few_passes():
     class Counted(FarRows):
         passes = 0

@@ -25,6 +25,10 @@ class Design:
     def of(rows: Rows, unit: float, centre: bool) -> "Design":
         """A design that, if it may `centre`, brings columns such as timestamps near to zero."""
         origin = rows.far_origin(deviations=8) if centre else np.zeros(rows.width)
+        return Design.about(origin, rows, unit)
+
+    @staticmethod
+    def about(origin: Array, rows: Rows, unit: float) -> "Design":
         kind = WrittenOut if tiny(rows) and at_hand(rows) else Design
         return kind(origin, unit, shifts=bool(np.count_nonzero(origin)))
 

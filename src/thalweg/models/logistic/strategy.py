@@ -6,24 +6,23 @@ from functools import partial
 
 import numpy as np
 
+from thalweg.models.logistic.costs import AFFORDABLE, MOST_UNKNOWNS, Costs
 from thalweg.models.logistic.design import at_hand, tiny
 from thalweg.models.logistic.hessian import Hessian
 from thalweg.models.logistic.objective import Objective
 from thalweg.models.logistic.span import has_small_span, minimum_in_span
+from thalweg.models.logistic.sparsity import is_weak, levelled, with_l1
 from thalweg.optimize.interior_point import follow_squared_path
 from thalweg.optimize.line_search import ROUNDING, Point
 from thalweg.optimize.losses import SQUARED_HINGE
 from thalweg.optimize.newton import Approximation, Stop, minimise
 from thalweg.optimize.preconditioners import RANK
-from thalweg.optimize.proximal import orthant_wise, proximal_newton
 from thalweg.optimize.solution import Solution
-from thalweg.rows import Array, Coded, Dense, Rows
+from thalweg.rows import Array, Rows
 from thalweg.rows.arrays import reciprocal
 from thalweg.rows.moments import largest_by_chance
 from thalweg.rows.stacking import stacked, weighty
 
-MOST_UNKNOWNS = 4_200  # in a matrix that is factored: 140 MB
-AFFORDABLE = 18  # evaluations: an approximation so cheap is built from the start
 FEWEST_STEPS = 50  # on a squared hinge, before it is taken for a hard margin
 SMALLEST_SAMPLE, LARGEST_SAMPLE = 2_500, 200_000  # rows
 ROWS_PER_UNKNOWN = 42  # with far fewer, a sample's Hessian misleads
@@ -45,11 +44,14 @@ def solve(objective: Objective, stop: Stop, start: Array = None) -> Solution:
         # So little is left for the crude steps below. But tol²·floor is rounding, and must stay.
         finer = replace(stop, tol=stop.tol / 100, floor=stop.floor * 100**2)
         start = minimum_in_span(objective, lambda smaller: solve(smaller, finer).x)
+    elif start is None and is_weak(objective):
+        smooth = replace(objective, l1=None, l2=objective.l2 + objective.l1)
+        start = levelled(objective, solve(smooth, Stop(1e-3, 100)).x)
     point = None if start is None else objective(start)
     if point is None or not point.value < objective.at_zero:
         point = objective(np.zeros(objective.shape))
     if objective.l1 is not None:
-        return _with_l1(objective, point, stop)
+        return with_l1(objective, point, stop)
     options = _approximations(objective, sample)
     if objective.loss is SQUARED_HINGE and _may_be_hard(objective.rows):
         return _with_hard_margin(objective, options, point, stop)
@@ -81,22 +83,6 @@ def _with_hard_margin(
     if not last.converged and steps + last.steps == stop.max_steps:
         return stop.exhausted(last.x)
     return replace(last, steps=steps + last.steps)
-
-
-def _with_l1(objective: Objective, point: Point, stop: Stop) -> Solution:
-    """Where Hessians are dear, cheap steps are tried first, for as long as a few would take."""
-    l1, H = np.broadcast_to(objective.each(objective.l1), objective.shape), Hessian(objective)
-    costs, beyond = Costs(H), point.x.size > MOST_UNKNOWNS
-    if beyond or costs.full > 2.5 * AFFORDABLE:
-        # A rare word soon loses its curvature, and no l2 term is there to keep its step in bounds.
-        squares = H.diagonal(0 * point.x).squares.reshape(len(l1) - 1, -1).mean(axis=1)
-        damped = Hessian(replace(objective, l2=objective.l2 + np.append(squares, 0) / 1000))
-        steps = stop.max_steps if beyond else min(stop.max_steps, int(costs.full))
-        found = orthant_wise(objective, damped.diagonal, l1, point, replace(stop, max_steps=steps))
-        if found.converged or beyond:
-            return found
-        point = objective(found.x)
-    return proximal_newton(objective, H, l1, point, stop)
 
 
 def _sample(objective: Objective) -> Objective | None:
@@ -144,31 +130,3 @@ def _vary_together(rows: Rows) -> bool:
     Z *= reciprocal(size)
     chance = largest_by_chance(len(Z), int(np.count_nonzero(size)))
     return not np.isfinite(size).all() or np.linalg.eigvalsh(Z @ Z.T)[-1] > 1.15 * chance
-
-
-class Costs:
-    """Roughly what each approximation costs, in evaluations of J. Terms are in nanoseconds."""
-
-    def __init__(self, H: Hessian) -> None:
-        objective = H.objective
-        X, n = objective.rows.glimpse.X, objective.rows.count
-        d, k = X.shape[1], objective.classes or 1
-        numbers = X.numbers if isinstance(X, Coded) else X
-        dense = numbers.shape[1] if isinstance(numbers, Dense) else 0
-        sparse = objective.rows.row_entries - dense  # entries in a row
-        if tiny(objective.rows):
-            dense, sparse = d, 0
-        self.dense = 2 * dense > d
-        reading = 0.4 if objective.is_small else 1.0  # from the cache, or from memory
-
-        def evaluation(k: int) -> float:
-            each_row = dense * (0.4 + 0.06 * k) * reading + sparse * (0.6 + 0.7 * k) + 10 * k
-            return 7e4 + n * each_row + 30 * d * k
-
-        gram = 2e4 + n * (dense * (1 + dense / 60) + sparse * (dense + sparse / 2 + 8)) + 5 * d * d
-        grams = H.grams * (0.6 if H.may_be_rough else 1)
-        unknowns = (d + 1) * k
-        factor = unknowns**3 / 120 + 5 * unknowns**2
-        self.full = (grams * gram + factor) / evaluation(k) + 0.5
-        self.kronecker = (gram + d**3 / 25 + 40 * d * d) / evaluation(k) + 1
-        self.deflated = 2 * evaluation(RANK) / evaluation(k) + 3

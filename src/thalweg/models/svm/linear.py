@@ -7,12 +7,13 @@ from typing import Any, Self
 import numpy as np
 
 from thalweg.models.base import estimator, fitting
+from thalweg.models.logistic.costs import MOST_UNKNOWNS, Costs
 from thalweg.models.logistic.design import Design, at_hand, without_zeros
 from thalweg.models.logistic.hessian import Hessian
 from thalweg.models.logistic.linear_classifier import LinearClassifier
 from thalweg.models.logistic.objective import Objective
 from thalweg.models.logistic.span import has_small_span
-from thalweg.models.logistic.strategy import MOST_UNKNOWNS, Costs, solve
+from thalweg.models.logistic.strategy import solve
 from thalweg.models.parameters import check_choice, check_number
 from thalweg.models.svm.hinge import minimise_hinge
 from thalweg.models.svm.together import solve_together

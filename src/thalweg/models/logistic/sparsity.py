@@ -1,0 +1,134 @@
+"""How to minimise an `Objective` that has an l1 term, which leaves many coefficients at zero."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from thalweg.models.logistic.costs import AFFORDABLE, MOST_UNKNOWNS, Costs
+from thalweg.models.logistic.design import at_hand
+from thalweg.models.logistic.hessian import Hessian
+from thalweg.models.logistic.objective import Objective
+from thalweg.optimize.line_search import Point
+from thalweg.optimize.losses import SQUARED_HINGE
+from thalweg.optimize.newton import Stop
+from thalweg.optimize.proximal import orthant_wise, proximal_newton
+from thalweg.optimize.solution import Solution
+from thalweg.rows import Array
+
+FIRST_WORKING_SET = 100  # columns
+STAGE = 3  # the factor by which a penalty is weakened
+WEAK = 100  # times a penalty: a slope that it will hardly hold back
+ROUGH = 0.02  # the tol of a fit that only leads to another
+
+Method = Callable[[Objective, Point, Stop], Solution]
+
+
+def with_l1(objective: Objective, point: Point, stop: Stop) -> Solution:
+    rows = objective.rows
+    in_a_column = rows.count * rows.row_entries / rows.width
+    wide = rows.width > max(2 * FIRST_WORKING_SET, in_a_column / 4)
+    if not (wide and at_hand(rows) and rows.copyable):
+        return _by_either(objective, point, stop)
+    dense = Costs(Hessian(objective)).dense
+    if dense and objective.loss is SQUARED_HINGE:
+        # Cheap steps never settle on a margin that nearly every row leans on, and then they leave
+        # far too many columns in use for Newton's method to go on from there.
+        found, is_final = _by_cheap_steps(objective, point, stop)
+        return found if is_final else _by_working_sets(objective, point, stop, _by_newton, True)
+    return _by_working_sets(objective, point, stop, _by_either, gradual=dense)
+
+
+def _by_working_sets(
+    objective: Objective, point: Point, stop: Stop, method: Method, gradual: bool
+) -> Solution:
+    """Fit the columns in use and those that want to join them, until no other does.
+
+    Most sparse columns are too rare ever to want that, but a weak penalty would at first let in
+    every dense one. If `gradual`, it starts strong, and the keenest columns join a few at a time.
+    """
+    d, pull, steps = objective.rows.width, _pull(objective, point), 0
+    boost, room = (max(pull.max() / STAGE, 1), FIRST_WORKING_SET) if gradual else (1, d)
+    while steps < stop.max_steps:
+        used = point.x[:-1].reshape(d, -1).any(axis=1)
+        keenness, room = np.where(used, np.inf, pull), max(room, 2 * int(used.sum()))
+        wanted = int(np.sum(keenness > boost))
+        count = min(room, wanted + wanted // 8 + 32, d)
+        columns = np.sort(np.argpartition(keenness, -count)[-count:])
+        kept, last = np.append(columns, -1), boost == 1 and count >= wanted
+
+        part = replace(objective, l1=boost * objective.l1).restricted(columns)
+        left = replace(stop, tol=stop.tol if last else ROUGH, max_steps=stop.max_steps - steps)
+        found, theta = method(part, part(point.x[kept]), left), np.zeros(objective.shape)
+        theta[kept], steps = found.x, steps + found.steps
+        pull = _pull(objective, point := objective(theta))
+
+        ended = found.converged or steps < stop.max_steps
+        if last and ended and np.delete(pull, columns).max(initial=0) <= 1:
+            return Solution(theta, steps, found.trouble)
+        if count < wanted:
+            room += room // 4
+        else:
+            boost = max(boost / STAGE, 1)
+    return stop.exhausted(point.x)
+
+
+def _pull(objective: Objective, point: Point) -> Array:
+    """Each column's steepest slope over its penalty. Above 1, its coefficient should not be 0."""
+    slopes = abs(point.gradient[:-1]).reshape(objective.rows.width, -1)
+    return slopes.max(axis=1) / objective.l1[:-1]
+
+
+def _by_either(objective: Objective, point: Point, stop: Stop) -> Solution:
+    found, is_final = _by_cheap_steps(objective, point, stop)
+    if is_final:
+        return found
+    return _by_newton(objective, objective(found.x) if found.steps else point, stop)
+
+
+def _by_newton(objective: Objective, point: Point, stop: Stop) -> Solution:
+    return proximal_newton(objective, Hessian(objective), _l1(objective), point, stop)
+
+
+def _by_cheap_steps(objective: Objective, point: Point, stop: Stop) -> tuple[Solution, bool]:
+    """Where Hessians are dear, quasi-Newton steps for as long as a few would take; and whether
+    that is the end of it."""
+    H = Hessian(objective)
+    price, beyond = Costs(H).proximal, point.x.size > MOST_UNKNOWNS
+    if price <= 2.5 * AFFORDABLE and not beyond:
+        return Solution(point.x, 0), False
+    # A rare word soon loses its curvature, and no l2 term is there to keep its step in bounds.
+    squares = H.diagonal(0 * point.x).squares.reshape(objective.rows.width, -1).mean(axis=1)
+    damped = Hessian(replace(objective, l2=objective.l2 + np.append(squares, 0) / 1000))
+    steps = stop.max_steps if beyond else min(stop.max_steps, int(2 * price))
+    trial = replace(stop, max_steps=steps)
+    found = orthant_wise(objective, damped.diagonal, _l1(objective), point, trial)
+    return replace(found, x=levelled(objective, found.x)), found.converged or beyond
+
+
+def levelled(objective: Objective, theta: Array) -> Array:
+    """θ with the least penalty that gives a softmax the same probabilities.
+
+    Taking c from all of a column's coefficients changes none. The penalty's slope in c is
+    l2·k·(c − mean) + l1·(2i − k) between the i-th and the next, so the best c is a median of the
+    coefficients and the zeros of those k + 1 lines.
+    """
+    if not (k := objective.classes):
+        return theta
+    w, l2 = theta[:-1], objective.l2[:-1, None]
+    drift = objective.l1[:-1, None] * (k - 2 * np.arange(k + 1)) / np.maximum(k * l2, 1e-200)
+    c = np.median(np.hstack([w, w.mean(axis=1, keepdims=True) * (l2 > 0) + drift]), axis=1)
+    return theta - np.append(c, 0)[:, None]
+
+
+def is_weak(objective: Objective) -> bool:
+    """Whether so many rows outweigh the l1 term that few coefficients will be zero, and with so
+    many classes that the smooth fit is worth making first."""
+    rows, k = objective.rows, objective.classes
+    if objective.l1 is None or k <= 4 or rows.count < 4 * rows.width * k:
+        return False
+    return bool(np.median(_pull(objective, objective(np.zeros(objective.shape)))) > WEAK)
+
+
+def _l1(objective: Objective) -> Array:
+    return np.broadcast_to(objective.each(objective.l1), objective.shape)
