@@ -12,20 +12,21 @@ SPARE = 2  # vectors beyond those wanted, which hasten the last of them
 MOST_BLOCKS, MOST_PASSES = 6, 100
 
 
-def orthonormal(W: Array, beside: Array) -> Array:
+def orthonormal(W: Array, beside: Array, seed: int = 0) -> Array:
     """Orthonormal rows that span W's, less what lies along the orthonormal rows `beside`."""
-    for _ in range(2):  # the second round removes the rounding of the first
+    for first in (True, False):  # the second round removes the rounding of the first
         W = W - (W @ beside.T) @ beside
         products = W @ W.T
         if abs(products - np.eye(len(W))).max() < 1e-14:
             break
-        unit = reciprocal(np.sqrt(products.diagonal()))[:, None]  # brings each row to length 1
+        # Bring each row to length 1. One that then vanishes again was nothing but rounding.
+        unit = reciprocal(np.sqrt(products.diagonal()) if first else np.ones(len(W)))[:, None]
         values, U = np.linalg.eigh(unit * products * unit.T)
         if values[0] < 1e-12:  # W lacks some directions, so any will do for them
-            noise = np.random.default_rng(len(beside)).standard_normal(W.shape)
+            noise = np.random.default_rng([len(beside), seed]).standard_normal(W.shape)
             strong = values > 1e-12
             noise[strong] = (unit * U[:, strong]).T @ W
-            return orthonormal(noise, beside)
+            return orthonormal(noise, beside, seed + 1)
         W = (unit * U / np.sqrt(values)).T @ W
     return W
 
