@@ -19,6 +19,7 @@ from thalweg.rows import Array, Rows
 from thalweg.rows.arrays import as_float, beside, on_device, to_host
 from thalweg.rows.block import require_finite
 from thalweg.rows.magnitudes import check_magnitudes
+from thalweg.rows.narrowing import Occupied
 
 
 @estimator
@@ -48,17 +49,19 @@ class KMeans(Transformer):
         rows = self._training_rows(X, None, sample_weight)
         self._check(rows)
         check_magnitudes(rows, each=False)
-        lloyd = Lloyd.of(rows, self.n_clusters)
-        momentum = isinstance(self.init, str)  # from given centres, the steps are the textbook's
+        # From given centres, the steps are the textbook's, over every column.
+        momentum = isinstance(self.init, str)
+        used = Occupied(rows, fewest=1 if momentum else rows.width)
+        lloyd, tol = Lloyd.of(used.rows, self.n_clusters), self.tol * used.rows.width / rows.width
 
         def descend(start: Array) -> tuple[float, Array, Array, int]:
-            centres, steps = lloyd.run(start, self.max_iter, self.tol, momentum, advance)
+            centres, steps = lloyd.run(start, self.max_iter, tol, momentum, advance)
             return *lloyd.inertia(centres), centres, steps
 
         with progress.task("Clustering") as advance, np.errstate(over="ignore", invalid="ignore"):
             ends = map(descend, self._starts(lloyd))
             self.inertia_, weights, centres, self.n_iter_ = min(ends, key=lambda end: end[0])
-        self.cluster_centers_, self.origin_ = centres.copy(), lloyd.origin
+        self.cluster_centers_, self.origin_ = map(used.widened, (centres.copy(), lloyd.origin))
         labels = lloyd.labels(centres)
         self.labels_ = to_host(labels) if rows.on_device else labels
         if (found := np.count_nonzero(weights)) < self.n_clusters:

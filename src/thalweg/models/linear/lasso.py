@@ -14,6 +14,7 @@ from thalweg.rows import Array, Rows, Sparse
 from thalweg.rows.arrays import reciprocal
 from thalweg.rows.centred import Centred
 from thalweg.rows.moments import moments
+from thalweg.rows.narrowing import Occupied
 from thalweg.rows.threads import serial_blas
 
 # Up to so many columns, one pass that gives all of G costs less than several that give parts.
@@ -100,8 +101,11 @@ class ElasticNet(LinearRegressor):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         self._check()
         rows = self._training_rows(X, y, sample_weight)
-        error = _SquaredError.of(rows, self.fit_intercept)
-        self._descend(error, getattr(self, "coef_", None) if self.warm_start else None)
+        used = Occupied(rows)
+        warm = self.warm_start and np.shape(getattr(self, "coef_", ()))[-1:] == (rows.width,)
+        error = _SquaredError.of(used.rows, self.fit_intercept)
+        self._descend(error, used.narrowed(np.asarray(self.coef_)) if warm else None)
+        self.coef_: Array = used.widened(self.coef_)
         if self.fit_intercept and rows.glimpse.y.ndim == 2:  # even for a single column
             self.intercept_ = np.atleast_1d(self.intercept_)
         return self
@@ -129,7 +133,7 @@ class ElasticNet(LinearRegressor):
             W[target] = solution.x
             steps.append(max(solution.steps, 1))
         b = error.y_mean - W @ error.x_mean
-        self.coef_: Array = W[0] if len(W) == 1 else W
+        self.coef_ = W[0] if len(W) == 1 else W
         self.intercept_ = b[0] if len(W) == 1 else b
         self.n_iter_ = steps[0] if len(W) == 1 else steps
         return self

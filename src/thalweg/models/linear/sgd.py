@@ -18,6 +18,7 @@ from thalweg.rows import Array, Block, Rows
 from thalweg.rows.arrays import EPSILON
 from thalweg.rows.base import tile_rows
 from thalweg.rows.moments import Moments
+from thalweg.rows.narrowing import Occupied
 
 LOSSES: dict[str, Callable[[float], Loss]] = {
     "squared_error": lambda epsilon: SQUARED,
@@ -64,10 +65,11 @@ class SGDRegressor(LinearRegressor):
         self._check()
         rows = self._training_rows(X, y, sample_weight)
         warm = self.warm_start and np.size(getattr(self, "coef_", ())) == rows.width
-        self.t_ = 1.0
-        view, stepper, theta = self._prepare(rows, pooled(rows), warm)
+        used, self.t_ = Occupied(rows, fewest=rows.width if warm else 1), 1.0
+        view, stepper, theta = self._prepare(used.rows, pooled(used.rows), warm)
         best, lowest, calm = self._descend(view.rows, stepper, theta)
         self._keep(view, _with_zeros(view, stepper, best, lowest) if stepper.l1 else best)
+        self._widen(used)
         if self.tol is not None and not calm:
             trouble = f"the cost was still moving after {self.max_iter} epochs. Raise max_iter."
             Solution(best, self.n_iter_, trouble).warn_if_short(self)
@@ -188,6 +190,13 @@ class SGDRegressor(LinearRegressor):
             raise InputError("X and y differ too much in size for a finite fit. Use other units.")
         self.coef_: Array = theta[:-1].copy()
         self.intercept_: Array = theta[-1:] - view.origin @ self.coef_
+
+    def _widen(self, used: Occupied) -> None:
+        """Put the empty columns back. In the moments, y follows them."""
+        parts = self.moments_.origin, self.moments_.shift, self.moments_.squares
+        origin, shift, squares = (np.append(used.widened(v[:-1]), v[-1]) for v in parts)
+        self.moments_ = Moments(self.moments_.weight, origin, shift, squares)
+        self.coef_ = used.widened(self.coef_)
 
 
 def _cost(rows: Rows, stepper: Stepper, theta: Array) -> tuple[float, float]:

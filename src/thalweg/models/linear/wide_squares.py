@@ -18,6 +18,7 @@ from thalweg.optimize.inverse import NARROW
 from thalweg.rows import Array, Coded, Dense, Rows, Sparse
 from thalweg.rows.centred import Centred
 from thalweg.rows.moments import Moments, moments
+from thalweg.rows.narrowing import Occupied
 
 # The largest matrices worth factoring. Sparse rows make iteration cheap, so it takes over sooner.
 LARGEST = {Dense: 10_000, Coded: 4096, Sparse: 1024}
@@ -76,7 +77,6 @@ class WideSquares(Squares):
     ) -> None:
         super().__init__(rows, terms, fit_intercept)
         self.factorable, self.trial, self.tol, self.max_steps = factorable, trial, tol, max_steps
-        self.centred = Centred(self.rows, self.origin, self.shift, self.squares / self.weight)
 
     def _moments(self) -> tuple[Moments, Moments, Array]:
         x = moments(self.rows, diagonal=True)
@@ -112,14 +112,15 @@ class WideSquares(Squares):
 
     @cached_property
     def _few_rows(self) -> ByRows:
-        return ByRows(self.centred, self.y_mean, self.squares, self.fit_intercept)
+        centred = Centred(self.rows, self.origin, self.shift, self.squares / self.weight)
+        return ByRows(centred, self.y_mean, self.squares, self.fit_intercept)
 
     def _by_rows(self, alpha: float, once: bool) -> Fit | None:
         if not (self.factorable and self.rows.count < self.d):
             return None
         if (W := self._few_rows.solve(alpha, once)) is None:
             return None if alpha or self.d <= LARGEST_RESCUE else self._by_dependent_rows()
-        w, rank = (W * (self.squares > 0)).T, len(self.centred.block) - self.fit_intercept
+        w, rank = (W * (self.squares > 0)).T, len(self._few_rows.y) - self.fit_intercept
         return Fit(self.with_intercept(w), self.origin, residual_squares=0 * w[0], rank=rank)
 
     def _by_dependent_rows(self) -> Fit | None:
@@ -130,16 +131,19 @@ class WideSquares(Squares):
         return Fit(self.with_intercept((W * (self.squares > 0)).T), self.origin, rank=rank)
 
     def _by_iteration(self, alphas: list[float], tol: float, steps: int) -> list[Fit]:
-        cross = self.cross.T
+        used = Occupied(self.rows)
+        given = self.origin, self.shift, self.squares, self.cross.T
+        origin, shift, squares, cross = map(used.narrowed, given)
+        centred = Centred(used.rows, origin, shift, squares / self.weight)
         with progress.task("Solving least squares") as advance:
 
             def times(V: Array) -> Array:
                 advance()
-                return self.centred.scatter_times(V)
+                return centred.scatter_times(V)
 
             search = conjugate_gradients(
                 times,
-                self.squares,
+                squares,
                 np.repeat(alphas, len(cross)),
                 np.tile(cross, (len(alphas), 1)),
                 tol=max(tol / self.dominance, 1e-14),
@@ -147,5 +151,5 @@ class WideSquares(Squares):
             )
         return [
             Fit(self.with_intercept(W.T), self.origin, search=replace(search, x=None))
-            for W in np.split(search.x, len(alphas))
+            for W in np.split(used.widened(search.x), len(alphas))
         ]

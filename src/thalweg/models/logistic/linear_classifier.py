@@ -13,6 +13,7 @@ from thalweg.models.logistic.design import Design, scores_by_class
 from thalweg.models.parameters import check_flags, check_number
 from thalweg.optimize.newton import Stop
 from thalweg.rows import Array, Matrix, Rows
+from thalweg.rows.narrowing import Occupied
 
 LONG = 2e8  # products in one pass
 MOST_SCORES = 2**16  # of a tile in which they outweigh the features
@@ -56,9 +57,10 @@ class LinearClassifier(Classifier):
         long = rows.row_entries * rows.count * len(self.classes_) > LONG
         return progress.task(f"Fitting {type(self).__name__}") if long else nullcontext()
 
-    def _keep(self, design: Design, theta: Array) -> None:
+    def _keep(self, design: Design, theta: Array, used: Occupied) -> None:
         w, self.intercept_ = design.coefficients(theta.reshape(len(theta), -1))
-        self.coef_ = np.ascontiguousarray(w).T  # so that a product with sparse rows needs no copy
+        # A column at a time, so that a product with sparse rows needs no copy.
+        self.coef_ = used.widened(np.ascontiguousarray(w).T)
 
     def decision_function(self, X: Any) -> Array:
         """Each class's score; or, with two classes, one score that is positive for the second."""

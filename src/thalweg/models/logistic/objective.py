@@ -19,7 +19,7 @@ from thalweg.rows import Array, Block, Dense, MemoryRows, Rows, Sparse
 from thalweg.rows.arrays import as_float, one_hot, reciprocal, with_quick_exp
 from thalweg.rows.base import add, most_in_a_tile, tile_rows
 from thalweg.rows.matrix import MOST_APART
-from thalweg.rows.narrowing import narrowed
+from thalweg.rows.narrowing import only
 from thalweg.rows.threads import even_share
 
 FEW_ENTRIES = 2**21  # so few fit the processor's last cache
@@ -71,7 +71,8 @@ class Objective:
 
     def restricted(self, columns: Array) -> "Objective":
         """J with every other column's coefficients at zero, on a copy of these `columns`."""
-        rows, kept = narrowed(self.rows, columns), np.append(columns, -1)
+        block, kept = self.rows.gather(), np.append(columns, -1)
+        rows = MemoryRows(Block(only(block.X, columns), block.y, block.weight), finite=True)
         design = Design.about(self.design.origin[columns], rows, self.design.unit)
         l1 = None if self.l1 is None else self.l1[kept]
         return replace(self, rows=rows, design=design, l2=self.l2[kept], l1=l1)

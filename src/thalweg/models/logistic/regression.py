@@ -21,6 +21,7 @@ from thalweg.rows import Array, Block, Coded, Dense, Rows
 from thalweg.rows.arrays import as_float
 from thalweg.rows.magnitudes import check_magnitudes
 from thalweg.rows.moments import moments
+from thalweg.rows.narrowing import Occupied
 
 SOLVERS = ("auto", "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
 PENALISED = "A penalty shrinks the coefficients. For standard errors, fit with penalty=None."
@@ -63,6 +64,8 @@ class LogisticRegression(LinearClassifier):
         k, penalised = len(self.classes_), bool(l2 or l1)
         if not penalised:
             check_magnitudes(rows)  # while they are dense, so that each column is judged
+        used = Occupied(rows, fewest=1 if penalised else rows.width)
+        rows = used.rows
         scale = _scale(rows) if self.C is None and penalised else np.ones(rows.width)
         rows, scale = without_zeros(rows), np.append(scale, 0.0)  # the intercept is free
         design = Design.of(rows, float(self.fit_intercept), centre=self.fit_intercept)
@@ -74,17 +77,18 @@ class LogisticRegression(LinearClassifier):
             objective = Objective(rows, design, CROSS_ENTROPY, *penalties, classes=k)
 
         self.likelihood_: Likelihood | None = None
-        start = self._start(objective)
+        start = self._start(objective, used)
         with self._announced(rows):
             if penalised:
                 solution = solve(objective, stop, start)
             else:
                 totals = rows.class_totals(k)
                 solution, self.likelihood_ = maximum_likelihood(objective, stop, start, totals)
-        self._keep(design, solution.x)
-        if k > 2:  # raising every class's score alike changes no probability
-            self.intercept_ -= self.intercept_.mean()
-            self.coef_ -= (not l1) * self.coef_.mean(axis=0)
+        theta = solution.x
+        if k > 2 and not l1:  # raising every class's score alike changes no probability
+            theta = theta - theta.mean(axis=1, keepdims=True)
+        self._keep(design, theta, used)
+        self.intercept_ -= (k > 2) * self.intercept_.mean()
         self.n_iter_ = np.array([solution.steps])
         solution.warn_if_short(self)
         return self
@@ -106,12 +110,12 @@ class LogisticRegression(LinearClassifier):
         C = math.inf if self.penalty is None else C
         return (1 - ratio) / C, ratio / C
 
-    def _start(self, objective: Objective) -> Array:
+    def _start(self, objective: Objective, used: Occupied) -> Array:
         """The last fit's parameters, if `warm_start` asks for them and they still suit."""
         shape = (objective.classes or 1, self.n_features_in_)
         if not (self.warm_start and hasattr(self, "coef_") and self.coef_.shape == shape):
             return None
-        theta = objective.design.parameters(self.coef_.T, self.intercept_)
+        theta = objective.design.parameters(used.narrowed(self.coef_).T, self.intercept_)
         if objective.classes and objective.l1 is None:  # the solver keeps this mean at zero
             theta -= theta.mean(axis=1, keepdims=True)
         return theta.reshape(objective.shape)

@@ -14,7 +14,7 @@ from thalweg.errors import InputError
 from thalweg.models.parameters import generator
 from thalweg.optimize.inverse import NARROW
 from thalweg.optimize.lanczos import MOST_BLOCKS, SPARE, leading_eigenvectors, orthonormal
-from thalweg.rows import Array, Block, Dense, Rows
+from thalweg.rows import Array, Block, Dense, MemoryRows, Rows
 from thalweg.rows.centred import Centred
 from thalweg.rows.moments import Moments, moments
 from thalweg.rows.threads import scipy_linalg
@@ -124,7 +124,10 @@ def _by_iteration(
     centred: Centred, count: int, tol: float, rng: np.random.Generator
 ) -> tuple[Array, Array]:
     """Lanczos' method; and again for any blurred axes, at right angles to the clear ones."""
-    d = len(centred.mean)
+    rows, d = centred.rows, len(centred.mean)
+    short = 3 * rows.count < d and isinstance(rows, MemoryRows) and not rows.on_device
+    if short and (found := _by_iteration_on_rows(centred, count, tol, rng)):
+        return found
     values, axes = leading_eigenvectors(centred.scatter_times, d, count, tol, rng)
     for first in _blurred_tails(values, count):
 
@@ -135,6 +138,22 @@ def _by_iteration(
         values[first:], rest = leading_eigenvectors(deflated, d, count - first, tol, rng)
         axes[first:] = orthonormal(rest, axes[:first])
     return values, axes
+
+
+def _by_iteration_on_rows(
+    centred: Centred, count: int, tol: float, rng: np.random.Generator
+) -> tuple[Array, Array] | None:
+    """The same for ZZᵀ, whose vectors are much shorter. None if any axis is blurred."""
+    n = len(centred.block)
+    values, U = leading_eigenvectors(
+        lambda U: centred.times(centred.combine(U.T)).T, n, count, tol, rng
+    )
+    if not values[count - 1] > BLURRED * values[0]:
+        return None
+    axes = _axes_from_rows(centred, values, U, count)[1]
+    scores = centred.times(axes)  # which hold a little more variance than U foretold
+    values, turn = _largest_first(scores.T @ scores, count)
+    return values, turn @ axes
 
 
 def _sharpen(centred: Centred, values: Array, axes: Array, count: int) -> None:

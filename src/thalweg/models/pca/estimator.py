@@ -1,5 +1,6 @@
 """Principal component analysis: the directions in which the rows vary most."""
 
+import math
 from dataclasses import KW_ONLY
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -15,6 +16,7 @@ from thalweg.models.transformer import Transformer
 from thalweg.rows import Array, Matrix
 from thalweg.rows.arrays import to_host
 from thalweg.rows.centred import offset_of
+from thalweg.rows.narrowing import Occupied
 
 # scikit-learn's names. Those that ask for an approximation get whichever method is quicker.
 WHOLE, QUICKEST = ("full", "covariance_eigh"), ("auto", "randomized", "arpack")
@@ -58,15 +60,16 @@ class PCA(Transformer):
             raise InputError("PCA needs at least 2 rows to measure variance, but X has 1 sample.")
         most, exact = min(rows.count, rows.width), self.svd_solver in WHOLE
         seed = 0 if self.random_state is None else self.random_state
-        found, squares, axes = principal_axes(rows, self._wanted(most), exact, self.tol, seed)
+        used = Occupied(rows, fewest=math.ceil(wanted := self._wanted(most)))
+        found, squares, axes = principal_axes(used.rows, wanted, exact, self.tol, seed)
         k, mean, variance = len(axes), found.mean, found.variance
         total = variance.sum() * found.weight
         # Of entries that are level but for rounding, the first decides the sign.
         size = abs(axes)
         largest = (size >= (1 - 1e-9) * size.max(axis=1, keepdims=True)).argmax(axis=1)
-        self.components_: Array = axes * np.sign(axes[np.arange(k), largest])[:, None]
+        self.components_: Array = used.widened(axes * np.sign(axes[np.arange(k), largest])[:, None])
         self.n_components_, self.n_samples_ = k, rows.count
-        self.mean_, self.offset_ = mean, offset_of(mean, variance)
+        self.mean_, self.offset_ = used.widened(mean), used.widened(offset_of(mean, variance))
         self.singular_values_ = np.sqrt(squares)
         self.explained_variance_: Array = squares / (rows.count - 1)
         self.explained_variance_ratio_ = squares / (total or 1)

@@ -22,6 +22,7 @@ from thalweg.optimize.losses import SQUARED_HINGE
 from thalweg.optimize.newton import Stop
 from thalweg.optimize.solution import Solution
 from thalweg.rows.arrays import as_float
+from thalweg.rows.narrowing import Occupied
 from thalweg.rows.threads import side_by_side
 
 FEWEST_SHARED = 2**17  # entries; with fewer, threads would only wait for Python's lock
@@ -58,7 +59,8 @@ class LinearSVC(LinearClassifier):
     @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         stop, unit = self._stop(), self._unit()
-        rows = without_zeros(self._class_rows(X, y, sample_weight))
+        used = Occupied(self._class_rows(X, y, sample_weight))
+        rows = without_zeros(used.rows)
         free = math.isinf(unit)
         design = Design.of(rows, 1.0 if free else unit, centre=free)
         strength = np.full(rows.width + 1, 1 / self.C)
@@ -72,7 +74,7 @@ class LinearSVC(LinearClassifier):
             stop = replace(stop, knee=0.01 * rows.total_weight / rows.count, wary=True)
         with self._announced(rows):
             solutions = self._each_class(Objective(rows, design, SQUARED_HINGE, l2, l1), stop)
-        self._keep(design, np.array([solution.x for solution in solutions]).T)
+        self._keep(design, np.array([solution.x for solution in solutions]).T, used)
         self.n_iter_ = max(solution.steps for solution in solutions)
         min(solutions, key=lambda solution: solution.converged).warn_if_short(self)
         return self
