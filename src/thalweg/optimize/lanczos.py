@@ -7,6 +7,7 @@ import numpy as np
 from thalweg import progress
 from thalweg.rows import Array
 from thalweg.rows.arrays import reciprocal
+from thalweg.rows.halves import shared_dot
 
 SPARE = 2  # vectors beyond those wanted, which hasten the last of them
 MOST_BLOCKS, MOST_PASSES = 6, 100
@@ -15,7 +16,7 @@ MOST_BLOCKS, MOST_PASSES = 6, 100
 def orthonormal(W: Array, beside: Array, seed: int = 0) -> Array:
     """Orthonormal rows that span W's, less what lies along the orthonormal rows `beside`."""
     for first in (True, False):  # the second round removes the rounding of the first
-        W = W - (W @ beside.T) @ beside
+        W = W - shared_dot(shared_dot(W, beside.T), beside)
         products = W @ W.T
         if abs(products - np.eye(len(W))).max() < 1e-14:
             break
@@ -27,7 +28,7 @@ def orthonormal(W: Array, beside: Array, seed: int = 0) -> Array:
             strong = values > 1e-12
             noise[strong] = (unit * U[:, strong]).T @ W
             return orthonormal(noise, beside, seed + 1)
-        W = (unit * U / np.sqrt(values)).T @ W
+        W = shared_dot((unit * U / np.sqrt(values)).T, W)
     return W
 
 
@@ -47,13 +48,13 @@ def leading_eigenvectors(
 
     def best(wanted: int) -> tuple[Array, Array]:
         values, U = np.linalg.eigh(T[:end, :end])
-        return values[::-1][:wanted], np.ascontiguousarray(U.T[::-1][:wanted]) @ Q[:end]
+        return values[::-1][:wanted], shared_dot(np.ascontiguousarray(U.T[::-1][:wanted]), Q[:end])
 
     with progress.task("Finding components") as advance:
         for passes in range(1, MOST_PASSES + 1):
             new, end = slice(end, end + size), end + size
             Q[new], image = block, times_G(block)
-            T[new, :end] = image @ Q[:end].T  # only the lower triangle is ever read
+            T[new, :end] = shared_dot(image, Q[:end].T)  # only the lower triangle is ever read
             values = np.linalg.eigvalsh(T[:end, :end])[::-1][:count]
             if passes == MOST_PASSES or (values - last <= tol * values + 1e-15 * values[0]).all():
                 break
