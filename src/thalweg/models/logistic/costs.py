@@ -29,6 +29,7 @@ class Costs:
             return 7e4 + n * each_row + 30 * d * k
 
         gram = 2e4 + n * (dense * (1 + dense / 60) + sparse * (dense + sparse / 2 + 8)) + 5 * d * d
+        gram += 25 * n * (k > 1)  # the weights of a pair of classes
         grams = H.grams * (0.6 if H.may_be_rough else 1)
         unknowns = (d + 1) * k
         factor = unknowns**3 / 120 + 5 * unknowns**2

@@ -7,8 +7,9 @@ import numpy as np
 from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows, Rows, Sparse
 from thalweg.rows.arrays import column_sums, each_row
 from thalweg.rows.shifted import less
-from thalweg.rows.stacking import concatenated, with_column
+from thalweg.rows.stacking import as_large, concatenated, with_column
 
+MANY_PRODUCTS = 2**20  # in one evaluation
 SPARSE = 1 / 12  # of the entries; if fewer are not zero, sparse products are quicker
 FEW_PRODUCTS = 2**23  # in XᵀX: so few that dense arithmetic beats the overhead of sparse
 
@@ -102,6 +103,14 @@ def without_zeros(rows: Rows) -> Rows:
         return rows
     tiles = rows.fold(lambda block: [Block(Sparse(block.X.to_csr()), block.y, block.weight)])
     return MemoryRows(concatenated(tiles), finite=True)
+
+
+def for_many_classes(rows: Rows, classes: int) -> Rows:
+    """Rows that are few, but are read for so many classes that kernels are worth loading."""
+    many = classes > 2 and rows.count * rows.row_entries * classes >= MANY_PRODUCTS
+    if many and at_hand(rows) and isinstance(rows, MemoryRows) and type(rows.block.X) is Dense:
+        return MemoryRows(as_large(rows.block), rows.names, rows.finite)
+    return rows
 
 
 def tiny(rows: Rows) -> bool:

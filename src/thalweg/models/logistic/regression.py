@@ -9,7 +9,7 @@ import numpy as np
 
 from thalweg.errors import InputError
 from thalweg.models.base import estimator, fitting
-from thalweg.models.logistic.design import Design, without_zeros
+from thalweg.models.logistic.design import Design, for_many_classes, without_zeros
 from thalweg.models.logistic.linear_classifier import LinearClassifier
 from thalweg.models.logistic.maximum_likelihood import Likelihood, maximum_likelihood
 from thalweg.models.logistic.objective import Objective
@@ -67,7 +67,10 @@ class LogisticRegression(LinearClassifier):
         used = Occupied(rows, fewest=1 if penalised else rows.width)
         rows = used.rows
         scale = _scale(rows) if self.C is None and penalised else np.ones(rows.width)
-        rows, scale = without_zeros(rows), np.append(scale, 0.0)  # the intercept is free
+        rows, scale = (
+            for_many_classes(without_zeros(rows), k),
+            np.append(scale, 0.0),
+        )  # the intercept is free
         design = Design.of(rows, float(self.fit_intercept), centre=self.fit_intercept)
         penalties = l2 * scale**2, l1 * scale if l1 else None
         if k == 2:
