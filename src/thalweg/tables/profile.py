@@ -180,7 +180,7 @@ def warnings_for(
     """For each row, what makes it unlike the training rows; null if nothing does."""
     doubts = [found for profile in profiles for found in profile.doubts(frame[profile.name])]
     for words in texts:
-        if (rows := words.unknown(frame[words.column])).any():
+        if not words.often_unknown and (rows := words.unknown(frame[words.column])).any():
             doubts.append((rows, f"{words.column} has no word that the model knows"))
     warning = blanks(frame.height, "warning")
     if not doubts:

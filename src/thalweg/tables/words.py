@@ -13,6 +13,7 @@ from thalweg.rows import Array
 WORD = (
     r"[\p{Han}\p{Hiragana}\p{Katakana}]|[\w&&[^\p{Han}\p{Hiragana}\p{Katakana}]]+|[\p{Sc}\p{So}!?%]"
 )
+OFTEN = 0.1  # of the texts
 
 
 def _occurrences(texts: pl.Series) -> pl.DataFrame:
@@ -28,15 +29,21 @@ class Words:
     column: str
     vocabulary: tuple[str, ...]
     rarity: Array | None  # 1 + log(texts / texts with the word), smoothed
+    often_unknown: bool = False  # whether a text with no known word is usual, as among codes
 
     @classmethod
     def learn(cls, texts: pl.Series, most: int, counts: bool) -> Self:
-        spread = _occurrences(texts).unique()["word"].value_counts(name="texts")
+        found = _occurrences(texts).unique()
+        spread = found["word"].value_counts(name="texts")
         # Among many texts, a word that only one of them holds can teach nothing.
         spread = spread.filter(pl.col("texts") >= (2 if len(texts) >= 200 else 1))
         spread = spread.sort("texts", "word", descending=[True, False]).head(most)
         rarity = 1 + np.log((1 + len(texts)) / (1 + spread["texts"].to_numpy()))
-        return cls(texts.name, tuple(spread["word"]), None if counts else rarity)
+        # Had it been new, a text would have been known only by the words that another holds too.
+        shared = spread.filter(pl.col("texts") >= 2)
+        known = found.join(shared, on="word", how="semi")["row"].n_unique()
+        often_unknown = known < (1 - OFTEN) * texts.count()
+        return cls(texts.name, tuple(spread["word"]), None if counts else rarity, often_unknown)
 
     @property
     def names(self) -> list[str]:
