@@ -13,7 +13,7 @@ def test_exp_is_as_exact_as_its_argument():
 
 
 def test_log1p_keeps_the_digits_of_small_numbers():
-    x = np.r_[np.linspace(0, 1, 10_001), np.geomspace(1e-300, 1, 10_001)]
+    x = np.r_[np.linspace(0, 10, 100_001), np.geomspace(1e-300, 1e299, 20_001)]
     assert_allclose(Quick().log1p(x), np.log1p(x), rtol=1e-15)
 
 

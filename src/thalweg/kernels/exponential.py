@@ -12,6 +12,7 @@ from thalweg.kernels.compiler import inner_kernel, kernel
 
 LOG2_E, LOG_2 = float(np.log2(np.e)), float(np.log(2))
 BIAS = 2.0**52 + 1023  # the last bits of k + BIAS are the exponent of 2ᵏ
+SHIFTED = int(np.float64(2.0**52).view(np.int64))  # with an exponent added, the bits of k + BIAS
 
 
 def _shortened(taylor: Any, domain: tuple[float, float], terms: int) -> tuple[float, ...]:
@@ -49,16 +50,19 @@ def _exp(x: Any, out: Any) -> bool:
 
 @kernel
 def _log1p(x: Any, out: Any) -> bool:
-    """log(1 + x) = 2·artanh(s), for s = x / (2 + x)."""
+    """log(1 + x) = 2·artanh(s), for s = x / (2 + x). Past 1, powers of two come out first."""
     usual = True
     for i in range(len(x)):
-        usual &= (x[i] >= 0) & (x[i] <= 1)
-        twice = x[i] / (1 + x[i] / 2)
+        usual &= (x[i] >= 0) & (x[i] < 1e300)
+        bits = np.float64(1 + x[i]).view(np.int64) >> 52
+        k = np.int64(bits + SHIFTED).view(np.float64) - BIAS
+        rest = (1 + x[i]) * np.int64((2046 - bits) << 52).view(np.float64) - 1 if k else x[i]
+        twice = rest / (1 + rest / 2)
         square = twice * twice / 4 if twice > 1e-30 else 0.0  # or it could be a slow subnormal
         total = 0.0
         for coefficient in LOG_SERIES:
             total = total * square + coefficient
-        out[i] = twice + twice * square * total
+        out[i] = twice + twice * square * total + k * LOG_2
     return usual
 
 
