@@ -122,6 +122,13 @@ def test_a_weak_penalty_on_wide_counts_in_unlike_units(store):
     assert np.count_nonzero(model.coef_) < 120
 
 
+def test_a_warm_start_on_wide_rows_meets_a_constant_target():
+    X, y, _ = problem(100, 400)
+    model = Lasso(0.01, warm_start=True).fit(X, y).fit(X, 0 * y + 0.1)
+    assert not model.coef_.any()
+    assert_allclose(model.intercept_, 0.1)
+
+
 def test_a_warm_start_resumes():
     X, y, _ = problem(300, 900)
     model = Lasso(0.01, warm_start=True).fit(X, y)

@@ -57,6 +57,14 @@ def test_an_l1_margin_that_most_rows_lean_on():
     assert abs(pull).max() < 1.001
 
 
+def test_a_huge_c_with_l1_gives_the_linear_programmes_margin():
+    X = np.random.default_rng(0).normal(size=(100, 400))
+    side = np.sign(X[:, :5].sum(axis=1))
+    A = -side[:, None] * np.column_stack([X, -X, np.ones(100), -np.ones(100)])
+    least = optimize.linprog(np.r_[np.ones(800), 0, 0], A, -np.ones(100)).fun
+    assert_allclose(abs(LinearSVC(penalty="l1", C=1e10).fit(X, side).coef_).sum(), least, 1e-3)
+
+
 def test_course_outlier(reference, course):
     data = io.loadmat(reference / "course" / "ex6data1.mat")
     X, y = data["X"], data["y"].ravel()

@@ -226,6 +226,12 @@ def test_a_weak_l1_penalty_settles_what_a_softmax_cannot_see(ratio, classes):
         assert np.all(penalty(model.coef_ + shift) >= penalty(model.coef_) - 1e-9)
 
 
+def test_every_step_of_an_l1_fit_counts_towards_max_iter():
+    X, y = draw(250, 600, 4, density=0.03)
+    with pytest.warns(ConvergenceWarning, match="after 10 steps"):
+        assert LogisticRegression(C=100, l1_ratio=1, max_iter=10).fit(X, y).n_iter_ == 10
+
+
 def test_many_rows_take_few_passes():
     class Counted(FarRows):
         passes = 0

@@ -180,6 +180,8 @@ def by_stages(G: Curvature, cross: Array, l1: float, l2: float, w: Array, positi
     Taken at once, it would let in far more columns than G has rank, and each of those costs a
     Newton step to throw out again.
     """
+    if not cross.any():
+        return 0 * w
     pull = abs(cross - G @ w if w.any() else cross).max()
     stage = pull / (STAGE if w.any() else FIRST_STAGE)
     while stage > max(1.5 * l1, 1e-12 * abs(cross).max()):

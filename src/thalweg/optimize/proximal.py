@@ -15,6 +15,7 @@ from thalweg.rows import Array
 from thalweg.rows.threads import check_interrupt
 
 MEMORY = 8  # steps; older ones were taken with other coefficients in use
+HIDDEN = 0.03  # the share of the objective that the slopes may still promise, were they to last
 TINY = 32  # unknowns; so few are cheap to treat exactly at every step
 
 
@@ -105,7 +106,9 @@ def orthant_wise(
         free = (side != 0) | ~kinked
         step = -secants.solve(slope, partial(_solve_within, H, free)) * free
         decrement = abs(float(np.vdot(slope, step)))
-        if decrement <= stop.height(_total(point, l1)):
+        # Where the loss has all but vanished, H hides that the penalty could still fall by much.
+        total, hidden = _total(point, l1), np.vdot(abs(slope) * kinked, abs(x))
+        if decrement <= stop.height(total) and hidden <= max(HIDDEN, 10 * stop.tol) * total:
             return Solution(x, steps)
         if found := _backtrack(function, l1, point, step, side):
             secants.add(found.x - x, (found.gradient - g) * free)
@@ -113,7 +116,7 @@ def orthant_wise(
         elif secants.count:
             secants.clear()
         else:
-            return stop.stalled(x, steps, decrement, _total(point, l1))
+            return stop.stalled(x, steps, decrement, total)
     return stop.exhausted(point.x)
 
 

@@ -24,12 +24,12 @@ def only(X: Matrix, columns: Array) -> Matrix:
 class Occupied:
     """Sparse `rows` without their empty columns, which are most of those that hashing makes.
 
-    Any other rows stay as they are, as do those with under `fewest` columns in use.
+    They stay as they are if that is not `wanted`, or would leave under `fewest` columns.
     """
 
-    def __init__(self, rows: Rows, fewest: int = 1) -> None:
+    def __init__(self, rows: Rows, wanted: bool = True, fewest: int = 1) -> None:
         self.rows, self.width, self.columns = rows, rows.width, None
-        if not (isinstance(rows, MemoryRows) and isinstance(X := rows.block.X, Sparse)):
+        if not (wanted and isinstance(rows, MemoryRows) and isinstance(X := rows.block.X, Sparse)):
             return
         if rows.width < max(NARROWEST, X.entries / MOST_PER_COLUMN):
             return

@@ -51,7 +51,7 @@ class KMeans(Transformer):
         check_magnitudes(rows, each=False)
         # From given centres, the steps are the textbook's, over every column.
         momentum = isinstance(self.init, str)
-        used = Occupied(rows, fewest=1 if momentum else rows.width)
+        used = Occupied(rows, wanted=momentum)
         lloyd, tol = Lloyd.of(used.rows, self.n_clusters), self.tol * used.rows.width / rows.width
 
         def descend(start: Array) -> tuple[float, Array, Array, int]:

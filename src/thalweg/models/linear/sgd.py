@@ -65,7 +65,7 @@ class SGDRegressor(LinearRegressor):
         self._check()
         rows = self._training_rows(X, y, sample_weight)
         warm = self.warm_start and np.size(getattr(self, "coef_", ())) == rows.width
-        used, self.t_ = Occupied(rows, fewest=rows.width if warm else 1), 1.0
+        used, self.t_ = Occupied(rows, wanted=not warm), 1.0
         view, stepper, theta = self._prepare(used.rows, pooled(used.rows), warm)
         best, lowest, calm = self._descend(view.rows, stepper, theta)
         self._keep(view, _with_zeros(view, stepper, best, lowest) if stepper.l1 else best)

@@ -64,7 +64,7 @@ class LogisticRegression(LinearClassifier):
         k, penalised = len(self.classes_), bool(l2 or l1)
         if not penalised:
             check_magnitudes(rows)  # while they are dense, so that each column is judged
-        used = Occupied(rows, fewest=1 if penalised else rows.width)
+        used = Occupied(rows, wanted=penalised)
         rows = used.rows
         scale = _scale(rows) if self.C is None and penalised else np.ones(rows.width)
         rows, scale = (

@@ -83,7 +83,11 @@ def _by_either(objective: Objective, point: Point, stop: Stop) -> Solution:
     found, is_final = _by_cheap_steps(objective, point, stop)
     if is_final:
         return found
-    return _by_newton(objective, objective(found.x) if found.steps else point, stop)
+    left = replace(stop, max_steps=stop.max_steps - found.steps)
+    last = _by_newton(objective, objective(found.x) if found.steps else point, left)
+    if not last.converged and last.steps == left.max_steps:
+        return stop.exhausted(last.x)
+    return replace(last, steps=found.steps + last.steps)
 
 
 def _by_newton(objective: Objective, point: Point, stop: Stop) -> Solution:
@@ -103,7 +107,9 @@ def _by_cheap_steps(objective: Objective, point: Point, stop: Stop) -> tuple[Sol
     steps = stop.max_steps if beyond else min(stop.max_steps, int(2 * price))
     trial = replace(stop, max_steps=steps)
     found = orthant_wise(objective, damped.diagonal, _l1(objective), point, trial)
-    return replace(found, x=levelled(objective, found.x)), found.converged or beyond
+    return replace(
+        found, x=levelled(objective, found.x)
+    ), found.converged or beyond or found.steps == stop.max_steps
 
 
 def levelled(objective: Objective, theta: Array) -> Array:
