@@ -264,3 +264,12 @@ def test_rows_may_come_in_another_order_or_an_origin_in_another_type():
     assert_array_equal(model.predict(X), model.labels_)
     model.origin_ = model.origin_.astype(np.float32)  # as a file might say
     assert_array_equal(model.predict(X), model.labels_)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_centre_is_spent_on_one_ordinary_text(seed):
+    words = (20_000 ** np.random.default_rng(0).random((8000, 60))).astype(int) - 1
+    X = sparse.csr_array((np.ones(words.size), (np.arange(words.size) // 60, words.ravel())))
+    X = X * np.log(8000 / (1 + (X > 0).sum(axis=0)))
+    X = (X / np.sqrt((X * X).sum(axis=1))[:, None]).tocsr()
+    assert np.bincount(KMeans(8, random_state=seed).fit(X).labels_).min() > 1

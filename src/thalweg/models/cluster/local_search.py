@@ -68,14 +68,23 @@ def _sides(tile: Tile, labels: Array, means: Array, axes: Array) -> Array:
     return places > gains.argmax(axis=1)[labels]
 
 
-def _splits(tile: Tile, labels: Array, costs: Array, means: Array) -> tuple[Array, Array, Array]:
-    """The means (2k, d) and weights of each group's parts, c and k + c; and the gain of parting."""
+def _splits(tile: Tile, labels: Array, costs: Array, means: Array) -> tuple[Array, ...]:
+    """The means (2k, d), weights and rows of each group's parts, c and k + c; and the gain of
+    parting."""
     k, d = means.shape
     axes = np.subtract(tile.rows(_largest(costs, labels, k)), tile.origin + means, order="C")
     for _ in range(1 if d <= 8 else 2):  # in many dimensions the farthest row is mostly noise
-        parts, shares = _means(tile, labels + k * _sides(tile, labels, means, axes), 2 * k)
+        sides = labels + k * _sides(tile, labels, means, axes)
+        parts, shares = _means(tile, sides, 2 * k)
         axes = parts[k:] - parts[:k]
-    return parts, shares, _ward(shares[:k], shares[k:], np.vecdot(axes, axes))
+    gains = _ward(shares[:k], shares[k:], np.vecdot(axes, axes))
+    return parts, shares, np.bincount(sides, minlength=2 * k), gains
+
+
+def _less_chance(changes: Array, lone: Array, cost: float) -> Array:
+    """In a sample, a group of one row seems to save the `cost` of all the `lone` weight that it
+    stands for. It would save that only if the row lay farther off than most."""
+    return np.where(changes < 2 * lone * cost, 0, changes)
 
 
 def _favoured(changes: Array, a: Array, b: Array, cost: float, noise: float) -> tuple[Array, Array]:
@@ -122,10 +131,15 @@ def regrouped(tile: Tile, centres: Centres, sampled: bool) -> Array:
         points = np.where(weights[:, None] > 0, means + tile.origin, points)
         partners, prices = _merges(means, weights)
         cost, noise = inertias.sum() / weights.sum(), sampled * inertias.sum() / len(labels)
+        if sampled:
+            lone = np.bincount(labels, minlength=k) == 1
+            prices = _less_chance(prices, lone * weights, cost)
         prices = _favoured(prices, weights, weights[partners], cost, noise)[0]
         if prices.min() >= MOST_FAVOUR * inertias.max():
             break  # no split can gain more than its group's whole inertia
-        parts, shares, gains = _splits(tile, labels, costs, means)
+        parts, shares, counts, gains = _splits(tile, labels, costs, means)
+        if sampled:
+            gains = _less_chance(gains, ((counts == 1) * shares).reshape(2, k).max(axis=0), cost)
         # Far rows show that there may be a group, though a cut takes stray ones along with it.
         stray = 0 if costs.max() > 1.5 * cost else cost
         gains, small = _favoured(gains, shares[:k], shares[k:], stray, noise)
