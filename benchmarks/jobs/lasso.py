@@ -42,6 +42,13 @@ def wide():
     return lasso_race(X, y, 0.05, {"scikit-learn": linear_model.Lasso(0.05)})
 
 
+@job("lasso 400 × 2,000, a weak penalty", target=2)
+def weak():
+    X, rng = data.features(400, 2000), np.random.default_rng(1)
+    y = X[:, :30].sum(axis=1) + rng.normal(size=400)
+    return lasso_race(X, y, 1e-3, {"scikit-learn": linear_model.Lasso(1e-3)})
+
+
 @job("lasso 100k × 100k words", target=2)
 def words():
     X, rng = texts(100_000, 100_000)[0].astype(float), np.random.default_rng(1)

@@ -103,6 +103,8 @@ RACES = [
     ("logistic, one-hot 20k × 1,000", 2, partial(logistic, ONE_HOT, (*WIDE, "liblinear"))),
     ("logistic, text", 2, partial(logistic, words(100_000, 100_000), (*WIDE, "liblinear"))),
     ("logistic L1 100k × 50", 2, partial(logistic, dense(100_000, 50), ["liblinear"], (), 0.01, 1)),
+    ("logistic L1 500 × 10k", 2, partial(logistic, dense(500, 10_000), ["liblinear"], (), 1, 1)),
+    ("softmax L1, 20 classes", 2, partial(logistic, dense(10_000, 40, 20), ["saga"], (), 10, 1)),
     ("logistic L1, text", 2, partial(logistic, words(50_000, 50_000), ["liblinear"], (), 1, 1)),
     ("softmax 200k × 50, 10 classes", 5, partial(logistic, dense(200_000, 50, 10), WIDE)),
     ("softmax 20k × 50, 100 classes", 2, partial(logistic, dense(20_000, 50, 100), WIDE)),
