@@ -203,7 +203,8 @@ def test_durations_from_any_source_are_one_target(thalweg, jobs, source):
     ] == pytest.approx(90_000)
     for other in SOURCES:
         found = thalweg("evaluate", "m.thalweg", other, "--json").json
-        assert (found["rows"], found["warnings"]) == (40, [])
+        seen_before = ["was fitted on" in warning for warning in found["warnings"]]
+        assert (found["rows"], seen_before) == (40, [True] * (other == source))
         assert found["test"]["rmse"] < 1e-6
 
 
