@@ -1,4 +1,4 @@
-"""Sums over the rows of each class, and distances to each class, in one reading of a tile.
+"""Sums over the rows of each class, distances to each class, and the class that scores highest.
 
 A row is first copied to a float64 buffer, so that the loops vectorise for any type and layout.
 """
@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from thalweg.kernels.compiler import kernel
+from thalweg.kernels.compiler import exact_kernel, kernel
+
+RUN = 256  # rows, whose best scores so far stay in the nearest cache
 
 
 @kernel
@@ -49,3 +51,19 @@ def scaled_distances(X: Any, mean: Any, precision: Any) -> Any:
                 total += precision[c, j] * (x[j] - mean[c, j]) ** 2
             distances[c, i] = total
     return distances
+
+
+@exact_kernel
+def first_largest(scores: Any) -> Any:
+    """The argmax of each row. It takes a class at a time, so that the loop runs down the rows."""
+    places, best = np.zeros(len(scores), np.intp), np.empty(RUN)
+    for start in range(0, len(scores), RUN):
+        found = places[start : start + RUN]
+        for i in range(len(found)):
+            best[i] = -np.inf
+        for c in range(scores.shape[1]):
+            for i in range(len(found)):
+                score = scores[np.uintp(start + i), c]
+                wins = score > best[i]
+                found[i], best[i] = c if wins else found[i], score if wins else best[i]
+    return places

@@ -1,6 +1,7 @@
 """What all classifiers share: labels, their indices and their weights."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from thalweg.rows.arrays import (
 
 MOST_CLASSES = 10_000
 FEW_CLASSES = 16  # NumPy is slow along so short a row, so such scores are handled class by class
+MANY_SCORES = 2**18  # from which the compiler is worth loading
 
 Finish = Callable[[Array], Array]
 
@@ -94,19 +96,27 @@ class Classifier(Estimator):
 
     def _probabilities_by(self, formula: Callable[[Array, Any], Array], X: Any) -> Finish:
         """`formula(scores, xp)` for one tile, with an xp that suits the size of the whole X."""
-        self._require_fitted()
-        k, (n, *_) = len(self.classes_), getattr(X, "shape", None) or [0]
-        count = n * (k if k > 2 else 1) if isinstance(n, int) else 0  # Dask may not know n yet
+        count = self._score_count(X)
         return lambda scores: formula(scores, with_quick_exp(namespace(scores), count))
 
-    def _predict(self, X: Matrix) -> Array:
-        return self._winners(self._scores(X))
+    def _score_count(self, X: Any) -> int:
+        self._require_fitted()
+        k, (n, *_) = len(self.classes_), getattr(X, "shape", None) or [0]
+        return n * (k if k > 2 else 1) if isinstance(n, int) else 0  # Dask may not know n yet
 
-    def _winners(self, scores: Array) -> Array:
+    def _winners_of(self, X: Any) -> Finish:
+        """The class with the highest score, for one tile of X."""
+        return partial(self._winners, compiled=self._score_count(X) >= MANY_SCORES)
+
+    def _winners(self, scores: Array, compiled: bool) -> Array:
         xp = namespace(scores)
         if scores.ndim == 1:
             return self._labels(xp.astype(scores > 0, xp.int64))
         n, k = scores.shape
+        if compiled and xp is np and (scores.flags.fnc or k <= 2 * FEW_CLASSES):
+            from thalweg.kernels.classes import first_largest
+
+            return self._labels(first_largest(scores))
         if xp is not np or n < 256 or k > FEW_CLASSES:
             return self._labels(xp.argmax(scores, axis=1))
         # The same argmax, a class at a time. Of level classes, the first has the highest priority.
@@ -115,7 +125,8 @@ class Classifier(Estimator):
         return self._labels(k - (is_best * priority[:, None]).max(axis=0))
 
     def predict(self, X: Any) -> Array:
-        return self._map(X, self._predict)
+        winners = self._winners_of(X)
+        return self._map(X, lambda X: winners(self._scores(X)))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy of the predictions."""

@@ -95,7 +95,7 @@ class NaiveBayes(Classifier):
         return self._map(X, lambda X: with_prior(self._log_likelihood(X)), tile)
 
     def predict(self, X: Any) -> Array:
-        return self._answer(X, self._winners)
+        return self._answer(X, self._winners_of(X))
 
     def predict_joint_log_proba(self, X: Any) -> Array:
         """(n, classes): log P(x, class)."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from thalweg import progress
 from thalweg.errors import InputError
-from thalweg.models.classifier import FEW_CLASSES, Classifier
+from thalweg.models.classifier import FEW_CLASSES, MANY_SCORES, Classifier
 from thalweg.models.logistic.design import Design, scores_by_class
 from thalweg.models.parameters import check_flags, check_number
 from thalweg.optimize.newton import Stop
@@ -16,7 +16,7 @@ from thalweg.rows import Array, Matrix, Rows
 from thalweg.rows.narrowing import Occupied
 
 LONG = 2e8  # products in one pass
-MOST_SCORES = 2**16  # of a tile in which they outweigh the features
+FEWEST_SCORES, MOST_SCORES = 2**16, 2**18  # of a tile in which they outweigh the features
 
 
 class LinearClassifier(Classifier):
@@ -67,8 +67,8 @@ class LinearClassifier(Classifier):
         return self._map_scores(X, lambda scores: scores)
 
     def predict(self, X: Any) -> Array:
-        self._require_fitted()
-        return self._map_scores(X, self._winners, by_class=len(self.classes_) <= FEW_CLASSES)
+        by_class = self._score_count(X) >= MANY_SCORES or len(self.classes_) <= FEW_CLASSES
+        return self._map_scores(X, self._winners_of(X), by_class)
 
     def _scores(self, X: Matrix, by_class: bool = False) -> Array:
         w, b = self.coef_[0] if len(self.coef_) == 1 else self.coef_.T, self.intercept_
@@ -79,5 +79,6 @@ class LinearClassifier(Classifier):
     ) -> Array:
         self._require_fitted()
         k, d = self.coef_.shape
-        tile = MOST_SCORES // k + 1 if k > max(d // 4, 4) else None
+        scores = min(max(self._score_count(X) // 4, FEWEST_SCORES), MOST_SCORES)
+        tile = scores // k + 1 if k > max(d // 4, 4) else None
         return self._map_product(X, lambda X: self._scores(X, by_class), finish, tile, k)

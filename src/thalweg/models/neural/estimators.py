@@ -67,10 +67,12 @@ class MLPClassifier(MLP, Classifier):
         return xp.concat([-z, z], axis=1) if z.shape[1] < len(self.classes_) else z
 
     def predict(self, X: Any) -> Array:
+        winners = self._winners_of(X)
+
         def choose(z: Array, xp: Any) -> Array:
             if self._multilabel:
                 return xp.astype(z > 0, xp.int64)
-            return self._winners(z[:, 0] if z.shape[1] < len(self.classes_) else z)
+            return winners(z[:, 0] if z.shape[1] < len(self.classes_) else z)
 
         return self._answer(X, choose)
 
