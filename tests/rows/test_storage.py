@@ -12,6 +12,7 @@ from thalweg.models.inputs import as_matrix, as_rows
 from thalweg.models.neural.scaling import Scaling, features
 from thalweg.rows import Coded, Dense, Sparse
 from thalweg.rows.columns import Columns
+from thalweg.rows.gram import wide_gram
 from thalweg.rows.halves import shared_dot
 from thalweg.rows.moments import moments
 from thalweg.rows.shifted import less
@@ -77,6 +78,32 @@ def test_a_tile_in_fortrans_order_times_a_few_vectors(height, vectors):
     V, U = rng.normal(size=(29, vectors)), rng.normal(size=(height, vectors))
     assert_allclose(Dense(A, large=True) @ V, A @ V, atol=1e-12)
     assert_allclose(Dense(A, large=True).tdot(U), A.T @ U, atol=1e-11)
+
+
+@pytest.mark.parametrize("store", [np.asarray, np.float32, np.int16])
+@pytest.mark.parametrize("vectors", [3, 13, 64, 131])
+@pytest.mark.parametrize("shape", [(0, 12), (1, 12), (53, 19), (2001, 517)])
+def test_a_tile_times_many_vectors(shape, vectors, store):
+    rng = np.random.default_rng(0)
+    A = rng.integers(-9, 9, shape)
+    V, U = (rng.integers(-9, 9, (side, vectors)).astype(float) for side in shape[::-1])
+    X = Dense(store(A * 1.0), large=True)
+    assert_array_equal(X @ V, A @ V)
+    assert_array_equal(X.times_apart(V), A @ V)
+    assert_array_equal(X.tdot(U), A.T @ U)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("shape", [(0, 401), (2500, 5), (2500, 403), (70, 1098), (2100, 1534)])
+def test_a_wide_gram_matrix_of_whole_numbers_is_exact(shape, order, dtype):
+    rng, (n, d) = np.random.default_rng(0), shape
+    X = np.array(rng.integers(-5, 5, shape), float, order=order)
+    weight, origin, extra = rng.integers(3, size=n) ** 2.0, X.sum(axis=0) % 3, np.ones((2, n))
+    Z = np.column_stack([X - origin, *extra])
+    found = wide_gram(X, weight, origin, list(extra), dtype)
+    assert found.shape == (d + 2, d + 2)
+    assert_array_equal(found, Z.T @ (Z * weight[:, None]))
 
 
 @pytest.mark.parametrize("large", [False, True])

@@ -1,5 +1,5 @@
-"""Float64 products that BLAS is poor at: with a few vectors, or of rows that are float32, very
-short, or in a data frame."""
+"""Float64 products that BLAS is poor at, since it first repacks X: with some vectors, or of rows
+that are float32, very short, or in a data frame."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from thalweg.kernels.compiler import exact_kernel, kernel
-from thalweg.kernels.distances import plain, readable
+from thalweg.kernels.distances import aligned, padded, plain, readable
 from thalweg.kernels.product import PATCH_ROWS, product
 
 HEIGHT = 8 * PATCH_ROWS
@@ -40,9 +40,23 @@ def times_few(X: Any, V: Any) -> Any:
     return out.T
 
 
+def times_many(X: Any, V: Any, out: Any) -> None:
+    """out = XV, for an X in C's order."""
+    packed = aligned((len(V), padded(V.shape[1], float)), float)
+    packed[:, : V.shape[1]] = V
+    _in_parts(readable(X), readable(packed), out, HEIGHT, 256)
+
+
+def inner_products(A: Any, B: Any) -> Any:
+    """AᵀB, in their own type. Each row of B must be contiguous."""
+    out = np.zeros((A.shape[1], B.shape[1]), B.dtype)
+    _in_parts(readable(A.T), readable(B), out, len(out), 64)
+    return out
+
+
 @kernel
 def _in_parts(A: Any, B: Any, C: Any, height: int, depth: int) -> None:
-    """C = AB, from parts of A that are so high and so deep."""
+    """C = AB, from parts of A that are so high and so deep. B may have columns to spare."""
     for i in range(0, len(A), height):
         for j in range(0, len(B), depth):
             product(A[i : i + height, j : j + depth], B[j : j + depth], C[i : i + height], j > 0)

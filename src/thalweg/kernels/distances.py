@@ -28,6 +28,13 @@ def aligned(shape: tuple[int, ...], dtype: Any, make: Any = np.empty) -> Any:
     return room[start : start + size].view(dtype).reshape(shape)
 
 
+def padded(width: int, dtype: Any) -> int:
+    """The next width that is an odd number of cache lines. Rows that are a power of two apart
+    would crowd the same few sets of the cache."""
+    line = ALIGNMENT // np.dtype(dtype).itemsize
+    return (-(-width // line) | 1) * line
+
+
 def plain(X: Any, dtype: Any = np.float64) -> Any:
     """X in one type and order, and read-only: every other form would be compiled for anew."""
     view = np.ascontiguousarray(X, dtype).view()

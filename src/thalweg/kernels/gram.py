@@ -1,10 +1,9 @@
-"""The Gram matrix of a tall, thin tile, at which BLAS is poor."""
+"""The Gram matrix of a tile, which is centred and multiplied while it is in the cache."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
@@ -19,22 +18,23 @@ WIDEST_BY_COLUMNS = 11
 LENGTH = 272  # of a column in a strip; at a power of two they would crowd the same cache sets
 
 
-def gram(X: Any, weight: Any, origin: Any, extra: Sequence[Any]) -> Any:
-    """ZᵀDZ, for Z = [X − origin, *extra] and D = diag(weight)."""
+def gram(X: Any, weight: Any, origin: Any, extra: Sequence[Any], dtype: Any = np.float64) -> Any:
+    """ZᵀDZ, for Z = [X − origin, *extra] and D = diag(weight), with products in `dtype`."""
     n, d = X.shape
     if X.dtype not in (np.float32, np.float64):
         X = X.astype(np.float64)
     width = d + len(extra)
     root = np.empty(0) if weight is None else np.sqrt(weight)
     extras = np.array(extra, dtype=np.float64).reshape(len(extra), n)
-    pitch = -(-width // LANES) * LANES  # columns of zeros fill the last vector
+    lanes = VECTOR_BYTES // np.dtype(dtype).itemsize
+    pitch = -(-width // lanes) * lanes  # columns of zeros fill the last vector
     if width <= WIDEST_BY_COLUMNS:
         add, height, shape = _add_by_columns, pitch, (pitch, LENGTH)
     else:
         add, height, shape = _add_by_rows, width, (max(STRIP // width, 64), pitch)
-    result, strip = np.zeros((height, pitch)), aligned(shape, np.float64, np.zeros)
+    result, strip = (aligned(each, dtype, np.zeros) for each in ((height, pitch), shape))
     add(readable(X), root, np.array(origin, dtype=np.float64), extras, result, strip)
-    return np.ascontiguousarray(result[:width, :width])
+    return np.array(result[:width, :width], np.float64, order="C")
 
 
 @kernel
@@ -75,6 +75,7 @@ def _add_by_rows(X: Any, root: Any, origin: Any, extras: Any, result: Any, strip
     """Form √D·Z a strip at a time in the nearest cache, while the next strip is on its way."""
     (n, d), width, (height, pitch) = X.shape, len(result), strip.shape
     by_rows, whole = X.strides[1] == X.itemsize, d // LANES * LANES
+    lanes = VECTOR_BYTES // strip.itemsize
     for start in range(0, n, height):
         Z = strip[: min(height, n - start)]
         if by_rows:
@@ -102,16 +103,17 @@ def _add_by_rows(X: Any, root: Any, origin: Any, extras: Any, result: Any, strip
                 for j in range(pitch):
                     row[j] *= scale
         for j in range(0, width, PATCH_ROWS):
-            k = j // LANES * LANES
+            k = j // lanes * lanes
             product(Z[:, j : j + PATCH_ROWS].T, Z[:, k:], result[j : j + PATCH_ROWS, k:], True)
     _mirror(result, width)
 
 
 @inner_kernel
 def _mirror(result: Any, width: int) -> None:
-    for j in range(width):
-        for k in range(j):
-            result[j, k] = result[k, j]
+    for first in range(0, width, 16):  # a few rows at a time, which stay in the cache
+        for j in range(first + 1, width):
+            for k in range(first, min(first + 16, j)):
+                result[j, k] = result[k, j]
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -120,13 +122,16 @@ def _shift(typing: Any, X: Any, row: Any, j: Any, count: Any, origin: Any, Z: An
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         x, row, j, count, o, z, i = values
-        simd = Vectors(builder, ir.DoubleType(), 64)
-        given = Vectors(builder, context.get_value_type(X.dtype), X.dtype.bitwidth, LANES)
+        given, simd, kept = (
+            Vectors(builder, context.get_value_type(A.dtype), A.dtype.bitwidth, LANES)
+            for A in (X, origin, Z)
+        )
         mask = simd.first(count)
         entries = given.load(emit_address(context, builder, X, x, row, j), mask)
-        entries = entries if X.dtype == Z.dtype else builder.fpext(entries, simd.type)
+        entries = entries if X.dtype == origin.dtype else builder.fpext(entries, simd.type)
         gap = builder.fsub(entries, simd.load(emit_address(context, builder, origin, o, j), mask))
-        simd.store(gap, emit_address(context, builder, Z, z, i, j), simd.first(count.type(LANES)))
+        gap = gap if Z.dtype == origin.dtype else builder.fptrunc(gap, kept.type)
+        kept.store(gap, emit_address(context, builder, Z, z, i, j), simd.first(count.type(LANES)))
 
     return types.void(X, types.intp, types.intp, types.intp, origin, Z, types.intp), emit
 

@@ -20,13 +20,16 @@ from thalweg.rows.arrays import (
     to_host,
 )
 from thalweg.rows.gram import host_gram
-from thalweg.rows.halves import shared_dot
+from thalweg.rows.halves import shared_dot, shares
 from thalweg.rows.matrix import Matrix
+from thalweg.rows.threads import side_by_side
 
 LARGE = 2**21  # entries; fewer are done by NumPy sooner than the compiler can be loaded
+LARGE_GRAM = 2**27  # products in the XᵀX of tall rows, likewise
 MIDDLING = 2**13  # entries; from here a copy costs more than a few calls
 WIDEST_SHORT, LARGEST_COMPILED_FACTOR = 4, 2**13  # columns, and entries
 FEW_VECTORS, NARROWEST, NARROWEST_TRANSPOSED = 12, 20, 32  # vectors, and the columns for them
+NARROWEST_FOR_MANY, MOST_TRANSPOSED = 12, 64  # columns, and vectors
 
 
 class Dense(Matrix):
@@ -35,7 +38,7 @@ class Dense(Matrix):
     def __init__(self, values: Array, large: bool | None = None) -> None:
         self.values, self.shape = values, values.shape
         # Whether a compiled kernel is worth loading. A tile inherits this from the whole.
-        self.large = on_host(values) and values.size >= LARGE if large is None else large
+        self.large = _is_large(values) if large is None else large
 
     @property
     def xp(self) -> Any:
@@ -59,6 +62,12 @@ class Dense(Matrix):
 
             return (times_vector if v.ndim == 1 else times_matrix)(X, np.array(v, float, order="C"))
         X, v = as_float(X), self.beside(v)
+        if v.ndim == 2 and self._suits_many(v.shape[1]) and len(v) == X.shape[1]:
+            from thalweg.kernels.dense import times_many
+
+            out, parts = np.empty((len(X), v.shape[1])), shares(len(X), len(X) * v.size)
+            side_by_side(lambda some: times_many(X[some], v, out[some]), parts)
+            return out
         if self.xp is np and v.shape[1:] == (2,) and len(v) > SHORT_ROW:  # BLAS would repack X
             return np.array([dot(X, column) for column in np.ascontiguousarray(v.T)]).T
         return shared_dot(X, v)
@@ -74,8 +83,14 @@ class Dense(Matrix):
         fewest = 1 if X.dtype == np.float32 else 2 if X.dtype == np.float64 else np.inf
         return vectors >= fewest and X.shape[1] >= narrowest
 
+    def _suits_many(self, vectors: int) -> bool:
+        """The same for the kernels that take any number."""
+        wide = self.shape[1] >= NARROWEST_FOR_MANY
+        return self.large and wide and vectors > 2 and self.values.flags.c_contiguous
+
     def times_apart(self, V: Array) -> Array:
-        if self.xp is not np or self._suits_few(V.shape[1]):
+        d, k = V.shape
+        if self.xp is not np or self._suits_few(k) or (self._suits_many(k) and d > 2 * k):
             return super().times_apart(V)
         return shared_dot(V.T, as_float(self.values).T).T
 
@@ -90,6 +105,15 @@ class Dense(Matrix):
 
             return transposed_times_few(self.values, v)
         X = as_float(self.values)
+        # Rows that are a power of two apart crowd the cache, unless BLAS repacks them.
+        uncrowded = vectors <= MOST_TRANSPOSED and X.shape[1] % 256
+        if uncrowded and self._suits_many(vectors) and len(v) == len(X):
+            from thalweg.kernels.dense import inner_products
+
+            def of_rows(some: slice) -> Array:
+                return inner_products(np.asfortranarray(v[some], float), X[some]).T
+
+            return sum(side_by_side(of_rows, shares(len(X), X.size * vectors)))
         # BLAS prefers the short side first.
         return shared_dot(v.T, X).T if v.ndim == 2 else dot(X.T, v)
 
@@ -176,6 +200,11 @@ class Deferred(Dense):
         if self._copy is None:  # in Python 3.11, `cached_property` would make threads take turns
             self._copy = self._copied()
         return self._copy
+
+
+def _is_large(X: Array) -> bool:
+    n, d = X.shape
+    return on_host(X) and (n * d >= LARGE or (n >= d and n * d * d >= LARGE_GRAM))
 
 
 def _ill_suited(X: Array, v: Array) -> bool:

@@ -3,7 +3,7 @@
 It is the one product whose speed depends greatly on the shape, so each shape has its own layout.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial, reduce
 from itertools import combinations, pairwise, starmap
 from operator import iadd
@@ -14,16 +14,14 @@ import numpy as np
 from thalweg.rows.arrays import Array, as_float, dot, each_row
 from thalweg.rows.threads import even_share, in_order, side_by_side
 
-WIDEST_SHORT, WIDEST_COMPILED = 6, 400  # columns; wider products belong to BLAS
+WIDEST_SHORT, WIDEST_UNSHARED = 6, 400  # columns; threads share even one tile of wider rows
 STRIP_BYTES, PANEL = 8192, 520  # the height and the width of each product of wide rows
 WIDEST_APART = 1100  # columns, up to which each thread may hold a whole result
-
-Fill = Callable[[Array, int], Array]  # writes the rows of √D·Z from a given one, and returns them
 
 
 def host_gram(X: Array, weight: Array, origin: Array, extra: Sequence[Array], large: bool) -> Array:
     """`large` says that there are rows enough, here or elsewhere, to repay loading a kernel."""
-    if X.shape[1] > WIDEST_COMPILED:
+    if X.shape[1] > (WIDEST_UNSHARED if large else WIDEST_APART):
         return wide_gram(X, weight, origin, extra)
     if large:
         from thalweg.kernels.gram import gram
@@ -66,51 +64,57 @@ def wide_gram(
     X: Array, weight: Array, origin: Array, extra: Sequence[Array], dtype: Any = np.float64
 ) -> Array:
     """With products in `dtype`, a strip of rows at a time, whose sum is kept in float64."""
-    (n, d), width = X.shape, X.shape[1] + len(extra)
-    height = STRIP_BYTES // np.dtype(dtype).itemsize
+    n, width, height = len(X), X.shape[1] + len(extra), STRIP_BYTES // np.dtype(dtype).itemsize
+    if width > WIDEST_APART:
+        return _by_squares(X, weight, origin, extra, min(height, n), dtype)
+    from thalweg.kernels.gram import gram
 
-    def fill(Z: Array, start: int) -> Array:
-        rows = slice(start, start + len(Z))
+    height = even_share(n, min(height, max(n // 2 + 1, 128)))
+
+    def of_strip(start: int) -> Array:
+        rows = slice(start, start + height)
+        weights = None if weight is None else weight[rows]
+        return gram(X[rows], weights, origin, [column[rows] for column in extra], dtype)
+
+    return reduce(iadd, in_order(of_strip, range(0, n or 1, height), ahead=1))
+
+
+def _by_squares(
+    X: Array, weight: Array, origin: Array, extra: Sequence[Array], height: int, dtype: Any
+) -> Array:
+    """The result is too large for each thread to have its own. So they share each strip of rows,
+    and take different squares of the result."""
+    from thalweg.kernels import gram as symmetric
+    from thalweg.kernels.dense import inner_products
+    from thalweg.kernels.distances import aligned, padded
+
+    (n, d), width = X.shape, X.shape[1] + len(extra)
+    gram, strip = np.zeros((width, width)), aligned((height, padded(width, dtype)), dtype)
+    edges = np.linspace(0, width, round(width / PANEL) + 1).astype(int)
+    edges[:-1] -= edges[:-1] % 16  # each panel starts on a cache line
+    panels = list(starmap(slice, pairwise(edges)))
+    squares = [*combinations(panels, 2), *zip(panels, panels, strict=True)]
+    step = height // 4 + 1
+
+    def fill(Z: Array, start: int, first: int) -> None:
+        Z = Z[first : first + step]
+        rows = slice(start + first, start + first + len(Z))
         np.subtract(X[rows], origin, out=Z[:, :d])
         for j, column in enumerate(extra, d):
             Z[:, j] = column[rows]
         if weight is not None:
             Z *= np.sqrt(weight[rows, None])
-        return Z
-
-    if width <= WIDEST_APART:
-        return _by_strips(fill, n, even_share(n, min(height, max(n // 2 + 1, 128))), width, dtype)
-    return _by_squares(fill, n, np.empty((min(height, n), width), dtype))
-
-
-def _by_strips(fill: Fill, n: int, height: int, width: int, dtype: Any) -> Array:
-    """Each thread takes strips of its own."""
-
-    def product(start: int) -> Array:
-        Z = fill(np.empty((min(height, n - start), width), dtype), start)
-        return Z.T @ Z
-
-    return reduce(iadd, in_order(product, range(0, n, height), ahead=1), np.zeros((width, width)))
-
-
-def _by_squares(fill: Fill, n: int, strip: Array) -> Array:
-    """The result is too large for each thread to have its own. So they share each strip of rows,
-    and take different squares of the result."""
-    height, width = strip.shape
-    gram, edges = np.zeros((width, width)), np.linspace(0, width, round(width / PANEL) + 1)
-    panels = list(starmap(slice, pairwise(edges.astype(int))))
-    squares = [*combinations(panels, 2), *zip(panels, panels, strict=True)]
-    step = height // 4 + 1
-
-    def fill_part(Z: Array, start: int, first: int) -> None:
-        fill(Z[first : first + step], start + first)
 
     def add(Z: Array, square: tuple[slice, slice]) -> None:
-        gram[square] += Z[:, square[0]].T @ Z[:, square[1]]
+        A, B = (Z[:, panel] for panel in square)
+        if square[0] == square[1]:
+            gram[square] += symmetric.gram(A, None, np.zeros(A.shape[1]), [], dtype)
+        else:
+            gram[square] += inner_products(A, B)
 
     for start in range(0, n, height):
-        Z = strip[: n - start]
-        side_by_side(partial(fill_part, Z, start), range(0, len(Z), step))
+        Z = strip[: n - start, :width]
+        side_by_side(partial(fill, Z, start), range(0, len(Z), step))
         side_by_side(partial(add, Z), squares)
     for above, below in combinations(panels, 2):
         gram[below, above] = gram[above, below].T

@@ -12,6 +12,11 @@ def halves(length: int) -> list[slice]:
     return [slice(length // 2), slice(length // 2, None)]
 
 
+def shares(length: int, multiplications: int) -> list[slice]:
+    """The halves if the work is long, and otherwise the whole."""
+    return halves(length) if multiplications >= LONG else [slice(None)]
+
+
 def shared_dot(A: Array, B: Array) -> Array:
     """A @ B. A long product on the host is cut across its longest side."""
     if not (isinstance(A, np.ndarray) and B.ndim == 2 and A.size * B.shape[1] >= LONG):

@@ -14,7 +14,7 @@ from thalweg.rows.arrays import Array, reciprocal
 from thalweg.rows.base import Rows, tile_rows
 from thalweg.rows.block import Block
 from thalweg.rows.dense import MIDDLING, Dense
-from thalweg.rows.gram import WIDEST_COMPILED
+from thalweg.rows.gram import WIDEST_UNSHARED
 from thalweg.rows.magnitudes import check_magnitudes, out_of_range
 from thalweg.rows.matrix import Matrix
 from thalweg.rows.memory import MemoryRows
@@ -159,7 +159,7 @@ def _tile(rows: Rows, width: int) -> int | None:
             return None
         usual = tile_rows(some)  # which fits the cache; but the kernel works in strips of its own
         return min(max(rows.count // 32, usual), 4 * usual)
-    if isinstance(some.X, Dense) and some.X.large and rows.width > WIDEST_COMPILED:
+    if isinstance(some.X, Dense) and some.X.large and rows.width > WIDEST_UNSHARED:
         # Unless there are tiles for every thread, let the threads share one.
         return rows.count if rows.count < 128 * width else 8 * width
     return max(tile_rows(some), int(4 * width**2 / max(rows.row_entries, 1)))

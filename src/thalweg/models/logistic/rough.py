@@ -4,10 +4,9 @@ import numpy as np
 
 from thalweg.rows import Array
 from thalweg.rows.arrays import as_float
-from thalweg.rows.halves import halves
-from thalweg.rows.threads import side_by_side
+from thalweg.rows.gram import wide_gram
 
-SHARED = 2**26  # products that are worth a second thread
+LONG = 2**26  # products that are worth a kernel and a second thread
 
 
 class RoughGram:
@@ -28,14 +27,9 @@ class RoughGram:
         heaviest, Z = weight.max() or 1.0, self.Z
         if len(rows := (weight > self.negligible).nonzero()[0]) < 0.8 * len(Z):
             Z, weight = Z.take(rows, axis=0), weight[rows]
-        root = np.sqrt(weight / heaviest).astype(np.float32)
-
-        def of_rows(some: slice) -> Array:
-            A = Z[some] * root[some, None]
-            return A.T.dot(A)
-
-        if Z.size * Z.shape[1] < SHARED:
-            gram = of_rows(slice(None))
+        if Z.size * Z.shape[1] < LONG:
+            A = Z * np.sqrt(weight / heaviest).astype(np.float32)[:, None]
+            gram = A.T.dot(A)
         else:
-            gram = np.add(*side_by_side(of_rows, halves(len(Z))))
+            gram = wide_gram(Z, weight / heaviest, np.zeros(Z.shape[1]), [], np.float32)
         return gram * (heaviest * self.scale) * self.scale[:, None]
