@@ -178,7 +178,7 @@ def test_dense_products_of_middling_size(width, extras, weighted):
 
 
 @pytest.mark.parametrize("precision", ["float32", "float64"])
-@pytest.mark.parametrize("store", [np.asarray, np.float32, np.int16, np.bool_])
+@pytest.mark.parametrize("store", [np.asarray, np.asfortranarray, np.float32, np.int16, np.bool_])
 def test_many_rows_are_scaled_as_a_few_are(store, precision):
     A = store(np.random.default_rng(0).integers(0, 5, (50, 7)) * 1000.0)
     scaling = Scaling.of(as_rows(A))

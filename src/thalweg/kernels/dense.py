@@ -149,8 +149,20 @@ def scaled(X: Any, centre: Any, gain: Any, dtype: type) -> Any:
     """(X − centre)·gain, rounded to `dtype` in the same pass."""
     if not centre.shape == gain.shape == X.shape[1:]:
         raise ValueError("The model does not match its own width.")
-    _scale(readable(X), plain(centre), plain(gain), out := np.empty(X.shape, dtype))
+    centre, gain, out = plain(centre), plain(gain), np.empty_like(X, dtype, subok=False)
+    if out.flags.c_contiguous:
+        _scale(readable(X), centre, gain, out)
+    else:
+        _scale_columns(readable(X.T), centre, gain, out.T)
     return out
+
+
+@exact_kernel
+def _scale_columns(columns: Any, centre: Any, gain: Any, out: Any) -> None:
+    for j in range(len(columns)):
+        level, factor = centre[j], gain[j]
+        for i in range(columns.shape[1]):
+            out[j, i] = (columns[j, i] - level) * factor
 
 
 @exact_kernel

@@ -88,7 +88,7 @@ class DenseAndSparse(NamedTuple):
 def features(X: Matrix, scaling: Scaling | None, precision: str = "float32") -> Any:
     """X, scaled, as an array, a CSR array or a `DenseAndSparse`."""
     xp, dtype = X.xp, getattr(X.xp, precision)
-    if scaling and isinstance(X, Dense) and X.large and X.values.flags.c_contiguous:
+    if scaling and isinstance(X, Dense) and X.large:
         from thalweg.kernels.dense import scaled
 
         return scaled(X.values, scaling.centre, scaling.gain, dtype)
