@@ -356,6 +356,33 @@ def test_fiscal_years_are_not_months(column):
     assert column(["2010-11", "2010-12"])[1] == [datetime(2010, 11, 1), datetime(2010, 12, 1)]
 
 
+def test_days_without_a_year_are_not_years(column):
+    days = [f"{month}-{day:02}" for month in ("Jan", "Feb") for day in range(1, 29)]
+    assert column(days)[1] == days
+    months = [datetime(year, month, 1) for year in range(2001, 2030) for month in (3, 9)]
+    for some in months, months[20::2]:
+        assert column([f"{month:%b-%y}" for month in some])[1] == some
+
+
+def test_weeks_are_not_months(column):
+    weeks = [f"2024-{week:02}" for week in range(1, 14)]
+    assert column(weeks, name="Week no")[1] == weeks
+    assert column(["2024-01-08"], name="week")[1] == [datetime(2024, 1, 8)]
+
+
+@pytest.mark.parametrize("form", ["{}-W{:02}", "{}W{:02}", "{} w{:02}"])
+def test_an_iso_week_is_its_monday(column, form):
+    weeks = [(year, week) for year in (2020, 2026) for week in (1, 2, 52, 53)]
+    mondays = [datetime.fromisocalendar(*week, 1) for week in weeks]
+    assert column([form.format(*week) for week in weeks]) == ("date", mondays, "")
+
+
+def test_ticked_boxes_are_not_fractions(column):
+    ticked = [f"{a},{b}" for a in range(1, 6) for b in range(a + 1, 7)] * 3 + ["1,2,3", "2,3,5"]
+    assert column(ticked) == ("category", ticked, "")
+    assert column([*ticked[:-2], "1,2,3"], ";")[1][-2:] == [5.6, None]  # one is a slip
+
+
 def test_a_day_may_end_at_24_o_clock(column):
     cells = ["31/01/2024 23:00", "31/01/2024 24:00", "2024-02-01T24:00:00"]
     moments = [datetime(2024, 1, 31, 23), datetime(2024, 2, 1), datetime(2024, 2, 2)]

@@ -136,6 +136,6 @@ def test_a_date_that_is_spelt_as_a_number_is_not_lost(read, tmp_path, cell, day)
     assert pl.read_parquet(path)["date"].to_list() == [day, datetime(2024, 1, 5)]
 
 
-def test_a_quarter_stays_as_typed_in_a_workbook(read, tmp_path):
-    table = read("period\n2019-Q1\nQ2 2019\n")
-    assert written_cells(table, tmp_path / "out.xlsx") == [["2019-Q1"], ["Q2 2019"]]
+def test_a_quarter_or_a_week_stays_as_typed_in_a_workbook(read, tmp_path):
+    table = read("period\n2019-Q1\nQ2 2019\n2019-w30\n")
+    assert written_cells(table, tmp_path / "out.xlsx") == [["2019-Q1"], ["Q2 2019"], ["2019-w30"]]

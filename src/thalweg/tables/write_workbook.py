@@ -13,7 +13,7 @@ from thalweg.tables.column import Column
 from thalweg.tables.series import as_text, blanked
 from thalweg.tables.table import Table
 from thalweg.tables.values.cells import Cells, typed_values
-from thalweg.tables.values.dates import QUARTER
+from thalweg.tables.values.dates import QUARTER, WEEK
 from thalweg.tables.values.measures import is_measure
 
 # The format's own limits.
@@ -52,8 +52,8 @@ def _contents(cells: pl.Series, column: Column) -> list[Any]:
     if column.date_order == "clock":
         times = Cells(cells).dates("clock").cast(pl.Int64)
         values = blanked(times, times < 0).cast(pl.Duration("us"))  # a sheet would show ####
-    elif column.type == "date":  # a workbook has no quarters or zones; UTC would change the hour
-        values = blanked(values, text.str.contains(f"{_OFFSET}|{QUARTER}"))
+    elif column.type == "date":  # a workbook has no quarters, weeks or zones; UTC would move hours
+        values = blanked(values, text.str.contains(f"{_OFFSET}|{QUARTER}|{WEEK}"))
     elif {label.lower() for label in column.categories} <= _TRUTH.keys() and column.categories:
         values = text.str.to_lowercase().replace_strict(_TRUTH, default=None)
     pairs = zip(values.to_list(), text.to_list(), strict=True)

@@ -17,6 +17,7 @@ MAX_FORMATS = 12  # in one column
 LIKELY_SERIALS = (18_264, 54_789)  # 1950 to 2050, as a workbook counts days
 SERIAL_OF_1970 = 25_569
 QUARTER = r"(?i)^(?:(?:19|20)\d\d[-/ ]?q[1-4]|q[1-4][-/ ](?:19|20)\d\d)$"
+WEEK = r"(?i)^(?:19|20)\d\d[- ]?w\d\d$"
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _CLOCK = r"\d\d?(?P<tick>[:.])\d\d(?P<seconds>[:.]\d\d(?P<fraction>\.\d+)?)?(?P<half> ?[ap]m)?"
@@ -62,6 +63,7 @@ _FORMS = {
     r"\d{4}([-/])\d\d": "%Y{0}%m",
     r"(?:19|20)\d\d(-?m)\d\d": "%Y{0}%m",  # as statistical offices write a month
     r"(?:19|20)\d\d([-/ ]?q)[1-4]": "%Y{0}%q",
+    r"(?:19|20)\d\d([- ]?w)\d\d": "%G{0}%V",  # ISO 8601's weeks
     r"(q)[1-4]([-/ ])(?:19|20)\d\d": "{0}%q{1}%Y",
     r"\d\d?(/)\d{4}": "%m{0}%Y",
     rf"\d\d?([-/. ]*){_MONTH}([-/., ]*){_YEAR}": "%d{0}%B{1}{year}",
@@ -156,8 +158,8 @@ def _parse(cells: pl.Series, form: str, clock: bool) -> pl.Series:
         form = form.replace("%q", "%m")
     if clock:
         cells, form = "1970-01-01 " + cells, "%Y-%m-%d " + form
-    elif "%d" not in form:
-        cells, form = "1 " + cells, "%d " + form
+    elif "%d" not in form:  # the first day of the week or the month
+        cells, form = "1 " + cells, ("%u " if "%V" in form else "%d ") + form
     read = cells.str.to_datetime(form, time_unit="us", strict=False).dt.replace_time_zone(None)
     if "%y" in form:  # "55" is a year of birth more often than it is 2055
         read = read.dt.offset_by("-100y").zip_with(read >= datetime(2050, 1, 1), read)

@@ -19,6 +19,7 @@ _POSTAL = r"(?i)(?<![a-z])(?:zip|zip.?code|post.?code|postal.?code|plz|postleitz
 _DATED = (
     r"(?<![Tt]o.)(?<![a-z]To)(?:Date|(?<![A-Za-z])(?i:date)|(?i:datum))$"  # not "sales to date"
 )
+_WEEKLY = r"(?i)(?:week|(?<![a-z])(?:wk|kw|ww)|woche|semaine|semana)(?:.?(?:no|nr|number))?$"
 _UNKNOWN = Column("", "")
 
 
@@ -79,6 +80,8 @@ def _kind(name: str, survey: Survey, known: Column | None) -> str:
         return known.type if known.type in ("number", "date") else "label"
     if survey.declared or (survey.markers and not survey.filled):
         return "label"
+    if 0 < survey.dates <= survey.numbered and re.search(_WEEKLY, name):
+        return "label"
     serials = survey.serials and re.search(_DATED, name) and survey.serials + survey.dates
     months = holds_months(name, survey) and survey.numbers + survey.dates
     counts = serials, months, survey.clocks
@@ -99,7 +102,7 @@ def _rest_are_phrases(fitting: int, survey: Survey) -> bool:
 
 
 def _mostly_dates(survey: Survey) -> bool:
-    if survey.dates <= survey.fiscal or survey.dates < survey.numbers:
+    if survey.dates <= survey.seeming or survey.dates < survey.numbers:
         return False
     pending = survey.dates > MOST_STEPS and not survey.numbers
     return _few(survey.dates, survey.filled) or (
@@ -111,6 +114,8 @@ def _mostly_numbers(survey: Survey) -> bool:
     varied, most_slips = survey.variety > MOST_STEPS, max(2, 0.05 * survey.filled)
     if survey.variety == 1 and survey.bounds > most_slips:
         return False  # read as their limits, <5%, 5% and >5% would all be one value
+    if survey.lists > max(1, 0.02 * survey.decimals[","]):
+        return False
     # Among measurements <0.5 is one too, but among 1, 2 and 3, >3 is the last step of a scale.
     numbers = survey.numbers + survey.bounds * bool(varied or survey.fractions)
     strays, phrases = survey.filled - numbers, _rest_are_phrases(numbers, survey)

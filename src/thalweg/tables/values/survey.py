@@ -18,6 +18,9 @@ LONG_CODE = 1e15  # a float64 would round whole numbers of 16 digits
 STOCK_PHRASES = 3  # the most words, such as "on request", that may recur among numbers
 _ORDERED = r"^(?:[A-Za-z]+,? +)?[0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.]"  # the start of 01/02/2024
 _TWO_YEARS = "^(?:" + "|".join(f"{2000 + i}[-/]{i + 1:02}" for i in range(12)) + ")$"
+_NUMBERED = r"^[0-9]{4}[-/][0-9]{2}$"
+_MONTH_AND_DAY = r"^([A-Za-z]+)-([0-9]{2})$"
+_LIST = r"^[0-9]{1,2}(?:,[0-9]{1,2}){2,}$"  # the boxes that were ticked in a survey
 # A digit, or the dash of the accountant's "$ -"; but not a code such as A12.
 _MAY_BE_VALUE = re.compile(r"(?s)(?![A-Za-z][-_]?\d+$).*[\d-]")
 
@@ -37,6 +40,7 @@ class Survey:
 
     numbers: int = 0
     bounds: int = 0  # such as <0.5
+    lists: int = 0  # such as 1,2,5, beside which 1,2 is no fraction
     variety: int = 0  # most distinct numbers in a piece that also has words
     fractions: int = 0  # numbers with a mark or a unit, which no code has
     codes: int = 0  # whole numbers with a leading zero or 16 digits; phone numbers
@@ -48,7 +52,8 @@ class Survey:
     dates: int = 0
     serials: int = 0  # numbers that may be a workbook's count of days
     months: Months = field(default_factory=Months)
-    fiscal: int = 0  # dates that may as well be two years, such as 2005/06
+    seeming: int = 0  # months that may as well be two years (2005/06) or days (Jan-05)
+    numbered: int = 0  # months such as 2024-05, which may as well be weeks
     clocks: int = 0  # times of day
     orders: Counter[str] = field(default_factory=Counter)  # cells that prove a date order
     open_dates: int = 0  # like 01/02/2024
@@ -159,6 +164,8 @@ class Survey:
             return
         if self.numbers:  # so that columns of text are spared the search
             self.bounds += cells.bounds.count()
+        if self.decimals[","]:
+            self.lists += int(cells.each(lambda some: some.filled.str.contains(_LIST)).sum())
         if len(self.words) <= STOCK_PHRASES:
             unread = cells.numerals.is_null() & (True if dates is None else dates.is_null())
             if self.bounds:
@@ -203,7 +210,11 @@ class Survey:
             return None
         first = cells.dates(order or "dmy")
         if any(re.match(_TWO_YEARS, cell) for cell in examples):
-            self.fiscal += int(cells.filled.str.contains(_TWO_YEARS).sum())
+            self.seeming += int(filled.str.contains(_TWO_YEARS).sum())
+        elif all(re.match(_MONTH_AND_DAY, cell) for cell in examples):
+            self.seeming += _count_days(filled)
+        if any(re.match(_NUMBERED, cell) for cell in examples):
+            self.numbered += int(filled.str.contains(_NUMBERED).sum())
         spellings = cells.distinct.filled.drop_nulls()
         if order or not spellings.str.contains(_ORDERED).any():
             return first
@@ -237,6 +248,15 @@ class Survey:
 def _is_varied(cells: pl.Series) -> bool:
     """Whether the first cells hardly recur, so that they are unlikely to be categories."""
     return len(set(cells.head(200).to_list())) > 150
+
+
+def _count_days(cells: pl.Series) -> int:
+    """How many are like Jan-05, if their numbers span a month and move oftener than the months."""
+    month, number = (cells.str.extract(_MONTH_AND_DAY, part).drop_nulls() for part in (1, 2))
+    spans = number.is_between(pl.lit("01"), pl.lit("31")).all() and {"01", "28"} <= set(
+        number.unique()
+    )
+    return len(number) if spans and len(number.rle()) > len(month.rle()) else 0
 
 
 def _may_be_codes(cells: Cells) -> bool:
