@@ -149,7 +149,8 @@ def scaled(X: Any, centre: Any, gain: Any, dtype: type) -> Any:
     """(X − centre)·gain, rounded to `dtype` in the same pass."""
     if not centre.shape == gain.shape == X.shape[1:]:
         raise ValueError("The model does not match its own width.")
-    centre, gain, out = plain(centre), plain(gain), np.empty_like(X, dtype, subok=False)
+    centre, gain = plain(centre), plain(gain)
+    out: Any = np.empty_like(X, dtype, subok=False)
     if out.flags.c_contiguous:
         _scale(readable(X), centre, gain, out)
     else:
