@@ -18,7 +18,6 @@ import numpy as np
 from thalweg.optimize.preconditioners import Full, Preconditioner
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array, Block, Matrix, MemoryRows
-from thalweg.rows.arrays import EPSILON, reciprocal
 from thalweg.rows.base import tile_rows
 from thalweg.rows.moments import require_squarable
 from thalweg.rows.threads import check_interrupt
@@ -65,7 +64,7 @@ def follow_path(
             d_beta = normal.solve(X.tdot(p * (give * pull + u)) - shrinkage)
             d_room = SIDES * (give * (pull - X @ d_beta))
             d_parts = aim - parts - stiffness * d_room
-            primal, dual = _reach(d_parts / parts), _reach(d_room / room)
+            primal, dual = reach(d_parts / parts), reach(d_room / room)
             if coupled:  # β and u share an equation, so they must move alike
                 primal = dual = min(primal, dual)
             next_parts, next_room = parts + primal * d_parts, room + dual * d_room
@@ -79,50 +78,6 @@ def follow_path(
     return Solution(beta, MOST_STEPS, trouble), tau - room[0]
 
 
-def follow_squared_path(
-    X: Matrix, y: Array, p: Array, ridge: Array, share: float, accuracy: float
-) -> Solution:
-    """The minimum of Σᵢ pᵢ·max(1 − yᵢ·xᵢβ, 0)² + ½ Σⱼ ridgeⱼ·βⱼ² for y = ±1, to within `accuracy`
-    plus a `share` of it. Only the last column, if it is constant, may have no ridge.
-
-    Each row has a pull α ≥ 0 and a clearance c ≥ 0, and the equations are
-
-        Xᵀ(y·α) = ridge·β,    y·Xβ + α / 2p − c = 1,    α·c = 0.
-    """
-    beta, alpha, clear = np.zeros(len(ridge)), 2 * p, np.ones(len(y))
-    for step in range(MOST_STEPS):
-        check_interrupt()
-        short, gap = 1 - y * (X @ beta), float(alpha @ clear)
-        value = p @ np.maximum(short, 0) ** 2 + ridge @ beta**2 / 2
-        if value - _lower_bound(X, y, p, ridge, alpha) <= accuracy + share * value:
-            return Solution(beta, step)
-        if not gap > EPSILON * value:
-            break
-        give = 1 / (clear / alpha + 1 / (2 * p))
-        normal, aim = normal_matrix(X, give, ridge), 0 * alpha
-        for predicting in (True, False):
-            pull = short - alpha / (2 * p) + aim
-            d_beta = normal.solve(X.tdot(y * (give * pull + alpha)) - ridge * beta)
-            d_alpha = give * (pull - y * (X @ d_beta))
-            d_clear = aim - clear - clear / alpha * d_alpha
-            reach = min(_reach(d_alpha / alpha), _reach(d_clear / clear))
-            next_alpha, next_clear = alpha + reach * d_alpha, clear + reach * d_clear
-            if predicting:
-                progress = float(next_alpha @ next_clear) / gap
-                aim = (progress**3 * gap / len(y) - d_alpha * d_clear) / alpha
-        beta, alpha, clear = beta + reach * d_beta, next_alpha, next_clear
-    return Solution(beta, step, "rounding hides how far the loss is above its least.")
-
-
-def _lower_bound(X: Matrix, y: Array, p: Array, ridge: Array, alpha: Array) -> float:
-    """The dual of the squared hinge's objective, which no β can go below."""
-    if not ridge[-1]:  # a free intercept asks that the two classes pull equally
-        up, down = alpha @ (y > 0), alpha @ (y < 0)
-        alpha = alpha * (min(up, down) / np.where(y > 0, up, down))
-    shrinkage = X.tdot(y * alpha) ** 2 @ reciprocal(ridge) / 2
-    return float(alpha.sum() - alpha @ (alpha / p) / 4 - shrinkage)
-
-
 def normal_matrix(X: Matrix, D: Array, ridge: Array) -> Full:
     """XᵀDX + diag(ridge), factored."""
     tile = max(tile_rows(Block(X)), 2 * len(ridge))
@@ -133,6 +88,6 @@ def normal_matrix(X: Matrix, D: Array, ridge: Array) -> Full:
     return Full(H)
 
 
-def _reach(rates: Array) -> float:
+def reach(rates: Array) -> float:
     """The longest step, up to 1, that leaves positive whatever changes at these relative rates."""
     return 1 / max(-float(rates.min()) / 0.9995, 1)

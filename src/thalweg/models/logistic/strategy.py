@@ -12,7 +12,7 @@ from thalweg.models.logistic.hessian import Hessian
 from thalweg.models.logistic.objective import Objective
 from thalweg.models.logistic.span import has_small_span, minimum_in_span
 from thalweg.models.logistic.sparsity import is_weak, levelled, with_l1
-from thalweg.optimize.interior_point import follow_squared_path
+from thalweg.optimize.hard_margin import follow_squared_path
 from thalweg.optimize.line_search import ROUNDING, Point
 from thalweg.optimize.losses import SQUARED_HINGE
 from thalweg.optimize.newton import Approximation, Stop, minimise
@@ -24,6 +24,7 @@ from thalweg.rows.moments import largest_by_chance
 from thalweg.rows.stacking import stacked, weighty
 
 FEWEST_STEPS = 50  # on a squared hinge, before it is taken for a hard margin
+SQUARISH = 1.3  # rows to a column, up to which an equation for each row is the cheaper
 SMALLEST_SAMPLE, LARGEST_SAMPLE = 2_500, 200_000  # rows
 ROWS_PER_UNKNOWN = 42  # with far fewer, a sample's Hessian misleads
 
@@ -68,14 +69,21 @@ def _with_hard_margin(
 ) -> Solution:
     """In large units the margin is a wall, and each step finds about one of the rows that lean on
     it. An interior-point method finds them all at once, so it takes over when that is cheaper."""
-    steps = min(stop.max_steps, int(FEWEST_STEPS + options[-1].cost))
-    first = minimise(objective, options, point, replace(stop, max_steps=steps))
+    rows, cost, cheap = objective.rows, options[-1].cost, options
+    if by_rows := not tiny(rows) and rows.count < min(SQUARISH * rows.width, MOST_UNKNOWNS):
+        cost *= (rows.count / rows.width) ** 3 / 3
+        cheap = [option for option in options if not option.exact] or options
+    steps = min(stop.max_steps, int(FEWEST_STEPS + cost))
+    first = minimise(objective, cheap, point, replace(stop, max_steps=steps))
     if first.converged or steps == stop.max_steps:
         return first
-    block = stacked(objective.rows.fold(weighty))
+    block = stacked(rows.fold(weighty))
     X = objective.design.columns(block)
     share = max(stop.tol**2, ROUNDING)
-    inner = follow_squared_path(X, block.y, block.weight, objective.l2, share, stop.height(0))
+    follow = partial(follow_squared_path, X, block.y, block.weight, objective.l2, share)
+    inner = follow(stop.height(0), by_rows)
+    if by_rows and not inner.converged:
+        inner = follow(stop.height(0), False)
     if inner.converged:  # which Newton's method could not confirm, where shortfalls are rounding
         return replace(inner, steps=min(steps + inner.steps, stop.max_steps))
     point = min(objective(first.x), objective(inner.x), key=lambda point: point.value)
