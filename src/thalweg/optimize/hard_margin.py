@@ -25,6 +25,8 @@ from thalweg.rows.arrays import EPSILON, reciprocal
 from thalweg.rows.centred import row_products
 from thalweg.rows.threads import check_interrupt
 
+MOST_STEPS_BY_ROWS = 50  # with more, it is rounding that holds the path back
+
 Step = Callable[[Array, Array], tuple[Array, Array]]  # from imbalance and y·pull to Δβ and y·Δα
 
 
@@ -34,7 +36,7 @@ def follow_squared_path(
     """The minimum, to within `accuracy` plus a `share` of it."""
     stepper = _by_rows(X, ridge) if by_rows else partial(_by_columns, X, ridge)
     beta, alpha, clear = np.zeros(len(ridge)), 2 * p, np.ones(len(y))
-    for steps in range(MOST_STEPS):
+    for steps in range(MOST_STEPS_BY_ROWS if by_rows else MOST_STEPS):
         check_interrupt()
         short, gap = 1 - y * (X @ beta), float(alpha @ clear)
         value = p @ np.maximum(short, 0) ** 2 + ridge @ beta**2 / 2
