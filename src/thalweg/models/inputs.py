@@ -12,12 +12,15 @@ import numpy as np
 
 from thalweg.errors import InputError
 from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows, Rows, Sparse, devices
-from thalweg.rows.arrays import as_float, beside, namespace, on_device, to_host
+from thalweg.rows.arrays import as_float, beside, namespace, on_device, on_host, to_host
 from thalweg.rows.block import require_finite
 from thalweg.rows.columns import Columns
 from thalweg.rows.dense import LARGE
 from thalweg.rows.sparse import csr_view
 
+# Products in XᵀX, from which an array counts as large. A program loads the kernels once for all its
+# calls, unlike a command, whose table therefore counts by its entries alone.
+LARGE_GRAM = 2**27
 MOST_COLUMNS_APART = 400  # beyond this, fetching each one for every tile costs more than a copy
 
 # What y must be: one column of numbers, one or more such columns, or labels of any type.
@@ -129,7 +132,9 @@ def as_matrix(X: Any, linear: bool = False) -> Matrix:
             f"X has 0 {what}(s) (shape={values.shape}) while a minimum of 1 is required."
         )
     if not sparse:
-        return Dense(values)
+        n, d = values.shape
+        costly = n >= d and n * d * d >= LARGE_GRAM and on_host(values)
+        return Dense(values, large=costly or None)
     given = X.tocsr()
     stored = slice(given.indptr[-1])  # SciPy may keep spare room after the entries
     data = as_numbers(given.data[stored], "X")

@@ -25,7 +25,6 @@ from thalweg.rows.matrix import Matrix
 from thalweg.rows.threads import side_by_side
 
 LARGE = 2**21  # entries; fewer are done by NumPy sooner than the compiler can be loaded
-LARGE_GRAM = 2**27  # products in the XᵀX of tall rows, likewise
 MIDDLING = 2**13  # entries; from here a copy costs more than a few calls
 WIDEST_SHORT, LARGEST_COMPILED_FACTOR = 4, 2**13  # columns, and entries
 FEW_VECTORS, NARROWEST, NARROWEST_TRANSPOSED = 12, 20, 32  # vectors, and the columns for them
@@ -38,7 +37,7 @@ class Dense(Matrix):
     def __init__(self, values: Array, large: bool | None = None) -> None:
         self.values, self.shape = values, values.shape
         # Whether a compiled kernel is worth loading. A tile inherits this from the whole.
-        self.large = _is_large(values) if large is None else large
+        self.large = on_host(values) and values.size >= LARGE if large is None else large
 
     @property
     def xp(self) -> Any:
@@ -200,11 +199,6 @@ class Deferred(Dense):
         if self._copy is None:  # in Python 3.11, `cached_property` would make threads take turns
             self._copy = self._copied()
         return self._copy
-
-
-def _is_large(X: Array) -> bool:
-    n, d = X.shape
-    return on_host(X) and (n * d >= LARGE or (n >= d and n * d * d >= LARGE_GRAM))
 
 
 def _ill_suited(X: Array, v: Array) -> bool:
