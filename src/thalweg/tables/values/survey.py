@@ -211,7 +211,7 @@ class Survey:
         first = cells.dates(order or "dmy")
         if any(re.match(_TWO_YEARS, cell) for cell in examples):
             self.seeming += int(filled.str.contains(_TWO_YEARS).sum())
-        elif all(re.match(_MONTH_AND_DAY, cell) for cell in examples):
+        elif any(re.match(_MONTH_AND_DAY, cell) for cell in examples):
             self.seeming += _count_days(filled)
         if any(re.match(_NUMBERED, cell) for cell in examples):
             self.numbered += int(filled.str.contains(_NUMBERED).sum())
