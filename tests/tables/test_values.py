@@ -359,7 +359,7 @@ def test_fiscal_years_are_not_months(column):
 def test_days_without_a_year_are_not_years(column):
     days = [f"{month}-{day:02}" for month in ("Jan", "Feb") for day in range(1, 29)]
     assert column(days)[1] == days
-    assert column(["unsure", *days])[1] == ["unsure", *days]
+    assert column(["unsure", *days[1:28]])[1] == ["unsure", *days[1:28]]
     months = [datetime(year, month, 1) for year in range(2001, 2030) for month in (3, 9)]
     for some in months, months[20::2]:
         assert column([f"{month:%b-%y}" for month in some])[1] == some

@@ -253,9 +253,8 @@ def _is_varied(cells: pl.Series) -> bool:
 def _count_days(cells: pl.Series) -> int:
     """How many are like Jan-05, if their numbers span a month and move oftener than the months."""
     month, number = (cells.str.extract(_MONTH_AND_DAY, part).drop_nulls() for part in (1, 2))
-    spans = number.is_between(pl.lit("01"), pl.lit("31")).all() and {"01", "28"} <= set(
-        number.unique()
-    )
+    seen = number.unique().to_list()
+    spans = "01" <= min(seen, default="") <= "04" and "28" <= max(seen) <= "31"
     return len(number) if spans and len(number.rle()) > len(month.rle()) else 0
 
 
