@@ -82,7 +82,7 @@ def test_a_tile_in_fortrans_order_times_a_few_vectors(height, vectors):
 
 @pytest.mark.parametrize("store", [np.asarray, np.float32, np.int16])
 @pytest.mark.parametrize("vectors", [3, 13, 64, 131])
-@pytest.mark.parametrize("shape", [(0, 12), (1, 12), (53, 19), (2001, 517)])
+@pytest.mark.parametrize("shape", [(0, 12), (2, 12), (71, 19), (2001, 517)])
 def test_a_tile_times_many_vectors(shape, vectors, store):
     rng = np.random.default_rng(0)
     A = rng.integers(-9, 9, shape)

@@ -83,9 +83,10 @@ class Dense(Matrix):
         return vectors >= fewest and X.shape[1] >= narrowest
 
     def _suits_many(self, vectors: int) -> bool:
-        """The same for the kernels that take any number."""
-        wide = self.shape[1] >= NARROWEST_FOR_MANY
-        return self.large and wide and vectors > 2 and self.values.flags.c_contiguous
+        """The same for the kernels that take many. They copy them, which enough rows must repay."""
+        n, d = self.shape
+        worthwhile = self.large and d >= NARROWEST_FOR_MANY and 2 < vectors <= 2 * n
+        return worthwhile and self.values.flags.c_contiguous
 
     def times_apart(self, V: Array) -> Array:
         d, k = V.shape
