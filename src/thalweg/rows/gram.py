@@ -14,7 +14,8 @@ import numpy as np
 from thalweg.rows.arrays import Array, as_float, dot, each_row
 from thalweg.rows.threads import even_share, in_order, side_by_side
 
-WIDEST_SHORT, WIDEST_UNSHARED = 6, 400  # columns; threads share even one tile of wider rows
+WIDEST_SHORT, WIDEST_SHORT_BY_COLUMNS = 7, 16  # columns; the second, if X is stored that way
+WIDEST_UNSHARED = 400  # columns; threads share even one tile of wider rows
 STRIP_BYTES, PANEL = 8192, 520  # the height and the width of each product of wide rows
 WIDEST_APART = 1100  # columns, up to which each thread may hold a whole result
 
@@ -27,7 +28,8 @@ def host_gram(X: Array, weight: Array, origin: Array, extra: Sequence[Array], la
         from thalweg.kernels.gram import gram
 
         return gram(X, weight, origin, extra)
-    short = X.shape[1] + len(extra) <= WIDEST_SHORT
+    widest = WIDEST_SHORT_BY_COLUMNS if X.strides[0] == X.itemsize else WIDEST_SHORT
+    short = X.shape[1] + len(extra) <= widest
     return (_short_gram if short else _bordered_gram)(X, weight, origin, extra)
 
 
