@@ -29,7 +29,8 @@ def floor(data, path):
 
 
 def race(name, table, path):
-    X, y = prepared(table, name, *TABLES[table][0]())
+    make, store = TABLES[table]
+    X, y = prepared(table, store, name, *make())
     ours, theirs = (contestants(name, X)[who].fit(X, y) for who in ("thalweg", "scikit-learn"))
     saves = partial(thalweg.save, ours), partial(joblib.dump, theirs)
     thalweg.save(ours, path)
