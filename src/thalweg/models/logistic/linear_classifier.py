@@ -67,8 +67,9 @@ class LinearClassifier(Classifier):
         return self._map_scores(X, lambda scores: scores)
 
     def predict(self, X: Any) -> Array:
-        by_class = self._score_count(X) >= MANY_SCORES or len(self.classes_) <= FEW_CLASSES
-        return self._map_scores(X, self._winners_of(X), by_class)
+        winners = self._winners_of(X)
+        by_class = len(self.classes_) <= FEW_CLASSES or self._score_count(X) >= MANY_SCORES
+        return self._map_scores(X, winners, by_class)
 
     def _scores(self, X: Matrix, by_class: bool = False) -> Array:
         w, b = self.coef_[0] if len(self.coef_) == 1 else self.coef_.T, self.intercept_
@@ -78,7 +79,7 @@ class LinearClassifier(Classifier):
         self, X: Any, finish: Callable[[Array], Array], by_class: bool = False
     ) -> Array:
         self._require_fitted()
-        k, d = self.coef_.shape
-        scores = min(max(self._score_count(X) // 4, FEWEST_SCORES), MOST_SCORES)
-        tile = scores // k + 1 if k > max(d // 4, 4) else None
+        (k, d), tile = self.coef_.shape, None
+        if k > max(d // 4, 4):
+            tile = min(max(self._score_count(X) // 4, FEWEST_SCORES), MOST_SCORES) // k + 1
         return self._map_product(X, lambda X: self._scores(X, by_class), finish, tile, k)
