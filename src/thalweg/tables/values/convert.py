@@ -259,7 +259,7 @@ class LabelConverter(Converter):
 
 def _spoiler(survey: Survey) -> str:
     """A cell such as ND or 12.3 p, if these keep a column of measurements from being numbers."""
-    if not survey.fractions or survey.declared or survey.lists > 1:
+    if not survey.fractions or survey.declared or survey.holds_lists:
         return ""
     if survey.variety > MOST_STEPS and len(survey.words) <= STOCK_PHRASES:
         return min(survey.words, default="")

@@ -114,7 +114,7 @@ def _mostly_numbers(survey: Survey) -> bool:
     varied, most_slips = survey.variety > MOST_STEPS, max(2, 0.05 * survey.filled)
     if survey.variety == 1 and survey.bounds > most_slips:
         return False  # read as their limits, <5%, 5% and >5% would all be one value
-    if survey.lists > max(1, 0.02 * survey.decimals[","]):
+    if survey.holds_lists:
         return False
     # Among measurements <0.5 is one too, but among 1, 2 and 3, >3 is the last step of a scale.
     numbers = survey.numbers + survey.bounds * bool(varied or survey.fractions)

@@ -81,6 +81,11 @@ class Survey:
         """Whether some cell can be read in two ways."""
         return bool(self.doubts or self.open_dates)
 
+    @property
+    def holds_lists(self) -> bool:
+        """Whether cells such as 1,2,5 are too many to be slips."""
+        return self.lists > max(1, 0.02 * self.decimals[","])
+
     def add(self, cells: Cells, rows: pl.Series, order: str | None, file: str) -> None:
         """`file` is " of NAME" where the table has several, and otherwise empty."""
         dtype, self._file = cells.dtype, file
