@@ -92,3 +92,15 @@ def test_quarters_stay_labels_without_a_year_or_for_a_model_that_has_them_so(rea
 
 def test_quarters_may_name_columns(read):
     assert read("Sales\n\nshop,2019Q1,2019Q2\na,1,2\nb,3,5\n").values["2019Q2"].to_list() == [2, 5]
+
+
+def test_days_are_known_though_each_piece_holds_part_of_a_month(read):
+    cells = [f"Jan-{day:02}" for day in range(1, 32) for _ in range(1500)]
+    table = read(text_of("x", cells), memory=1 << 16)
+    assert table.pieces.count > 3 and table.values["x"].to_list() == cells
+
+
+def test_years_stay_years_though_one_piece_runs_like_days(read):
+    by_year = [f"Jan-{year:02}" for year in range(1, 30)] * 300
+    by_month = [f"{month}-05" for month in ("Jan", "Feb", "Mar")] * 10_000
+    assert read(text_of("x", by_year + by_month), memory=1 << 16).column("x").type == "date"

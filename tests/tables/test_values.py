@@ -395,3 +395,11 @@ def test_a_day_may_end_at_24_o_clock(column):
 def test_a_space_in_a_number_may_be_non_breaking(column, form, space):
     cells = [form.format(i).replace("~", space) for i in range(20)]
     assert column(cells)[1] == [-i - 0.5 for i in range(20)]
+
+
+@pytest.mark.parametrize("name", ["version", "App Version", "osVersion", "version_no"])
+def test_versions_are_labels(read, name):
+    table = read(f"{name},conversion\n" + "1.1,1.1\n1.9,1.9\n1.10,1.10\n" * 4000)
+    assert table.values[name][:3].to_list() == ["1.1", "1.9", "1.10"]
+    assert table.values["conversion"][:3].to_list() == [1.1, 1.9, 1.1]
+    assert "read as codes" in table.notes[0]

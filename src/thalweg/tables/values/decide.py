@@ -19,7 +19,7 @@ _POSTAL = r"(?i)(?<![a-z])(?:zip|zip.?code|post.?code|postal.?code|plz|postleitz
 _DATED = (
     r"(?<![Tt]o.)(?<![a-z]To)(?:Date|(?<![A-Za-z])(?i:date)|(?i:datum))$"  # not "sales to date"
 )
-_WEEKLY = r"(?i)(?:week|(?<![a-z])(?:wk|kw|ww)|woche|semaine|semana)(?:.?(?:no|nr|number))?$"
+_VERSION = r"(?i)(?<![a-z])version(?:.?(?:no|nr|number))?$|(?-i:[a-z]Version)$"  # not "conversion"
 _UNKNOWN = Column("", "")
 
 
@@ -66,8 +66,10 @@ def refuse_doubts(readings: Mapping[str, Reading], source: str) -> None:
 
 
 def holds_codes(name: str, survey: Survey) -> bool:
-    """Whether digits name something rather than measure it."""
-    return not survey.fractions and bool(survey.codes or re.search(_POSTAL, name))
+    """Whether digits name something rather than measure it. Version 1.10 is not 1.1."""
+    if survey.fractions:
+        return bool(re.search(_VERSION, name))
+    return bool(survey.codes or re.search(_POSTAL, name))
 
 
 def holds_months(name: str, survey: Survey) -> bool:
@@ -80,7 +82,7 @@ def _kind(name: str, survey: Survey, known: Column | None) -> str:
         return known.type if known.type in ("number", "date") else "label"
     if survey.declared or (survey.markers and not survey.filled):
         return "label"
-    if 0 < survey.dates <= survey.numbered and re.search(_WEEKLY, name):
+    if survey.lookalikes.are_weeks(name, survey.dates):
         return "label"
     serials = survey.serials and re.search(_DATED, name) and survey.serials + survey.dates
     months = holds_months(name, survey) and survey.numbers + survey.dates
@@ -102,7 +104,7 @@ def _rest_are_phrases(fitting: int, survey: Survey) -> bool:
 
 
 def _mostly_dates(survey: Survey) -> bool:
-    if survey.dates <= survey.seeming or survey.dates < survey.numbers:
+    if survey.lookalikes.are_years_or_days(survey.dates) or survey.dates < survey.numbers:
         return False
     pending = survey.dates > MOST_STEPS and not survey.numbers
     return _few(survey.dates, survey.filled) or (

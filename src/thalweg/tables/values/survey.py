@@ -10,6 +10,7 @@ from thalweg.tables.column import BLANKS, Column
 from thalweg.tables.values.cells import Cells
 from thalweg.tables.values.dates import LIKELY_SERIALS, format_of, plainly
 from thalweg.tables.values.labels import Vocabulary
+from thalweg.tables.values.lookalikes import Lookalikes
 from thalweg.tables.values.measures import is_measure, measure_of
 from thalweg.tables.values.months import Months
 from thalweg.tables.values.numbers import IN_DOUBT, MARKERS, UNIT
@@ -17,9 +18,6 @@ from thalweg.tables.values.numbers import IN_DOUBT, MARKERS, UNIT
 LONG_CODE = 1e15  # a float64 would round whole numbers of 16 digits
 STOCK_PHRASES = 3  # the most words, such as "on request", that may recur among numbers
 _ORDERED = r"^(?:[A-Za-z]+,? +)?[0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.]"  # the start of 01/02/2024
-_TWO_YEARS = "^(?:" + "|".join(f"{2000 + i}[-/]{i + 1:02}" for i in range(12)) + ")$"
-_NUMBERED = r"^[0-9]{4}[-/][0-9]{2}$"
-_MONTH_AND_DAY = r"^([A-Za-z]+)-([0-9]{2})$"
 _LIST = r"^[0-9]{1,2}(?:,[0-9]{1,2}){2,}$"  # the boxes that were ticked in a survey
 # A digit, or the dash of the accountant's "$ -"; but not a code such as A12.
 _MAY_BE_VALUE = re.compile(r"(?s)(?![A-Za-z][-_]?\d+$).*[\d-]")
@@ -52,8 +50,7 @@ class Survey:
     dates: int = 0
     serials: int = 0  # numbers that may be a workbook's count of days
     months: Months = field(default_factory=Months)
-    seeming: int = 0  # months that may as well be two years (2005/06) or days (Jan-05)
-    numbered: int = 0  # months such as 2024-05, which may as well be weeks
+    lookalikes: Lookalikes = field(default_factory=Lookalikes)
     clocks: int = 0  # times of day
     orders: Counter[str] = field(default_factory=Counter)  # cells that prove a date order
     open_dates: int = 0  # like 01/02/2024
@@ -214,12 +211,7 @@ class Survey:
         if not any(format_of(cell, "dmy") for cell in examples):
             return None
         first = cells.dates(order or "dmy")
-        if any(re.match(_TWO_YEARS, cell) for cell in examples):
-            self.seeming += int(filled.str.contains(_TWO_YEARS).sum())
-        elif any(re.match(_MONTH_AND_DAY, cell) for cell in examples):
-            self.seeming += _count_days(filled)
-        if any(re.match(_NUMBERED, cell) for cell in examples):
-            self.numbered += int(filled.str.contains(_NUMBERED).sum())
+        self.lookalikes.add(filled, examples)
         spellings = cells.distinct.filled.drop_nulls()
         if order or not spellings.str.contains(_ORDERED).any():
             return first
@@ -253,14 +245,6 @@ class Survey:
 def _is_varied(cells: pl.Series) -> bool:
     """Whether the first cells hardly recur, so that they are unlikely to be categories."""
     return len(set(cells.head(200).to_list())) > 150
-
-
-def _count_days(cells: pl.Series) -> int:
-    """How many are like Jan-05, if their numbers span a month and move oftener than the months."""
-    month, number = (cells.str.extract(_MONTH_AND_DAY, part).drop_nulls() for part in (1, 2))
-    seen = number.unique().to_list()
-    spans = "01" <= min(seen, default="") <= "04" and "28" <= max(seen) <= "31"
-    return len(number) if spans and len(number.rle()) > len(month.rle()) else 0
 
 
 def _may_be_codes(cells: Cells) -> bool:

@@ -1,0 +1,51 @@
+"""Cells that read as months, but may be two years (2005/06), weeks (2024-05) or days (Jan-05)."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+_TWO_YEARS = "^(?:" + "|".join(f"{2000 + i}[-/]{i + 1:02}" for i in range(12)) + ")$"
+_WEEK = r"^[0-9]{4}[-/][0-9]{2}$"
+_MONTH_AND_DAY = r"^([A-Za-z]+)-([0-9]{2})$"
+_WEEKLY = r"(?i)(?:week|(?<![a-z])(?:wk|kw|ww)|woche|semaine|semana)(?:.?(?:no|nr|number))?$"
+
+
+@dataclass
+class Lookalikes:
+    """How many cells may be each of those. It adds up over pieces."""
+
+    two_years: int = 0
+    weeks: int = 0
+    days: int = 0
+    numbers: set[str] = field(default_factory=set)  # of those days
+    lead: int = 0  # how much oftener the number changes, from row to row, than the month
+    _last: pl.Series | None = None  # the day on which the piece before ended
+
+    def add(self, cells: pl.Series, examples: Sequence[str]) -> None:
+        """`cells` has no blanks. It is searched only for the forms that its `examples` show."""
+
+        def of_form(form: str) -> pl.Series:
+            shown = any(re.match(form, cell) for cell in examples)
+            return cells.filter(cells.str.contains(form)) if shown else cells.clear()
+
+        self.two_years += len(of_form(_TWO_YEARS))
+        self.weeks += len(of_form(_WEEK))
+        if len(days := of_form(_MONTH_AND_DAY)):
+            self.days += len(days)
+            days = days if self._last is None else pl.concat([self._last, days])
+            month, number = (days.str.extract(_MONTH_AND_DAY, part) for part in (1, 2))
+            self.numbers.update(number.unique())
+            self.lead += len(number.rle()) - len(month.rle())
+            self._last = days.tail(1)
+
+    def are_weeks(self, name: str, dates: int) -> bool:
+        """Whether all of so many `dates` are, in a column of this name."""
+        return 0 < dates <= self.weeks and bool(re.search(_WEEKLY, name))
+
+    def are_years_or_days(self, dates: int) -> bool:
+        """Numbers are days if they span a month, and move oftener than the months do."""
+        first, last = min(self.numbers, default=""), max(self.numbers, default="")
+        run_like_days = "01" <= first <= "04" and "28" <= last <= "31" and self.lead > 0
+        return dates <= self.two_years + self.days * run_like_days
