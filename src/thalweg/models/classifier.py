@@ -12,6 +12,7 @@ from thalweg.models.base import Estimator
 from thalweg.models.parameters import check_choice
 from thalweg.rows import Array, Matrix, Rows
 from thalweg.rows.arrays import (
+    MANY_SCORES,
     beside,
     namespace,
     on_device,
@@ -23,7 +24,6 @@ from thalweg.rows.arrays import (
 
 MOST_CLASSES = 10_000
 FEW_CLASSES = 16  # NumPy is slow along so short a row, so such scores are handled class by class
-MANY_SCORES = 2**18  # from which the compiler is worth loading
 
 Finish = Callable[[Array], Array]
 

@@ -9,7 +9,7 @@ Array: TypeAlias = Any  # NumPy's, CuPy's, or any other that follows the array A
 EPSILON = float(np.finfo(float).eps)
 _NUMPY = (np.ndarray, np.generic)
 SHORT_ROW, RUN = 128, 128  # entries, and rows
-MANY_EXPONENTIALS = 2**18  # from which the compiler is worth loading
+MANY_SCORES = 2**18  # to rank or to exponentiate, from which the compiler is worth loading
 
 
 def on_host(array: Array) -> bool:
@@ -34,7 +34,7 @@ def namespace(array: Array) -> Any:
 
 def with_quick_exp(xp: Any, exponentials: float) -> Any:
     """`xp`, with a compiled exp and log1p if the whole job takes enough `exponentials`."""
-    if xp is np and exponentials >= MANY_EXPONENTIALS:
+    if xp is np and exponentials >= MANY_SCORES:
         from thalweg.kernels.exponential import Quick
 
         return Quick()

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from thalweg.rows import products
 from thalweg.rows.arrays import (
-    SHORT_ROW,
     Array,
     as_float,
     beside,
@@ -20,15 +20,11 @@ from thalweg.rows.arrays import (
     to_host,
 )
 from thalweg.rows.gram import host_gram
-from thalweg.rows.halves import shared_dot, shares
+from thalweg.rows.halves import shared_dot
 from thalweg.rows.matrix import Matrix
-from thalweg.rows.threads import side_by_side
 
 LARGE = 2**21  # entries; fewer are done by NumPy sooner than the compiler can be loaded
 MIDDLING = 2**13  # entries; from here a copy costs more than a few calls
-WIDEST_SHORT, LARGEST_COMPILED_FACTOR = 4, 2**13  # columns, and entries
-FEW_VECTORS, NARROWEST, NARROWEST_TRANSPOSED = 12, 20, 32  # vectors, and the columns for them
-NARROWEST_FOR_MANY, MOST_TRANSPOSED = 12, 64  # columns, and vectors
 
 
 class Dense(Matrix):
@@ -51,71 +47,20 @@ class Dense(Matrix):
         return Dense(take_rows(self.values, rows), self.large)
 
     def __matmul__(self, v: Array) -> Array:
-        X = self.values
-        if v.ndim == 2 and self._suits_few(v.shape[1]) and len(v) == X.shape[1]:
-            from thalweg.kernels.dense import times_few
-
-            return times_few(X, v)
-        if self.large and X.flags.c_contiguous and len(v) == X.shape[1] and _ill_suited(X, v):
-            from thalweg.kernels.dense import times_matrix, times_vector
-
-            return (times_vector if v.ndim == 1 else times_matrix)(X, np.array(v, float, order="C"))
-        X, v = as_float(X), self.beside(v)
-        if v.ndim == 2 and self._suits_many(v.shape[1]) and len(v) == X.shape[1]:
-            from thalweg.kernels.dense import times_many
-
-            out, parts = np.empty((len(X), v.shape[1])), shares(len(X), len(X) * v.size)
-            side_by_side(lambda some: times_many(X[some], v, out[some]), parts)
-            return out
-        if self.xp is np and v.shape[1:] == (2,) and len(v) > SHORT_ROW:  # BLAS would repack X
-            return np.array([dot(X, column) for column in np.ascontiguousarray(v.T)]).T
-        return shared_dot(X, v)
-
-    def _suits_few(self, vectors: int, narrowest: int = NARROWEST) -> bool:
-        """Whether kernels take its products with so many vectors sooner than BLAS, which would
-        first repack X for several, and needs it converted if it is float32."""
-        X = self.values
-        if not self.large or vectors > FEW_VECTORS:
-            return False
-        if not X.flags.c_contiguous:
-            return vectors >= 2 and X.dtype == np.float64 and X.strides[0] == X.itemsize
-        fewest = 1 if X.dtype == np.float32 else 2 if X.dtype == np.float64 else np.inf
-        return vectors >= fewest and X.shape[1] >= narrowest
-
-    def _suits_many(self, vectors: int) -> bool:
-        """The same for the kernels that take many. They copy them, which enough rows must repay."""
-        n, d = self.shape
-        worthwhile = self.large and d >= NARROWEST_FOR_MANY and 2 < vectors <= 2 * n
-        return worthwhile and self.values.flags.c_contiguous
+        return products.times(self.values, self.beside(v), self.large)
 
     def times_apart(self, V: Array) -> Array:
-        d, k = V.shape
-        if self.xp is not np or self._suits_few(k) or (self._suits_many(k) and d > 2 * k):
+        by_rows = self.large and products.is_quicker_by_rows(self.values, V.shape[1])
+        if by_rows or self.xp is not np:
             return super().times_apart(V)
         return shared_dot(V.T, as_float(self.values).T).T
 
     def for_products(self, vectors: int) -> "Dense":
-        as_it_is = self._suits_few(vectors, NARROWEST_TRANSPOSED)
+        as_it_is = self.large and products.reads_in_place(self.values, vectors)
         return self if as_it_is else Dense(as_float(self.values), self.large)
 
     def tdot(self, v: Array) -> Array:
-        vectors = v.shape[1] if v.ndim == 2 else 1
-        if self._suits_few(vectors, NARROWEST_TRANSPOSED) and len(v) == self.shape[0]:
-            from thalweg.kernels.dense import transposed_times_few
-
-            return transposed_times_few(self.values, v)
-        X = as_float(self.values)
-        # Rows that are a power of two apart crowd the cache, unless BLAS repacks them.
-        uncrowded = vectors <= MOST_TRANSPOSED and X.shape[1] % 256
-        if uncrowded and self._suits_many(vectors) and len(v) == len(X):
-            from thalweg.kernels.dense import inner_products
-
-            def of_rows(some: slice) -> Array:
-                return inner_products(np.asfortranarray(v[some], float), X[some]).T
-
-            return sum(side_by_side(of_rows, shares(len(X), X.size * vectors)))
-        # BLAS prefers the short side first.
-        return shared_dot(v.T, X).T if v.ndim == 2 else dot(X.T, v)
+        return products.transposed_times(self.values, v, self.large)
 
     def gram(
         self, weight: Array = None, origin: Array = None, extra: Sequence[Array] = ()
@@ -200,10 +145,3 @@ class Deferred(Dense):
         if self._copy is None:  # in Python 3.11, `cached_property` would make threads take turns
             self._copy = self._copied()
         return self._copy
-
-
-def _ill_suited(X: Array, v: Array) -> bool:
-    """Whether BLAS would have to copy X first, or would spend its time starting rows."""
-    if X.dtype == np.float32:
-        return v.ndim == 1 or v.size <= LARGEST_COMPILED_FACTOR
-    return bool(X.dtype == np.float64 and v.ndim == 1 and 1 < len(v) <= WIDEST_SHORT)

@@ -8,11 +8,12 @@ import numpy as np
 
 from thalweg import progress
 from thalweg.errors import InputError
-from thalweg.models.classifier import FEW_CLASSES, MANY_SCORES, Classifier
+from thalweg.models.classifier import FEW_CLASSES, Classifier
 from thalweg.models.logistic.design import Design, scores_by_class
 from thalweg.models.parameters import check_flags, check_number
 from thalweg.optimize.newton import Stop
 from thalweg.rows import Array, Matrix, Rows
+from thalweg.rows.arrays import MANY_SCORES
 from thalweg.rows.narrowing import Occupied
 
 LONG = 2e8  # products in one pass
