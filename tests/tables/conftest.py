@@ -23,3 +23,15 @@ def read(saved):
         return read_table(saved(content), ReadOptions(**options), like, target)
 
     return read
+
+
+@pytest.fixture
+def column(read):
+    """Read cells as the column `x`, beside one that tells nothing about their spelling."""
+
+    def column(cells, separator=",", name="x", **options):
+        lines = [f"{name}{separator}n", *(f'"{cell}"{separator}1' for cell in cells)]
+        table = read("\n".join(lines), **options)
+        return table.columns[0].type, table.values[name].to_list(), " ".join(table.notes)
+
+    return column

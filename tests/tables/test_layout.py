@@ -169,8 +169,8 @@ def test_encodings_of_short_files(read, encoding, words):
 
 
 def test_json_lines_may_hold_the_nan_that_python_writes(read):
-    lines = (json.dumps({"x": x, "kind": "NaN"}) for x in (1.5, float("nan")))
-    assert columns(read("\n".join(lines))) == {"x": [1.5, None], "kind": ["NaN", "NaN"]}
+    lines = (json.dumps({"x": x, "kind": "a: NaN,"}) for x in (1.5, float("nan")))
+    assert columns(read("\n".join(lines))) == {"x": [1.5, None], "kind": ["a: NaN,"] * 2}
 
 
 @pytest.mark.parametrize(("separator", "mark"), [",|", ",;", "\t,", ";,"])

@@ -57,7 +57,7 @@ MOMENTS = pd.to_datetime(["2024-01-01 10:00", None])
 @pytest.mark.parametrize(
     ("cells", "first"),
     [
-        (MOMENTS.tz_localize("Europe/Berlin"), datetime(2024, 1, 1, 9)),
+        (MOMENTS.tz_localize("Europe/Berlin"), datetime(2024, 1, 1, 10)),
         (MOMENTS - pd.Timestamp("2024-01-01"), 36_000),
         (pd.array([True, None]), "true"),
         (pd.array([3, None], "int64[pyarrow]"), 3),

@@ -10,18 +10,6 @@ from thalweg.tables.column import Column
 from thalweg.tables.read import ReadOptions, read_table, table_of_pairs
 
 
-@pytest.fixture
-def column(read):
-    """Read cells as the column `x`, beside one that tells nothing about their spelling."""
-
-    def column(cells, separator=",", name="x", **options):
-        lines = [f"{name}{separator}n", *(f'"{cell}"{separator}1' for cell in cells)]
-        table = read("\n".join(lines), **options)
-        return table.columns[0].type, table.values[name].to_list(), " ".join(table.notes)
-
-    return column
-
-
 @pytest.mark.parametrize(
     ("cells", "values"),
     [
@@ -86,7 +74,9 @@ def test_sentinels_are_pointed_out_and_can_be_declared(column):
         ["04MAR2024:00:00:00", "25DEC2024:00:00:00"],
         ["2024-03-04 00:00:00 EST", "25th of December 2024"],
         ["20240304T000000", "20241225T000000"],
-        ["2024-03-04T01:00:00+01:00", "2024-12-25T00:00:00.000Z"],
+        ["2024-03-04T00:00:00+01:00", "2024-12-24T23:00:00.000Z"],
+        ["2024-03-04 00:00:00,000", "25 dicembre 2024"],
+        ["4 mrt 2024", "25 de dezembro de 2024"],
         ["3/4/2024 12:00 AM", "12/25/2024 0:00"],
         ["2024-03-04 12:00 a.m.", "Wed Dec 25 00:00:00 2024"],
         [
@@ -249,9 +239,9 @@ def test_milliseconds_are_dates_where_a_model_expects_them(read):
 @pytest.mark.parametrize(
     ("cell", "moment"),
     [
-        ("2024/03/01 3:04:05 PM GMT+1", datetime(2024, 3, 1, 14, 4, 5)),
-        ("2024/03/01 3:04:05\u202fPM GMT+5:30", datetime(2024, 3, 1, 9, 34, 5)),
-        ("2024/03/01 3:04:05 AM GMT-10", datetime(2024, 3, 1, 13, 4, 5)),
+        ("2024/03/01 3:04:05 PM GMT+1", datetime(2024, 3, 1, 15, 4, 5)),
+        ("2024/03/01 3:04:05\u202fPM GMT+5:30", datetime(2024, 3, 1, 15, 4, 5)),
+        ("2024/03/01 3:04:05 AM GMT-10", datetime(2024, 3, 1, 3, 4, 5)),
         ("MAR2024", datetime(2024, 3, 1)),
     ],
 )
@@ -403,3 +393,52 @@ def test_versions_are_labels(read, name):
     assert table.values[name][:3].to_list() == ["1.1", "1.9", "1.10"]
     assert table.values["conversion"][:3].to_list() == [1.1, 1.9, 1.1]
     assert "read as codes" in table.notes[0]
+
+
+@pytest.mark.parametrize("thousand", [" 1,000.00 ", "1000.00"])
+def test_the_dash_of_an_accounting_format_is_zero(read, thousand):
+    rows = f'"{thousand}",1\n -   ,2\n-,3\n'
+    assert read("x,n\n" + rows * 900).values["x"].to_list() == [1000, 0, None] * 900
+    late = read("x,n\n" + "1.5,1\n" * 3000 + " -   ,2\n")
+    assert late.values["x"][-1] == 0
+
+
+def test_dotted_thousands_between_commas(column):
+    assert column(["634", "1.392", "763", "1.025", "991", "2.100"])[1][:2] == [634, 1392]
+    assert column(["634", "1.392", "763", "1.025", "991", "2.1"])[1][:2] == [634, 1.392]
+    assert column(["Rp633.000", "Rp50.000"])[1] == [633_000, 50_000]
+
+
+def test_labels_that_differ_only_in_case_stay_apart(read, column):
+    assert column(["AA", "Aa", "aa", "Aa"])[1] == ["AA", "Aa", "aa", "Aa"]
+    like = read("x,n\nAA,1\nAa,2\naa,3\n").columns
+    assert read("x,n\n aa,1\n,2\n", like=like).values["x"].to_list() == ["aa", None]
+    assert column(["Yes", "yes", "Yes"])[1] == ["Yes"] * 3
+
+
+@pytest.mark.parametrize("null", ["NULL", "NaN", "nan", "<NA>"])
+def test_a_programs_blank_is_no_label(column, null):
+    assert column(["Nan", null, "Null", "None"])[1] == ["Nan", None, "Null", "None"]
+
+
+@pytest.mark.parametrize(("most", "value"), [(40, 7), (1, 0.07), (3, None)])
+def test_a_percentage_is_read_as_the_models_own_numbers(most, value):
+    like = [Column("x", "number", span=(0, most))]
+    if value is None:
+        with pytest.raises(InputError, match="is a percentage, but the model learned"):
+            table_of_pairs(["x=7%"], like)
+    else:
+        assert table_of_pairs(["x=7%"], like).values["x"].to_list() == [value]
+    like = [Column("x", "number", unit="%", span=(0, most))]
+    assert table_of_pairs(["x=7%"], like).values["x"].to_list() == [0.07]
+
+
+def test_another_currency_than_the_models_is_named():
+    [note] = table_of_pairs(["x=¥2500"], [Column("x", "number", unit="$")]).notes
+    assert "is in ¥, but the model learned it in $" in note
+
+
+def test_the_case_of_a_unit_matters_only_for_milli_and_mega():
+    assert table_of_pairs(["x=2 KG"], [Column("x", "number", unit="kg")]).values["x"][0] == 2
+    with pytest.raises(InputError, match="not a number in mW"):
+        table_of_pairs(["x=2 MW"], [Column("x", "number", unit="mW")])

@@ -139,3 +139,22 @@ def test_a_date_that_is_spelt_as_a_number_is_not_lost(read, tmp_path, cell, day)
 def test_a_quarter_or_a_week_stays_as_typed_in_a_workbook(read, tmp_path):
     table = read("period\n2019-Q1\nQ2 2019\n2019-w30\n")
     assert written_cells(table, tmp_path / "out.xlsx") == [["2019-Q1"], ["Q2 2019"], ["2019-w30"]]
+
+
+@pytest.mark.parametrize(
+    ("cells", "in_a_workbook"),
+    [
+        (["$1", "¥100", "$3", "4"], [1, "¥100", 3, 4]),
+        (["5%", "20", "0", "7%"], [0.05, "20", 0, 0.07]),
+    ],
+)
+def test_no_amount_takes_the_unit_of_another(read, tmp_path, cells, in_a_workbook):
+    table = read("x,n\n" + "".join(f"{cell},1\n" for cell in cells))
+    assert [row[0] for row in written_cells(table, tmp_path / "out.xlsx")] == in_a_workbook
+    write_table(table, pl.DataFrame({"y": range(4)}), path := tmp_path / "out.jsonl")
+    assert pl.read_ndjson(path)["x"].to_list() == cells
+
+
+def test_a_padded_dash_is_no_formula(read, capfd):
+    write_table(read("x,n\n -   ,1\n - A1,2\n"), pl.DataFrame({"y": [1, 2]}), None)
+    assert capfd.readouterr().out == "x,n,y\n -   ,1,1\n' - A1,2,2\n"

@@ -22,14 +22,20 @@ class Column:
     type: str  # "number", "category", "date" or "text"
     decimal: str = ""  # "." or ","; empty where the file never showed one
     unit: str = ""  # "%", a currency sign, or a unit of measure such as "kg"
-    span: tuple[float, ...] = ()  # least and greatest, which may tell whether 1.234 is 1234
+    span: tuple[float, ...] = ()  # the least and greatest number or year, to settle 1.234 or 1/2/45
     date_order: str = ""  # "dmy", "mdy" or "ymd"; "clock" for times, counted from 1970-01-01
     categories: tuple[str, ...] = ()  # sorted; the levels of the column's Enum
     native: str = ""  # "bool" or "int", where a data frame or Parquet held the cells as such
+    home: int | str | None = None  # the zone of its moments, or their minutes east of UTC
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "categories", tuple(self.categories))
         object.__setattr__(self, "span", tuple(self.span))
+
+    @property
+    def bare_reach(self) -> float:
+        """The largest size of its numbers if they had no unit, and otherwise 0."""
+        return 0 if self.unit else max(map(abs, self.span), default=0)
 
 
 def unnamed(position: int) -> str:

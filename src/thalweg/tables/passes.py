@@ -6,7 +6,7 @@ the guess is there a second pass.
 """
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import polars as pl
@@ -154,7 +154,7 @@ def _each_column(
 
 def _alike(guess: Reading, right: Reading, survey: Survey) -> bool:
     """Whether the guess gave the values that the right reading would have."""
-    if (guess.kind, guess.measure) != (right.kind, right.measure):
+    if replace(guess, spelling=right.spelling, doubt=right.doubt) != right:
         return False
     if right.kind == "label":
         return not survey.respelt

@@ -136,7 +136,7 @@ def _table(reader: Reader, done: Pass, like: Sequence[Column]) -> Table:
         separator=first.separator,
         decimal=_decimal_mark(columns, like, first.separator),
         wants_bom=first.wants_bom,
-        irregular=frozenset(c.name for c in kept.values() if c.strays.count or c.bounds.count),
+        irregular=frozenset(c.name for c in kept.values() if c.is_irregular),
         row_numbers=done.row_numbers,
         pieces=pieces,
         cell_pieces=cell_pieces,

@@ -59,7 +59,7 @@ class Table:
     separator: str  # of the input; empty unless it is a text file
     decimal: str  # the mark that the input's program expects
     wants_bom: bool
-    irregular: frozenset[str]  # columns with cells that are not of their type
+    irregular: frozenset[str]  # columns with cells that are not of their type, or of one unit
     row_numbers: RowNumbers = field(repr=False)
     pieces: Pieces = field(repr=False)  # of the values
     cell_pieces: Callable[[], Iterator[pl.DataFrame]] = field(repr=False)  # the same rows each

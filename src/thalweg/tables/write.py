@@ -36,19 +36,13 @@ class _Piece(NamedTuple):
     new: pl.DataFrame  # under names that are free
 
     def joined(self, table: Table, typed: bool) -> pl.DataFrame:
-        as_typed = table.irregular | {c.name for c in table.columns if is_measure(c.unit)}
-        own = (
-            _typed(cells, values, column) if typed and column.name not in as_typed else cells
-            for cells, values, column in zip(self.cells, self.values, table.columns, strict=True)
-        )
-        return pl.DataFrame([*own, *self.new])
+        def own(cells: pl.Series, values: pl.Series, column: Column) -> pl.Series:
+            says_more = column.name in table.irregular or is_measure(column.unit)
+            if not typed or says_more or column.home is not None:
+                return cells
+            return typed_values(cells, values, column)
 
-
-def _typed(cells: pl.Series, values: pl.Series, column: Column) -> pl.Series:
-    """A date that is spelt as a number, such as 45000 or 202403, is found only among `values`."""
-    typed = typed_values(cells, column)
-    is_date = cells.dtype == pl.String and typed.dtype == pl.Datetime
-    return typed.fill_null(values) if is_date else typed
+        return pl.DataFrame([*map(own, self.cells, self.values, table.columns), *self.new])
 
 
 def joined(table: Table, added: Added) -> pl.DataFrame:
@@ -59,7 +53,7 @@ def joined(table: Table, added: Added) -> pl.DataFrame:
 
 def joined_pieces(table: Table, added: Added, typed: bool = False) -> Iterator[pl.DataFrame]:
     """`joined`, piece by piece. With `typed`, numbers and dates come as such, except in a column
-    with stray words or a unit of measure, which stays text to keep them."""
+    with stray words, mixed units, a unit of measure or offsets, which stays text to keep them."""
     return (piece.joined(table, typed) for piece in _pieces(table, added))
 
 
@@ -90,7 +84,7 @@ def _write_file(table: Table, pieces: Iterable[_Piece], path: PathLike) -> None:
         if suffix == ".xlsx":
             from thalweg.tables.write_workbook import write_workbook
 
-            write_workbook(table, ((cells, new) for cells, _, new in pieces), draft)
+            write_workbook(table, pieces, draft)
         elif suffix == ".parquet":
             _write_parquet((piece.joined(table, typed=True) for piece in pieces), draft)
         elif suffix in (".jsonl", ".ndjson"):
@@ -178,7 +172,7 @@ def _spelt(cells: pl.Series, decimal: str) -> pl.Series:
 
 def _defused(text: pl.Series) -> pl.Series:
     """Put an apostrophe before each cell that a spreadsheet would run. -5 and - are harmless."""
-    risky = text.str.contains(r"^\s*[=@]|^\s*[-+]+[^-+]|^[\t\r]").arg_true()
+    risky = text.str.contains(r"^\s*[=@]|^\s*[-+]+\s*[^-+\s]|^[\t\r]").arg_true()
     if len(risky):
         risky = risky.filter(numerals(text.gather(risky).str.strip_chars()).is_null())
     return text.clone().scatter(risky, "'" + text.gather(risky)) if len(risky) else text

@@ -15,27 +15,28 @@ from thalweg.tables.table import Table
 from thalweg.tables.values.cells import Cells, typed_values
 from thalweg.tables.values.dates import QUARTER, WEEK
 from thalweg.tables.values.measures import is_measure
+from thalweg.tables.values.zones import offsets_in
 
 # The format's own limits.
 MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS, MAX_WHOLE = 1_048_575, 16_384, 32_767, 10**15
 
 _TRUTH = {"true": True, "false": False}
-_OFFSET = r":[0-9]{2}[^-+]*[-+][0-9]{2}"  # after a time
 
 
 def write_workbook(
-    table: Table, pieces: Iterable[tuple[pl.DataFrame, pl.DataFrame]], file: BinaryIO
+    table: Table, pieces: Iterable[tuple[pl.DataFrame, ...]], file: BinaryIO
 ) -> None:
+    """Each piece is the user's cells, the values that they were read as, and the new columns."""
     if table.height > MAX_ROWS:
         raise _too_large(f"{MAX_ROWS:,} rows")
     try:
         with xlsxwriter.Workbook(file, {"constant_memory": True, "use_zip64": True}) as book:
             sheet = _Sheet(book)
-            for cells, new in pieces:
+            for cells, values, new in pieces:
                 if not sheet.row:
                     units = [column.unit for column in table.columns] + [""] * new.width
                     sheet.start([*table.header, *new.columns], units)
-                columns = [_contents(*pair) for pair in zip(cells, table.columns, strict=True)]
+                columns = list(map(_contents, cells, values, table.columns))
                 for row in zip(*columns, *(each.to_list() for each in new), strict=True):
                     sheet.append(row)
     except xlsxwriter.exceptions.FileCreateError as error:
@@ -46,14 +47,16 @@ def _too_large(limit: str) -> InputError:
     return InputError(f"A workbook holds at most {limit}. Write a .csv or .parquet file instead.")
 
 
-def _contents(cells: pl.Series, column: Column) -> list[Any]:
+def _contents(cells: pl.Series, read: pl.Series, column: Column) -> list[Any]:
     """Each cell in its type where a workbook has that type, and otherwise as it was typed."""
-    values, text = typed_values(cells, column), as_text(cells)
+    values, text = typed_values(cells, read, column), as_text(cells)
     if column.date_order == "clock":
         times = Cells(cells).dates("clock").cast(pl.Int64)
         values = blanked(times, times < 0).cast(pl.Duration("us"))  # a sheet would show ####
-    elif column.type == "date":  # a workbook has no quarters, weeks or zones; UTC would move hours
-        values = blanked(values, text.str.contains(f"{_OFFSET}|{QUARTER}|{WEEK}"))
+    elif column.type == "date":  # a workbook has no quarters, weeks or zones
+        values = blanked(values, text.str.contains(f"{QUARTER}|{WEEK}"))
+        if column.home is not None:
+            values = blanked(values, offsets_in(text).is_not_null())
     elif {label.lower() for label in column.categories} <= _TRUTH.keys() and column.categories:
         values = text.str.to_lowercase().replace_strict(_TRUTH, default=None)
     pairs = zip(values.to_list(), text.to_list(), strict=True)

@@ -17,7 +17,7 @@ from thalweg.tables.column import BLANKS
 from thalweg.tables.grids.shapes import Row
 from thalweg.tables.grids.text import occurrences, windows
 from thalweg.tables.values.months import DOTTED
-from thalweg.tables.values.numbers import MARKERS
+from thalweg.tables.values.numbers import MARKERS, ZERO_DASH
 
 _WHOLES = re.compile(r"(?: *(?:0|-?[1-9][0-9]{0,17})\n)++")
 _DECIMALS = re.compile(r"(?: *-?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?\n)++")
@@ -44,7 +44,7 @@ class PlainNumbers:
         types: dict[str, type[pl.DataType]] = {}
         marker, swap = "", str.maketrans(_SWAPPED if mark == "," else {})
         for j, cells in enumerate(columns):
-            markers = {cell for cell in cells if cell.strip().lower() in MARKERS}
+            markers = {cell for cell in cells if cell.strip().lower() in MARKERS} - {ZERO_DASH}
             text = "\n".join(cells - {"", " ", *markers}).translate(swap) + "\n"
             if mark == "." and _MONTHS.fullmatch(text):
                 continue
@@ -82,7 +82,8 @@ class PlainNumbers:
 
         def fit(numbers: pl.Series) -> bool:
             misfits = strings[numbers.name].filter(numbers.is_null()).drop_nulls().unique()
-            return {cell.strip().lower() for cell in misfits} <= {"", *MARKERS}
+            keys = {cell.strip().lower() for cell in misfits}
+            return keys <= {"", *MARKERS} and ZERO_DASH not in misfits
 
         tried = strings.select(number(pl.col(j), dtype) for j, dtype in self.types.items())
         frame = strings.with_columns(numbers for numbers in tried if fit(numbers))

@@ -9,6 +9,7 @@ import polars as pl
 
 from thalweg.tables.column import BLANKS, Column
 from thalweg.tables.series import as_text, blanked, blanks
+from thalweg.tables.values.centuries import are_short
 from thalweg.tables.values.dates import DATETIME, parse_dates
 from thalweg.tables.values.durations import (
     HOURS,
@@ -19,7 +20,8 @@ from thalweg.tables.values.durations import (
     with_durations,
 )
 from thalweg.tables.values.measures import is_measure, without_measure
-from thalweg.tables.values.numbers import BOUND, MARKER, numerals, values_of
+from thalweg.tables.values.numbers import BOUND, MARKER, UNIT, ZERO_DASH, numerals, values_of
+from thalweg.tables.values.zones import offsets_in
 
 # Polars has categories of strings only. These stand for the integers of a pandas Categorical.
 INTEGER_CODES = pl.Categorical(pl.Categories("integers", "thalweg"))
@@ -103,7 +105,11 @@ class Cells:
             return self.text
         if self._recurring:
             return self.each(lambda cells: cells.filled)
-        return blanked(self.text, self.text.str.contains(MARKER))
+        if not (marked := self.text.str.contains(MARKER)).any():
+            return self.text
+        filled = blanked(self.text, marked)
+        is_zero = self.raw.eq_missing(ZERO_DASH) if self.dtype is pl.String else None
+        return filled.set(is_zero, "0") if is_zero is not None and is_zero.any() else filled
 
     @cached_property
     def floats(self) -> pl.Series:
@@ -160,14 +166,34 @@ class Cells:
             self._dates[order] = self.each(lambda cells: parse_dates(cells.filled, order))
         return self._dates[order]
 
+    @cached_property
+    def offsets(self) -> pl.Series:
+        """See the module `zones`."""
+        return self.each(lambda cells: offsets_in(cells.raw))
 
-def typed_values(cells: pl.Series, column: Column) -> pl.Series:
-    """Numbers and dates as such, where the cells spell them; any other column as it is."""
+    @cached_property
+    def are_short(self) -> pl.Series:
+        """Whether each cell, if it spells a date, has a two-digit year."""
+        return self.each(lambda cells: are_short(cells.filled))
+
+
+def typed_values(cells: pl.Series, values: pl.Series, column: Column) -> pl.Series:
+    """Numbers and dates as such, where the cells spell them; any other column as it is.
+
+    The `values` that a model was given will not do for numbers, since they lack those that were
+    declared missing. A number whose unit is not its column's is left out, lest it take that one.
+    """
     if cells.dtype != pl.String or column.date_order == "clock":
         return cells
-    if column.type == "number":
-        read = Cells(cells)
-        return cells if read.is_duration else read.numbers(column.decimal).rename(cells.name)
     if column.type == "date":
-        return Cells(cells).dates(column.date_order or "dmy").rename(cells.name)
-    return cells
+        if values.count() < cells.count():
+            values = values.fill_null(Cells(cells).dates(column.date_order or "dmy"))
+        return values.rename(cells.name)
+    if column.type != "number" or (read := Cells(cells)).is_duration:
+        return cells
+    numbers = read.numbers(column.decimal).rename(cells.name)
+    if not column.unit:
+        return numbers
+    own = cells.str.extract(UNIT, 0)
+    bare_percent = own.is_null() & (numbers != 0) & (column.unit == "%")
+    return blanked(numbers, (own != column.unit) | bare_percent)

@@ -16,6 +16,7 @@ from thalweg.tables.limits import MAX_CATEGORIES, MAX_CELL_BYTES
 from thalweg.tables.options import DECIMALS
 from thalweg.tables.series import blanked
 from thalweg.tables.values.cells import Cells
+from thalweg.tables.values.centuries import USUAL, in_window
 from thalweg.tables.values.dates import LIKELY_SERIALS, from_milliseconds, from_serials
 from thalweg.tables.values.decide import Reading, holds_codes, holds_months
 from thalweg.tables.values.durations import SECONDS
@@ -24,11 +25,13 @@ from thalweg.tables.values.measures import MEASURED, MOST_STEPS
 from thalweg.tables.values.months import from_months
 from thalweg.tables.values.numbers import CREDIT, numerals, values_of
 from thalweg.tables.values.survey import STOCK_PHRASES, Survey
+from thalweg.tables.values.zones import at_home
 
 # Numbers that people write where they have none.
 NINES = (999.0, 999.9, 999.99, 9999.0, 9999.9, 99999.0, 999999.0, 9999999.0)
 SENTINELS = frozenset({-1.0, -9.0, -99.0, -99.9, -99.99, -200.0, *NINES, *(-x for x in NINES)})
 WITHIN_A_DAY = 0, 1 - 1e-9  # a larger number in place of a time may count days, hours or seconds
+YEAR = 365.2425 * 86_400e6  # microseconds
 _NO_LABELS = pl.Series(dtype=pl.String)
 
 
@@ -39,6 +42,7 @@ class Converter:
         self.name, self.reading, self.known = name, reading, known
         self.strays, self.bounds = Findings(), Findings()
         self.notes: list[str] = []
+        self.mixes_units = False
 
     def add(self, cells: Cells, rows: pl.Series, file: str) -> pl.Series:
         """`file` is " of NAME" where the table has several, and otherwise empty."""
@@ -47,6 +51,11 @@ class Converter:
     def settle(self, survey: Survey, spelling: str) -> Column:
         """`spelling` is the decimal mark or the date order that the whole input showed."""
         raise NotImplementedError
+
+    @property
+    def is_irregular(self) -> bool:
+        """Whether its values, once settled, leave out something that the cells said."""
+        return bool(self.strays.count or self.bounds.count or self.mixes_units)
 
     def finish(self, stored: pl.Series) -> pl.Series:
         return stored
@@ -83,6 +92,9 @@ class NumberConverter(Converter):
             if values.count() < cells.filled.count() and cells.bounds.count():
                 _record(self.bounds, cells.bounds.is_not_null(), cells, rows, file)
                 values = values.fill_null(values_of(cells.bounds, decimal))
+            if self.reading.in_points:
+                percent = cells.filled.str.contains("%", literal=True).fill_null(False)
+                values = (100 * values).round(10).zip_with(percent, values)
             if cells.dtype is pl.String and not self.has_debits:
                 plus = cells.each(lambda some: some.filled.str.contains(CREDIT))
                 _record(self.credits, plus & cells.numerals.is_not_null(), cells, rows, file)
@@ -136,11 +148,7 @@ class NumberConverter(Converter):
         if self.other_mark.count:
             other = DECIMALS["." if self.reading.spelling == "," else ","]
             self.notes.append(f"{self.name!r}: read with a decimal {other}: {self.other_mark}.")
-        if len(survey.units) > 1 or 0 < survey.units["%"] < survey.numbers:
-            self.notes.append(
-                f"{self.name!r} mixes units: {', '.join(survey.units)} on "
-                f"{survey.units.total():,} of {count(survey.numbers, 'number')}."
-            )
+        self._note_units(survey)
         for value in filter(self._stands_apart, sorted(self.sentinels)):
             self.notes.append(
                 f"{self.name!r} has {value:.10g} in {count(self.sentinels[value], 'row')}, apart "
@@ -153,10 +161,34 @@ class NumberConverter(Converter):
         span = (self.low, self.high) if self.low <= self.high else ()
         return Column(self.name, "number", spelling, unit, span, native=survey.native)
 
+    def _note_units(self, survey: Survey) -> None:
+        units, learned = survey.units, self.known.unit if self.known else ""
+        self.mixes_units = len(units) > 1 or 0 < units["%"] < survey.numbers
+        if self.reading.in_points:
+            self.notes.append(f"{self.name!r}: 25% is read as 25, like the model's own numbers.")
+        elif self.mixes_units:
+            self.notes.append(
+                f"{self.name!r} mixes units: {', '.join(units)} on "
+                f"{units.total():,} of {count(survey.numbers, 'number')}."
+            )
+        elif learned and units and learned not in units:
+            self.notes.append(
+                f"{self.name!r} is in {min(units)}, but the model learned it in {learned}. "
+                "Nothing is converted."
+            )
+
 
 class DateConverter(Converter):
+    def __init__(self, name: str, reading: Reading, known: Column | None) -> None:
+        super().__init__(name, reading, known)
+        self.home: int | str | None = None
+        self.years: list[int] = []  # the first and the last of each piece
+
     def add(self, cells: Cells, rows: pl.Series, file: str) -> pl.Series:
-        values = cells.dates(self.reading.spelling or "dmy")
+        zone = getattr(cells.raw.dtype, "time_zone", None)
+        values = self._local(cells.dates(self.reading.spelling or "dmy"), cells.offsets, zone)
+        if self.reading.window != USUAL and cells.dtype is pl.String:
+            values = in_window(values, cells.are_short, self.reading.window)
         if values.null_count() > cells.given.null_count():
             clock, counts = self.reading.spelling == "clock", cells.numbers(".")
             if not clock:
@@ -164,18 +196,39 @@ class DateConverter(Converter):
             span = WITHIN_A_DAY if clock else (0, 100_000) if self.known else LIKELY_SERIALS
             values = values.fill_null(from_serials(counts, span))
             if self.known and not clock:
-                values = values.fill_null(from_milliseconds(counts))
+                utc = from_milliseconds(counts)
+                values = values.fill_null(self._local(utc, utc.to_physical() * 0))
             _record(self.strays, values.is_null() & cells.filled.is_not_null(), cells, rows, file)
+        if values.count():
+            ends: Any = values.to_physical().min(), values.to_physical().max()
+            self.years += (1970 + int(microseconds // YEAR) for microseconds in ends)
         return values
+
+    def _local(self, utc: pl.Series, offsets: pl.Series, zone: str | None = None) -> pl.Series:
+        if not offsets.count():
+            return utc
+        if self.home is None:
+            self.home = zone or offsets.drop_nulls()[0]
+        # A type that only --as gave has no span, and no home to keep to.
+        home = self.known.home if self.known and self.known.span else self.home
+        return at_home(utc, offsets, home)
 
     def settle(self, survey: Survey, spelling: str) -> Column:
         self._note_strays("date")
+        first = self.reading.window
+        if any(not first <= year < first + 100 for year in survey.short_years):
+            self.notes.append(
+                f"{self.name!r}: two-digit years are read as {first} to {first + 99}."
+            )
         if not self.known and holds_months(self.name, survey):
             self.notes.append(
                 f"{self.name!r} is read as months. If it holds quantities, "
                 f"give --as {self.name + '=number'!r}."
             )
-        return Column(self.name, "date", date_order=spelling, native=survey.native)
+        span = (min(self.years), max(self.years)) if self.years else ()
+        return Column(
+            self.name, "date", span=span, date_order=spelling, native=survey.native, home=self.home
+        )
 
 
 class LabelConverter(Converter):

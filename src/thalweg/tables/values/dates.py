@@ -10,6 +10,7 @@ from functools import lru_cache
 import polars as pl
 
 from thalweg.tables.series import blanked
+from thalweg.tables.values.centuries import USUAL
 from thalweg.tables.values.durations import from_hours
 
 DATETIME = pl.Datetime("us")
@@ -26,18 +27,18 @@ _END_OF_DAY = r"([0-9][ T])24(:00(?::00)?)$"  # as meters and weather stations l
 _ZONE = r"(?P<zone> ?(?:z|utc|gmt)| [a-z]{2,3}t| ?[+-]\d\d(?::?\d\d)?)?"
 _TIME = rf"(?:(?P<gap>t|:|,? +|, ?| at ){_CLOCK}{_ZONE})?"
 _FOREIGN = {
-    "Jan": "januar|jänner|janv(?:ier)?|ene(?:ro)?",
-    "Feb": "februar|févr(?:ier)?|febrero",
-    "Mar": "mär[z]?|mrz|mars|marzo",
-    "Apr": "avr(?:il)?|abr(?:il)?",
-    "May": "mai|mayo",
-    "Jun": "juni|juin|junio",
-    "Jul": "juli|juil(?:let)?|julio",
-    "Aug": "août|ago(?:sto)?",
-    "Sep": "sept|septembre|septiembre",
-    "Oct": "okt(?:ober)?|octobre|octubre",
-    "Nov": "novembre|noviembre",
-    "Dec": "dez(?:ember)?|déc(?:embre)?|dic(?:iembre)?",
+    "Jan": "januari?|jänner|janv(?:ier)?|ene(?:ro)?|gen(?:naio)?|janeiro",
+    "Feb": "februari?|févr(?:ier)?|febrero|febbraio|fev(?:ereiro)?",
+    "Mar": "mär[z]?|mrz|mars|mar[zç]o|mrt|maart",
+    "Apr": "avr(?:il)?|abr(?:il)?|aprile",
+    "May": "maio?|mayo|mag(?:gio)?|mei",
+    "Jun": "juni|juin|jun[ih]o|giu(?:gno)?",
+    "Jul": "juli|juil(?:let)?|jul[ih]o|lug(?:lio)?",
+    "Aug": "août|ago(?:sto)?|augustus",
+    "Sep": "sept|septembre|septiembre|set(?:tembre|embro)?",
+    "Oct": "okt(?:ober)?|octobre|octubre|ott(?:obre)?|out(?:ubro)?",
+    "Nov": "novembr[eo]|noviembre",
+    "Dec": "dez(?:ember|embro)?|déc(?:embre)?|dic(?:i?embre)?",
 }
 # Replacements that leave a date plain: no weekday, no "rd" after 3, and the month in English.
 _PLAINER = {
@@ -49,6 +50,7 @@ _PLAINER = {
     r" GMT([-+][0-9]{4})(?: \(.*\))?$": r" \1",
     r"(?i)^(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?),? +": "",
     r" (?:of|de) ": " ",
+    r"(:[0-9]{2}:[0-9]{2}),([0-9])": r"\1.\2",  # as Python's and Java's logs have a fraction
     r"^([A-Za-z]{3}) +([0-9]+) ([0-9:]{8}(?: [-+A-Z0-9]+)?) ([0-9]{4})$": r"\1 \2 \4 \3",  # Unix's
 } | {rf"(?i)\b(?:{names})\b": month for month, names in _FOREIGN.items()}
 
@@ -72,8 +74,7 @@ _FORMS = {
     rf"(?:19|20)\d\d([- ]){_MONTH}": "%Y{0}%B",
     rf"{_MONTH}(-|,? (?=\d{{4}})|(?=(?:19|20)\d\d)){_YEAR}": "%B{0}{year}",
 }
-# 1.2.10 is a version, so a dotted date needs a whole year or two digits in each field.
-_ORDERED = rf"(?!\d\.\d+\.\d\d$|\d+\.\d\.\d\d$)\d\d?([-/]|\. ?)\d\d?([-/]|\. ?){_YEAR}"
+_ORDERED = rf"\d\d?([-/]|\. ?)\d\d?([-/]|\. ?){_YEAR}"
 _ORDERS = {"dmy": "%d{0}%m{1}{year}", "mdy": "%m{0}%d{1}{year}", "ymd": "%y{0}%m{1}%d"}
 
 
@@ -108,7 +109,7 @@ def _clock_format(match: re.Match[str]) -> str:
 
 def plainly(cell: str) -> str:
     """The cell after the replacements of `_PLAINER`."""
-    if re.search(r"\d", cell) and re.search(r"[^\W\d]{2}|m\.", cell) and len(cell) <= 80:
+    if re.search(r"\d", cell) and re.search(r"[^\W\d]{2}|m\.|:\d\d,", cell) and len(cell) <= 80:
         for pattern, plain in _PLAINER.items():
             cell = re.sub(pattern, plain, cell)
     return cell
@@ -161,8 +162,8 @@ def _parse(cells: pl.Series, form: str, clock: bool) -> pl.Series:
     elif "%d" not in form:  # the first day of the week or the month
         cells, form = "1 " + cells, ("%u " if "%V" in form else "%d ") + form
     read = cells.str.to_datetime(form, time_unit="us", strict=False).dt.replace_time_zone(None)
-    if "%y" in form:  # "55" is a year of birth more often than it is 2055
-        read = read.dt.offset_by("-100y").zip_with(read >= datetime(2050, 1, 1), read)
+    if "%y" in form:
+        read = read.dt.offset_by("-100y").zip_with(read >= datetime(USUAL + 100, 1, 1), read)
     # %Y also takes the "24" of 01/02/24, which must be left for %y.
     earliest = datetime(1900 if form.startswith("%Y%m") else 1000, 1, 1)
     return blanked(read, read < earliest)

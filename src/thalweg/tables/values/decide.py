@@ -12,6 +12,7 @@ from thalweg.tables.column import Column
 from thalweg.tables.findings import quoted
 from thalweg.tables.options import DATE_ORDERS, ReadOptions
 from thalweg.tables.values.cells import Cells
+from thalweg.tables.values.centuries import USUAL, window_for
 from thalweg.tables.values.measures import MOST_STEPS
 from thalweg.tables.values.survey import STOCK_PHRASES, Survey
 
@@ -21,6 +22,7 @@ _DATED = (
 )
 _VERSION = r"(?i)(?<![a-z])version(?:.?(?:no|nr|number))?$|(?-i:[a-z]Version)$"  # not "conversion"
 _UNKNOWN = Column("", "")
+LARGEST_SHARE, LARGEST_RATIO = 1.5, 5  # bare numbers that may be fractions, and not percentages
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Reading:
     spelling: str = ""  # the decimal mark or the date order
     doubt: str = ""  # why the spelling is only a guess
     measure: str = ""  # the unit to take off each number
+    in_points: bool = False  # whether 25% is 25, as a model has learned it
+    window: int = USUAL  # the first year that two digits can mean
 
 
 def decide(
@@ -49,11 +53,15 @@ def decide(
         known = like.get(name, _UNKNOWN)
         if kinds[name] == "number":
             reading = _number_reading(survey, options.decimal, decimal, known, separator)
+            if survey.units["%"] and known.bare_reach > LARGEST_SHARE:
+                reading = _in_points(reading, survey, known)
             readings[name] = replace(reading, measure=survey.measure) if survey.measure else reading
         elif kinds[name] == "date":
             european = decimal == "," and not known.date_order
             usual = order or ("dmy" if european else "")
-            readings[name] = _date_reading(survey, options.date_order, usual, known)
+            reading = _date_reading(survey, options.date_order, usual, known)
+            window = window_for(name, survey.short_years, known.span)
+            readings[name] = replace(reading, window=window)
         else:
             readings[name] = Reading("label")
     return readings
@@ -83,6 +91,8 @@ def _kind(name: str, survey: Survey, known: Column | None) -> str:
     if survey.declared or (survey.markers and not survey.filled):
         return "label"
     if survey.lookalikes.are_weeks(name, survey.dates):
+        return "label"
+    if survey.lookalikes.are_versions(survey.dates) and not re.search(_DATED, name):
         return "label"
     serials = survey.serials and re.search(_DATED, name) and survey.serials + survey.dates
     months = holds_months(name, survey) and survey.numbers + survey.dates
@@ -171,11 +181,26 @@ def _number_reading(
     if known.decimal and separator != "," and (known.decimal == mark or known.decimal == ","):
         return Reading("number", known.decimal)
     # By custom, dollars, pounds and comma-separated files have a decimal point, but euros do not.
-    if separator in (None, "", ",") or survey.units.keys() & {"$", "£"}:
-        return Reading("number", "," if "€" in survey.units and mark == "." else ".")
+    # Nor do several numbers such as 1.234, with never another decimal, among several such as 850.
+    in_thousands = mark == "." and min(survey.hundreds, survey.doubts[mark]) >= 3
+    if (separator in (None, "", ",") and not in_thousands) or survey.units.keys() & {"$", "£"}:
+        european = survey.units.keys() & {"€", "Rp", "Rp."}
+        return Reading("number", "," if european and mark == "." else ".")
     if survey.hundreds:  # beside 850, 1.234 is a thousand and more
         return Reading("number", grouping)
     return Reading("number", ".", "" if mark == "." and separator != ";" else doubt)
+
+
+def _in_points(reading: Reading, survey: Survey, known: Column) -> Reading:
+    """Percentages, for a model whose column had bare numbers that are too large to be shares."""
+    if known.bare_reach > LARGEST_RATIO:
+        return replace(reading, in_points=True)
+    row, cell = survey.examples["%"]
+    doubt = (
+        f"row {row}: {quoted(cell)} is a percentage, but the model learned from bare numbers, "
+        f"{known.span[0]:g} to {known.span[1]:g}. Write it as those were, without the %."
+    )
+    return replace(reading, doubt=doubt)
 
 
 def _fitting_marks(cell: str, span: Sequence[float]) -> list[str]:

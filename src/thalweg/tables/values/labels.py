@@ -19,7 +19,7 @@ from thalweg.tables.values.numbers import SHEET_ERRORS
 TRUTH = dict.fromkeys(("yes", "y", "true", "t", "ja", "wahr", "oui", "vrai"), 1) | dict.fromkeys(
     ("no", "n", "false", "f", "nein", "falsch", "non", "faux"), 0
 )
-_MYSQL_NULL = "\\N"
+_NULLS = {"\\N", "NULL", "NaN", "nan", "<NA>"}  # as programs write a blank; but Nan is a name
 _NOTHING = pl.Enum([])
 
 
@@ -82,10 +82,13 @@ class Vocabulary:
         if not missing and self.counts.keys() <= set(known):
             return list(self.counts)
         absent = {"", *SHEET_ERRORS, *map(_key, missing)}
-        if _MYSQL_NULL not in known:
-            absent.add(_key(_MYSQL_NULL))
-        nulls = self.nulls - set(known)
-        keys = own = {cell: "" if cell in nulls else _key(cell) for cell in self.counts}
+        nulls = (self.nulls | _NULLS) - set(known)
+        keys = own = {
+            cell: "" if cell.strip(BLANKS) in nulls else _key(cell) for cell in self.counts
+        }
+        labels = {cell: None if own[cell] in absent else cell.strip(BLANKS) for cell in self.counts}
+        if _differ_only_in_case(set(known or filter(None, labels.values()))):
+            return list(labels.values())
         if _are_yes_and_no(set(keys.values()) - absent):
             keys = {cell: _loose_key(key) for cell, key in keys.items()}
         totals: Counter[str] = Counter()
@@ -99,6 +102,12 @@ class Vocabulary:
         if known:
             usual = dict(zip(usual, _respell(list(usual.values()), known), strict=True))
         return [None if own[cell] in absent else usual[keys[cell]] for cell in self.counts]
+
+
+def _differ_only_in_case(labels: set[str]) -> bool:
+    """Whether case is all that tells these labels apart, as with the genotypes AA, Aa and aa."""
+    folded = {label.casefold() for label in labels}
+    return len(labels) > 1 and len(folded) == 1 and not folded & TRUTH.keys()
 
 
 def _are_yes_and_no(keys: set[str]) -> bool:

@@ -1,4 +1,5 @@
-"""Cells that read as months, but may be two years (2005/06), weeks (2024-05) or days (Jan-05)."""
+"""Cells that read as dates, but may be two years (2005/06), weeks (2024-05), days of no year
+(Jan-05) or versions (1.2.10)."""
 
 import re
 from collections.abc import Sequence
@@ -9,6 +10,8 @@ import polars as pl
 _TWO_YEARS = "^(?:" + "|".join(f"{2000 + i}[-/]{i + 1:02}" for i in range(12)) + ")$"
 _WEEK = r"^[0-9]{4}[-/][0-9]{2}$"
 _MONTH_AND_DAY = r"^([A-Za-z]+)-([0-9]{2})$"
+_VERSION = r"^(?:[0-9]\.[0-9]+|[0-9]+\.[0-9])\.[0-9]{2}$"
+MOST_MAJORS = 12  # first fields of versions; days have more
 _WEEKLY = r"(?i)(?:week|(?<![a-z])(?:wk|kw|ww)|woche|semaine|semana)(?:.?(?:no|nr|number))?$"
 
 
@@ -18,6 +21,8 @@ class Lookalikes:
 
     two_years: int = 0
     weeks: int = 0
+    versions: int = 0
+    majors: set[str] = field(default_factory=set)  # of those versions
     days: int = 0
     numbers: set[str] = field(default_factory=set)  # of those days
     lead: int = 0  # how much oftener the number changes, from row to row, than the month
@@ -32,6 +37,9 @@ class Lookalikes:
 
         self.two_years += len(of_form(_TWO_YEARS))
         self.weeks += len(of_form(_WEEK))
+        if len(versions := of_form(_VERSION)):
+            self.versions += len(versions)
+            self.majors.update(versions.str.extract("^[0-9]+", 0).unique().head(MOST_MAJORS + 1))
         if len(days := of_form(_MONTH_AND_DAY)):
             self.days += len(days)
             days = days if self._last is None else pl.concat([self._last, days])
@@ -43,6 +51,10 @@ class Lookalikes:
     def are_weeks(self, name: str, dates: int) -> bool:
         """Whether all of so many `dates` are, in a column of this name."""
         return 0 < dates <= self.weeks and bool(re.search(_WEEKLY, name))
+
+    def are_versions(self, dates: int) -> bool:
+        """Whether most are. Some versions, such as 10.11.12, have two digits in every field."""
+        return 2 * self.versions > dates and len(self.majors) <= MOST_MAJORS
 
     def are_years_or_days(self, dates: int) -> bool:
         """Numbers are days if they span a month, and move oftener than the months do."""

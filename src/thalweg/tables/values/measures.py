@@ -44,4 +44,6 @@ def without_measure(cells: pl.Series, unit: str) -> pl.Series:
     """A cell with any other unit keeps it, and so is not read as a number."""
     plural = "s?" if len(unit) > 3 else ""  # 1 year and 2 years, but not m and ms
     stem = unit.removesuffix("s") if plural else unit
-    return cells.str.replace(rf"\s?{pl.escape_regex(stem)}{plural}\s*$", "")
+    cased = stem[0] in "mM"  # kg may be KG, but mW is not MW
+    pattern = f"{stem[:cased]}(?i:{pl.escape_regex(stem[cased:])}{plural})"
+    return cells.str.replace(rf"\s?{pattern}\s*$", "")

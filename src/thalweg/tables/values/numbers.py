@@ -23,10 +23,11 @@ MARKERS = frozenset(
     | {"<na>", "\\n", "?", ":", "-", "--", "---", "–", "—", ".", "..", "...", "missing", "unknown"}
     | {"0000-00-00", "0000-00-00 00:00:00", "00/00/0000", "00.00.0000", *SHEET_ERRORS}
 )
+ZERO_DASH = " -   "  # is no marker, but how a spreadsheet saves 0 in its accounting formats
 MARKER = f"(?i)^(?:{'|'.join(map(re.escape, sorted(MARKERS)))})$"
 
 CURRENCY_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR"
-UNIT = rf"%|(?:US|[ACR]|NZ|HK|CA|AU)?[$€£¥₹₩₽₺₪฿₫₱]|{CURRENCY_CODES}|kr\.?|zł|Kč|Rs\.?|Fr\."
+UNIT = rf"%|(?:US|[ACR]|NZ|HK|CA|AU)?[$€£¥₹₩₽₺₪฿₫₱]|{CURRENCY_CODES}|kr\.?|zł|Kč|R[sp]\.?|Fr\."
 IN_DOUBT = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}(?:e-2)?$"
 # A lab's result beyond what it can measure, or the 90+ that hides a great age.
 BOUND = r"^(?:[<>]=?|[≤≥]) *|\+$"

@@ -51,6 +51,7 @@ class Survey:
     serials: int = 0  # numbers that may be a workbook's count of days
     months: Months = field(default_factory=Months)
     lookalikes: Lookalikes = field(default_factory=Lookalikes)
+    short_years: set[int] = field(default_factory=set)  # of two digits, in the usual window
     clocks: int = 0  # times of day
     orders: Counter[str] = field(default_factory=Counter)  # cells that prove a date order
     open_dates: int = 0  # like 01/02/2024
@@ -185,6 +186,7 @@ class Survey:
             self.fractions += int(dressed.sum())
             if dressed.any():
                 units = cells.each(lambda some: some.filled.str.extract(UNIT, 0))
+                self._count("%", dressed & (units == "%"), cells, rows)
                 units = units.filter(dressed).drop_nulls().rename("unit")
                 self.units.update(dict(sorted(units.value_counts(name="cells").rows())))
         for mark in "." if cells.is_plain else ".,":
@@ -212,6 +214,9 @@ class Survey:
             return None
         first = cells.dates(order or "dmy")
         self.lookalikes.add(filled, examples)
+        if any("%y" in (format_of(cell, "dmy") or "") for cell in examples):
+            either = first if order else first.fill_null(cells.dates("mdy"))
+            self.short_years.update(either.filter(cells.are_short).dt.year().drop_nulls().unique())
         spellings = cells.distinct.filled.drop_nulls()
         if order or not spellings.str.contains(_ORDERED).any():
             return first
