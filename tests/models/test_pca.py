@@ -129,3 +129,17 @@ def test_a_share_of_the_variance_of_many_sparse_rows_and_columns():
     variances = 2 * sizes**2 / (2 * side - 1)
     count = np.searchsorted(variances.cumsum() / variances.sum(), 0.9) + 1
     assert_allclose(PCA(0.9).fit(X).explained_variance_, variances[:count], rtol=1e-6)
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(
+    ("n", "d", "k"),
+    [(1131, 565, 20), (513, 512, 30), (696, 691, 10), (3000, 300, 2), (256, 256, 2)],
+)
+def test_a_balanced_category_whose_eigenvalues_tie(n, d, k, store):
+    X = np.eye(d)[np.arange(n) % d]
+    model = PCA(k, random_state=0).fit(store(X))
+    expected = np.linalg.eigvalsh(np.cov(X.T))[::-1][:k]
+    assert_allclose(model.explained_variance_, expected, rtol=1e-9)
+    assert_allclose(model.components_ @ model.components_.T, np.eye(k), atol=1e-12)
+    assert_allclose(model.transform(X).var(axis=0, ddof=1), expected, rtol=1e-9)

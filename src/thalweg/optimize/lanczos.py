@@ -10,12 +10,12 @@ from thalweg.rows.arrays import reciprocal
 from thalweg.rows.halves import shared_dot
 
 SPARE = 2  # vectors beyond those wanted, which hasten the last of them
-MOST_BLOCKS, MOST_PASSES = 6, 100
+MOST_BLOCKS, MOST_PASSES, MOST_ROUNDS = 6, 100, 4
 
 
 def orthonormal(W: Array, beside: Array, seed: int = 0) -> Array:
     """Orthonormal rows that span W's, less what lies along the orthonormal rows `beside`."""
-    for first in (True, False):  # the second round removes the rounding of the first
+    for first in (True, *[False] * MOST_ROUNDS):  # each removes the rounding of the one before
         W = W - shared_dot(shared_dot(W, beside.T), beside)
         products = W @ W.T
         if abs(products - np.eye(len(W))).max() < 1e-14:
@@ -29,6 +29,8 @@ def orthonormal(W: Array, beside: Array, seed: int = 0) -> Array:
             noise[strong] = (unit * U[:, strong]).T @ W
             return orthonormal(noise, beside, seed + 1)
         W = shared_dot((unit * U / np.sqrt(values)).T, W)
+        if not first and values[0] > 0.5:  # else a row was stretched, and its rounding with it
+            break
     return W
 
 

@@ -93,7 +93,8 @@ def _largest_first(G: Array, count: int, exact: bool = True) -> tuple[Array, Arr
         else:
             values, V = scipy_linalg().eigh(G, subset_by_index=(len(G) - count, len(G) - 1))
             values, V = values[::-1], V.T[::-1]
-        if values[count - 1] > BLURRED * values[0]:
+        # LAPACK returns too few if the subset ends among equal eigenvalues.
+        if len(values) >= count and values[count - 1] > BLURRED * values[0]:
             return values[:count], V[:count]
     values, V = np.linalg.eigh(G)
     return values[::-1], np.ascontiguousarray(V.T[::-1])
