@@ -171,3 +171,25 @@ def test_path_keeps_the_order_of_given_penalties():
 def test_bad_parameters_are_named(wrong):
     with pytest.raises(thalweg.InputError, match=next(iter(wrong))):
         ElasticNet(**wrong).fit(*problem(20, 9))
+
+
+@pytest.mark.parametrize("n", [40, 400])
+@pytest.mark.parametrize(
+    "options", [{}, {"l1_ratio": 0}, {"positive": True}, {"fit_intercept": False}]
+)
+def test_more_columns_than_rows_stay_in_use_without_their_gram_matrix(monkeypatch, n, options):
+    X, _, weight = problem(n, 3000)
+    X[:, 5], X[:, 6] = 7, X[:, 7]
+    y = X @ np.random.default_rng(1).uniform(0, 50, 3000) + 1e3 * X[:, 9]
+    monkeypatch.setattr("thalweg.optimize.covariance.MOST_COLUMNS_IN_USE", 512)
+    model = ElasticNet(0.5, tol=1e-13, **options).fit(X, y, weight)
+    assert np.count_nonzero(model.coef_) > 1000
+    assert_optimal(model, X, y, weight)
+
+
+def test_columns_far_from_zero_do_not_hide_the_optimum_from_a_fit_without_intercept():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(100, 1100)) + 1000
+    y = (X[:, :10] - 1000) @ rng.normal(size=10) + rng.normal(size=100) + 1000
+    model = Lasso(1e-3, fit_intercept=False).fit(X, y)
+    assert_optimal(model, X, y)

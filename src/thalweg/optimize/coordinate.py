@@ -64,6 +64,8 @@ class Gram:
         return self.matrix @ w
 
     def restricted(self, columns: Array) -> "Gram":
+        if np.array_equal(columns, np.arange(len(self.matrix))):
+            return self
         return Gram(self.matrix.take(columns, axis=0).take(columns, axis=1))
 
     def sweep(self, w: Array, *problem: Array) -> None:
@@ -138,11 +140,13 @@ def elastic_net(
     positive: bool = False,
     tol: float = 1e-13,
     max_steps: int = 1000,
+    most_used: float = np.inf,
 ) -> Solution:
     """Minimise the objective above, over w ≥ 0 if `positive`. A penalty is a number or is (d,).
 
     The optimum is reached when no violation, taken on standardised columns so that units do not
-    matter, exceeds `tol` times the largest entry of `cross`. Each step is one working set.
+    matter, exceeds `tol` times the largest entry of `cross`. Each step is one working set. It
+    gives up early once more than `most_used` coefficients are not zero.
     """
     G: Array = Gram(gram) if isinstance(gram, np.ndarray) else gram
     if isinstance(G, Gram) and len(cross) <= WIDEST_GUESSED:
@@ -163,15 +167,15 @@ def elastic_net(
         worst, enough = float(violation.max()), tol * size
         if worst <= enough + _noise(w, root):
             return Solution(w, step)
-        if step == max_steps:
+        if step == max_steps or np.count_nonzero(w) > most_used:
             break
         working, complete = _working_set(w, violation, varies, first)
         # Precision is wasted on a set that must yet grow.
         target = enough / 2 if complete else max(enough / 2, worst / 100)
         part = whole.restricted(working)
         w[working] = _descend(part, w[working], root[working], target)
-    trouble = f"after {max_steps} steps the gradient is still {worst / size:.1g} of its first size."
-    return Solution(w, max_steps, f"{trouble} Raise max_iter or the penalty.")
+    trouble = f"after {step} steps the gradient is still {worst / size:.1g} of its first size."
+    return Solution(w, step, f"{trouble} Raise max_iter or the penalty.")
 
 
 def by_stages(G: Curvature, cross: Array, l1: float, l2: float, w: Array, positive: bool) -> Array:

@@ -4,6 +4,7 @@ p are their shares of weight. These are the forms of G that `elastic_net` takes 
 """
 
 from collections.abc import Callable
+from operator import iadd
 from typing import Any
 
 import numpy as np
@@ -43,8 +44,11 @@ class RowsGram:
     def __init__(self, rows: Rows, mean: Array, diagonal: Array) -> None:
         self.rows, self.mean, self.diagonal = rows, mean, diagonal
         self.known, self.entries = np.zeros(0, np.intp), np.zeros((0, 0))
+        self.is_whole = False  # whether all the columns are known, in their own order
 
     def __matmul__(self, w: Array) -> Array:
+        if self.is_whole:
+            return self.entries @ w
         sums = self.rows.fold(lambda block: block.X.tdot(block.weighted(block.X @ w)))
         return sums / self.rows.total_weight - self.mean * (self.mean @ w)
 
@@ -57,9 +61,28 @@ class RowsGram:
             if len(self.known) > 2 * len(columns):  # forget those that have fallen out of use
                 kept = np.flatnonzero(np.isin(self.known, columns))
                 self.known, self.entries = self.known[kept], self.entries[np.ix_(kept, kept)]
-            self._learn(new)
+            if len(self.mean) < min(2 * len(columns), MOST_COLUMNS_IN_USE):
+                self._learn_afresh(np.arange(len(self.mean)))  # which spares all later passes
+            elif 2 * len(new) > len(self.known):
+                self._learn_afresh(columns)
+            else:
+                self._learn(new)
         order = np.argsort(self.known)
         return Gram(self.entries).restricted(order[np.searchsorted(self.known[order], columns)])
+
+    def _learn_afresh(self, columns: Array) -> None:
+        """A symmetric product is so much the quicker that it can repeat what was known."""
+        rows, k, mean = self.rows, len(columns), self.mean[columns]
+
+        def products(block: Block) -> Array:
+            X = block.X if k == block.X.shape[1] else only(block.X, columns)
+            # The sweeps load the compiler anyway.
+            return (Dense(X.values, X.xp is np) if isinstance(X, Dense) else X).gram(block.weight)
+
+        self.entries = rows.fold(products, iadd, tile=max(tile_rows(rows.glimpse), 2 * k))
+        self.entries /= rows.total_weight
+        self.entries -= np.outer(mean, mean)
+        self.known, self.is_whole = columns, k == len(self.mean)
 
     def _learn(self, new: Array) -> None:
         old = self.known

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from thalweg.rows.arrays import Array, column_sums
+from thalweg.rows.arrays import Array, column_sums, take_rows
 from thalweg.rows.base import Rows, most_in_a_tile, tile_rows
 from thalweg.rows.block import Block
 from thalweg.rows.dense import Dense
@@ -67,9 +67,9 @@ class Centred:
         block = self.rows.sample(self.rows.count)
         return block if block.weights().all() else block[np.flatnonzero(block.weight)]
 
-    def row_products(self, dtype: Any = np.float64) -> Array:
-        """ZZᵀ, which for dense rows is summed in `dtype`."""
-        K = row_products(self.block.X, self.mean, dtype=dtype)
+    def row_products(self, dtype: Any = np.float64, scale: Array = None) -> Array:
+        """ZZᵀ, with each column times its `scale`. For dense rows it is summed in `dtype`."""
+        K = row_products(self.block.X, self.mean, scale, dtype)
         if self.block.weight is not None:
             root = np.sqrt(self.block.weight)
             K *= root
@@ -99,16 +99,19 @@ def row_products(X: Matrix, mean: Array, scale: Array = None, dtype: Any = np.fl
             csr, mean = (csr * scale).tocsr(), mean * scale
         return _sparse_row_products(csr, mean)
     n, d = X.shape
-    width = even_share(d, max(2**18 // n, n))
+    kept = None if scale is None or scale.all() else np.flatnonzero(scale)
+    d = d if kept is None else len(kept)
+    width = even_share(d or 1, max(2**18 // n, n))
 
     def of_columns(start: int) -> Array:
-        some = slice(start, start + width)
-        Z = np.subtract(X.values[:, some], mean[some], out=np.empty((n, len(mean[some])), dtype))
+        some = slice(start, start + width) if kept is None else kept[start : start + width]
+        A = X.values[:, some] if kept is None else take_rows(X.values.T, some).T
+        Z = np.subtract(A, mean[some], out=np.empty(A.shape, dtype))
         if scale is not None:
             Z *= scale[some]
         return Z @ Z.T
 
-    return reduce(iadd, in_order(of_columns, range(0, d, width), ahead=1))
+    return reduce(iadd, in_order(of_columns, range(0, d or 1, width), ahead=1))
 
 
 def _sparse_row_products(X: Any, mean: Array) -> Array:
