@@ -442,3 +442,48 @@ def test_the_case_of_a_unit_matters_only_for_milli_and_mega():
     assert table_of_pairs(["x=2 KG"], [Column("x", "number", unit="kg")]).values["x"][0] == 2
     with pytest.raises(InputError, match="not a number in mW"):
         table_of_pairs(["x=2 MW"], [Column("x", "number", unit="mW")])
+
+
+def test_three_decimals_among_whole_numbers_are_no_thousands(column):
+    shares = [33.333, 66.667, 100, 100, 100, 50, 0, 83.333]
+    assert column(shares)[1] == shares
+
+
+@pytest.mark.parametrize(
+    ("trained", "cells", "first"),
+    [
+        ("0.5 120.25 1.125 300", "1.125 2.500 4.625 100 250 300", 1.125),
+        ("850 1.234 2.500 920 3.100 400 9", "1.234 2.500", 1234),
+        ("3.01 7.98", "6.125%", 6.125),
+        ("0.5 7.98", "<1% 2.5", 1),
+    ],
+)
+def test_new_numbers_are_read_as_the_training_file_was(read, trained, cells, first):
+    def text(cells):
+        return "x,n\n" + "".join(f"{cell},1\n" for cell in cells.split())
+
+    assert read(text(cells), like=read(text(trained)).columns).values["x"][0] == first
+
+
+def test_case_matters_only_among_genotypes(column):
+    assert column(["x", "X", "", "x"])[1] == ["x", "x", None, "x"]
+    assert column(["Active", "active", "Active"])[1] == ["Active"] * 3
+    assert column(["AA", "Aa", "aa", "NA"])[1] == ["AA", "Aa", "aa", "NA"]
+    assert column(["AaBb", "aabb", "Aabb"])[1] == ["AaBb", "aabb", "Aabb"]
+
+
+def test_codes_are_no_italian_months(column):
+    codes = ["SET-01", "SET-02", "Gen-10", "OUT-49"] * 3
+    assert column(codes)[1] == codes
+    assert column(["set-24", "ott-24"])[1] == [datetime(2024, 9, 1), datetime(2024, 10, 1)]
+
+
+def test_many_versions_are_no_dates(column):
+    versions = [f"{major}.2.11" for major in range(4, 19)]
+    assert column(versions * 3, name="version")[1] == versions * 3
+
+
+@pytest.mark.parametrize("cell", ["0", " -   "])
+def test_zero_is_no_date(read, cell):
+    table = read(f"x,n\n2024-01-05,1\n{cell},2\n", like=read("x,n\n2024-01-05,1\n").columns)
+    assert table.values["x"].to_list() == [datetime(2024, 1, 5), None]

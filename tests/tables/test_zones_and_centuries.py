@@ -104,3 +104,27 @@ def test_short_dotted_dates_and_versions(column):
     assert column(["3.4.23"], name="Date")[1] == [datetime(2023, 4, 3)]
     versions = ["1.2.10", "1.2.11", "10.11.12", "2.1.13"]
     assert column(versions * 3)[:2] == ("category", versions * 3)
+
+
+@pytest.mark.parametrize("way", [1, -1])
+def test_londons_winter_is_not_utc(read, way):
+    start = datetime(2024, 1, 1, 9, tzinfo=ZoneInfo("Europe/London"))
+    moments = [start + timedelta(days=day) for day in range(200)][::way]
+    rows = "".join(f"{moment.isoformat()},1\n" * 100 for moment in moments)
+    table = read("x,n\n" + rows, memory=1 << 16)
+    assert table.pieces.count > 3 and set(table.values["x"].dt.hour()) == {9}
+    new = table_of_pairs(["x=2024-06-20T11:00Z"], table.columns[:1])
+    assert new.values["x"].to_list() == [NOON]
+
+
+def test_a_cell_that_is_no_date_gives_no_home(column):
+    cells = ["2024-13-45 09:00+09:00", *["2024-06-20 12:00-05:00"] * 19]
+    assert column(cells)[1] == [None, *[NOON] * 19]
+
+
+def test_one_short_year_among_whole_ones(column):
+    assert column(["03/15/1990"] * 30 + ["03/15/45"], name="dob")[1][-1].year == 1945
+
+
+def test_a_birth_may_be_still_to_come(column):
+    assert column(["03/15/49"], name="expected_birth_date")[1][0].year == 2049

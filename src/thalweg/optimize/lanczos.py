@@ -10,18 +10,18 @@ from thalweg.rows.arrays import reciprocal
 from thalweg.rows.halves import shared_dot
 
 SPARE = 2  # vectors beyond those wanted, which hasten the last of them
-MOST_BLOCKS, MOST_PASSES, MOST_ROUNDS = 6, 100, 4
+MOST_BLOCKS, MOST_PASSES, MOST_ROUNDS = 6, 100, 5
 
 
 def orthonormal(W: Array, beside: Array, seed: int = 0) -> Array:
     """Orthonormal rows that span W's, less what lies along the orthonormal rows `beside`."""
-    for first in (True, *[False] * MOST_ROUNDS):  # each removes the rounding of the one before
+    for round_ in range(MOST_ROUNDS):  # each removes the rounding of the one before
         W = W - shared_dot(shared_dot(W, beside.T), beside)
         products = W @ W.T
         if abs(products - np.eye(len(W))).max() < 1e-14:
             break
         # Bring each row to length 1. One that then vanishes again was nothing but rounding.
-        unit = reciprocal(np.sqrt(products.diagonal()) if first else np.ones(len(W)))[:, None]
+        unit = reciprocal(np.ones(len(W)) if round_ else np.sqrt(products.diagonal()))[:, None]
         values, U = np.linalg.eigh(unit * products * unit.T)
         if values[0] < 1e-12:  # W lacks some directions, so any will do for them
             noise = np.random.default_rng([len(beside), seed]).standard_normal(W.shape)
@@ -29,7 +29,7 @@ def orthonormal(W: Array, beside: Array, seed: int = 0) -> Array:
             noise[strong] = (unit * U[:, strong]).T @ W
             return orthonormal(noise, beside, seed + 1)
         W = shared_dot((unit * U / np.sqrt(values)).T, W)
-        if not first and values[0] > 0.5:  # else a row was stretched, and its rounding with it
+        if round_ and values[0] > 0.5:  # else a row was stretched, and its rounding with it
             break
     return W
 

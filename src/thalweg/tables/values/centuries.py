@@ -10,6 +10,7 @@ import polars as pl
 USUAL = 1950
 WIDEST_STEP = 5  # years, between two that belong to one run
 _BIRTH = r"(?i)birth|geburt|naissance|nacimiento|(?<![a-z])(?:born|d\.?o\.?b)(?![a-z])"
+_TO_COME = r"(?i)expected|estimated|planned|next|due"
 
 
 def are_short(cells: pl.Series) -> pl.Series:
@@ -21,7 +22,7 @@ def window_for(name: str, years: Collection[int], span: Sequence[float]) -> int:
     """For a column with these short `years`, whose dates had this `span` of years in training."""
     if not years:
         return USUAL
-    if re.search(_BIRTH, name):
+    if re.search(_BIRTH, name) and not re.search(_TO_COME, name):
         return date.today().year - 99
     if span and span[1] - span[0] < 100:
         return int(span[0] + span[1] + 1) // 2 - 50

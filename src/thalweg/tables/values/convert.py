@@ -164,7 +164,7 @@ class NumberConverter(Converter):
     def _note_units(self, survey: Survey) -> None:
         units, learned = survey.units, self.known.unit if self.known else ""
         self.mixes_units = len(units) > 1 or 0 < units["%"] < survey.numbers
-        if self.reading.in_points:
+        if self.reading.in_points and units["%"]:
             self.notes.append(f"{self.name!r}: 25% is read as 25, like the model's own numbers.")
         elif self.mixes_units:
             self.notes.append(
@@ -181,37 +181,27 @@ class NumberConverter(Converter):
 class DateConverter(Converter):
     def __init__(self, name: str, reading: Reading, known: Column | None) -> None:
         super().__init__(name, reading, known)
-        self.home: int | str | None = None
         self.years: list[int] = []  # the first and the last of each piece
 
     def add(self, cells: Cells, rows: pl.Series, file: str) -> pl.Series:
-        zone = getattr(cells.raw.dtype, "time_zone", None)
-        values = self._local(cells.dates(self.reading.spelling or "dmy"), cells.offsets, zone)
+        home = self.reading.home
+        values = at_home(cells.dates(self.reading.spelling or "dmy"), cells.offsets, home)
         if self.reading.window != USUAL and cells.dtype is pl.String:
             values = in_window(values, cells.are_short, self.reading.window)
         if values.null_count() > cells.given.null_count():
             clock, counts = self.reading.spelling == "clock", cells.numbers(".")
             if not clock:
                 values = values.fill_null(from_months(cells.filled, padded=bool(self.known)))
-            span = WITHIN_A_DAY if clock else (0, 100_000) if self.known else LIKELY_SERIALS
+            span = WITHIN_A_DAY if clock else (1, 100_000) if self.known else LIKELY_SERIALS
             values = values.fill_null(from_serials(counts, span))
             if self.known and not clock:
                 utc = from_milliseconds(counts)
-                values = values.fill_null(self._local(utc, utc.to_physical() * 0))
+                values = values.fill_null(at_home(utc, utc.to_physical() * 0, home))
             _record(self.strays, values.is_null() & cells.filled.is_not_null(), cells, rows, file)
         if values.count():
             ends: Any = values.to_physical().min(), values.to_physical().max()
             self.years += (1970 + int(microseconds // YEAR) for microseconds in ends)
         return values
-
-    def _local(self, utc: pl.Series, offsets: pl.Series, zone: str | None = None) -> pl.Series:
-        if not offsets.count():
-            return utc
-        if self.home is None:
-            self.home = zone or offsets.drop_nulls()[0]
-        # A type that only --as gave has no span, and no home to keep to.
-        home = self.known.home if self.known and self.known.span else self.home
-        return at_home(utc, offsets, home)
 
     def settle(self, survey: Survey, spelling: str) -> Column:
         self._note_strays("date")
@@ -226,8 +216,9 @@ class DateConverter(Converter):
                 f"give --as {self.name + '=number'!r}."
             )
         span = (min(self.years), max(self.years)) if self.years else ()
+        home = survey.offsets.home
         return Column(
-            self.name, "date", span=span, date_order=spelling, native=survey.native, home=self.home
+            self.name, "date", span=span, date_order=spelling, native=survey.native, home=home
         )
 
 

@@ -35,6 +35,7 @@ class Reading:
     measure: str = ""  # the unit to take off each number
     in_points: bool = False  # whether 25% is 25, as a model has learned it
     window: int = USUAL  # the first year that two digits can mean
+    home: int | str | None = None  # see the module `zones`
 
 
 def decide(
@@ -53,7 +54,7 @@ def decide(
         known = like.get(name, _UNKNOWN)
         if kinds[name] == "number":
             reading = _number_reading(survey, options.decimal, decimal, known, separator)
-            if survey.units["%"] and known.bare_reach > LARGEST_SHARE:
+            if known.bare_reach > LARGEST_SHARE:
                 reading = _in_points(reading, survey, known)
             readings[name] = replace(reading, measure=survey.measure) if survey.measure else reading
         elif kinds[name] == "date":
@@ -61,7 +62,9 @@ def decide(
             usual = order or ("dmy" if european else "")
             reading = _date_reading(survey, options.date_order, usual, known)
             window = window_for(name, survey.short_years, known.span)
-            readings[name] = replace(reading, window=window)
+            # A type that only --as gave has no span, and no home to keep to.
+            home = known.home if known.span else survey.offsets.home
+            readings[name] = replace(reading, window=window, home=home)
         else:
             readings[name] = Reading("label")
     return readings
@@ -92,6 +95,8 @@ def _kind(name: str, survey: Survey, known: Column | None) -> str:
         return "label"
     if survey.lookalikes.are_weeks(name, survey.dates):
         return "label"
+    if survey.dates and re.search(_VERSION, name) and survey.lookalikes.versions:
+        return "label"
     if survey.lookalikes.are_versions(survey.dates) and not re.search(_DATED, name):
         return "label"
     serials = survey.serials and re.search(_DATED, name) and survey.serials + survey.dates
@@ -114,7 +119,7 @@ def _rest_are_phrases(fitting: int, survey: Survey) -> bool:
 
 
 def _mostly_dates(survey: Survey) -> bool:
-    if survey.lookalikes.are_years_or_days(survey.dates) or survey.dates < survey.numbers:
+    if survey.lookalikes.are_no_dates(survey.dates) or survey.dates < survey.numbers:
         return False
     pending = survey.dates > MOST_STEPS and not survey.numbers
     return _few(survey.dates, survey.filled) or (
@@ -176,13 +181,15 @@ def _number_reading(
         return Reading("number", own, doubt)
     if own or usual:
         return Reading("number", own or usual)
-    if len(fitting := _fitting_marks(cell, known.span)) == 1:
+    if len(fitting := _fitting_marks(cell, known, slack=10)) == 1:
         return Reading("number", fitting[0])
-    if known.decimal and separator != "," and (known.decimal == mark or known.decimal == ","):
-        return Reading("number", known.decimal)
+    if known.decimal == mark == ".":
+        return Reading("number", ".")
+    if known.decimal == "," and (separator != "," or _fitting_marks(cell, known, 1) == [","]):
+        return Reading("number", ",")
     # By custom, dollars, pounds and comma-separated files have a decimal point, but euros do not.
-    # Nor do several numbers such as 1.234, with never another decimal, among several such as 850.
-    in_thousands = mark == "." and min(survey.hundreds, survey.doubts[mark]) >= 3
+    # Nor does 2.500 among several such as 850: a program that kept those zeros would write 850.000.
+    in_thousands = mark == "." and survey.padded and min(survey.hundreds, survey.doubts[mark]) >= 3
     if (separator in (None, "", ",") and not in_thousands) or survey.units.keys() & {"$", "£"}:
         european = survey.units.keys() & {"€", "Rp", "Rp."}
         return Reading("number", "," if european and mark == "." else ".")
@@ -195,6 +202,8 @@ def _in_points(reading: Reading, survey: Survey, known: Column) -> Reading:
     """Percentages, for a model whose column had bare numbers that are too large to be shares."""
     if known.bare_reach > LARGEST_RATIO:
         return replace(reading, in_points=True)
+    if not survey.units["%"]:
+        return reading
     row, cell = survey.examples["%"]
     doubt = (
         f"row {row}: {quoted(cell)} is a percentage, but the model learned from bare numbers, "
@@ -203,13 +212,13 @@ def _in_points(reading: Reading, survey: Survey, known: Column) -> Reading:
     return replace(reading, doubt=doubt)
 
 
-def _fitting_marks(cell: str, span: Sequence[float]) -> list[str]:
-    """The decimal marks by which the cell is within ten times the sizes that a model saw."""
-    if not span:
+def _fitting_marks(cell: str, known: Column, slack: float) -> list[str]:
+    """The decimal marks by which the cell is within `slack` times the sizes that a model saw."""
+    if not (span := known.span):
         return []
     least, most = max(span[0], -span[1], 0), max(span[1], -span[0])
-    cells = Cells(pl.Series([cell]))
-    return [mark for mark in ".," if least / 10 <= abs(cells.numbers(mark)[0]) <= most * 10]
+    cells = Cells(pl.Series([cell.replace("%", "") if known.bare_reach > LARGEST_RATIO else cell]))
+    return [mark for mark in ".," if least / slack <= abs(cells.numbers(mark)[0]) <= most * slack]
 
 
 def _date_reading(survey: Survey, given: str | None, usual: str, known: Column) -> Reading:

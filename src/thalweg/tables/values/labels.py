@@ -14,7 +14,7 @@ from thalweg.tables.column import BLANKS
 from thalweg.tables.limits import MAX_CATEGORIES, MAX_CATEGORY_BYTES
 from thalweg.tables.series import as_text
 from thalweg.tables.values.cells import Cells
-from thalweg.tables.values.numbers import SHEET_ERRORS
+from thalweg.tables.values.numbers import MARKERS, SHEET_ERRORS
 
 TRUTH = dict.fromkeys(("yes", "y", "true", "t", "ja", "wahr", "oui", "vrai"), 1) | dict.fromkeys(
     ("no", "n", "false", "f", "nein", "falsch", "non", "faux"), 0
@@ -87,7 +87,7 @@ class Vocabulary:
             cell: "" if cell.strip(BLANKS) in nulls else _key(cell) for cell in self.counts
         }
         labels = {cell: None if own[cell] in absent else cell.strip(BLANKS) for cell in self.counts}
-        if _differ_only_in_case(set(known or filter(None, labels.values()))):
+        if _are_genotypes(set(known or filter(None, labels.values()))):
             return list(labels.values())
         if _are_yes_and_no(set(keys.values()) - absent):
             keys = {cell: _loose_key(key) for cell, key in keys.items()}
@@ -104,10 +104,11 @@ class Vocabulary:
         return [None if own[cell] in absent else usual[keys[cell]] for cell in self.counts]
 
 
-def _differ_only_in_case(labels: set[str]) -> bool:
-    """Whether case is all that tells these labels apart, as with the genotypes AA, Aa and aa."""
-    folded = {label.casefold() for label in labels}
-    return len(labels) > 1 and len(folded) == 1 and not folded & TRUTH.keys()
+def _are_genotypes(labels: set[str]) -> bool:
+    """Whether the labels are such as AA, Aa and aa, which only their case tells apart."""
+    pairs = {label for label in labels if label.lower() not in MARKERS}
+    mixed = any(not (label.islower() or label.isupper()) for label in pairs)
+    return mixed and all(re.fullmatch(r"(?i)(?:([a-z])\1)+", label) for label in pairs)
 
 
 def _are_yes_and_no(keys: set[str]) -> bool:

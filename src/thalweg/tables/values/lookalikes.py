@@ -1,5 +1,5 @@
 """Cells that read as dates, but may be two years (2005/06), weeks (2024-05), days of no year
-(Jan-05) or versions (1.2.10)."""
+(Jan-05), versions (1.2.10) or codes (SET-01)."""
 
 import re
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 _TWO_YEARS = "^(?:" + "|".join(f"{2000 + i}[-/]{i + 1:02}" for i in range(12)) + ")$"
+_CODE = r"(?i)^(?:set|gen|out|mag|lug)[-/ ]?[0-9]+$"  # months only in Italian or Portuguese
 _WEEK = r"^[0-9]{4}[-/][0-9]{2}$"
 _MONTH_AND_DAY = r"^([A-Za-z]+)-([0-9]{2})$"
 _VERSION = r"^(?:[0-9]\.[0-9]+|[0-9]+\.[0-9])\.[0-9]{2}$"
@@ -20,6 +21,7 @@ class Lookalikes:
     """How many cells may be each of those. It adds up over pieces."""
 
     two_years: int = 0
+    codes: int = 0
     weeks: int = 0
     versions: int = 0
     majors: set[str] = field(default_factory=set)  # of those versions
@@ -36,6 +38,7 @@ class Lookalikes:
             return cells.filter(cells.str.contains(form)) if shown else cells.clear()
 
         self.two_years += len(of_form(_TWO_YEARS))
+        self.codes += len(of_form(_CODE))
         self.weeks += len(of_form(_WEEK))
         if len(versions := of_form(_VERSION)):
             self.versions += len(versions)
@@ -56,8 +59,9 @@ class Lookalikes:
         """Whether most are. Some versions, such as 10.11.12, have two digits in every field."""
         return 2 * self.versions > dates and len(self.majors) <= MOST_MAJORS
 
-    def are_years_or_days(self, dates: int) -> bool:
-        """Numbers are days if they span a month, and move oftener than the months do."""
+    def are_no_dates(self, dates: int) -> bool:
+        """Whether all are two years, codes or days. Numbers are days if they span a month, and
+        move oftener than the months do."""
         first, last = min(self.numbers, default=""), max(self.numbers, default="")
         run_like_days = "01" <= first <= "04" and "28" <= last <= "31" and self.lead > 0
-        return dates <= self.two_years + self.days * run_like_days
+        return dates <= max(self.codes, self.two_years + self.days * run_like_days)

@@ -14,6 +14,7 @@ from thalweg.tables.values.lookalikes import Lookalikes
 from thalweg.tables.values.measures import is_measure, measure_of
 from thalweg.tables.values.months import Months
 from thalweg.tables.values.numbers import IN_DOUBT, MARKERS, UNIT
+from thalweg.tables.values.zones import Offsets
 
 LONG_CODE = 1e15  # a float64 would round whole numbers of 16 digits
 STOCK_PHRASES = 3  # the most words, such as "on request", that may recur among numbers
@@ -43,6 +44,7 @@ class Survey:
     fractions: int = 0  # numbers with a mark or a unit, which no code has
     codes: int = 0  # whole numbers with a leading zero or 16 digits; phone numbers
     hundreds: int = 0  # whole numbers from 100 to 999, which betray 1.234 as a grouped one
+    padded: bool = False  # whether some such as 2.500 end in a zero
     decimals: Counter[str] = field(default_factory=Counter)  # cells that prove a decimal mark
     doubts: Counter[str] = field(default_factory=Counter)  # 1.234 and 1,234, by their mark
     units: Counter[str] = field(default_factory=Counter)
@@ -52,6 +54,7 @@ class Survey:
     months: Months = field(default_factory=Months)
     lookalikes: Lookalikes = field(default_factory=Lookalikes)
     short_years: set[int] = field(default_factory=set)  # of two digits, in the usual window
+    offsets: Offsets = field(default_factory=Offsets)
     clocks: int = 0  # times of day
     orders: Counter[str] = field(default_factory=Counter)  # cells that prove a date order
     open_dates: int = 0  # like 01/02/2024
@@ -103,6 +106,7 @@ class Survey:
         if dtype is pl.Date or dtype is pl.Datetime:
             self.filled += cells.raw.count()
             self.dates += cells.raw.count()
+            self.offsets.zone = getattr(cells.raw.dtype, "time_zone", None) or self.offsets.zone
         elif dtype.is_numeric() and not _may_be_codes(cells):
             self._add_typed(cells)
         elif self.measure or not self._add_labels(cells):
@@ -159,6 +163,8 @@ class Survey:
         dates = self._add_dates(cells, rows, order)
         dated = 0 if dates is None else dates.count()
         self.dates += dated
+        if dates is not None:
+            self.offsets.add(dates, cells.offsets)
         if dated == filled and not cells.is_plain:
             return
         if cells.numerals.count():
@@ -199,6 +205,7 @@ class Survey:
                 self.decimals += Counter({mark: total - doubts})
         if self.doubts and not self.decimals:
             self.hundreds += int(cells.having("^-?[1-9][0-9]{2}$").sum())
+            self.padded |= cells.having(r"\.[0-9]{2}0$").any()
         if not self.fractions:
             self.codes += _count_codes(cells)
 
@@ -207,14 +214,15 @@ class Survey:
         if cells.is_plain and not _may_be_codes(cells):
             return None
         filled = cells.filled.drop_nulls()
-        examples = [plainly(cell) for cell in filled.gather_every(len(filled) // 10 + 1)]
+        typed = filled.gather_every(len(filled) // 10 + 1).to_list()
+        examples = list(map(plainly, typed))
         if any(format_of(cell, "clock") for cell in examples):
             self.clocks += cells.dates("clock").count()
         if not any(format_of(cell, "dmy") for cell in examples):
             return None
         first = cells.dates(order or "dmy")
-        self.lookalikes.add(filled, examples)
-        if any("%y" in (format_of(cell, "dmy") or "") for cell in examples):
+        self.lookalikes.add(filled, typed)
+        if not all(re.match("[0-9]{4}", cell) for cell in examples):
             either = first if order else first.fill_null(cells.dates("mdy"))
             self.short_years.update(either.filter(cells.are_short).dt.year().drop_nulls().unique())
         spellings = cells.distinct.filled.drop_nulls()

@@ -4,6 +4,8 @@ Hours and weekdays matter by the local clock, and new rows are often typed with 
 So a column has a *home*, its zone or else its first offset, and moments from elsewhere move there.
 """
 
+from dataclasses import dataclass, field
+
 import polars as pl
 
 from thalweg.tables.series import blanked
@@ -15,6 +17,31 @@ _OFFSET = (
 _COMPACT = r"(?i)^[0-9]{8}t[0-9]{6}z$"
 LONGEST_BARE = len("2024-03-04")
 SUMMER = 60  # minutes by which a place moves its clocks
+GREENWICH = "Europe/London"  # whose winter time looks like UTC
+
+
+@dataclass
+class Offsets:
+    """Evidence of a column's home. It adds up over pieces."""
+
+    zone: str | None = None
+    seen: dict[int, None] = field(default_factory=dict)  # in order of first appearance
+    like_greenwich: bool = True
+
+    def add(self, utc: pl.Series, offsets: pl.Series) -> None:
+        if not offsets.count():
+            return
+        offsets = blanked(offsets, utc.is_null())
+        self.seen |= dict.fromkeys(offsets.drop_nulls().unique(maintain_order=True))
+        self.like_greenwich &= self.seen.keys() <= {0, SUMMER}
+        if self.like_greenwich:
+            self.like_greenwich = (offsets == offsets_in(utc.dt.convert_time_zone(GREENWICH))).all()
+
+    @property
+    def home(self) -> int | str | None:
+        if self.like_greenwich and len(self.seen) == 2:
+            return GREENWICH
+        return self.zone or next(iter(self.seen), None)
 
 
 def offsets_in(cells: pl.Series) -> pl.Series:
@@ -37,6 +64,8 @@ def at_home(utc: pl.Series, offsets: pl.Series, home: int | str | None) -> pl.Se
 
     So does one in the home's summer or winter time. But UTC is no place, and has neither.
     """
+    if not offsets.count():
+        return utc
     if isinstance(home, str):
         local = utc.dt.convert_time_zone(home).dt.replace_time_zone(None)
         return local.zip_with(offsets.is_not_null(), utc)
