@@ -243,3 +243,11 @@ X = numpy.random.default_rng(0).normal(size=(200, 5))
 thalweg.MLPRegressor().fit(X, X[:, 0]).predict(X[:1])
 assert not {"numba", "scipy"} & set(sys.modules)"""
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("hidden", [(100,), (32, 16, 8)])
+def test_logistic_units_learn_more_than_a_line(hidden, seed):
+    X, y = datasets.make_friedman1(1600, noise=0.3, random_state=1)
+    model = MLPRegressor(hidden, "logistic", random_state=seed).fit(X[:1200], y[:1200])
+    assert model.score(X[1200:], y[1200:]) > 0.95  # a line scores 0.75

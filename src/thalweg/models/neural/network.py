@@ -24,6 +24,7 @@ class Activation(NamedTuple):
     f: Callable[[Array, Any], Array]  # a = f(z), which may overwrite z
     slope: Callable[[Array, Any], Array]  # f′(z), in terms of a
     gain: float  # fan-in times the variance of W that keeps a signal's size from layer to layer
+    steepest: float = 1.0  # the largest f′
 
 
 ACTIVATIONS = {
@@ -33,7 +34,7 @@ ACTIVATIONS = {
         slope=lambda a, xp: xp.astype(a > 0, a.dtype),
         gain=2,
     ),
-    "logistic": Activation(f=sigmoid, slope=lambda a, xp: a * (1 - a), gain=8),
+    "logistic": Activation(f=sigmoid, slope=lambda a, xp: a * (1 - a), gain=8, steepest=0.25),
     "tanh": Activation(f=lambda z, xp: xp.tanh(z), slope=lambda a, xp: 1 - a * a, gain=1),
     "identity": Activation(f=lambda z, xp: z, slope=lambda a, xp: 1.0, gain=1),
 }
@@ -119,12 +120,15 @@ class Network:
     def initial(self, rng: np.random.Generator) -> Array:
         """Random parameters, which break the symmetry between units."""
         w = 2 * rng.random(self.parameter_count, dtype=np.float32) - 1
-        for W, b in self.layers(w, np):
+        middle = self.activation.f(np.zeros(1), np).item()
+        for i, (W, b) in enumerate(self.layers(w, np)):
             # Glorot and Bengio's compromise between the forward and the backward pass, which is
             # capped so that a few inputs still reach the bend of the activation.
             bound = np.sqrt(3 * self.activation.gain / min(sum(W.shape), 4 * len(W)))
             W *= bound
             b *= bound
+            if i and middle:  # logistic units are ½ at rest, which would shift the next layer
+                b -= middle * W.sum(axis=0)
         return w
 
 

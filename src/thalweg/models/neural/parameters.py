@@ -122,9 +122,10 @@ class MLPParameters(Estimator):
             return self.alpha / self._batch(count)
         # A Gaussian prior on W: it counts for less as rows are added, and for more the noisier the
         # target. A few columns leave little room to overfit, and a curve through them needs large
-        # weights. The constants were chosen on held-out rows of a dozen tables.
+        # weights, as do gentle units. The constants were chosen on held-out rows of a dozen tables.
         noise = min(2 * loss / network.sizes[-1], 1) if network.output == "identity" else 0.05
-        return noise * min(0.3 * network.sizes[0] ** 2, 40) / max(count, 100)
+        precision = min(0.3 * network.sizes[0] ** 2, 40) * network.activation.steepest**2
+        return noise * precision / max(count, 100)
 
     def _schedule(self, network: Network, count: int) -> Schedule:
         return Schedule(
