@@ -460,3 +460,17 @@ def test_counts_with_a_fixed_total_are_solved_without_qr(d, monkeypatch):
     y = X @ rng.normal(size=d) + rng.normal(size=n)
     shortest = np.linalg.lstsq(X - X.mean(axis=0), y - y.mean(), rcond=1e-10)[0]
     assert_allclose(LinearRegression().fit(sparse.csr_array(X), y).coef_, shortest, atol=1e-8)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize(("n", "d", "density"), [(60, 300, 1), (50, 900, 1), (400, 6000, 0.004)])
+def test_positive_ridge_on_wide_rows(n, d, density, intercept):
+    rng = np.random.default_rng(0)
+    X = sparse.random_array((n, d), density=density, format="csr", rng=rng)
+    X, y, weight = X if density < 1 else X.toarray(), rng.normal(size=n), rng.uniform(1, 2, n)
+    model = Ridge(0.5, positive=True, fit_intercept=intercept).fit(X, y, weight)
+    residual = weight * (y - model.predict(X))
+    pull = X.T @ residual - 0.5 * model.coef_
+    assert model.coef_.min() >= 0 and pull.max() < 1e-6
+    assert_allclose(pull[model.coef_ > 0], 0, atol=1e-6)
+    assert not intercept or abs(residual.sum()) < 1e-8

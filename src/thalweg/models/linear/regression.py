@@ -40,8 +40,7 @@ class _LeastSquares(Regressor):
         check_number("tol", self.tol, at_least=0)
         check_flags(self, "fit_intercept", "positive")
         terms, fit_intercept = Polynomial(rows.width, self.degree, origin), bool(self.fit_intercept)
-        if self.positive:
-            return Squares(rows, terms, fit_intercept)
+        alphas = [] if self.positive else alphas  # w ≥ 0 takes neither a trial nor a rough factor
         return squares_of(rows, terms, fit_intercept, alphas, self.tol, max_steps)
 
     def _keep(self, squares: Squares, fit: Fit, flat: bool) -> Array:

@@ -16,8 +16,9 @@ import numpy as np
 
 from thalweg.models.linear.polynomial import Polynomial
 from thalweg.models.linear.residuals import ExactResiduals, residual_sums
+from thalweg.models.linear.squared_error import SquaredError
 from thalweg.optimize.compensated import Twice
-from thalweg.optimize.coordinate import Gram, elastic_net
+from thalweg.optimize.coordinate import Gram
 from thalweg.optimize.inverse import (
     NEGLIGIBLE,
     UNRESOLVED,
@@ -142,13 +143,20 @@ class Squares:
         return 1 + self.weight * float((self.shift**2 * reciprocal(self.squares)).max())
 
     def solve_nonnegative(self, alpha: float) -> Fit:
-        G = Gram(self.G / self.weight)
+        error, l2 = self._error, alpha / self.weight
         searches = [
-            elastic_net(G, cross, 0, alpha / self.weight, positive=True, tol=1e-13, max_steps=1000)
-            for cross in self.cross.T / self.weight
+            error.minimum(cross, 0, l2, 0 * cross, positive=True, tol=1e-10, steps=1000)
+            for cross in error.cross
         ]
         theta = self.with_intercept(np.column_stack([search.x for search in searches]))
         return Fit(theta, self.origin, search=min(searches, key=lambda search: search.converged))
+
+    @cached_property
+    def _error(self) -> SquaredError:
+        if self.G.ndim == 1:
+            return SquaredError.of(self.rows, self.fit_intercept)
+        G, cross = Gram(self.G / self.weight), self.cross.T / self.weight
+        return SquaredError(G, cross, self.origin + self.shift, self.y_mean, singular=False)
 
     @cached_property
     def _noise(self) -> Array:
