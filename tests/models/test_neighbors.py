@@ -238,3 +238,16 @@ def test_a_radius_finds_few_neighbours_and_many(algorithm):
     assert_array_equal(model.radius_neighbors_graph(X).toarray(), expected)
     np.fill_diagonal(expected, False)
     assert_array_equal(model.radius_neighbors_graph().toarray(), expected)
+
+
+@pytest.mark.parametrize("k", [1, 5, 60])
+@pytest.mark.parametrize("algorithm", ["brute", "kd_tree"])
+def test_long_ties_share_the_last_votes(k, algorithm):
+    rng = np.random.default_rng(0)
+    X, y = np.eye(8)[rng.integers(8, size=(3000, 5))].reshape(3000, -1), rng.normal(size=3000)
+    Q = np.eye(8)[rng.integers(8, size=(200, 5))].reshape(200, -1)
+    costs = 5 - Q @ X.T
+    last = np.sort(costs, axis=1)[:, [k - 1]]
+    nearer, tied = costs < last, costs == last
+    expected = (nearer @ y + (k - nearer.sum(axis=1)) * (tied @ y) / tied.sum(axis=1)) / k
+    assert_allclose(KNeighborsRegressor(k, algorithm=algorithm).fit(X, y).predict(Q), expected)

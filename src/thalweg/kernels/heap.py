@@ -10,10 +10,10 @@ import numpy as np
 from thalweg.kernels.compiler import exact_inner_kernel
 
 FEW = 16  # a heap up to this size is kept in order, which takes more steps but no guesses
-NO_ROW = np.iinfo(np.intp).max
+NO_ROW = 2**36 - 1  # which leaves room in an int64 for a place in a heap
 
 
-def empty_heaps(queries: int, k: int, limit: float = np.inf) -> tuple[Any, Any]:
+def empty_heaps(queries: int, k: int, limit: Any = np.inf) -> tuple[Any, Any]:
     """(queries, k) costs and row numbers, which any real row within the `limit` displaces."""
     return np.full((queries, k), limit), np.full((queries, k), NO_ROW)
 
@@ -73,6 +73,9 @@ def nearest_first(costs: Any, rows: Any) -> tuple[Any, Any]:
     order = np.argsort(costs, axis=1)
     order += costs.shape[1] * np.arange(len(costs))[:, None]
     costs, rows = costs.take(order), rows.take(order)
-    tied = ((costs[:, 1:] == costs[:, :-1]) & (rows[:, 1:] < rows[:, :-1])).any(axis=1)
-    rows[tied] = np.take_along_axis(rows[tied], np.lexsort((rows[tied], costs[tied])), axis=1)
+    rises = costs[:, 1:] != costs[:, :-1]
+    if not rises.all():  # one sort of integers puts every tie in order, far sooner than `lexsort`
+        rows[:, 1:] += rises.cumsum(axis=1) * (NO_ROW + 1)
+        rows.sort(axis=1)
+        rows &= NO_ROW
     return costs, rows

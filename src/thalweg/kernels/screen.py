@@ -54,20 +54,22 @@ class Screen:
         _pack(plain(X), plain(self.origin), self.scale, self.p, rows, rows.view(np.int16), marks)
         return rows, marks
 
-    def nearest(self, Q: Any, k: int, limit: float) -> tuple[Any, Any]:
+    def nearest(self, Q: Any, k: int, limit: Any) -> tuple[Any, Any]:
         """(n, k) costs and row numbers, nearest first. The `limit` stands in for any beyond it."""
         n, Q = len(Q), plain(Q)
         screen = self._packed(Q, 1)[0], self.panels, aligned((STRIP, WIDTH), np.float32)
         norms = screen[0][:, -1].astype(float)
         slack = np.where(norms < HUGE, 3 * self.rounding * norms + TINY, np.inf)
         costs, rows = empty_heaps(n, k, limit)
+        growth = 2 * self.rounding
+        limits = costs[:, 0] * self.scale**self.p * (1 + growth) + slack
         estimates = np.empty((n, 2 * k + 24), np.float32)
         candidates, counts = np.empty(estimates.shape, np.intp), np.zeros(n, np.intp)
         _search(
             (Q, self.X, self.p, self.marks, self.scale**self.p, costs, rows),
             screen,
             tuple(each.view(np.int32) for each in screen),
-            (slack, 2 * self.rounding, np.full(n, np.inf, np.float32)),
+            (slack, growth, np.where(limits < HUGE, limits, np.inf).astype(np.float32)),
             (estimates, estimates.view(np.int32), candidates, counts),
         )
         return nearest_first(costs, rows)

@@ -32,7 +32,7 @@ class Tree:
         self.low, self.high = np.zeros((2, d, len(self.nodes) + RUN))
         _enclose(self.XT, self.nodes, self.low, self.high)
 
-    def nearest(self, Q: Any, k: int, limit: float) -> tuple[Any, Any]:
+    def nearest(self, Q: Any, k: int, limit: Any) -> tuple[Any, Any]:
         """(n, k) costs and row numbers, nearest first. The `limit` stands in for any beyond it."""
         return self._visit(Q, k, limit)[:2]
 
@@ -40,7 +40,7 @@ class Tree:
         """How many nodes a query like these opens."""
         return self._visit(Q, k)[2] / len(Q)
 
-    def _visit(self, Q: Any, k: int, limit: float = np.inf) -> tuple[Any, Any, int]:
+    def _visit(self, Q: Any, k: int, limit: Any = np.inf) -> tuple[Any, Any, int]:
         costs, rows = empty_heaps(len(Q), k, limit)
         tree = self.XT, self.order, self.nodes, self.low, self.high
         path = np.empty(DEEPEST, np.intp), np.empty(DEEPEST, np.int64), np.empty((DEEPEST, RUN))

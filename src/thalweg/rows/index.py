@@ -133,13 +133,13 @@ class Index:
         return most if self.X.entries < 2**19 else min(most, 6 * (queries // 24 + 1))
 
     def nearest(
-        self, Q: Matrix, k: int, spare: int = 0, radius: float = np.inf
+        self, Q: Matrix, k: int, spare: int = 0, radius: Array = np.inf
     ) -> tuple[Array, Array]:
         """(n, k + spare) distances and row numbers on the host, nearest first.
 
         The `spare` places hold every row that ties with the k-th, and then either the next rows or
         distant stand-ins. If even the last place ties, ask again with more. Rows beyond the
-        `radius` may have stand-ins too.
+        `radius`, which is one number or (n, 1), may have stand-ins too, numbered out of range.
         """
         cost = {"euclidean": radius * radius, "manhattan": radius, "cosine": 2 * radius}[
             self.metric
@@ -152,9 +152,10 @@ class Index:
         for start in range(0, n, step):
             check_interrupt()
             some = self._stored(Q if n <= step else Q[start : min(start + step, n)], spare=1)
+            most = limit[start : start + step] if np.ndim(limit) else limit
             with np.errstate(over="ignore", invalid="ignore"):
                 pieces.append(
-                    compiled.nearest(some.to_dense(), k + spare, limit)
+                    compiled.nearest(some.to_dense(), k + spare, most)
                     if compiled
                     else self.sieve.nearest(some, k, spare)
                 )

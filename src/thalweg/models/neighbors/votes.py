@@ -52,17 +52,23 @@ class Voters:
         merged, self.y, self.counts = _merge_copies(X, y, labels)
         self.index = index if merged is X else Index(merged, index.metric, index.algorithm)
         self.tolerance = ANGLE_ROUNDING if index.metric == "cosine" else 0.0
-        # Whether most queries meet long ties, as sparse counts do. It changes only the time.
-        self.crowded = not index.dense
 
-    def poll(
-        self, Q: Matrix, ks: Sequence[int], by_distance: bool, tally: Tally, reach: int = 0
+    def poll(self, Q: Matrix, ks: Sequence[int], by_distance: bool, tally: Tally) -> list[Array]:
+        """For each k, the `tally` of each query's k nearest rows. One search serves them all."""
+        # Places for ties, which are long among sparse counts.
+        spare = 1 if self.index.compiled else 3 if self.index.dense else 40
+        return self._poll(Q, ks, by_distance, tally, max(ks) + spare, np.inf)
+
+    def _poll(
+        self, Q: Matrix, ks: Sequence[int], by_distance: bool, tally: Tally, reach: int, far: Array
     ) -> list[Array]:
-        """For each k, the `tally` of each query's k nearest rows. One search serves them all: of
-        `reach` neighbours, which by default leaves a few places for ties."""
-        spare = 40 if self.crowded else 1 if self.index.compiled else 3
-        reach = min(reach or max(ks) + spare, self.index.count)
-        distances, rows = self.index.nearest(Q, min(max(ks), reach), max(reach - max(ks), 0))
+        """The same among `reach` neighbours, of which none beyond `far` can have a vote."""
+        reach = min(reach, self.index.count)
+        distances, rows = self.index.nearest(Q, min(max(ks), reach), max(reach - max(ks), 0), far)
+        if np.ndim(far):
+            within = distances <= far
+            places = int(within.sum(axis=1).max()) + 1
+            distances, rows = distances[:, :places], (rows * within)[:, :places]
         counts, y = None if self.counts is None else self.counts[rows], self.y[rows]
         results = []
         for k in ks:
@@ -74,13 +80,13 @@ class Voters:
         if reach == self.index.count:
             return results
         # Where the tie runs to the last row found, look further for the rest of it.
-        last = _kth(distances, counts, max(ks))[:, 0]
-        unsure = np.flatnonzero(distances[:, -1] <= last * (1 + self.tolerance))
-        self.crowded |= len(unsure) > max(len(rows) // 2, 8)
-        step = MOST_NEIGHBOURS // (8 * reach) + 1
+        far = _kth(distances, counts, max(ks)) * (1 + self.tolerance)
+        unsure = np.flatnonzero(distances[:, -1:] <= far)
+        further = 8 * reach + 100
+        step = MOST_NEIGHBOURS // further + 1
         for start in range(0, len(unsure), step):
             some = unsure[start : start + step]
-            again = self.poll(Q[some], ks, by_distance, tally, 8 * reach)
+            again = self._poll(Q[some], ks, by_distance, tally, further, far[some])
             for result, better in zip(results, again, strict=True):
                 result[some] = better
         return results
