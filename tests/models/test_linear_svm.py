@@ -207,3 +207,29 @@ def test_a_dual_that_stalls_says_so():
 def test_what_is_not_supported_is_an_error(options):
     with pytest.raises(InputError, match="must be"):
         LinearSVC(**options).fit([[0], [1]], [0, 1])
+
+
+@pytest.mark.parametrize("C", [1e-3, 1, 100])
+@pytest.mark.parametrize("slips", [0, 2])
+def test_groups_that_lie_apart(C, slips):
+    rng = np.random.default_rng(0)
+    groups = rng.integers(12, size=30_000)
+    X = rng.normal(size=(30_000, 40)) + 5 * rng.normal(size=(12, 40))[groups] + 20
+    y, weight = groups % 2, np.ones(30_000)
+    y[:slips] ^= 1
+    model = LinearSVC(C=C, tol=1e-8).fit(X, y)
+    assert violation(model, X, y) < 1e-6
+    y[-50:], weight[-50:] = 1 - y[-50:], 0
+    ignoring = LinearSVC(C=C, tol=1e-8).fit(X, y, weight)
+    assert_allclose(ignoring.coef_, model.fit(X[:-50], y[:-50]).coef_, rtol=1e-4, atol=1e-7)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_groups_apart_with_a_penalised_intercept_or_none(intercept):
+    rng = np.random.default_rng(0)
+    y = rng.integers(5, size=6000)
+    X = rng.normal(size=(6000, 40)) + 3 * rng.normal(size=(5, 40))[y]
+    ours = LinearSVC(fit_intercept=intercept, intercept_scaling=2, tol=1e-8).fit(X, y)
+    peer = svm.LinearSVC(fit_intercept=intercept, intercept_scaling=2, dual=True, tol=1e-9)
+    peer.set_params(max_iter=10**6).fit(X, y)
+    assert_allclose(ours.decision_function(X), peer.decision_function(X), atol=1e-5)

@@ -21,7 +21,7 @@ class Costs:
         sparse = objective.rows.row_entries - dense  # entries in a row
         if tiny(objective.rows):
             dense, sparse = d, 0
-        self.dense = 2 * dense > d
+        self.dense = 2 * (dense + sparse) > d  # however the rows are stored
         reading = 0.4 if objective.is_small else 1.0  # from the cache, or from memory
 
         def evaluation(k: int) -> float:

@@ -16,6 +16,7 @@ from thalweg.models.logistic.span import has_small_span
 from thalweg.models.logistic.strategy import solve
 from thalweg.models.parameters import check_choice, check_number
 from thalweg.models.svm.hinge import minimise_hinge
+from thalweg.models.svm.near_rows import by_near_rows, may_lie_apart
 from thalweg.models.svm.together import solve_together
 from thalweg.optimize.dual_descent import DualRows, descend_dual
 from thalweg.optimize.losses import SQUARED_HINGE
@@ -27,6 +28,7 @@ from thalweg.rows.threads import side_by_side
 
 FEWEST_SHARED = 2**17  # entries; with fewer, threads would only wait for Python's lock
 FEWEST_DUAL_ENTRIES = 2**15  # fewer are fitted before the compiler could be loaded
+TRIAL_PASSES, NEAR_PASSES = 3, 60  # of the dual: over a sample, and over the rows near the margin
 
 
 @estimator
@@ -92,9 +94,19 @@ class LinearSVC(LinearClassifier):
 
         def against_the_rest(one: int) -> Solution:
             sided = rows.retarget(lambda y, weight: (2.0 * as_float(y == one) - 1.0, weight))
-            return self._minimise(replace(objective, rows=sided), stop, dual, passes)
+            own = replace(objective, rows=sided)
+            found = by_near_rows(own, roughly, exactly) if hopeful else None
+            return found or self._minimise(own, stop, dual, passes)
+
+        def roughly(few: Objective) -> Solution:
+            return self._descend(few, stop, _as_dual(few), TRIAL_PASSES)
+
+        def exactly(few: Objective) -> Solution:
+            most = min(NEAR_PASSES + few.rows.width, self.max_iter)
+            return self._minimise(few, replace(stop, tol=stop.tol / 3), _as_dual(few), most)
 
         classes = range(k) if k > 2 else [1]
+        hopeful = self._is_smooth() and may_lie_apart(rows, len(classes))
         if dual is None and rows.count * rows.row_entries < FEWEST_SHARED:
             return list(map(against_the_rest, classes))
         return side_by_side(against_the_rest, classes)
@@ -115,7 +127,7 @@ class LinearSVC(LinearClassifier):
         rows = objective.rows
         n, d = rows.count, rows.width
         if self.loss == "hinge" and d >= MOST_UNKNOWNS:  # there is no other way
-            return DualRows(rows.gather().X.to_host(), objective.design.origin), self.max_iter
+            return _as_dual(objective), self.max_iter
         few = rows.row_entries * n < FEWEST_DUAL_ENTRIES
         if few or self.penalty == "l1" or not at_hand(rows):
             return None, 0
@@ -124,18 +136,26 @@ class LinearSVC(LinearClassifier):
         if costs.full < 20 or (n > 3 * d and (squared or costs.dense)):
             return None, 0
         passes = min(2 * costs.full, 200) if squared else 10 * costs.full
-        return DualRows(rows.gather().X, objective.design.origin), min(passes, self.max_iter)
+        return _as_dual(objective), min(passes, self.max_iter)
 
     def _minimise(
         self, objective: Objective, stop: Stop, dual: DualRows | None, passes: float
     ) -> Solution:
         squared, start = self.loss == "squared_hinge", None
         if dual is not None:
-            block = objective.rows.gather().to_host()
-            C, unit = self.C * block.weights(), self._unit()
-            found = descend_dual(dual, block.y, C, squared, unit, max(stop.tol, 1e-11), passes)
-            found.x[-1] /= objective.design.unit or 1
+            found = self._descend(objective, stop, dual, passes)
             if found.converged or (not squared and dual.width >= MOST_UNKNOWNS):
                 return found
             start = None if has_small_span(objective) else found.x
         return solve(objective, stop, start) if squared else minimise_hinge(objective, stop)
+
+    def _descend(self, objective: Objective, stop: Stop, dual: DualRows, passes: float) -> Solution:
+        block, squared = objective.rows.gather().to_host(), self.loss == "squared_hinge"
+        C, unit = self.C * block.weights(), self._unit()
+        found = descend_dual(dual, block.y, C, squared, unit, max(stop.tol, 1e-11), passes)
+        found.x[-1] /= objective.design.unit or 1
+        return found
+
+
+def _as_dual(objective: Objective) -> DualRows:
+    return DualRows(objective.rows.gather().X.to_host(), objective.design.origin)
