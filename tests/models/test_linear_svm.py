@@ -100,7 +100,7 @@ def test_one_column_far_larger_than_the_other(loss):
     X, y = draw(60, 2)
     X[:, 0] *= 2e4
     model = LinearSVC(loss=loss).fit(X, y)
-    assert model.n_iter_ < 40
+    assert model.n_iter_ < 80  # uncentred, the hinge takes over 200 passes
     assert violation(model, X, y) < 1e-7
 
 
@@ -156,6 +156,17 @@ def test_every_shape_reaches_the_optimum(n, d, density, stretch, loss):
     X, y = draw(n, d, density=density)
     X = X * np.r_[stretch, np.ones(d - 1)] if stretch > 1 else X
     assert violation(LinearSVC(loss=loss).fit(X, y), X, y) < 2e-4
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+def test_a_mean_that_wide_rows_share_does_not_slow_the_dual(store, loss):
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(60 / np.arange(1, 5_001), size=(80, 5_000)).astype(float)
+    X, y = store(counts), np.arange(80) % 2
+    model = LinearSVC(loss=loss).fit(X, y)
+    assert violation(model, X, y) < 2e-4
+    assert model.n_iter_ < 80  # uncentred, the hinge takes over 200 passes
 
 
 def test_the_band_works_wherever_the_rows_are():

@@ -20,15 +20,18 @@ def _fetch(array: Any, i: int) -> None:
 
 
 @kernel
-def squared_lengths(rows: tuple[Any, Any, Any, Any]) -> Any:
+def products(rows: tuple[Any, Any, Any, Any], mean: Any) -> Any:
+    """(2, n): each row's x·x and x·mean."""
     starts, columns, values, origin = rows
-    lengths = np.empty(len(starts) - 1)
-    for i in range(len(lengths)):
-        x, total = values[starts[i] : starts[i + 1]], 0.0
+    found = np.empty((2, len(starts) - 1))
+    for i in range(len(starts) - 1):
+        x, at = values[starts[i] : starts[i + 1]], columns[starts[i] : starts[i + 1]]
+        square = lean = 0.0
         for j in range(len(x)):
-            total += (x[j] if len(columns) else x[j] - origin[j]) ** 2
-        lengths[i] = total
-    return lengths
+            z, m = (x[j], mean[at[j]]) if len(columns) else (x[j] - origin[j], mean[j])
+            square, lean = square + z * z, lean + z * m
+        found[0, i], found[1, i] = square, lean
+    return found
 
 
 @kernel
@@ -37,17 +40,18 @@ def sweep(
     duals: Any,
     order: Any,
     w: Any,
-    b: float,
+    sums: Any,
     give: float,
     patience: float,
-) -> tuple[int, float, float, float]:
-    """Set each α in `order` to its best value, keeping up w = Σ α·y·x and b, by `give`·α·y.
+) -> tuple[int, float, float]:
+    """Set each α in `order` to its best value, keeping up w = Σ α·y·x and the `sums` (b, s).
 
-    A row of `duals` is (α, y, its ceiling, its softness, the curvature along it). A row held at a
-    bound by more than `patience` is dropped from `order`. Returns how many are left, b, the worst
+    A row of `duals` is (α, y, its ceiling, its softness, the curvature along it, its lean). Its
+    score is w·x + b − s·lean, for s = Σ α·y, and b moves by (give − lean)·α·y. A row held at a
+    bound by more than `patience` is dropped from `order`. Returns how many are left, the worst
     violation of optimality, and the duality gap that all of them add up to.
     """
-    starts, columns, values, origin = rows
+    (starts, columns, values, origin), b, s = rows, sums[0], sums[1]
     kept, worst, gap = 0, 0.0, 0.0
     for place, i in enumerate(order):
         # Rows come in a random order, which the processor cannot foresee.
@@ -60,7 +64,7 @@ def sweep(
                 _fetch(columns, j)
         x, at = values[starts[i] : starts[i + 1]], columns[starts[i] : starts[i + 1]]
         alpha, y, ceiling, softness = duals[i, 0], duals[i, 1], duals[i, 2], duals[i, 3]
-        z = b
+        z = b - s * duals[i, 5]
         if len(columns):
             for j in range(len(x)):
                 z += x[j] * w[at[j]]
@@ -79,7 +83,7 @@ def sweep(
                 gap += pull * ((ceiling if pull > 0 else 0.0) - alpha)
             duals[i, 0] = min(max(alpha + pull / duals[i, 4], 0.0), ceiling)
             move = (duals[i, 0] - alpha) * y
-            b += give * move
+            b, s = b + (give - duals[i, 5]) * move, s + move
             if len(columns):
                 for j in range(len(x)):
                     w[at[j]] += move * x[j]
@@ -88,4 +92,5 @@ def sweep(
                     w[j] += move * (x[j] - origin[j])
         order[kept] = i
         kept += 1
-    return kept, b, worst, gap
+    sums[0], sums[1] = b, s
+    return kept, worst, gap

@@ -3,6 +3,9 @@
 At the optimum αᵢ is 2·Cᵢ·shortfallᵢ for the squared hinge. For the hinge it is 0 for a row clear of
 the margin and Cᵢ for a row short of it. A free intercept asks also that Σ α·y = 0, which no one α
 can change without breaking. So b is tied only to where it last was (the method of multipliers).
+
+A mean that all rows share makes each step undo the last, and a free intercept allows it to be taken
+out. Sparse rows would lose their zeros, so only each one's *lean*, x·mean, is kept.
 """
 
 import numpy as np
@@ -18,10 +21,10 @@ TIE = 0.01  # the intercept's share in the curvature along an α
 class DualRows:
     """X − origin on the host, as the kernel reads it. Every class can share one."""
 
-    def __init__(self, X: Matrix, origin: Array) -> None:
-        from thalweg.kernels.dual import squared_lengths
+    def __init__(self, X: Matrix, origin: Array, mean: Array) -> None:
+        from thalweg.kernels.dual import products
 
-        n, self.width = X.shape
+        (n, self.width), self.mean = X.shape, mean
         if isinstance(X, Dense):
             starts, columns, values = np.arange(n + 1) * self.width, np.empty(0), X.values
         else:
@@ -32,7 +35,8 @@ class DualRows:
         parts = starts.astype(np.int64), columns, as_float(values.ravel()).view(), origin.copy()
         for part in parts:
             part.flags.writeable = False
-        self.parts, self.lengths = parts, squared_lengths(parts)
+        self.parts, (squares, self.leans) = parts, products(parts, mean)
+        self.lengths = np.maximum(squares - 2 * self.leans + mean @ mean, 0)
 
 
 def descend_dual(
@@ -49,25 +53,30 @@ def descend_dual(
     slack = TIE * (rows.lengths[every].mean() + 1 / (2 * C[every].mean()))
     give = unit and 1 / (1 / slack + unit**-2)  # of b, held by its tie and by its penalty
     ceiling, softness = (np.full_like(C, np.inf), softness) if squared else (C, 0 * C)
-    duals = np.column_stack([0 * C, y, ceiling, softness, rows.lengths + give + softness])
+    curvature, mean_square = rows.lengths + give + softness, rows.mean @ rows.mean
+    duals = np.column_stack([0 * C, y, ceiling, softness, curvature, rows.leans])
 
     # Of the objective, which is Σα or up to half less. At a corner, an error is not squared.
     share = 10 * tol**2 if squared else tol / 2
     shuffle = np.random.default_rng(0).shuffle
-    w, b, tied_to = np.zeros(rows.width), 0.0, 0.0
+    w, sums, drift = np.zeros(rows.width), np.zeros(2), 0.0
     order, worst, work, checked = every.copy(), np.inf, 0.0, np.inf
     while work < passes:
         check_interrupt()
         shuffle(order)
         whole, work = len(order) == len(every), work + max(len(order) / len(every), 0.01)
-        kept, b, worst, gap = sweep(rows.parts, duals, order, w, b, give, worst)
-        drift = (b - tied_to) * give / slack
-        b, tied_to, worst = b + drift, b, max(worst, abs(drift))
+        before = sums[1]
+        kept, worst, gap = sweep(rows.parts, duals, order, w, sums, give + mean_square, worst)
+        drift = (drift + give * (sums[1] - before)) * give / slack
+        sums[0], worst = sums[0] + drift, max(worst, abs(drift))
         settled = worst <= 4 * tol and gap <= share * duals[:, 0].sum()
         if whole and settled:
-            return Solution(np.append(w, b), int(work))
+            trouble = ""
+            break
         order, checked = order[:kept], worst if whole else checked
         if settled or worst <= checked / 100:  # dropped rows may have come back into play
             order = every.copy()
-    trouble = f"after {passes:,.0f} passes a margin is still out by {worst:.1g}."
-    return Solution(np.append(w, b), int(work), f"{trouble} Scale the columns, or lower C.")
+    else:
+        trouble = f"after {passes:,.0f} passes a margin is still out by {worst:.1g}. "
+        trouble += "Scale the columns, or lower C."
+    return Solution(np.append(w - sums[1] * rows.mean, sums[0]), int(work), trouble)

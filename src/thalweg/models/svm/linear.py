@@ -41,7 +41,8 @@ class LinearSVC(LinearClassifier):
     penalty: "l1" puts ‖w‖₁ in place of ‖w‖²/2, for the squared hinge only.
     intercept_scaling: None leaves b free, so that the origin of a column does not matter. A number
         s penalises b/s like a coefficient, as scikit-learn always does.
-    tol: the fit stops once the objective is within about tol² of its minimum, as a share.
+    tol: the fit stops once the objective is within about tol² of its minimum, as a share. For the
+        hinge on wide rows, within tol.
     dual, random_state: accepted for scikit-learn's sake. They do not change the optimum.
     """
 
@@ -128,14 +129,14 @@ class LinearSVC(LinearClassifier):
         n, d = rows.count, rows.width
         if self.loss == "hinge" and d >= MOST_UNKNOWNS:  # there is no other way
             return _as_dual(objective), self.max_iter
-        few = rows.row_entries * n < FEWEST_DUAL_ENTRIES
+        few = n * d < FEWEST_DUAL_ENTRIES
         if few or self.penalty == "l1" or not at_hand(rows):
             return None, 0
         # Many rows to a column pull against each other, and the dual then settles slowly.
         costs, squared = Costs(Hessian(objective)), self.loss == "squared_hinge"
-        if costs.full < 20 or (n > 3 * d and (squared or costs.dense)):
+        if n > 3 * d and (squared or costs.dense):
             return None, 0
-        passes = min(2 * costs.full, 200) if squared else 10 * costs.full
+        passes = min(100 + costs.full, 200) if squared else 10 * max(costs.full, 20)
         return _as_dual(objective), min(passes, self.max_iter)
 
     def _minimise(
@@ -158,4 +159,8 @@ class LinearSVC(LinearClassifier):
 
 
 def _as_dual(objective: Objective) -> DualRows:
-    return DualRows(objective.rows.gather().X.to_host(), objective.design.origin)
+    block, design = objective.rows.gather().to_host(), objective.design
+    mean, weights = np.zeros(block.X.shape[1]), block.weights()
+    if design.unit and not objective.l2[-1] and weights.any():  # the intercept is free
+        mean = block.X.tdot(weights) / weights.sum() - design.origin
+    return DualRows(block.X, design.origin, mean)

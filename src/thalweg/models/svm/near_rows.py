@@ -75,11 +75,6 @@ def _margins(objective: Objective, theta: Array, block: Block) -> Array:
 
 
 def _fit_to(block: Block, objective: Objective, fit: Fit) -> Solution:
-    """θ for these rows alone. A free intercept lets them be centred, which speeds the dual."""
+    """θ for these rows alone."""
     rows, design = MemoryRows(block, finite=True), objective.design
-    free = design.unit and not objective.l2[-1]
-    origin = block.X.tdot(block.X.ones()) / len(block) if free else design.origin
-    own = Design.about(origin, rows, design.unit)
-    found = fit(replace(objective, rows=rows, design=own))
-    shift = (design.origin - origin) @ found.x[:-1]
-    return replace(found, x=np.append(found.x[:-1], found.x[-1] + shift))
+    return fit(replace(objective, rows=rows, design=Design.about(design.origin, rows, design.unit)))
