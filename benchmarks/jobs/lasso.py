@@ -9,14 +9,14 @@ from benchmarks.data import texts
 from benchmarks.harness import Race, job
 
 
-def lasso_race(X, y, alpha, peers, **race):
+def lasso_race(X, y, alpha, peers, l1_ratio=1, **race):
     def objective(model):
-        return np.mean((X @ model.coef_ + model.intercept_ - y) ** 2) / 2 + alpha * np.sum(
-            abs(model.coef_)
-        )
+        w = model.coef_
+        penalty = l1_ratio * abs(w).sum() + (1 - l1_ratio) * w @ w / 2
+        return np.mean((X @ w + model.intercept_ - y) ** 2) / 2 + alpha * penalty
 
     return Race(
-        ours=lambda: thalweg.Lasso(alpha).fit(X, y),
+        ours=lambda: thalweg.ElasticNet(alpha, l1_ratio=l1_ratio).fit(X, y),
         peers={name: lambda peer=peer: peer.fit(X, y) for name, peer in peers.items()},
         loss=objective,
         **race,
@@ -47,6 +47,13 @@ def weak():
     X, rng = data.features(400, 2000), np.random.default_rng(1)
     y = X[:, :30].sum(axis=1) + rng.normal(size=400)
     return lasso_race(X, y, 1e-3, {"scikit-learn": linear_model.Lasso(1e-3)})
+
+
+@job("elastic net 200 × 10k, mostly ridge", target=2)
+def mostly_ridge():
+    X, y = data.regression(200, 10_000)
+    peers = {"scikit-learn": linear_model.ElasticNet(1.0, l1_ratio=0.05)}
+    return lasso_race(X, y, 1.0, peers, l1_ratio=0.05)
 
 
 @job("lasso 100k × 100k words", target=2)

@@ -90,6 +90,19 @@ def words(n, d, classes=2):
     return make
 
 
+def apart(n, d, classes):
+    """Groups with clear space between them."""
+    rng = np.random.default_rng(0)
+    y = rng.integers(classes, size=n)
+    return rng.uniform(-5, 5, (classes, d))[y] + rng.normal(size=(n, d)), y
+
+
+def shares(n, d):
+    """Values between 0 and 1, so that the rows have a mean in common."""
+    X, y = data.classification(n, d)
+    return 1 / (1 + np.exp(-X)), y
+
+
 NEWTON, WIDE = ("newton-cholesky", "lbfgs"), ("lbfgs", "newton-cg")
 ONE_HOT = partial(data.one_hot, 20_000, (500, 300, 100, 50, 30, 20))
 RACES = [
@@ -111,6 +124,12 @@ RACES = [
     ("softmax, text, 20 classes", 2, partial(logistic, words(10_000, 30_000, 20), WIDE)),
     ("linear SVM 1M × 50", 20, partial(linear_svm, dense(1_000_000, 50))),
     ("linear SVM 20k × 50, 10 classes", 2, partial(linear_svm, dense(20_000, 50, 10))),
+    (
+        "linear SVM, 20 groups apart, 100k × 64",
+        2,
+        partial(linear_svm, lambda: apart(100_000, 64, 20)),
+    ),
+    ("linear SVM, shares 1k × 2,000", 2, partial(linear_svm, lambda: shares(1000, 2000))),
     ("linear SVM 200 × 5", 2, partial(linear_svm, dense(200, 5))),
     ("linear SVM, one-hot 20k × 1,000", 2, partial(linear_svm, ONE_HOT)),
     ("linear SVM, text", 2, partial(linear_svm, words(100_000, 100_000))),

@@ -89,6 +89,12 @@ def medium():
     return classify(X[:20_000], y[:20_000], X[20_000:], y[20_000:])
 
 
+@job("neighbours classify one-hot 20k × 60, 5k queries", target=2)
+def tied():
+    X, y = data.one_hot(25_000, (20, 15, 10, 8, 4, 3))
+    return classify(X[:20_000], y[:20_000], X[20_000:], y[20_000:])
+
+
 @job("neighbours classify sparse cosine 10k × 20k, 2k queries", target=2)
 def words():
     X = sparse.random_array((12_000, 20_000), density=0.003, format="csr", rng=0)

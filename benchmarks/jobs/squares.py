@@ -74,12 +74,15 @@ for name, store in STORES.items():
     job(f"least squares, {name}", 2)(lambda store=store: _fit(1_000_000, 50, store=store))
 
 
-@job("ridge on words 100k × 100k", target=1)
-def words():
-    rng, X = np.random.default_rng(1), data.words(100_000, 100_000)
-    y = X @ rng.normal(size=100_000) + rng.normal(size=100_000)
-    peers = {"scikit-learn": lambda: linear_model.Ridge().fit(X, y)}
-    return Race(lambda: thalweg.Ridge().fit(X, y), peers, _objective(X, y, 1.0))
+def _words(n, d, **options):
+    rng, X = np.random.default_rng(1), data.words(n, d)
+    y = X @ rng.normal(size=d) + rng.normal(size=n)
+    peers = {"scikit-learn": lambda: linear_model.Ridge(**options).fit(X, y)}
+    return Race(lambda: thalweg.Ridge(**options).fit(X, y), peers, _objective(X, y, 1.0))
+
+
+job("ridge on words 100k × 100k", 1)(lambda: _words(100_000, 100_000))
+job("positive ridge on words 4k × 20k", 2)(lambda: _words(4000, 20_000, positive=True))
 
 
 @job("least squares 3M × (16 numbers, 3 categories)", target=2.5)
