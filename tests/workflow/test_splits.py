@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from scipy.signal import lfilter
 
 import thalweg
+from thalweg.tables.features import cycles_of
 from thalweg.workflow.supervised.luck import serial_error
 from thalweg.workflow.supervised.splits import Splitter
 
@@ -96,3 +97,38 @@ def test_one_group_of_three_is_not_called_a_fifth():
     table = {name: np.tile(values, 2) for name, values in clinics(0, 3).items()}
     found = thalweg.train(table, "y", group="clinic", model="linear").findings
     assert (found.test_rows, found.method) == (40, "33% of the rows, keeping each clinic together")
+
+
+def seasonal(dates, seed=0):
+    """A yearly wave of height 40 under noise of 3."""
+    years = (dates - dates[0]) / np.timedelta64(1, "D") / 365.25
+    noise = np.random.default_rng(seed).normal(size=len(dates))
+    return {"date": dates, "sales": 100 + 40 * np.sin(2 * np.pi * years + 1) + 3 * noise}
+
+
+def every(step, unit, count):
+    return (np.datetime64("2019-01", unit) + step * np.arange(count)).astype("datetime64[D]")
+
+
+@pytest.mark.parametrize(
+    ("dates", "year"),
+    [(every(1, "D", 1460), 365), (every(1, "M", 48), 12), (every(3, "M", 24), 4)],
+    ids=["days", "months", "quarters"],
+)
+def test_a_few_years_are_enough_to_forecast_the_seasons(dates, year):
+    table = pl.DataFrame(seasonal(dates))
+    model = thalweg.train(table[:-year], "sales", time="date", effort="quick")
+    misses = model.predict(table[-year:])["prediction"] - table[-year:]["sales"]
+    assert (misses**2).mean() ** 0.5 < 7  # a guess misses by 28
+
+
+def test_validation_starts_once_every_season_has_been_seen():
+    table = pl.DataFrame(seasonal(every(1, "D", 900)))
+    splits = folds(table, table["sales"].to_numpy(), time=table["date"].cast(pl.Datetime))
+    assert 365 <= min(len(split.fitting) for split in splits) <= 366
+    assert len(splits) == 3
+
+
+@pytest.mark.parametrize("months", [1, 3])
+def test_the_first_days_of_months_have_seasons_but_no_weekdays(months):
+    assert cycles_of(pl.Series(every(months, "M", 40)).cast(pl.Datetime)) == ["month"]

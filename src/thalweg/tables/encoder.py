@@ -17,6 +17,8 @@ MOST_PIECES = 400  # over all columns
 MOST_DENSE_LEVELS = 200  # of stretched categories
 AT_A_TIME = 4096  # rows
 
+Cycles = Mapping[str, list[str]]  # of each column of dates
+
 
 @dataclass(frozen=True)
 class Style:
@@ -44,8 +46,10 @@ class Encoder:
         frame: pl.DataFrame,
         style: Style,
         levels: Mapping[str, dict[str | None, int]] | None = None,
+        cycles: Cycles | None = None,
     ) -> Self:
-        """Learn every column of `frame`. If that is a sample, give the whole table's `levels`."""
+        """Learn every column of `frame`. If that is a sample, give the whole table's `levels`; if
+        it is a fold, the whole table's `cycles`."""
         numbers, categories, texts = [], [], []
         quantities = sum(not isinstance(dtype, pl.Enum | pl.String) for dtype in frame.dtypes)
         pieces = min(
@@ -61,7 +65,8 @@ class Encoder:
                     texts.append(Words.learn(values, style.vocabulary, style.counts))
             else:
                 numbers.append(Number.learn(values, style.scaled, style.limit, pieces))
-                for cycle in cycles_of(values) if isinstance(values.dtype, pl.Datetime) else ():
+                dates, whole = isinstance(values.dtype, pl.Datetime), (cycles or {}).get(name)
+                for cycle in cycles_of(values, whole) if dates else ():
                     counts = level_counts(values.drop_nulls(), cycle)
                     categories.append(Category.learn(name, cycle, counts, style.reference))
         return cls(

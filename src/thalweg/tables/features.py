@@ -1,5 +1,6 @@
 """How one column becomes numbers. Each kind learns from training rows, then encodes any rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
@@ -163,18 +164,25 @@ def on_a_clock(low: float, high: float) -> bool:
     return -LONGEST_DURATION < low <= high < LONGEST_DURATION
 
 
-def cycles_of(dates: pl.Series) -> list[str]:
-    """The cycles that these dates go round more than once, with rows enough to learn from."""
-    days = quantity(dates.drop_nulls())
+def cycles_of(dates: pl.Series, whole: Sequence[str] | None = None) -> list[str]:
+    """The cycles that these dates go round more than once, with rows enough to learn from.
+
+    Part of a table must stand in for all of it, so it has the `whole` table's after one turn.
+    """
+    dates = dates.drop_nulls()
+    days = quantity(dates)
     if not len(days):
         return []
     times_of_day = days.min() >= 0 and days.max() <= 1
     if on_a_clock(days.min(), days.max()) and not times_of_day:
         return []  # a duration has no hour or weekday
-    return [
-        cycle
-        for cycle, (length, steps) in CYCLES.items()
-        if (np.ptp(days) > 1.5 * length or (cycle == "hour" and times_of_day))
-        and len(days) >= 2 * len(steps)
-        and len(level_counts(dates.drop_nulls(), cycle)) > 1
-    ]
+
+    def shows(cycle: str, length: float) -> bool:
+        turns = np.inf if cycle == "hour" and times_of_day else np.ptp(days) / length
+        if whole is not None:
+            return cycle in whole and turns >= 1
+        if turns <= 1.5 or np.diff(np.unique(days)).min(initial=np.inf) > 3 * length:
+            return False  # the weekday on which each month starts tells nothing
+        return 1 < len(level_counts(dates, cycle)) <= len(days) / 2
+
+    return [cycle for cycle, (length, _) in CYCLES.items() if shows(cycle, length)]

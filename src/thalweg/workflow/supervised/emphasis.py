@@ -12,17 +12,19 @@ from thalweg.models.linear.regression import Ridge
 from thalweg.rows import Array, Block, MemoryRows
 from thalweg.rows.arrays import one_hot
 from thalweg.rows.moments import moments
-from thalweg.tables.encoder import Encoder, Style
+from thalweg.tables.encoder import Cycles, Encoder, Style
 
 MOST_ROWS, WIDEST = 8_000, 1_500
 LEAST = 0.2  # a column that does nothing alone may still act together with another
 
 
-def emphasis(frame: pl.DataFrame, y: Array, classes: int, power: float) -> dict[str, float]:
+def emphasis(
+    frame: pl.DataFrame, y: Array, classes: int, power: float, cycles: Cycles | None
+) -> dict[str, float]:
     """A factor for each column but the texts. Their mean square is about 1."""
     step = len(y) // MOST_ROWS + 1
     frame, y = frame.gather_every(step), y[::step]
-    encoder = Encoder.learn(frame, Style(limit=3, pieces=12, vocabulary=0))
+    encoder = Encoder.learn(frame, Style(limit=3, pieces=12, vocabulary=0), cycles=cycles)
     X = encoder.encode(frame)
     if len(encoder.features) < 2 or X.shape[1] > WIDEST:
         return {}

@@ -8,7 +8,7 @@ import polars as pl
 
 from thalweg.rows import Array, Block, MemoryRows, Rows
 from thalweg.rows.threads import one_thread_if
-from thalweg.tables.encoder import Encoder, Style
+from thalweg.tables.encoder import Cycles, Encoder, Style
 from thalweg.workflow.supervised.corrections import Correction, Scale
 from thalweg.workflow.supervised.emphasis import emphasis
 from thalweg.workflow.supervised.families.base import Baseline, Family, Problem, Setting
@@ -22,12 +22,13 @@ ON_LOG = " on the log scale"
 class Examples:
     frame: pl.DataFrame  # the columns to learn from
     y: Array  # a quantity, or the index of a class
+    cycles: Cycles | None = field(default=None, kw_only=True)  # of the table that these came from
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __getitem__(self, rows: Array) -> "Examples":
-        return Examples(self.frame[rows], self.y[rows])
+        return Examples(self.frame[rows], self.y[rows], cycles=self.cycles)
 
     @property
     def levels(self) -> Mapping[str, dict[str | None, int]] | None:
@@ -35,10 +36,10 @@ class Examples:
         return None
 
     def encoder(self, style: Style, classes: int) -> Encoder:
-        encoder = Encoder.learn(self.frame, style, self.levels)
+        encoder = Encoder.learn(self.frame, style, self.levels, self.cycles)
         if not style.stretch:
             return encoder
-        return encoder.stretched(emphasis(self.frame, self.y, classes, style.stretch))
+        return encoder.stretched(emphasis(self.frame, self.y, classes, style.stretch, self.cycles))
 
     def rows(self, encode: Callable[[pl.DataFrame, Array], Block]) -> Rows:
         return MemoryRows(encode(self.frame, self.y), finite=True)
@@ -72,7 +73,7 @@ class Recipe:
                 scale = Scale.learn(examples.y, self.log, bounded=not family.linear)
             if self.floored and examples.y.min() >= 0:
                 scale = scale.floored()
-            trend = Trend.learn(encoder, examples.frame, scale.forward(examples.y))
+            trend = Trend.learn(encoder, examples.frame, scale.forward(examples.y), examples.cycles)
         return Member(family.name, "", encoder, None, classes, scale, self.correction, trend)
 
     def fit(self, examples: Examples, problem: Problem) -> Member:

@@ -9,6 +9,7 @@ import polars as pl
 
 from thalweg.errors import InputError
 from thalweg.rows import Array
+from thalweg.tables.features import CYCLES, cycles_of, quantity
 
 FOLDS = 5
 
@@ -37,6 +38,7 @@ class Splitter:
     time: Array | None
     seed: int
     group: Array | None  # the units again, if they are the user's groups
+    first_turn: int = -1  # the time by which the dates have gone once round their longest cycle
 
     @classmethod
     def of(
@@ -57,9 +59,10 @@ class Splitter:
         unit = _copies(frame) if key is None else _ranks(key)
         if key is not None and unit.max() < 2:
             raise InputError(f"{key.name!r} needs at least three different values to split by.")
-        return cls(
-            unit, y, None if time is None else _ranks(time), seed, None if group is None else unit
-        )
+        groups = None if group is None else unit
+        if time is None:
+            return cls(unit, y, None, seed, groups)
+        return cls(unit, y, _ranks(time), seed, groups, _first_turn(time))
 
     @property
     def at_random(self) -> bool:
@@ -77,6 +80,9 @@ class Splitter:
         order = np.argsort(last, kind="stable")
         period = np.empty(len(sizes), int)
         period[order] = (sizes[order].cumsum() - sizes[order] / 2) * count // len(rows)
+        # A fit that has not seen every season says nothing of one that has.
+        if sizes[last > self.first_turn].sum() >= len(rows) / (2 * count):
+            period[last <= self.first_turn] = 0
         fold = period[unit]
         latest_first = np.unique(fold)[:0:-1]
         return [Split(rows[fold < k], rows[fold == k]) for k in latest_first]
@@ -98,6 +104,15 @@ def _is_in_order(time: pl.Series) -> bool:
     labels = time.drop_nulls().unique().cast(pl.String)
     shapes = labels.str.replace_all(r"\d", "0")
     return shapes.n_unique() == 1 and labels.str.contains(r"^\D*(?:\d{4}|\d+\D*$)").all()
+
+
+def _first_turn(time: pl.Series) -> int:
+    cycles = cycles_of(time) if time.dtype == pl.Datetime else []
+    if not cycles:
+        return -1
+    days = quantity(time)
+    later = _ranks(time)[days >= np.nanmin(days) + max(CYCLES[cycle][0] for cycle in cycles)]
+    return int(later.min()) if len(later) else -1
 
 
 def _ranks(values: pl.Series) -> Array:

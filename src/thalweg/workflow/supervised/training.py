@@ -5,9 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import polars as pl
+
 from thalweg import progress
 from thalweg.errors import ConvergenceWarning, DeviceWarning
 from thalweg.rows.threads import serial_blas
+from thalweg.tables.features import cycles_of
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.read import read_table
 from thalweg.tables.table import Table
@@ -95,7 +98,8 @@ def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
 
 def _fit(data: TrainingSet, request: Request) -> tuple[Study, Blend, list[str]]:
     """Choose a model on the sample, and fit it on every row. Also gives that fit's warnings."""
-    sample, examples = data.overview.sample, Examples(data.frame, data.y)
+    cycles = {dates.name: cycles_of(dates) for dates in data.frame if dates.dtype == pl.Datetime}
+    sample, examples = data.overview.sample, Examples(data.frame, data.y, cycles=cycles)
     problem = Problem.of(
         examples.frame,
         data.overview.rows,

@@ -13,7 +13,7 @@ import polars as pl
 
 from thalweg.models.linear.regression import Ridge
 from thalweg.rows import Array, Block, MemoryRows
-from thalweg.tables.encoder import Encoder, Style
+from thalweg.tables.encoder import Cycles, Encoder, Style
 from thalweg.tables.features import quantity
 
 MOST_ROWS = 8_000
@@ -24,14 +24,14 @@ class Trend:
     lines: tuple[tuple[str, float, float], ...] = ()  # a column, its mean day, and the slope
 
     @classmethod
-    def learn(cls, encoder: Encoder, frame: pl.DataFrame, z: Array) -> Self:
+    def learn(cls, encoder: Encoder, frame: pl.DataFrame, z: Array, cycles: Cycles | None) -> Self:
         """The slope of z along each date that `encoder` holds, other columns being equal."""
         held = {number.column for number in encoder.numbers if number.held}
         if not held:
             return cls()
         step = len(z) // MOST_ROWS + 1
         frame, z = frame.gather_every(step), z[::step]
-        plain = Encoder.learn(frame, Style(vocabulary=0))
+        plain = Encoder.learn(frame, Style(vocabulary=0), cycles=cycles)
         rows = MemoryRows(Block(plain.encode(frame), z), finite=True)
         w, columns = Ridge(1).fit(rows, None).coef_, plain.columns
         lines = (
