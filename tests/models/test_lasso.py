@@ -193,3 +193,15 @@ def test_columns_far_from_zero_do_not_hide_the_optimum_from_a_fit_without_interc
     y = (X[:, :10] - 1000) @ rng.normal(size=10) + rng.normal(size=100) + 1000
     model = Lasso(1e-3, fit_intercept=False).fit(X, y)
     assert_optimal(model, X, y)
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("alpha", [1, 0.01])
+@pytest.mark.parametrize("d", [300, 1000])
+def test_a_weak_ridge_picks_the_shortest_of_the_exact_fits(d, alpha, store):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(50, d)) * 10 ** rng.uniform(-2, 4, d), rng.normal(size=50)
+    U, s, V = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
+    exact = s / (s**2 + 50 * alpha) * ((y - y.mean()) @ U) @ V
+    found = ElasticNet(alpha, l1_ratio=0).fit(store(X), y).coef_
+    assert np.linalg.norm(found - exact) < 1e-4 * np.linalg.norm(exact)

@@ -9,7 +9,7 @@ import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import sparse
+from scipy import optimize, sparse
 from sklearn import linear_model
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -474,3 +474,12 @@ def test_positive_ridge_on_wide_rows(n, d, density, intercept):
     assert model.coef_.min() >= 0 and pull.max() < 1e-6
     assert_allclose(pull[model.coef_ > 0], 0, atol=1e-6)
     assert not intercept or abs(residual.sum()) < 1e-8
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+def test_a_weak_positive_ridge_picks_the_shortest_of_the_exact_fits(store):
+    rng = np.random.default_rng(0)
+    X, y = 1000 * rng.normal(size=(50, 600)), rng.normal(size=50)
+    exact, _ = optimize.nnls(np.vstack([X, 0.1 * np.eye(600)]), np.r_[y, np.zeros(600)])
+    found = Ridge(0.01, positive=True, fit_intercept=False).fit(store(X), y).coef_
+    assert np.linalg.norm(found - exact) < 1e-4 * np.linalg.norm(exact)

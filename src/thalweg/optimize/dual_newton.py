@@ -19,7 +19,7 @@ from thalweg.rows import Array
 from thalweg.rows.centred import Centred
 from thalweg.rows.threads import check_interrupt
 
-LEAST_RIDGE = 1e-7  # of a column's own curvature; with less, the Hessian is lost to rounding
+LEAST_RIDGE = 1e-12  # of a column's own curvature; with less, the Hessian is lost to rounding
 MOST_ROUNDS, MOST_STEPS, MOST_TRIALS = 5, 40, 30
 
 
@@ -39,7 +39,7 @@ class Dual:
         self.used, self.H = np.zeros(len(self.ridge), bool), np.eye(len(self.Z.block))
         self.factor: Full | None = None
 
-    def minimum(self, cross: Array, w: Array, tol: float) -> Array:
+    def minimum(self, cross: Array, w: Array, tol: float) -> Array | None:
         """From w, as nearly as a few rounds can; each removes the rounding of the one before.
         None if the columns in use do not settle, as when l2 is slight."""
         unit = np.sqrt(self.diagonal + self.l2)
@@ -53,14 +53,14 @@ class Dual:
                 break
         return w
 
-    def _round(self, pull: Array, w: Array) -> Array:
-        u, signs = np.zeros(len(self.H)), np.empty(0)
+    def _round(self, pull: Array, w: Array) -> Array | None:
+        u, before = np.zeros(len(self.H)), np.empty(0)
         for _ in range(MOST_STEPS):
             check_interrupt()
             v = self._soft(pull) / self.ridge
-            if np.array_equal(signs, signs := np.sign(v)):  # then the last step was exact
+            if np.array_equal(np.sign(v), before):  # then the last step was exact
                 return v
-            gradient = u - self._fitted(v - w)
+            gradient, before = u - self._fitted(v - w), np.sign(v)
             step = -self._hessian(v != 0).solve(gradient)
             change = -self._pulled(step) * (self.diagonal > 0)
             length = self._lowest(pull, change, float(step @ step), float(gradient @ step))

@@ -18,6 +18,8 @@ from thalweg.rows.moments import moments
 WIDEST_GRAM, WIDEST_SPARSE_GRAM = 500, 100
 EXACT = 1e-13  # the tolerance at which only rounding is left
 SLIGHT = 0.03  # of the l1 term
+WEAK = 1e-3  # a penalty's pull, as a share of the errors'
+MOST_SPARSE_ROWS = 4096  # for an equation each
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class SquaredError:
     singular: bool  # whether G surely is so, for want of rows
     least_tol: float = EXACT  # that rounding allows
     tightening: float = 0  # of the user's tol; 0 where the exact optimum costs next to nothing more
-    short: Centred | None = None  # the rows, if they are dense, at hand, and fewer than the columns
+    short: Centred | None = None  # the rows, if they are at hand, and fewer than the columns
 
     @classmethod
     def of(cls, rows: Rows, fit_intercept: bool, path: bool = False) -> "SquaredError":
@@ -53,7 +55,7 @@ class SquaredError:
             mean, diagonal = 0 * mean, diagonal + mean[:d] ** 2
         centred = Centred(rows, mean[:d], np.zeros(d), diagonal)
         at_hand = isinstance(rows, MemoryRows) and not rows.on_device
-        is_short = at_hand and d > rows.count and isinstance(rows.glimpse.X, Dense)
+        most = d - 1 if isinstance(rows.glimpse.X, Dense) else min(d - 1, MOST_SPARSE_ROWS)
         shares = (found.variance[:d] * reciprocal(diagonal))[diagonal > 0]
         return cls(
             G=covariance_of(centred.rows, centred.mean, diagonal),
@@ -65,16 +67,21 @@ class SquaredError:
             least_tol=EXACT * (1 + float(np.max(centred.mean**2 * reciprocal(diagonal)))),
             # Without an intercept the means make up most of the first gradient, and hide the rest.
             tightening=float(shares.mean()) if len(shares) else 1.0,
-            short=centred if is_short else None,
+            short=centred if at_hand and rows.count <= most else None,
         )
 
     def minimum(
         self, cross: Array, l1: float, l2: float, w: Array, positive: bool, tol: float, steps: int
     ) -> Solution:
         """For one target's `cross`, with the elastic net's penalties, starting from w."""
-        G, Z, tol = self.G, self.short, max(tol * self.tightening, self.least_tol)
+        G, Z, tol = self.G, self.short, tol * self.tightening
+        # Of the many w that fit few rows exactly, the penalty alone tells which is right.
+        strength = l1 / (abs(cross).max() or 1) + l2 / (G.diagonal.max() or 1)
+        weak = self.singular and 0 < strength < WEAK
+        tol = max(tol * (strength / WEAK if weak else 1), self.least_tol)
         solve = partial(elastic_net, G, cross, l1, l2, positive=positive, tol=tol, max_steps=steps)
-        if Z and l2 and _ridge_counts(G, cross, l1, l2, len(Z.block)):
+        by_rows = Z and l2 and (weak or isinstance(Z.block.X, Dense))  # sparse sweeps are cheap
+        if Z and by_rows and _ridge_counts(G, cross, l1, l2, len(Z.block)):
             if len(Z.block) >= FIRST_WORKING_SET:  # a few columns may do, and cost less
                 found = solve(start=w, most_used=len(Z.block) / 2)
                 if found.converged:

@@ -12,6 +12,7 @@ from thalweg import progress
 from thalweg.models.linear.by_rows import ByRows
 from thalweg.models.linear.mixed_precision import RoughSquares
 from thalweg.models.linear.polynomial import Polynomial
+from thalweg.models.linear.squared_error import SquaredError
 from thalweg.models.linear.squares import Fit, Squares
 from thalweg.optimize.conjugate_gradients import conjugate_gradients
 from thalweg.optimize.inverse import NARROW
@@ -101,6 +102,12 @@ class WideSquares(Squares):
             for alpha, fit in zip(left, self._by_iteration(left, self.tol, steps), strict=True):
                 fits[alpha] = fit if fit.search.converged or not rescue else None
         return [fits[alpha] or self._plain.solve(alpha) for alpha in alphas]
+
+    def _error(self, alpha: float) -> SquaredError:
+        """With no penalty, sparse columns may crawl where their Gram matrix does not."""
+        if not alpha and isinstance(self.rows.glimpse.X, Sparse) and self.d <= LARGEST_RESCUE:
+            return self._plain._error(alpha)
+        return SquaredError.of(self.rows, self.fit_intercept)
 
     def _by_trial(self, alpha: float) -> Fit | None:
         """A weak penalty magnifies what is left of the residual, so the trial asks for more."""
