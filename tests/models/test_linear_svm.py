@@ -244,3 +244,19 @@ def test_groups_apart_with_a_penalised_intercept_or_none(intercept):
     peer = svm.LinearSVC(fit_intercept=intercept, intercept_scaling=2, dual=True, tol=1e-9)
     peer.set_params(max_iter=10**6).fit(X, y)
     assert_allclose(ours.decision_function(X), peer.decision_function(X), atol=1e-5)
+
+
+def test_a_soft_hinge_on_wide_rows_keeps_its_intercept():
+    rng = np.random.default_rng(0)
+    X, y = (rng.random((60, 5000)) > 0.02) * 1.0, rng.integers(2, size=60)
+    exact = svm.SVC(kernel="linear", C=0.001, tol=1e-9).fit(X, y).decision_function(X)
+    assert_allclose(
+        LinearSVC(loss="hinge", C=0.001).fit(X, y).decision_function(X), exact, atol=0.01
+    )
+
+
+def test_many_rows_of_which_few_have_weight():
+    X = np.random.default_rng(0).normal(size=(200_000, 10))
+    y, weight = X[:, 0] > 0, 1.0 * (np.arange(len(X)) < 50)
+    alone = LinearSVC().fit(X[:50], y[:50])
+    assert_allclose(LinearSVC().fit(X, y, weight).coef_, alone.coef_, atol=1e-4)

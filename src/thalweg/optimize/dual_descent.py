@@ -74,7 +74,7 @@ def descend_dual(
             trouble = ""
             break
         order, checked = order[:kept], worst if whole else checked
-        if settled or worst <= checked / 100:  # dropped rows may have come back into play
+        if settled or not kept or worst <= checked / 100:  # dropped rows may be back in play
             order = every.copy()
     else:
         trouble = f"after {passes:,.0f} passes a margin is still out by {worst:.1g}. "

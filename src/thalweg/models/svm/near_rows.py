@@ -27,7 +27,7 @@ Fit = Callable[[Objective], Solution]
 
 def may_lie_apart(rows: Rows, fits: int) -> bool:
     """Whether the rows are tall, and so many that a trial costs little beside so many `fits`."""
-    tall = rows.count >= 2 * max(SAMPLE, SAMPLE_PER_COLUMN * rows.width)
+    tall = rows.count >= 2 * _sample_size(rows)
     many = rows.count * rows.width * fits >= MANY_PRODUCTS
     return tall and many and at_hand(rows) and isinstance(rows.glimpse.X, Dense)
 
@@ -35,7 +35,9 @@ def may_lie_apart(rows: Rows, fits: int) -> bool:
 def by_near_rows(objective: Objective, roughly: Fit, exactly: Fit) -> Solution | None:
     """The minimum; or None as soon as it shows that the classes overlap or the margin is soft."""
     rows, block = objective.rows, objective.rows.gather()
-    sample = rows.sample(max(SAMPLE, SAMPLE_PER_COLUMN * rows.width))
+    sample = rows.sample(_sample_size(rows))
+    if len(np.unique(sample.y[sample.weights() > 0])) < 2:
+        return None
     theta = _fit_to(sample, objective, roughly).x
     if _overlap(_margins(objective, theta, sample), sample.y):
         return None
@@ -56,6 +58,10 @@ def by_near_rows(objective: Objective, roughly: Fit, exactly: Fit) -> Solution |
         if np.delete(margins, near).min(initial=1) >= 1:
             return replace(found, steps=steps)
     return None
+
+
+def _sample_size(rows: Rows) -> int:
+    return max(SAMPLE, SAMPLE_PER_COLUMN * rows.width)
 
 
 def _overlap(margins: Array, y: Array) -> bool:
