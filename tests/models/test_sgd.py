@@ -199,3 +199,9 @@ def test_a_batch_with_nothing_to_gain_does_not_stop_the_others():
     weight = np.arange(len(y)) < 10_000
     model = SGDRegressor(shuffle=False, tol=None, max_iter=7).fit(X, y, weight)
     assert model.n_iter_ == 7
+
+
+def test_a_warm_start_that_is_worse_than_none_is_not_cut_short():
+    rng = np.random.default_rng(0)
+    X, y = sparse.random_array((60, 600), density=0.1, format="csr", rng=rng), rng.normal(size=60)
+    assert SGDRegressor(warm_start=True).fit(X, y).fit(X, y / 100).score(X, y / 100) > 0.99

@@ -67,7 +67,7 @@ class SGDRegressor(LinearRegressor):
         warm = self.warm_start and np.size(getattr(self, "coef_", ())) == rows.width
         used, self.t_ = Occupied(rows, wanted=not warm), 1.0
         view, stepper, theta = self._prepare(used.rows, pooled(used.rows), warm)
-        best, lowest, calm = self._descend(view.rows, stepper, theta)
+        best, lowest, calm = self._descend(view, stepper, theta)
         self._keep(view, _with_zeros(view, stepper, best, lowest) if stepper.l1 else best)
         self._widen(used)
         if self.tol is not None and not calm:
@@ -94,15 +94,20 @@ class SGDRegressor(LinearRegressor):
         self.n_iter_ = 1
         return self
 
-    def _descend(self, rows: Rows, stepper: Stepper, theta: Array) -> tuple[Array, float, bool]:
+    def _descend(
+        self, view: Rescaling, stepper: Stepper, theta: Array
+    ) -> tuple[Array, float, bool]:
         """Epoch after epoch. Returns the best θ, its cost, and whether the cost had levelled."""
+        rows = view.rows
         shuffle, share = self._shuffle(rows, stepper), 1.0
         halving = self.learning_rate in ("auto", "adaptive")
         cost, gain = _cost(rows, stepper, theta)
         best, lowest, calm = theta, cost, 0
         # With a free weight for every row the cost falls for ever, by a steady share of itself.
         endless = rows.width >= rows.count and not (stepper.l1 or stepper.l2)
-        negligible = cost * (1 if endless else 1e-9)
+        cold = np.append(0 * theta[:-1], view.y_mean)  # a warm start may be far worse than none
+        first = min(cost, _cost(rows, stepper, cold)[0]) if theta[:-1].any() else cost
+        negligible = first * (1 if endless else 1e-9)
         # A single batch on a smooth bowl leaves nothing to chance, so one level epoch tells all.
         certain = stepper.batch_size == rows.count and stepper.loss is SQUARED and not stepper.l1
         patience = 1 if certain else self.n_iter_no_change
