@@ -64,3 +64,14 @@ def test_auto_counts_the_rows_of_one_day_as_one():
 
     assert sum(guesses(seed, 0) for seed in range(15)) >= 12
     assert not any(guesses(seed, 2) for seed in range(5))
+
+
+def test_two_years_of_wandering_months_prove_nothing():
+    months = (np.datetime64("2020-01") + np.arange(24)).astype("datetime64[D]")
+
+    def trained(seed):
+        a, b, y = np.random.default_rng(seed).normal(size=(3, 24)).cumsum(axis=1)
+        table = {"month": months, "a": a, "b": b, "y": y}
+        return thalweg.train(table, "y", time="month", model="linear")
+
+    assert sum(claims(trained(seed)) for seed in range(60)) <= 4

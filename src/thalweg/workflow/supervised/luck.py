@@ -79,7 +79,8 @@ def moves_together(y: Array, predicted: Array, time: Array, period: Array) -> bo
     # has its own fit, so the step into it is the refit's doing and not the columns'.
     trust = np.arange(1.0, len(starts) + 1)[:, None]
     trust[step[np.unique(period[order], return_index=True)[1]]] = 0
-    if np.count_nonzero(trust) < FEWEST_TIMES:
+    # Times are ranks. In a longer table, few are left here if the first turn took the rest.
+    if np.count_nonzero(trust) < FEWEST_TIMES / (2 if time.max() >= 2 * FEWEST_TIMES else 1):
         return True
     Y = y[:, None] if predicted.ndim == 1 else one_hot(y, predicted.shape[1])
     Y, P = (each[order] - Y.mean(axis=0) for each in (Y, predicted.reshape(Y.shape)))
