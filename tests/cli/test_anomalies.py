@@ -141,6 +141,18 @@ def test_labelled_rows_set_the_threshold_of_best_f1(thalweg, marks, apart):
     assert best > 0.8
 
 
+@pytest.mark.parametrize("marks", [("yes", "no"), (1, 0), (-1, 1)])
+def test_a_mark_on_nearly_every_row_means_ordinary(thalweg, marks):
+    odd = np.arange(500) % 33 == 0
+    table = numbers(np.random.default_rng(0).normal(size=(500, 2)) + 9 * odd[:, None])
+    table = table.with_columns(passed=np.array(marks)[1 * odd])
+    table.write_csv("t.csv")
+    found = thalweg("anomalies", "t.csv", "--label", "passed", "--no-report", "--json").json
+    assert found["flagged"] == odd.sum()
+    table.with_columns(pl.when(pl.int_range(500) < 100).then("passed")).write_csv("t.csv")
+    assert "unclear which are the" in thalweg("anomalies", "t.csv", "--label", "passed").err
+
+
 def test_dates_are_left_out_unless_kept(thalweg):
     days = np.datetime64("2024-01-01") + np.arange(50)
     pl.DataFrame({"day": days, "x": np.sin(np.arange(50))}).write_csv("t.csv")

@@ -16,6 +16,8 @@ from thalweg.tables.table import Table
 from thalweg.tables.values.labels import TRUTH
 from thalweg.workflow.table_model import Schema
 
+LOPSIDED = 4  # times as many rows with one mark as with the other
+
 
 @dataclass(frozen=True)
 class Validation:
@@ -52,10 +54,18 @@ class Known:
                 f"{label} must have two values, one for anomalies and one for ordinary rows, but "
                 f"in {table.name} it has {listing(map(repr, counts), 4) or 'none'}."
             )
-        if counts.keys() == {"-1", "1"}:
-            return cls(table, label, "-1")
+        rarer = next(iter(counts))
         affirmed = (mark for mark in counts if mark == "1" or TRUTH.get(mark.lower()))
-        return cls(table, label, next(affirmed, next(iter(counts))))
+        mark = "-1" if counts.keys() == {"-1", "1"} else next(affirmed, rarer)
+        if counts[mark] <= LOPSIDED * counts[rarer]:
+            return cls(table, label, mark)
+        if counts[mark] > table.height / 2:  # as in a column named `passed`
+            return cls(table, label, rarer)
+        raise InputError(
+            f"{label} is {mark} in {counts[mark]:,} rows and {rarer} in only {counts[rarer]:,}, so "
+            "it is unclear which are the anomalies. Mark them with 1, and as many ordinary rows "
+            "with 0."
+        )
 
     @property
     def odd(self) -> pl.Expr:
