@@ -338,3 +338,11 @@ def test_ranges_that_fail_on_the_latest_rows_are_doubted(late_noise, doubtful):
     )
     findings = thalweg.train(frame, "y", model="linear", time="day").findings
     assert findings.doubtful == ("far too narrow" in findings.verdict[0]) == doubtful
+
+
+def test_a_verdict_squares_with_an_average_miss_that_is_small():
+    x, noise = np.random.default_rng(0).normal(size=(2, 60))
+    table = {"x": np.r_[x, 9], "y": np.r_[x + noise / 10, 0]}
+    found = thalweg.train(table, "y", model="linear").findings
+    assert found.test["mae"] < found.baseline["mae"] and found.test["r2"] < 0.1
+    assert found.verdict[0].startswith("A few large misses")

@@ -48,6 +48,8 @@ def read_examples(
         target = table.columns[-1].name
         note(f"Predicting {target}, the last column. --target chooses another.")
     target = table.column(target).name
+    if not table.values[target].count():
+        raise InputError(f"{target} is blank in every row. Choose another with --target.")
     names = _features(table, target, feature, drop)
     kept = reduce(and_, (table.values[name].is_not_null() for name in [*names, target]))
     if not kept.any():

@@ -122,6 +122,8 @@ def _doubt(losses: Array, guessing: Array, study: Study, group: str | None) -> l
     if gain.mean() > margin(gain, study.held_out, splitter):
         return [WANDERS] * study.may_be_spurious
     if gain.mean() <= 0.1 * guessing.mean():
+        if not study.problem.classes and np.sqrt(losses).mean() < 0.8 * np.sqrt(guessing).mean():
+            return ["A few large misses leave its squared error no better than guessing's."]
         what = "its probabilities are" if study.problem.classes else "this model is"
         return [f"On the test rows {what} no better than guessing."]
     tested = count(len(gain), "test row") + " from one stretch of time" * (not splitter.at_random)
