@@ -12,6 +12,8 @@ from thalweg.kernels.addresses import prefetch
 from thalweg.kernels.compiler import inner_kernel, kernel
 
 AHEAD = 4  # rows
+ALPHA, LABEL, CEILING, SOFTNESS, CURVATURE, LEAN = range(6)  # the columns of `duals`
+INTERCEPT, BALANCE = range(2)  # the `sums`: b, and s = Σ α·y
 
 
 @inner_kernel
@@ -44,14 +46,13 @@ def sweep(
     give: float,
     patience: float,
 ) -> tuple[int, float, float]:
-    """Set each α in `order` to its best value, keeping up w = Σ α·y·x and the `sums` (b, s).
+    """Set each α in `order` to its best value, keeping up w = Σ α·y·x and the `sums`.
 
-    A row of `duals` is (α, y, its ceiling, its softness, the curvature along it, its lean). Its
-    score is w·x + b − s·lean, for s = Σ α·y, and b moves by (give − lean)·α·y. A row held at a
+    A row's score is w·x + b − s·lean, and b moves by (give − lean)·α·y. A row that is held at a
     bound by more than `patience` is dropped from `order`. Returns how many are left, the worst
     violation of optimality, and the duality gap that all of them add up to.
     """
-    (starts, columns, values, origin), b, s = rows, sums[0], sums[1]
+    (starts, columns, values, origin), b, s = rows, sums[INTERCEPT], sums[BALANCE]
     kept, worst, gap = 0, 0.0, 0.0
     for place, i in enumerate(order):
         # Rows come in a random order, which the processor cannot foresee.
@@ -63,8 +64,9 @@ def sweep(
                 _fetch(values, j)
                 _fetch(columns, j)
         x, at = values[starts[i] : starts[i + 1]], columns[starts[i] : starts[i + 1]]
-        alpha, y, ceiling, softness = duals[i, 0], duals[i, 1], duals[i, 2], duals[i, 3]
-        z = b - s * duals[i, 5]
+        alpha, y = duals[i, ALPHA], duals[i, LABEL]
+        ceiling, softness = duals[i, CEILING], duals[i, SOFTNESS]
+        z = b - s * duals[i, LEAN]
         if len(columns):
             for j in range(len(x)):
                 z += x[j] * w[at[j]]
@@ -81,9 +83,9 @@ def sweep(
                 gap += pull * pull / (2 * softness)
             else:
                 gap += pull * ((ceiling if pull > 0 else 0.0) - alpha)
-            duals[i, 0] = min(max(alpha + pull / duals[i, 4], 0.0), ceiling)
-            move = (duals[i, 0] - alpha) * y
-            b, s = b + (give - duals[i, 5]) * move, s + move
+            duals[i, ALPHA] = min(max(alpha + pull / duals[i, CURVATURE], 0.0), ceiling)
+            move = (duals[i, ALPHA] - alpha) * y
+            b, s = b + (give - duals[i, LEAN]) * move, s + move
             if len(columns):
                 for j in range(len(x)):
                     w[at[j]] += move * x[j]
@@ -92,5 +94,5 @@ def sweep(
                     w[j] += move * (x[j] - origin[j])
         order[kept] = i
         kept += 1
-    sums[0], sums[1] = b, s
+    sums[INTERCEPT], sums[BALANCE] = b, s
     return kept, worst, gap

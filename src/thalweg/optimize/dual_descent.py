@@ -46,7 +46,7 @@ def descend_dual(
 
     b is penalised as the coefficient of a column of `unit`: 0 is no intercept, infinity a free one.
     """
-    from thalweg.kernels.dual import sweep
+    from thalweg.kernels.dual import ALPHA, BALANCE, INTERCEPT, sweep
 
     every = np.flatnonzero(C)
     softness = 1 / (2 * np.where(C > 0, C, np.inf))
@@ -65,11 +65,12 @@ def descend_dual(
         check_interrupt()
         shuffle(order)
         whole, work = len(order) == len(every), work + max(len(order) / len(every), 0.01)
-        before = sums[1]
+        before = sums[BALANCE]
         kept, worst, gap = sweep(rows.parts, duals, order, w, sums, give + mean_square, worst)
-        drift = (drift + give * (sums[1] - before)) * give / slack
-        sums[0], worst = sums[0] + drift, max(worst, abs(drift))
-        settled = worst <= 4 * tol and gap <= share * duals[:, 0].sum()
+        # The tie moves to where b now is, which carries b on by a share of its last move.
+        drift = (drift + give * (sums[BALANCE] - before)) * give / slack
+        sums[INTERCEPT], worst = sums[INTERCEPT] + drift, max(worst, abs(drift))
+        settled = worst <= 4 * tol and gap <= share * duals[:, ALPHA].sum()
         if whole and settled:
             trouble = ""
             break
@@ -79,4 +80,4 @@ def descend_dual(
     else:
         trouble = f"after {passes:,.0f} passes a margin is still out by {worst:.1g}. "
         trouble += "Scale the columns, or lower C."
-    return Solution(np.append(w - sums[1] * rows.mean, sums[0]), int(work), trouble)
+    return Solution(np.append(w - sums[BALANCE] * rows.mean, sums[INTERCEPT]), int(work), trouble)

@@ -57,15 +57,16 @@ class Voters:
         """For each k, the `tally` of each query's k nearest rows. One search serves them all."""
         # Places for ties, which are long among sparse counts.
         spare = 1 if self.index.compiled else 3 if self.index.dense else 40
-        return self._poll(Q, ks, by_distance, tally, max(ks) + spare, np.inf)
+        return self._poll(Q, ks, by_distance, tally, max(ks) + spare, None)
 
     def _poll(
         self, Q: Matrix, ks: Sequence[int], by_distance: bool, tally: Tally, reach: int, far: Array
     ) -> list[Array]:
-        """The same among `reach` neighbours, of which none beyond `far` can have a vote."""
-        reach = min(reach, self.index.count)
-        distances, rows = self.index.nearest(Q, min(max(ks), reach), max(reach - max(ks), 0), far)
-        if np.ndim(far):
+        """The same among `reach` neighbours, of which none beyond `far`, if given, has a vote."""
+        reach, bound = min(reach, self.index.count), np.inf if far is None else far
+        k = min(max(ks), reach)
+        distances, rows = self.index.nearest(Q, k, reach - k, bound)
+        if far is not None:
             within = distances <= far
             places = int(within.sum(axis=1).max()) + 1
             distances, rows = distances[:, :places], (rows * within)[:, :places]
