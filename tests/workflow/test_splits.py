@@ -1,3 +1,5 @@
+from datetime import date
+
 import numpy as np
 import polars as pl
 import pytest
@@ -123,8 +125,8 @@ def test_a_few_years_are_enough_to_forecast_the_seasons(dates, year):
 
 
 def test_validation_starts_once_every_season_has_been_seen():
-    table = pl.DataFrame(seasonal(every(1, "D", 900)))
-    splits = folds(table, table["sales"].to_numpy(), time=table["date"].cast(pl.Datetime))
+    table = pl.DataFrame(seasonal(every(1, "D", 900))).cast({"date": pl.Datetime})
+    splits = folds(table, table["sales"].to_numpy(), time=table["date"])
     assert 365 <= min(len(split.fitting) for split in splits) <= 366
     assert len(splits) == 3
 
@@ -132,3 +134,46 @@ def test_validation_starts_once_every_season_has_been_seen():
 @pytest.mark.parametrize("months", [1, 3])
 def test_the_first_days_of_months_have_seasons_but_no_weekdays(months):
     assert cycles_of(pl.Series(every(months, "M", 40)).cast(pl.Datetime)) == ["month"]
+
+
+def test_weekly_readings_keep_their_hour():
+    hours = 168 * np.arange(50) + np.random.default_rng(0).choice([6, 18], 50)
+    times = (np.datetime64("2019-01-07T00") + hours).astype("datetime64[ms]")
+    assert cycles_of(pl.Series(times)) == ["hour"]
+
+
+@pytest.mark.parametrize("change", ["moved", "blank"])
+def test_one_odd_date_does_not_cost_the_seasons(change):
+    table = pl.DataFrame(seasonal(every(1, "M", 30)))
+    table[7, "date"] = date(2019, 8, 15) if change == "moved" else None
+    misses = thalweg.train(table[:24], "sales", time="date").predict(table[24:])["prediction"]
+    assert (misses - table[24:]["sales"]).abs().mean() < 8
+
+
+def test_dates_teach_the_seasons_when_another_column_is_the_time():
+    table = pl.DataFrame(seasonal(every(1, "D", 1300))).with_columns(year=pl.col("date").dt.year())
+    model = thalweg.train(table[:1096], "sales", time="year", effort="quick")
+    assert (model.predict(table[1096:])["prediction"] - table[1096:]["sales"]).abs().mean() < 6
+
+
+def test_a_logistic_forecast_gets_past_a_false_trend():
+    table = pl.DataFrame(seasonal(every(1, "D", 870)))
+    table = table.with_columns(high=pl.col("sales") > 120).drop("sales")
+    model = thalweg.train(table[:730], "high", time="date", model="logistic")
+    found = model.predict(table[730:])["prediction"].cast(pl.String).str.to_lowercase()
+    assert (found == table[730:]["high"].cast(pl.String)).mean() > 0.85
+
+
+def test_steady_growth_is_forecast_in_the_logarithm():
+    noise = np.random.default_rng(0).normal(0, 0.02, 57)
+    table = pl.DataFrame(
+        {"date": every(1, "M", 57), "y": 100 * np.exp(0.03 * np.arange(57) + noise)}
+    )
+    found = thalweg.train(table[:48], "y", time="date").predict(table[48:])["prediction"]
+    assert (found / table[48:]["y"] - 1).abs().mean() < 0.04  # a line is off by 0.09
+
+
+def test_a_month_that_no_row_had_gets_a_warning():
+    model = thalweg.train(seasonal(every(3, "M", 24)), "sales", model="linear")
+    warnings = model.predict({"date": [date(2020, 4, 1), date(2020, 6, 30)]})["warning"]
+    assert warnings.to_list() == [None, "the month of date was not seen in training"]

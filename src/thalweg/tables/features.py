@@ -180,9 +180,16 @@ def cycles_of(dates: pl.Series, whole: Sequence[str] | None = None) -> list[str]
     def shows(cycle: str, length: float) -> bool:
         turns = np.inf if cycle == "hour" and times_of_day else np.ptp(days) / length
         if whole is not None:
-            return cycle in whole and turns >= 1
-        if turns <= 1.5 or np.diff(np.unique(days)).min(initial=np.inf) > 3 * length:
-            return False  # the weekday on which each month starts tells nothing
-        return 1 < len(level_counts(dates, cycle)) <= len(days) / 2
+            return cycle in whole and turns >= 0.9  # the last step ends the turn
+        if turns <= 1.5 or (cycle == "weekday" and _stand_for_months(dates)):
+            return False
+        return 1 < len(level_counts(dates, cycle)) <= len(days) / 1.75
 
     return [cycle for cycle, (length, _) in CYCLES.items() if shows(cycle, length)]
+
+
+def _stand_for_months(dates: pl.Series) -> bool:
+    """Whether most are one day of their months, or the last. Then their weekdays are chance."""
+    day = dates.dt.day().to_numpy()
+    at_the_end = np.count_nonzero(dates.dt.offset_by("1d").dt.day().to_numpy() == 1)
+    return bool(max(np.bincount(day).max(), at_the_end) > 0.6 * len(day))

@@ -61,9 +61,7 @@ class Overview:
             frames.append(some)
             total = add(total, found) if total else found
         sample, profiles = pl.concat(frames, rechunk=True), {p.name: p for p in total}
-        return cls(
-            rows, sample, {name: p.with_deciles(sample[name]) for name, p in profiles.items()}
-        )
+        return cls(rows, sample, {name: p.with_shape(sample[name]) for name, p in profiles.items()})
 
     @property
     def levels(self) -> dict[str, dict[str | None, int]]:

@@ -12,7 +12,7 @@ import polars as pl
 from thalweg.phrases import number
 from thalweg.rows import Array
 from thalweg.tables.column import Column
-from thalweg.tables.features import BLANK, level_counts, on_a_clock, quantity
+from thalweg.tables.features import BLANK, cycles_of, level_counts, numbered, on_a_clock, quantity
 from thalweg.tables.series import blanks, labels_of
 from thalweg.tables.words import Words
 
@@ -32,6 +32,8 @@ class Profile:
     total: float = 0.0  # of a number
     deciles: tuple[float, ...] = ()  # the nine that lie between
     shares: tuple[float, ...] = ()  # of the rows in each of the ten bins, then of the blanks
+    # Of a date: each cycle, with the indices of its steps that no row had, such as the weekend.
+    missed: tuple[tuple[str, tuple[int, ...]], ...] = ()
 
     @classmethod
     def of(cls, column: Column, values: pl.Series) -> Self:
@@ -57,14 +59,24 @@ class Profile:
             total=self.total + other.total,
         )
 
-    def with_deciles(self, sample: pl.Series) -> "Profile":
+    def with_shape(self, sample: pl.Series) -> "Profile":
+        """With what cannot be added up piece by piece."""
         if self.low > self.high or sample.null_count() == len(sample):
             return self
         ordered = np.sort(quantity(sample.drop_nulls()))
         deciles = ordered[np.arange(1, 10) * len(ordered) // 10]
         ends = np.r_[0, np.searchsorted(ordered, deciles, "right"), len(ordered), len(sample)]
         shares = np.diff(ends) / len(sample)
-        return replace(self, deciles=tuple(deciles.tolist()), shares=tuple(shares.tolist()))
+        missed = []
+        for cycle in cycles_of(sample) if self.type == "date" else ():
+            index, steps = numbered(sample, cycle)
+            missed.append((cycle, tuple(np.setdiff1d(range(len(steps) - 1), index).tolist())))
+        return replace(
+            self,
+            deciles=tuple(deciles.tolist()),
+            shares=tuple(shares.tolist()),
+            missed=tuple(missed),
+        )
 
     def _binned(self, values: pl.Series) -> Array:
         x = quantity(values)
@@ -139,6 +151,9 @@ class Profile:
             if np.count_nonzero(rows := (x < self.low) | (x > self.high)):
                 span = f"{self.spelt(self.low)} to {self.spelt(self.high)}"
                 yield rows, f"{self.name} is outside the training range ({span})"
+        for cycle, missed in self.missed:
+            if missed and (rows := np.isin(numbered(values, cycle)[0], missed)).any():
+                yield rows, f"the {cycle} of {self.name} was not seen in training"
 
     def drift(self, values: pl.Series) -> str:
         """How new values differ from training's by more than chance would have it, if they do."""

@@ -19,6 +19,7 @@ from thalweg.workflow.supervised.validation import Trial, cross_validate
 
 ENOUGH_TO_VALIDATE = (2_000, 8_000, 40_000)  # held-out rows, at each effort
 ENOUGH_TO_PILOT = 600
+GROWTH = 1.5  # times; over less, a logarithm is all but straight
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,10 @@ def _trials(
     families: Sequence[Family], examples: Examples, folds: list[Split], problem: Problem
 ) -> list[Trial]:
     """The cheap families go first, and settle whether the costly ones see the log of the target."""
-    skewed = not (problem.alone or problem.classes) and is_skewed(examples.y[folds[0].fitting])
+    y, free = examples.y[folds[0].fitting], not (problem.alone or problem.classes)
+    # Growth by a steady share is a line in the logarithm, long before it looks skewed.
+    grows = problem.forecast and bool(0 < GROWTH * y.min() < y.max())
+    skewed = free and (grows or is_skewed(y))
     cheap = [
         (Recipe(family, log), family.settings(problem))
         for family in families

@@ -62,7 +62,8 @@ class Splitter:
         groups = None if group is None else unit
         if time is None:
             return cls(unit, y, None, seed, groups)
-        return cls(unit, y, _ranks(time), seed, groups, _first_turn(time))
+        dates, ranks = [values for values in frame if keeps_time(values, time)], _ranks(time)
+        return cls(unit, y, ranks, seed, groups, _first_turn(dates, ranks))
 
     @property
     def at_random(self) -> bool:
@@ -106,13 +107,26 @@ def _is_in_order(time: pl.Series) -> bool:
     return shapes.n_unique() == 1 and labels.str.contains(r"^\D*(?:\d{4}|\d+\D*$)").all()
 
 
-def _first_turn(time: pl.Series) -> int:
-    cycles = cycles_of(time) if time.dtype == pl.Datetime else []
-    if not cycles:
-        return -1
-    days = quantity(time)
-    later = _ranks(time)[days >= np.nanmin(days) + max(CYCLES[cycle][0] for cycle in cycles)]
-    return int(later.min()) if len(later) else -1
+def keeps_time(values: pl.Series, time: pl.Series) -> bool:
+    """Whether these are dates that advance with `time`, unlike a date of birth."""
+    if values.dtype != pl.Datetime:
+        return False
+    both = pl.DataFrame({"values": values, "time": _ranks(time)}).drop_nulls()
+    return bool((both.select(pl.corr("values", "time", method="spearman")).item() or 0) > 0.8)
+
+
+def _first_turn(dates: Sequence[pl.Series], time: Array) -> int:
+    """The time by which `dates` have gone round the longest cycle that they go round twice.
+
+    In fewer turns, a change of level cannot be told from a season.
+    """
+    turned = [-1]
+    for values in dates:
+        days = quantity(values)
+        for length in (CYCLES[cycle][0] for cycle in cycles_of(values)):
+            if np.nanmax(days) >= np.nanmin(days) + 1.9 * length:
+                turned.append(time[days >= np.nanmin(days) + length].min())
+    return int(max(turned))
 
 
 def _ranks(values: pl.Series) -> Array:

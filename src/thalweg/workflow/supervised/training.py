@@ -22,7 +22,7 @@ from thalweg.workflow.supervised.model import Model
 from thalweg.workflow.supervised.predictor import Blend
 from thalweg.workflow.supervised.recipe import Examples
 from thalweg.workflow.supervised.request import Request
-from thalweg.workflow.supervised.splits import Splitter
+from thalweg.workflow.supervised.splits import Splitter, keeps_time
 from thalweg.workflow.supervised.study import Study
 from thalweg.workflow.supervised.training_set import TrainingSet
 from thalweg.workflow.table_model import Schema
@@ -98,8 +98,13 @@ def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
 
 def _fit(data: TrainingSet, request: Request) -> tuple[Study, Blend, list[str]]:
     """Choose a model on the sample, and fit it on every row. Also gives that fit's warnings."""
-    cycles = {dates.name: cycles_of(dates) for dates in data.frame if dates.dtype == pl.Datetime}
-    sample, examples = data.overview.sample, Examples(data.frame, data.y, cycles=cycles)
+    sample = data.overview.sample
+    group, time = (sample[name] if name else None for name in (request.group, request.time))
+    dates = (values for values in data.frame if values.dtype == pl.Datetime)
+    cycles = {
+        each.name: cycles_of(each) for each in dates if time is None or keeps_time(each, time)
+    }
+    examples = Examples(data.frame, data.y, cycles=cycles)
     problem = Problem.of(
         examples.frame,
         data.overview.rows,
@@ -109,7 +114,6 @@ def _fit(data: TrainingSet, request: Request) -> tuple[Study, Blend, list[str]]:
         alone=request.model != "auto",
         forecast=bool(request.time),
     )
-    group, time = (sample[name] if name else None for name in (request.group, request.time))
     whole_rows = sample[[*examples.frame.columns, data.target.name]]
     splitter = Splitter.of(whole_rows, examples.y, group, time, request.seed)
     threads = data.table.pieces.budget.threads(data.footprint)

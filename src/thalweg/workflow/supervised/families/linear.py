@@ -87,7 +87,8 @@ class Logistic(Family):
         outputs: list[Array] = []
         losses: list[float] = []
         for setting in settings:
-            if len(losses) > 3 and losses[-1] > 0.9995 * losses[-3]:
+            # In a forecast, a false trend can do harm before the seasons put it right.
+            if len(losses) > 3 and losses[-1] > 0.9995 * losses[-3] and not problem.forecast:
                 outputs.append(outputs[-1])
                 continue
             model.set_params(**setting).fit(rows, None)
