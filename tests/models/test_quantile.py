@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from scipy import sparse
+from scipy import optimize, sparse
 from sklearn import linear_model
 
 import thalweg
@@ -134,3 +134,19 @@ def test_too_many_free_columns_are_refused():
 def test_bad_parameters_are_named(wrong):
     with pytest.raises(thalweg.InputError, match=next(iter(wrong))):
         QuantileRegressor(**wrong).fit([[0], [1]], [0, 1])
+
+
+def test_a_weak_penalty_on_wide_sparse_rows_chooses_among_the_exact_fits():
+    rng = np.random.default_rng(2)
+    X = (
+        rng.normal(size=(400, 400))
+        * (rng.random((400, 400)) < 0.05)
+        * 10 ** rng.uniform(-2, 4, 400)
+    )
+    X, new, y = X[:100], X[100:], rng.normal(size=100)
+    unit, ones = 1 / (X.std(axis=0) + ~X.any(axis=0)), np.ones((100, 1))
+    equations = np.hstack([X * unit, -X * unit, ones, -ones])
+    x = optimize.linprog(np.r_[unit, unit, 0, 0] * 1e3, A_eq=equations, b_eq=y).x
+    exact = new @ ((x[:400] - x[400:800]) * unit) + x[800] - x[801]
+    found = QuantileRegressor(alpha=1e-7, quantile=0.3).fit(sparse.csr_array(X), y).predict(new)
+    assert np.linalg.norm(found - exact) < 1e-3 * np.linalg.norm(exact)

@@ -18,6 +18,7 @@ from thalweg.rows.arrays import EPSILON
 
 MOST_COLUMNS_IN_USE = 6_000  # each step factors a matrix of this order
 FIRST_WORKING_SET = 128  # columns
+MOST_MADE_DENSE = 2**23  # entries
 
 
 def quantile_fit(X: Array, y: Array, p: Array, tau: float, l1: Array, accuracy: float) -> Solution:
@@ -77,13 +78,24 @@ def _penalised(
     Z, y, p = _scaled(Z, 1 / length[:, None]), y / length, p * length
     X = Dense(Z) if isinstance(Z, np.ndarray) else Sparse(Z.tocsr())
 
-    basis = within = _basis(X, p)
+    basis = _basis(X, p)
+    # The penalty alone may decide some directions, and a Gram matrix has too few digits for them.
+    blurred = basis is not None and isinstance(X, Sparse) and len(penalised) > 0
+    if blurred and len(y) * d <= MOST_MADE_DENSE:
+        X, blurred = Dense(Z.toarray()), False
+        basis = _basis(X, p)
+    within = basis
     if rotated := basis is not None and isinstance(X, Dense):
         X, within = Dense(X @ basis), None
     programme = Programme(X, y, p, taus, partial(_Normal, X, basis=within))
     solution, u = follow_path(programme, programme.normal(p).solve(X.tdot(p * y)), 0 * y, accuracy)
     if rotated:
         solution = Solution(basis @ solution.x, solution.steps, solution.trouble)
+    if blurred and basis.shape[1] < d:
+        trouble = (
+            "the penalty is too weak to choose among the best fits of sparse rows. Raise alpha."
+        )
+        solution = Solution(solution.x, solution.steps, trouble)
     # The path only nears the bounds. A slope well inside them marks a row that is fitted exactly.
     tiny = abs(solution.x[penalised]) * l1[penalised] < 1e3 * accuracy
     solution.x[penalised[tiny & (abs(u[n:]) < 0.499)]] = 0
