@@ -203,5 +203,23 @@ def test_a_weak_ridge_picks_the_shortest_of_the_exact_fits(d, alpha, store):
     X, y = rng.normal(size=(50, d)) * 10 ** rng.uniform(-2, 4, d), rng.normal(size=50)
     U, s, V = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
     exact = s / (s**2 + 50 * alpha) * ((y - y.mean()) @ U) @ V
-    found = ElasticNet(alpha, l1_ratio=0).fit(store(X), y).coef_
+    found = ElasticNet(alpha, l1_ratio=1e-14).fit(store(X), y).coef_
     assert np.linalg.norm(found - exact) < 1e-4 * np.linalg.norm(exact)
+
+
+def test_a_pure_ridge_shares_among_proportional_columns_by_their_units():
+    rng = np.random.default_rng(0)
+    X, y = np.tile(rng.normal(size=(1000, 260)), 2), rng.normal(size=1000)
+    units = 10 ** rng.uniform(-2, 4, 520)
+    w = ElasticNet(1e-6, l1_ratio=0).fit(X * units, y).coef_ * units
+    share = units[:260] ** 2 / (units[:260] ** 2 + units[260:] ** 2)
+    assert_allclose(w[:260], share * (w[:260] + w[260:]), atol=1e-3 * abs(w).max())
+
+
+def test_stalled_searches_on_sparse_columns_give_way_to_a_factor():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 1500)) * (rng.random((300, 1500)) < 0.05)
+    X, y = X * 10 ** rng.uniform(-2, 4, 1500), rng.normal(size=300)
+    found = ElasticNet(1e-4, l1_ratio=0.01, max_iter=20).fit(sparse.csr_array(X), y).coef_
+    dense = ElasticNet(1e-4, l1_ratio=0.01).fit(X, y).coef_
+    assert np.linalg.norm(found - dense) < 1e-4 * np.linalg.norm(dense)

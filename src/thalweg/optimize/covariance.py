@@ -22,6 +22,7 @@ MOST_COLUMNS_IN_USE = 20_000  # their Gram matrix takes 3.2 GB
 SWEEPS = 10
 CONJUGATE_STEPS = 50
 FACTOR_PER_ENTRY = 1000  # the k³ of a factor that take as long as those steps, for each entry
+LARGEST_FACTOR = 4096  # columns, that are written out because those steps stall
 
 
 def covariance_of(rows: Rows, mean: Array, diagonal: Array) -> Curvature:
@@ -114,18 +115,24 @@ def _weighted_columns(block: Block, columns: Array) -> Any:
 class SparseGram:
     """G = ZᵀZ − mean·meanᵀ, for a sparse Z held column by column, as the CSR array Zᵀ."""
 
-    def __init__(self, transposed: Any, mean: Array, diagonal: Array) -> None:
+    def __init__(
+        self, transposed: Any, mean: Array, diagonal: Array, whole: "SparseGram | None" = None
+    ) -> None:
         self.transposed, self.mean, self.diagonal = Sparse(transposed), mean, diagonal
+        self.whole = whole
+        self.stalls = 0  # searches that fell short, on any part of the whole
 
     def __matmul__(self, w: Array) -> Array:
         return self.transposed @ self.transposed.tdot(w) - self.mean * (self.mean @ w)
 
     def restricted(self, columns: Array) -> "SparseGram | Gram":
-        """Written out if to factor it costs less than conjugate gradients, which may crawl."""
+        """Written out if to factor it costs less than conjugate gradients have been costing."""
         transposed, mean = self.transposed.values[columns], self.mean[columns]
-        if len(columns) ** 3 <= FACTOR_PER_ENTRY * transposed.nnz:
+        whole = self.whole or self
+        searches = 1 + whole.stalls * (len(columns) <= LARGEST_FACTOR)
+        if len(columns) ** 3 <= FACTOR_PER_ENTRY * transposed.nnz * searches:
             return Gram(Sparse(transposed.T.tocsr()).gram() - np.outer(mean, mean))
-        return SparseGram(transposed, mean, self.diagonal[columns])
+        return SparseGram(transposed, mean, self.diagonal[columns], whole)
 
     def sweep(self, w: Array, *problem: Array) -> None:
         T = self.transposed.values
@@ -140,6 +147,11 @@ class SparseGram:
         def times(V: Array) -> Array:
             return self @ V[0] + ridge * V
 
-        return lambda b, free: conjugate_gradients(
-            times, diagonal * free, np.zeros(1), b[None], tol=1e-3, max_steps=CONJUGATE_STEPS
-        ).x[0]
+        def solve(b: Array, free: Array) -> Array:
+            found = conjugate_gradients(
+                times, diagonal * free, np.zeros(1), b[None], tol=1e-3, max_steps=CONJUGATE_STEPS
+            )
+            (self.whole or self).stalls += not found.converged
+            return found.x[0]
+
+        return solve

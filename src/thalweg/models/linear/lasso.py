@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from thalweg.models.base import LinearRegressor, estimator, fitting
+from thalweg.models.linear.regression import Ridge
 from thalweg.models.linear.squared_error import SquaredError
 from thalweg.models.parameters import check_choice, check_flags, check_number
 from thalweg.rows import Array, Rows
@@ -53,11 +54,17 @@ class ElasticNet(LinearRegressor):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         self._check()
         rows = self._training_rows(X, y, sample_weight)
-        used = Occupied(rows)
-        warm = self.warm_start and np.shape(getattr(self, "coef_", ()))[-1:] == (rows.width,)
-        error = SquaredError.of(used.rows, self.fit_intercept)
-        self._descend(error, used.narrowed(np.asarray(self.coef_)) if warm else None)
-        self.coef_: Array = used.widened(self.coef_)
+        if self.alpha and not (self.l1_ratio or self.positive):
+            # Ridge's equations resolve a penalty so weak that no gradient would show it.
+            ridge = Ridge(self.alpha * rows.total_weight, fit_intercept=self.fit_intercept)
+            W = np.atleast_2d(ridge.fit(rows, None).coef_)
+            self._keep(W, np.zeros(len(W)) + ridge.intercept_, [1] * len(W))
+        else:
+            used = Occupied(rows)
+            warm = self.warm_start and np.shape(getattr(self, "coef_", ()))[-1:] == (rows.width,)
+            error = SquaredError.of(used.rows, self.fit_intercept)
+            self._descend(error, used.narrowed(np.asarray(self.coef_)) if warm else None)
+            self.coef_: Array = used.widened(self.coef_)
         if self.fit_intercept and rows.glimpse.y.ndim == 2:  # even for a single column
             self.intercept_ = np.atleast_1d(self.intercept_)
         return self
@@ -75,7 +82,9 @@ class ElasticNet(LinearRegressor):
             solution.warn_if_short(self)
             W[target] = solution.x
             steps.append(max(solution.steps, 1))
-        b = error.y_mean - W @ error.x_mean
+        return self._keep(W, error.y_mean - W @ error.x_mean, steps)
+
+    def _keep(self, W: Array, b: Array, steps: list[int]) -> Self:
         self.coef_ = W[0] if len(W) == 1 else W
         self.intercept_ = b[0] if len(W) == 1 else b
         self.n_iter_ = steps[0] if len(W) == 1 else steps

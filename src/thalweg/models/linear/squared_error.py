@@ -19,7 +19,7 @@ WIDEST_GRAM, WIDEST_SPARSE_GRAM = 500, 100
 EXACT = 1e-13  # the tolerance at which only rounding is left
 SLIGHT = 0.03  # of the l1 term
 WEAK = 1e-3  # a penalty's pull, as a share of the errors'
-MOST_SPARSE_ROWS = 4096  # for an equation each
+FEW_SPARSE_ROWS, MOST_SPARSE_ROWS = 512, 4096  # for an equation each
 
 
 @dataclass(frozen=True)
@@ -80,8 +80,12 @@ class SquaredError:
         weak = self.singular and 0 < strength < WEAK
         tol = max(tol * (strength / WEAK if weak else 1), self.least_tol)
         solve = partial(elastic_net, G, cross, l1, l2, positive=positive, tol=tol, max_steps=steps)
-        by_rows = Z and l2 and (weak or isinstance(Z.block.X, Dense))  # sparse sweeps are cheap
-        if Z and by_rows and _ridge_counts(G, cross, l1, l2, len(Z.block)):
+        if (
+            Z
+            and l2
+            and _sweeps_are_slow(Z, strength)
+            and _ridge_counts(G, cross, l1, l2, len(Z.block))
+        ):
             if len(Z.block) >= FIRST_WORKING_SET:  # a few columns may do, and cost less
                 found = solve(start=w, most_used=len(Z.block) / 2)
                 if found.converged:
@@ -94,6 +98,12 @@ class SquaredError:
         if self.singular and l1:
             w = by_stages(G, cross, l1, l2, w, positive)
         return solve(start=w)
+
+
+def _sweeps_are_slow(Z: Centred, strength: float) -> bool:
+    """Sparse ones are cheap, so it takes a weak penalty; or a very weak one, if rows are many."""
+    weak = WEAK if len(Z.block) <= FEW_SPARSE_ROWS else WEAK**2
+    return isinstance(Z.block.X, Dense) or strength < weak
 
 
 def _ridge_counts(G: Curvature, cross: Array, l1: float, l2: float, n: int) -> bool:
