@@ -100,7 +100,7 @@ def test_one_column_far_larger_than_the_other(loss):
     X, y = draw(60, 2)
     X[:, 0] *= 2e4
     model = LinearSVC(loss=loss).fit(X, y)
-    assert model.n_iter_ < 80  # uncentred, the hinge takes over 200 passes
+    assert model.n_iter_ < 40
     assert violation(model, X, y) < 1e-7
 
 
