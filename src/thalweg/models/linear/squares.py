@@ -143,7 +143,7 @@ class Squares:
         return 1 + self.weight * float((self.shift**2 * reciprocal(self.squares)).max())
 
     def solve_nonnegative(self, alpha: float) -> Fit:
-        error, l2 = self._error(alpha), alpha / self.weight
+        error, l2 = self._error_for(alpha), alpha / self.weight
         searches = [
             error.minimum(cross, 0, l2, 0 * cross, positive=True, tol=1e-10, steps=1000)
             for cross in error.cross
@@ -151,7 +151,11 @@ class Squares:
         theta = self.with_intercept(np.column_stack([search.x for search in searches]))
         return Fit(theta, self.origin, search=min(searches, key=lambda search: search.converged))
 
-    def _error(self, alpha: float) -> SquaredError:
+    def _error_for(self, alpha: float) -> SquaredError:
+        return self._error
+
+    @cached_property
+    def _error(self) -> SquaredError:
         G, cross = Gram(self.G / self.weight), self.cross.T / self.weight
         return SquaredError(G, cross, self.origin + self.shift, self.y_mean, singular=False)
 

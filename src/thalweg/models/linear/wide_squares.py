@@ -103,10 +103,14 @@ class WideSquares(Squares):
                 fits[alpha] = fit if fit.search.converged or not rescue else None
         return [fits[alpha] or self._plain.solve(alpha) for alpha in alphas]
 
-    def _error(self, alpha: float) -> SquaredError:
+    def _error_for(self, alpha: float) -> SquaredError:
         """With no penalty, sparse columns may crawl where their Gram matrix does not."""
         if not alpha and isinstance(self.rows.glimpse.X, Sparse) and self.d <= LARGEST_RESCUE:
-            return self._plain._error(alpha)
+            return self._plain._error
+        return self._error
+
+    @cached_property
+    def _error(self) -> SquaredError:
         return SquaredError.of(self.rows, self.fit_intercept)
 
     def _by_trial(self, alpha: float) -> Fit | None:
