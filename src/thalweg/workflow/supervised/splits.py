@@ -9,6 +9,7 @@ import polars as pl
 
 from thalweg.errors import InputError
 from thalweg.rows import Array
+from thalweg.tables.encoder import Cycles
 from thalweg.tables.features import CYCLES, cycles_of, quantity
 
 FOLDS = 5
@@ -38,7 +39,8 @@ class Splitter:
     time: Array | None
     seed: int
     group: Array | None  # the units again, if they are the user's groups
-    first_turn: int = -1  # the time by which the dates have gone once round their longest cycle
+    cycles: Cycles  # of the dates whose cycles every fold should have
+    first_turn: int  # the time by which the dates have gone once round their longest cycle
 
     @classmethod
     def of(
@@ -59,11 +61,14 @@ class Splitter:
         unit = _copies(frame) if key is None else _ranks(key)
         if key is not None and unit.max() < 2:
             raise InputError(f"{key.name!r} needs at least three different values to split by.")
-        groups = None if group is None else unit
-        if time is None:
-            return cls(unit, y, None, seed, groups)
-        dates, ranks = [values for values in frame if keeps_time(values, time)], _ranks(time)
-        return cls(unit, y, ranks, seed, groups, _first_turn(dates, ranks))
+        groups, ranks = None if group is None else unit, None if time is None else _ranks(time)
+        cycles = {
+            values.name: cycles_of(values)
+            for values in frame
+            if values.dtype == pl.Datetime and (ranks is None or _keeps_time(values, ranks))
+        }
+        first_turn = -1 if ranks is None else _first_turn(frame, cycles, ranks)
+        return cls(unit, y, ranks, seed, groups, cycles, first_turn)
 
     @property
     def at_random(self) -> bool:
@@ -107,23 +112,21 @@ def _is_in_order(time: pl.Series) -> bool:
     return shapes.n_unique() == 1 and labels.str.contains(r"^\D*(?:\d{4}|\d+\D*$)").all()
 
 
-def keeps_time(values: pl.Series, time: pl.Series) -> bool:
-    """Whether these are dates that advance with `time`, unlike a date of birth."""
-    if values.dtype != pl.Datetime:
-        return False
-    both = pl.DataFrame({"values": values, "time": _ranks(time)}).drop_nulls()
-    return bool((both.select(pl.corr("values", "time", method="spearman")).item() or 0) > 0.8)
+def _keeps_time(dates: pl.Series, time: Array) -> bool:
+    """Whether these dates advance with `time`, unlike a date of birth."""
+    both = pl.DataFrame({"dates": dates, "time": time}).drop_nulls()
+    return bool((both.select(pl.corr("dates", "time", method="spearman")).item() or 0) > 0.8)
 
 
-def _first_turn(dates: Sequence[pl.Series], time: Array) -> int:
-    """The time by which `dates` have gone round the longest cycle that they go round twice.
+def _first_turn(frame: pl.DataFrame, cycles: Cycles, time: Array) -> int:
+    """The time by which the dates have gone round the longest cycle that they go round twice.
 
     In fewer turns, a change of level cannot be told from a season.
     """
     turned = [-1]
-    for values in dates:
-        days = quantity(values)
-        for length in (CYCLES[cycle][0] for cycle in cycles_of(values)):
+    for name, own in cycles.items():
+        days = quantity(frame[name])
+        for length in (CYCLES[cycle][0] for cycle in own):
             if np.nanmax(days) >= np.nanmin(days) + 1.9 * length:
                 turned.append(time[days >= np.nanmin(days) + length].min())
     return int(max(turned))

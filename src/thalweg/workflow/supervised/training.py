@@ -5,12 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import polars as pl
-
 from thalweg import progress
 from thalweg.errors import ConvergenceWarning, DeviceWarning
 from thalweg.rows.threads import serial_blas
-from thalweg.tables.features import cycles_of
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.read import read_table
 from thalweg.tables.table import Table
@@ -22,7 +19,7 @@ from thalweg.workflow.supervised.model import Model
 from thalweg.workflow.supervised.predictor import Blend
 from thalweg.workflow.supervised.recipe import Examples
 from thalweg.workflow.supervised.request import Request
-from thalweg.workflow.supervised.splits import Splitter, keeps_time
+from thalweg.workflow.supervised.splits import Splitter
 from thalweg.workflow.supervised.study import Study
 from thalweg.workflow.supervised.training_set import TrainingSet
 from thalweg.workflow.table_model import Schema
@@ -100,11 +97,9 @@ def _fit(data: TrainingSet, request: Request) -> tuple[Study, Blend, list[str]]:
     """Choose a model on the sample, and fit it on every row. Also gives that fit's warnings."""
     sample = data.overview.sample
     group, time = (sample[name] if name else None for name in (request.group, request.time))
-    dates = (values for values in data.frame if values.dtype == pl.Datetime)
-    cycles = {
-        each.name: cycles_of(each) for each in dates if time is None or keeps_time(each, time)
-    }
-    examples = Examples(data.frame, data.y, cycles=cycles)
+    whole_rows = sample[[*data.frame.columns, data.target.name]]
+    splitter = Splitter.of(whole_rows, data.y, group, time, request.seed)
+    examples = Examples(data.frame, data.y, cycles=splitter.cycles)
     problem = Problem.of(
         examples.frame,
         data.overview.rows,
@@ -114,8 +109,6 @@ def _fit(data: TrainingSet, request: Request) -> tuple[Study, Blend, list[str]]:
         alone=request.model != "auto",
         forecast=bool(request.time),
     )
-    whole_rows = sample[[*examples.frame.columns, data.target.name]]
-    splitter = Splitter.of(whole_rows, examples.y, group, time, request.seed)
     threads = data.table.pieces.budget.threads(data.footprint)
     with threads, serial_blas, warnings.catch_warnings(record=True) as raised:
         # A candidate that falls short simply loses. Only the saved model's warnings matter.
