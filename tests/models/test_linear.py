@@ -234,6 +234,29 @@ def test_very_wide_rows_that_repeat_get_the_shortest_coefficients(n, store, inte
     assert model.rank_ == rank
 
 
+@pytest.mark.parametrize(
+    ("n", "alpha", "decades"), [(1100, 0, 0), (1100, 1e-6, 0), (1100, 1, 4), (4200, 0, 0)]
+)
+def test_many_sparse_wide_rows_get_the_shortest_coefficients(n, alpha, decades):
+    """Rare columns are short, and scaled steps would lean on them."""
+    rng, d = np.random.default_rng(0), 5 * n
+    columns = (d * rng.random(30 * n) ** 2).astype(int)
+    values = rng.random(30 * n) * 10 ** rng.uniform(-decades, decades, d)[columns]
+    X = sparse.csr_array((values, (np.arange(30 * n) // 30, columns)), (n, d))
+    a = rng.normal(size=n)
+    a -= a.mean()
+    w = X.T @ a  # optimal if the residuals are alpha·a; and the shortest, as a mixture of rows
+    model = (Ridge(alpha) if alpha else LinearRegression()).fit(X, X @ w + alpha * a + 3)
+    assert np.linalg.norm(model.coef_ - w) < 1e-6 * np.linalg.norm(w)
+
+
+def test_wide_rows_with_few_columns_in_use_have_standard_errors():
+    X, y = noisy(250, 3)
+    wide = np.hstack([X, np.zeros((250, 300))])
+    intervals = (LinearRegression().fit(A, y).predict_interval(A) for A in (X, wide))
+    assert_allclose(*intervals)
+
+
 def test_very_wide_rows_that_differ_only_in_small_units_are_told_apart():
     X, y = noisy(20, 4200)
     X[1, 1:] = X[0, 1:]

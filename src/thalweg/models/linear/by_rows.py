@@ -4,11 +4,12 @@ Squaring Z loses digits, and more so in float32, which takes half the time. Refi
 back: K only aims the steps, and the residuals of Z itself decide where they end.
 """
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
-from thalweg.models.linear.squares import TOLERATED
+from thalweg.models.linear.squares import TOLERATED, TOLERATED_BY_REFINEMENT
 from thalweg.optimize.inverse import NEGLIGIBLE, Inverse, irregular_blend, solve_if_sound
 from thalweg.rows import Array, Dense
 from thalweg.rows.arrays import EPSILON, as_float
@@ -48,19 +49,23 @@ class ByRows:
     def K(self) -> Array:
         return self._products(np.float64)
 
-    def solve(self, alpha: float, once: bool) -> Array:
-        """w for each target, as rows. None if rows seem to depend on one another."""
+    def solve(self, alpha: float, once: bool) -> tuple[Array, int, Array] | None:
+        """w for each target, as rows; then for alpha = 0 the rank, and each target's residual sum
+        of squares. None if rounding hides the answer."""
         W = self._by_products(alpha, once)
-        return self._by_qr(alpha) if W is None else W
+        if W is None and not alpha and (found := self._of_dependent_rows()):
+            return found
+        W = self._by_qr(alpha) if W is None else W
+        return None if W is None else (W, len(self.y) - self.intercept, np.zeros(len(W)))
 
     def _by_products(self, alpha: float, once: bool) -> Array:
         rough = once and self.may_be_rough and alpha < 1e30
-        if rough and (W := self._refined(self._products(np.float32), alpha)) is not None:
+        if rough and (W := self._by_factor(self._products(np.float32), alpha)) is not None:
             return W
         doomed = rough and alpha > 0  # what float32 could not do will need refinement anyway
         if not doomed and (a := solve_if_sound(self.K, alpha, self.y, TOLERATED)) is not None:
             return self.centred.combine(a)
-        return self._refined(self.K.copy(), alpha) if alpha else None
+        return self._by_factor(self.K.copy(), alpha) if alpha else None
 
     def _by_qr(self, alpha: float) -> Array:
         """For units so unlike that K has lost the small columns. The shortest v with Av = y, for
@@ -85,16 +90,21 @@ class ByRows:
         W[:, used] = V[: len(used)].T
         return W
 
-    def solve_dependent(self) -> tuple[Array, int] | None:
-        """The shortest w for alpha = 0 where rows depend on one another, as repeated ones do; and
-        the rank. None if they only seem to, because units hide the columns that tell them apart."""
+    def _of_dependent_rows(self) -> tuple[Array, int, Array] | None:
+        """`solve` for the shortest w where rows depend on one another, as repeated ones do. None
+        if they only seem to, because units hide the columns that tell them apart."""
         inverse = Inverse.of_gram(self.K, np.sqrt(self.K.diagonal()))
         null = np.linalg.qr(inverse.null)[0]
-        if inverse.inflation > TOLERATED or not self._is_null(irregular_blend(null), inverse):
+        if inverse.inflation > TOLERATED_BY_REFINEMENT:
             return None
-        within_reach = self.y - null @ (null.T @ self.y)
+        if not self._is_null(irregular_blend(null), inverse):
+            return None
+        empty = np.arange(len(null))[:, None] == np.flatnonzero(self.K.diagonal() == 0)
+        null = np.hstack([null, empty])
+        if (W := self._refined(inverse.__matmul__, 0, np.column_stack([null, self.idle]))) is None:
+            return None
         rank = max(inverse.root.shape[1] - self.intercept, 0)
-        return self.centred.combine(inverse @ within_reach), rank
+        return W, rank, np.square(null.T @ self.y).sum(axis=0)
 
     def _is_null(self, a: Array, inverse: Inverse) -> bool:
         """Whether this mixture of rows is zero in every column, once K's rounding is taken out."""
@@ -102,23 +112,29 @@ class ByRows:
         left = combine(A - inverse @ self.centred.times(combine(A)))[0] * (self.squares > 0)
         return bool(np.all(left**2 <= NEGLIGIBLE**2 * (a @ a) * self.squares))
 
-    def _refined(self, K: Array, alpha: float) -> Array:
-        """`solve`, by a factor of this K, which it overwrites."""
+    def _by_factor(self, K: Array, alpha: float) -> Array:
+        """w, by a factor of this K, which it overwrites."""
         factorise, substitute = scipy_linalg().get_lapack_funcs(("potrf", "potrs"), [K])
         lengths = np.sqrt(K.diagonal())
         K.flat[:: len(K) + 1] += alpha
         L, failed = factorise(K.T, lower=1, clean=0, overwrite_a=1)
         if failed or (not alpha and np.any(L.diagonal() < lengths / 30)):  # rows may be dependent
             return None
+        return self._refined(lambda r: substitute(L, r, lower=1)[0], alpha, self.idle[:, None])
+
+    def _refined(self, solve: Callable[[Array], Array], alpha: float, null: Array) -> Array:
+        """w, if `solve` is near enough to (K + alpha·I)⁻¹. No w can change the residuals along the
+        orthonormal columns of `null`."""
         size = np.linalg.norm(self.y, axis=0) + 1e-300
-        y = residual = self.y / size
+        y = self.y / size
+        residual = y - null @ (null.T @ y)
         a, W, left = np.zeros(y.shape), np.zeros((len(size), len(self.centred.mean))), 1.0
         while left > 1e-12:
-            step = left * as_float(substitute(L, residual / left, lower=1)[0])
+            step = left * as_float(solve(residual / left))
             a += step
             W += self.centred.combine(step)
             residual = y - self.centred.times(W) - alpha * a
-            residual -= np.outer(self.idle, self.idle @ residual)
+            residual -= null @ (null.T @ residual)
             before, left = left, float(np.linalg.norm(residual))
             if not left * LEAST_GAIN < before:
                 break

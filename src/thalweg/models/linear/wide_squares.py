@@ -23,9 +23,11 @@ from thalweg.rows.narrowing import Occupied
 
 # The largest matrices worth factoring. Sparse rows make iteration cheap, so it takes over sooner.
 LARGEST = {Dense: 10_000, Coded: 4096, Sparse: 1024}
-LARGEST_RESCUE = 4096  # columns, for a problem on which the methods here fail
+LARGEST_RESCUE = 4096  # a side, for a problem on which iteration fails
 FEWEST_STEPS = 30  # that are worth a trial of iteration
+MOST_STEPS = 5000  # of each kind, scaled and unscaled
 WEAKEST_PENALTY = 1e4  # for a trial: a column's squares, over alpha
+WEAKEST_SCALED = 100  # for scaled steps on few rows: the squares of a spare column, over alpha
 
 
 def squares_of(
@@ -43,8 +45,10 @@ def squares_of(
     storage, once = type(rows.glimpse.X) if terms.degree == 1 else Dense, len(alphas) == 1
     largest = LARGEST.get(storage, LARGEST[Dense])
     factorable = min(rows.count, d) <= largest
-    tempting = storage is Sparse and factorable and once and alphas[0] > 0
-    trial = _steps_for_a_factor(rows) if tempting else 0
+    # With no penalty a factor is worth its cost, for the rank. A larger one is a last resort.
+    tempting = any(alphas) if factorable else rows.count <= min(d - 1, LARGEST_RESCUE)
+    trial = _steps_for_a_factor(rows) if storage is Sparse and once and tempting else 0
+    factorable |= trial > 0
     if d > min(rows.count, largest) or trial:
         return WideSquares(rows, terms, fit_intercept, factorable, trial, tol, max_steps)
     if once and terms.degree == 1 and RoughSquares.suits(rows):
@@ -59,7 +63,7 @@ def _steps_for_a_factor(rows: Rows) -> int:
     # In nanoseconds: the products, the passes over their matrix, and Cholesky's factor.
     direct = entries * (rows.row_entries / 2 if d <= n else 3 * min(rows.row_entries, n / 12))
     direct += 10 * side**2 + side**3 / 100
-    steps = int(direct / (40_000 + targets * (1.5 * entries + 8 * d)))
+    steps = int(direct / (40_000 + targets * (1.5 * entries + 8 * min(d, entries))))
     return steps if steps >= FEWEST_STEPS and rows.copyable else 0
 
 
@@ -98,8 +102,12 @@ class WideSquares(Squares):
         rescue = self.d <= LARGEST_RESCUE and (self.factorable or self.max_steps is None)
         left = [alpha for alpha, fit in fits.items() if not fit]
         if left and not (rescue and self.factorable):
-            steps = self.max_steps or (300 if rescue else 5000)
-            for alpha, fit in zip(left, self._by_iteration(left, self.tol, steps), strict=True):
+            steps = 300 if rescue else MOST_STEPS
+            unscaled = 0 if self._may_scale(min(left)) else steps
+            if not rescue:  # scaled steps finish what unlike units keep the others from
+                steps += unscaled
+            found = self._by_iteration(left, self.tol, self.max_steps or steps, unscaled)
+            for alpha, fit in zip(left, found, strict=True):
                 fits[alpha] = fit if fit.search.converged or not rescue else None
         return [fits[alpha] or self._plain.solve(alpha) for alpha in alphas]
 
@@ -114,12 +122,21 @@ class WideSquares(Squares):
         return SquaredError.of(self.rows, self.fit_intercept)
 
     def _by_trial(self, alpha: float) -> Fit | None:
-        """A weak penalty magnifies what is left of the residual, so the trial asks for more."""
-        weakness = 1 + self.squares.max() / alpha if self.trial else np.inf
+        """A weak penalty magnifies what is left of the residual. So the trial asks for more, unless
+        few rows let it take unscaled steps instead."""
+        if not self.trial:
+            return None
+        weakness = 1 if self.rows.count < self.d else 1 + self.squares.max() / alpha
         if weakness > WEAKEST_PENALTY:
             return None
-        [fit] = self._by_iteration([alpha], self.tol / weakness, self.trial)
+        unscaled = 0 if self._may_scale(alpha) else self.trial
+        [fit] = self._by_iteration([alpha], self.tol / weakness, self.trial, unscaled)
         return fit if fit.search.converged else None
+
+    def _may_scale(self, alpha: float) -> bool:
+        """Of more long columns than rows, some are spare: the others can stand in for them.
+        Scaled steps give them too large a part, and only a penalty of their size takes it back."""
+        return int(np.sum(self.squares > WEAKEST_SCALED * alpha)) <= self.rows.count
 
     @cached_property
     def _few_rows(self) -> ByRows:
@@ -129,19 +146,17 @@ class WideSquares(Squares):
     def _by_rows(self, alpha: float, once: bool) -> Fit | None:
         if not (self.factorable and self.rows.count < self.d):
             return None
-        if (W := self._few_rows.solve(alpha, once)) is None:
-            return None if alpha or self.d <= LARGEST_RESCUE else self._by_dependent_rows()
-        w, rank = (W * (self.squares > 0)).T, len(self._few_rows.y) - self.fit_intercept
-        return Fit(self.with_intercept(w), self.origin, residual_squares=0 * w[0], rank=rank)
-
-    def _by_dependent_rows(self) -> Fit | None:
-        """Iteration would fit these rows as well, but not with the shortest coefficients."""
-        if (found := self._few_rows.solve_dependent()) is None:
+        if (found := self._few_rows.solve(alpha, once)) is None:
             return None
-        W, rank = found
-        return Fit(self.with_intercept((W * (self.squares > 0)).T), self.origin, rank=rank)
+        W, rank, left = found
+        if rank + self.fit_intercept < self.rows.counted and self.d <= LARGEST_RESCUE:
+            return None  # there are rows to spare, so the Gram matrix can give standard errors
+        theta = self.with_intercept((W * (self.squares > 0)).T)
+        return Fit(theta, self.origin, residual_squares=left, rank=rank)
 
-    def _by_iteration(self, alphas: list[float], tol: float, steps: int) -> list[Fit]:
+    def _by_iteration(
+        self, alphas: list[float], tol: float, steps: int, unscaled: int
+    ) -> list[Fit]:
         used = Occupied(self.rows)
         given = self.origin, self.shift, self.squares, self.cross.T
         origin, shift, squares, cross = map(used.narrowed, given)
@@ -159,6 +174,7 @@ class WideSquares(Squares):
                 np.tile(cross, (len(alphas), 1)),
                 tol=max(tol / self.dominance, 1e-14),
                 max_steps=steps,
+                unscaled=unscaled,
             )
         return [
             Fit(self.with_intercept(W.T), self.origin, search=replace(search, x=None))
