@@ -162,9 +162,9 @@ def test_path_equals_separate_fits(d):
 
 def test_path_keeps_the_order_of_given_penalties():
     X, y, _ = problem(100, 12)
-    path = lasso_path(as_rows(X, y, target="number"), [0.1, 1, 0.01], l1_ratio=0.5)
+    path = lasso_path(as_rows(X, y, target="number"), [0.1, 1, 0.01])
     for model, alpha in zip(path, [0.1, 1, 0.01], strict=True):
-        assert_allclose(model.coef_, ElasticNet(alpha).fit(X, y).coef_, atol=1e-10)
+        assert_allclose(model.coef_, Lasso(alpha).fit(X, y).coef_, atol=1e-10)
 
 
 @pytest.mark.parametrize("wrong", [{"alpha": -1}, {"l1_ratio": 2}, {"positive": "no"}])

@@ -105,12 +105,9 @@ class Lasso(ElasticNet):
     l1_ratio: ClassVar[float] = 1.0  # type: ignore[misc]
 
 
-def lasso_path(rows: Rows, alphas: Sequence[float], **parameters: Any) -> list[ElasticNet]:
-    """A fitted model for each penalty, each started from the fit of the next larger one.
-
-    `parameters` are `Lasso`'s, or with `l1_ratio` among them `ElasticNet`'s.
-    """
-    pattern = (ElasticNet if "l1_ratio" in parameters else Lasso)(**parameters)
+def lasso_path(rows: Rows, alphas: Sequence[float], **parameters: Any) -> list[Lasso]:
+    """`Lasso(alpha, **parameters)` for each alpha, each started from the next larger one's fit."""
+    pattern = Lasso(**parameters)
     pattern._check()
     with serial_blas:
         error = SquaredError.of(rows, pattern.fit_intercept, path=True)
