@@ -224,6 +224,21 @@ def test_probabilities_are_calibrated_although_the_machine_overfits_copied_rows(
     assert confidence == pytest.approx(model.score(X[400:], y[400:]), abs=0.05)
 
 
+@pytest.mark.parametrize("flags", [1, 2, 3, 4, 5])
+def test_probabilities_are_calibrated_on_a_few_kinds_of_row(flags):
+    rng = np.random.default_rng(flags)
+    X = rng.integers(0, 2, (1000, flags)).astype(float)
+    y = (X[:, 0] == 1) ^ (rng.random(1000) < 0.1)
+    p = SVC(probability=True).fit(X, y).predict_proba(X)[:, 1]
+    assert_allclose(p, 0.1 + 0.8 * X[:, 0], atol=0.04)
+
+
+def test_probabilities_are_sure_where_a_category_fixes_the_class():
+    level = np.arange(900) % 30
+    X, y = np.eye(30)[level], level % 3
+    assert SVC(probability=True).fit(X, y).predict_proba(X)[range(900), y].min() > 0.97
+
+
 def test_probabilities_must_be_asked_for():
     model = SVC().fit(*problem(20, 2))
     assert not hasattr(model, "predict_proba")

@@ -12,17 +12,24 @@ FOLDS = 5
 
 
 def folds(X: Matrix, classes: list[Array], rng: np.random.Generator) -> Array:
-    """The fold of each row. The rows of a class are dealt out in their order along a random line.
+    """The fold of each row. The rows of a class are dealt out in their order along a random line,
+    so the order in which they came does not matter.
 
-    So copies of a row share a fold, where they cannot vouch for each other, and the order in which
-    the rows came does not matter.
+    A few copies of a row share a fold, where they cannot vouch for each other. Rows that are alike
+    in greater numbers, or across classes, are a kind of row that will come again, so they do not.
     """
-    place, fold = to_host(X @ rng.normal(size=X.shape[1])), np.zeros(X.shape[0], int)
+    place = to_host(X @ rng.normal(size=X.shape[1]))
+    every = np.concatenate(classes)
+    ranked, kind = every[np.argsort(place[every])], np.zeros(len(place), int)
+    size = np.abs(place[ranked])
+    rounding = 1e-12 * (size[1:] + np.median(size))  # which one wild row cannot inflate
+    kind[ranked[1:]] = np.cumsum(np.diff(place[ranked]) > rounding)
+    alike, fold = np.bincount(kind[every]), np.zeros(len(place), int)
     for members in filter(len, classes):
-        ranked = members[np.argsort(place[members])]
-        size = np.abs(place[ranked])
-        rounding = 1e-12 * (size[1:] + np.median(size))  # which one wild row cannot inflate
-        fold[ranked[1:]] = np.cumsum(np.diff(place[ranked]) > rounding) % FOLDS
+        members = members[np.argsort(kind[members])]
+        kinds = kind[members]
+        copied = (np.bincount(kinds)[kinds] == alike[kinds]) & (alike[kinds] < FOLDS)
+        fold[members[1:]] = np.cumsum((np.diff(kinds) > 0) | ~copied[1:]) % FOLDS
     return fold
 
 
