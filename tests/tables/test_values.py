@@ -487,3 +487,7 @@ def test_many_versions_are_no_dates(column):
 def test_zero_is_no_date(read, cell):
     table = read(f"x,n\n2024-01-05,1\n{cell},2\n", like=read("x,n\n2024-01-05,1\n").columns)
     assert table.values["x"].to_list() == [datetime(2024, 1, 5), None]
+
+
+def test_a_percentage_may_have_an_exponent(column):
+    assert column(["12.5%", "5.5e-15%", "1E+3%"])[:2] == ("number", [0.125, 5.5e-17, 10])

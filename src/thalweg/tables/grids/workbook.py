@@ -18,6 +18,7 @@ from thalweg.tables.grids.archives import search
 from thalweg.tables.grids.grid import Grid, Piece
 from thalweg.tables.grids.layout import HEAD_ROWS, find_layout
 from thalweg.tables.grids.merged import column_number, filled_down, merged_down, sheet_path
+from thalweg.tables.grids.percentages import with_percent_signs
 from thalweg.tables.grids.sheet import cells_of, load
 from thalweg.tables.options import ReadOptions
 
@@ -28,8 +29,9 @@ def workbook_grid(name: str, data: bytes, options: ReadOptions, expected: Sequen
             _check_size(name, data)
         book = fastexcel.read_excel(data)
         sheet, others = _choose_sheet(book, name, options.sheet)
-        cells = cells_of(book, sheet, data)
         position = book.sheet_names.index(sheet.name)
+        left = sheet.selected_columns[0].absolute_index
+        cells = with_percent_signs(cells_of(book, sheet, data), data, position, left)
         formula = _formula_without_result(data, position)
     top = int(cells.select(pl.any_horizontal(pl.all().is_not_null()).arg_max()).item() or 0)
     head = cells.head(top + HEAD_ROWS).fill_null("").rows()
@@ -49,7 +51,7 @@ def workbook_grid(name: str, data: bytes, options: ReadOptions, expected: Sequen
     if any(each.has_nulls() for each in cells.slice(layout.start)):
         with _opening(name):
             ranges = merged_down(data, position)
-        merged = filled_down(cells, ranges, sheet.selected_columns[0].absolute_index, layout.start)
+        merged = filled_down(cells, ranges, left, layout.start)
 
     def pieces(verbatim: Collection[int]) -> Iterator[Piece]:
         yield Piece.starting_at(layout.start + 1, cells.slice(layout.start))

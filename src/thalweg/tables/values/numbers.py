@@ -38,7 +38,8 @@ _GAPS = " '’"  # as in 1 234 and 1'234
 _GAP = f"[{_GAPS}]"
 # A number is "dressed" in units, brackets and thousands separators.
 _DRESSING = rf" *(?:{UNIT}) *"
-_DRESSED = rf"^[-−–+(' ]*(?:{_DRESSING})?[-−–( ]*[0-9.,](?:[0-9.,]|{_GAP})*(?:{_DRESSING}|[-–+)])*$"
+_DIGITS = rf"[0-9.,](?:[0-9.,]|{_GAP})*(?:[eE][-+]?[0-9]+%)?"
+_DRESSED = rf"^[-−–+(' ]*(?:{_DRESSING})?[-−–( ]*{_DIGITS}(?:{_DRESSING}|[-–+)])*$"
 _PHONE = r"^\+[0-9]{1,3}(?: [0-9]{3}){3}$"  # +34 612 345 678 is no 34 billion
 _NIL = rf"^{_DRESSING}-$|^-{_DRESSING}$"  # the accountant's zero
 _FULL_WIDTH = dict(zip("０１２３４５６７８９．，－％", "0123456789.,-%", strict=True))
@@ -120,4 +121,8 @@ def _undress(cells: pl.Series, has: Callable[[str], bool]) -> pl.Series:
     if not has("%"):
         return bare
     # An exponent scales exactly: 12.3% is the 0.123 that a workbook holds, and 12.3 / 100 is not.
-    return (bare + "e-2").zip_with(cells.str.contains("%", literal=True), bare)
+    shares = bare + "e-2"
+    if has("eE"):
+        digits, power = bare.str.extract_groups("(.*)[eE]([-+]?[0-9]{1,3})$").struct.unnest()
+        shares = (digits + "e" + (power.cast(pl.Int64) - 2).cast(pl.String)).fill_null(shares)
+    return shares.zip_with(cells.str.contains("%", literal=True), bare)
