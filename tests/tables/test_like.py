@@ -122,3 +122,44 @@ def test_new_rows_may_have_the_models_unit_and_no_other(read):
     assert table.irregular == {"mass", "n"}
     with pytest.raises(InputError, match="not a number in kg"):
         table_of_pairs(["mass=500 g"], like)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'area,floors\n"1,250","1,2"\n',
+        "area;release\n1.250;1.2\n",
+        'area,floors\n1250,"1,2"\n',
+    ],
+)
+def test_a_column_that_is_new_to_the_model_does_not_outvote_its_sizes(read, content):
+    table = read(content, [Column("area", "number", span=(800, 4000))])
+    assert table.values["area"][0] == 1250
+    assert table.decimal == "." or table.separator == ";"
+
+
+def test_where_both_readings_fit_a_new_column_needs_the_separator_on_its_side(read):
+    like = [Column("area", "number", ".", span=(0.5, 4000))]
+    assert read("area;height\n1,250;2,5\n", like).values["area"][0] == 1.25
+    with pytest.raises(InputError, match="--decimal"):
+        read('area,floors\n"1,250","1,2"\n', like)
+
+
+def test_letters_are_truths_only_where_the_model_saw_0_and_1(read):
+    like = [Column("rain", "number", span=(0, 42)), Column("flag", "number", span=(0, 1))]
+    assert read("rain,flag\nT,T\nN,N\n", like).values.rows() == [(None, 1), (None, 0)]
+
+
+@pytest.mark.parametrize(
+    ("form", "stored"),
+    [("0%", 0.405), ("0.00%", 0.405), ("0.0%;[Red]-0.0%", 0.405), ('0"%"', 40.5), (r"0\%", 40.5)],
+)
+def test_a_workbook_shows_the_percentage_that_a_model_learned(tmp_path, form, stored):
+    with xlsxwriter.Workbook(tmp_path / "new.xlsx") as book:
+        sheet, style = book.add_worksheet(), book.add_format({"num_format": form})
+        sheet.write_row(2, 1, ["n", "off"], style)
+        sheet.write_row(3, 1, [3])
+        sheet.write(3, 2, stored, style)
+    like = [Column("off", "number", span=(0, 50))]
+    assert read_table(tmp_path / "new.xlsx", like=like).values.row(0) == (3, 40.5)
+    assert read_table(tmp_path / "new.xlsx").values.row(0) == (3, stored)

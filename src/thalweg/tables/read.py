@@ -93,6 +93,7 @@ def _table(reader: Reader, done: Pass, like: Sequence[Column]) -> Table:
     """Settle each column's type, and gather the notes on the files and the columns."""
     stack, options, modelled = reader.stack, reader.options, {column.name for column in like}
     first, converters = stack.grids[0], done.converters.values()
+    names = stack.names if first.has_header else reader.names
     kept = {  # by position: all but the columns with neither a name nor a cell
         j: converter
         for j, (converter, survey) in enumerate(zip(converters, done.surveys.values(), strict=True))
@@ -116,7 +117,7 @@ def _table(reader: Reader, done: Pass, like: Sequence[Column]) -> Table:
 
     def cell_pieces() -> Iterator[pl.DataFrame]:
         for _, piece in stack.pieces(range(len(stack.names))):
-            yield pl.DataFrame({stack.names[j]: piece.columns[j] for j in kept})
+            yield pl.DataFrame({names[j]: piece.columns[j] for j in kept})
 
     load = cache(value_piece) if done.store.in_memory else value_piece
     pieces = Pieces(load, len(done.store), reader.budget)
@@ -129,7 +130,7 @@ def _table(reader: Reader, done: Pass, like: Sequence[Column]) -> Table:
         title=and_others(list(map(stack.title, stack.grids))),
         description=_description(first, columns),
         columns=tuple(columns),
-        header=tuple(first.header[j] if first.has_header else stack.names[j] for j in kept),
+        header=tuple(first.header[j] if first.has_header else names[j] for j in kept),
         notes=notes,
         paths=tuple(grid.path for grid in stack.grids if grid.path),
         in_memory=done.store.in_memory,
@@ -153,6 +154,9 @@ def _description(grid: Grid, columns: Sequence[Column]) -> str:
 
 def _decimal_mark(columns: Sequence[Column], like: Sequence[Column], separator: str) -> str:
     """The file's mark. Where it shows none, a semicolon is the sign of a decimal comma."""
+    learned = {column.name for column in like}
+    if learned and separator == ",":  # where 1,2 in a column that is new to the model may be a list
+        columns = [column for column in columns if column.name in learned]
     for evidence in (columns, like if separator == ";" else ()):
         if marks := Counter(column.decimal for column in evidence if column.decimal):
             return marks.most_common(1)[0][0]

@@ -98,7 +98,8 @@ class NumberConverter(Converter):
             if cells.dtype is pl.String and not self.has_debits:
                 plus = cells.each(lambda some: some.filled.str.contains(CREDIT))
                 _record(self.credits, plus & cells.numerals.is_not_null(), cells, rows, file)
-            if self.known and values.count() < cells.filled.count():  # a model's 0 and 1
+            is_flag = self.known and set(self.known.span) <= {0, 1}
+            if is_flag and values.count() < cells.filled.count():
                 truth = cells.filled.str.to_lowercase().replace_strict(TRUTH, default=None)
                 values = values.fill_null(truth.cast(pl.Float64))
             _record(self.strays, values.is_null() & cells.filled.is_not_null(), cells, rows, file)

@@ -47,13 +47,17 @@ def decide(
     """`like` holds the columns whose type is given, by a model or by the user. `separator` is a
     text file's, and None for a source that stores numbers as such."""
     kinds = {name: _kind(name, survey, like.get(name)) for name, survey in surveys.items()}
-    decimal = _agreed([surveys[name].decimals for name in kinds if kinds[name] == "number"])
+    proofs = {name: surveys[name].decimals for name in kinds if kinds[name] == "number"}
+    decimal = _agreed(list(proofs.values()))
+    learned = _agreed([proofs[name] for name in proofs if like.get(name, _UNKNOWN).span])
     order = _agreed([surveys[name].orders for name in kinds if kinds[name] == "date"])
     readings = {}
     for name, survey in surveys.items():
         known = like.get(name, _UNKNOWN)
         if kinds[name] == "number":
-            reading = _number_reading(survey, options.decimal, decimal, known, separator)
+            # To a model, another column's 1,2 may as well be a list, and its 1.2 a version.
+            near, far = (learned, decimal) if known.span else (decimal, "")
+            reading = _number_reading(survey, options.decimal, near, far, known, separator)
             if known.bare_reach > LARGEST_SHARE:
                 reading = _in_points(reading, survey, known)
             readings[name] = replace(reading, measure=survey.measure) if survey.measure else reading
@@ -158,10 +162,11 @@ def _is_split(proofs: Counter[str]) -> bool:
 
 
 def _number_reading(
-    survey: Survey, given: str | None, usual: str, known: Column, separator: str | None
+    survey: Survey, given: str | None, usual: str, far: str, known: Column, separator: str | None
 ) -> Reading:
     """The decimal mark. The nearest evidence wins: the `given` option, the column's own cells,
-    the `usual` mark of the file's other columns, what the model has `known`, and then custom."""
+    the `usual` mark of columns like it, the sizes that the model has `known`, the mark of `far`
+    columns that are new to the model, the model's own mark, and then custom."""
     if given:
         return Reading("number", given)
     own = _agreed([survey.decimals])
@@ -183,6 +188,9 @@ def _number_reading(
         return Reading("number", own or usual)
     if len(fitting := _fitting_marks(cell, known, slack=10)) == 1:
         return Reading("number", fitting[0])
+    if far:
+        is_borne_out = known.decimal == far or (separator == ";") == (far == ",")
+        return Reading("number", far, "" if is_borne_out else doubt)
     if known.decimal == mark == ".":
         return Reading("number", ".")
     if known.decimal == "," and (separator != "," or _fitting_marks(cell, known, 1) == [","]):
