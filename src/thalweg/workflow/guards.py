@@ -15,6 +15,7 @@ from thalweg.tables.overview import Overview
 from thalweg.tables.profile import Profile
 from thalweg.tables.series import labels_of
 from thalweg.tables.table import Table
+from thalweg.tables.write import PREFIX
 from thalweg.workflow.leaks import FEWEST_TO_JUDGE, leak
 
 FEWEST_ROWS = 3  # that any model needs
@@ -30,6 +31,11 @@ _TIME_WORDS = {
     *("second", "minute", "hour", "day", "week", "month", "quarter", "year"),
     *("seconds", "minutes", "hours", "days", "weeks", "months", "quarters", "years"),
 }
+# Runs of whole names, each closed by a bar.
+_ANSWERS = re.compile(
+    r"(?<![^|])(prediction\|((low\|high\|)?warning\||(p_[^|]*\|){2,}(warning\|)?)"
+    r"|anomaly\|score\|odd_columns\|(warning\|)?)"
+)
 
 
 @dataclass(frozen=True)
@@ -75,11 +81,17 @@ def choose_columns(
     free = [column.name for column in table.columns if column.name not in settled]
     if not free:
         raise InputError(f"{table.name} has no column left to learn from.")
+    answers = dict.fromkeys(
+        _answers(table), (1, "it is an answer that a model added to this table")
+    )
     doubts = {
         name: doubt
         for name in free
         if name not in kept
-        and (doubt := _doubt(table, overview.profiles[name], overview.sample[name], y, words))
+        and (
+            doubt := _doubt(table, overview.profiles[name], overview.sample[name], y, words)
+            or answers.get(name)
+        )
     }
     # Leaving out every column would leave no model, so those with the mildest doubt stay.
     mildest = min(rank for rank, _ in doubts.values()) if len(doubts) == len(free) else None
@@ -107,6 +119,17 @@ def check_size(profile: Profile, power: int = 2) -> None:
             f"{profile.name!r} reaches {size:.3g}, and sizes must be between {1 / limit:g} and "
             f"{limit:g}. Use another unit; or, if that value means missing, give --missing."
         )
+
+
+def _answers(table: Table) -> list[str]:
+    """The columns that `predict` or `anomalies` added. They come from a model that may have seen
+    these very rows, so they would pass a test and tell nothing of new rows."""
+    names = [column.name for column in table.columns]
+    line = "".join(re.sub(rf"^({PREFIX})+|\|", "", name) + "|" for name in names)
+    runs = (
+        (line.count("|", 0, run.start()), run.group().count("|")) for run in _ANSWERS.finditer(line)
+    )
+    return [name for first, length in runs for name in names[first : first + length]]
 
 
 def _doubt(
