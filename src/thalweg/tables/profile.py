@@ -17,6 +17,7 @@ from thalweg.tables.series import blanks, labels_of
 from thalweg.tables.words import Words
 
 DRIFT = 0.2  # the population stability index at which, by custom, a column has shifted
+FEW_BLANKS = 5  # under so many, a model cannot have learned what a blank means
 BLANK_BIN = 10  # after the ten that the deciles make
 
 
@@ -140,7 +141,7 @@ class Profile:
 
     def doubts(self, values: pl.Series) -> Iterable[tuple[Array, str]]:
         """Which rows are unlike any in training, and in what way."""
-        if not self.blanks and values.has_nulls():
+        if self.blanks < FEW_BLANKS and values.has_nulls():
             yield values.is_null().to_numpy(), f"{self.name} is blank"
         if self.levels:
             unseen = list(set(labels_of(values)) - self.levels.keys())
