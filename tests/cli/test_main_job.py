@@ -263,3 +263,46 @@ def test_the_scores_name_the_class_whose_recall_they_give(thalweg):
     assert said in thalweg("evaluate", "t.thalweg", "t.csv").out
     three = thalweg("train", "penguins", "-t", "species", "--model", "logistic", "--no-report")
     assert "are means over the classes." in three.out
+
+
+@pytest.mark.parametrize("target", ["body_mass_g", "species"])
+def test_its_own_answers_are_not_learned_from(thalweg, target):
+    options = "-t", target, "--effort", "quick", "--no-report", "--json"
+    before = thalweg("train", "penguins", *options).json
+    thalweg("predict", "penguins.thalweg", "penguins", "-o", "once.csv")
+    thalweg("predict", "penguins.thalweg", "once.csv", "-o", "twice.csv")
+    thalweg("anomalies", "twice.csv", "-o", "odd.csv", "--no-report")
+    after = thalweg("train", "odd.csv", *options).json
+    used = [[use["name"] for use in each["columns"] if use["used"]] for each in (before, after)]
+    assert used[0] == used[1]
+
+
+def test_a_model_of_another_target_is_not_replaced(thalweg):
+    targets = "body_mass_g", "year", "Body Mass G", "year"
+    files = [
+        thalweg("train", "penguins", "-t", t, "--task=regression", *LINEAR, "--json")
+        for t in targets
+    ]
+    assert [each.json["file"] for each in files] == ["penguins.thalweg", "penguins-2.thalweg"] * 2
+
+
+def test_a_report_that_is_left_behind_is_pointed_out(thalweg):
+    assert "earlier model" not in thalweg("train", "houses", "--no-report").err
+    thalweg("train", "houses")
+    assert "houses.html is left as it is" in thalweg("train", "houses", "--no-report").err
+
+
+def test_rows_without_a_header_get_the_models_names(thalweg):
+    Path("old.csv").write_text("low,y\n" + "".join(f"{i},{2 * i + i % 3}\n" for i in range(30)))
+    Path("new.csv").write_text("4\n5\n")
+    thalweg("train", "old.csv", "-t", "y", *LINEAR)
+    header = thalweg("predict", "old.thalweg", "new.csv").out.splitlines()[0]
+    assert header == "low,prediction,thalweg_low,high,warning"
+
+
+@pytest.mark.parametrize(("blanks", "warning"), [(1, "x is blank"), (5, "")])
+def test_a_blank_is_strange_until_training_has_had_several(thalweg, blanks, warning):
+    rows = (f"{'' if i < blanks else i},{i % 7},{i + 9 * (i % 7)}\n" for i in range(60))
+    Path("old.csv").write_text("x,z,y\n" + "".join(rows))
+    thalweg("train", "old.csv", "-t", "y", *LINEAR)
+    assert records(thalweg("predict", "old.thalweg", "old.csv").out)[0]["warning"] == warning

@@ -2,25 +2,40 @@
 
 from pathlib import Path
 
+from thalweg.cli.terminal import note
 from thalweg.errors import InputError
 from thalweg.files import is_stream, spare_name
 from thalweg.report.page import is_ours
+from thalweg.tables.column import name_key
 from thalweg.tables.table import Table
-from thalweg.workflow.file import is_model_file
+from thalweg.workflow.file import is_model_file, load
 
 
-def model_path(table: Table, kind: str = "") -> Path:
+def model_path(table: Table, kind: str = "", target: str | None = None) -> Path:
     """In the current folder: sales.thalweg for data/sales.csv.gz, or sales-`kind`.thalweg."""
     if len(table.paths) == 1:
         stem = Path(table.paths[0].name.removesuffix(".gz")).stem
     else:
         stem = table.name if table.default_target else "model"
-    return spare_name(Path(f"{stem}{'-' * bool(kind)}{kind}.thalweg"), is_model_file)
+    path = Path(f"{stem}{'-' * bool(kind)}{kind}.thalweg")
+    return spare_name(path, lambda old: _predicts(old, target) if target else is_model_file(old))
 
 
-def page_path(model: Path) -> Path | None:
+def _predicts(file: Path, target: str) -> bool:
+    try:
+        old = load(file)
+    except InputError:
+        return False
+    return hasattr(old, "target") and name_key(old.target.name) == name_key(target)
+
+
+def page_path(model: Path, wanted: bool) -> Path | None:
     if is_stream(model):
         return None  # /dev/null has no "beside"
+    if not wanted:
+        if (old := model.with_suffix(".html")).is_file() and is_ours(old):
+            note(f"{old} is left as it is: it describes an earlier model.")
+        return None
     if model.suffix.lower() == ".html":
         raise InputError(f"{model} would be the report's name too. End it in .thalweg.")
     return spare_name(model.with_suffix(".html"), is_ours)

@@ -77,7 +77,7 @@ def reinforce(
         output = output or model_path(table, "policy")
     output = output or spare_name(Path(re.split("[:/]", name)[-1] + ".thalweg"), is_model_file)
     check_model_name(output, table.paths if table else ())
-    page = page_path(output) if report else None
+    page = page_path(output, report)
 
     if table:
         policy = Policy.of_log(learner, table, reading)

@@ -53,9 +53,10 @@ def train(
     if output:
         check_output(output, data)
     table = read_table(source(data), reading)
-    output = output or model_path(table)
+    target = table.column(request.target).name if request.target else table.default_target
+    output = output or model_path(table, target=target)
     check_model_name(output, table.paths)
-    page = page_path(output) if report else None
+    page = page_path(output, report)
 
     trained = train_on(table, reading, request)
     trained.save(output)

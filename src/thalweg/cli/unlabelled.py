@@ -78,7 +78,7 @@ class Job:
     def write(self, model: Unlabelled, page: Callable[[], Page]) -> dict[str, Any]:
         """Write the files, and return their names as `--json` gives them."""
         file = self.named.get("model") or model_path(self.table, self.kind)
-        report = (self.named.get("page") or page_path(file)) if self.report else None
+        report = self.named.get("page") or page_path(file, self.report)
         model.save(file)
         if report:
             page().save(report)
