@@ -16,6 +16,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from thalweg.errors import InputError
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array
 from thalweg.rows.threads import check_interrupt
@@ -25,6 +26,7 @@ SETTLED = 0.4  # of the rows; once so many have no wish to move, the rest go on 
 # The share of the gap to which a part is solved. The other rows would undo anything finer.
 ENOUGH_FOR_FEW, ENOUGH_FOR_ALL_RESTLESS = 0.1, 1e-3
 EXACT = 1e-7  # of tol
+NOISE = 2  # times the range of the targets; the doubt is a few times the usual error
 NEWTON = 16  # Newton's steps on m of n rows take about as long as m³ / (NEWTON·n) pair steps
 
 
@@ -80,10 +82,14 @@ def smo(
     gap, doubt, x[n] = standing(*dual, gram.diagonal)
     trouble = ""
     if doubt > tol:
+        sizes = np.abs(gram.diagonal)
         trouble = (
-            f"its kernel values reach {np.abs(gram.diagonal).max():.1e}, so rounding blurs the "
+            f"its kernel values reach {sizes.max():.1e}, so rounding blurs the "
             f"margins by {doubt:.1e}, which is above tol. Standardise the columns, or lower C."
         )
+        # The doubt is that of the largest row. If a middling one has as much, all is noise.
+        if doubt * np.sqrt(np.median(sizes) / sizes.max()) > NOISE * np.ptp(target):
+            raise InputError(f"The machine cannot be fitted: {trouble}")
     elif not gap <= tol:
         trouble = (
             f"after {steps:,} steps the margins are still off by {gap:.1e}. "
