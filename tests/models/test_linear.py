@@ -349,6 +349,19 @@ def test_sparse_rows_are_iterated_on_only_while_that_is_cheaper_and_as_exact(
     assert_allclose(model.coef_, direct.coef_, atol=1e-8 / min(100 * alpha, 1))
 
 
+def test_words_that_come_in_phrases_take_few_steps():
+    rng = np.random.default_rng(0)
+    said = sparse.random_array((5000, 1500), density=0.002, rng=rng) * (
+        3 / np.arange(1, 1501) ** 0.5
+    )
+    X = said @ sparse.random_array((1500, 6000), density=0.005, rng=1)
+    X += sparse.random_array(X.shape, density=0.0005, rng=2) / 5
+    y = X @ rng.normal(size=6000) + rng.normal(size=5000)
+    model = Ridge().fit(X, y)
+    assert_allclose(X.T @ (y - model.predict(X)), model.coef_, atol=1e-5)
+    assert 1 < model.n_iter_[0] < 120  # scaled by the plain diagonal, about 170
+
+
 def test_very_wide_sparse_rows_reach_the_optimum():
     X, y = words(5000, 60_000)
     for model in [Ridge(2.0).fit(X, y), *ridge_path(as_rows(X, y, target="number"), [1, 30])]:

@@ -7,6 +7,9 @@ import numpy as np
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array
 
+ALIKE = 5  # a curvature of scaled unknowns which shows that their columns vary together
+STIFFENING = 50  # of the penalty, in the scaling of such columns
+
 
 def conjugate_gradients(
     times_G: Callable[[Array], Array],
@@ -25,29 +28,31 @@ def conjugate_gradients(
 
     The first `unscaled` steps do without that, so they keep out of G's null space, and lead to the
     shortest solution.
+
+    Where columns vary together, as words do, the diagonal overstates what each adds to the others.
+    Many directions then have only the penalty's curvature, and scaling would spread that one
+    eigenvalue into many. So the short columns are then all scaled alike (Hsia, Chiang and Lin,
+    Preconditioned Conjugate Gradient Methods in Truncated Newton Frameworks, 2018).
     """
     solved, active = np.zeros(B.shape), np.arange(len(B))
     alphas = alphas[:, None]
-    unit = 1 / np.where(diagonal > 0, diagonal + alphas, np.inf)
 
-    def downhill_from(residual: Array, step: int) -> tuple[Array, Array, Array]:
-        """The way down, its product with the residual, and the scaled residual's square."""
-        downhill = unit * residual
-        left = np.vecdot(residual, downhill)
-        if step >= unscaled:
-            return downhill, left, left
-        np.multiply(diagonal > 0, residual, out=downhill)
-        return downhill, np.vecdot(residual, downhill), left
+    def scaling(penalty: Array) -> Array:
+        return 1 / np.where(diagonal > 0, diagonal + penalty, np.inf)
 
+    unit = scaling(alphas)
+    guide, is_plain = (np.sign(unit), False) if unscaled else (unit, True)
     x, residual = np.zeros(B.shape), B.copy()
-    direction, size, left = downhill_from(residual, 0)
+    direction = guide * residual
+    size, left = np.vecdot(residual, direction), np.vecdot(residual, unit * residual)
     goal = tol**2 * left
     for step in range(max_steps + 1):
         going = left > goal
         if step == max_steps or not going.all():
             solved[active] = x
-            state = active, alphas, unit, x, residual, direction, size, goal
-            active, alphas, unit, x, residual, direction, size, goal = (v[going] for v in state)
+            active, alphas, unit, guide = (v[going] for v in (active, alphas, unit, guide))
+            state = x, residual, direction, size, goal
+            x, residual, direction, size, goal = (v[going] for v in state)
             if step == max_steps or not len(active):
                 break
         bent = times_G(direction)
@@ -55,8 +60,14 @@ def conjugate_gradients(
         rate = (size / np.vecdot(direction, bent))[:, None]
         x += rate * direction
         residual -= rate * bent
-        last, (downhill, size, left) = size, downhill_from(residual, step + 1)
-        direction *= (size / last)[:, None] if step + 1 != unscaled else 0
+        if step + 1 == unscaled:  # each new guide starts the directions afresh
+            guide, is_plain, size = unit, True, np.inf
+        elif is_plain and alphas.all() and rate.min() < 1 / ALIKE:
+            guide, is_plain, size = scaling(STIFFENING * alphas), False, np.inf
+        downhill = guide * residual
+        last, size = size, np.vecdot(residual, downhill)
+        left = size if is_plain else np.einsum("kj,kj,kj->k", residual, residual, unit)
+        direction *= (size / last)[:, None]
         direction += downhill
     if not len(active):
         return Solution(solved, step)

@@ -120,8 +120,8 @@ class Hessian:
         classes = np.diag(together.sum(axis=1)) - together
         return Kronecker(columns, classes / (classes.trace() or 1), self.objective.l2)
 
-    def diagonal(self, theta: Array) -> Diagonal:
-        """H, as if the columns were uncorrelated."""
+    def diagonal(self, theta: Array, stiffening: float = 1.0) -> Diagonal:
+        """H, as if the columns were uncorrelated, and the penalty `stiffening` times as strong."""
         J = self.objective
         design, loss = J.design, J.loss
 
@@ -131,7 +131,7 @@ class Hessian:
 
         first, second = J.fold(theta, sums)
         require_squarable(second)
-        return Diagonal(design.unit * first, second[:-1], J.each(J.l2), J.l1 is None)
+        return Diagonal(design.unit * first, second[:-1], J.each(stiffening * J.l2), J.l1 is None)
 
     def deflated(self, theta: Array) -> Deflated:
         """The same, but for the few strongest correlations."""

@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 from functools import partial
+from itertools import chain, repeat
 
 import numpy as np
 
@@ -27,6 +28,9 @@ FEWEST_STEPS = 50  # on a squared hinge, before it is taken for a hard margin
 SQUARISH = 1.3  # rows to a column, up to which an equation for each row is the cheaper
 SMALLEST_SAMPLE, LARGEST_SAMPLE = 2_500, 200_000  # rows
 ROWS_PER_UNKNOWN = 42  # with far fewer, a sample's Hessian misleads
+# Of the penalty, in each new diagonal for sparse rows. A descent that needs many has columns that
+# vary together, and `optimize.conjugate_gradients` tells why those are better scaled more alike.
+STIFFENING = (1, 1, 10, 150)
 
 
 @np.errstate(over="ignore", invalid="ignore")  # a wild step is simply refused
@@ -113,7 +117,8 @@ def _approximations(objective: Objective, sample: Objective | None) -> list[Appr
     exact = partial(crude if hinge else Approximation, H.full, exact=True)
     if costs.full < (3 if tiny(objective.rows) else 2 if hinge and sample is None else 0):
         return [exact(0)]  # plain Newton
-    found = [crude(H.diagonal, 2)]
+    factors = repeat(1) if costs.dense else chain(STIFFENING, repeat(STIFFENING[-1]))
+    found = [crude(lambda theta: H.diagonal(theta, next(factors)), 2)]
     if width > 4 * RANK and costs.dense and _vary_together(objective.rows):
         found.append(crude(H.deflated, costs.deflated))
     if k and width <= min(MOST_UNKNOWNS, objective.rows.count / 2):  # else it outweighs a pass
