@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from thalweg.kernels.sparse import times
+from thalweg.models.inputs import as_matrix
 from thalweg.rows import Sparse
 
 
@@ -40,3 +41,18 @@ def test_the_compiled_gram_matrix_takes_entries_in_any_order(weighted, monkeypat
     Z = np.column_stack([A[:, order], extra := rng.normal(size=200)])
     expected = Z.T @ (Z * weight[:, None] if weighted else Z)
     assert_allclose(Sparse(X).gram(weight, None, [extra]), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("twins", [False, True])
+@pytest.mark.parametrize("dtype", [float, np.int64])
+def test_many_rows_in_any_order_are_tidied_in_a_copy(twins, dtype):
+    rng = np.random.default_rng(0)
+    X = sparse.csr_array(rng.poisson(0.3, (12_000, 200)).astype(dtype))
+    X = sparse.csr_array((X.data, rng.permutation(200)[X.indices], X.indptr), X.shape)
+    X.indices[-1] = X.indices[-1 - twins]
+    before, dense = X.indices.copy(), X.toarray()
+    tidy = as_matrix(X).to_csr()
+    assert tidy.has_canonical_format
+    assert tidy.nnz == X.nnz - twins
+    assert_allclose(tidy.toarray(), dense)
+    assert_allclose(X.indices, before)

@@ -1,4 +1,4 @@
-"""Products of sparse rows at which SciPy is slow: with a dense matrix, and with themselves."""
+"""Work on sparse rows at which SciPy is slow: sorting them, and two kinds of product."""
 
 from typing import Any
 
@@ -13,6 +13,30 @@ from thalweg.kernels.instructions import emit_address
 from thalweg.kernels.product import Vectors
 
 SPAN = 8  # columns, whose sums stay in registers
+
+
+@kernel
+def sort_rows(starts: Any, columns: Any, values: Any, new_columns: Any, new_values: Any) -> bool:
+    """Put each entry at its rank in its row. Ranks are counted in vectors, with no branch to
+    mispredict. Returns False, with the work unfinished, if a row has some column twice."""
+    for i in range(len(starts) - 1):
+        row = slice(starts[i], starts[i + 1])
+        at, x, new_at, new_x, total = (
+            columns[row],
+            values[row],
+            new_columns[row],
+            new_values[row],
+            0,
+        )
+        for e in range(len(at)):
+            j, rank = at[e], np.int32(0)
+            for f in range(len(at)):
+                rank = np.int32(rank + np.int32(at[f] < j))  # 32 bits, so twice as many at once
+            new_at[np.uint32(rank)], new_x[np.uint32(rank)] = j, x[e]
+            total += int(rank)
+        if total != len(at) * (len(at) - 1) // 2:  # twins share the lower of their ranks
+            return False
+    return True
 
 
 @kernel

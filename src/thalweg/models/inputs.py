@@ -16,11 +16,12 @@ from thalweg.rows.arrays import as_float, beside, namespace, on_device, on_host,
 from thalweg.rows.block import require_finite
 from thalweg.rows.columns import Columns
 from thalweg.rows.dense import LARGE
-from thalweg.rows.sparse import csr_view
+from thalweg.rows.sparse import csr_view, tidied
 
 # Products in XᵀX, from which an array counts as large. A program loads the kernels once for all its
 # calls, unlike a command, whose table therefore counts by its entries alone.
 LARGE_GRAM = 2**27
+MOST_CONVERTED = 2**25  # sparse entries
 MOST_COLUMNS_APART = 400  # beyond this, fetching each one for every tile costs more than a copy
 
 # What y must be: one column of numbers, one or more such columns, or labels of any type.
@@ -139,10 +140,10 @@ def as_matrix(X: Any, linear: bool = False) -> Matrix:
     stored = slice(given.indptr[-1])  # SciPy may keep spare room after the entries
     data = as_numbers(given.data[stored], "X")
     csr = csr_view(data, given.indices[stored], given.indptr, given.shape)
-    if not (linear or given.has_canonical_format):
-        # To transpose twice is to sort by counting, which pays unless most columns are empty.
-        csr = csr.tocsc().tocsr() if csr.nnz > csr.shape[1] else csr.copy()
-        csr.sum_duplicates()
+    if not linear:
+        csr = csr if given.has_canonical_format else tidied(csr)
+        if len(csr.data) <= MOST_CONVERTED:  # SciPy would convert counts anew for every product
+            csr.data = as_float(csr.data)
     return Sparse(csr)
 
 

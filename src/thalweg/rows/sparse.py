@@ -10,9 +10,11 @@ import numpy as np
 from thalweg.rows.arrays import Array, as_float
 from thalweg.rows.dense import LARGE, MIDDLING, Dense
 from thalweg.rows.matrix import Matrix
+from thalweg.rows.threads import side_by_side
 
 NEAR = 4  # mean deviations
 MANY_PAIRS = 2**20  # of entries that share a row; SciPy takes six times as long as the kernel
+LONGEST_RANKED = 1000  # entries in a row, up to which comparing every pair is the quickest sort
 FEW_VECTORS = 4  # SciPy multiplies so few sooner one by one than together
 
 
@@ -32,6 +34,24 @@ def csr_view(data: Array, indices: Array, indptr: Array, shape: tuple[int, int])
     matrix.data, matrix.indices = data, indices
     matrix.indptr = indptr.astype(indices.dtype, copy=False)
     return matrix
+
+
+def tidied(X: Any) -> Any:
+    """A copy of a CSR array, with each row's entries in order and none given twice.
+    scikit-learn's vectorisers leave them in any order."""
+    (n, d), entries = X.shape, len(X.data)
+    pairs = np.square(np.diff(X.indptr), dtype=float).sum()
+    if entries >= LARGE // 4 and pairs <= LONGEST_RANKED * entries:
+        from thalweg.kernels.sparse import sort_rows
+
+        values, columns = np.empty(entries), np.empty_like(X.indices)
+        given, halves = as_float(X.data), (X.indptr[: n // 2 + 1], X.indptr[n // 2 :])
+        if all(side_by_side(lambda s: sort_rows(s, X.indices, given, columns, values), halves)):
+            return csr_view(values, columns, X.indptr, X.shape)
+    # To transpose twice is to sort by counting, which pays unless most columns are empty.
+    X = X.tocsc().tocsr() if entries > d else X.copy()
+    X.sum_duplicates()
+    return X
 
 
 class Sparse(Matrix):
