@@ -11,6 +11,7 @@ from thalweg.optimize.inverse import rounding, unit_diagonal
 from thalweg.rows import Array
 
 GUESSES = 10
+DAMPING = 0.1  # of the first guess; least squares gives like columns large, opposite signs
 MOST_INFLATION = 1e6  # of a coefficient's variance, by its column's likeness to the others
 
 
@@ -21,14 +22,14 @@ def guess_signs(G: Array, cross: Array, l1: Array, l2: Array, positive: bool) ->
         return None
     scale = curvature**-0.5
     H, cross, l1 = unit_diagonal(G, scale, rounding(G)), cross * scale, l1 * scale
-    inverse = np.linalg.inv(H)
-    w, signs, within = inverse @ cross, None, H
+    w, signs, within = np.linalg.solve(H + DAMPING * np.eye(len(H)), cross), None, H
     pull = w  # on each coefficient, were it alone set to zero
     for _ in range(GUESSES):
         last, signs = signs, np.sign(pull) * ((pull if positive else abs(pull)) > l1)
         if last is not None and (signs == last).all():
             # A category's columns depend on one another, but the penalty mostly drops one of them.
-            return w * scale if _is_sound(inverse) or _is_sound(np.linalg.inv(within)) else None
+            inflation = abs(np.linalg.inv(within)).max(initial=0)
+            return w * scale if inflation < MOST_INFLATION else None
         used, w = signs.nonzero()[0], np.zeros(len(H))
         within = H.take(used, axis=0).take(used, axis=1)
         w[used] = np.linalg.solve(within, (cross - l1 * signs)[used])
@@ -36,7 +37,3 @@ def guess_signs(G: Array, cross: Array, l1: Array, l2: Array, positive: bool) ->
         # A coefficient that has crossed its kink is dropped before it may try the other side.
         pull[w * signs * l1 < 0] = 0
     return None
-
-
-def _is_sound(inverse: Array) -> bool:
-    return bool(abs(inverse).max(initial=0) < MOST_INFLATION)
