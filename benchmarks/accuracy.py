@@ -56,6 +56,10 @@ TEXT = "SMSSpamCollection"  # CatBoost is given no text features, so it cannot r
 MOST_MEAN, MOST_WORST, COVERAGE = 0.94, 1.10, (0.87, 0.94)
 
 
+def available():
+    return [*(FILES if "THALWEG_REFERENCE_DATA" in os.environ else ()), *R_TABLES]
+
+
 def load(name):
     """A pandas frame, its target, and whether that holds classes."""
     target, classes, *leaks = (FILES | R_TABLES)[name]
@@ -144,7 +148,7 @@ def main():
     parser.add_argument("--without", choices=["catboost"])
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    names = [*(FILES if "THALWEG_REFERENCE_DATA" in os.environ else ()), *R_TABLES]
+    names = available()
     names = [name for name in names if any(part in name for part in arguments.tables or [""])]
     rivals = [ours] if arguments.without else [ours, catboost]
     ratios, covered = [], True
