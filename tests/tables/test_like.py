@@ -4,11 +4,13 @@ import json
 from dataclasses import asdict
 from datetime import datetime
 
+import polars as pl
 import pytest
 import xlsxwriter
 
 from thalweg.errors import InputError
 from thalweg.tables.read import Column, read_table, table_of_pairs
+from thalweg.tables.write import write_table
 
 GERMAN = """Preis;Wohn Fläche;Datum;PLZ;Garten;Stadt
 250.000,50;1.650;13/02/2024;01067;ja;Köln
@@ -160,6 +162,54 @@ def test_a_workbook_shows_the_percentage_that_a_model_learned(tmp_path, form, st
         sheet.write_row(2, 1, ["n", "off"], style)
         sheet.write_row(3, 1, [3])
         sheet.write(3, 2, stored, style)
-    like = [Column("off", "number", span=(0, 50))]
+    like = [Column("off", "number", span=(0, 50), percent="points")]
     assert read_table(tmp_path / "new.xlsx", like=like).values.row(0) == (3, 40.5)
     assert read_table(tmp_path / "new.xlsx").values.row(0) == (3, stored)
+
+
+def test_a_new_column_and_the_separator_together_outweigh_the_models_sizes(read):
+    like = [Column("area", "number", ".", span=(23, 3000))]
+    for content in "area;fee\n1,250;2,5\n", "area,fee\n1.250,2.5\n":
+        assert read(content, like).values["area"][0] == 1.25
+
+
+def test_ratios_with_one_large_one_stay_ratios(read):
+    like = read("growth\n0.1\n0.3\n-0.2\n6.2\n").columns
+    assert read("growth\n5%\n60%\n", like).values["growth"].to_list() == [0.05, 0.6]
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["12", "35", "40%"], [12, 35, 40]),
+        (["2.5%", "3.1%", "2.7"], [2.5, 3.1, 2.7]),
+        (["0.12", "0.35", "40%"], [0.12, 0.35, 0.4]),
+        (["0.2"] * 9 + ["2.5", "150%"], [0.2] * 9 + [2.5, 1.5]),
+    ],
+)
+def test_percentages_and_bare_numbers_share_a_scale(read, cells, values):
+    table = read("\n".join(["x", *cells]))
+    assert table.values["x"].to_list() == values
+    assert read(f"x\n{cells[-1]}\n", table.columns).values["x"][0] == values[-1]
+
+
+def test_a_percentage_matches_the_category_of_its_share(read):
+    like = [Column("tier", "category", categories=("0.05", "0.1"))]
+    assert read("tier\n10%\n5%\n", like).values["tier"].to_list() == ["0.1", "0.05"]
+
+
+def test_text_under_a_percent_format_stays_as_it_is(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "new.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.set_column(1, 2, 10, book.add_format({"num_format": "0%"}))
+        for i, row in enumerate([["shop", "2022", "2023"], ["a", 0.1, 0.2], ["b", 0.3, 0.4]]):
+            sheet.write_row(i, 0, row)
+    assert read_table(tmp_path / "new.xlsx").values["2023"].to_list() == [0.2, 0.4]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet", ".jsonl"])
+def test_percentages_that_were_written_back_are_read_alike(read, tmp_path, suffix):
+    like = read("off\n10\n45\n").columns
+    table = read("off\n40%\n0.5%\n", like)
+    write_table(table, pl.DataFrame({"n": [1, 2]}), tmp_path / f"out{suffix}")
+    assert read_table(tmp_path / f"out{suffix}", like=like).values["off"].to_list() == [40, 0.5]

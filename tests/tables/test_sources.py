@@ -403,3 +403,19 @@ def test_formulas_that_were_never_worked_out_are_reported(tmp_path, result):
 @pytest.mark.parametrize(("cell", "mark"), [("[[1,2]]", ";"), ("[[1,2]]", "\t"), ("[[1]]", ",")])
 def test_a_first_cell_may_look_like_json(read, cell, mark):
     assert read(f"{cell}{mark}3\n" * 9).values.rows() == [(cell, 3)] * 9
+
+
+def test_the_percentages_of_an_ods_file_are_read_as_shown(tmp_path):
+    sheet = odf.table.Table(name="Data")
+    shares = {"valuetype": "percentage", "value": 0.4, "numbercolumnsrepeated": 2}
+    names = [{"valuetype": "string", "stringvalue": name} for name in ("n", "a", "b")]
+    for cells, times in (names, 1), ([{"valuetype": "float", "value": 3}, shares], 2):
+        sheet.addElement(row := odf.table.TableRow(numberrowsrepeated=times))
+        for cell in cells:
+            row.addElement(odf.table.TableCell(**cell))
+    book = odf.opendocument.OpenDocumentSpreadsheet()
+    book.spreadsheet.addElement(sheet)
+    book.save(tmp_path / "new.ods")
+    table = read_table(tmp_path / "new.ods")
+    assert table.values.rows() == [(3, 0.4, 0.4)] * 2
+    assert [column.unit for column in table.columns] == ["", "%", "%"]

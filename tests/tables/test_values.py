@@ -421,9 +421,11 @@ def test_a_programs_blank_is_no_label(column, null):
     assert column(["Nan", null, "Null", "None"])[1] == ["Nan", None, "Null", "None"]
 
 
-@pytest.mark.parametrize(("most", "value"), [(40, 7), (1, 0.07), (3, None)])
-def test_a_percentage_is_read_as_the_models_own_numbers(most, value):
-    like = [Column("x", "number", span=(0, most))]
+@pytest.mark.parametrize(
+    ("usual", "most", "value"), [(9, 40, 7), (0.2, 1, 0.07), (2, 3, None), (0.2, 6.2, None)]
+)
+def test_a_percentage_is_read_as_the_models_own_numbers(read, usual, most, value):
+    like = read(f"x\n0\n0\n0\n{usual}\n{usual}\n{most}\n").columns
     if value is None:
         with pytest.raises(InputError, match="is a percentage, but the model learned"):
             table_of_pairs(["x=7%"], like)

@@ -27,15 +27,11 @@ class Column:
     categories: tuple[str, ...] = ()  # sorted; the levels of the column's Enum
     native: str = ""  # "bool" or "int", where a data frame or Parquet held the cells as such
     home: int | str | None = None  # the zone of its moments, or their minutes east of UTC
+    percent: str = "share"  # whether 25% is a "share" of 0.25, or 25 "points"; empty if in doubt
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "categories", tuple(self.categories))
         object.__setattr__(self, "span", tuple(self.span))
-
-    @property
-    def bare_reach(self) -> float:
-        """The largest size of its numbers if they had no unit, and otherwise 0."""
-        return 0 if self.unit else max(map(abs, self.span), default=0)
 
 
 def unnamed(position: int) -> str:

@@ -50,22 +50,29 @@ def sheet_path(archive: zipfile.ZipFile, sheet: int) -> str:
 
 
 def _in_ods(archive: zipfile.ZipFile, sheet: int) -> Iterator[Range]:
-    """A cell there has no address, so the rows and the cells before it are counted."""
-    if not any(search(archive, "content.xml", rb'(rows-spanned)="(?:[2-9]|1\d)')):
-        return
+    if any(search(archive, "content.xml", rb'(rows-spanned)="(?:[2-9]|1\d)')):
+        for columns, rows, cell in ods_cells(archive, sheet):
+            height = _number(cell, "rows-spanned")
+            if height > 1 and _number(cell, "columns-spanned") == 1:
+                yield columns[0], rows[0], rows[0] + height - 1
+
+
+def ods_cells(
+    archive: zipfile.ZipFile, sheet: int
+) -> Iterator[tuple[range, range, ElementTree.Element]]:
+    """Each cell's columns and rows, for it may be repeated. It has no address, so those before it
+    are counted."""
     row = 0
     with archive.open("content.xml") as file:
         for _, element in ElementTree.iterparse(file):
             if element.tag == f"{TABLE}table":
                 sheet, row = sheet - 1, 0
             elif element.tag == f"{TABLE}table-row":
-                column = 0
+                columns, rows = range(0), range(row, row + _number(element, "rows-repeated"))
                 for cell in element if sheet == 0 else ():
-                    height = _number(cell, "rows-spanned")
-                    if height > 1 and _number(cell, "columns-spanned") == 1:
-                        yield column, row, row + height - 1
-                    column += _number(cell, "columns-repeated")
-                row += _number(element, "rows-repeated")
+                    columns = range(columns.stop, columns.stop + _number(cell, "columns-repeated"))
+                    yield columns, rows, cell
+                row = rows.stop
                 element.clear()
 
 

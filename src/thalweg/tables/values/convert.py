@@ -18,7 +18,13 @@ from thalweg.tables.series import blanked
 from thalweg.tables.values.cells import Cells
 from thalweg.tables.values.centuries import USUAL, in_window
 from thalweg.tables.values.dates import LIKELY_SERIALS, from_milliseconds, from_serials
-from thalweg.tables.values.decide import Reading, holds_codes, holds_months
+from thalweg.tables.values.decide import (
+    LARGEST_RATIO,
+    LARGEST_SHARE,
+    Reading,
+    holds_codes,
+    holds_months,
+)
 from thalweg.tables.values.durations import SECONDS
 from thalweg.tables.values.labels import TRUTH, Vocabulary
 from thalweg.tables.values.measures import MEASURED, MOST_STEPS
@@ -80,6 +86,7 @@ class NumberConverter(Converter):
         self.other_mark, self.credits = Findings(), Findings()
         self.has_durations, self.has_debits, self.is_plain = False, False, True
         self.sentinels: Counter[float] = Counter()
+        self.smallness = 0  # in a sample, the values that could be shares less those that could not
         self.low, self.high = math.inf, -math.inf  # of the values that are not suspected
 
     def add(self, cells: Cells, rows: pl.Series, file: str) -> pl.Series:
@@ -112,6 +119,9 @@ class NumberConverter(Converter):
         if cells.missing:
             declared = values_of(numerals(pl.Series(cells.missing)), decimal).drop_nulls()
             values = blanked(values, values.is_in(declared.to_list()))
+        if not (self.known and self.known.span):
+            sizes = abs(values.gather_every(len(values) // 100 + 1).to_numpy())
+            self.smallness += (sizes > 0).sum() - 2 * (sizes > LARGEST_SHARE).sum()
         self._track_range(
             values, *(cells.span if values is cells.floats else (values.min(), values.max()))
         )
@@ -160,13 +170,26 @@ class NumberConverter(Converter):
             unit = ""
         unit = unit or max(survey.units, key=survey.units.__getitem__, default="")
         span = (self.low, self.high) if self.low <= self.high else ()
-        return Column(self.name, "number", spelling, unit, span, native=survey.native)
+        percent = self._percent(unit, max(map(abs, span), default=0))
+        return Column(
+            self.name, "number", spelling, unit, span, native=survey.native, percent=percent
+        )
+
+    def _percent(self, unit: str, reach: float) -> str:
+        """See `Column.percent`. Shares that reach 6.2 in a row or two may be ratios."""
+        if self.reading.in_points:
+            return "points"
+        if unit or reach <= LARGEST_SHARE:
+            return "share"
+        return "points" if reach > LARGEST_RATIO and self.smallness <= 0 else ""
 
     def _note_units(self, survey: Survey) -> None:
         units, learned = survey.units, self.known.unit if self.known else ""
-        self.mixes_units = len(units) > 1 or 0 < units["%"] < survey.numbers
-        if self.reading.in_points and units["%"]:
-            self.notes.append(f"{self.name!r}: 25% is read as 25, like the model's own numbers.")
+        in_points = self.reading.in_points and "%" in survey.examples
+        self.mixes_units = in_points or len(units) > 1 or 0 < units["%"] < survey.numbers
+        if in_points:
+            whose = "the model's own" if self.known and self.known.span else "its bare"
+            self.notes.append(f"{self.name!r}: 25% is read as 25, like {whose} numbers.")
         elif self.mixes_units:
             self.notes.append(
                 f"{self.name!r} mixes units: {', '.join(units)} on "

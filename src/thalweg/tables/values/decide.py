@@ -33,7 +33,7 @@ class Reading:
     spelling: str = ""  # the decimal mark or the date order
     doubt: str = ""  # why the spelling is only a guess
     measure: str = ""  # the unit to take off each number
-    in_points: bool = False  # whether 25% is 25, as a model has learned it
+    in_points: bool = False  # whether 25% is 25, like the bare numbers of its column or its model
     window: int = USUAL  # the first year that two digits can mean
     home: int | str | None = None  # see the module `zones`
 
@@ -58,8 +58,7 @@ def decide(
             # To a model, another column's 1,2 may as well be a list, and its 1.2 a version.
             near, far = (learned, decimal) if known.span else (decimal, "")
             reading = _number_reading(survey, options.decimal, near, far, known, separator)
-            if known.bare_reach > LARGEST_SHARE:
-                reading = _in_points(reading, survey, known)
+            reading = _with_percent(reading, survey, known)
             readings[name] = replace(reading, measure=survey.measure) if survey.measure else reading
         elif kinds[name] == "date":
             european = decimal == "," and not known.date_order
@@ -165,8 +164,9 @@ def _number_reading(
     survey: Survey, given: str | None, usual: str, far: str, known: Column, separator: str | None
 ) -> Reading:
     """The decimal mark. The nearest evidence wins: the `given` option, the column's own cells,
-    the `usual` mark of columns like it, the sizes that the model has `known`, the mark of `far`
-    columns that are new to the model, the model's own mark, and then custom."""
+    the `usual` mark of columns like it, what the model has `known`, and then custom. The mark of
+    `far` columns, which are new to the model, comes before its sizes only if the separator agrees.
+    """
     if given:
         return Reading("number", given)
     own = _agreed([survey.decimals])
@@ -186,11 +186,12 @@ def _number_reading(
         return Reading("number", own, doubt)
     if own or usual:
         return Reading("number", own or usual)
+    if far == ("," if separator == ";" else "."):
+        return Reading("number", far)
     if len(fitting := _fitting_marks(cell, known, slack=10)) == 1:
         return Reading("number", fitting[0])
     if far:
-        is_borne_out = known.decimal == far or (separator == ";") == (far == ",")
-        return Reading("number", far, "" if is_borne_out else doubt)
+        return Reading("number", far, "" if known.decimal == far else doubt)
     if known.decimal == mark == ".":
         return Reading("number", ".")
     if known.decimal == "," and (separator != "," or _fitting_marks(cell, known, 1) == [","]):
@@ -206,11 +207,17 @@ def _number_reading(
     return Reading("number", ".", "" if mark == "." and separator != ";" else doubt)
 
 
-def _in_points(reading: Reading, survey: Survey, known: Column) -> Reading:
-    """Percentages, for a model whose column had bare numbers that are too large to be shares."""
-    if known.bare_reach > LARGEST_RATIO:
-        return replace(reading, in_points=True)
-    if not survey.units["%"]:
+def _with_percent(reading: Reading, survey: Survey, known: Column) -> Reading:
+    """Percentages go on the scale of the bare numbers: the model's, or else their own column's."""
+    if known.percent == "points" or "%" not in survey.examples:
+        return replace(reading, in_points=known.percent == "points")
+    reach = max(map(abs, known.span), default=survey.bare_reach)
+    # Ratios up to 3, beside 250%. A few bare numbers would not show how far theirs go.
+    are_ratios = survey.percent_reach > LARGEST_RATIO * reach
+    if not known.span:
+        are_ratios &= survey.numbers - survey.units.total() >= 10
+        return replace(reading, in_points=reach > LARGEST_SHARE and not are_ratios)
+    if known.percent or are_ratios:
         return reading
     row, cell = survey.examples["%"]
     doubt = (
@@ -225,7 +232,7 @@ def _fitting_marks(cell: str, known: Column, slack: float) -> list[str]:
     if not (span := known.span):
         return []
     least, most = max(span[0], -span[1], 0), max(span[1], -span[0])
-    cells = Cells(pl.Series([cell.replace("%", "") if known.bare_reach > LARGEST_RATIO else cell]))
+    cells = Cells(pl.Series([cell.replace("%", "") if known.percent == "points" else cell]))
     return [mark for mark in ".," if least / slack <= abs(cells.numbers(mark)[0]) <= most * slack]
 
 

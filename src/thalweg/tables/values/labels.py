@@ -129,8 +129,9 @@ def _key(cell: str) -> str:
 
 def _loose_key(key: str) -> str:
     """What survives another program's saving: 01234 and 1234 agree, as do yes, TRUE and 1."""
-    if re.fullmatch(r"[+-]?[0-9]{1,40}(?:[.,][0-9]{0,40})?", key):
-        whole, _, fraction = f"{Decimal(key.replace(',', '.')):f}".partition(".")
+    if found := re.fullmatch(r"([+-]?[0-9]{1,40}(?:[.,][0-9]{0,40})?)( ?%)?", key):
+        number = Decimal(found[1].replace(",", ".") + "e-2" * bool(found[2]))
+        whole, _, fraction = f"{number:f}".partition(".")
         return f"{whole}.{fraction}".rstrip("0").rstrip(".")
     return str(TRUTH.get(key, key))
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import Any
 
 import polars as pl
 
@@ -48,6 +49,8 @@ class Survey:
     decimals: Counter[str] = field(default_factory=Counter)  # cells that prove a decimal mark
     doubts: Counter[str] = field(default_factory=Counter)  # 1.234 and 1,234, by their mark
     units: Counter[str] = field(default_factory=Counter)
+    bare_reach: float = 0  # the largest size of a number with no unit
+    percent_reach: float = 0  # and of one such as 25%, which counts as 25
 
     dates: int = 0
     serials: int = 0  # numbers that may be a workbook's count of days
@@ -114,6 +117,7 @@ class Survey:
         if self.numbers and None not in cells.span:
             likely = LIKELY_SERIALS[0] <= cells.span[0] and cells.span[1] <= LIKELY_SERIALS[1]
             self.serials += cells.floats.count() * likely
+            self.bare_reach = max(self.bare_reach, -cells.span[0], cells.span[1])
         if self.numbers > numbers_before:
             self.months.add(cells)
 
@@ -173,6 +177,10 @@ class Survey:
             return
         if self.numbers:  # so that columns of text are spared the search
             self.bounds += cells.bounds.count()
+            if cells.bounds.count():
+                self._count(
+                    "%", cells.bounds.is_not_null() & cells.text.str.contains("%"), cells, rows
+                )
         if self.decimals[","]:
             self.lists += int(cells.each(lambda some: some.filled.str.contains(_LIST)).sum())
         if len(self.words) <= STOCK_PHRASES:
@@ -192,7 +200,9 @@ class Survey:
             self.fractions += int(dressed.sum())
             if dressed.any():
                 units = cells.each(lambda some: some.filled.str.extract(UNIT, 0))
-                self._count("%", dressed & (units == "%"), cells, rows)
+                if self._count("%", percent := dressed & (units == "%"), cells, rows):
+                    largest: Any = cells.numbers(".").filter(percent).abs().max()
+                    self.percent_reach = max(self.percent_reach, 100 * (largest or 0))
                 units = units.filter(dressed).drop_nulls().rename("unit")
                 self.units.update(dict(sorted(units.value_counts(name="cells").rows())))
         for mark in "." if cells.is_plain else ".,":
