@@ -242,3 +242,17 @@ def test_a_class_that_only_the_test_rows_have_is_named(split):
     said = thalweg.train(table, "y", model="logistic", **{split: "week"}).findings.warnings
     assert any(each.startswith("Every row where y is 'new' was held out") for each in said)
     assert not any("held out" in each for each in logistic(table).findings.warnings)
+
+
+@pytest.mark.parametrize("kind", ["named", "measured", "converted", "unrelated"])
+def test_rows_that_seem_to_be_of_one_thing_are_pointed_out(kind):
+    rng, who = np.random.default_rng(0), np.arange(300) // 6
+    height, mass = rng.normal(size=(2, 50))
+    columns = {
+        "named": {"store": [f"Store {i}" for i in who]},
+        "measured": {"height": height[who], "mass": mass[who]},
+        "converted": {"height": height[who], "inches": height[who] / 2.54},
+        "unrelated": {"height": height[who], "mass": rng.permutation(mass[who])},
+    }[kind]
+    model = linear(columns | dict(zip("xy", rng.normal(size=(2, 300)), strict=True)))
+    assert ("--group" in " ".join(model.findings.warnings)) == (kind in ("named", "measured"))

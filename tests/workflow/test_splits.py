@@ -177,3 +177,13 @@ def test_a_month_that_no_row_had_gets_a_warning():
     model = thalweg.train(seasonal(every(3, "M", 24)), "sales", model="linear")
     warnings = model.predict({"date": [date(2020, 4, 1), date(2020, 6, 30)]})["warning"]
     assert warnings.to_list() == [None, "the month of date was not seen in training"]
+
+
+@pytest.mark.parametrize("change", ["export", "digits"])
+def test_near_copies_stay_on_one_side(change):
+    first = pl.DataFrame(np.random.default_rng(0).normal(size=(100, 3)), ["a", "b", "y"])
+    first = first.select(pl.lit(1.0).alias("export"), pl.all())
+    changed = pl.col("export") + 1 if change == "export" else pl.col("a").round_sig_figs(15)
+    frame = pl.concat([first, first.with_columns(changed)])
+    for split in folds(frame, frame["y"].to_numpy()):
+        assert not set(split.fitting % 100) & set(split.held_out % 100)

@@ -1,6 +1,7 @@
 """What a careful colleague would point out about a table and the model made from it."""
 
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 from shlex import quote
 
 import numpy as np
@@ -20,6 +21,7 @@ from thalweg.workflow.supervised.target import Target
 FEW_ROWS = 30
 FEW_OF_A_CLASS = 10
 MOST_OF_A_KIND = 3  # cautions
+FEWEST_SETS, LARGEST_SET = 30, 20  # of rows that may each be of one person or thing
 
 
 def about_blanks(target: Target, rows: int) -> Iterator[str]:
@@ -121,14 +123,44 @@ def about_splits(sample: pl.DataFrame, uses: list[Use]) -> Iterator[str]:
             f"The test rows were drawn at random. To predict the future, give --time "
             f"{quote(dates[0])}, which tests on the latest rows."
         )
-    for use in uses:
-        if use.used and names_an_entity(use.name):
-            distinct = sample[use.name].n_unique()
-            if 10 <= distinct < 0.9 * sample.height:
-                yield (
-                    f"Rows share values of {use.name}. If new rows will have new ones, give "
-                    f"--group {quote(use.name)}, which tests on values that the model has not seen."
-                )
+    used = [sample[use.name] for use in uses if use.used]
+    entities = [values.name for values in used if _may_name_entities(values)]
+    for name in entities[:MOST_OF_A_KIND]:
+        yield (
+            f"Rows share values of {name}. If new rows will have new ones, give "
+            f"--group {quote(name)}, which tests on values that the model has not seen."
+        )
+    if not entities and (pair := _fingerprint(used)):
+        yield (
+            f"Rows come in sets that share {listing(pair)}, as if each set were of one person or "
+            f"thing. If new rows will be of others, give --group {quote(pair[0])} --keep "
+            f"{quote(pair[0])}, which tests on sets that the model has not seen."
+        )
+
+
+def _has_small_sets(distinct: int, rows: int) -> bool:
+    return max(FEWEST_SETS, rows / LARGEST_SET) <= distinct <= rows / 2
+
+
+def _may_name_entities(values: pl.Series) -> bool:
+    if names_an_entity(values.name):
+        return 10 <= values.n_unique() < 0.9 * len(values)
+    return isinstance(values.dtype, pl.Enum) and _has_small_sets(values.n_unique(), len(values))
+
+
+def _fingerprint(columns: Sequence[pl.Series]) -> list[str]:
+    """Two numbers that recur together, though neither merely rises or falls with the other."""
+    distinct = {v.name: v.n_unique() for v in columns if v.dtype == pl.Float64}
+    recurring = [v for v in columns if _has_small_sets(distinct.get(v.name, 0), len(v))]
+    recurring.sort(key=lambda values: -distinct[values.name])
+    for a, b in combinations(recurring[:4], 2):
+        pair = pl.DataFrame([a, b])
+        sets, by_chance = pair.n_unique(), pl.DataFrame([a, b.shuffle(0)]).n_unique()
+        if 2 * sets <= by_chance:
+            likeness = pair.select(pl.corr(a.name, b.name, method="spearman")).item()
+            if abs(likeness or 0) < 0.9:
+                return pair.columns
+    return []
 
 
 def about_blank_keys(sample: pl.DataFrame, group: str | None, time: str | None) -> Iterator[str]:

@@ -13,6 +13,7 @@ from thalweg.tables.encoder import Cycles
 from thalweg.tables.features import CYCLES, cycles_of, quantity
 
 FOLDS = 5
+FEW_VALUES = 12  # of a column that may tell only where or when a row was recorded
 
 
 class Split(NamedTuple):
@@ -145,25 +146,40 @@ def _is_serial(values: pl.Series) -> bool:
 
 
 def _copies(frame: pl.DataFrame) -> Array:
-    """A number for each row, which it shares with its copies.
+    """A number for each row, which it shares with its copies."""
+    n, unit = frame.height, np.arange(frame.height)
+    # A row that was entered twice has two serial numbers or time stamps, and is still a copy. So is
+    # one that a spreadsheet has rounded, or one that names another export.
+    *features, target = map(_rounded, frame)
+    telling = [v for v, given in zip(features, frame, strict=False) if not _is_serial(given)]
+    _join(unit, pl.DataFrame([*(telling or features), target]), 5, max(n / 10, min(3, n / 3)))
+    varied = [
+        values for values in telling if values.gather_every(n // 200 + 1).n_unique() > FEW_VALUES
+    ]
+    if 2 <= len(varied) < len(telling):
+        _join(unit, pl.DataFrame([*varied, target]), 0.01, 3)
+    return unit
+
+
+def _rounded(values: pl.Series) -> pl.Series:
+    return values.round_sig_figs(12) if values.dtype == pl.Float64 else values
+
+
+def _join(unit: Array, frame: pl.DataFrame, expected: float, most: float) -> None:
+    """Give one `unit` to up to `most` equal rows, of which chance would give under `expected`.
 
     Where columns have few values, rows repeat by chance, and new rows will repeat them too. Keeping
     those together would score the model only on combinations that it was denied.
     """
-    n = frame.height
-    # A row that was entered twice has two serial numbers or time stamps, and is still a copy.
-    telling = [values for values in frame[:, :-1] if not _is_serial(values)]
-    frame = pl.DataFrame([*telling, frame[:, -1]]) if telling else frame
-    hashes, unit = frame.hash_rows(), np.arange(n)
+    n, hashes = frame.height, frame.hash_rows()
     repeated = hashes.is_duplicated().arg_true().to_numpy()
     if not len(repeated):
-        return unit
+        return
     chance = np.full(len(repeated), np.log(n))  # log of the rows expected if columns were unrelated
     for values in frame:
         ranks = _ranks(values)
         chance += np.log(np.bincount(ranks)[ranks[repeated]] / n)
     pattern = _ranks(hashes.gather(repeated))
     _, first, sizes = np.unique(pattern, return_index=True, return_counts=True)
-    copy = (chance < np.log(5)) & (sizes[pattern] <= max(n / 10, min(3, n / 3)))
+    copy = (chance < np.log(expected)) & (sizes[pattern] <= most)
     unit[repeated[copy]] = repeated[first[pattern[copy]]]
-    return unit
