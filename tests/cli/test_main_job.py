@@ -270,6 +270,7 @@ def test_its_own_answers_are_not_learned_from(thalweg, target):
     options = "-t", target, "--effort", "quick", "--no-report", "--json"
     before = thalweg("train", "penguins", *options).json
     thalweg("predict", "penguins.thalweg", "penguins", "-o", "once.csv")
+    pl.read_csv("once.csv").drop("warning").write_csv("once.csv")
     thalweg("predict", "penguins.thalweg", "once.csv", "-o", "twice.csv")
     thalweg("anomalies", "twice.csv", "-o", "odd.csv", "--no-report")
     after = thalweg("train", "odd.csv", *options).json
@@ -283,7 +284,10 @@ def test_a_model_of_another_target_is_not_replaced(thalweg):
         thalweg("train", "penguins", "-t", t, "--task=regression", *LINEAR, "--json")
         for t in targets
     ]
-    assert [each.json["file"] for each in files] == ["penguins.thalweg", "penguins-2.thalweg"] * 2
+    assert [each.json["file"] for each in files] == [
+        "penguins.thalweg",
+        "penguins-year.thalweg",
+    ] * 2
 
 
 def test_a_report_that_is_left_behind_is_pointed_out(thalweg):

@@ -1,5 +1,6 @@
 """Names for the files that the user did not name. They replace only files that we wrote."""
 
+import re
 from pathlib import Path
 
 from thalweg.cli.terminal import note
@@ -12,13 +13,18 @@ from thalweg.workflow.file import is_model_file, load
 
 
 def model_path(table: Table, kind: str = "", target: str | None = None) -> Path:
-    """In the current folder: sales.thalweg for data/sales.csv.gz, or sales-`kind`.thalweg."""
+    """In the current folder: sales.thalweg for data/sales.csv.gz, or sales-`kind`.thalweg. If that
+    is a model of something else, sales-`target`.thalweg."""
     if len(table.paths) == 1:
         stem = Path(table.paths[0].name.removesuffix(".gz")).stem
     else:
         stem = table.name if table.default_target else "model"
     path = Path(f"{stem}{'-' * bool(kind)}{kind}.thalweg")
-    return spare_name(path, lambda old: _predicts(old, target) if target else is_model_file(old))
+    if not target:
+        return spare_name(path, is_model_file)
+    if is_model_file(path) and not _predicts(path, target):
+        path = path.with_stem("-".join([stem, *re.findall(r"\w+", target[:40])]))
+    return spare_name(path, lambda old: _predicts(old, target))
 
 
 def _predicts(file: Path, target: str) -> bool:

@@ -33,8 +33,8 @@ _TIME_WORDS = {
 }
 # Runs of whole names, each closed by a bar.
 _ANSWERS = re.compile(
-    r"(?<![^|])(prediction\|((low\|high\|)?warning\||(p_[^|]*\|){2,}(warning\|)?)"
-    r"|anomaly\|score\|odd_columns\|(warning\|)?)"
+    r"(?<![^|])(prediction\|(low\|high\||(p_[^|]*\|){2,})|anomaly\|score\|odd_columns\|)"
+    r"(warning\|)?"
 )
 
 
