@@ -362,6 +362,15 @@ def test_words_that_come_in_phrases_take_few_steps():
     assert 1 < model.n_iter_[0] < 120  # scaled by the plain diagonal, about 170
 
 
+def test_a_column_that_nearly_gives_the_target_does_not_hide_the_words():
+    X, y = words(4000, 1500)
+    price = np.random.default_rng(0).lognormal(12, 1, 4000)
+    X, y = sparse.hstack([X, price[:, None]], format="csr"), y + price
+    for model in Ridge(), LinearRegression():
+        dense = model.fit(X.toarray(), y).predict(X)
+        assert_allclose(model.fit(X, y).predict(X), dense, rtol=0, atol=1e-4)
+
+
 def test_very_wide_sparse_rows_reach_the_optimum():
     X, y = words(5000, 60_000)
     for model in [Ridge(2.0).fit(X, y), *ridge_path(as_rows(X, y, target="number"), [1, 30])]:

@@ -7,6 +7,7 @@ import numpy as np
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array
 
+SLIVER, FINEST = 1e-3, 1e-15  # a share of the squares; and the tightest tolerance
 ALIKE = 5  # a curvature of scaled unknowns which shows that their columns vary together
 STIFFENING = 50  # of the penalty, in the scaling of such columns
 
@@ -20,11 +21,15 @@ def conjugate_gradients(
     tol: float,
     max_steps: int,
     unscaled: int = 0,
+    totals: Array = None,
 ) -> Solution:
     """Solve (G + alphas[k]·I) x = B[k] for every k at once; `times_G` maps rows v to rows Gv.
 
     Each unknown is scaled by the `diagonal` of G, so that neither the steps nor the test depend
     on units. A system is solved when its residual is `tol` of what it was at x = 0.
+
+    `totals` are the sums of squares that x is to explain. If it leaves only a sliver of them, as
+    when one column nearly gives the target, the test tightens in step, for the others' sake.
 
     The first `unscaled` steps do without that, so they keep out of G's null space, and lead to the
     shortest solution.
@@ -45,20 +50,22 @@ def conjugate_gradients(
     x, residual = np.zeros(B.shape), B.copy()
     direction = guide * residual
     size, left = np.vecdot(residual, direction), np.vecdot(residual, unit * residual)
-    goal = tol**2 * left
+    goal, explained = tol**2 * left, np.zeros(len(B))
+    totals = np.full(len(B), np.inf) if totals is None else np.where(totals > 0, totals, np.inf)
     for step in range(max_steps + 1):
-        going = left > goal
+        going = left > goal * np.clip((1 - explained / totals) / SLIVER, (FINEST / tol) ** 2, 1)
         if step == max_steps or not going.all():
             solved[active] = x
             active, alphas, unit, guide = (v[going] for v in (active, alphas, unit, guide))
-            state = x, residual, direction, size, goal
-            x, residual, direction, size, goal = (v[going] for v in state)
+            state = x, residual, direction, size, goal, explained, totals
+            x, residual, direction, size, goal, explained, totals = (v[going] for v in state)
             if step == max_steps or not len(active):
                 break
         bent = times_G(direction)
         bent += alphas * direction
         rate = (size / np.vecdot(direction, bent))[:, None]
         x += rate * direction
+        explained += rate[:, 0] * size
         residual -= rate * bent
         if step + 1 == unscaled:  # each new guide starts the directions afresh
             guide, is_plain, size = unit, True, np.inf

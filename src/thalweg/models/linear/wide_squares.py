@@ -161,6 +161,7 @@ class WideSquares(Squares):
         given = self.origin, self.shift, self.squares, self.cross.T
         origin, shift, squares, cross = map(used.narrowed, given)
         centred = Centred(used.rows, origin, shift, squares / self.weight)
+        fits_exactly = self.rows.count <= len(squares) and not all(alphas)
         with progress.task("Solving least squares") as advance:
 
             def times(V: Array) -> Array:
@@ -175,6 +176,7 @@ class WideSquares(Squares):
                 tol=max(tol / self.dominance, 1e-14),
                 max_steps=steps,
                 unscaled=unscaled,
+                totals=None if fits_exactly else np.tile(self.total_squares, len(alphas)),
             )
         return [
             Fit(self.with_intercept(W.T), self.origin, search=replace(search, x=None))
