@@ -163,8 +163,6 @@ def test_a_fit_that_would_be_only_rounding_is_refused(degree):
 def test_a_fit_that_cannot_converge_ends_and_says_why():
     X, y = problem(60, 2)
     with pytest.warns(ConvergenceWarning, match="rounding.*Standardise"):
-        SVC(kernel="linear").fit(X * [1, 1e7], y)
-    with pytest.raises(InputError, match=r"rounding.*Standardise"):
         SVC(kernel="linear").fit(X * [1, 1e8], y)
     with pytest.warns(ConvergenceWarning, match="after 5 steps"):
         assert SVC(max_iter=5).fit(X, y).n_iter_ == [5]

@@ -87,8 +87,10 @@ def smo(
             f"its kernel values reach {sizes.max():.1e}, so rounding blurs the "
             f"margins by {doubt:.1e}, which is above tol. Standardise the columns, or lower C."
         )
-        # The doubt is that of the largest row. If a middling one has as much, all is noise.
-        if doubt * np.sqrt(np.median(sizes) / sizes.max()) > NOISE * np.ptp(target):
+        # The doubt is that of the largest row. If a middling one has as much, a regressor's
+        # values are noise, though a classifier's signs may still tell something.
+        usual = doubt * np.sqrt(np.median(sizes) / sizes.max())
+        if (lower * upper).any() and usual > NOISE * np.ptp(target):
             raise InputError(f"The machine cannot be fitted: {trouble}")
     elif not gap <= tol:
         trouble = (
