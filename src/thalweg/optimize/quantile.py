@@ -12,6 +12,7 @@ import numpy as np
 from thalweg.errors import InputError
 from thalweg.optimize.interior_point import Programme, follow_path
 from thalweg.optimize.inverse import whitening
+from thalweg.optimize.preconditioners import LARGEST_SMALL, Full
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array, Dense, Matrix, Sparse
 from thalweg.rows.arrays import EPSILON
@@ -125,8 +126,11 @@ class _Normal:
         self.matrix.flat[:: len(self.matrix) + 1] *= 1 + 1e-14
         if basis is not None:
             self.matrix = basis.T @ self.matrix @ basis
+        # Each step solves twice. A small matrix is factored twice sooner than a factor is kept.
+        small = len(self.matrix) <= LARGEST_SMALL
+        self._solve = partial(np.linalg.solve, self.matrix) if small else Full(self.matrix).solve
 
     def solve(self, b: Array) -> Array:
         if self.basis is None:
-            return np.linalg.solve(self.matrix, b)
-        return self.basis @ np.linalg.solve(self.matrix, b @ self.basis)
+            return self._solve(b)
+        return self.basis @ self._solve(b @ self.basis)
