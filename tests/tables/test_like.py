@@ -213,3 +213,9 @@ def test_percentages_that_were_written_back_are_read_alike(read, tmp_path, suffi
     table = read("off\n40%\n0.5%\n", like)
     write_table(table, pl.DataFrame({"n": [1, 2]}), tmp_path / f"out{suffix}")
     assert read_table(tmp_path / f"out{suffix}", like=like).values["off"].to_list() == [40, 0.5]
+
+
+def test_shares_for_a_model_of_points_are_pointed_out(read):
+    like = read("off\n10\n45\n").columns
+    assert "If 0.25 means 25%" in read("off\n0.4\n0.1\n0.25\n", like).notes[0]
+    assert not read("off\n0.4\n12\n0.25\n", like).notes

@@ -195,6 +195,11 @@ class NumberConverter(Converter):
                 f"{self.name!r} mixes units: {', '.join(units)} on "
                 f"{units.total():,} of {count(survey.numbers, 'number')}."
             )
+        elif self.reading.in_points and 0 <= self.low < self.high < 1 and survey.numbers > 2:
+            self.notes.append(
+                f"{self.name!r} stays within 1, unlike the model's own numbers. If 0.25 means 25%, "
+                "write it as 25 or 25%."
+            )
         elif learned and units and learned not in units:
             self.notes.append(
                 f"{self.name!r} is in {min(units)}, but the model learned it in {learned}. "
