@@ -219,3 +219,8 @@ def test_shares_for_a_model_of_points_are_pointed_out(read):
     like = read("off\n10\n45\n").columns
     assert "If 0.25 means 25%" in read("off\n0.4\n0.1\n0.25\n", like).notes[0]
     assert not read("off\n0.4\n12\n0.25\n", like).notes
+
+
+def test_a_code_for_missing_does_not_rescale_percentages(read):
+    assert read("x\n40%\n-999\n25%\n").values["x"][0] == 0.4
+    assert read("x\n40%\n777\n25%\n", missing=["777"]).values["x"].to_list() == [0.4, None, 0.25]

@@ -21,13 +21,8 @@ def sort_rows(starts: Any, columns: Any, values: Any, new_columns: Any, new_valu
     mispredict. Returns False, with the work unfinished, if a row has some column twice."""
     for i in range(len(starts) - 1):
         row = slice(starts[i], starts[i + 1])
-        at, x, new_at, new_x, total = (
-            columns[row],
-            values[row],
-            new_columns[row],
-            new_values[row],
-            0,
-        )
+        at, x, new_at, new_x = columns[row], values[row], new_columns[row], new_values[row]
+        total = 0
         for e in range(len(at)):
             j, rank = at[e], np.int32(0)
             for f in range(len(at)):

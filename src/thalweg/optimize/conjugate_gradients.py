@@ -28,16 +28,16 @@ def conjugate_gradients(
     Each unknown is scaled by the `diagonal` of G, so that neither the steps nor the test depend
     on units. A system is solved when its residual is `tol` of what it was at x = 0.
 
-    `totals` are the sums of squares that x is to explain. If it leaves only a sliver of them, as
-    when one column nearly gives the target, the test tightens in step, for the others' sake.
-
-    The first `unscaled` steps do without that, so they keep out of G's null space, and lead to the
-    shortest solution.
+    The first `unscaled` steps do without scaling, so they keep out of G's null space, and lead to
+    the shortest solution.
 
     Where columns vary together, as words do, the diagonal overstates what each adds to the others.
     Many directions then have only the penalty's curvature, and scaling would spread that one
     eigenvalue into many. So the short columns are then all scaled alike (Hsia, Chiang and Lin,
     Preconditioned Conjugate Gradient Methods in Truncated Newton Frameworks, 2018).
+
+    `totals` are the sums of squares that x is to explain. If it leaves only a sliver of them, as
+    when one column nearly gives the target, the test tightens in step, for the others' sake.
     """
     solved, active = np.zeros(B.shape), np.arange(len(B))
     alphas = alphas[:, None]

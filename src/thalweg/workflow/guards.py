@@ -81,9 +81,7 @@ def choose_columns(
     free = [column.name for column in table.columns if column.name not in settled]
     if not free:
         raise InputError(f"{table.name} has no column left to learn from.")
-    answers = dict.fromkeys(
-        _answers(table), (1, "it is an answer that a model added to this table")
-    )
+    answers = dict.fromkeys(_answers(table), (1, "it is an answer that a model added"))
     doubts = {
         name: doubt
         for name in free

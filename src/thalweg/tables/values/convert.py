@@ -18,24 +18,16 @@ from thalweg.tables.series import blanked
 from thalweg.tables.values.cells import Cells
 from thalweg.tables.values.centuries import USUAL, in_window
 from thalweg.tables.values.dates import LIKELY_SERIALS, from_milliseconds, from_serials
-from thalweg.tables.values.decide import (
-    LARGEST_RATIO,
-    LARGEST_SHARE,
-    Reading,
-    holds_codes,
-    holds_months,
-)
+from thalweg.tables.values.decide import Reading, holds_codes, holds_months
 from thalweg.tables.values.durations import SECONDS
 from thalweg.tables.values.labels import TRUTH, Vocabulary
 from thalweg.tables.values.measures import MEASURED, MOST_STEPS
 from thalweg.tables.values.months import from_months
-from thalweg.tables.values.numbers import CREDIT, numerals, values_of
+from thalweg.tables.values.numbers import CREDIT, SENTINELS, numerals, values_of
+from thalweg.tables.values.percent import meaning_beside, smallness
 from thalweg.tables.values.survey import STOCK_PHRASES, Survey
 from thalweg.tables.values.zones import at_home
 
-# Numbers that people write where they have none.
-NINES = (999.0, 999.9, 999.99, 9999.0, 9999.9, 99999.0, 999999.0, 9999999.0)
-SENTINELS = frozenset({-1.0, -9.0, -99.0, -99.9, -99.99, -200.0, *NINES, *(-x for x in NINES)})
 WITHIN_A_DAY = 0, 1 - 1e-9  # a larger number in place of a time may count days, hours or seconds
 YEAR = 365.2425 * 86_400e6  # microseconds
 _NO_LABELS = pl.Series(dtype=pl.String)
@@ -86,7 +78,7 @@ class NumberConverter(Converter):
         self.other_mark, self.credits = Findings(), Findings()
         self.has_durations, self.has_debits, self.is_plain = False, False, True
         self.sentinels: Counter[float] = Counter()
-        self.smallness = 0  # in a sample, the values that could be shares less those that could not
+        self.smallness = 0
         self.low, self.high = math.inf, -math.inf  # of the values that are not suspected
 
     def add(self, cells: Cells, rows: pl.Series, file: str) -> pl.Series:
@@ -120,8 +112,7 @@ class NumberConverter(Converter):
             declared = values_of(numerals(pl.Series(cells.missing)), decimal).drop_nulls()
             values = blanked(values, values.is_in(declared.to_list()))
         if not (self.known and self.known.span):
-            sizes = abs(values.gather_every(len(values) // 100 + 1).to_numpy())
-            self.smallness += (sizes > 0).sum() - 2 * (sizes > LARGEST_SHARE).sum()
+            self.smallness += smallness(values)
         self._track_range(
             values, *(cells.span if values is cells.floats else (values.min(), values.max()))
         )
@@ -170,18 +161,11 @@ class NumberConverter(Converter):
             unit = ""
         unit = unit or max(survey.units, key=survey.units.__getitem__, default="")
         span = (self.low, self.high) if self.low <= self.high else ()
-        percent = self._percent(unit, max(map(abs, span), default=0))
+        percent = "share" if unit else meaning_beside(span, self.smallness > 0)
+        percent = "points" if self.reading.in_points else percent
         return Column(
             self.name, "number", spelling, unit, span, native=survey.native, percent=percent
         )
-
-    def _percent(self, unit: str, reach: float) -> str:
-        """See `Column.percent`. Shares that reach 6.2 in a row or two may be ratios."""
-        if self.reading.in_points:
-            return "points"
-        if unit or reach <= LARGEST_SHARE:
-            return "share"
-        return "points" if reach > LARGEST_RATIO and self.smallness <= 0 else ""
 
     def _note_units(self, survey: Survey) -> None:
         units, learned = survey.units, self.known.unit if self.known else ""

@@ -22,7 +22,6 @@ _DATED = (
 )
 _VERSION = r"(?i)(?<![a-z])version(?:.?(?:no|nr|number))?$|(?-i:[a-z]Version)$"  # not "conversion"
 _UNKNOWN = Column("", "")
-LARGEST_SHARE, LARGEST_RATIO = 1.5, 5  # bare numbers that may be fractions, and not percentages
 
 
 @dataclass(frozen=True)
@@ -208,16 +207,13 @@ def _number_reading(
 
 
 def _with_percent(reading: Reading, survey: Survey, known: Column) -> Reading:
-    """Percentages go on the scale of the bare numbers: the model's, or else their own column's."""
+    """See the module `percent`."""
     if known.percent == "points" or "%" not in survey.examples:
         return replace(reading, in_points=known.percent == "points")
-    reach = max(map(abs, known.span), default=survey.bare_reach)
-    # Ratios up to 3, beside 250%. A few bare numbers would not show how far theirs go.
-    are_ratios = survey.percent_reach > LARGEST_RATIO * reach
     if not known.span:
-        are_ratios &= survey.numbers - survey.units.total() >= 10
-        return replace(reading, in_points=reach > LARGEST_SHARE and not are_ratios)
-    if known.percent or are_ratios:
+        bare = survey.numbers - survey.units.total()
+        return replace(reading, in_points=survey.reach.is_in_points(bare))
+    if known.percent or survey.reach.shows_ratios(max(map(abs, known.span))):
         return reading
     row, cell = survey.examples["%"]
     doubt = (

@@ -23,6 +23,9 @@ MARKERS = frozenset(
     | {"<na>", "\\n", "?", ":", "-", "--", "---", "–", "—", ".", "..", "...", "missing", "unknown"}
     | {"0000-00-00", "0000-00-00 00:00:00", "00/00/0000", "00.00.0000", *SHEET_ERRORS}
 )
+# Numbers that people write where they have none.
+NINES = (999.0, 999.9, 999.99, 9999.0, 9999.9, 99999.0, 999999.0, 9999999.0)
+SENTINELS = frozenset({-1.0, -9.0, -99.0, -99.9, -99.99, -200.0, *NINES, *(-x for x in NINES)})
 ZERO_DASH = " -   "  # is no marker, but how a spreadsheet saves 0 in its accounting formats
 MARKER = f"(?i)^(?:{'|'.join(map(re.escape, sorted(MARKERS)))})$"
 

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
 
 import polars as pl
 
@@ -15,6 +14,7 @@ from thalweg.tables.values.lookalikes import Lookalikes
 from thalweg.tables.values.measures import is_measure, measure_of
 from thalweg.tables.values.months import Months
 from thalweg.tables.values.numbers import IN_DOUBT, MARKERS, UNIT
+from thalweg.tables.values.percent import Reach
 from thalweg.tables.values.zones import Offsets
 
 LONG_CODE = 1e15  # a float64 would round whole numbers of 16 digits
@@ -49,8 +49,7 @@ class Survey:
     decimals: Counter[str] = field(default_factory=Counter)  # cells that prove a decimal mark
     doubts: Counter[str] = field(default_factory=Counter)  # 1.234 and 1,234, by their mark
     units: Counter[str] = field(default_factory=Counter)
-    bare_reach: float = 0  # the largest size of a number with no unit
-    percent_reach: float = 0  # and of one such as 25%, which counts as 25
+    reach: Reach = field(default_factory=Reach)
 
     dates: int = 0
     serials: int = 0  # numbers that may be a workbook's count of days
@@ -117,7 +116,7 @@ class Survey:
         if self.numbers and None not in cells.span:
             likely = LIKELY_SERIALS[0] <= cells.span[0] and cells.span[1] <= LIKELY_SERIALS[1]
             self.serials += cells.floats.count() * likely
-            self.bare_reach = max(self.bare_reach, -cells.span[0], cells.span[1])
+            self.reach.add_bare(cells)
         if self.numbers > numbers_before:
             self.months.add(cells)
 
@@ -178,9 +177,8 @@ class Survey:
         if self.numbers:  # so that columns of text are spared the search
             self.bounds += cells.bounds.count()
             if cells.bounds.count():
-                self._count(
-                    "%", cells.bounds.is_not_null() & cells.text.str.contains("%"), cells, rows
-                )
+                percent = cells.bounds.is_not_null() & cells.text.str.contains("%")
+                self._count("%", percent, cells, rows)
         if self.decimals[","]:
             self.lists += int(cells.each(lambda some: some.filled.str.contains(_LIST)).sum())
         if len(self.words) <= STOCK_PHRASES:
@@ -201,8 +199,7 @@ class Survey:
             if dressed.any():
                 units = cells.each(lambda some: some.filled.str.extract(UNIT, 0))
                 if self._count("%", percent := dressed & (units == "%"), cells, rows):
-                    largest: Any = cells.numbers(".").filter(percent).abs().max()
-                    self.percent_reach = max(self.percent_reach, 100 * (largest or 0))
+                    self.reach.add_shares(cells.numbers(".").filter(percent))
                 units = units.filter(dressed).drop_nulls().rename("unit")
                 self.units.update(dict(sorted(units.value_counts(name="cells").rows())))
         for mark in "." if cells.is_plain else ".,":

@@ -153,9 +153,7 @@ def _copies(frame: pl.DataFrame) -> Array:
     *features, target = map(_rounded, frame)
     telling = [v for v, given in zip(features, frame, strict=False) if not _is_serial(given)]
     _join(unit, pl.DataFrame([*(telling or features), target]), 5, max(n / 10, min(3, n / 3)))
-    varied = [
-        values for values in telling if values.gather_every(n // 200 + 1).n_unique() > FEW_VALUES
-    ]
+    varied = [v for v in telling if v.gather_every(n // 200 + 1).n_unique() > FEW_VALUES]
     if 2 <= len(varied) < len(telling):
         _join(unit, pl.DataFrame([*varied, target]), 0.01, 3)
     return unit

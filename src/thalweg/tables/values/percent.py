@@ -1,0 +1,51 @@
+"""Whether 25% is 0.25 or 25. It goes on the scale of the bare numbers: a model's, or else those
+of its own column."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from thalweg.tables.values.cells import Cells
+from thalweg.tables.values.numbers import SENTINELS
+
+LARGEST_SHARE, LARGEST_RATIO = 1.5, 5  # bare numbers that may be fractions, and not percentages
+MANY_BARE = 10  # numbers, which show how far their kind goes
+
+
+@dataclass
+class Reach:
+    """The largest sizes in a column."""
+
+    bare: float = 0
+    points: float = 0  # of its percentages, with 25% as 25
+
+    def add_bare(self, cells: Cells) -> None:
+        for end in set(cells.span) - SENTINELS:
+            if f"{end:g}" not in cells.missing:
+                self.bare = max(self.bare, abs(end))
+
+    def add_shares(self, shares: pl.Series) -> None:
+        largest: Any = shares.abs().max()
+        self.points = max(self.points, 100 * (largest or 0))
+
+    def shows_ratios(self, bare: float) -> bool:
+        """Whether bare numbers up to this are ratios, as 3 is beside 250%."""
+        return self.points > LARGEST_RATIO * bare
+
+    def is_in_points(self, bare_count: int) -> bool:
+        are_ratios = bare_count >= MANY_BARE and self.shows_ratios(self.bare)
+        return self.bare > LARGEST_SHARE and not are_ratios
+
+
+def smallness(values: pl.Series) -> int:
+    """In a sample, the values that could be shares less those that could not. 0 could be either."""
+    sizes = abs(values.gather_every(len(values) // 100 + 1).to_numpy())
+    return int((sizes > 0).sum() - 2 * (sizes > LARGEST_SHARE).sum())
+
+
+def meaning_beside(span: tuple[float, ...], mostly_small: bool) -> str:
+    """`Column.percent` of bare numbers. Shares that reach 6.2 in a row or two may be ratios."""
+    if (reach := max(map(abs, span), default=0)) <= LARGEST_SHARE:
+        return "share"
+    return "points" if reach > LARGEST_RATIO and not mostly_small else ""
