@@ -65,6 +65,7 @@ class Estimator(Parameters):
 
     _target: ClassVar[Target | None] = None
     _linear: ClassVar[bool] = False  # whether a prediction needs X only for a product XW
+    _reads_once: ClassVar[bool] = False  # whether a fit is a single pass over X
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "n_features_in_")
@@ -89,6 +90,8 @@ class Estimator(Parameters):
         """The rows to fit. With `resume`, for `partial_fit`, they must match the earlier ones."""
         if resume and self.__sklearn_is_fitted__():
             return self._placed(self._rows(X, y, sample_weight, self._target))
+        if is_sparse(X) and not self._reads_once:
+            X = as_matrix(X).for_products(1)
         rows = as_rows(X, y, sample_weight, target=self._target)
         self.n_features_in_ = rows.width
         vars(self).pop("feature_names_in_", None)

@@ -21,7 +21,6 @@ from thalweg.rows.sparse import csr_view, tidied
 # Products in XᵀX, from which an array counts as large. A program loads the kernels once for all its
 # calls, unlike a command, whose table therefore counts by its entries alone.
 LARGE_GRAM = 2**27
-MOST_CONVERTED = 2**25  # sparse entries
 MOST_COLUMNS_APART = 400  # beyond this, fetching each one for every tile costs more than a copy
 
 # What y must be: one column of numbers, one or more such columns, or labels of any type.
@@ -140,11 +139,7 @@ def as_matrix(X: Any, linear: bool = False) -> Matrix:
     stored = slice(given.indptr[-1])  # SciPy may keep spare room after the entries
     data = as_numbers(given.data[stored], "X")
     csr = csr_view(data, given.indices[stored], given.indptr, given.shape)
-    if not linear:
-        csr = csr if given.has_canonical_format else tidied(csr)
-        if len(csr.data) <= MOST_CONVERTED:  # SciPy would convert counts anew for every product
-            csr.data = as_float(csr.data)
-    return Sparse(csr)
+    return Sparse(csr if linear or given.has_canonical_format else tidied(csr))
 
 
 def as_target(y: Any, X: Matrix, kind: Target) -> Array:

@@ -15,6 +15,7 @@ from thalweg.rows.threads import side_by_side
 NEAR = 4  # mean deviations
 MANY_PAIRS = 2**20  # of entries that share a row; SciPy takes six times as long as the kernel
 LONGEST_RANKED = 1000  # entries in a row, up to which comparing every pair is the quickest sort
+MOST_CONVERTED = 2**25  # entries, whose copy in floats is worth its memory
 FEW_VECTORS = 4  # SciPy multiplies so few sooner one by one than together
 
 
@@ -85,6 +86,12 @@ class Sparse(Matrix):
         if v.ndim == 2 and v.shape[1] <= FEW_VECTORS and self.entries >= MIDDLING:
             return np.array([X @ column for column in v.T]).T
         return X @ v
+
+    def for_products(self, vectors: int) -> "Sparse":
+        X = self.values
+        if X.data.dtype == np.float64 or self.entries > MOST_CONVERTED:
+            return self
+        return Sparse(self._holding(X, as_float(X.data)), self.large)
 
     @cached_property
     def _transposed(self) -> Any:

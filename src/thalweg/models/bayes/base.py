@@ -7,7 +7,7 @@ The objects for separate rows merge with +, which serves blocks and `partial_fit
 """
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -29,6 +29,7 @@ class NaiveBayes(Classifier):
     likelihood_: Any  # the object that holds the sums
     class_count_: Array
     class_log_prior_: Array
+    _reads_once: ClassVar[bool] = True
 
     def _learn(self, rows: Rows, resume: bool) -> None:
         """Take the sums, on top of the earlier ones if `resume`, and call `_set_prior`."""

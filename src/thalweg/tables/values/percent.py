@@ -1,6 +1,7 @@
 """Whether 25% is 0.25 or 25. It goes on the scale of the bare numbers: a model's, or else those
 of its own column."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,7 +23,7 @@ class Reach:
 
     def add_bare(self, cells: Cells) -> None:
         for end in set(cells.span) - SENTINELS:
-            if f"{end:g}" not in cells.missing:
+            if math.isfinite(end) and f"{end:g}" not in cells.missing:
                 self.bare = max(self.bare, abs(end))
 
     def add_shares(self, shares: pl.Series) -> None:
