@@ -22,6 +22,7 @@ FEW_ROWS = 30
 FEW_OF_A_CLASS = 10
 MOST_OF_A_KIND = 3  # cautions
 FEWEST_SETS, LARGEST_SET = 30, 20  # of rows that may each be of one person or thing
+SEARCHED = 20_000  # rows, for numbers that mark such sets
 
 
 def about_blanks(target: Target, rows: int) -> Iterator[str]:
@@ -150,8 +151,9 @@ def _may_name_entities(values: pl.Series) -> bool:
 
 def _fingerprint(columns: Sequence[pl.Series]) -> list[str]:
     """Two numbers that recur together, though neither merely rises or falls with the other."""
-    distinct = {v.name: v.n_unique() for v in columns if v.dtype == pl.Float64}
-    recurring = [v for v in columns if _has_small_sets(distinct.get(v.name, 0), len(v))]
+    numbers = [values.head(SEARCHED) for values in columns if values.dtype == pl.Float64]
+    distinct = {values.name: values.n_unique() for values in numbers}
+    recurring = [v for v in numbers if _has_small_sets(distinct[v.name], len(v))]
     recurring.sort(key=lambda values: -distinct[values.name])
     for a, b in combinations(recurring[:4], 2):
         pair = pl.DataFrame([a, b])

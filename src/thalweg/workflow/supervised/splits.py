@@ -160,7 +160,10 @@ def _copies(frame: pl.DataFrame) -> Array:
 
 
 def _rounded(values: pl.Series) -> pl.Series:
-    return values.round_sig_figs(12) if values.dtype == pl.Float64 else values
+    """A number's bits, less the last 13, which leaves about 12 digits. Adding 0 makes −0 into 0."""
+    if values.dtype != pl.Float64:
+        return values
+    return pl.Series(values.name, ((values.to_numpy() + 0.0).view(np.int64) + 2**12) >> 13)
 
 
 def _join(unit: Array, frame: pl.DataFrame, expected: float, most: float) -> None:
