@@ -25,10 +25,9 @@ def encoded(name):
     if name == accuracy.TEXT:
         X = TfidfVectorizer().fit_transform(frame.iloc[:, 0])
     else:
-        numbers = frame.select_dtypes("number")
-        words = frame.loc[:, frame.nunique() <= 100].select_dtypes(exclude=["number", "datetime"])
-        numbers = ((numbers - numbers.mean()) / numbers.std()).fillna(0)
-        X = np.ascontiguousarray(pd.get_dummies(numbers.join(words)), float)
+        frame = frame.select_dtypes(exclude="datetime")
+        distinct = frame.select_dtypes(exclude="number").nunique()
+        X = sweep.standardised(frame.drop(columns=distinct.index[distinct > 100]))
     return X, (y - y.mean()) / y.std(), labels
 
 

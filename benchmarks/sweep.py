@@ -60,15 +60,20 @@ def words(n, d):
     return X, y, np.int64(y > np.median(y))
 
 
+def standardised(frame):
+    """A table as users prepare it: one-hot categories, and numbers standardised."""
+    numbers = frame.select_dtypes("number")
+    scaled = ((numbers - numbers.mean()) / numbers.std()).fillna(0)
+    labels = frame.drop(columns=numbers.columns)
+    return np.ascontiguousarray(pd.get_dummies(scaled.join(labels)), float)
+
+
 def real(name, target):
-    """A bundled table as users prepare it: one-hot categories, and numbers standardised."""
+    """A bundled table."""
     frame = pd.read_csv(Path(thalweg.__file__).parent / "tables" / "bundled" / f"{name}.csv")
     frame = frame.dropna(subset=target)
     y = np.log(frame.pop(target).to_numpy(float))
-    numbers = frame.select_dtypes("number")
-    frame[numbers.columns] = ((numbers - numbers.mean()) / numbers.std()).fillna(0)
-    X = np.ascontiguousarray(pd.get_dummies(frame), float)
-    return X, (y - y.mean()) / y.std(), np.int64(y > np.median(y))
+    return standardised(frame), (y - y.mean()) / y.std(), np.int64(y > np.median(y))
 
 
 def columns(X):
