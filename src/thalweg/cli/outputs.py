@@ -22,7 +22,9 @@ def model_path(table: Table, kind: str = "", target: str | None = None) -> Path:
     path = Path(f"{stem}{'-' * bool(kind)}{kind}.thalweg")
     if not target:
         return spare_name(path, is_model_file)
-    if is_model_file(path) and not _predicts(path, target):
+    if is_model_file(path):
+        if _predicts(path, target):
+            return path
         path = path.with_stem("-".join([stem, *re.findall(r"\w+", target[:40])]))
     return spare_name(path, lambda old: _predicts(old, target))
 

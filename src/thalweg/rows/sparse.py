@@ -37,12 +37,16 @@ def csr_view(data: Array, indices: Array, indptr: Array, shape: tuple[int, int])
     return matrix
 
 
+def _pairs(X: Any) -> float:
+    """How many pairs of a CSR array's entries share a row."""
+    return float(np.square(np.diff(X.indptr), dtype=float).sum())
+
+
 def tidied(X: Any) -> Any:
     """A copy of a CSR array, with each row's entries in order and none given twice.
     scikit-learn's vectorisers leave them in any order."""
     (n, d), entries = X.shape, len(X.data)
-    pairs = np.square(np.diff(X.indptr), dtype=float).sum()
-    if entries >= LARGE // 4 and pairs <= LONGEST_RANKED * entries:
+    if entries >= LARGE // 4 and _pairs(X) <= LONGEST_RANKED * entries:
         from thalweg.kernels.sparse import sort_rows
 
         values, columns = np.empty(entries), np.empty_like(X.indices)
@@ -115,12 +119,12 @@ class Sparse(Matrix):
 
     def _column_products(self, weight: Array) -> Array:
         X, d = self.values, self.shape[1]
-        lengths = np.diff(X.indptr)
-        if np.square(lengths, dtype=float).sum() >= max(MANY_PAIRS, d * d / 2):
+        if _pairs(X) >= max(MANY_PAIRS, d * d / 2):
             from thalweg.kernels.sparse import gram
 
             return gram(X.indptr, X.indices, X.data, np.array(weight, float), d)
-        return (X.T.tocsr() @ self._holding(X, X.data * weight.repeat(lengths))).toarray()
+        weighted = X.data * weight.repeat(np.diff(X.indptr))
+        return (X.T.tocsr() @ self._holding(X, weighted)).toarray()
 
     @staticmethod
     def _holding(pattern: Any, data: Array) -> Any:
