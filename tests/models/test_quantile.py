@@ -150,3 +150,17 @@ def test_a_weak_penalty_on_wide_sparse_rows_chooses_among_the_exact_fits():
     exact = new @ ((x[:400] - x[400:800]) * unit) + x[800] - x[801]
     found = QuantileRegressor(alpha=1e-7, quantile=0.3).fit(sparse.csr_array(X), y).predict(new)
     assert np.linalg.norm(found - exact) < 1e-3 * np.linalg.norm(exact)
+
+
+@pytest.mark.parametrize("alpha", [1e-3, 1e-6])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_more_words_than_one_matrix_could_hold(monkeypatch, alpha, fit_intercept):
+    monkeypatch.setattr("thalweg.optimize.quantile.LARGEST", 200)
+    rng = np.random.default_rng(0)
+    X = sparse.csr_array(1.0 * (rng.random((150, 900)) < np.arange(2, 902) ** -0.7))
+    X, y = X[rng.integers(0, 150, 150)], rng.integers(0, 3, 150)  # with repeats, and ties
+    ours, theirs = (
+        kind(alpha=alpha, fit_intercept=fit_intercept).fit(X, y)
+        for kind in (QuantileRegressor, linear_model.QuantileRegressor)
+    )
+    assert objective(ours, X, y) <= objective(theirs, X, y) + 1e-9

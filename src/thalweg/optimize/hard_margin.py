@@ -5,36 +5,27 @@ constant, may have no ridge. Each row has a pull α ≥ 0 and a clearance c ≥ 
 
     Xᵀ(y·α) = ridge·β,    y·Xβ + α / 2p − c = 1,    α·c = 0.
 
-As in `interior_point`, the last zero is replaced by a μ that shrinks. Each of Newton's steps solves
-
-    ridge·Δβ − Xᵀ(y·Δα) = imbalance,    y·XΔβ + Δα / give = pull,
-
-which leaves an equation for each column if Δα is eliminated, and one for each row if Δβ is.
+As in `interior_point`, the last zero is replaced by a μ that shrinks. Each of Newton's steps then
+solves the equations of `saddle`, for the signed pulls y·α.
 """
-
-from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
-from thalweg.optimize.interior_point import MOST_STEPS, normal_matrix, reach
-from thalweg.optimize.preconditioners import Full
+from thalweg.optimize import saddle
+from thalweg.optimize.interior_point import MOST_STEPS, reach
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array, Matrix
 from thalweg.rows.arrays import EPSILON, reciprocal
-from thalweg.rows.centred import row_products
 from thalweg.rows.threads import check_interrupt
 
 MOST_STEPS_BY_ROWS = 50  # with more, it is rounding that holds the path back
-
-Step = Callable[[Array, Array], tuple[Array, Array]]  # from imbalance and y·pull to Δβ and y·Δα
 
 
 def follow_squared_path(
     X: Matrix, y: Array, p: Array, ridge: Array, share: float, accuracy: float, by_rows: bool
 ) -> Solution:
     """The minimum, to within `accuracy` plus a `share` of it."""
-    stepper = _by_rows(X, ridge) if by_rows else partial(_by_columns, X, ridge)
+    stepper = (saddle.by_rows if by_rows else saddle.by_columns)(X, ridge)
     beta, alpha, clear = np.zeros(len(ridge)), 2 * p, np.ones(len(y))
     for steps in range(MOST_STEPS_BY_ROWS if by_rows else MOST_STEPS):
         check_interrupt()
@@ -45,9 +36,8 @@ def follow_squared_path(
         if not gap > EPSILON * value:
             break
         step, aim = stepper(1 / (clear / alpha + 1 / (2 * p))), 0 * alpha
-        imbalance = X.tdot(y * alpha) - ridge * beta
         for predicting in (True, False):
-            d_beta, d_signed = step(imbalance, y * (short - alpha / (2 * p) + aim))
+            d_beta, d_signed = step(y * alpha, ridge * beta, y * (short - alpha / (2 * p) + aim))
             d_alpha = y * d_signed
             d_clear = aim - clear - clear / alpha * d_alpha
             length = min(reach(d_alpha / alpha), reach(d_clear / clear))
@@ -57,42 +47,6 @@ def follow_squared_path(
                 aim = (progress**3 * gap / len(y) - d_alpha * d_clear) / alpha
         beta, alpha, clear = beta + length * d_beta, next_alpha, next_clear
     return Solution(beta, steps, "rounding hides how far the loss is above its least.")
-
-
-def _by_columns(X: Matrix, ridge: Array, give: Array) -> Step:
-    normal = normal_matrix(X, give, ridge)
-
-    def step(imbalance: Array, pull: Array) -> tuple[Array, Array]:
-        d_beta = normal.solve(X.tdot(give * pull) + imbalance)
-        return d_beta, give * (pull - X @ d_beta)
-
-    return step
-
-
-def _by_rows(X: Matrix, ridge: Array) -> Callable[[Array], Step]:
-    """K = X·diag(1 / ridge)·Xᵀ serves for every step. But it rounds small columns away beside far
-    larger ones, and then the path ends short."""
-    softness, last = reciprocal(ridge), X @ np.eye(1, len(ridge), len(ridge) - 1)[0]
-    K = row_products(X, 0 * ridge, np.sqrt(softness))
-
-    def stepper(give: Array) -> Step:
-        A = K.copy()
-        A.flat[:: len(A) + 1] += 1 / give
-        solve = Full(A).solve
-        along = None if ridge[-1] else solve(last)
-
-        def step(imbalance: Array, pull: Array) -> tuple[Array, Array]:
-            d_signed, d_free = solve(pull - X @ (softness * imbalance)), 0.0
-            if along is not None:  # a free intercept moves until the two classes pull equally
-                d_free = (last @ d_signed + imbalance[-1]) / (last @ along)
-                d_signed -= d_free * along
-            d_beta = softness * (X.tdot(d_signed) + imbalance)
-            d_beta[-1] += d_free
-            return d_beta, d_signed
-
-        return step
-
-    return stepper
 
 
 def _lower_bound(X: Matrix, y: Array, p: Array, ridge: Array, alpha: Array) -> float:

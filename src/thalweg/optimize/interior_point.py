@@ -10,16 +10,13 @@ Newton's method is applied to these equations with the last two zeros replaced b
 Each step is a weighted least-squares fit, and a few dozen are enough however many rows there are.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from thalweg.optimize.preconditioners import Full, Preconditioner
+from thalweg.optimize.saddle import Stepper
 from thalweg.optimize.solution import Solution
-from thalweg.rows import Array, Block, Matrix, MemoryRows
-from thalweg.rows.base import tile_rows
-from thalweg.rows.moments import require_squarable
+from thalweg.rows import Array, Matrix
 from thalweg.rows.threads import check_interrupt
 
 MOST_STEPS = 300
@@ -32,7 +29,7 @@ class Programme:
     y: Array
     p: Array  # positive weights
     tau: Array  # of each row
-    normal: Callable[[Array], Preconditioner]  # XᵀDX + diag(ridge), given the diagonal of D
+    stepper: Stepper
     ridge: Array = 0.0
 
 
@@ -55,14 +52,13 @@ def follow_path(
         if gap <= accuracy + share * ((p * u) @ r + beta @ shrinkage / 2):
             return Solution(beta, step), u
         stiffness = parts / room
-        give = 1 / (stiffness[0] + stiffness[1])
-        normal = programme.normal(p * give)
+        newton, alpha = programme.stepper(p / (stiffness[0] + stiffness[1])), p * u
         # Predict with μ = 0. How far that gets sets μ for the real step, which also corrects for
         # the products of changes that Newton's method leaves out.
         aim, pull = 0.0 * gap, r
         for predicting in (True, False):
-            d_beta = normal.solve(X.tdot(p * (give * pull + u)) - shrinkage)
-            d_room = SIDES * (give * (pull - X @ d_beta))
+            d_beta, d_alpha = newton(alpha, shrinkage, pull)
+            d_room = SIDES * (d_alpha / p)
             d_parts = aim - parts - stiffness * d_room
             primal, dual = reach(d_parts / parts), reach(d_room / room)
             if coupled:  # β and u share an equation, so they must move alike
@@ -76,16 +72,6 @@ def follow_path(
         r = y - X @ beta
     trouble = f"after {MOST_STEPS} steps the loss may still be {gap:.1g} above its least."
     return Solution(beta, MOST_STEPS, trouble), tau - room[0]
-
-
-def normal_matrix(X: Matrix, D: Array, ridge: Array) -> Full:
-    """XᵀDX + diag(ridge), factored."""
-    tile = max(tile_rows(Block(X)), 2 * len(ridge))
-    rows = MemoryRows(Block(X, None, D), finite=True)
-    H = X.gram(D) if len(D) <= tile else rows.fold(lambda b: b.X.gram(b.weight), tile=tile)
-    H.flat[:: len(H) + 1] += ridge
-    require_squarable(H.diagonal())
-    return Full(H)
 
 
 def reach(rates: Array) -> float:

@@ -26,14 +26,14 @@ class Preconditioner(Protocol):
         """H⁻¹·gradient, in the shape of the gradient."""
 
 
-def _equilibrated(H: Array) -> tuple[Array, float]:
+def _equilibrated(H: Array, damping: float = DAMPING) -> tuple[Array, float]:
     """Scale H, in place, to a diagonal of ones, or zeros where it is flat. Returns what each row
     and column was multiplied by, and the damping that suits H."""
     diagonal = H.diagonal()
     scale = (diagonal + (diagonal <= 0.0)) ** -0.5
     H *= scale
     H *= scale[:, None]
-    return scale, DAMPING * len(H) ** 0.5
+    return scale, damping * len(H) ** 0.5
 
 
 class _Small:
@@ -81,9 +81,10 @@ class _Cholesky:
 class Full:
     """H itself, which is overwritten."""
 
-    def __init__(self, H: Array) -> None:
-        self.scale, damping = _equilibrated(H)
-        self.scaled = (_Small if len(H) <= LARGEST_SMALL else _Cholesky)(H, damping)
+    def __init__(self, H: Array, damping: float = DAMPING) -> None:
+        small = len(H) <= LARGEST_SMALL and damping >= DAMPING  # with less, only a factor is safe
+        self.scale, damping = _equilibrated(H, damping)
+        self.scaled = (_Small if small else _Cholesky)(H, damping)
 
     def root(self) -> Array:
         """R for which H⁻¹ = R·Rᵀ."""

@@ -13,9 +13,10 @@ import numpy as np
 from thalweg.models.band import Band
 from thalweg.models.logistic.objective import Objective
 from thalweg.models.logistic.strategy import solve
-from thalweg.optimize.interior_point import Programme, follow_path, normal_matrix
+from thalweg.optimize.interior_point import Programme, follow_path
 from thalweg.optimize.losses import rounded_hinge
 from thalweg.optimize.newton import Stop
+from thalweg.optimize.saddle import by_columns
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array, Block
 from thalweg.rows.stacking import stacked, weighty
@@ -48,7 +49,6 @@ def minimise_hinge(objective: Objective, stop: Stop) -> Solution:
 def _exactly(objective: Objective, stop: Stop, blocks: list[Block]) -> Solution:
     block, ridge = stacked(blocks), objective.l2
     X = objective.design.columns(block)
-    normal = partial(normal_matrix, X, ridge=ridge)
-    programme = Programme(X, block.y, block.weight, (block.y + 1) / 2, normal, ridge)
+    programme = Programme(X, block.y, block.weight, (block.y + 1) / 2, by_columns(X, ridge), ridge)
     share = max(stop.tol**2 / 1000, 1e-14)  # the last digits cost a step or two
     return follow_path(programme, np.zeros(len(ridge)), block.y / 2, share=share)[0]
