@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn import datasets, neural_network
 from sklearn.metrics import log_loss
 
@@ -184,11 +185,49 @@ def test_partial_fit_goes_on_where_it_left_off(tmp_path):
 
 def test_partial_fit_learns_its_scales_from_single_rows():
     X, y = curve(400)
-    X, y, model = 100 * X + 2000, 1e5 * y, MLPRegressor(random_state=0)
-    for i in range(len(X)):
-        model.partial_fit(X[i : i + 1], y[i : i + 1])
-    assert_allclose(model.scaling_.scale, X.std(axis=0))
-    assert model.score(X, y) > 0.8
+    X, y, models = 100 * X + 2000, 1e5 * y, [MLPRegressor(random_state=seed) for seed in range(6)]
+    for model in models:
+        for i in range(len(X)):
+            model.partial_fit(X[i : i + 1], y[i : i + 1])
+        assert_allclose(model.scaling_.scale, X.std(axis=0))
+    assert np.mean([model.score(X, y) for model in models]) > 0.8  # one seed's is luck
+
+
+@pytest.mark.parametrize("batch", [1, 100])
+def test_a_few_more_rows_do_not_undo_a_fit(batch):
+    X, y = curve(3000)
+    model = MLPRegressor(random_state=0).fit(X[:2000], y[:2000])
+    before = model.score(X, y)
+    for i in range(2000, 2000 + 10 * batch, batch):
+        assert model.partial_fit(X[i : i + batch], y[i : i + batch]).score(X, y) > before - 0.03
+
+
+@pytest.mark.parametrize("spread", [1, 100])
+def test_new_rows_move_no_answer_by_their_scale_alone(spread):
+    X, y = curve(200)
+    model = MLPRegressor(random_state=0).fit(X, y)
+    before = model.predict(X)
+    model.set_params(learning_rate_init=1e-12).partial_fit(X + 3, spread * y)
+    assert_allclose(model.predict(X), before, atol=1e-3)
+
+
+@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
+def test_partial_fit_follows_columns_that_spread(storage):
+    X = np.random.default_rng(0).normal(size=(8000, 3))
+    X[:1000, 1] /= 1000
+    X[:, 2] = np.arange(8000.0) ** 3  # sorted, as times are
+    y, model = X[:, 0] + 2 * X[:, 1], MLPRegressor(random_state=0)
+    for i in range(0, len(X), 100):
+        model.partial_fit(storage(X[i : i + 100]), y[i : i + 100])
+    assert model.score(X[-1000:], y[-1000:]) > 0.97
+
+
+def test_one_slip_changes_no_scale():
+    X, y = curve(2000)
+    model = MLPRegressor(max_iter=20, random_state=0).fit(X, y)
+    before = model.scaling_.scale
+    X[0] = 1e4
+    assert_array_equal(model.partial_fit(X[:100], y[:100]).scaling_.scale, before)
 
 
 def test_networks_side_by_side_are_those_trained_alone():

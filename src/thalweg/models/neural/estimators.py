@@ -117,8 +117,8 @@ class MLPRegressor(MLP, Regressor):
         return rows
 
     def _outputs(self, rows: Rows, resume: bool) -> tuple[int, str]:
-        earlier = self.target_scaling_ if resume else None
-        self.target_scaling_ = Scaling.of(rows.targets(), earlier)
+        y, earlier = rows.targets(), self.target_scaling_ if resume else None
+        self.target_scaling_ = earlier.extended(y, self._settled) if earlier else Scaling.of(y)
         return rows.target_count, "identity"
 
     @fitting

@@ -72,6 +72,22 @@ class FittedMLP(MLPParameters):
             layers[-1] = W * target.scale, b * target.scale + target.centre
         return layers
 
+    def _rescaled(self, w: Array, inputs: Scaling | None, target: Scaling | None) -> Array:
+        """Parameters that were learned under those scalings, for the present ones.
+
+        They give the same answers, but for the slopes of columns that have spread. Those were
+        learned from next to nothing, and would be magnified by as much.
+        """
+        layers = self._network.layers(w := w.copy(), np)
+        if inputs and (now := self.scaling_) and (now.scale != inputs.scale).any():
+            W, b = layers[0]
+            b += (now.centre - inputs.centre) * now.gain @ W
+        if target and (now := self.target_scaling_) and (now.scale != target.scale).any():
+            W, b = layers[-1]
+            W *= target.scale * now.gain
+            b[:] = (b * target.scale + target.centre - now.centre) * now.gain
+        return w
+
     @property
     def coefs_(self) -> list[Array]:
         return [W for W, _ in self._in_units()]

@@ -20,6 +20,7 @@ from thalweg.rows import Rows
 from thalweg.rows.arrays import to_host
 
 FEWEST_TO_SPARE = 1000  # rows; early_stopping="auto" holds none back from fewer
+SETTLED = 1000  # rows, counting repeats, after which a network depends on its scalings
 
 
 class MLP(FittedMLP):
@@ -41,6 +42,7 @@ class MLP(FittedMLP):
         self._check_parameters()
         resume, rng = self.warm_start and self.__sklearn_is_fitted__(), generator(self.random_state)
         source = self._begin(self._labelled(X, y, sample_weight, resume), resume, rng)
+        self.memory_ = None
         if self.solver == "lbfgs":
             if X_val is not None:
                 raise InputError('solver="lbfgs" takes no validation rows.')
@@ -65,17 +67,15 @@ class MLP(FittedMLP):
         if early or self.learning_rate == "cosine" or self.solver == "lbfgs":
             raise InputError("partial_fit takes no early stopping, cosine rate or lbfgs solver.")
         resume, rng = self.__sklearn_is_fitted__(), generator(self.random_state)
-        memory = self.memory_ if resume else None
         if resume:  # the same seed would shuffle and drop in the same way every time
             rng = np.random.default_rng([int(rng.integers(2**62)), len(self.loss_curve_)])
         rows = self._labelled(X, y, sample_weight, resume, classes)
         source = self._begin(rows, resume, rng)
-        training = self._training(source, rng, 1)
-        if memory:  # the update rule goes on too, from the last parameters and not their average
-            arrays = (*memory[1:], self.parameters_)
-            if any(array.shape != self.parameters_.shape for array in arrays):
-                raise InputError("The model is damaged: its memory does not match its layers.")
-            training.taken, training.state = memory[0], State(*arrays)
+        training = self._training(source, rng, 1, self.t_)
+        if (
+            memory := self.memory_
+        ):  # the update rule goes on too, from the last parameters and not their average
+            training.taken, training.state = memory[0], State._make([*memory[1:], self.parameters_])
         self._record(*training.epoch(), source)
         self.parameters_ = to_host(training.state.average)
         self.memory_ = (training.taken, *to_host(training.state[:3]))
@@ -85,18 +85,35 @@ class MLP(FittedMLP):
         """Set the scalings and, unless there is one to go on with, a random network."""
         if (mean := rows.total_weight / rows.count) != 1:  # or weights would scale the steps
             rows = rows.retarget(lambda y, weight: (y, weight / mean))
+        before = (self.scaling_, self.target_scaling_) if resume else (None, None)
         network = self._new_network(rows.width, *self._outputs(rows, resume))
         sizes, self.out_activation_ = network.sizes, network.output
         if not resume:
             self.sizes_, self.scaling_ = sizes, Scaling.of(rows) if self.scale else None
             self.parameters_, self.loss_curve_, self.t_ = network.initial(rng), [], 0
+            self.memory_ = None
         elif sizes != self.sizes_ or len(self.parameters_) != network.parameter_count:
             raise InputError(f"Cannot go on with layers of sizes {sizes} from {self.sizes_}.")
-        elif self.scaling_:
-            self.scaling_ = Scaling.of(rows, self.scaling_)
-        self.loss_curve_, self.n_iter_, self.memory_ = list(self.loss_curve_), 0, None
+        else:
+            self._carry_over(rows, *before)
+        self.loss_curve_, self.n_iter_ = list(self.loss_curve_), 0
         self.validation_curve_ = self.validation_scores_ = self.best_epoch_ = None
         return source_of(rows, self.scaling_, self.target_scaling_)
+
+    @property
+    def _settled(self) -> bool:
+        return self.t_ >= SETTLED
+
+    def _carry_over(self, rows: Rows, inputs: Scaling | None, target: Scaling | None) -> None:
+        """Let the scaling take in these rows, and the parameters follow any change in it."""
+        taken, *arrays = self.memory_ or (0,)
+        if any(array.shape != self.parameters_.shape for array in arrays):
+            raise InputError("The model is damaged: its memory does not match its layers.")
+        self.scaling_ = inputs and inputs.extended(rows, self._settled)
+        if self._settled:
+            self.parameters_ = self._rescaled(self.parameters_, inputs, target)
+            if arrays:
+                self.memory_ = (taken, self._rescaled(arrays[0], inputs, target), *arrays[1:])
 
     def _fit_by_lbfgs(self, source: Source) -> Self:
         # An automatic penalty follows a regressor's loss, so it is settled over a few rounds.
@@ -133,12 +150,14 @@ class MLP(FittedMLP):
             "or are not in memory. Give X_val and y_val, or set early_stopping=False."
         )
 
-    def _training(self, source: Source, rng: np.random.Generator, epochs: int) -> Training:
+    def _training(
+        self, source: Source, rng: np.random.Generator, epochs: int, seen: int = 0
+    ) -> Training:
         network, count = self._network, source.count
         steps = Steps(network, self._rule(), self._batch(count), float(self.dropout))
         if not source.rows.on_device:
             steps = steps.compiled_if_worthwhile(count, epochs)
-        schedule, next_l2 = self._schedule(network, count), partial(self._l2, network, count)
+        schedule, next_l2 = self._schedule(network, count, seen), partial(self._l2, network, count)
         w, zero = self.parameters_, np.zeros_like(self.parameters_)
         state = State(w, m=zero, v=zero, average=w)
         return Training(steps, schedule, source, state, rng, self.shuffle, next_l2)

@@ -106,7 +106,8 @@ class MLPParameters(Estimator):
             return updates.adam
         return updates.nesterov if self.nesterovs_momentum else updates.momentum
 
-    def _rate(self, network: Network, count: int) -> float:
+    def _rate(self, network: Network, count: int, seen: int) -> float:
+        """For an epoch of `count` rows, after so many were `seen` by earlier calls."""
         if not isinstance(self.learning_rate_init, str):
             return float(self.learning_rate_init)
         if self.solver == "sgd":
@@ -114,9 +115,12 @@ class MLPParameters(Estimator):
         # Adam moves every weight by about the rate, and so a unit by its fan-in times that. The
         # more steps an epoch has, the smaller they can afford to be.
         reach = max(network.sizes[:-1]) * max(len(network.sizes) - 2, 1)
-        return max(min(3 / reach, 0.06 * math.sqrt(self._batch(count) / count), 0.03), 0.001)
+        # A few more rows must not undo what many have taught, so earlier calls' steps count too.
+        batch = self._batch(count)
+        steps = max(count / batch, seen / (2 * max(batch, 8)))
+        return max(min(3 / reach, 0.06 / math.sqrt(steps), 0.03), 0.001)
 
-    def _l2(self, network: Network, count: int, loss: float) -> float:
+    def _l2(self, network: Network, count: int, loss: float, seen: int = 0) -> float:
         """The λ of the penalty λ·ΣW² / 2, for a network that has reached this `loss`."""
         if not isinstance(self.alpha, str):
             return self.alpha / self._batch(count)
@@ -125,17 +129,17 @@ class MLPParameters(Estimator):
         # weights, as do gentle units. The constants were chosen on held-out rows of a dozen tables.
         noise = min(2 * loss / network.sizes[-1], 1) if network.output == "identity" else 0.05
         precision = min(0.3 * network.sizes[0] ** 2, 40) * network.activation.steepest**2
-        return noise * precision / max(count, 100)
+        return noise * precision / max(count, seen / 2, 100)
 
-    def _schedule(self, network: Network, count: int) -> Schedule:
+    def _schedule(self, network: Network, count: int, seen: int) -> Schedule:
         return Schedule(
             kind=self.learning_rate,
-            rate=self._rate(network, count),
+            rate=self._rate(network, count, seen),
             steps=self.max_iter * math.ceil(count / self._batch(count)),
             power=self.power_t,
             betas=(self.beta_1 if self.solver == "adam" else self.momentum, self.beta_2),
             epsilon=self.epsilon,
             averaging=self.averaging,
-            l2=self._l2(network, count, 0.0),
+            l2=self._l2(network, count, 0.0, seen),
             decay=self.weight_decay,
         )

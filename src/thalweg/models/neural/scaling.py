@@ -1,17 +1,19 @@
 """Feature scaling, which lets one learning rate suit columns of any unit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from thalweg.rows import Array, Block, Coded, Dense, Matrix, Rows, Sparse
-from thalweg.rows.arrays import reciprocal
+from thalweg.rows.arrays import as_float, reciprocal
 from thalweg.rows.moments import moments, pool
 from thalweg.rows.sparse import csr_view
 
-SETTLED = 1000  # rows, after which `partial_fit` leaves a column's scaling as it is
+OUTGROWN = 2  # times a settled scale; a column that spreads so far gets a new one
+STRAY = 5  # settled scales; rows within this are not worth measuring
+FARTHEST = 10  # settled scales; a value counts as no farther, so that one slip changes none
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,6 @@ class Scaling:
     @classmethod
     def of(cls, rows: Rows, earlier: "Scaling | None" = None) -> "Scaling":
         """For these rows, together with those of an `earlier` call."""
-        if earlier and earlier.count >= SETTLED and earlier.scale.all():
-            return earlier
         found = moments(rows, diagonal=True)
         count, weight, mean, variance = rows.count, found.weight, found.mean, found.variance
         filled = np.ones(rows.width) if rows.origin.all() else rows.fold(_nonzeros) / weight
@@ -49,14 +49,49 @@ class Scaling:
         rare = (filled > 0) & (filled < 0.5)
         centre = np.where(rare, 0, mean)
         scale = np.sqrt((variance + (mean - centre) ** 2) / np.where(rare, filled, 1))
-        if earlier and earlier.count >= SETTLED:  # only columns that were constant still change
-            centre = np.where(earlier.scale > 0, earlier.centre, centre)
-            scale = np.where(earlier.scale > 0, earlier.scale, scale)
         return cls(centre, scale, count, weight, mean, variance, filled)
+
+    def extended(self, rows: Rows, settled: bool) -> "Scaling":
+        """With these rows too. Once it is `settled`, only the columns that outgrow it change."""
+        if not settled:
+            return Scaling.of(rows, self)
+        if not rows.fold(self._strays):  # they count as more of the same
+            return replace(self, count=self.count + rows.count, weight=self.weight + rows.count)
+        used = self
+        while True:
+            found = Scaling.of(rows.through(used._tamed), self)
+            outgrown = found.scale > OUTGROWN * used.scale
+            kept = (used.scale > 0) & ~outgrown
+            centre, scale = np.where(kept, (used.centre, used.scale), (found.centre, found.scale))
+            used = replace(found, centre=centre, scale=scale)
+            if not outgrown.any():
+                return used
 
     @cached_property
     def gain(self) -> Array:
         return reciprocal(self.scale)
+
+    def _strays(self, block: Block) -> int:
+        """How many entries lie beyond `STRAY`."""
+        values, centre, scale = self._entries(block.X)
+        return int(block.X.xp.count_nonzero(abs(values - centre) > STRAY * scale))
+
+    def _tamed(self, block: Block) -> Block:
+        """The rows with far entries brought in, unless their column has no scale yet."""
+        X, (values, centre, scale) = block.X, self._entries(block.X)
+        near = X.xp.clip(values, centre - FARTHEST * scale, centre + FARTHEST * scale)
+        values = X.xp.where(scale > 0, near, values)
+        if isinstance(X, Dense):
+            return Block(Dense(values), None, block.weight)
+        csr = X.to_csr()
+        return Block(Sparse(csr_view(values, csr.indices, csr.indptr, X.shape)), None, block.weight)
+
+    def _entries(self, X: Matrix) -> tuple[Array, Array, Array]:
+        """The stored entries of X, and the centre and scale of each."""
+        if isinstance(X, Dense):
+            return as_float(X.values), X.beside(self.centre), X.beside(self.scale)
+        csr = X.to_csr()
+        return as_float(csr.data), self.centre[csr.indices], self.scale[csr.indices]
 
 
 def _nonzeros(block: Block) -> Array:
