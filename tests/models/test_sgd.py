@@ -205,3 +205,17 @@ def test_a_warm_start_that_is_worse_than_none_is_not_cut_short():
     rng = np.random.default_rng(0)
     X, y = sparse.random_array((60, 600), density=0.1, format="csr", rng=rng), rng.normal(size=60)
     assert SGDRegressor(warm_start=True).fit(X, y).fit(X, y / 100).score(X, y / 100) > 0.99
+
+
+@pytest.mark.parametrize("kind", ["wide", "wide with a shared factor", "one-hot"])
+def test_an_l1_penalty_comes_close_to_the_lasso(kind):
+    rng, alpha = np.random.default_rng(0), 0.1
+    X = rng.normal(size=(100, 300)) + ("shared" in kind) * 2 * rng.normal(size=(100, 1))
+    if kind == "one-hot":  # each four columns add up to a constant
+        X = 3 * np.eye(4)[rng.integers(0, 4, (3000, 5))].reshape(3000, 20)
+    y = X[:, :3].sum(axis=1) + rng.normal(size=len(X))
+    ours, least = (
+        np.mean((model.fit(X, y).predict(X) - y) ** 2) / 2 + alpha * abs(model.coef_).sum()
+        for model in (SGDRegressor(penalty="l1", alpha=alpha, random_state=0), thalweg.Lasso(alpha))
+    )
+    assert ours < 1.015 * least

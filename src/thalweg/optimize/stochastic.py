@@ -27,6 +27,7 @@ class Stepper:
     l1: float
     # From ∂J/∂θ to the step that descent on standardised columns would take, in the user's units.
     rescale: Callable[[Array], Array]
+    zero: Callable[[Array, Array], None]  # sets the marked weights to 0, and amends the others
     batch_size: int
     mean_weight: float
     # These two change between epochs.
@@ -48,9 +49,14 @@ class Stepper:
         slope = batch.weighted(self.loss.slope(X.affine(w, theta[-1:]), batch.y, xp))
         total = len(batch) * self.mean_weight
         g = np.concatenate(to_host((X.tdot(slope), column_sums(slope[:, None])))) / total
-        if self.l2 or self.l1:
-            g[:-1] += self.l2 * w + self.l1 * np.sign(w)
+        if self.l2:
+            g[:-1] += self.l2 * w
+        if self.l1:  # at zero, the penalty takes whatever slope best cancels the loss's
+            g[:-1] += np.where(w, self.l1 * np.sign(w), -g[:-1].clip(-self.l1, self.l1))
         direction = self.rescale(g)
+        if self.l1:  # no weight crosses zero in one step, as in OWL-QN (Andrew and Gao, 2007)
+            side = np.sign(np.where(w, w, -g[:-1]))
+            self.zero(direction, (w == 0) & (side * direction[:-1] >= 0))
         # Along this direction the batch's cost is a parabola. Never step past its bottom.
         change = X.affine(direction[:-1], direction[-1:])
         bend = float(change @ batch.weighted(change)) / total / self.gain
@@ -60,4 +66,7 @@ class Stepper:
         if not bend > 0:
             return theta, decrement
         rate = min(self.rate * self.gain, decrement / bend) * len(batch) / self.batch_size
-        return theta - rate * direction, decrement
+        theta = theta - rate * direction
+        if self.l1:
+            self.zero(theta, side * theta[:-1] <= 0)
+        return theta, decrement

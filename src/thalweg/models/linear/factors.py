@@ -20,6 +20,11 @@ class Factors:
     def __matmul__(self, z: Array) -> Array:
         return z - self.root @ (self.Z @ z @ self.root) @ self.Z if len(self.Z) else z
 
+    def amends(self, z: Array, fixed: Array) -> Array:
+        """The move of the other entries that best offsets a move z of the `fixed` ones."""
+        Y = self.root.T @ self.Z
+        return ~fixed * -(np.linalg.solve(np.eye(len(Y)) - (Y * fixed) @ Y.T, Y @ z) @ Y)
+
     @classmethod
     def every(cls, Z: Array) -> "Factors":
         """The inverse of I + ZᵀZ, by way of the smaller I + ZZᵀ (Woodbury's identity)."""

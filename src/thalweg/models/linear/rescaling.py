@@ -17,6 +17,7 @@ from thalweg.rows.arrays import reciprocal
 from thalweg.rows.centred import offset_of, shifted
 from thalweg.rows.moments import Moments, moments, pool
 
+MOST_AT_ONCE = 2**24  # entries, of wide rows under an L1 penalty, that make a single batch
 FEWEST_ENTRIES, STEP_ENTRIES = 2**13, 2**16  # in a batch that repays its calls, and outweighs them
 WIDEST, WIDEST_SPARSE = 1024, 256  # columns whose correlations are all divided out
 FEW_ROWS, NARROWEST = 2**14, 128  # within either, they are taken from all the rows
@@ -51,11 +52,19 @@ def pooled(rows: Rows, earlier: Moments | None = None) -> Moments:
 class Rescaling:
     """`rows` less an `origin`, and how to step on them.
 
-    They are `alone` if `found` is theirs. The cost is a `bowl` if it is quadratic in w and b.
+    They are `alone` if `found` is theirs. The cost is a `bowl` if it is quadratic in w and b, and
+    `cornered` if it has an L1 penalty.
     """
 
     def __init__(
-        self, rows: Rows, found: Moments, l2: float, intercept: bool, alone: bool, bowl: bool
+        self,
+        rows: Rows,
+        found: Moments,
+        l2: float,
+        intercept: bool,
+        alone: bool,
+        bowl: bool,
+        cornered: bool,
     ) -> None:
         n, d = rows.count, rows.width
         mean, variance = found.mean[:d], found.variance[:d]
@@ -63,13 +72,18 @@ class Rescaling:
         self.mean = (found.origin[:d] - origin + found.shift[:d]) * intercept
         self.variance = variance if intercept else variance + mean**2
         self.y_mean, self.intercept = found.mean[d] * intercept, intercept
-        self.rows = shifted(rows, origin)
+        self.rows, self.cornered = shifted(rows, origin), cornered
 
         # A column that has not varied yet stays as it is.
         self._unit = np.sqrt(reciprocal(np.where(self.variance > 0, self.variance + l2, 0)))
         self._root: Array = None  # of the inverse of the correlations
         self._factors: Factors | None = None  # or else that inverse, by way of a few rows
-        if alone and _is_short(rows) and (bowl or _is_narrow(rows)):
+        if alone and cornered and n <= 4 * d:
+            # Only the penalty decides most directions here. To divide out all the correlations
+            # would take huge steps along those, and the noise of batches would drown its pull.
+            size = self._by_strongest_factors(alone)
+            size = n if rows.copyable and n * rows.row_entries <= MOST_AT_ONCE else size
+        elif alone and _is_short(rows) and (bowl or _is_narrow(rows)):
             size = self._by_every_row(l2, variance)
         elif _is_narrow(rows) and (alone or n >= 10 * d):
             size = self._by_correlations(rows, found, alone, bowl)
@@ -99,7 +113,9 @@ class Rescaling:
         np.fill_diagonal(C, 1)
         # Columns that are dependent in a sample need not be so in the other rows, as when it has
         # missed a rare category. Undamped, that one direction would take over every step.
-        self._root = damped(inverse_root, C, 1e-11 if exact else 1e-3 if alone else 1e-2)[0]
+        damping = 1e-11 if exact else 1e-3 if alone else 1e-2
+        # An L1 penalty pulls even along directions in which the columns cancel, as one-hot ones do.
+        self._root = damped(inverse_root, C, 0.3 if self.cornered else damping)[0]
         # A rounded bowl needs few steps, and just one if the correlations are exact. But no batch
         # can span the partitions of a disk or a cluster.
         few = bowl and rows.copyable
@@ -147,3 +163,12 @@ class Rescaling:
         z *= self._unit
         step[-1] = self.intercept * g[-1] - self.mean @ step[:-1]
         return step
+
+    def zero(self, theta: Array, some: Array) -> None:
+        """Set `some` weights to zero, in place. The intercept makes up for their means, and the
+        other weights for their part in the strongest factors."""
+        change = -theta[:-1] * some
+        if self._factors:
+            change += self._unit * self._factors.amends(change * reciprocal(self._unit), some)
+        theta[:-1] += change
+        theta[-1] -= self.mean @ change

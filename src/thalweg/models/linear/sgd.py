@@ -162,9 +162,9 @@ class SGDRegressor(LinearRegressor):
         alpha = self.alpha if self.penalty else 0.0
         l2, l1 = alpha * (1 - ratio), alpha * ratio
         bowl = self.loss == "squared_error" and not l1
-        view = Rescaling(rows, found, l2, self.fit_intercept, alone, bowl)
+        view = Rescaling(rows, found, l2, self.fit_intercept, alone, bowl, l1 > 0)
         loss, mean_weight = LOSSES[self.loss](self.epsilon), rows.total_weight / rows.count
-        stepper = Stepper(loss, l2, l1, view.rescale, view.batch_size, mean_weight)
+        stepper = Stepper(loss, l2, l1, view.rescale, view.zero, view.batch_size, mean_weight)
         if warm:
             w, b = self.coef_, self.intercept_[0] * self.fit_intercept
             return view, stepper, np.append(w, b + view.origin @ w)
