@@ -158,3 +158,20 @@ def test_no_amount_takes_the_unit_of_another(read, tmp_path, cells, in_a_workboo
 def test_a_padded_dash_is_no_formula(read, capfd):
     write_table(read("x,n\n -   ,1\n - A1,2\n"), pl.DataFrame({"y": [1, 2]}), None)
     assert capfd.readouterr().out == "x,n,y\n -   ,1,1\n' - A1,2,2\n"
+
+
+@pytest.mark.parametrize("suffix", [".xlsx", ".parquet", ".jsonl"])
+def test_codes_that_no_model_reads_keep_their_spelling(read, tmp_path, suffix):
+    like, out = read("x\n1.5\n2.5\n").columns, tmp_path / f"out{suffix}"
+
+    def written(table):
+        write_table(table, ADDED, out)
+        if suffix == ".xlsx":
+            book = CalamineWorkbook.from_path(out)
+            return tuple(book.get_sheet_by_index(0, load_merged_cells=False).to_python()[2][:4])
+        return (pl.read_parquet if suffix == ".parquet" else pl.read_ndjson)(out).row(1)[:4]
+
+    text = "x,clause,well,price\n1.5,1.1,1E3,1.25\n1.50,1.10,10E2,2.50\n"
+    assert written(read(text, like)) == (1.5, "1.10", "10E2", 2.5)
+    typed = pl.read_csv(text.encode(), infer_schema=False)
+    assert written(read_table(typed, like=like)) == (1.5, "1.10", "10E2", "2.50")

@@ -138,6 +138,7 @@ def _table(reader: Reader, done: Pass, like: Sequence[Column]) -> Table:
         decimal=_decimal_mark(columns, like, first.separator),
         wants_bom=first.wants_bom,
         irregular=frozenset(c.name for c in kept.values() if c.is_irregular),
+        strangers=frozenset(c.name for c in columns if like and c.name not in modelled),
         row_numbers=done.row_numbers,
         pieces=pieces,
         cell_pieces=cell_pieces,

@@ -60,6 +60,7 @@ class Table:
     decimal: str  # the mark that the input's program expects
     wants_bom: bool
     irregular: frozenset[str]  # columns with cells that are not of their type, or of one unit
+    strangers: frozenset[str]  # columns that are new to the model which it was read for
     row_numbers: RowNumbers = field(repr=False)
     pieces: Pieces = field(repr=False)  # of the values
     cell_pieces: Callable[[], Iterator[pl.DataFrame]] = field(repr=False)  # the same rows each

@@ -5,6 +5,7 @@ import io
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -28,6 +29,7 @@ Added = pl.DataFrame | Callable[[pl.DataFrame], pl.DataFrame]
 
 PREFIX = "thalweg_"
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".jsonl", ".ndjson", "")
+TYPED = SUFFIXES[3:-1]  # in which a number has no spelling
 
 
 class _Piece(NamedTuple):
@@ -54,6 +56,7 @@ def joined(table: Table, added: Added) -> pl.DataFrame:
 def joined_pieces(table: Table, added: Added, typed: bool = False) -> Iterator[pl.DataFrame]:
     """`joined`, piece by piece. With `typed`, numbers and dates come as such, except in a column
     with stray words, mixed units, a unit of measure or offsets, which stays text to keep them."""
+    table = _with_codes_as_text(table) if typed else table
     return (piece.joined(table, typed) for piece in _pieces(table, added))
 
 
@@ -80,6 +83,7 @@ def _write_file(table: Table, pieces: Iterable[_Piece], path: PathLike) -> None:
     check_format(path)
     check_output(path, table.paths)
     suffix = Path(path).suffix.lower()
+    table = _with_codes_as_text(table) if suffix in TYPED else table
     with replacing(path) as draft:
         if suffix == ".xlsx":
             from thalweg.tables.write_workbook import write_workbook
@@ -93,6 +97,27 @@ def _write_file(table: Table, pieces: Iterable[_Piece], path: PathLike) -> None:
         else:
             draft.write(codecs.BOM_UTF8 * table.wants_bom)
             _write_delimited(table, pieces, draft, _separator(table, suffix))
+
+
+def _with_codes_as_text(table: Table) -> Table:
+    """Numerals that no model reads may be codes, such as clauses 1.1 and 1.10. Going by the first
+    piece, those stay text whose spelling tells them apart, or was kept by a file that has types."""
+    doubtful = [c.type == "number" and c.name in table.strangers for c in table.columns]
+    if not any(doubtful) or (first := next(table.cell_pieces(), None)) is None:
+        return table
+
+    def are_codes(cells: pl.Series) -> bool:
+        if cells.dtype != pl.String:
+            return False
+        spelt = cells.filter(cells.str.contains(r"^[0-9]+(\.[0-9]+|[eE][0-9]+)$")).unique()
+        padded = not table.separator and spelt.str.contains("0$|[eE]").any()
+        return padded or spelt.cast(pl.Float64).n_unique() < len(spelt)
+
+    columns = (
+        Column(column.name, "text") if doubt and are_codes(cells) else column
+        for column, doubt, cells in zip(table.columns, doubtful, first, strict=True)
+    )
+    return replace(table, columns=tuple(columns))
 
 
 def _pieces(
