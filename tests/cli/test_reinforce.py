@@ -91,3 +91,25 @@ def test_mistakes_are_named_and_write_nothing(command, line, message):
     Path("bad.csv").write_text(LOG.replace(";10;", ";;"))
     assert message in command(f"reinforce {line}", status=2)
     assert sorted(path.name for path in Path().iterdir()) == ["bad.csv", "walks.csv"]
+
+
+@pytest.mark.parametrize("cell", ["0,{}", "(0,{})", "0.{}"])
+def test_the_cells_of_a_grid_are_not_decimals(command, cell):
+    steps = [
+        (cell.format(at), action, -1, cell.format(max(at + move, 0)), at + move == 11)
+        for at in range(11)
+        for action, move in (("left", -1), ("right", 1))
+    ]
+    names = ["state", "action", "reward", "next_state", "done"]
+    pl.DataFrame(steps, names, orient="row").write_csv("log.csv")
+    policy = json.loads(command("reinforce log.csv --gamma 1 --no-report --json"))["policy"]
+    values = {row["state"]: row["value"] for row in policy}
+    assert values == pytest.approx({cell.format(at): at - 11 for at in range(11)})
+
+
+def test_a_state_is_the_same_in_any_case(command):
+    steps = "Home,wait,1.5,End,1\nHome,go,0,shop,0\nShop,buy,2,End,1\nSHOP,buy,4,End,1\n"
+    Path("log.csv").write_text("state,action,reward,next_state,done\n" + steps)
+    command("reinforce log.csv --gamma 0.9 --no-report")
+    [row] = json.loads(command("predict log-policy.thalweg state=home --json"))
+    assert (row["action"], row["value"]) == ("go", pytest.approx(2.7))

@@ -131,3 +131,21 @@ def test_mistakes_are_named(X, message):
 def test_an_unknown_state_is_refused():
     with pytest.raises(thalweg.InputError, match="row 1"):
         QLearning().fit([(0, 0, 1, 1, True)]).predict([0, 5])
+
+
+@pytest.mark.parametrize("replay", [True, False])
+def test_with_no_discount_the_policy_still_reaches_the_goal(replay):
+    lake = gymnasium.make("FrozenLake-v1", is_slippery=False)
+    learner = QLearning(gamma=1, episodes=2000, replay=replay, random_state=0).fit(lake)
+    assert learner.score(lake) == 1
+
+
+@pytest.mark.parametrize(
+    "form", [list, pd.DataFrame, lambda log: pd.DataFrame(log).to_dict("list")]
+)
+def test_a_state_may_be_a_tuple(form):
+    a, b, end = (0, 0), (0, np.int64(1)), (1, 1)
+    log = [(a, "idle", 0, a, False), (a, "on", 0, b, False), (b, "out", 1, end, True)]
+    names = ["state", "action", "reward", "next_state", "done"]
+    log = log if form is list else form([dict(zip(names, row, strict=True)) for row in log])
+    assert QLearning(gamma=1).fit(log).predict([(0, 0), (0, 1)]).tolist() == ["on", "out"]

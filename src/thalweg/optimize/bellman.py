@@ -14,6 +14,7 @@ from thalweg.rows import Array
 
 END = -1  # the next state, when there is none
 MOST_SWEEPS = 100_000
+TIE = 1e-9  # of the largest value
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +46,24 @@ class Experience:
         return np.setdiff1d(self.following, np.append(self.pair // self.shape[1], END))
 
 
-def best_actions(Q: Array, visits: Array) -> Array:
-    """The index of each state's best action, among those that were tried there."""
-    return np.where(visits > 0, Q, -np.inf).argmax(axis=1)
+def best_actions(Q: Array, experience: Experience, gamma: float) -> Array:
+    """The index of each state's best action, among those that were tried there.
+
+    With γ = 1 it costs nothing to dawdle, yet to do so for ever would earn nothing. So of the
+    actions that tie, the one with the fewest steps to an end is taken.
+    """
+    tried = np.where(experience.visits > 0, Q, -np.inf)
+    best = tried.argmax(axis=1)
+    if gamma < 1:
+        return best
+    state, action = np.divmod(experience.pair, Q.shape[1])
+    moves = np.flatnonzero(Q[state, action] >= Q[state, best[state]] - TIE * abs(Q).max())
+    ends = np.arange(len(Q) + 1) == len(Q)  # whether a state leads to END, which is the last
+    while len(leading := moves[ends[experience.following[moves]]]):
+        states, first = np.unique(state[leading], return_index=True)
+        best[states], ends[states] = action[leading[first]], True
+        moves = moves[~ends[state[moves]]]
+    return best
 
 
 def replay(experience: Experience, gamma: float, start: Array, tol: float = 1e-12) -> Solution:

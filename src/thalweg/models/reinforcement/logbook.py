@@ -61,8 +61,11 @@ class Logbook:
     def read(cls, log: Any) -> Self:
         """From a frame or a dict of columns, or from rows of five values."""
         if names := list(log) if isinstance(log, Mapping) else column_names(log):
-            return cls.of({role: np.asarray(log[name]) for role, name in find_roles(names).items()})
-        rows = np.asarray(log, dtype=object if isinstance(log, list | tuple) else None)
+            roles = find_roles(names).items()
+            return cls.of({role: _column(log[name]) for role, name in roles})
+        if isinstance(log, list | tuple):
+            log = np.array(list(map(spelt_tuples, log)), dtype=object)
+        rows = np.asarray(log)
         if rows.ndim != 2 or rows.shape[1] != len(ROLES):
             raise InputError(f"Give an environment, or a log with a row of {listing(ROLES)}.")
         return cls.of(dict(zip(ROLES, rows.T, strict=True)))
@@ -128,6 +131,22 @@ def _timed_out(done: Array, following: Array, length: Array) -> Array:
         stacklevel=2,
     )
     return cut
+
+
+def spelt_tuples(values: Any) -> Any:
+    """Values in which each tuple, such as the cell (0, 1) of a grid, is a label."""
+    if not isinstance(values, list | tuple) and getattr(values, "dtype", None) != np.dtype("O"):
+        return values
+    return [_spelt(value) if isinstance(value, tuple) else value for value in values]
+
+
+def _spelt(parts: tuple[Any, ...]) -> str:
+    return str(tuple(part.item() if isinstance(part, np.generic) else part for part in parts))
+
+
+def _column(values: Any) -> Array:
+    spelt = spelt_tuples(values)
+    return np.asarray(spelt, dtype=None if spelt is values else object)
 
 
 def _blank(values: Array) -> Array:

@@ -14,7 +14,7 @@ from thalweg.models.base import estimator, fitting
 from thalweg.models.parameters import check_flags, check_number, generator
 from thalweg.models.protocol import Parameters, not_fitted
 from thalweg.models.reinforcement.environment import Environment, opened
-from thalweg.models.reinforcement.logbook import Logbook
+from thalweg.models.reinforcement.logbook import Logbook, spelt_tuples
 from thalweg.optimize.bellman import END, Experience, best_actions, replay
 from thalweg.rows import Array
 
@@ -65,13 +65,14 @@ class QLearning(Parameters):
             self.states_, self.actions_, Q = log.states, log.actions, None
             self.experience_, self.episode_rewards_ = log.experience, log.episode_rewards
         if self.replay or Q is None:
-            start = np.zeros(self.experience_.shape) if Q is None else Q
+            # With γ = 1, a loop without reward would keep whatever value it started from.
+            start = np.zeros(self.experience_.shape) if Q is None or self.gamma == 1 else Q
             solution = replay(self.experience_, self.gamma, start)
             solution.warn_if_short(self)
             Q = solution.x
         self.q_: Array = Q
         self.visits_ = self.experience_.visits
-        best = best_actions(Q, self.visits_)
+        best = best_actions(Q, self.experience_, self.gamma)
         self.policy_, self.values_ = self.actions_[best], Q[np.arange(len(Q)), best]
         return self
 
@@ -145,7 +146,8 @@ class QLearning(Parameters):
     def locate(self, states: Any) -> Array:
         """The index of each state in `states_`, or −1 if it is not there."""
         self._require_fitted()
-        known, states = self.states_, np.asarray(states)
+        known = self.states_
+        states = np.asarray(spelt_tuples(states) if known.dtype.kind == "U" else states)
         parts = known.shape[1] if known.ndim == 2 else 1
         if states.ndim > 2 or ((states.ndim == 2 or parts > 1) and states.shape[-1:] != (parts,)):
             raise InputError(f"The states' shape is {states.shape}, but it must be (n, {parts}).")

@@ -7,7 +7,6 @@ import numpy as np
 
 from thalweg.errors import InputError
 from thalweg.models.reinforcement.qlearning import QLearning
-from thalweg.optimize.bellman import best_actions
 from thalweg.rows import Array
 
 ARROWS = "↑→↓←"
@@ -27,7 +26,7 @@ class Gridworld:
         if cells.ndim > 1 or cells.dtype.kind != "i" or cells[0] < 0 or cells[-1] >= size:
             raise InputError(f"To draw this grid, states must be numbered from 0 to {size - 1}.")
         visited = learner.visits_.any(axis=1)
-        best = best_actions(learner.q_, learner.visits_)
+        best = learner.actions_.searchsorted(learner.policy_)
         arrows, values = np.full(size, UNVISITED), np.full(size, np.nan)
         arrows[cells[visited]] = _arrows(learner, shape[1])[best[visited]]
         values[cells[visited]] = learner.values_[visited]

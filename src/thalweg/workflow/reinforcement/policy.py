@@ -37,21 +37,18 @@ class Policy(TableModel):
     def of_log(cls, learner: QLearning, table: Table, options: ReadOptions) -> Self:
         roles = find_roles(column.name for column in table.columns)
 
-        def numeric(*names: str) -> bool:
-            return all(table.column(n).type == "number" and n not in table.irregular for n in names)
-
         # The two columns of states were typed apart, but must spell a state alike.
-        numbered = numeric(roles["state"], roles["next_state"])
+        numbered = _are_numbers(table, roles["state"], roles["next_state"])
 
         def column(role: str, name: str) -> Array:
             values = table.values[name]
             if role == "reward":
                 return values.cast(pl.String).cast(pl.Float64, strict=False).to_numpy()
-            if numbered if "state" in role else numeric(name):
+            if numbered if "state" in role else _are_numbers(table, name):
                 return values.to_numpy()
-            if "state" in role or not isinstance(values.dtype, pl.Enum):
-                values = table.cells[:, table.values.get_column_index(name)]
-            labels = _labels(values)
+            labels = _labels_in(table, name)
+            if role == "next_state":
+                labels = _spelt_like(labels, _labels_in(table, roles["state"]).unique())
             if role in ("done", "terminated", "truncated"):
                 labels = labels.str.to_lowercase().replace({k: str(v) for k, v in TRUTH.items()})
             return labels.to_numpy()
@@ -63,7 +60,8 @@ class Policy(TableModel):
     def outputs(self, values: pl.DataFrame) -> pl.DataFrame:
         learner, states = self.learner, values.select(self.schema.inputs)
         if states.dtypes == [pl.String]:
-            states = _labels(states[:, 0]).fill_null("").to_frame()
+            labels = _spelt_like(_labels(states[:, 0]), pl.Series(learner.states_).cast(pl.String))
+            states = labels.fill_null("").to_frame()
         index = learner.locate(states.to_numpy())
         known = pl.Series((index >= 0) & learner.visits_.any(axis=1)[index])
         actions = pl.Series(self.spelt(learner.policy_)).gather(np.maximum(index, 0))
@@ -133,6 +131,32 @@ class Policy(TableModel):
             "reward": self.trial_reward,
             "warnings": self.doubts(),
         }
+
+
+def _are_numbers(table: Table, *names: str) -> bool:
+    """Whether these columns hold numbers. The cells 0,1 and 0,10 of a grid only look like them."""
+    if any(table.column(n).type != "number" or n in table.irregular for n in names):
+        return False
+    values = pl.concat([table.values[name] for name in names])
+    if (values == values.round()).all():
+        return True
+    cells = pl.concat([_labels_in(table, name) for name in names])
+    fractions = cells.filter(values != values.round()).unique()
+    return fractions.cast(pl.Float64, strict=False).drop_nulls().n_unique() == len(fractions)
+
+
+def _labels_in(table: Table, name: str) -> pl.Series:
+    """A column's categories, or else its cells as they were typed."""
+    values = table.values[name]
+    coded = isinstance(values.dtype, pl.Enum)
+    return _labels(values if coded else table.cells[:, table.values.get_column_index(name)])
+
+
+def _spelt_like(labels: pl.Series, known: pl.Series) -> pl.Series:
+    """A label that is not `known`, but for its case, becomes the known one if there is just one."""
+    known = known.filter(known.is_not_null() & known.str.to_lowercase().is_unique())
+    found = labels.str.to_lowercase().replace_strict(known.str.to_lowercase(), known, default=None)
+    return found.cast(pl.String).fill_null(labels)
 
 
 def _labels(values: pl.Series) -> pl.Series:
