@@ -115,3 +115,16 @@ def test_finds_two_long_groups_that_the_least_inertia_cuts_across(thalweg, refer
     table = reference / "tables" / "california_housing.csv"
     result = thalweg("cluster", table, "--no-report", "--json").json
     assert sorted(round(g["typical"]["latitude"]) for g in result["groups"]) == [34, 38]
+
+
+def test_its_own_groups_do_not_make_noise_clear(thalweg):
+    noise = write(np.random.default_rng(0).normal(size=(400, 3)))
+    thalweg("cluster", noise, "--groups", 4, "-o", "grouped.csv", "--no-report")
+    assert thalweg("cluster", "grouped.csv", "--no-report", "--json").json["k"] == 1
+
+
+def test_near_places_are_told_apart_in_words(thalweg):
+    rng = np.random.default_rng(0)
+    places = 51.5 + rng.normal(0, 1e-4, (200, 1)) + 0.002 * (np.arange(200)[:, None] < 80)
+    groups = thalweg("cluster", write(places), "--no-report", "--json").json["groups"]
+    assert "51.502" in groups[1]["description"]

@@ -81,7 +81,8 @@ def choose_columns(
     free = [column.name for column in table.columns if column.name not in settled]
     if not free:
         raise InputError(f"{table.name} has no column left to learn from.")
-    answers = dict.fromkeys(_answers(table), (1, "it is an answer that a model added"))
+    added = _answers(table) + (_groups(table, overview) if y is None else [])
+    answers = dict.fromkeys(added, (1, "it is an answer that a model added"))
     doubts = {
         name: doubt
         for name in free
@@ -130,6 +131,18 @@ def _answers(table: Table) -> list[str]:
     return [name for first, length in runs for name in names[first : first + length]]
 
 
+def _groups(table: Table, overview: Overview) -> list[str]:
+    """The column that `cluster` added, which would lead it to the same groups however unreal. It
+    comes last, and numbers them from the largest down."""
+    last = table.columns[-1]
+    if last.type != "number" or not re.fullmatch(f"({PREFIX})*group", last.name):
+        return []
+    numbers, sizes = np.unique(overview.sample[last.name].to_numpy(), return_counts=True)
+    chance = 3 * np.sqrt(sizes[1:]) * (overview.sample.height < overview.rows)
+    counts_up = np.array_equal(numbers, np.arange(len(numbers)) + 1)
+    return [last.name] if counts_up and np.all(np.diff(sizes) <= chance) else []
+
+
 def _doubt(
     table: Table, profile: Profile, values: pl.Series, y: Array, words: bool
 ) -> tuple[int, str] | None:
@@ -143,7 +156,7 @@ def _doubt(
     if y is not None and (how := leak(values, y, _is_time(profile, values, y))):
         return 1, f"it gives the target away: {how}"
     if profile.type == "text" and not words:
-        return 0, "free text has too many words for this model"
+        return 0, "its labels hardly recur, and this model reads no words"
     return None
 
 
