@@ -346,3 +346,35 @@ def test_a_verdict_squares_with_an_average_miss_that_is_small():
     found = thalweg.train(table, "y", model="linear").findings
     assert found.test["mae"] < found.baseline["mae"] and found.test["r2"] < 0.1
     assert found.verdict[0].startswith("A few large misses")
+
+
+@pytest.mark.parametrize(("name", "classes"), [("students in class", 0), ("class of ship", 5)])
+def test_a_name_is_judged_by_its_head_word(name, classes):
+    frame = table().with_columns((pl.col("x").round() + 25).alias(name)).drop("y")
+    assert len(thalweg.train(frame, name, effort="quick").target.classes) == classes
+
+
+def test_a_word_that_recurs_among_two_numbers_is_a_class():
+    x = table()["x"].to_numpy()
+    frame = {"x": x, "y": np.where(x > 1.85, "fraud", np.where(x > 0, "1", "0")).tolist()}
+    assert thalweg.train(frame, "y", model="logistic").target.classes == ("0", "1", "fraud")
+
+
+def test_a_quantity_is_not_made_into_a_class_for_each_row():
+    with pytest.raises(thalweg.InputError, match="too many different numbers"):
+        thalweg.train(table(), "y", model="bayes")
+
+
+@pytest.mark.parametrize("spell", [pd.Categorical, lambda high: np.where(high, "1", "0")])
+def test_labels_come_back_as_a_frame_held_them(spell):
+    x, y = table().select("x", "y").to_numpy().T
+    frame = pd.DataFrame({"x": x, "y": spell(y > 0)})
+    found = thalweg.train(frame, "y", model="logistic").predict(frame)
+    assert np.mean(found["prediction"] == found["y"].astype(object)) > 0.9
+
+
+def test_a_few_rows_in_another_unit_count_as_drift():
+    model, new = thalweg.train(table(), "y", model="linear"), table(seed=1)
+    assert not model.evaluate(new).drift
+    new = new.with_columns(z=pl.col("z") * np.where(np.arange(300) < 6, 1000, 1))
+    assert "in 6 of 300 rows" in model.evaluate(new).drift["z"]

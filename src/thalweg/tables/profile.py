@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from thalweg.phrases import number
+from thalweg.phrases import count, number
 from thalweg.rows import Array
 from thalweg.tables.column import Column
 from thalweg.tables.features import BLANK, cycles_of, level_counts, numbered, on_a_clock, quantity
@@ -168,7 +168,7 @@ class Profile:
         else:
             return ""
         if not _has_shifted(before, now, 1 / self.rows + 1 / len(values)):
-            return ""
+            return "" if self.levels else self._far_off(values)
         j = int(np.argmax(abs(now - before)))
         if self.levels:
             what = [*(repr(level or BLANK) for level in common), "rare or new"][j]
@@ -180,6 +180,14 @@ class Profile:
                 *map(self.spelt, self.deciles[::8]),
             )
         return f"{what} in {now[j]:.0%} of rows, against {before[j]:.0%} in training"
+
+    def _far_off(self, values: pl.Series) -> str:
+        """Rows too few to shift the shares may still be far enough off to ruin the scores."""
+        x, width = quantity(values), self.high - self.low
+        if not (far := np.count_nonzero((x < self.low - width) | (x > self.high + width))):
+            return ""
+        span = f"{self.spelt(self.low)} to {self.spelt(self.high)}"
+        return f"far outside the training range ({span}) in {far:,} of {count(len(x), 'row')}"
 
 
 def _has_shifted(before: Array, now: Array, chance: float) -> bool:

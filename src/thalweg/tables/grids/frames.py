@@ -16,7 +16,7 @@ from thalweg.tables.column import literal
 from thalweg.tables.grids.grid import Grid, Piece
 from thalweg.tables.limits import check_width
 from thalweg.tables.series import blanked
-from thalweg.tables.values.cells import INTEGER_CODES
+from thalweg.tables.values.cells import INTEGER_CODES, TRUTH_CODES
 
 _USUAL = (pl.Float64, pl.Int64, pl.String)
 
@@ -74,7 +74,8 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
     cells = column.array
     if cells.dtype.name == "category":
         labels = flat(_series(name, cells.categories.tolist()))
-        coded = INTEGER_CODES if labels.dtype.is_integer() else pl.Categorical
+        coded = TRUTH_CODES if labels.dtype == pl.Boolean else pl.Categorical()
+        coded = INTEGER_CODES if labels.dtype.is_integer() else coded
         codes = pl.Series(cells.codes)
         return labels.cast(pl.String).cast(coded).gather(blanked(codes, codes < 0))
     if getattr(cells.dtype, "storage", None) == "pyarrow":

@@ -25,6 +25,7 @@ from thalweg.tables.values.zones import offsets_in
 
 # Polars has categories of strings only. These stand for the integers of a pandas Categorical.
 INTEGER_CODES = pl.Categorical(pl.Categories("integers", "thalweg"))
+TRUTH_CODES = pl.Categorical(pl.Categories("truths", "thalweg"))  # and these for its booleans
 FEWEST_RECURRING = 2000  # cells; fewer are read sooner than their repeats can be found
 
 
@@ -65,7 +66,7 @@ class Cells:
         """See `Column.native`."""
         if not self.mark and (self.dtype.is_integer() or self.raw.dtype == INTEGER_CODES):
             return "int"
-        return "bool" if self.dtype is pl.Boolean else ""
+        return "bool" if self.raw.dtype in (pl.Boolean, TRUTH_CODES) else ""
 
     @cached_property
     def _recurring(self) -> tuple["Cells", pl.Series] | None:

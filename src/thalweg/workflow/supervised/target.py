@@ -1,6 +1,7 @@
 """The column to predict, and whether it is a quantity or a class."""
 
 from dataclasses import dataclass
+from itertools import takewhile
 from shlex import quote
 from typing import Any, Self
 
@@ -10,6 +11,7 @@ import polars as pl
 from thalweg.errors import InputError
 from thalweg.phrases import listing
 from thalweg.rows import Array
+from thalweg.tables.column import Column
 from thalweg.tables.features import numbered
 from thalweg.tables.overview import parts_with
 from thalweg.tables.table import Table
@@ -22,6 +24,7 @@ _CLASS_WORDS = {
     *("class", "label", "category", "type", "kind", "status", "code"),
     *("digit", "species", "cluster", "group", "segment", "diagnosis"),
 }
+_LINKS = {"in", "of", "per", "by", "for"}
 _QUANTITY_WORDS = {
     *("count", "num", "number", "qty", "quantity", "amount", "total", "units", "visits"),
     *("grade", "rating", "score", "stars", "points", "quality", "satisfaction"),
@@ -33,7 +36,7 @@ _QUANTITY_WORDS = {
 class Target:
     name: str
     classes: tuple[Any, ...] = ()  # none for a quantity
-    native: str = ""  # "bool" or "int", where a data frame held the classes so
+    native: str = ""  # "bool", "int" or "str", where a data frame held the classes so
 
     @classmethod
     def of(cls, table: Table, name: str | None, task: str | None) -> Self:
@@ -63,6 +66,12 @@ class Target:
         counts = _value_counts(table, name)
         if column.type == "number" and not task and not _look_like_codes(name, counts):
             return cls(name)
+        scattered = len(counts) > max(MOST_CODES, sum(counts.values()) / 2)
+        if column.type == "number" and scattered:
+            raise InputError(
+                f"{name!r} has too many different numbers to be classes, each with several rows. "
+                "Check --target, or leave out --task and --model to predict it as a quantity."
+            )
         if len(counts) > MOST_CLASSES or column.type == "text":
             raise InputError(
                 f"{name!r} has too many different values to be classes (the limit is "
@@ -77,7 +86,8 @@ class Target:
                 f"{name!r} is {only!r} in every row{blanks}: nothing to learn.{remedy}"
             )
         whole = column.type == "number" and all(value.is_integer() for value in counts)
-        return cls(name, tuple(sorted(map(int, counts) if whole else counts)), column.native)
+        native = column.native or "str" * _is_spelt_in_a_frame(table, column)
+        return cls(name, tuple(sorted(map(int, counts) if whole else counts)), native)
 
     @property
     def task(self) -> str:
@@ -88,7 +98,7 @@ class Target:
         labels = pl.Series(self.classes)
         if labels.dtype == pl.String and self.native:
             labels = labels == "true" if self.native == "bool" else labels.cast(pl.Int64)
-        return labels.gather(index)
+        return (labels.cast(pl.String) if self.native == "str" else labels).gather(index)
 
     def values(self, frame: pl.DataFrame) -> Array:
         """y: the quantity, or each row's index among the classes (their count, for a new one)."""
@@ -102,6 +112,13 @@ class Target:
             labels = distinct.tolist()
         position = {label: j for j, label in enumerate(self.classes)}
         return np.array([position.get(label, len(position)) for label in labels])[index]
+
+
+def _is_spelt_in_a_frame(table: Table, column: Column) -> bool:
+    """Whether a data frame holds these numbers as strings."""
+    if column.type != "number" or table.paths or table.separator:
+        return False
+    return next(table.cell_pieces()).dtypes[table.columns.index(column)] == pl.String
 
 
 def _value_counts(table: Table, name: str) -> dict[Any, int]:
@@ -124,7 +141,8 @@ def _look_like_codes(name: str, counts: dict[float, int]) -> bool:
         return False
     if k == 2:
         return rows >= 10 or set(counts) <= {-1, 0, 1}
-    for word in reversed(words_of(name)):  # a "group score" is a score; a "score group" is a group
+    # A "group score" is a score; a "score group" is a group; "people in group" are people.
+    for word in reversed([*takewhile(lambda word: word not in _LINKS, words_of(name))]):
         if word in _CLASS_WORDS | _QUANTITY_WORDS:
             return word in _CLASS_WORDS
     # Counts and grades tail off towards their ends; numbered classes seldom do.

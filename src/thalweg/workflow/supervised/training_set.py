@@ -46,9 +46,10 @@ class TrainingSet(Examples):
         most, footprint = room_to_study(table, most, broken_lines=request.model in BROKEN_LINES)
         overview = Overview.of(table, most, request.seed, [target.name])
         if overview.rows < FEWEST_ROWS:
+            why = "".join(f" {note}" for note in table.notes if repr(target.name) in note)
             raise InputError(
                 f"{table.name} has {count(overview.rows, 'row')} with a value of {target.name}. "
-                f"Training needs at least {FEWEST_ROWS}."
+                f"Training needs at least {FEWEST_ROWS}.{why}"
             )
         y, words = target.values(overview.sample), request.model != "linear"
         uses = choose_columns(table, overview, request.keep, request.drop, roles, y, words)
