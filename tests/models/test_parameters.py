@@ -7,7 +7,7 @@ from thalweg import InputError, KNeighborsRegressor, LinearRegression
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (KNeighborsRegressor(weights=pd.NA), "weights must be one of 'uniform', 'distance'"),
+        (KNeighborsRegressor(weights=pd.NA), "one of 'uniform', 'distance', None"),
         (LinearRegression(fit_intercept=pd.NA), "fit_intercept must be one of True, False"),
     ],
 )

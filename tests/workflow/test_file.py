@@ -5,6 +5,7 @@ import pickle
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -154,3 +155,9 @@ def test_a_failed_save_leaves_the_old_file_whole(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="No space left"):
         thalweg.save(thalweg.Ridge().fit(X, Y), tmp_path / "m")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_parameter_may_be_a_frame(tmp_path):
+    model = thalweg.KMeans(2, init=pd.DataFrame(X[:2])).fit(X)
+    thalweg.save(model, tmp_path / "m.thalweg")
+    assert thalweg.load(tmp_path / "m.thalweg").init.tolist() == X[:2].tolist()

@@ -126,6 +126,8 @@ def to_document(value: Any, arrays: Arrays) -> Any:
         return {"tuple": to_document(list(value), arrays)}
     if isinstance(value, dict):
         return {"dict": to_document([list(pair) for pair in value.items()], arrays)}
+    if hasattr(value, "to_numpy"):  # a series or frame that was given as a parameter
+        value = value.to_numpy()
     if isinstance(value, np.ndarray):
         if value.dtype.kind in "OT":
             return {"objects": to_document(value.tolist(), arrays)}

@@ -22,11 +22,11 @@ class KNeighbors(Neighbors):
     """Predicts by a vote of the neighbours: one each, or in proportion to 1 / distance."""
 
     _: KW_ONLY
-    weights: str = "uniform"
+    weights: str | None = "uniform"
 
     @fitting
     def fit(self, X: Any, y: Any = None) -> Self:
-        check_choice("weights", self.weights, ("uniform", "distance"))
+        check_choice("weights", self.weights, ("uniform", "distance", None))
         rows = self._training_rows(X, y)
         rows = self._numbered(rows) if isinstance(self, Classifier) else rows
         self.targets_ = self._keep(rows).y.copy()
