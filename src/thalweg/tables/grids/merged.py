@@ -4,15 +4,14 @@ import io
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
-from xml.etree import ElementTree
 
 import numpy as np
 import polars as pl
 
 from thalweg.tables.grids.archives import search
+from thalweg.tables.grids.sheet_xml import column_number, ods_cells, ods_count, sheet_path
 
 Range = tuple[int, int, int]  # a column, a first row and a last row, all counted from 0
-TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
 def merged_down(data: bytes, sheet: int) -> set[Range]:
@@ -40,44 +39,12 @@ def _in_xlsx(archive: zipfile.ZipFile, sheet: int) -> Iterator[Range]:
         yield column_number(name) - 1, int(top) - 1, int(end) - 1
 
 
-def sheet_path(archive: zipfile.ZipFile, sheet: int) -> str:
-    """Where an xlsx file keeps its `sheet`, counted from 0."""
-    book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
-    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-    [link] = (v for k, v in book.findall("{*}sheets/*")[sheet].items() if k.endswith("}id"))
-    [target] = (each.attrib["Target"] for each in links if each.get("Id") == link)
-    return "xl/" + target.removeprefix("/").removeprefix("xl/")
-
-
 def _in_ods(archive: zipfile.ZipFile, sheet: int) -> Iterator[Range]:
     if any(search(archive, "content.xml", rb'(rows-spanned)="(?:[2-9]|1\d)')):
         for columns, rows, cell in ods_cells(archive, sheet):
-            height = _number(cell, "rows-spanned")
-            if height > 1 and _number(cell, "columns-spanned") == 1:
+            height = ods_count(cell, "rows-spanned")
+            if height > 1 and ods_count(cell, "columns-spanned") == 1:
                 yield columns[0], rows[0], rows[0] + height - 1
-
-
-def ods_cells(
-    archive: zipfile.ZipFile, sheet: int
-) -> Iterator[tuple[range, range, ElementTree.Element]]:
-    """Each cell's columns and rows, for it may be repeated. It has no address, so those before it
-    are counted."""
-    row = 0
-    with archive.open("content.xml") as file:
-        for _, element in ElementTree.iterparse(file):
-            if element.tag == f"{TABLE}table":
-                sheet, row = sheet - 1, 0
-            elif element.tag == f"{TABLE}table-row":
-                columns, rows = range(0), range(row, row + _number(element, "rows-repeated"))
-                for cell in element if sheet == 0 else ():
-                    columns = range(columns.stop, columns.stop + _number(cell, "columns-repeated"))
-                    yield columns, rows, cell
-                row = rows.stop
-                element.clear()
-
-
-def _number(element: ElementTree.Element, what: str) -> int:
-    return int(element.get(f"{TABLE}number-{what}", 1))
 
 
 def filled_down(
@@ -90,8 +57,3 @@ def filled_down(
         if first >= top and 0 <= j - left < cells.width:
             sources[j - left][first : last + 1] = first
     return {j: cells[:, j].gather(rows) for j, rows in sources.items()}
-
-
-def column_number(name: bytes) -> int:
-    """1 for A, 27 for AA."""
-    return sum((letter - 64) * 26**i for i, letter in enumerate(name[::-1]))

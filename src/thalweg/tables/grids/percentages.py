@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import polars as pl
 
 from thalweg.tables.grids.archives import search
-from thalweg.tables.grids.merged import column_number, ods_cells, sheet_path
+from thalweg.tables.grids.sheet_xml import column_number, ods_cells, sheet_path
 from thalweg.tables.series import as_text
 
 Places = dict[int, list[int]]  # the rows in each column, all counted from 0

@@ -17,9 +17,10 @@ from thalweg.tables.column import match_names
 from thalweg.tables.grids.archives import search
 from thalweg.tables.grids.grid import Grid, Piece
 from thalweg.tables.grids.layout import HEAD_ROWS, find_layout
-from thalweg.tables.grids.merged import column_number, filled_down, merged_down, sheet_path
+from thalweg.tables.grids.merged import filled_down, merged_down
 from thalweg.tables.grids.percentages import with_percent_signs
 from thalweg.tables.grids.sheet import cells_of, load
+from thalweg.tables.grids.sheet_xml import column_number, sheet_path
 from thalweg.tables.options import ReadOptions
 
 
