@@ -21,6 +21,7 @@ from thalweg.workflow.file import check_model_name
 from thalweg.workflow.supervised.families import MODELS
 from thalweg.workflow.supervised.model import Model
 from thalweg.workflow.supervised.request import Request
+from thalweg.workflow.supervised.target import target_column
 from thalweg.workflow.supervised.training import train_on
 
 
@@ -53,8 +54,7 @@ def train(
     if output:
         check_output(output, data)
     table = read_table(source(data), reading)
-    target = table.column(request.target).name if request.target else table.default_target
-    output = output or model_path(table, target=target)
+    output = output or model_path(table, target=target_column(table, request.target).name)
     check_model_name(output, table.paths)
     page = page_path(output, report)
 

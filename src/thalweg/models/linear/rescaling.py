@@ -71,7 +71,8 @@ class Rescaling:
         self.origin = origin = offset_of(found.origin[:d], variance) * intercept
         self.mean = (found.origin[:d] - origin + found.shift[:d]) * intercept
         self.variance = variance if intercept else variance + mean**2
-        self.y_mean, self.intercept = found.mean[d] * intercept, intercept
+        self.intercept = intercept
+        self.cold = np.append(np.zeros(d), found.mean[d] * intercept)  # the θ that knows no column
         self.rows, self.cornered = shifted(rows, origin), cornered
 
         # A column that has not varied yet stays as it is.

@@ -105,8 +105,8 @@ class SGDRegressor(LinearRegressor):
         best, lowest, calm = theta, cost, 0
         # With a free weight for every row the cost falls for ever, by a steady share of itself.
         endless = rows.width >= rows.count and not (stepper.l1 or stepper.l2)
-        cold = np.append(0 * theta[:-1], view.y_mean)  # a warm start may be far worse than none
-        first = min(cost, _cost(rows, stepper, cold)[0]) if theta[:-1].any() else cost
+        # A warm start may be far worse than none.
+        first = min(cost, _cost(rows, stepper, view.cold)[0]) if theta[:-1].any() else cost
         negligible = first * (1 if endless else 1e-9)
         # A single batch on a smooth bowl leaves nothing to chance, so one level epoch tells all.
         certain = stepper.batch_size == rows.count and stepper.loss is SQUARED and not stepper.l1
@@ -168,7 +168,7 @@ class SGDRegressor(LinearRegressor):
         if warm:
             w, b = self.coef_, self.intercept_[0] * self.fit_intercept
             return view, stepper, np.append(w, b + view.origin @ w)
-        return view, stepper, np.append(np.zeros(rows.width), view.y_mean)
+        return view, stepper, view.cold
 
     def _rate(self, stepper: Stepper) -> float:
         """The rate for the mean gradient of a batch. At 1, a round bowl takes a single step."""

@@ -41,12 +41,7 @@ class Target:
     @classmethod
     def of(cls, table: Table, name: str | None, task: str | None) -> Self:
         """The target for `task`, or else for the task that its values suggest."""
-        if (name := table.default_target if name is None else name) is None:
-            names = listing((repr(column.name) for column in table.columns), 20)
-            raise InputError(
-                f"Say which column of {table.name} to predict, with --target. It has {names}."
-            )
-        column = table.column(name)
+        column = target_column(table, name)
         name = column.name
         if column.date_order == "clock":
             raise InputError(
@@ -112,6 +107,16 @@ class Target:
             labels = distinct.tolist()
         position = {label: j for j, label in enumerate(self.classes)}
         return np.array([position.get(label, len(position)) for label in labels])[index]
+
+
+def target_column(table: Table, name: str | None) -> Column:
+    """The one that the user named, or that a bundled table brings."""
+    if (name := table.default_target if name is None else name) is None:
+        names = listing((repr(column.name) for column in table.columns), 20)
+        raise InputError(
+            f"Say which column of {table.name} to predict, with --target. It has {names}."
+        )
+    return table.column(name)
 
 
 def _is_spelt_in_a_frame(table: Table, column: Column) -> bool:
