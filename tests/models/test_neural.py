@@ -290,3 +290,20 @@ def test_logistic_units_learn_more_than_a_line(hidden, seed):
     X, y = datasets.make_friedman1(1600, noise=0.3, random_state=1)
     model = MLPRegressor(hidden, "logistic", random_state=seed).fit(X[:1200], y[:1200])
     assert model.score(X[1200:], y[1200:]) > 0.95  # a line scores 0.75
+
+
+def test_plain_descent_survives_single_rows():
+    X = np.random.default_rng(0).normal(size=(400, 20))
+    y, model = X.sum(axis=1), MLPRegressor(solver="sgd", random_state=0)
+    for i in range(len(X)):
+        model.partial_fit(X[i : i + 1], y[i : i + 1])
+    assert model.score(X, y) > 0.8
+
+
+def test_a_loop_of_warm_epochs_is_one_fit():
+    X, y = curve(100)
+    whole = MLPRegressor(max_iter=8, alpha=0, random_state=0).fit(X, y)
+    model = MLPRegressor(max_iter=1, alpha=0, random_state=0, warm_start=True)
+    for _ in range(8):
+        model.fit(X, y)
+    assert_allclose(model.predict(X), whole.predict(X), atol=1e-5)

@@ -24,7 +24,7 @@ class FittedMLP(MLPParameters):
     parameters_: Array  # every W and then every b, between the scaled inputs and scaled targets
     scaling_: Scaling | None
     target_scaling_: Scaling | None = None
-    memory_: tuple[Any, ...] | None  # after `partial_fit`: the steps taken, then w, m and v
+    memory_: tuple[Any, ...] | None  # to go on from: the steps taken, then w, m and v
     loss_curve_: list[float]  # the mean cost of each epoch's batches
     validation_curve_: Any  # the loss on the validation rows after each epoch, or None
     validation_scores_: Any  # likewise their accuracy or R²

@@ -42,7 +42,11 @@ class MLP(FittedMLP):
         self._check_parameters()
         resume, rng = self.warm_start and self.__sklearn_is_fitted__(), generator(self.random_state)
         source = self._begin(self._labelled(X, y, sample_weight, resume), resume, rng)
-        self.memory_ = None
+        # The automatic rate is too bold to start afresh at, so short, warm fits go on as one.
+        short = self.max_iter <= self.n_iter_no_change and X_val is None
+        bold = self.learning_rate_init == "auto"
+        carried = self.warm_start and short and bold and self._can_go_on()
+        self.memory_ = self.memory_ if carried else None
         if self.solver == "lbfgs":
             if X_val is not None:
                 raise InputError('solver="lbfgs" takes no validation rows.')
@@ -58,13 +62,17 @@ class MLP(FittedMLP):
         training = self._training(source, rng, self.max_iter)
         if not self._run(training, validation) and self.learning_rate != "cosine":
             self._warn(f"the loss was still falling after max_iter={self.max_iter} epochs.")
-        return self._finish(training)
+        return self._finish(training, carried)
+
+    def _can_go_on(self) -> bool:
+        """Whether a later call could take up the steps where this one leaves them."""
+        early = self.early_stopping not in ("auto", False)
+        return not (early or self.learning_rate == "cosine" or self.solver == "lbfgs")
 
     def _continue(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Self:
         """One epoch over these rows, from where the last call left off."""
         self._check_parameters()
-        early = self.early_stopping not in ("auto", False)
-        if early or self.learning_rate == "cosine" or self.solver == "lbfgs":
+        if not self._can_go_on():
             raise InputError("partial_fit takes no early stopping, cosine rate or lbfgs solver.")
         resume, rng = self.__sklearn_is_fitted__(), generator(self.random_state)
         if resume:  # the same seed would shuffle and drop in the same way every time
@@ -72,14 +80,9 @@ class MLP(FittedMLP):
         rows = self._labelled(X, y, sample_weight, resume, classes)
         source = self._begin(rows, resume, rng)
         training = self._training(source, rng, 1, self.t_)
-        if (
-            memory := self.memory_
-        ):  # the update rule goes on too, from the last parameters and not their average
-            training.taken, training.state = memory[0], State._make([*memory[1:], self.parameters_])
         self._record(*training.epoch(), source)
         self.parameters_ = to_host(training.state.average)
-        self.memory_ = (training.taken, *to_host(training.state[:3]))
-        return self._finish(training)
+        return self._finish(training, carried=True)
 
     def _begin(self, rows: Rows, resume: bool, rng: np.random.Generator) -> Source:
         """Set the scalings and, unless there is one to go on with, a random network."""
@@ -151,7 +154,7 @@ class MLP(FittedMLP):
         )
 
     def _training(
-        self, source: Source, rng: np.random.Generator, epochs: int, seen: int = 0
+        self, source: Source, rng: np.random.Generator, epochs: int, seen: int | None = None
     ) -> Training:
         network, count = self._network, source.count
         steps = Steps(network, self._rule(), self._batch(count), float(self.dropout))
@@ -159,8 +162,10 @@ class MLP(FittedMLP):
             steps = steps.compiled_if_worthwhile(count, epochs)
         schedule, next_l2 = self._schedule(network, count, seen), partial(self._l2, network, count)
         w, zero = self.parameters_, np.zeros_like(self.parameters_)
-        state = State(w, m=zero, v=zero, average=w)
-        return Training(steps, schedule, source, state, rng, self.shuffle, next_l2)
+        # The update rule goes on too, from the last parameters and not their average.
+        taken, *memory = self.memory_ or (0, w, zero, zero)
+        state = State._make([*memory, w])
+        return Training(steps, schedule, source, state, rng, self.shuffle, next_l2, taken)
 
     def _run(self, training: Training, validation: Source | None) -> bool:
         """Train until the loss has been `idle` for too many epochs. Says whether it levelled off.
@@ -206,7 +211,8 @@ class MLP(FittedMLP):
         self.n_iter_, self.t_ = self.n_iter_ + 1, self.t_ + source.count
         return f"loss {phrases.number(self.loss_curve_[-1])}"
 
-    def _finish(self, training: Training) -> Self:
+    def _finish(self, training: Training, carried: bool) -> Self:
+        self.memory_ = (training.taken, *to_host(training.state[:3])) if carried else None
         if training.retreats and self.learning_rate_init != "auto":
             self._warn(
                 f"training diverged at learning_rate_init={self.learning_rate_init}, and went on "

@@ -106,18 +106,19 @@ class MLPParameters(Estimator):
             return updates.adam
         return updates.nesterov if self.nesterovs_momentum else updates.momentum
 
-    def _rate(self, network: Network, count: int, seen: int) -> float:
-        """For an epoch of `count` rows, after so many were `seen` by earlier calls."""
+    def _rate(self, network: Network, count: int, seen: int | None) -> float:
+        """For an epoch of `count` rows; in a stream, after so many were `seen`."""
         if not isinstance(self.learning_rate_init, str):
             return float(self.learning_rate_init)
-        if self.solver == "sgd":
-            return 0.5 * (1 - self.momentum)
+        batch = self._batch(count)
+        if self.solver == "sgd":  # the gradient of a few rows is mostly noise, unless they are all
+            whole = batch == count and seen is None
+            return 0.5 * (1 - self.momentum) * (1 if whole else min(batch / 100, 1))
         # Adam moves every weight by about the rate, and so a unit by its fan-in times that. The
         # more steps an epoch has, the smaller they can afford to be.
         reach = max(network.sizes[:-1]) * max(len(network.sizes) - 2, 1)
         # A few more rows must not undo what many have taught, so earlier calls' steps count too.
-        batch = self._batch(count)
-        steps = max(count / batch, seen / (2 * max(batch, 8)))
+        steps = max(count / batch, (seen or 0) / (2 * max(batch, 8)))
         return max(min(3 / reach, 0.06 / math.sqrt(steps), 0.03), 0.001)
 
     def _l2(self, network: Network, count: int, loss: float, seen: int = 0) -> float:
@@ -131,7 +132,7 @@ class MLPParameters(Estimator):
         precision = min(0.3 * network.sizes[0] ** 2, 40) * network.activation.steepest**2
         return noise * precision / max(count, seen / 2, 100)
 
-    def _schedule(self, network: Network, count: int, seen: int) -> Schedule:
+    def _schedule(self, network: Network, count: int, seen: int | None) -> Schedule:
         return Schedule(
             kind=self.learning_rate,
             rate=self._rate(network, count, seen),
@@ -140,6 +141,6 @@ class MLPParameters(Estimator):
             betas=(self.beta_1 if self.solver == "adam" else self.momentum, self.beta_2),
             epsilon=self.epsilon,
             averaging=self.averaging,
-            l2=self._l2(network, count, 0.0, seen),
+            l2=self._l2(network, count, 0.0, seen or 0),
             decay=self.weight_decay,
         )
