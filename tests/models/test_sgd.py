@@ -219,3 +219,29 @@ def test_an_l1_penalty_comes_close_to_the_lasso(kind):
         for model in (SGDRegressor(penalty="l1", alpha=alpha, random_state=0), thalweg.Lasso(alpha))
     )
     assert ours < 1.015 * least
+
+
+def test_a_weak_l1_penalty_does_not_slow_correlated_columns():
+    rng, alpha = np.random.default_rng(0), 1e-6
+    X = rng.normal(size=(200, 1)) + 0.01 * rng.normal(size=(200, 10))
+    y = 100 * (X[:, 0] - X[:, 1]) + rng.normal(0, 0.1, 200)
+    model = SGDRegressor(penalty="l1", alpha=alpha, random_state=0).fit(X, y)
+    assert model.score(X, y) > thalweg.Lasso(alpha).fit(X, y).score(X, y) - 1e-4
+
+
+@pytest.mark.parametrize("batch", [1, 32])
+def test_a_column_that_hardly_varied_at_first_does_no_harm_later(batch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 20))
+    X[:40, :3] *= 1e-5
+    y, model = X.sum(axis=1) + rng.normal(size=1000), SGDRegressor(random_state=0)
+    for i in range(0, 1000, batch):
+        model.partial_fit(X[i : i + batch], y[i : i + batch])
+    assert model.score(X, y) > 0.9
+
+
+def test_weights_count_between_calls():
+    y, model = np.arange(2000) % 2.0, SGDRegressor()
+    for target in y:
+        model.partial_fit([[0.0]], [target], sample_weight=[1 + 3 * target])
+    assert model.intercept_ == pytest.approx(0.8, abs=0.03)

@@ -18,6 +18,7 @@ from thalweg.rows.centred import offset_of, shifted
 from thalweg.rows.moments import Moments, moments, pool
 
 MOST_AT_ONCE = 2**24  # entries, of wide rows under an L1 penalty, that make a single batch
+SLIGHT = 1e-3  # a pull that is not worth stopping a weight at zero for, among many rows
 FEWEST_ENTRIES, STEP_ENTRIES = 2**13, 2**16  # in a batch that repays its calls, and outweighs them
 WIDEST, WIDEST_SPARSE = 1024, 256  # columns whose correlations are all divided out
 FEW_ROWS, NARROWEST = 2**14, 128  # within either, they are taken from all the rows
@@ -34,13 +35,13 @@ def _is_short(rows: Rows) -> bool:
     return few and rows.width > max(rows.count, 64) and isinstance(rows.glimpse.X, Dense)
 
 
-def pooled(rows: Rows, earlier: Moments | None = None) -> Moments:
+def pooled(rows: Rows, earlier: Moments | None = None, whole: bool = True) -> Moments:
     """The moments of [x, y] over `rows` and the `earlier` ones.
 
-    The first rows get their covariances too, in the same pass, if that costs little more.
+    The `whole` of the rows get their covariances too, in the same pass, if that costs little more.
     """
     cheap = rows.count <= FEW_ROWS or rows.width <= NARROWEST
-    whole = earlier is None and cheap and _is_narrow(rows)
+    whole = whole and cheap and _is_narrow(rows)
     new = moments(rows, target=True, diagonal=not whole or _is_short(rows))
     if earlier is None:
         return new
@@ -52,8 +53,8 @@ def pooled(rows: Rows, earlier: Moments | None = None) -> Moments:
 class Rescaling:
     """`rows` less an `origin`, and how to step on them.
 
-    They are `alone` if `found` is theirs. The cost is a `bowl` if it is quadratic in w and b, and
-    `cornered` if it has an L1 penalty.
+    They are `alone` if `found` is theirs. The cost is a `bowl` if it is quadratic in w and b.
+    `pull` is an L1 penalty, over the slope of the loss at a typical error.
     """
 
     def __init__(
@@ -64,7 +65,7 @@ class Rescaling:
         intercept: bool,
         alone: bool,
         bowl: bool,
-        cornered: bool,
+        pull: float,
     ) -> None:
         n, d = rows.count, rows.width
         mean, variance = found.mean[:d], found.variance[:d]
@@ -73,13 +74,15 @@ class Rescaling:
         self.variance = variance if intercept else variance + mean**2
         self.intercept = intercept
         self.cold = np.append(np.zeros(d), found.mean[d] * intercept)  # the θ that knows no column
-        self.rows, self.cornered = shifted(rows, origin), cornered
+        self.rows = shifted(rows, origin)
 
         # A column that has not varied yet stays as it is.
         self._unit = np.sqrt(reciprocal(np.where(self.variance > 0, self.variance + l2, 0)))
         self._root: Array = None  # of the inverse of the correlations
         self._factors: Factors | None = None  # or else that inverse, by way of a few rows
-        if alone and cornered and n <= 4 * d:
+        self._pull = pull * self._unit  # on each standardised column
+        self._stops = self._pull > SLIGHT / (10 if n <= d else 1)
+        if alone and n <= 4 * d and 2 * self._stops.sum() > np.count_nonzero(self._unit):
             # Only the penalty decides most directions here. To divide out all the correlations
             # would take huge steps along those, and the noise of batches would drown its pull.
             size = self._by_strongest_factors(alone)
@@ -116,7 +119,8 @@ class Rescaling:
         # missed a rare category. Undamped, that one direction would take over every step.
         damping = 1e-11 if exact else 1e-3 if alone else 1e-2
         # An L1 penalty pulls even along directions in which the columns cancel, as one-hot ones do.
-        self._root = damped(inverse_root, C, 0.3 if self.cornered else damping)[0]
+        C.flat[:: d + 1] += np.minimum(10 * self._pull, 0.3)
+        self._root = damped(inverse_root, C, damping)[0]
         # A rounded bowl needs few steps, and just one if the correlations are exact. But no batch
         # can span the partitions of a disk or a cluster.
         few = bowl and rows.copyable
@@ -166,8 +170,9 @@ class Rescaling:
         return step
 
     def zero(self, theta: Array, some: Array) -> None:
-        """Set `some` weights to zero, in place. The intercept makes up for their means, and the
-        other weights for their part in the strongest factors."""
+        """Set `some` weights to zero, in place, unless the pull on them is slight. The intercept
+        makes up for their means, and the other weights for their part in the strongest factors."""
+        some = some & self._stops
         change = -theta[:-1] * some
         if self._factors:
             change += self._unit * self._factors.amends(change * reciprocal(self._unit), some)

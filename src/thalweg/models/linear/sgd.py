@@ -15,7 +15,7 @@ from thalweg.optimize.losses import ABSOLUTE, SQUARED, Loss, huber, insensitive
 from thalweg.optimize.solution import Solution
 from thalweg.optimize.stochastic import Progress, Stepper
 from thalweg.rows import Array, Block, Rows
-from thalweg.rows.arrays import EPSILON
+from thalweg.rows.arrays import EPSILON, reciprocal
 from thalweg.rows.base import tile_rows
 from thalweg.rows.moments import Moments
 from thalweg.rows.narrowing import Occupied
@@ -66,6 +66,7 @@ class SGDRegressor(LinearRegressor):
         rows = self._training_rows(X, y, sample_weight)
         warm = self.warm_start and np.size(getattr(self, "coef_", ())) == rows.width
         used, self.t_ = Occupied(rows, wanted=not warm), 1.0
+        self.n_rows_: float = rows.count  # of which `moments_` are
         view, stepper, theta = self._prepare(used.rows, pooled(used.rows), warm)
         best, lowest, calm = self._descend(view, stepper, theta)
         self._keep(view, _with_zeros(view, stepper, best, lowest) if stepper.l1 else best)
@@ -81,9 +82,14 @@ class SGDRegressor(LinearRegressor):
         self._check()
         warm = self.__sklearn_is_fitted__()
         rows = self._training_rows(X, y, sample_weight, resume=True)
-        found = pooled(rows, self.moments_ if warm else None)
+        earlier = self.moments_ if warm else None
+        found = pooled(rows, earlier, whole=False)
         self.t_ = self.t_ if warm else 1.0
-        view, stepper, theta = self._prepare(rows, found, warm, alone=not warm)
+        # A file from before the count was kept goes by the weight.
+        self.n_rows_ = rows.count + (getattr(self, "n_rows_", earlier.weight) if earlier else 0)
+        view, stepper, theta = self._prepare(rows, found, warm, alone=False)
+        if earlier:
+            theta = _tempered(view, stepper, theta, earlier, found)
         stepper.rate = self._rate(stepper)
         if self.learning_rate == "auto":  # each batch has an ever smaller say
             stepper.rate = min((3 * stepper.batch_size / self.t_) ** 0.8, 1.0)
@@ -162,8 +168,10 @@ class SGDRegressor(LinearRegressor):
         alpha = self.alpha if self.penalty else 0.0
         l2, l1 = alpha * (1 - ratio), alpha * ratio
         bowl = self.loss == "squared_error" and not l1
-        view = Rescaling(rows, found, l2, self.fit_intercept, alone, bowl, l1 > 0)
-        loss, mean_weight = LOSSES[self.loss](self.epsilon), rows.total_weight / rows.count
+        loss, spread = LOSSES[self.loss](self.epsilon), np.sqrt(found.variance[-1:])
+        pull = l1 and l1 / (float(loss.slope(spread, 0.0, np)[0]) or 1)
+        view = Rescaling(rows, found, l2, self.fit_intercept, alone, bowl, pull)
+        mean_weight = found.weight / self.n_rows_
         stepper = Stepper(loss, l2, l1, view.rescale, view.zero, view.batch_size, mean_weight)
         if warm:
             w, b = self.coef_, self.intercept_[0] * self.fit_intercept
@@ -220,6 +228,20 @@ def _cost(rows: Rows, stepper: Stepper, theta: Array) -> tuple[float, float]:
     if stepper.l2 or stepper.l1:
         cost += stepper.l2 * (w @ w) / 2 + stepper.l1 * abs(w).sum()
     return float(cost), float(sizes[0] / sizes[1]) if sizes and sizes[1] else 1.0
+
+
+def _tempered(
+    view: Rescaling, stepper: Stepper, theta: Array, earlier: Moments, found: Moments
+) -> Array:
+    """A slope that was learned while its column hardly varied is mostly noise, which the column
+    magnifies as it spreads. So it shrinks by as much, if that suits the new rows better."""
+    kept = np.sqrt(earlier.variance[:-1] * reciprocal(found.variance[:-1]))
+    if not (spread := (kept < 0.9) & (theta[:-1] != 0)).any():
+        return theta
+    change = spread * (kept - 1) * theta[:-1]
+    level = (earlier.mean[:-1] - view.origin) @ change * view.intercept
+    shrunk = theta + np.append(change, -level)
+    return min(theta, shrunk, key=lambda trial: _cost(view.rows, stepper, trial)[0])
 
 
 def _with_zeros(view: Rescaling, stepper: Stepper, theta: Array, cost: float) -> Array:
