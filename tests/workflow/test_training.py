@@ -114,7 +114,7 @@ def test_noise_scores_as_guessing_does(copies, classes):
     found = thalweg.train(pl.concat([noise] * copies), "column_0", effort="quick").findings
     error = "log_loss" if classes else "rmse"
     assert found.test[error] == pytest.approx(found.baseline[error], rel=0.02)
-    assert "no better than guessing" in found.verdict[0]
+    assert "better than guessing, so it guesses" in found.verdict[0]
 
 
 def test_rows_without_a_target_and_a_class_of_two_rows():
@@ -348,7 +348,10 @@ def test_a_verdict_squares_with_an_average_miss_that_is_small():
     assert found.verdict[0].startswith("A few large misses")
 
 
-@pytest.mark.parametrize(("name", "classes"), [("students in class", 0), ("class of ship", 5)])
+@pytest.mark.parametrize(
+    ("name", "classes"),
+    [("students in class", 0), ("cause of death code", 5), ("opt in status", 5)],
+)
 def test_a_name_is_judged_by_its_head_word(name, classes):
     frame = table().with_columns((pl.col("x").round() + 25).alias(name)).drop("y")
     assert len(thalweg.train(frame, name, effort="quick").target.classes) == classes
@@ -378,3 +381,23 @@ def test_a_few_rows_in_another_unit_count_as_drift():
     assert not model.evaluate(new).drift
     new = new.with_columns(z=pl.col("z") * np.where(np.arange(300) < 6, 1000, 1))
     assert "in 6 of 300 rows" in model.evaluate(new).drift["z"]
+
+
+def test_a_column_of_names_changes_nothing():
+    rng, frame = np.random.default_rng(0), table(40)
+    names = [" ".join(map("".join, rng.choice(list("abcdefghij"), (2, 6)))) for _ in range(40)]
+    named = frame.with_columns(name=pl.Series(names))
+    assert_frame_equal(*(thalweg.train(each, "y").predict(named) for each in (frame, named)))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_near_perfect_fit_of_a_skewed_target_is_not_called_luck(seed):
+    rng = np.random.default_rng(seed)
+    area = rng.lognormal(3, 1.5, 150)
+    frame = {"area": area, "price": 10 * area + rng.normal(0, 5, 150)}
+    assert not thalweg.train(frame, "price", model="linear").findings.doubtful
+
+
+def test_classes_that_only_a_row_number_tells_are_doubted():
+    frame = {"id": np.arange(120), "kind": np.repeat(["a", "b", "c"], 40)}
+    assert "only IDs" in thalweg.train(frame, "kind", effort="quick").findings.verdict[0]

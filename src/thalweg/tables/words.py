@@ -22,6 +22,13 @@ def _occurrences(texts: pl.Series) -> pl.DataFrame:
     return words.to_frame().with_row_index("row").explode("word").drop_nulls()
 
 
+def has_common_word(texts: pl.Series) -> bool:
+    """Whether some word is in five of the texts, or in a tenth of a few, and so could teach."""
+    enough = min(max(len(texts) // 10, 2), 5)
+    spreads = (_occurrences(some).unique()["word"].unique_counts() for some in (texts[:500], texts))
+    return any((spread >= enough).any() for spread in spreads)
+
+
 @dataclass(frozen=True)
 class Words:
     """A sparse column for each word: its count, or with `rarity` its tf-idf in a unit row."""

@@ -15,10 +15,12 @@ from thalweg.tables.overview import Overview
 from thalweg.tables.profile import Profile
 from thalweg.tables.series import labels_of
 from thalweg.tables.table import Table
+from thalweg.tables.words import has_common_word
 from thalweg.tables.write import PREFIX
 from thalweg.workflow.leaks import FEWEST_TO_JUDGE, leak
 
 FEWEST_ROWS = 3  # that any model needs
+IDENTIFIER = "it looks like an ID or a row number"
 
 _ID_WORDS = {"id", "uuid", "guid", "key", "index", "idx", "rowid", "rownames", "unnamed"}
 _COUNTER_WORDS = {
@@ -82,7 +84,7 @@ def choose_columns(
     if not free:
         raise InputError(f"{table.name} has no column left to learn from.")
     added = _answers(table) + (_groups(table, overview) if y is None else [])
-    answers = dict.fromkeys(added, (1, "it is an answer that a model added"))
+    answers = dict.fromkeys(added, (1, "it looks like an answer that a model added"))
     doubts = {
         name: doubt
         for name in free
@@ -140,7 +142,8 @@ def _groups(table: Table, overview: Overview) -> list[str]:
     numbers, sizes = np.unique(overview.sample[last.name].to_numpy(), return_counts=True)
     chance = 3 * np.sqrt(sizes[1:]) * (overview.sample.height < overview.rows)
     counts_up = np.array_equal(numbers, np.arange(len(numbers)) + 1)
-    return [last.name] if counts_up and np.all(np.diff(sizes) <= chance) else []
+    shrinks = sizes[-1] < sizes[0] and np.all(np.diff(sizes) <= chance)
+    return [last.name] if counts_up and shrinks else []
 
 
 def _doubt(
@@ -152,11 +155,13 @@ def _doubt(
     if not profile.blanks and _is_constant(profile, values):
         return 3, "it is the same in every row"
     if _is_identifier(table, values, y):
-        return 2, "it looks like an ID or a row number"
+        return 2, IDENTIFIER
     if y is not None and (how := leak(values, y, _is_time(profile, values, y))):
         return 1, f"it gives the target away: {how}"
     if profile.type == "text" and not words:
         return 0, "its labels hardly recur, and this model reads no words"
+    if profile.type == "text" and y is not None and not has_common_word(values):
+        return 0, "its words hardly recur, as is so of names"
     return None
 
 

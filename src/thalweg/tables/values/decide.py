@@ -145,8 +145,8 @@ def _mostly_numbers(survey: Survey) -> bool:
         return True
     if not varied and strays > most_slips:
         return False  # a scale such as 0, 1, 2, 3+, whose last step is no slip
-    if survey.variety == 2 and len(survey.words) == 1 and strays >= 5:
-        return False  # nor is a word that recurs among 0 and 1: it is a third answer
+    if survey.has_third_answer:
+        return False
     return _few(numbers, survey.filled)
 
 

@@ -85,6 +85,11 @@ class Survey:
         return bool(self.doubts or self.open_dates)
 
     @property
+    def has_third_answer(self) -> bool:
+        """Whether one word recurs among two numbers, such as 0 and 1, too often to be a slip."""
+        return self.variety == 2 and len(self.words) == 1 and self.filled - self.numbers >= 5
+
+    @property
     def holds_lists(self) -> bool:
         """Whether cells such as 1,2,5 are too many to be slips."""
         return self.lists > max(1, 0.02 * self.decimals[","])

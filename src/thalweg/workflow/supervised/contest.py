@@ -11,6 +11,7 @@ from thalweg.workflow.supervised.luck import grouped_error, standard_error
 from thalweg.workflow.supervised.validation import Trial
 
 FEWEST_TO_BLEND = 80
+MANY = 300  # rows, among which noise seldom lets the best model gain two standard errors
 # Past this share of a model's own loss, a gain over guessing is real, however uneven it is.
 CLEAR_GAIN = 0.15
 CLEAR_GAIN_OF_GROUPS = 10  # divided by their number, since a few can be fitted by chance
@@ -50,13 +51,14 @@ def weigh_fairly(
 
 
 def _may_be_luck(guessing: Array, best: Array, group: Array | None) -> bool:
-    """Whether the gain over guessing is within 2.5 standard errors, and not clear by its size."""
+    """Whether the gain over guessing is within a few standard errors, and not clear by its size."""
     gain = guessing - best
     error, clear = standard_error(gain), CLEAR_GAIN
     if group is not None:
         between, k = grouped_error(gain, group)
         error, clear = max(error, between), max(clear, CLEAR_GAIN_OF_GROUPS / k)
-    return bool(gain.mean() <= min(2.5 * error, clear * best.mean()))
+    errors = 2 if len(gain) >= MANY and group is None else 2.5
+    return bool(gain.mean() <= min(errors * error, clear * best.mean()))
 
 
 def _tied(losses: Array, best: Array, most: float) -> bool:

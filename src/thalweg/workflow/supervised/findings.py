@@ -7,7 +7,7 @@ import numpy as np
 
 from thalweg.phrases import count, number
 from thalweg.rows import Array
-from thalweg.workflow.guards import Use
+from thalweg.workflow.guards import IDENTIFIER, Use
 from thalweg.workflow.supervised.luck import margin
 from thalweg.workflow.supervised.scores import error_of, hits, row_losses, scores
 from thalweg.workflow.supervised.study import Study
@@ -70,6 +70,8 @@ class Findings:
                 *_of_shifted_shares(target, y, baseline["accuracy"]),
             ]
         doubts = _doubt(row_losses(y, predicted), row_losses(y, guessed), study, group)
+        if target.classes and any(u.used and IDENTIFIER in u.reason for u in given["columns"]):
+            doubts.append("It has only IDs to go by, so its scores may show only the rows' order.")
         if coverage is not None and _falls_short(coverage, level, len(y)):
             since = " The saved ones allow for those errors too." * study.updates_ranges
             doubts.append(f"Its ranges were far too narrow for the test rows.{since}")
@@ -118,8 +120,13 @@ def _doubt(losses: Array, guessing: Array, study: Study, group: str | None) -> l
             f"No model clearly beat guessing on {groups(study.choice.held_out)}, so it guesses."
         ]
     if study.choice.guesses:
-        return ["The best model is no better than guessing, so it guesses."]
-    if gain.mean() > margin(gain, study.held_out, splitter):
+        guess, *others = (trial.loss for trial in study.choice.trials)
+        clearly = "not clearly" if min(others, default=guess) < 0.98 * guess else "no"
+        return [f"The best model is {clearly} better than guessing, so it guesses."]
+    # One large row that the model gets right widens the margin. A count of wins is not misled.
+    wins = np.sign(gain).sum() > 3 * np.sqrt(len(gain)) and gain.mean() > guessing.mean() / 2
+    plain = splitter.at_random and not study.problem.classes
+    if (plain and wins) or gain.mean() > margin(gain, study.held_out, splitter):
         return [WANDERS] * study.may_be_spurious
     if gain.mean() <= 0.1 * guessing.mean():
         if not study.problem.classes and np.sqrt(losses).mean() < 0.8 * np.sqrt(guessing).mean():

@@ -1,7 +1,7 @@
 """The column to predict, and whether it is a quantity or a class."""
 
+import re
 from dataclasses import dataclass
-from itertools import takewhile
 from shlex import quote
 from typing import Any, Self
 
@@ -24,7 +24,7 @@ _CLASS_WORDS = {
     *("class", "label", "category", "type", "kind", "status", "code"),
     *("digit", "species", "cluster", "group", "segment", "diagnosis"),
 }
-_LINKS = {"in", "of", "per", "by", "for"}
+_COUNTED = re.compile(r"([^isu]s|people|children|number|count) (in|of|per) \w+$")  # lines of code
 _QUANTITY_WORDS = {
     *("count", "num", "number", "qty", "quantity", "amount", "total", "units", "visits"),
     *("grade", "rating", "score", "stars", "points", "quality", "satisfaction"),
@@ -81,8 +81,8 @@ class Target:
                 f"{name!r} is {only!r} in every row{blanks}: nothing to learn.{remedy}"
             )
         whole = column.type == "number" and all(value.is_integer() for value in counts)
-        native = column.native or "str" * _is_spelt_in_a_frame(table, column)
-        return cls(name, tuple(sorted(map(int, counts) if whole else counts)), native)
+        classes = tuple(sorted(map(int, counts) if whole else counts))
+        return cls(name, classes, column.native or "str" * _are_spelt_so(table, column, classes))
 
     @property
     def task(self) -> str:
@@ -119,11 +119,12 @@ def target_column(table: Table, name: str | None) -> Column:
     return table.column(name)
 
 
-def _is_spelt_in_a_frame(table: Table, column: Column) -> bool:
-    """Whether a data frame holds these numbers as strings."""
+def _are_spelt_so(table: Table, column: Column, classes: tuple[Any, ...]) -> bool:
+    """Whether a data frame holds these numbers as the strings that they would become."""
     if column.type != "number" or table.paths or table.separator:
         return False
-    return next(table.cell_pieces()).dtypes[table.columns.index(column)] == pl.String
+    cells = next(table.cell_pieces())[:, table.columns.index(column)]
+    return cells.dtype == pl.String and set(map(str, classes)) <= set(cells.unique())
 
 
 def _value_counts(table: Table, name: str) -> dict[Any, int]:
@@ -146,8 +147,9 @@ def _look_like_codes(name: str, counts: dict[float, int]) -> bool:
         return False
     if k == 2:
         return rows >= 10 or set(counts) <= {-1, 0, 1}
-    # A "group score" is a score; a "score group" is a group; "people in group" are people.
-    for word in reversed([*takewhile(lambda word: word not in _LINKS, words_of(name))]):
+    if _COUNTED.search(" ".join(words := words_of(name))):
+        return False
+    for word in reversed(words):  # a "group score" is a score; a "score group" is a group
         if word in _CLASS_WORDS | _QUANTITY_WORDS:
             return word in _CLASS_WORDS
     # Counts and grades tail off towards their ends; numbered classes seldom do.
