@@ -154,11 +154,11 @@ class Rows(ABC):
         return self.glimpse.X.entries / len(self.glimpse)
 
     def _with_weight(self, some: Block) -> Block:
-        """`some`, or others if any has no weight. Such a row may hold anything, such as a code for
-        "missing", and is no guide to the rest."""
+        """Those of `some`, or of more, that have weight. Any other row may hold anything, such as
+        a code for "missing", and is no guide to the rest."""
         if some.weight is None or some.weight.all():
             return some
-        more = self.sample(4096)
+        more = some if 4 * np.count_nonzero(some.weight) > 3 * len(some) else self.sample(4096)
         counted = np.flatnonzero(more.weight)
         return more[counted[:: len(counted) // len(some) + 1]] if len(counted) else some
 
