@@ -5,7 +5,8 @@ are found by iteration. Squaring Z loses the digits of eigenvalues that are far 
 These are called *blurred*, and are found again from the rows, without the larger ones.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,8 @@ FIRST_GUESS = 16  # at how many components make up a share of the variance
 EXACT = 1e-13  # the tolerance at which iteration is as good as a whole decomposition
 BLURRED = 1e-7  # an eigenvalue below this share of the largest has lost half its digits
 NOTHING = 1e-26  # and one below this share is the rounding of the rows themselves
+
+Search = Callable[[Callable[[Array], Array], int, int], tuple[Array, Array]]  # G, its side, a count
 
 
 def principal_axes(
@@ -126,29 +129,31 @@ def _by_iteration(
 ) -> tuple[Array, Array]:
     """Lanczos' method; and again for any blurred axes, at right angles to the clear ones."""
     rows, d = centred.rows, len(centred.mean)
+    # Each pass over dense rows costs much, however few the vectors; and over distant ones, more.
+    at_hand = isinstance(rows, MemoryRows) and rows.copyable and not rows.on_device
+    narrowest = np.inf if not at_hand else 16 if isinstance(rows.glimpse.X, Dense) else 4
+    search: Search = partial(leading_eigenvectors, tol=tol, rng=rng, narrowest=narrowest)
     short = 3 * rows.count < d and isinstance(rows, MemoryRows) and not rows.on_device
-    if short and (found := _by_iteration_on_rows(centred, count, tol, rng)):
+    if short and (found := _by_iteration_on_rows(centred, count, search)):
         return found
-    values, axes = leading_eigenvectors(centred.scatter_times, d, count, tol, rng)
+    values, axes = search(centred.scatter_times, d, count)
     for first in _blurred_tails(values, count):
 
         def deflated(V: Array, known: Array = axes[:first]) -> Array:
             image = centred.scatter_times(V - V @ known.T @ known)
             return image - image @ known.T @ known
 
-        values[first:], rest = leading_eigenvectors(deflated, d, count - first, tol, rng)
+        values[first:], rest = search(deflated, d, count - first)
         axes[first:] = orthonormal(rest, axes[:first])
     return values, axes
 
 
 def _by_iteration_on_rows(
-    centred: Centred, count: int, tol: float, rng: np.random.Generator
+    centred: Centred, count: int, search: Search
 ) -> tuple[Array, Array] | None:
     """The same for ZZᵀ, whose vectors are much shorter. None if any axis is blurred."""
     n = len(centred.block)
-    values, U = leading_eigenvectors(
-        lambda U: centred.times(centred.combine(U.T)).T, n, count, tol, rng
-    )
+    values, U = search(lambda U: centred.times(centred.combine(U.T)).T, n, count)
     if not values[count - 1] > BLURRED * values[0]:
         return None
     axes = _axes_from_rows(centred, values, U, count)[1]
