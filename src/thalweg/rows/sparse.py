@@ -14,6 +14,7 @@ from thalweg.rows.threads import side_by_side
 
 NEAR = 4  # mean deviations
 MANY_PAIRS = 2**20  # of entries that share a row; SciPy takes six times as long as the kernel
+FEW_PAIRS = 2**18  # NumPy lists so few in under half of SciPy's time
 LONGEST_RANKED = 1000  # entries in a row, up to which comparing every pair is the quickest sort
 MOST_CONVERTED = 2**25  # entries, whose copy in floats is worth its memory
 FEW_VECTORS = 4  # SciPy multiplies so few sooner one by one than together
@@ -40,6 +41,17 @@ def csr_view(data: Array, indices: Array, indptr: Array, shape: tuple[int, int])
 def _pairs(X: Any) -> float:
     """How many pairs of a CSR array's entries share a row."""
     return float(np.square(np.diff(X.indptr), dtype=float).sum())
+
+
+def _listed_products(X: Any, weight: Array) -> Array:
+    """XᵀDX for a CSR array, from a list of every pair of entries that share a row."""
+    d, lengths = X.shape[1], np.diff(X.indptr)
+    partners = lengths.repeat(lengths)  # of each entry: those of its row, itself among them
+    firsts = X.indptr[:-1].repeat(lengths) - (partners.cumsum() - partners)
+    other = np.arange(partners.sum()) + firsts.repeat(partners)
+    cells = (X.indices.astype(np.intp) * d).repeat(partners) + X.indices.take(other)
+    products = (X.data * weight.repeat(lengths)).repeat(partners) * X.data.take(other)
+    return as_float(np.bincount(cells, products, d * d)).reshape(d, d)
 
 
 def tidied(X: Any) -> Any:
@@ -119,7 +131,9 @@ class Sparse(Matrix):
 
     def _column_products(self, weight: Array) -> Array:
         X, d = self.values, self.shape[1]
-        if _pairs(X) >= max(MANY_PAIRS, d * d / 2):
+        if (pairs := _pairs(X)) <= FEW_PAIRS:
+            return _listed_products(X, weight)
+        if pairs >= max(MANY_PAIRS, d * d / 2):
             from thalweg.kernels.sparse import gram
 
             return gram(X.indptr, X.indices, X.data, np.array(weight, float), d)
