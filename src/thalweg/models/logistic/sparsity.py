@@ -30,6 +30,8 @@ def with_l1(objective: Objective, point: Point, stop: Stop) -> Solution:
     wide = rows.width > max(2 * FIRST_WORKING_SET, in_a_column / 4)
     if not (wide and at_hand(rows) and rows.copyable):
         return _by_either(objective, point, stop)
+    if objective.design.unit and not point.x.any():
+        point = objective(_at_base_rates(objective, point))
     dense = Costs(Hessian(objective)).dense
     if dense and objective.loss is SQUARED_HINGE:
         # Cheap steps never settle on a margin that nearly every row leans on, and then they leave
@@ -37,6 +39,20 @@ def with_l1(objective: Objective, point: Point, stop: Stop) -> Solution:
         found, is_final = _by_cheap_steps(objective, point, stop)
         return found if is_final else _by_working_sets(objective, point, stop, _by_newton, True)
     return _by_working_sets(objective, point, stop, _by_either, gradual=dense)
+
+
+def _at_base_rates(objective: Objective, zero: Point) -> Array:
+    """The best θ with no columns, which the slope at `zero` tells. Without that intercept, every
+    common column would want to stand in for it."""
+    unit, theta = objective.design.unit, np.zeros(objective.shape)
+    slope = zero.gradient[-1] / unit / objective.rows.total_weight
+    if objective.loss is SQUARED_HINGE:
+        theta[-1] = -slope / 2 / unit  # the mean of y
+    elif objective.classes:
+        theta[-1] = np.log(np.maximum(1 - objective.classes * slope, 1e-9)) / unit
+    else:
+        theta[-1] = -2 * np.arctanh(2 * slope * (1 - 1e-9)) / unit  # the log of the odds
+    return theta
 
 
 def _by_working_sets(
