@@ -34,8 +34,9 @@ class Schedule:
         if not self._first <= taken <= self._first + len(self._ahead) - count:
             t = np.arange(max(count, min(self.steps, AHEAD))) + (taken + 1.0)
             h = constants(self._rate_factor(t), t, *self.betas, self.epsilon)
-            columns = np.broadcast_arrays(*h, 0, 0, self._share(t))
-            self._first, self._ahead = taken, np.stack(columns, axis=1, dtype=np.float32)
+            self._first, self._ahead = taken, np.empty((len(t), len(h) + 3), np.float32)
+            for j, column in enumerate((*h, 0, 0, self._share(t))):
+                self._ahead[:, j] = column
         table = self._ahead[taken - self._first :][:count].copy()
         table[:, 0] *= self.rate
         table[:, -3:-1] = self.l2, self.decay
