@@ -52,3 +52,20 @@ for name, shape in {
 
 job("stochastic descent, defaults, 200k × 50", target=2)(lambda: stochastic(200_000, 50))
 job("stochastic descent, defaults, 200 × 5", target=2)(lambda: stochastic(200, 5))
+
+
+@job("stochastic descent, partial_fit, 200 calls of 100 × 50", target=2)
+def streamed():
+    X, y = data.regression(20_000, 50)
+
+    def stream(kind):
+        model = kind(random_state=0)
+        for start in range(0, len(y), 100):
+            model.partial_fit(X[start : start + 100], y[start : start + 100])
+        return model
+
+    return Race(
+        ours=lambda: stream(thalweg.SGDRegressor),
+        peers={"scikit-learn": lambda: stream(linear_model.SGDRegressor)},
+        loss=lambda model: thalweg.cost(X, y, model.coef_, model.intercept_),
+    )

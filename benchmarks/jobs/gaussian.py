@@ -37,6 +37,11 @@ def words():
     return _pca(data.words(50_000, 50_000), 10)
 
 
+@job("PCA of words 20k × 20k, 100 components", target=2)
+def topics():
+    return _pca(data.words(20_000, 20_000), 100)
+
+
 def _anomaly(X):
     return Race(
         ours=lambda: thalweg.GaussianAnomalyDetector().fit(X).mahalanobis(X),

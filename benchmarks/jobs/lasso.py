@@ -87,3 +87,15 @@ def absolute_error():
 @job("absolute error 200 × 5", target=2)
 def small_absolute_error():
     return absolute_error_race(200, 5)
+
+
+@job("absolute error with a weak penalty, 500 texts", target=2)
+def absolute_error_on_words():
+    X, y = texts(500, 5000, length=30)
+    y, alpha = y + np.random.default_rng(0).normal(0, 0.1, 500), 1e-4
+    return Race(
+        ours=lambda: thalweg.QuantileRegressor(alpha=alpha).fit(X, y),
+        peers={"scikit-learn": lambda: linear_model.QuantileRegressor(alpha=alpha).fit(X, y)},
+        loss=lambda model: abs(model.predict(X) - y).mean() / 2 + alpha * abs(model.coef_).sum(),
+        slack=1e-8,
+    )

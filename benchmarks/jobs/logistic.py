@@ -119,6 +119,11 @@ RACES = [
     ("logistic L1 500 × 10k", 2, partial(logistic, dense(500, 10_000), ["liblinear"], (), 1, 1)),
     ("softmax L1, 20 classes", 2, partial(logistic, dense(10_000, 40, 20), ["saga"], (), 10, 1)),
     ("logistic L1, text", 2, partial(logistic, words(50_000, 50_000), ["liblinear"], (), 1, 1)),
+    (
+        "logistic L1, 2,000 texts, C = 100",
+        2,
+        partial(logistic, words(2_000, 10_000), ["liblinear"], (), 100, 1),
+    ),
     ("softmax 200k × 50, 10 classes", 5, partial(logistic, dense(200_000, 50, 10), WIDE)),
     ("softmax 20k × 50, 100 classes", 2, partial(logistic, dense(20_000, 50, 100), WIDE)),
     ("softmax, text, 20 classes", 2, partial(logistic, words(10_000, 30_000, 20), WIDE)),
