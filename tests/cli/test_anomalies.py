@@ -193,3 +193,27 @@ def test_no_value_is_odd_for_being_what_was_expected(thalweg):
     pl.DataFrame({"x": [*x, 10], "y": [*y, 11], "z": [*y[::-1] ** 2 % 1, 0.5]}).write_csv("t.csv")
     [oddest] = thalweg("anomalies", "t.csv", "--top", 1, "--no-report", "--json").json["ranking"]
     assert "x is 10 (expected more)" in oddest["reason"]
+
+
+def flagged_among(frame):
+    table = read_table(frame)
+    model = Anomalies.of(Material.of(table, ReadOptions(), [], [], 0), 0.005)
+    return np.flatnonzero(model.scores(table.values) > 1).tolist()
+
+
+def test_one_slip_is_not_taken_for_a_long_tail():
+    x = np.round(np.r_[630, 660, 665, np.linspace(750, 778, 16), np.linspace(782, 1000, 19)])
+    x[20] *= 10
+    assert flagged_among({"x": x}) == [20]
+
+
+def test_the_least_of_very_skewed_values_are_ordinary():
+    x = np.random.default_rng(9).lognormal(0, 4, 60)
+    assert flagged_among({"x": x}) == []
+
+
+def test_a_second_hump_does_not_let_one_slip_hide_another():
+    rng = np.random.default_rng(0)
+    x = np.r_[rng.normal(50, 2, 15), rng.normal(100, 2, 85)]
+    x[50], x[60] = 1e6, 5000
+    assert flagged_among({"x": x, "y": rng.normal(size=100)}) == [50, 60]

@@ -20,6 +20,7 @@ GROSS = 3e-5  # the share of ordinary rows that a fence should shut out
 GAP_RATE = 0.005  # and the share that it may, if they lie past a gap
 FEWEST_ROWS, ENOUGH_ROWS = 8, 1024  # from which to place the fences
 CORE, CORE_STEPS = 0.85, 2  # the share of rows, nearest the centre, that is trusted at first
+PAST_A_PART = 20  # times as far as a second hump, from which a row is gross all the same
 # How far a normal's GROSS quantile lies past its upper quartile, in steps from median to quartile.
 REACH = NormalDist().inv_cdf(1 - GROSS) / NormalDist().inv_cdf(0.75) - 1
 
@@ -72,14 +73,15 @@ def _describe_columns(X: Array) -> tuple[Array, Array, Array, float]:
 
 
 def _fences(X: Array, median: Array, scale: Array, tied: Array, full: bool) -> list[Fence]:
-    """A fence that shuts out many rows has found a part of the data, and is dropped."""
+    """A fence that shuts out many rows has found a part of the data, and moves far past it."""
     (n, d), Z, free = X.shape, X - median, ~tied
     Z /= scale
     by_medians, distances = Gaussian(median, 1 / scale, 0, d), np.einsum("ij,ij->i", Z, Z)
-    first = by_medians, max(_foretold(np.sort(distances)), by_medians.usual_limit(GROSS, n))
+    ranked = np.sort(distances)
+    first = by_medians, max(_foretold(ranked), by_medians.usual_limit(GROSS, n))
     passed = distances <= first[1]
     if passed.mean() < 1 - MOST_GROSS:
-        return []
+        return [(by_medians, PAST_A_PART**2 * ranked[int((1 - MOST_GROSS) * n)])]
     if not free.any():
         return [first]
     Z = Z.compress(free, axis=1) if tied.any() else Z

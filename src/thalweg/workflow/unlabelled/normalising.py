@@ -64,9 +64,13 @@ class Measure:
         else:
             return cls(name, median)
         # Deciles are lopsided in a column with two humps or few values too, which has no long tail.
-        x = x.clip(*np.quantile(x, [0.002, 0.998], method="nearest"))
-        helping = (b for b in bends if np.ptp(x) and _kurtosis(b.encode(x)) < 0.8 * _kurtosis(x))
-        return next(helping, cls(name, median))
+        # Nor is one slip a tail, so the last value at each end is brought in.
+        end = max(0.002, 1 / len(x))
+        x = x.clip(*np.quantile(x, [end, 1 - end], method="nearest"))
+        if not np.ptp(x):
+            return cls(name, median)
+        best = min(bends, key=lambda bend: _kurtosis(bend.encode(x)))
+        return best if _kurtosis(best.encode(x)) < 0.8 * _kurtosis(x) else cls(name, median)
 
     def encode(self, x: Array) -> Array:
         z = np.where(x == self.idle, np.nan, x - self.median)
