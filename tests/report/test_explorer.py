@@ -10,6 +10,7 @@ from tests.report.test_page import MARKUP
 from tests.workflow.test_descent import AREA, PRICE, data
 from thalweg import descend
 from thalweg.report.explorer.landscape import landscape
+from thalweg.report.explorer.slices import Slice
 
 DRAWN = """() => Object.fromEntries([...document.querySelectorAll(".plot")].map((plot) =>
     [plot.id, JSON.stringify(plot.data.map(({x, y, z}) => [x, y, z]))]))"""
@@ -110,3 +111,10 @@ def test_the_example_notebook_runs():
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     pages = [output["data"].get("text/html", "") for output in outputs if "data" in output]
     assert sum(page.startswith("<iframe") for page in pages) == 2
+
+
+def test_a_valley_is_drawn_though_rounding_leaves_it_no_floor():
+    x = np.arange(-5.0, 6)
+    run = descend(np.column_stack([x, 3 * x]), 2 * x, 0.1, 50, scale=True)
+    run.surface.bowl.hessian[[0, 1], [1, 0]] *= 1 + 1e-14
+    assert Slice(run).sheared

@@ -31,7 +31,8 @@ class Slice:
         titles = [*(f"w for {name}" for name in run.names), "b"]
         self.titles = [titles[j] for j in self.shown]
         H = H[np.ix_(self.shown, self.shown)]
-        H = H + np.diag(np.where(H.diagonal() > 0, 1e-15 * H.diagonal(), 1))  # never singular
+        most = np.sqrt(np.outer(H.diagonal(), H.diagonal()))  # which only rounding can pass
+        H = H.clip(-most, most) + np.diag(np.where(H.diagonal() > 0, 1e-15 * H.diagonal(), 1))
         # Axes = shear·θ. Where the valley is a sliver, the second axis runs across it.
         self.shear = np.eye(len(H))
         self.sheared = len(H) == 2 and H[0, 1] ** 2 > SLIVER**2 * H[0, 0] * H[1, 1]
