@@ -245,3 +245,23 @@ def test_weights_count_between_calls():
     for target in y:
         model.partial_fit([[0.0]], [target], sample_weight=[1 + 3 * target])
     assert model.intercept_ == pytest.approx(0.8, abs=0.03)
+
+
+def test_one_slip_does_not_shrink_a_slope_that_many_rows_have_shown():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(6000, 3))
+    y, model = X.sum(axis=1) + rng.normal(0, 0.3, 6000), SGDRegressor("huber", random_state=0)
+    X[5900, 0] = 999
+    for i in range(0, 6000, 200):
+        model.partial_fit(X[i : i + 200], y[i : i + 200])
+    assert model.score(X[:5000], y[:5000]) > 0.95
+
+
+def test_an_l1_penalty_with_no_intercept_on_columns_far_from_zero():
+    rng, alpha = np.random.default_rng(0), 0.3
+    X = rng.normal(50, 1, (2000, 60))
+    y = X[:, :5].sum(axis=1) + rng.normal(size=2000)
+    models = SGDRegressor(penalty="l1", random_state=0), thalweg.Lasso()
+    fits = (model.set_params(alpha=alpha, fit_intercept=False).fit(X, y) for model in models)
+    ours, least = (np.mean((m.predict(X) - y) ** 2) / 2 + alpha * abs(m.coef_).sum() for m in fits)
+    assert ours < 1.02 * least

@@ -78,9 +78,11 @@ class Rescaling:
 
         # A column that has not varied yet stays as it is.
         self._unit = np.sqrt(reciprocal(np.where(self.variance > 0, self.variance + l2, 0)))
+        first = 2 * rows.total_weight > found.weight  # then the correlations repay most
         self._root: Array = None  # of the inverse of the correlations
         self._factors: Factors | None = None  # or else that inverse, by way of a few rows
-        self._pull = pull * self._unit  # on each standardised column
+        # On each column. With no intercept, its mean leaves all else that much less curved.
+        self._pull = pull * self._unit * (variance * reciprocal(self.variance))
         self._stops = self._pull > SLIGHT / (10 if n <= d else 1)
         if alone and n <= 4 * d and 2 * self._stops.sum() > np.count_nonzero(self._unit):
             # Only the penalty decides most directions here. To divide out all the correlations
@@ -89,7 +91,7 @@ class Rescaling:
             size = n if rows.copyable and n * rows.row_entries <= MOST_AT_ONCE else size
         elif alone and _is_short(rows) and (bowl or _is_narrow(rows)):
             size = self._by_every_row(l2, variance)
-        elif _is_narrow(rows) and (alone or n >= 10 * d):
+        elif _is_narrow(rows) and (alone or n >= (3 if first else 10) * d):
             size = self._by_correlations(rows, found, alone, bowl)
         else:
             size = self._by_strongest_factors(alone)

@@ -26,6 +26,7 @@ LOSSES: dict[str, Callable[[float], Loss]] = {
     "epsilon_insensitive": lambda epsilon: insensitive(ABSOLUTE, epsilon),
     "squared_epsilon_insensitive": lambda epsilon: insensitive(SQUARED, epsilon, 2),
 }
+SURE = 10  # standard errors; in a few rows, like columns leave noise of nearly that size
 SCHEDULES = ("auto", "adaptive", "constant", "invscaling")
 
 
@@ -234,9 +235,12 @@ def _tempered(
     view: Rescaling, stepper: Stepper, theta: Array, earlier: Moments, found: Moments
 ) -> Array:
     """A slope that was learned while its column hardly varied is mostly noise, which the column
-    magnifies as it spreads. So it shrinks by as much, if that suits the new rows better."""
+    magnifies as it spreads. So it shrinks by as much, if that suits the new rows better. One that
+    many rows have shown stays, since it is then the new rows that are likely to be at fault."""
     kept = np.sqrt(earlier.variance[:-1] * reciprocal(found.variance[:-1]))
-    if not (spread := (kept < 0.9) & (theta[:-1] != 0)).any():
+    evidence = abs(theta[:-1]) * np.sqrt(earlier.squares[:-1])
+    doubtful = (theta[:-1] != 0) & (evidence <= SURE * np.sqrt(earlier.variance[-1]))
+    if not (spread := (kept < 0.9) & doubtful).any():
         return theta
     change = spread * (kept - 1) * theta[:-1]
     level = (earlier.mean[:-1] - view.origin) @ change * view.intercept
