@@ -401,3 +401,21 @@ def test_a_near_perfect_fit_of_a_skewed_target_is_not_called_luck(seed):
 def test_classes_that_only_a_row_number_tells_are_doubted():
     frame = {"id": np.arange(120), "kind": np.repeat(["a", "b", "c"], 40)}
     assert "only IDs" in thalweg.train(frame, "kind", effort="quick").findings.verdict[0]
+
+
+def test_words_that_each_recur_a_few_times_are_used():
+    rng, product = np.random.default_rng(0), np.arange(900) // 3
+    names = [f"product{j} variant{i}" for i, j in enumerate(product)]
+    frame = {"name": names, "x": rng.normal(size=900), "y": rng.normal(size=300)[product]}
+    assert thalweg.train(frame, "y", model="ridge").findings.test["r2"] > 0.5
+
+
+def test_new_words_dilute_a_text_as_they_did_in_training():
+    rng = np.random.default_rng(0)
+    good = rng.random(120) < 0.5
+    texts = [
+        " ".join([*(f"w{i}x{j}" for j in range(5)), "good" if each else "bad"])
+        for i, each in enumerate(good)
+    ]
+    frame = {"text": texts, "y": 5 * good + rng.normal(0, 0.3, 120)}
+    assert thalweg.train(frame, "y", model="lasso").findings.test["rmse"] < 0.5

@@ -14,6 +14,7 @@ WORD = (
     r"[\p{Han}\p{Hiragana}\p{Katakana}]|[\w&&[^\p{Han}\p{Hiragana}\p{Katakana}]]+|[\p{Sc}\p{So}!?%]"
 )
 OFTEN = 0.1  # of the texts
+MANY = 200  # texts
 
 
 def _occurrences(texts: pl.Series) -> pl.DataFrame:
@@ -23,10 +24,14 @@ def _occurrences(texts: pl.Series) -> pl.DataFrame:
 
 
 def has_common_word(texts: pl.Series) -> bool:
-    """Whether some word is in five of the texts, or in a tenth of a few, and so could teach."""
+    """Whether words recur enough to teach: one in five of the texts, or in a tenth of a few; or
+    several, which between them are in most."""
     enough = min(max(len(texts) // 10, 2), 5)
-    spreads = (_occurrences(some).unique()["word"].unique_counts() for some in (texts[:500], texts))
-    return any((spread >= enough).any() for spread in spreads)
+    for some in texts[:500], texts:
+        found = _occurrences(some).unique().with_columns(texts=pl.len().over("word"))
+        if (found["texts"] >= enough).any():
+            return True
+    return found.filter(pl.col("texts") >= 2)["row"].n_unique() > 0.8 * texts.count()
 
 
 @dataclass(frozen=True)
@@ -37,20 +42,25 @@ class Words:
     vocabulary: tuple[str, ...]
     rarity: Array | None  # 1 + log(texts / texts with the word), smoothed
     often_unknown: bool = False  # whether a text with no known word is usual, as among codes
+    # The rarity that a new word has in its row's length. It would have had one in training, so
+    # without it the known words of a new text would weigh more than they did there.
+    novelty: float = 0.0
 
     @classmethod
     def learn(cls, texts: pl.Series, most: int, counts: bool) -> Self:
         found = _occurrences(texts).unique()
         spread = found["word"].value_counts(name="texts")
         # Among many texts, a word that only one of them holds can teach nothing.
-        spread = spread.filter(pl.col("texts") >= (2 if len(texts) >= 200 else 1))
+        spread = spread.filter(pl.col("texts") >= (2 if len(texts) >= MANY else 1))
         spread = spread.sort("texts", "word", descending=[True, False]).head(most)
         rarity = 1 + np.log((1 + len(texts)) / (1 + spread["texts"].to_numpy()))
         # Had it been new, a text would have been known only by the words that another holds too.
         shared = spread.filter(pl.col("texts") >= 2)
         known = found.join(shared, on="word", how="semi")["row"].n_unique()
         often_unknown = known < (1 - OFTEN) * texts.count()
-        return cls(texts.name, tuple(spread["word"]), None if counts else rarity, often_unknown)
+        novelty = float(1 + np.log((1 + len(texts)) / 2)) * (len(texts) < MANY)
+        vocabulary = tuple(spread["word"])
+        return cls(texts.name, vocabulary, None if counts else rarity, often_unknown, novelty)
 
     @property
     def names(self) -> list[str]:
@@ -71,12 +81,15 @@ class Words:
         from scipy.sparse import csr_array
 
         found = _occurrences(frame[self.column])
-        found = found.with_columns(self._places(found["word"])).drop_nulls().cast(pl.Int32)
+        found = found.with_columns(self._places(found["word"]))
+        new = np.bincount(found["row"].filter(found["word"].is_null()), minlength=frame.height)
+        found = found.drop_nulls().cast(pl.Int32)
         places = found["row"].to_numpy(), found["word"].to_numpy()
         X = csr_array((np.ones(found.height), places), (frame.height, len(self.vocabulary)))
         if self.rarity is not None:
             X.data = (1 + np.log(X.data)) * self.rarity[X.indices]
-            X.data /= np.sqrt(X.power(2).sum(axis=1)).repeat(np.diff(X.indptr))
+            squares = X.power(2).sum(axis=1) + self.novelty**2 * new
+            X.data /= np.sqrt(squares).repeat(np.diff(X.indptr))
         return X
 
     def _places(self, words: pl.Series) -> pl.Series:

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from thalweg.errors import InputError
+from thalweg.phrases import listing
 from thalweg.rows import Array
 from thalweg.tables.features import quantity
 from thalweg.tables.overview import Overview
@@ -82,7 +83,8 @@ def choose_columns(
     settled = dict.fromkeys(dropped, "you gave --drop") | (roles or {})
     free = [column.name for column in table.columns if column.name not in settled]
     if not free:
-        raise InputError(f"{table.name} has no column left to learn from.")
+        why = listing(f"{name} ({reason})" for name, reason in settled.items())
+        raise InputError(f"{table.name} has no column left to learn from, besides {why}.")
     added = _answers(table) + (_groups(table, overview) if y is None else [])
     answers = dict.fromkeys(added, (1, "it looks like an answer that a model added"))
     doubts = {
