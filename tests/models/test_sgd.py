@@ -265,3 +265,10 @@ def test_an_l1_penalty_with_no_intercept_on_columns_far_from_zero():
     fits = (model.set_params(alpha=alpha, fit_intercept=False).fit(X, y) for model in models)
     ours, least = (np.mean((m.predict(X) - y) ** 2) / 2 + alpha * abs(m.coef_).sum() for m in fits)
     assert ours < 1.02 * least
+
+
+def test_a_file_with_no_count_of_rows_can_be_continued():
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    whole, older = (SGDRegressor(random_state=0).fit(X, X[:, 0] ** 3) for _ in range(2))
+    del older.n_rows_
+    assert_allclose(*(model.partial_fit(X[:50], X[:50, 1]).coef_ for model in (whole, older)))

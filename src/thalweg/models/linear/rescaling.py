@@ -176,7 +176,7 @@ class Rescaling:
         makes up for their means, and the other weights for their part in the strongest factors."""
         some = some & self._stops
         change = -theta[:-1] * some
-        if self._factors:
+        if self._factors and change.any():
             change += self._unit * self._factors.amends(change * reciprocal(self._unit), some)
         theta[:-1] += change
         theta[-1] -= self.mean @ change
