@@ -80,7 +80,8 @@ def as_numbers(values: Any, label: str) -> Array:
 def _has_dates(frame: Any, array: Array) -> bool:
     """Beside numbers, a frame hands dates over as counts of whichever unit it stores them in."""
     if type(frame).__module__.startswith("polars"):
-        return any(dtype.is_temporal() for dtype in getattr(frame, "dtypes", ()))
+        kinds = {type(dtype) for dtype in getattr(frame, "dtypes", ())}
+        return any(kind.is_temporal() for kind in kinds)
     mixed = array.dtype.kind == "O" and array.ndim == 2
     return mixed and any(dtype.kind in "mM" for dtype in getattr(frame, "dtypes", ()))
 
