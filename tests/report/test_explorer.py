@@ -113,8 +113,11 @@ def test_the_example_notebook_runs():
     assert sum(page.startswith("<iframe") for page in pages) == 2
 
 
-def test_a_valley_is_drawn_though_rounding_leaves_it_no_floor():
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_copies_of_a_column_share_a_slice_only_if_they_must(fit_intercept):
     x = np.arange(-5.0, 6)
-    run = descend(np.column_stack([x, 3 * x]), 2 * x, 0.1, 50, scale=True)
+    run = descend(
+        np.column_stack([x, 3 * x]), 2 * x, 0.1, 50, scale=True, fit_intercept=fit_intercept
+    )
     run.surface.bowl.hessian[[0, 1], [1, 0]] *= 1 + 1e-14
-    assert Slice(run).sheared
+    assert Slice(run).sheared != fit_intercept

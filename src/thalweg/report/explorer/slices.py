@@ -27,7 +27,10 @@ class Slice:
         self.free = len(self.centre) - (not surface.bowl.intercept)
         H = surface.bowl.hessian
         travel = abs(path.theta[0] - self.centre) * np.sqrt(H.diagonal())
-        self.shown = np.sort(np.argsort(-travel[: self.free], kind="stable")[:2])
+        first, *rest = np.argsort(-travel[: self.free], kind="stable")
+        # Beside a copy of its own column, a weight has no bowl, and rounding would draw one.
+        rest.sort(key=lambda j: H[first, j] ** 2 > (1 - 1e-13) * H[first, first] * H[j, j])
+        self.shown = np.sort([first, *rest[:1]])
         titles = [*(f"w for {name}" for name in run.names), "b"]
         self.titles = [titles[j] for j in self.shown]
         H = H[np.ix_(self.shown, self.shown)]
