@@ -5,6 +5,7 @@ r + γ·max Q(s′, ·) over the times that a was taken in s. That is Bellman's 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -34,7 +35,7 @@ class Experience:
         pair, following = np.divmod(moves, shape[0] + 1)
         return cls(shape, pair, following + END, np.bincount(which), np.bincount(which, reward))
 
-    @property
+    @cached_property
     def visits(self) -> Array:
         """(states, actions): how often each was taken."""
         visits = np.bincount(self.pair, self.count, self.shape[0] * self.shape[1])

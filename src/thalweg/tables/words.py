@@ -82,13 +82,15 @@ class Words:
 
         found = _occurrences(frame[self.column])
         found = found.with_columns(self._places(found["word"]))
-        new = np.bincount(found["row"].filter(found["word"].is_null()), minlength=frame.height)
-        found = found.drop_nulls().cast(pl.Int32)
-        places = found["row"].to_numpy(), found["word"].to_numpy()
-        X = csr_array((np.ones(found.height), places), (frame.height, len(self.vocabulary)))
+        known = found.drop_nulls().cast(pl.Int32)
+        places = known["row"].to_numpy(), known["word"].to_numpy()
+        X = csr_array((np.ones(known.height), places), (frame.height, len(self.vocabulary)))
         if self.rarity is not None:
             X.data = (1 + np.log(X.data)) * self.rarity[X.indices]
-            squares = X.power(2).sum(axis=1) + self.novelty**2 * new
+            squares = X.power(2).sum(axis=1)
+            if self.novelty:
+                new = found["row"].filter(found["word"].is_null())
+                squares += self.novelty**2 * np.bincount(new, minlength=frame.height)
             X.data /= np.sqrt(squares).repeat(np.diff(X.indptr))
         return X
 
