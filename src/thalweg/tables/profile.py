@@ -150,8 +150,7 @@ class Profile:
         elif self.low <= self.high:
             x = quantity(values)
             if np.count_nonzero(rows := (x < self.low) | (x > self.high)):
-                span = f"{self.spelt(self.low)} to {self.spelt(self.high)}"
-                yield rows, f"{self.name} is outside the training range ({span})"
+                yield rows, f"{self.name} is {self._outside()}"
         for cycle, missed in self.missed:
             if missed and (rows := np.isin(numbered(values, cycle)[0], missed)).any():
                 yield rows, f"the {cycle} of {self.name} was not seen in training"
@@ -186,8 +185,10 @@ class Profile:
         x, width = quantity(values), self.high - self.low
         if not (far := np.count_nonzero((x < self.low - width) | (x > self.high + width))):
             return ""
-        span = f"{self.spelt(self.low)} to {self.spelt(self.high)}"
-        return f"far outside the training range ({span}) in {far:,} of {count(len(x), 'row')}"
+        return f"far {self._outside()} in {far:,} of {count(len(x), 'row')}"
+
+    def _outside(self) -> str:
+        return f"outside the training range ({self.spelt(self.low)} to {self.spelt(self.high)})"
 
 
 def _has_shifted(before: Array, now: Array, chance: float) -> bool:

@@ -28,8 +28,8 @@ from thalweg.tables.values.numbers import numerals
 Added = pl.DataFrame | Callable[[pl.DataFrame], pl.DataFrame]
 
 PREFIX = "thalweg_"
-SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".jsonl", ".ndjson", "")
-TYPED = SUFFIXES[3:-1]  # in which a number has no spelling
+TYPED = (".xlsx", ".parquet", ".jsonl", ".ndjson")  # in which a number has no spelling
+SUFFIXES = (".csv", ".tsv", ".txt", *TYPED, "")
 
 
 class _Piece(NamedTuple):

@@ -130,10 +130,11 @@ def _by_iteration(
     """Lanczos' method; and again for any blurred axes, at right angles to the clear ones."""
     rows, d = centred.rows, len(centred.mean)
     # Each pass over dense rows costs much, however few the vectors; and over distant ones, more.
-    at_hand = isinstance(rows, MemoryRows) and rows.copyable and not rows.on_device
-    narrowest = np.inf if not at_hand else 16 if isinstance(rows.glimpse.X, Dense) else 4
+    at_hand = isinstance(rows, MemoryRows) and not rows.on_device
+    dense = isinstance(rows.glimpse.X, Dense)
+    narrowest = (16 if dense else 4) if at_hand and rows.copyable else np.inf
     search: Search = partial(leading_eigenvectors, tol=tol, rng=rng, narrowest=narrowest)
-    short = 3 * rows.count < d and isinstance(rows, MemoryRows) and not rows.on_device
+    short = at_hand and 3 * rows.count < d
     if short and (found := _by_iteration_on_rows(centred, count, search)):
         return found
     values, axes = search(centred.scatter_times, d, count)

@@ -43,6 +43,11 @@ class Problem:
     def width(self) -> int:
         return self.numbers + self.levels
 
+    @property
+    def wordy(self) -> bool:
+        """Whether there are texts enough for their words to make a weak or an L1 penalty slow."""
+        return self.texts > 0 and self.rows >= 300
+
 
 class Family:
     name: str  # as --model has it

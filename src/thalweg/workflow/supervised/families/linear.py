@@ -38,8 +38,7 @@ class Ridge(Family):
     linear = True
 
     def settings(self, problem: Problem) -> list[Setting]:
-        slow = problem.texts and problem.rows >= 300
-        return [{"alpha": alpha} for alpha in _half_decades(4, -1 if slow else -3)]
+        return [{"alpha": alpha} for alpha in _half_decades(4, -1 if problem.wordy else -3)]
 
     def fit(self, rows: Rows, setting: Setting, problem: Problem) -> Any:
         return thalweg.Ridge(**setting).fit(rows, None)
@@ -54,7 +53,7 @@ class Lasso(Family):
 
     def suits(self, problem: Problem) -> bool:
         some_to_drop = problem.width >= 5 and (problem.width < 1000 or problem.rows < 1000)
-        return (not problem.texts or problem.rows < 300) and some_to_drop and problem.rows >= 20
+        return not problem.wordy and some_to_drop and problem.rows >= 20
 
     def settings(self, problem: Problem) -> list[Setting]:
         wide = problem.texts or problem.width > problem.rows / 2
