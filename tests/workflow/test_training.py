@@ -212,7 +212,7 @@ def test_groups_expose_a_model_that_only_recognises_them():
     frame = pl.DataFrame(x).with_columns(patient_id=who, y=y[:, 0])
     recognising = thalweg.train(frame, "y", model="knn").findings
     assert recognising.test["r2"] > 0.9
-    assert any("--group patient_id" in warning for warning in recognising.warnings)
+    assert "--group patient_id" in recognising.verdict[-1]
     assert thalweg.train(frame, "y", model="knn", group="patient_id").findings.test["r2"] < 0.2
 
 

@@ -1,7 +1,6 @@
 """What a careful colleague would point out about a table and the model made from it."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations
 from shlex import quote
 
 import numpy as np
@@ -11,18 +10,17 @@ from thalweg.phrases import count, listing, number
 from thalweg.rows import Array
 from thalweg.tables.features import LONGEST_DURATION, numbered, quantity
 from thalweg.tables.profile import Profile
-from thalweg.workflow.guards import Use, names_an_entity
+from thalweg.workflow.guards import Use
 from thalweg.workflow.supervised.predictor import Blend
 from thalweg.workflow.supervised.recipe import Examples
 from thalweg.workflow.supervised.slips import Span, dominant, usual_span
 from thalweg.workflow.supervised.study import Study
+from thalweg.workflow.supervised.subjects import Subjects
 from thalweg.workflow.supervised.target import Target
 
 FEW_ROWS = 30
 FEW_OF_A_CLASS = 10
 MOST_OF_A_KIND = 3  # cautions
-FEWEST_SETS, LARGEST_SET = 30, 20  # of rows that may each be of one person or thing
-SEARCHED = 20_000  # rows, for numbers that mark such sets
 
 
 def about_blanks(target: Target, rows: int) -> Iterator[str]:
@@ -116,53 +114,39 @@ def _tells(values: pl.Series, y: Array, classes: int) -> bool:
     return bool(np.all(high[order[:-1]] < low[order[1:]]))
 
 
-def about_splits(sample: pl.DataFrame, uses: list[Use]) -> Iterator[str]:
-    """Where a split by time or by group would be a fairer test than the random one."""
+def about_dates(sample: pl.DataFrame, uses: list[Use]) -> Iterator[str]:
+    """Where a split by time would be a fairer test than the random one."""
     days = {u.name: quantity(sample[u.name]) for u in uses if u.used and u.type == "date"}
     if dates := [name for name, x in days.items() if np.any(abs(x) >= LONGEST_DURATION)]:
         yield (
             f"The test rows were drawn at random. To predict the future, give --time "
             f"{quote(dates[0])}, which tests on the latest rows."
         )
-    used = [sample[use.name] for use in uses if use.used]
-    entities = [values.name for values in used if _may_name_entities(values)]
-    for name in entities[:MOST_OF_A_KIND]:
-        yield (
-            f"Rows share values of {name}. If new rows will have new ones, give "
-            f"--group {quote(name)}, which tests on values that the model has not seen."
-        )
-    if not entities and (pair := _fingerprint(used)):
-        yield (
-            f"Rows come in sets that share {listing(pair)}, as if each set were of one person or "
-            f"thing. If new rows will be of others, give --group {quote(pair[0])} --keep "
-            f"{quote(pair[0])}, which tests on sets that the model has not seen."
-        )
 
 
-def _has_small_sets(distinct: int, rows: int) -> bool:
-    return max(FEWEST_SETS, rows / LARGEST_SET) <= distinct <= rows / 2
+def about_subjects(candidates: Sequence[Subjects]) -> Iterator[str]:
+    """Where a split by group may be."""
+    for subjects in candidates[:MOST_OF_A_KIND]:
+        name, options = subjects.key.name, subjects.options
+        if subjects.beside:
+            yield (
+                f"Rows come in sets that share {name} and {subjects.beside}, as if each set were "
+                f"of one person or thing. If new rows will be of others, give {options}, which "
+                "tests on sets that the model has not seen."
+            )
+        else:
+            yield (
+                f"Rows share values of {name}. If new rows will have new ones, give {options}, "
+                "which tests on values that the model has not seen."
+            )
 
 
-def _may_name_entities(values: pl.Series) -> bool:
-    if names_an_entity(values.name):
-        return 10 <= values.n_unique() < 0.9 * len(values)
-    return isinstance(values.dtype, pl.Enum) and _has_small_sets(values.n_unique(), len(values))
-
-
-def _fingerprint(columns: Sequence[pl.Series]) -> list[str]:
-    """Two numbers that recur together, though neither merely rises or falls with the other."""
-    numbers = [values.head(SEARCHED) for values in columns if values.dtype == pl.Float64]
-    distinct = {values.name: values.n_unique() for values in numbers}
-    recurring = [v for v in numbers if _has_small_sets(distinct[v.name], len(v))]
-    recurring.sort(key=lambda values: -distinct[values.name])
-    for a, b in combinations(recurring[:4], 2):
-        pair = pl.DataFrame([a, b])
-        sets, by_chance = pair.n_unique(), pl.DataFrame([a, b.shuffle(0)]).n_unique()
-        if 2 * sets <= by_chance:
-            likeness = pair.select(pl.corr(a.name, b.name, method="spearman")).item()
-            if abs(likeness or 0) < 0.9:
-                return pair.columns
-    return []
+def about_owners(subjects: Subjects, target: Target) -> str:
+    name = subjects.key.name
+    return (
+        f"Rows that share {name} have the same {target.name}, so it would be no test to recognise "
+        f"them. The scores are for new values of {name} (--keep {quote(name)} splits at random)."
+    )
 
 
 def about_blank_keys(sample: pl.DataFrame, group: str | None, time: str | None) -> Iterator[str]:

@@ -5,7 +5,7 @@ size are alike everywhere, so their quantiles give a range for any row at any le
 conformal prediction: Papadopoulos, Gammerman and Vovk, 2008).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import permutations
 from numbers import Real
 from typing import Any, Self
@@ -81,11 +81,26 @@ def _beside(frame: pl.DataFrame, predicted: Array) -> pl.DataFrame:
 
 
 @dataclass(frozen=True)
+class Acquaintances:
+    """The subjects that a model has seen. It errs `widening` times as much on any other."""
+
+    column: str
+    known: tuple[Any, ...]
+    widening: float
+
+    def __call__(self, frame: pl.DataFrame) -> Array:
+        key = frame[self.column]
+        key = key.cast(pl.String) if isinstance(key.dtype, pl.Enum) else key
+        return np.where(key.is_in(self.known).fill_null(False), 1.0, self.widening)
+
+
+@dataclass(frozen=True)
 class Ranges:
     errors: Array  # y − ŷ in units of its usual size: sorted, and thinned if there were many
     sizes: Sizes | None
     floor: float
     ceiling: float
+    acquaintances: Acquaintances | None = None
 
     @classmethod
     def learn(
@@ -113,13 +128,27 @@ class Ranges:
             error = np.quantile(error, np.arange(1, MOST_KEPT + 1) / (MOST_KEPT + 1))
         return cls(np.sort(error), sizes, max(floor, 0.0) if y.min() >= 0 else floor, ceiling)
 
+    def with_strangers(
+        self, key: pl.Series, frame: pl.DataFrame, predicted: Array, y: Array
+    ) -> Self:
+        """Wider for values that `key` lacks, going by these rows of subjects that were held out."""
+        errors = (y - predicted) / self._size(frame, predicted)
+        theirs, usual = (np.quantile(abs(each), 0.9) for each in (errors, self.errors))
+        known = tuple(key.drop_nulls().unique().sort())
+        widening = max(float(theirs / (usual or 1)), 1.0)
+        return replace(self, acquaintances=Acquaintances(key.name, known, widening))
+
+    def _size(self, frame: pl.DataFrame, predicted: Array) -> Array:
+        size = 1.0 if self.sizes is None else self.sizes(frame, predicted)
+        return size if self.acquaintances is None else size * self.acquaintances(frame)
+
     def around(self, frame: pl.DataFrame, predicted: Array, level: float) -> tuple[Array, Array]:
         """The low and high ends of a range that should hold the share `level` of true values."""
         if len(self.errors) < FEWEST_FOR_SKEW:
             down = up = _quantile(np.sort(abs(self.errors)), level)
         else:
             down, up = (_quantile(e, (1 + level) / 2) for e in (-self.errors[::-1], self.errors))
-        size = 1.0 if self.sizes is None else self.sizes(frame, predicted)
+        size = self._size(frame, predicted)
         low, high = predicted - max(down, 0) * size, predicted + max(up, 0) * size
         # A prediction that is itself past a bound shows that the bound does not hold out there.
         slack = ROUNDING * (abs(predicted) + high - low)

@@ -59,17 +59,17 @@ class Splitter:
                 "Give a column of dates or numbers."
             )
         key = group if group is not None else time
-        unit = _copies(frame) if key is None else _ranks(key)
+        unit = _copies(frame) if key is None else ranks(key)
         if key is not None and unit.max() < 2:
             raise InputError(f"{key.name!r} needs at least three different values to split by.")
-        groups, ranks = None if group is None else unit, None if time is None else _ranks(time)
+        groups, times = None if group is None else unit, None if time is None else ranks(time)
         cycles = {
             values.name: cycles_of(values)
             for values in frame
-            if values.dtype == pl.Datetime and (ranks is None or _keeps_time(values, ranks))
+            if values.dtype == pl.Datetime and (times is None or _keeps_time(values, times))
         }
-        first_turn = -1 if ranks is None else _first_turn(frame, cycles, ranks)
-        return cls(unit, y, ranks, seed, groups, cycles, first_turn)
+        first_turn = -1 if times is None else _first_turn(frame, cycles, times)
+        return cls(unit, y, times, seed, groups, cycles, first_turn)
 
     @property
     def at_random(self) -> bool:
@@ -133,10 +133,10 @@ def _first_turn(frame: pl.DataFrame, cycles: Cycles, time: Array) -> int:
     return int(max(turned))
 
 
-def _ranks(values: pl.Series) -> Array:
+def ranks(values: pl.Series) -> Array:
     """0 for the least value, 1 for the next, and so on. Blanks come first."""
-    ranks = values.rank("dense").fill_null(0).to_numpy().astype(int)
-    return ranks - ranks.min()
+    rank = values.rank("dense").fill_null(0).to_numpy().astype(int)
+    return rank - rank.min()
 
 
 def _is_serial(values: pl.Series) -> bool:
@@ -178,9 +178,9 @@ def _join(unit: Array, frame: pl.DataFrame, expected: float, most: float) -> Non
         return
     chance = np.full(len(repeated), np.log(n))  # log of the rows expected if columns were unrelated
     for values in frame:
-        ranks = _ranks(values)
-        chance += np.log(np.bincount(ranks)[ranks[repeated]] / n)
-    pattern = _ranks(hashes.gather(repeated))
+        rank = ranks(values)
+        chance += np.log(np.bincount(rank)[rank[repeated]] / n)
+    pattern = ranks(hashes.gather(repeated))
     _, first, sizes = np.unique(pattern, return_index=True, return_counts=True)
     copy = (chance < np.log(expected)) & (sizes[pattern] <= most)
     unit[repeated[copy]] = repeated[first[pattern[copy]]]

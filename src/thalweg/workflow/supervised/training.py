@@ -20,6 +20,7 @@ from thalweg.workflow.supervised.predictor import Blend
 from thalweg.workflow.supervised.recipe import Examples
 from thalweg.workflow.supervised.request import Request
 from thalweg.workflow.supervised.splits import Splitter
+from thalweg.workflow.supervised.strangers import Strangers
 from thalweg.workflow.supervised.study import Study
 from thalweg.workflow.supervised.training_set import TrainingSet
 from thalweg.workflow.table_model import Schema
@@ -58,7 +59,7 @@ def train(
 def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
     request = request.spelt_as_in(table)
     data = TrainingSet.of(table, request)
-    study, blend, raised = _fit(data, request)
+    study, strangers, blend, raised = _fit(data, request)
 
     target, overview, inputs = data.target, data.overview, data.frame.columns
     said = [
@@ -69,8 +70,11 @@ def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
         ),
         *(() if target.classes else cautions.about_giants(target.name, data.y)),
         *cautions.about_giveaways(target, data),
-        *(cautions.about_splits(overview.sample, data.uses) if study.splitter.at_random else ()),
-        *cautions.about_blank_keys(overview.sample, request.group, request.time),
+        *(cautions.about_dates(overview.sample, data.uses) if study.splitter.at_random else ()),
+        *cautions.about_subjects(
+            data.subjects if study.splitter.at_random and not strangers else []
+        ),
+        *cautions.about_blank_keys(overview.sample, data.group, request.time),
         *(cautions.about_unseen_classes(target, study) if target.classes else ()),
         *cautions.about_model(blend),
         *raised,
@@ -79,24 +83,28 @@ def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
         study,
         target,
         request.level,
-        request.group,
+        data.group,
         # A model that guesses is its own baseline, or it could beat itself by a rounding.
         guess=blend.predict(data.frame[:1])[0] if study.choice.guesses else study.guess,
         source=table.title,
         columns=tuple(data.uses),
-        method=_method(study, request.group, request.time),
+        method=_method(study, data.group, request.time),
         warnings=tuple(said),
     )
+    ranges = study.ranges
+    if strangers:
+        findings = replace(findings, verdict=(*findings.verdict, strangers.verdict))
+        ranges = strangers.allowed_for(ranges)
     schema = Schema.of(table, [overview.profiles[name] for name in inputs], options, target.name)
-    model = Model(schema, target, blend, study.ranges, findings)
+    model = Model(schema, target, blend, ranges, findings)
     model.study, model.origins = study, tuple(path.resolve() for path in table.paths)
     return model
 
 
-def _fit(data: TrainingSet, request: Request) -> tuple[Study, Blend, list[str]]:
+def _fit(data: TrainingSet, request: Request) -> tuple[Study, Strangers | None, Blend, list[str]]:
     """Choose a model on the sample, and fit it on every row. Also gives that fit's warnings."""
     sample = data.overview.sample
-    group, time = (sample[name] if name else None for name in (request.group, request.time))
+    group, time = (sample[name] if name else None for name in (data.group, request.time))
     whole_rows = sample[[*data.frame.columns, data.target.name]]
     splitter = Splitter.of(whole_rows, data.y, group, time, request.seed)
     examples = Examples(data.frame, data.y, cycles=splitter.cycles)
@@ -117,11 +125,12 @@ def _fit(data: TrainingSet, request: Request) -> tuple[Study, Blend, list[str]]:
         warnings.filterwarnings("ignore", ".*still falling after", ConvergenceWarning)
         families = families_for(request.model, problem)
         study = Study.of(families, examples, splitter, problem, request.time)
+        strangers = Strangers.test(study, data.subjects) if splitter.at_random else None
         raised.clear()
         with progress.task("Fitting on every row"):
             blend = study.choice.fit(data, replace(problem, final=True, device=request.device))
     said = (str(each.message) for each in raised if each.category in RELAYED)
-    return study, blend, list(dict.fromkeys(said))
+    return study, strangers, blend, list(dict.fromkeys(said))
 
 
 def _method(study: Study, group: str | None, time: str | None) -> str:

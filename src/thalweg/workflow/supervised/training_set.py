@@ -1,7 +1,8 @@
 """The rows and columns of a table that `train` may learn from."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from shlex import quote
 from typing import Self
 
@@ -20,6 +21,7 @@ from thalweg.workflow.supervised.families.base import EFFORTS
 from thalweg.workflow.supervised.recipe import Examples
 from thalweg.workflow.supervised.request import Request
 from thalweg.workflow.supervised.slips import Span, trusted_span
+from thalweg.workflow.supervised.subjects import Subjects, subjects_in
 from thalweg.workflow.supervised.target import Target
 
 MOST_STUDIED = (30_000, 100_000, 300_000)  # rows on which models are compared, at each effort
@@ -36,6 +38,7 @@ class TrainingSet(Examples):
     overview: Overview
     footprint: float  # the bytes of a thread that fits to the sample
     notes: list[str]
+    group: str | None  # the column whose values are held out whole
     span: Span | None = None  # of the target, where it has slips
 
     @classmethod
@@ -57,9 +60,39 @@ class TrainingSet(Examples):
             check_size(overview.profiles[target.name], power=4)
         inputs = [use.name for use in uses if use.used]
         notes = [*table.notes, *cautions.about_blanks(target, table.height - overview.rows)]
-        found = cls(overview.sample[inputs], y, table, target, uses, overview, footprint, notes)
+        frame = overview.sample[inputs]
+        found = cls(frame, y, table, target, uses, overview, footprint, notes, request.group)
+        if not (request.group or request.time):
+            found = found._grouped_by_owner(request.keep)
         as_given = target.classes or request.model != "auto" or target.name in request.keep
         return found if as_given else found._without_slips()
+
+    @cached_property
+    def subjects(self) -> list[Subjects]:
+        """A column that is left out still shows which rows belong together."""
+        return subjects_in([v for v in self.overview.sample if v.name != self.target.name])
+
+    def _grouped_by_owner(self, keep: Sequence[str]) -> Self:
+        """Where the target is a fact about each subject, hold out whole subjects."""
+        for subjects in self.subjects:
+            key = subjects.key
+            if key.name not in keep and self.frame.columns != [key.name] and subjects.own(self.y):
+                break
+        else:
+            return self
+        if subjects.beside and self.frame.n_unique() <= key.n_unique():
+            return self  # these are mere copies, which any split keeps together
+        found = replace(
+            self, group=key.name, notes=[*self.notes, cautions.about_owners(subjects, self.target)]
+        )
+        # A measurement or a text says something of a stranger too, but a mere name does not.
+        if subjects.beside or key.dtype == pl.String or key.name not in self.frame.columns:
+            return found
+        uses = [
+            Use(use.name, use.type, False, "it groups the rows") if use.name == key.name else use
+            for use in self.uses
+        ]
+        return replace(found, frame=self.frame.drop(key.name), uses=uses)
 
     def _without_slips(self) -> Self:
         """Set aside the rows whose target looks mistyped; or, in a sampled table, clip it."""

@@ -1,0 +1,96 @@
+"""Sets of rows that are each of one person or thing: a *subject*, such as a patient or a shop.
+
+A model can learn to recognise a subject, and then does well on its other rows but not on strangers.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from shlex import quote
+
+import numpy as np
+import polars as pl
+
+from thalweg.rows import Array
+from thalweg.workflow.guards import names_an_entity, words_of
+
+FEWEST_SETS, LARGEST_SET = 30, 20  # of rows, unless their column is named like an ID
+FEWEST_TO_GROUP, FEWEST_TO_A_CLASS = 20, 5  # subjects; fewer are more like the keys of a look-up
+SEARCHED = 20_000  # rows, for numbers that mark such sets
+SLIPS = 0.05  # the share of a target's variety that may lie within subjects which own it
+
+_NAMING_WORDS = {
+    *("subject", "patient", "participant", "respondent", "person", "student", "employee"),
+    *("customer", "client", "user", "account", "store", "shop", "no", "nr"),
+}
+
+
+@dataclass(frozen=True)
+class Subjects:
+    key: pl.Series  # each row's subject
+    beside: str | None = None  # where the key is a measurement, another that recurs with it
+
+    @property
+    def options(self) -> str:
+        """Those of `train` that hold out whole subjects."""
+        name = quote(self.key.name)
+        return f"--group {name} --keep {name}" if self.beside else f"--group {name}"
+
+    def likeness(self, y: Array, exactly: bool = False) -> float:
+        """1 if the rows of a subject have the same y, and about 0 if they differ like any rows."""
+        later, first = self._pairs()
+        if len(later) < FEWEST_TO_GROUP:
+            return 0.0
+        a, b = y[later], y[first]
+        if exactly or y.dtype.kind != "f":
+            shares = np.unique(np.r_[a, b], return_counts=True)[1] / (2 * len(a))
+            within, by_chance = np.mean(a != b), 1 - shares @ shares
+        else:
+            within, by_chance = np.mean((a - b) ** 2), 2 * np.r_[a, b].var()
+        return float(1 - within / by_chance) if by_chance else 0.0
+
+    def own(self, y: Array) -> bool:
+        """Whether y is a fact about each subject. Then only a stranger's is left to predict."""
+        classes = 0 if y.dtype.kind == "f" else y.max() + 1
+        enough = self.key.n_unique() >= max(FEWEST_TO_GROUP, FEWEST_TO_A_CLASS * classes)
+        known = self.key.null_count() <= SLIPS * len(y)
+        return bool(enough and known and self.likeness(y, exactly=True) >= 1 - SLIPS)
+
+    def _pairs(self) -> tuple[Array, Array]:
+        """Each row that is not its subject's first; and that first row."""
+        rows = pl.DataFrame({"key": self.key}).with_row_index("row").drop_nulls()
+        row, first = rows.select("row", first=pl.col("row").first().over("key")).to_numpy().T
+        return row[row != first], first[row != first]
+
+
+def subjects_in(columns: Sequence[pl.Series]) -> list[Subjects]:
+    """The columns that may name subjects; or else, two numbers that may describe them."""
+    return [Subjects(key) for key in columns if _may_name(key)] or _described(columns)
+
+
+def _has_small_sets(distinct: int, rows: int) -> bool:
+    return max(FEWEST_SETS, rows / LARGEST_SET) <= distinct <= rows / 2
+
+
+def _may_name(values: pl.Series) -> bool:
+    if names_an_entity(values.name) or _NAMING_WORDS & set(words_of(values.name)[-1:]):
+        return 10 <= values.n_unique() < 0.9 * len(values)
+    labels = isinstance(values.dtype, pl.Enum | pl.String)
+    return labels and _has_small_sets(values.n_unique(), len(values))
+
+
+def _described(columns: Sequence[pl.Series]) -> list[Subjects]:
+    """Two numbers that recur together, though neither merely rises or falls with the other."""
+    numbers = {values.name: values for values in columns if values.dtype == pl.Float64}
+    heads = [values.head(SEARCHED) for values in numbers.values()]
+    distinct = {values.name: values.n_unique() for values in heads}
+    recurring = [v for v in heads if _has_small_sets(distinct[v.name], len(v))]
+    recurring.sort(key=lambda values: -distinct[values.name])
+    for a, b in combinations(recurring[:4], 2):
+        pair = pl.DataFrame([a, b])
+        sets, by_chance = pair.n_unique(), pl.DataFrame([a, b.shuffle(0)]).n_unique()
+        if 2 * sets <= by_chance:
+            likeness = pair.select(pl.corr(a.name, b.name, method="spearman")).item()
+            if abs(likeness or 0) < 0.9:
+                return [Subjects(numbers[a.name], b.name)]
+    return []

@@ -1,0 +1,87 @@
+"""Several rows of one patient must not make a model look better than it is on other patients."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import thalweg
+
+
+def visits(patients=100, first=0, seed=0):
+    """Six rows each. x0 tells a little of the level, and the other columns only who it is."""
+    rng, who = np.random.default_rng(seed), np.arange(6 * patients) // 6
+    Z = rng.normal(size=(patients, 4))
+    level = (Z[:, 0] + rng.normal(size=patients))[who]
+    return pl.DataFrame(Z[who] + rng.normal(0, 0.05, (len(who), 4)), ["x0", "x1", "x2", "x3"]), (
+        who + first,
+        level,
+        level + rng.normal(0, 0.2, len(who)),
+    )
+
+
+def diagnoses(key, **given):
+    frame, (who, level, _) = visits(**given)
+    keys = {
+        "patient_id": who,
+        "Subject": who,
+        "name": [f"Ann {chr(65 + i % 26)}{chr(97 + i // 26 % 26)}" for i in who],
+    }
+    return frame.with_columns(pl.Series(key, keys[key]), y=np.where(level > 0, "ill", "well"))
+
+
+def scores(key, **given):
+    frame, (who, _, y) = visits(**given)
+    keys = who if key == "patient_id" else [f"P{i}" for i in who]
+    return frame.with_columns(pl.Series(key, keys), y=y)
+
+
+@pytest.mark.parametrize("drop", [False, True])
+@pytest.mark.parametrize("key", ["patient_id", "Subject", "name"])
+def test_a_fact_about_each_patient_is_tested_on_other_patients(key, drop):
+    table = diagnoses(key)
+    model = thalweg.train(table, "y", model="knn", drop=[key] * drop)
+    asked = thalweg.train(table, "y", model="knn", group=key)
+    assert model.findings.test == asked.findings.test
+    assert model.findings.test["accuracy"] < 0.85  # the best possible is 0.75
+    assert key not in model.schema.inputs
+    assert any(f"--keep {key} splits at random" in each for each in model.findings.warnings)
+
+
+def test_patients_are_known_by_their_measurements_too():
+    table = diagnoses("name").with_columns(pl.col("x0", "x1").mean().over("name")).drop("name")
+    model = thalweg.train(table, "y", model="knn")
+    assert model.findings.test["accuracy"] < 0.85
+    assert model.schema.inputs == ["x0", "x1", "x2", "x3"]
+
+
+def test_keeping_the_id_splits_at_random_and_gives_both_scores():
+    found = thalweg.train(diagnoses("name"), "y", model="knn", keep="name").findings
+    assert found.test["accuracy"] > 0.95
+    assert "On new ones, predictions are right in" in found.verdict[-1]
+
+
+def test_a_look_up_with_few_keys_is_learned():
+    key = np.arange(400) % 12
+    table = {"product_id": key, "x": np.sin(np.arange(400)), "y": np.where(key % 3, "a", "b")}
+    assert thalweg.train(table, "y", model="knn").findings.test["accuracy"] == 1
+
+
+@pytest.mark.parametrize("key", ["patient_id", "code"])
+def test_ranges_hold_for_known_patients_and_for_new_ones(key, tmp_path):
+    table = scores(key)
+    later = np.arange(table.height) % 6 == 5
+    thalweg.train(table.filter(~later), "y", model="knn").save(tmp_path / "m.thalweg")
+    model = thalweg.load(tmp_path / "m.thalweg")
+    known, new = table.filter(later), scores(key, patients=300, first=100, seed=1)
+    assert 0.8 < model.evaluate(known).coverage < 0.98
+    assert 0.8 < model.evaluate(new).coverage < 0.98
+    narrow, wide = (model.predict(t).select(pl.col("high") - pl.col("low")) for t in (known, new))
+    assert narrow.mean().item() < wide.mean().item() / 2
+
+
+def test_an_id_that_tells_nothing_changes_nothing():
+    frame, (who, _, _) = visits()
+    table = frame.with_columns(patient_id=who, y=np.random.default_rng(1).normal(frame["x0"]))
+    model = thalweg.train(table, "y", model="ridge")
+    assert model.ranges.acquaintances is None
+    assert model.findings.method == "a fifth of the rows"
