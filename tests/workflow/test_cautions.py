@@ -256,3 +256,14 @@ def test_rows_that_seem_to_be_of_one_thing_are_pointed_out(kind):
     }[kind]
     model = linear(columns | dict(zip("xy", rng.normal(size=(2, 300)), strict=True)))
     assert ("--group" in " ".join(model.findings.warnings)) == (kind in ("named", "measured"))
+
+
+def test_a_target_that_columns_give_away_together_is_pointed_out():
+    [warning] = linear({"gross": Y + SHOP, "tax": SHOP}).findings.warnings
+    assert warning.startswith("y follows exactly from the other columns.")
+
+
+def test_labels_written_once_as_in_a_pivot_table_are_pointed_out():
+    region = [None if i % 12 else f"Region {i}" for i in range(N)]
+    [warning] = linear({"region": region}).findings.warnings
+    assert warning.startswith("region has each label only once")

@@ -1,3 +1,5 @@
+import shlex
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -35,6 +37,10 @@ def uses(columns, y, **given):
         ("customerid", rng.permutation(N) + 5000, Y, "an ID"),
         ("n", np.arange(N), np.sort(LABELS), "an ID"),
         ("Order", np.arange(N), Y, "an ID"),
+        ("Job #", np.arange(N) + 10001, Y, "an ID"),
+        ("Our ref", np.arange(N) + 10001, Y, "an ID"),
+        ("Ticket", np.arange(N) + 10001, np.sort(LABELS), "an ID"),
+        ("why", np.where((Y > 1) & (OTHER < 1), GRADES, np.nan), LABELS, "for one class only"),
         ("band", np.array(["low", "mid", "top"])[np.digitize(Y, [0.7, 2])], Y, "into bands"),
         ("dear", (Y > 1.5) * 1, Y, "into bands"),
         ("good", GRADES >= 6, GRADES, "into bands"),
@@ -56,7 +62,7 @@ def test_left_out_unless_kept(name, values, y, reason):
     use = uses(columns, y)[0]
     assert not use.used
     assert reason in use.reason
-    assert f"--keep {name}" in use.reason
+    assert f"--keep {shlex.quote(name)}" in use.reason
     assert uses(columns, y, keep=[name])[0].used
 
 
@@ -177,3 +183,9 @@ def test_an_unnamed_axis_is_used(tmp_path, index):
 def test_rows_without_a_class_do_not_hide_a_count(tmp_path):
     rows = pd.DataFrame({"other": OTHER, "y": np.where(Y > 3, "", np.sort(LABELS))})
     assert inputs(rows, tmp_path / "t.csv", index_label="n") == ["other"]
+
+
+def test_a_column_that_is_mostly_filled_in_is_no_leak_of_a_common_class():
+    rng = np.random.default_rng(0)
+    x, y = np.where(rng.random(20_000) < 0.7, rng.normal(size=20_000), np.nan), rng.random(20_000)
+    assert uses({"x": x, "z": -x}, np.where(y < 0.005, "fraud", "fine"))[0].reason == ""

@@ -78,7 +78,7 @@ def train(
 
 
 def _print_reading(table: Table, model: Model, inferred: bool) -> None:
-    columns = tally(column.type for column in table.columns)
+    columns = tally(column.type for column in model.findings.columns)
     say(f"Read {table.name} ({table.description}): {count(table.height, 'row')} of {columns}.")
     target = model.target
     what = f"has {count(len(target.classes), 'class')}" if target.classes else "is a quantity"

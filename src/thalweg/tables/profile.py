@@ -89,6 +89,10 @@ class Profile:
         return self.total / (self.rows - self.blanks) if self.rows > self.blanks else None
 
     @property
+    def is_constant(self) -> bool:
+        return not self.blanks and (len(self.levels) == 1 or self.low == self.high)
+
+    @property
     def is_clock(self) -> bool:
         """Whether it holds times of day or durations, which are counted from 1970-01-01."""
         return self.type == "date" and on_a_clock(self.low, self.high)
@@ -141,7 +145,7 @@ class Profile:
 
     def doubts(self, values: pl.Series) -> Iterable[tuple[Array, str]]:
         """Which rows are unlike any in training, and in what way."""
-        if self.blanks < FEW_BLANKS and values.has_nulls():
+        if self.blanks < FEW_BLANKS and values.has_nulls() and not self.is_constant:
             yield values.is_null().to_numpy(), f"{self.name} is blank"
         if self.levels:
             unseen = list(set(labels_of(values)) - self.levels.keys())

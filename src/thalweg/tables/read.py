@@ -1,7 +1,7 @@
 """The one reader behind every command: a source to grids, those to values, and these to a table."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -86,10 +86,18 @@ def _read(
         name = find_name(name, names, stack.name)
         known.setdefault(name, Column(name, kind))
     reader = Reader(stack, names, known, options, Budget(options.memory))
-    return _table(reader, reader.read(for_model=bool(like)), like)
+
+    def retyped(types: dict[str, str]) -> Table:
+        return _read(
+            grids, replace(options, types={**options.types, **types}), like, target, needed
+        )
+
+    return _table(reader, reader.read(for_model=bool(like)), like, retyped)
 
 
-def _table(reader: Reader, done: Pass, like: Sequence[Column]) -> Table:
+def _table(
+    reader: Reader, done: Pass, like: Sequence[Column], retyped: Callable[[dict[str, str]], Table]
+) -> Table:
     """Settle each column's type, and gather the notes on the files and the columns."""
     stack, options, modelled = reader.stack, reader.options, {column.name for column in like}
     first, converters = stack.grids[0], done.converters.values()
@@ -142,6 +150,8 @@ def _table(reader: Reader, done: Pass, like: Sequence[Column]) -> Table:
         row_numbers=done.row_numbers,
         pieces=pieces,
         cell_pieces=cell_pieces,
+        declared=frozenset(c.name for c in kept.values() if c.known),
+        retyped=retyped,
     )
 
 

@@ -64,6 +64,8 @@ class Table:
     row_numbers: RowNumbers = field(repr=False)
     pieces: Pieces = field(repr=False)  # of the values
     cell_pieces: Callable[[], Iterator[pl.DataFrame]] = field(repr=False)  # the same rows each
+    declared: frozenset[str]  # columns whose type was given
+    retyped: Callable[[dict[str, str]], "Table"] = field(repr=False)  # reads it with more of those
     default_target: str | None = None
 
     @property

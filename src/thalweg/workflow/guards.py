@@ -21,6 +21,7 @@ from thalweg.tables.write import PREFIX
 from thalweg.workflow.leaks import FEWEST_TO_JUDGE, leak
 
 FEWEST_ROWS = 3  # that any model needs
+CONSTANT = "it is the same in every row"
 IDENTIFIER = "it looks like an ID or a row number"
 
 _ID_WORDS = {"id", "uuid", "guid", "key", "index", "idx", "rowid", "rownames", "unnamed"}
@@ -28,6 +29,7 @@ _COUNTER_WORDS = {
     *("no", "nr", "num", "number", "row", "serial", "sno"),
     *("record", "case", "sample", "obs", "observation", "instant", "order"),
     *("rownum", "seq", "line", "entry", "sl", "sr"),
+    *("ref", "reference", "ticket", "invoice", "receipt", "transaction", "booking", "claim"),
 }
 _TIME_WORDS = {
     *("t", "time", "date", "timestamp", "period", "step", "age", "elapsed"),
@@ -154,8 +156,8 @@ def _doubt(
     """What is wrong with a column, if anything, ranked from the mildest."""
     if profile.blanks == profile.rows:
         return 3, "it is blank in every row"
-    if not profile.blanks and _is_constant(profile, values):
-        return 3, "it is the same in every row"
+    if profile.is_constant or (profile.type == "text" and values.n_unique() == 1):
+        return 3, CONSTANT
     if _is_identifier(table, values, y):
         return 2, IDENTIFIER
     if y is not None and (how := leak(values, y, _is_time(profile, values, y))):
@@ -181,12 +183,6 @@ def _is_time(profile: Profile, values: pl.Series, y: Array) -> bool:
 
 def _are_even(steps: Array) -> bool:
     return not len(steps) or bool(np.mean(np.isclose(steps, np.median(steps), atol=0)) >= 0.8)
-
-
-def _is_constant(profile: Profile, values: pl.Series) -> bool:
-    if profile.type == "text":
-        return values.n_unique() == 1
-    return len(profile.levels) == 1 or profile.low == profile.high
 
 
 def _is_identifier(table: Table, values: pl.Series, y: Array) -> bool:
@@ -230,8 +226,8 @@ def is_row_number(table: Table, values: pl.Series, y: Array) -> bool:
         return by_ones and (y is None or y.dtype.kind != "f" or _unrelated(x, y))
     if not words:
         return not re.search(r"\d", values.name)  # "#" counts, but "2019" is a year's figures
-    ends_as_one = words[-1] in ("no", "nr", "number") or words[-1].endswith("id")
-    return ends_as_one or set(words) <= _ID_WORDS | _COUNTER_WORDS
+    ends_as_one = words[-1] in ("no", "nr", "number", "ref") or words[-1].endswith("id")
+    return ends_as_one or values.name.endswith("#") or set(words) <= _ID_WORDS | _COUNTER_WORDS
 
 
 def _is_index(x: Array) -> bool:

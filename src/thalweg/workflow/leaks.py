@@ -17,6 +17,8 @@ def leak(values: pl.Series, y: Array, is_time: bool) -> str:
     blank = values.is_null().to_numpy()
     if blank.any() and (_marks_one_value(blank, y) or _marks_one_value(~blank, y)):
         return "whether it is blank tells the answer"
+    if blank.any() and y.dtype.kind != "f" and _follows_one_class(~blank, y):
+        return "it is filled in for one class only, and for most of that"
     if values.dtype == pl.String or blank.all():
         return ""
     category = isinstance(values.dtype, pl.Enum)
@@ -84,6 +86,14 @@ def _are_arbitrary(cuts: Array, ys: Array) -> bool:
     ]
     across = [np.diff(ys[max(cut - 2, 0) : cut + 4]).mean() for cut in cuts]
     return bool(2 * np.sum(across <= 2 * np.maximum(usual[:-1], usual[1:])) > len(cuts))
+
+
+def _follows_one_class(filled: Array, y: Array) -> bool:
+    """Whether a column is like the reason for leaving, which most leavers have and no one else."""
+    counts, totals = np.bincount(y[filled], minlength=1), np.bincount(y)
+    most, whole = counts.max(), totals[counts.argmax()]
+    others, by_chance = counts.sum() - most, counts.sum() * (1 - whole / len(y))
+    return bool(2 * most >= whole and by_chance >= FEWEST_TO_JUDGE and others <= 0.01 * by_chance)
 
 
 def _marks_one_value(rows: Array, y: Array) -> bool:

@@ -28,6 +28,8 @@ class Schema:
     profiles: tuple[Profile, ...]  # of the model's inputs
     missing: tuple[str, ...] = ()  # markers that the user declared
     target: str | None = None
+    # Of columns that never varied. A model cannot use them, nor know what another value would do.
+    constants: tuple[Profile, ...] = ()
 
     @classmethod
     def of(
@@ -36,15 +38,20 @@ class Schema:
         profiles: Sequence[Profile],
         options: ReadOptions,
         target: str | None = None,
+        constants: Sequence[Profile] = (),
     ) -> Self:
-        used = {target, *(profile.name for profile in profiles)}
+        used = {target, *(profile.name for profile in (*profiles, *constants))}
         # Of a column that is left out, such as a list of customers, only the name is kept.
         columns = (c if c.name in used else Column(c.name, "text") for c in table.columns)
-        return cls(tuple(columns), tuple(profiles), tuple(options.missing), target)
+        return cls(tuple(columns), tuple(profiles), tuple(options.missing), target, (*constants,))
 
     @property
     def inputs(self) -> list[str]:
         return [profile.name for profile in self.profiles]
+
+    def watched(self, values: pl.DataFrame) -> list[Profile]:
+        """Of the columns in which new rows may be unlike the training rows."""
+        return [*self.profiles, *(each for each in self.constants if each.name in values)]
 
     def options(self, given: ReadOptions) -> ReadOptions:
         return replace(given, missing=(*self.missing, *given.missing))
@@ -88,7 +95,8 @@ class TableModel:
 
     def added(self, values: pl.DataFrame) -> pl.DataFrame:
         """The outputs, and a warning for each row that is unlike the training rows."""
-        return self.outputs(values).hstack([warnings_for(self.schema.profiles, self.texts, values)])
+        warnings = warnings_for(self.schema.watched(values), self.texts, values)
+        return self.outputs(values).hstack([warnings])
 
     def predict(self, data: Any, **reading: Any) -> Any:
         """The rows of a file or frame with the model's columns added. `reading` is as in `train`.

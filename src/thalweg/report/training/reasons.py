@@ -30,6 +30,7 @@ from thalweg.workflow.supervised.model import Model
 from thalweg.workflow.supervised.study import Study
 
 MOST_EFFECTS, MOST_CURVES, WORDS = 5, 5, 12
+ENDS = 5  # the levels of a category to show at each end
 UNREAL = "That goes far past any true value: in real rows, this column does not change alone."
 
 
@@ -165,12 +166,15 @@ def _levels(id: str, model: Model, profile: Profile, effect: Effect) -> Exhibit:
     """The effect of a category."""
     name, y = outcomes(model, effect.predicted)[0]
     levels, order = effect.values.cast(pl.String).fill_null(BLANK), np.argsort(-y, kind="stable")
-    lines = [Line(levels[j], [_answer(model, y[j])], y[j] - y.mean()) for j in order.tolist()]
+    shown = np.r_[order[:ENDS], order[ENDS:][-ENDS:]].tolist()
+    lines = [Line(levels[j], [_answer(model, y[j])], y[j] - y.mean()) for j in shown]
     ends = ((repr(levels[j]), y[j]) for j in order[[0, -1]].tolist())
     takeaway = _extremes(model, profile, _subject(model, name), *ends)
-    caption = "The mean prediction if every row had that value, against the mean of these."
-    if len(profile.levels) > len(lines):
-        caption += f" These are the {len(lines)} commonest of {len(profile.levels):,} values."
+    caption = "The mean prediction if every row had that value, against the mean over values."
+    if len(profile.levels) > len(y):
+        takeaway = f"Of its {len(y)} commonest values: {takeaway[0].lower()}{takeaway[1:]}"
+    if len(y) > len(lines):
+        caption += f" These are the {ENDS} highest and the {ENDS} lowest of {len(y)}."
     caption += which_classes(model, 1)
     table = BarTable(["value", "chance" if model.target.classes else "prediction"], lines)
     return Exhibit(id, profile.name, takeaway, table=table, caption=caption)

@@ -8,9 +8,8 @@ import polars as pl
 
 from thalweg.phrases import count, listing, number
 from thalweg.rows import Array
-from thalweg.tables.features import LONGEST_DURATION, numbered, quantity
+from thalweg.tables.features import numbered
 from thalweg.tables.profile import Profile
-from thalweg.workflow.guards import Use
 from thalweg.workflow.supervised.predictor import Blend
 from thalweg.workflow.supervised.recipe import Examples
 from thalweg.workflow.supervised.slips import Span, dominant, usual_span
@@ -21,6 +20,7 @@ from thalweg.workflow.supervised.target import Target
 FEW_ROWS = 30
 FEW_OF_A_CLASS = 10
 MOST_OF_A_KIND = 3  # cautions
+EXACT = 1e-8  # the share of the variance that rounding may leave unexplained
 
 
 def about_blanks(target: Target, rows: int) -> Iterator[str]:
@@ -114,10 +114,41 @@ def _tells(values: pl.Series, y: Array, classes: int) -> bool:
     return bool(np.all(high[order[:-1]] < low[order[1:]]))
 
 
-def about_dates(sample: pl.DataFrame, uses: list[Use]) -> Iterator[str]:
+def about_exact_fits(target: Target, study: Study) -> Iterator[str]:
+    """Several columns may give a quantity away together, as a total and its tax do."""
+    y = study.tested.y
+    if target.classes or len(study.examples) < FEW_ROWS or study.examples.frame.width < 2:
+        return
+    if np.mean((y - study.predicted) ** 2) < EXACT * y.var():
+        yield (
+            f"{target.name} follows exactly from the other columns. If one of them is not known "
+            f"until {target.name} is, give it to --drop."
+        )
+
+
+def about_headings(frame: pl.DataFrame) -> Iterator[str]:
+    """A pivot table writes a label only on the first of its rows."""
+    for values in frame:
+        if values.dtype.is_numeric() or values.null_count() < len(values) / 2 or values[0] is None:
+            continue
+        filled = values.is_not_null().arg_true().to_numpy()
+        if len(filled) > 1 and np.diff(filled).min() > 1 and values.n_unique() > len(filled):
+            yield (
+                f"{values.name} has each label only once, with blanks below. Those were taken for "
+                "unknown. If they mean the same as above, fill them down."
+            )
+
+
+def about_codes(name: str) -> str:
+    return (
+        f"Read {name} as a category, since its numbers matter in no order "
+        f"(--as {quote(name + '=number')} overrides)."
+    )
+
+
+def about_dates(dates: Sequence[str]) -> Iterator[str]:
     """Where a split by time would be a fairer test than the random one."""
-    days = {u.name: quantity(sample[u.name]) for u in uses if u.used and u.type == "date"}
-    if dates := [name for name, x in days.items() if np.any(abs(x) >= LONGEST_DURATION)]:
+    if dates:
         yield (
             f"The test rows were drawn at random. To predict the future, give --time "
             f"{quote(dates[0])}, which tests on the latest rows."

@@ -61,7 +61,8 @@ class Evaluation:
             if not (part := rows_with([name], piece)).height:
                 return None
             y, predicted = target.values(part), predict(part)
-            inside = int(ranges.hold(part, predicted, y, level).sum()) if ranges else 0
+            low, high = model.around(part, predicted) if ranges else (np.inf, np.inf)
+            inside = int(np.sum((low <= y) & (y <= high)))
             return tally(y, predicted), tally(y, np.full_like(predicted, guess)), inside
 
         total, guessed, inside = reduce(add, filter(None, table.pieces.spread(tallies)))
@@ -79,7 +80,7 @@ class Evaluation:
                 said.append(f"A class that training never saw is in {count(strangers, 'row')}.")
             else:
                 classes, confusion = classes[:-1], confusion[:-1, :-1]
-        drifts = {p.name: p.drift(some[p.name]) for p in model.schema.profiles}
+        drifts = {p.name: p.drift(some[p.name]) for p in model.schema.watched(some)}
         return cls(
             overview.rows,
             _scores(total, found.positive) | ranked,

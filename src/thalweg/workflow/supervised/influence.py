@@ -20,7 +20,7 @@ from thalweg.workflow.supervised.study import Study
 MOST_MEASURED, MOST_SCREENED = 10, 100  # columns
 MOST_CELLS = 6_000_000  # of made-up rows, the most to predict at once
 MOST_REPEATS = 10  # of a test row
-POINTS, MOST_LEVELS, MOST_WORDS = 16, 10, 1_000
+POINTS, MOST_LEVELS, MOST_WORDS = 16, 200, 1_000
 
 
 def sample(rows: Array, most: int) -> Array:
@@ -119,7 +119,7 @@ class Effect:
 def effects(frame: pl.DataFrame, blend: Blend, names: Sequence[str]) -> list[Effect]:
     grids = {name: _grid(frame[name]) for name in names if frame[name].dtype != pl.String}
     changes = [(name, donor) for name, donors in grids.items() for donor in donors]
-    rows = sample(np.arange(frame.height), min(_budget(frame) // (len(changes) + 50) + 1, 100))
+    rows = sample(np.arange(frame.height), np.clip(_budget(frame) // (len(changes) + 50), 20, 100))
     means = iter(_changed(blend, frame, rows, changes).mean(axis=1) if changes else ())
     found = (
         Effect(frame[name].gather(grids[name]), np.array([next(means) for _ in grids[name]]))
@@ -138,7 +138,7 @@ def _grid(values: pl.Series) -> Array:
     known = sample(values.is_not_null().arg_true().to_numpy(), 5_000)
     x = quantity(values.gather(known))
     distinct, first = np.unique(x, return_index=True)
-    if len(distinct) > POINTS:
+    if len(distinct) > 2 * POINTS:
         quantiles = np.quantile(x, np.linspace(0.01, 0.99, POINTS), method="nearest")
         first = first[np.unique(np.searchsorted(distinct, quantiles))]
     return known[first]

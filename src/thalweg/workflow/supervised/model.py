@@ -9,11 +9,13 @@ import polars as pl
 
 from thalweg.files import PathLike, check_output
 from thalweg.phrases import count, listing
+from thalweg.rows import Array
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.words import Words
 from thalweg.workflow.supervised.evaluation import Evaluation
 from thalweg.workflow.supervised.explanation import contributions
 from thalweg.workflow.supervised.findings import Findings
+from thalweg.workflow.supervised.gaps import variance_from_blanks
 from thalweg.workflow.supervised.predictor import Blend
 from thalweg.workflow.supervised.ranges import Ranges, check_level
 from thalweg.workflow.supervised.study import Study
@@ -90,10 +92,16 @@ class Model(TableModel):
         check_level(level)
         return replace(self, findings=replace(self.findings, level=level, coverage=None))
 
+    def around(self, values: pl.DataFrame, predicted: Array) -> tuple[Array, Array]:
+        """The ends of each predicted quantity's range."""
+        assert self.ranges
+        variance = variance_from_blanks(self.blend, self.schema.profiles, values)
+        return self.ranges.around(values, predicted, self.findings.level, variance)
+
     def outputs(self, values: pl.DataFrame) -> pl.DataFrame:
         predicted, classes = self.blend.predict(values), self.target.classes
         if self.ranges:
-            low, high = self.ranges.around(values, predicted, self.findings.level)
+            low, high = self.around(values, predicted)
             return pl.DataFrame({"prediction": predicted, "low": low, "high": high})
         likeliest = self.target.labels(predicted.argmax(axis=1))
         chances = {f"p_{label}": predicted[:, k] for k, label in enumerate(classes)}

@@ -6,8 +6,10 @@ conformal prediction: Papadopoulos, Gammerman and Vovk, 2008).
 """
 
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import permutations
 from numbers import Real
+from statistics import NormalDist
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +19,7 @@ from thalweg.errors import InputError
 from thalweg.models.linear.regression import Ridge, ridge_path
 from thalweg.rows import Array, Block, MemoryRows
 from thalweg.tables.encoder import Encoder, Style
+from thalweg.tables.features import quantity
 from thalweg.workflow.supervised.corrections import ROUNDING, bounds
 from thalweg.workflow.supervised.predictor import PIECE, output
 from thalweg.workflow.supervised.splits import fold_means
@@ -81,15 +84,18 @@ def _beside(frame: pl.DataFrame, predicted: Array) -> pl.DataFrame:
 
 
 @dataclass(frozen=True)
-class Acquaintances:
-    """The subjects that a model has seen. It errs `widening` times as much on any other."""
+class Familiar:
+    """The subjects that a model has seen, or its last day. On others, errors grow by `widening`."""
 
     column: str
-    known: tuple[Any, ...]
-    widening: float
+    known: tuple[Any, ...] = ()
+    last: float | None = None
+    widening: float = 1.0
 
     def __call__(self, frame: pl.DataFrame) -> Array:
         key = frame[self.column]
+        if self.last is not None:
+            return np.where(quantity(key) > self.last, self.widening, 1.0)
         key = key.cast(pl.String) if isinstance(key.dtype, pl.Enum) else key
         return np.where(key.is_in(self.known).fill_null(False), 1.0, self.widening)
 
@@ -100,7 +106,7 @@ class Ranges:
     sizes: Sizes | None
     floor: float
     ceiling: float
-    acquaintances: Acquaintances | None = None
+    familiar: tuple[Familiar, ...] = ()
 
     @classmethod
     def learn(
@@ -128,38 +134,38 @@ class Ranges:
             error = np.quantile(error, np.arange(1, MOST_KEPT + 1) / (MOST_KEPT + 1))
         return cls(np.sort(error), sizes, max(floor, 0.0) if y.min() >= 0 else floor, ceiling)
 
-    def with_strangers(
-        self, key: pl.Series, frame: pl.DataFrame, predicted: Array, y: Array
-    ) -> Self:
-        """Wider for values that `key` lacks, going by these rows of subjects that were held out."""
+    def widened(self, familiar: Familiar, frame: pl.DataFrame, predicted: Array, y: Array) -> Self:
+        """Wider for rows that are not `familiar`, going by these, which were held out as such."""
         errors = (y - predicted) / self._size(frame, predicted)
         theirs, usual = (np.quantile(abs(each), 0.9) for each in (errors, self.errors))
-        known = tuple(key.drop_nulls().unique().sort())
-        widening = max(float(theirs / (usual or 1)), 1.0)
-        return replace(self, acquaintances=Acquaintances(key.name, known, widening))
+        familiar = replace(familiar, widening=max(float(theirs / (usual or 1)), 1.0))
+        return replace(self, familiar=(*self.familiar, familiar))
 
     def _size(self, frame: pl.DataFrame, predicted: Array) -> Array:
-        size = 1.0 if self.sizes is None else self.sizes(frame, predicted)
-        return size if self.acquaintances is None else size * self.acquaintances(frame)
+        return 1.0 if self.sizes is None else self.sizes(frame, predicted)
 
-    def around(self, frame: pl.DataFrame, predicted: Array, level: float) -> tuple[Array, Array]:
-        """The low and high ends of a range that should hold the share `level` of true values."""
+    def around(
+        self, frame: pl.DataFrame, predicted: Array, level: float, variance: Array = 0.0
+    ) -> tuple[Array, Array]:
+        """The low and high ends of a range that should hold the share `level` of true values.
+
+        `variance` is that of a further error, which no validation row had.
+        """
         if len(self.errors) < FEWEST_FOR_SKEW:
             down = up = _quantile(np.sort(abs(self.errors)), level)
         else:
             down, up = (_quantile(e, (1 + level) / 2) for e in (-self.errors[::-1], self.errors))
-        size = self._size(frame, predicted)
-        low, high = predicted - max(down, 0) * size, predicted + max(up, 0) * size
+        size = self._size(frame, predicted) * reduce(
+            np.maximum, (f(frame) for f in self.familiar), 1
+        )
+        further = NormalDist().inv_cdf((1 + level) / 2) * np.sqrt(variance)
+        low = predicted - np.hypot(max(down, 0) * size, further)
+        high = predicted + np.hypot(max(up, 0) * size, further)
         # A prediction that is itself past a bound shows that the bound does not hold out there.
         slack = ROUNDING * (abs(predicted) + high - low)
         low = np.where(predicted + slack >= self.floor, np.maximum(low, self.floor), low)
         high = np.where(predicted - slack <= self.ceiling, np.minimum(high, self.ceiling), high)
         return np.minimum(low, predicted), np.maximum(high, predicted)
-
-    def hold(self, frame: pl.DataFrame, predicted: Array, y: Array, level: float) -> Array:
-        """Whether each true value lies in its range."""
-        low, high = self.around(frame, predicted, level)
-        return (low <= y) & (y <= high)
 
 
 def _worst(misses: Array, period: Array) -> float:

@@ -1,76 +1,112 @@
-"""A second test, on subjects that the model has not seen, where rows were held out at random.
+"""Further tests, on rows that are *strangers*: of a subject or a time that a model has not seen.
 
-A table does not say whether new rows will be of the same shops or of other patients. So the verdict
-gives both scores, and a stranger's range is sized by the second.
+A table does not say whether new rows will be of the same shops or of other patients, nor whether
+they will be of the same months or of the next. So where rows were held out at random and strangers
+fare worse, the verdict gives both scores, and a stranger's range is sized by its own.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from shlex import quote
 from typing import Self
 
 import numpy as np
+import polars as pl
 
 from thalweg import progress
 from thalweg.phrases import number
 from thalweg.rows import Array
+from thalweg.tables.features import quantity
 from thalweg.workflow.supervised.luck import grouped_error
-from thalweg.workflow.supervised.ranges import Ranges
+from thalweg.workflow.supervised.ranges import Familiar, Ranges
 from thalweg.workflow.supervised.scores import row_losses, scores
-from thalweg.workflow.supervised.splits import held_out_by, ranks
+from thalweg.workflow.supervised.splits import Split, held_out_by, ranks
 from thalweg.workflow.supervised.study import Study
 from thalweg.workflow.supervised.subjects import Subjects
 
 ALIKE = 0.2  # the likeness of a subject's targets, below which it gains little to recognise one
 ENOUGH = 100  # subjects to hold out
-WORSE = 1.2  # times the first test's loss, from which the second matters
+FEWEST_DATES = 10
+WORSE = 1.2  # times the first test's loss, from which another matters
 
 
 @dataclass(frozen=True)
 class Strangers:
-    subjects: Subjects
-    study: Study
+    key: pl.Series  # the column that tells them
     rows: Array  # that were held out
     predicted: Array
 
     @classmethod
-    def test(cls, study: Study, candidates: Sequence[Subjects]) -> Self | None:
-        """Fit the chosen model without some subjects. None unless it does clearly worse on them."""
-        examples, y = study.examples, study.examples.y
-        likeness = [each.likeness(y) for each in candidates]
-        if study.choice.guesses or max(likeness, default=0) < ALIKE:
-            return None
-        subjects = candidates[int(np.argmax(likeness))]
-        unit = ranks(subjects.key)
-        folds = replace(study.splitter, unit=unit).folds(np.arange(len(y)))
-        folds = folds[: -(-ENOUGH * len(folds) // (unit.max() + 1))]
-        with progress.task(f"Scoring on new values of {subjects.key.name}"):
-            fits = [study.choice.fit(examples[fold.fitting], study.problem) for fold in folds]
-        parts = (
-            fit.predict(examples.frame[f.held_out]) for fit, f in zip(fits, folds, strict=True)
-        )
-        rows, predicted = held_out_by(folds)[0], np.concatenate(list(parts))
-        losses, usual = row_losses(y[rows], predicted), row_losses(study.tested.y, study.predicted)
-        worse = losses.mean() - grouped_error(losses, unit[rows])[0] > WORSE * usual.mean()
-        return cls(subjects, study, rows, predicted) if worse else None
+    def test(cls, study: Study, key: pl.Series, folds: Sequence[Split]) -> Self | None:
+        """Fit the chosen model to each fold. None unless it does clearly worse than at random."""
+        examples, parts = study.examples, []
+        with progress.task(f"Scoring on new values of {key.name}"):
+            for fitting, held_out in folds:
+                blend = study.choice.fit(examples[fitting], study.problem)
+                parts.append(blend.predict(examples.frame[held_out]))
+        rows, predicted = held_out_by(folds)[0], np.concatenate(parts)
+        losses = row_losses(examples.y[rows], predicted)
+        at_least = losses.mean() - grouped_error(losses, ranks(key)[rows])[0]
+        usual = row_losses(study.tested.y, study.predicted).mean()
+        worse = at_least > WORSE * usual + 1e-12 * examples.y.var()
+        return cls(key, rows, predicted) if worse else None
 
-    @property
-    def verdict(self) -> str:
-        name, found = (
-            self.subjects.key.name,
-            scores(self.study.examples.y[self.rows], self.predicted),
-        )
-        if self.study.problem.classes:
-            score = f"right in {found['accuracy']:.1%} of rows"
-        else:
-            score = f"off by {number(found['mae'], 3)}"
-        return (
-            f"That is for more rows of the same values of {name}. On new ones, predictions are "
-            f"{score}; to train for those, give {self.subjects.options}."
-        )
+    def score(self, study: Study) -> str:
+        found = scores(study.examples.y[self.rows], self.predicted)
+        if study.problem.classes:
+            return f"right in {found['accuracy']:.1%} of rows"
+        return f"off by {number(found['mae'], 3)}"
 
-    def allowed_for(self, ranges: Ranges | None) -> Ranges | None:
-        """The ranges, wider for strangers if a model can tell them by a column that it reads."""
-        key, tested = self.subjects.key, self.study.examples[self.rows]
-        if not ranges or self.subjects.beside or key.name not in tested.frame.columns:
-            return ranges
-        return ranges.with_strangers(key, tested.frame, self.predicted, tested.y)
+    def widen(self, ranges: Ranges, study: Study, familiar: Familiar) -> Ranges:
+        tested = study.examples[self.rows]
+        return ranges.widened(familiar, tested.frame, self.predicted, tested.y)
+
+
+def meet_strangers(
+    study: Study, candidates: Sequence[Subjects], dates: Sequence[str]
+) -> tuple[dict[str, str], Ranges | None]:
+    """A sentence for each column whose strangers fare worse; and ranges that allow for them."""
+    said, ranges = {}, study.ranges
+    if study.splitter.at_random and not study.choice.guesses:
+        for found, sentence, familiar in (
+            *_of_subjects(study, candidates),
+            *_of_time(study, dates),
+        ):
+            said[found.key.name] = sentence
+            if ranges and familiar:
+                ranges = found.widen(ranges, study, familiar)
+    return said, ranges
+
+
+Outcome = tuple[Strangers, str, Familiar | None]
+
+
+def _of_subjects(study: Study, candidates: Sequence[Subjects]) -> Iterator[Outcome]:
+    likeness = [each.likeness(study.examples.y) for each in candidates]
+    if max(likeness, default=0) < ALIKE:
+        return
+    subjects = candidates[int(np.argmax(likeness))]
+    key, unit = subjects.key, ranks(subjects.key)
+    folds = replace(study.splitter, unit=unit).folds(np.arange(len(key)))
+    if found := Strangers.test(study, key, folds[: -(-ENOUGH * len(folds) // (unit.max() + 1))]):
+        sentence = (
+            f"For a {key.name} that it has not seen, predictions are {found.score(study)}; "
+            f"to train for those, give {subjects.options}."
+        )
+        # Only a column that the model reads can tell it a stranger.
+        is_read = key.name in study.examples.frame.columns and not subjects.beside
+        known = tuple(key.drop_nulls().unique().sort())
+        yield found, sentence, Familiar(key.name, known=known) if is_read else None
+
+
+def _of_time(study: Study, dates: Sequence[str]) -> Iterator[Outcome]:
+    if not dates or (key := study.examples.frame[dates[0]]).n_unique() < FEWEST_DATES:
+        return
+    time = ranks(key)
+    folds = replace(study.splitter, unit=time, time=time).folds(np.arange(len(key)))[:1]
+    if folds and (found := Strangers.test(study, key, folds)):
+        sentence = (
+            f"Past the last {key.name} that it has seen, predictions are {found.score(study)}; "
+            f"to train for those, give --time {quote(key.name)}."
+        )
+        yield found, sentence, Familiar(key.name, last=float(np.nanmax(quantity(key))))

@@ -152,5 +152,6 @@ class Study:
             if test.ranges is None:
                 return None
             rows = self.examples[test.split.held_out]
-            inside.append(test.ranges.hold(rows.frame, test.predicted, rows.y, level))
+            low, high = test.ranges.around(rows.frame, test.predicted, level)
+            inside.append((low <= rows.y) & (rows.y <= high))
         return float(np.concatenate(inside).mean())

@@ -68,12 +68,16 @@ def subjects_in(columns: Sequence[pl.Series]) -> list[Subjects]:
     return [Subjects(key) for key in columns if _may_name(key)] or _described(columns)
 
 
+def names_subjects(name: str) -> bool:
+    return names_an_entity(name) or not _NAMING_WORDS.isdisjoint(words_of(name)[-1:])
+
+
 def _has_small_sets(distinct: int, rows: int) -> bool:
     return max(FEWEST_SETS, rows / LARGEST_SET) <= distinct <= rows / 2
 
 
 def _may_name(values: pl.Series) -> bool:
-    if names_an_entity(values.name) or _NAMING_WORDS & set(words_of(values.name)[-1:]):
+    if names_subjects(values.name):
         return 10 <= values.n_unique() < 0.9 * len(values)
     labels = isinstance(values.dtype, pl.Enum | pl.String)
     return labels and _has_small_sets(values.n_unique(), len(values))

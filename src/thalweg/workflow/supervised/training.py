@@ -1,7 +1,7 @@
 """From a table to a model: read, guard, choose, test, and fit on every row."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,10 +17,11 @@ from thalweg.workflow.supervised.families.base import EFFORTS, Problem
 from thalweg.workflow.supervised.findings import Findings
 from thalweg.workflow.supervised.model import Model
 from thalweg.workflow.supervised.predictor import Blend
+from thalweg.workflow.supervised.ranges import Ranges
 from thalweg.workflow.supervised.recipe import Examples
 from thalweg.workflow.supervised.request import Request
 from thalweg.workflow.supervised.splits import Splitter
-from thalweg.workflow.supervised.strangers import Strangers
+from thalweg.workflow.supervised.strangers import meet_strangers
 from thalweg.workflow.supervised.study import Study
 from thalweg.workflow.supervised.training_set import TrainingSet
 from thalweg.workflow.table_model import Schema
@@ -59,7 +60,7 @@ def train(
 def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
     request = request.spelt_as_in(table)
     data = TrainingSet.of(table, request)
-    study, strangers, blend, raised = _fit(data, request)
+    study, (strangers, ranges), blend, raised = _fit(data, request)
 
     target, overview, inputs = data.target, data.overview, data.frame.columns
     said = [
@@ -70,10 +71,9 @@ def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
         ),
         *(() if target.classes else cautions.about_giants(target.name, data.y)),
         *cautions.about_giveaways(target, data),
-        *(cautions.about_dates(overview.sample, data.uses) if study.splitter.at_random else ()),
-        *cautions.about_subjects(
-            data.subjects if study.splitter.at_random and not strangers else []
-        ),
+        *cautions.about_exact_fits(target, study),
+        *cautions.about_headings(data.frame),
+        *(_about_splits(data, strangers) if study.splitter.at_random else ()),
         *cautions.about_blank_keys(overview.sample, data.group, request.time),
         *(cautions.about_unseen_classes(target, study) if target.classes else ()),
         *cautions.about_model(blend),
@@ -91,17 +91,17 @@ def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
         method=_method(study, data.group, request.time),
         warnings=tuple(said),
     )
-    ranges = study.ranges
-    if strangers:
-        findings = replace(findings, verdict=(*findings.verdict, strangers.verdict))
-        ranges = strangers.allowed_for(ranges)
-    schema = Schema.of(table, [overview.profiles[name] for name in inputs], options, target.name)
+    findings = replace(findings, verdict=(*findings.verdict, *strangers.values()))
+    profiles = [overview.profiles[name] for name in inputs]
+    schema = Schema.of(data.table, profiles, options, target.name, data.constants)
     model = Model(schema, target, blend, ranges, findings)
     model.study, model.origins = study, tuple(path.resolve() for path in table.paths)
     return model
 
 
-def _fit(data: TrainingSet, request: Request) -> tuple[Study, Strangers | None, Blend, list[str]]:
+def _fit(
+    data: TrainingSet, request: Request
+) -> tuple[Study, tuple[dict[str, str], Ranges | None], Blend, list[str]]:
     """Choose a model on the sample, and fit it on every row. Also gives that fit's warnings."""
     sample = data.overview.sample
     group, time = (sample[name] if name else None for name in (data.group, request.time))
@@ -125,12 +125,18 @@ def _fit(data: TrainingSet, request: Request) -> tuple[Study, Strangers | None, 
         warnings.filterwarnings("ignore", ".*still falling after", ConvergenceWarning)
         families = families_for(request.model, problem)
         study = Study.of(families, examples, splitter, problem, request.time)
-        strangers = Strangers.test(study, data.subjects) if splitter.at_random else None
+        strangers = meet_strangers(study, data.subjects, data.dates)
         raised.clear()
         with progress.task("Fitting on every row"):
             blend = study.choice.fit(data, replace(problem, final=True, device=request.device))
     said = (str(each.message) for each in raised if each.category in RELAYED)
     return study, strangers, blend, list(dict.fromkeys(said))
+
+
+def _about_splits(data: TrainingSet, told: Collection[str]) -> Iterator[str]:
+    """Notes on the splits that may be fairer, unless the verdict has `told` of their columns."""
+    yield from cautions.about_dates([name for name in data.dates[:1] if name not in told])
+    yield from cautions.about_subjects([s for s in data.subjects if s.key.name not in told])
 
 
 def _method(study: Study, group: str | None, time: str | None) -> str:

@@ -13,9 +13,11 @@ from thalweg.phrases import count
 from thalweg.rows import Array, Block, Rows
 from thalweg.tables.blocks import table_rows
 from thalweg.tables.overview import Overview, room_to_study
+from thalweg.tables.profile import Profile
 from thalweg.tables.table import Table
-from thalweg.workflow.guards import FEWEST_ROWS, Use, check_size, choose_columns
+from thalweg.workflow.guards import CONSTANT, FEWEST_ROWS, Use, check_size, choose_columns
 from thalweg.workflow.supervised import cautions
+from thalweg.workflow.supervised.codes import holds_codes
 from thalweg.workflow.supervised.families import task_for
 from thalweg.workflow.supervised.families.base import EFFORTS
 from thalweg.workflow.supervised.recipe import Examples
@@ -55,6 +57,12 @@ class TrainingSet(Examples):
                 f"Training needs at least {FEWEST_ROWS}.{why}"
             )
         y, words = target.values(overview.sample), request.model != "linear"
+        settled = {*roles, *request.drop, request.time, *table.declared}
+        free = (values for values in overview.sample if values.name not in settled)
+        if request.model == "auto" and (codes := [v.name for v in free if holds_codes(v, y)]):
+            table = table.retyped(dict.fromkeys(codes, "category"))
+            table.notes += map(cautions.about_codes, codes)
+            return cls.of(table, replace(request, target=target.name))
         uses = choose_columns(table, overview, request.keep, request.drop, roles, y, words)
         if not target.classes:  # the spread of squared errors takes it to the fourth power
             check_size(overview.profiles[target.name], power=4)
@@ -66,6 +74,20 @@ class TrainingSet(Examples):
             found = found._grouped_by_owner(request.keep)
         as_given = target.classes or request.model != "auto" or target.name in request.keep
         return found if as_given else found._without_slips()
+
+    @property
+    def dates(self) -> list[str]:
+        """The inputs that are dates, rather than times of day or durations."""
+        profiles = (self.overview.profiles[name] for name in self.frame.columns)
+        return [each.name for each in profiles if each.type == "date" and not each.is_clock]
+
+    @property
+    def constants(self) -> list[Profile]:
+        """Of the numbers and categories that were left out because they never vary."""
+        profiles = (
+            self.overview.profiles[u.name] for u in self.uses if CONSTANT in u.reason and not u.used
+        )
+        return [each for each in profiles if each.type in ("number", "category")]
 
     @cached_property
     def subjects(self) -> list[Subjects]:

@@ -1,0 +1,40 @@
+"""What it costs a prediction that a cell is blank, where training had too few blanks to tell."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from thalweg.rows import Array
+from thalweg.tables.profile import FEW_BLANKS, Profile
+from thalweg.workflow.supervised.predictor import Blend
+
+MOST_LEVELS = 20
+DECILE_SQUARES = 5.38  # Σ z² over the nine deciles of a normal whose variance is 1
+
+
+def variance_from_blanks(blend: Blend, profiles: Sequence[Profile], values: pl.DataFrame) -> Array:
+    """For each row, the mean square by which its prediction would move if its blanks were known."""
+    variance = np.zeros(values.height)
+    for profile in profiles:
+        column = values[profile.name]
+        if column.has_nulls() and profile.blanks < FEW_BLANKS and profile.typical is not None:
+            variance[column.is_null().to_numpy()] += _swing(blend, profiles, profile, values)
+    return variance
+
+
+def _swing(blend: Blend, profiles: Sequence[Profile], blank: Profile, like: pl.DataFrame) -> float:
+    """The same for a typical row, as one column goes through its deciles or commonest levels."""
+    if blank.levels:
+        tried: list[Any] = [level for level in blank.commonest if level is not None][:MOST_LEVELS]
+        counts = np.array([blank.levels[level] for level in tried])
+        dtype: pl.DataType = pl.Enum(tried)
+        weights = counts / counts.sum()
+    else:
+        tried, dtype = list(map(blank.value, blank.deciles)), like[blank.name].dtype
+        weights = np.full(len(tried), 1 / DECILE_SQUARES)
+    typical = pl.DataFrame([each.with_typical(like[each.name].clear()) for each in profiles])
+    column = pl.Series(blank.name, [None, *tried], dtype)
+    predicted = blend.predict(typical[[0] * len(column)].with_columns(column))
+    return float(weights @ (predicted[1:] - predicted[0]) ** 2)
