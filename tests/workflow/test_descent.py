@@ -200,3 +200,20 @@ def test_a_cost_that_swings_within_bounds_is_not_said_to_climb():
     run = descend(x, x[:, 0] > 3 * rng.logistic(size=60), loss="log", alpha=300, steps=200)
     assert run.diverged
     assert "leave the cost above where it began" in run.message
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "alpha", "steps", "options"),
+    [
+        (AREA, PRICE, 1, 1000, {"loss": "absolute"}),
+        (AREA, PRICE, 0.3, 20, {"method": "momentum", "scale": True}),
+        ([1, 2], [300, 500], 1, 100, {"method": "stochastic", "scale": True}),
+    ],
+)
+def test_a_cost_that_swings_calls_for_a_smaller_rate(X, y, alpha, steps, options):
+    assert "smaller α" in descend(X, y, alpha, steps, **options).message
+
+
+def test_the_log_loss_of_one_class_is_refused_in_its_own_words():
+    with pytest.raises(thalweg.InputError, match="both 0 and 1"):
+        descend([1, 2, 3], [1, 1, 1], 0.1, 10, loss="log")

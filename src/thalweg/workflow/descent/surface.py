@@ -109,6 +109,8 @@ class CostSurface:
         if self.cost.loss == "absolute":
             theta = self._reweighted() if l2 else _fitted(thalweg.QuantileRegressor(**shared), rows)
             return theta, self(theta)[0]
+        if len(rows.labels()) < 2:
+            raise InputError("The log loss has no minimum unless y holds both 0 and 1.")
         logistic = thalweg.LogisticRegression(C=1 / l2 if l2 else np.inf, tol=1e-8, **shared)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             theta = _fitted(logistic, rows)

@@ -105,6 +105,8 @@ def _why_short(path: Path, method: Method, alpha: float, lowest: float) -> str:
         )
     if alpha < method.sound_rate() / 2:
         return f"The steps are too short. Try α = {brief(method.sound_rate())}, or more steps."
+    if path.cost[-1] >= path.cost[:-1].min(initial=math.inf):
+        return "The steps overshoot, and the cost has not settled. Try a smaller α, or more steps."
     return f"It was still descending after {count(int(path.step[-1]), 'step')}. Take more."
 
 
@@ -113,8 +115,9 @@ def _is_narrow(path: Path, method: Method, lowest: float) -> bool:
     bowl, late = method.surface.bowl, slice(len(path.cost) // 2, None)
     if bowl.condition < NARROW:
         return False
+    heights = abs(path.cost[late] - lowest)
     if method.surface.cost.loss == "absolute":  # its slope does not vanish near the floor
-        return True
+        return bool(np.diff(heights).max(initial=0) < heights.min() / 2)
     # On a parabola, slope² / (2·height) is the curvature.
-    curvatures = np.sum(path.gradient[late] ** 2, axis=1) / (2 * abs(path.cost[late] - lowest))
-    return bool(curvatures.min() < bowl.steepest / NARROW * 3)
+    gentle = np.sum(path.gradient[late] ** 2, axis=1) < 2 * heights * bowl.steepest / NARROW * 3
+    return bool(gentle.any())
