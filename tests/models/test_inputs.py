@@ -77,6 +77,7 @@ def test_compiled_loops_get_the_machines_byte_order():
         (GaussianNB(), [0, 0, 1, 1], [1], "sample_weight"),
         (GaussianNB(), ["0", "0", "1", "1"], None, "the classes are"),
         (GaussianNB(), [0.5, 0, 1, 1], None, "continuous"),
+        (GaussianNB(), pd.cut([0, 0, 1, 1], 2), None, r"Pass y.astype\(str\)"),
     ],
 )
 def test_score_checks_what_fit_checks(model, y, weight, message):

@@ -6,6 +6,7 @@ Several messages use scikit-learn's words, because its checks and its users' cod
 import sys
 import warnings
 from collections.abc import Sequence
+from numbers import Number
 from typing import Any, Literal
 
 import numpy as np
@@ -188,6 +189,9 @@ def _checked_labels(y: Array) -> Array:
         row = next(i for i, label in enumerate(y) if not isinstance(label, str))
         if any(isinstance(label, str) for label in y):
             raise InputError(f"Unknown label type: y is text, but row {row} holds {y[row]!r}.")
+        if not isinstance(y[row], Number | np.generic | None):
+            kind = type(y[row]).__name__
+            raise InputError(f"Unknown label type: y holds {kind} objects. Pass y.astype(str).")
         y = np.array(y.tolist())
         y = as_numbers(y, "y") if y.dtype.kind == "O" else y
     if y.dtype.kind in "mM" and np.isnat(y).any():
