@@ -57,7 +57,7 @@ def test_patients_are_known_by_their_measurements_too():
 def test_keeping_the_id_splits_at_random_and_gives_both_scores():
     found = thalweg.train(diagnoses("name"), "y", model="knn", keep="name").findings
     assert found.test["accuracy"] > 0.95
-    assert "For a name that it has not seen, predictions are right in" in found.verdict[-1]
+    assert "For new values of name, predictions are right in" in found.verdict[-1]
 
 
 def test_a_look_up_with_few_keys_is_learned():

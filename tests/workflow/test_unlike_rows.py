@@ -19,7 +19,7 @@ def test_ranges_widen_past_the_last_date(tmp_path):
     year = takings("2024-01-01", "2025-01-01")
     thalweg.train(year, "y", model="additive").save(tmp_path / "m.thalweg")
     model = thalweg.load(tmp_path / "m.thalweg")
-    assert model.findings.verdict[-1].startswith("Past the last day that it has seen")
+    assert model.findings.verdict[-1].startswith("For later values of day")
     assert not any("--time" in each for each in model.findings.warnings)
     assert model.evaluate(takings("2025-01-01", "2025-02-01")).coverage > 0.5  # at 1,500 too high
     within = model.predict(year)

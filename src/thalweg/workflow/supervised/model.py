@@ -95,7 +95,8 @@ class Model(TableModel):
     def around(self, values: pl.DataFrame, predicted: Array) -> tuple[Array, Array]:
         """The ends of each predicted quantity's range."""
         assert self.ranges
-        variance = variance_from_blanks(self.blend, self.schema.profiles, values)
+        profiles = self.schema.profiles if self.ranges.minds_blanks else ()
+        variance = variance_from_blanks(self.blend, profiles, values)
         return self.ranges.around(values, predicted, self.findings.level, variance)
 
     def outputs(self, values: pl.DataFrame) -> pl.DataFrame:

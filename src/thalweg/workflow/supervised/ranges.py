@@ -107,6 +107,7 @@ class Ranges:
     floor: float
     ceiling: float
     familiar: tuple[Familiar, ...] = ()
+    minds_blanks: bool = False  # a file saved without this must keep giving the same ranges
 
     @classmethod
     def learn(
@@ -132,7 +133,8 @@ class Ranges:
             error = error * _worst(abs(error), fold)
         if len(y) > MOST_KEPT:
             error = np.quantile(error, np.arange(1, MOST_KEPT + 1) / (MOST_KEPT + 1))
-        return cls(np.sort(error), sizes, max(floor, 0.0) if y.min() >= 0 else floor, ceiling)
+        floor = max(floor, 0.0) if y.min() >= 0 else floor
+        return cls(np.sort(error), sizes, floor, ceiling, minds_blanks=True)
 
     def widened(self, familiar: Familiar, frame: pl.DataFrame, predicted: Array, y: Array) -> Self:
         """Wider for rows that are not `familiar`, going by these, which were held out as such."""

@@ -90,7 +90,7 @@ def _of_subjects(study: Study, candidates: Sequence[Subjects]) -> Iterator[Outco
     folds = replace(study.splitter, unit=unit).folds(np.arange(len(key)))
     if found := Strangers.test(study, key, folds[: -(-ENOUGH * len(folds) // (unit.max() + 1))]):
         sentence = (
-            f"For a {key.name} that it has not seen, predictions are {found.score(study)}; "
+            f"For new values of {key.name}, predictions are {found.score(study)}; "
             f"to train for those, give {subjects.options}."
         )
         # Only a column that the model reads can tell it a stranger.
@@ -106,7 +106,7 @@ def _of_time(study: Study, dates: Sequence[str]) -> Iterator[Outcome]:
     folds = replace(study.splitter, unit=time, time=time).folds(np.arange(len(key)))[:1]
     if folds and (found := Strangers.test(study, key, folds)):
         sentence = (
-            f"Past the last {key.name} that it has seen, predictions are {found.score(study)}; "
+            f"For later values of {key.name}, predictions are {found.score(study)}; "
             f"to train for those, give --time {quote(key.name)}."
         )
         yield found, sentence, Familiar(key.name, last=float(np.nanmax(quantity(key))))
