@@ -6,7 +6,6 @@ import polars as pl
 import pytest
 
 import thalweg
-from thalweg.tables.profile import Profile
 from thalweg.workflow.supervised.slips import dominant, trusted_span, usual_span
 
 N = 60
@@ -127,8 +126,7 @@ def test_a_long_tail_on_top_of_a_fixed_part_seldom_seems_to_hold_slips():
 
 
 def has_slips(x, y):
-    whole = Profile("y", "number", len(y), 0, {}, y.min(), y.max())
-    return trusted_span(pl.DataFrame({"x": x}), y, whole) is not None
+    return trusted_span(pl.DataFrame({"x": x}), y) is not None
 
 
 @pytest.mark.parametrize(("rows", "most"), [(30, 0.1), (100, 0.07)])

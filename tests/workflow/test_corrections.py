@@ -31,4 +31,4 @@ def test_faultless_scores_stop_short_of_certainty():
 @pytest.mark.parametrize("log", [False, True])
 def test_a_floor_of_zero_comes_back_exactly(log):
     for y in np.random.default_rng(0).normal(1, 3, (50, 100)).clip(0):
-        assert Scale.learn(y, log, bounded=True).backward(np.array([-99.0])) == 0
+        assert Scale.learn(y, y.max(), log, bounded=True).backward(np.array([-99.0])) == 0

@@ -75,7 +75,8 @@ class Scale:
     highest: float = np.inf
 
     @classmethod
-    def learn(cls, y: Array, log: bool, bounded: bool) -> Self:
+    def learn(cls, y: Array, greatest: float, log: bool, bounded: bool) -> Self:
+        """y may be a sample, which lacks the `greatest` value."""
         if not np.ptp(y):
             return cls(float(y[0]))
         shift = log_shift(y) if log else None
@@ -84,8 +85,8 @@ class Scale:
         floor, ceiling = bounds(y) if bounded else (-np.inf, np.inf)
         lowest = float(z.min()) if np.isfinite(floor) else floor
         highest = float(z.max()) if np.isfinite(ceiling) else ceiling
-        if log:  # e to the power of an extrapolation can be anything
-            highest = min(highest, float(z.max()) + spread / 2)
+        if shift is not None:  # e to the power of an extrapolation can be anything
+            highest = min(highest, float(np.log(greatest + shift)) + spread / 2)
         return cls(centre, spread, shift, (lowest - centre) / spread, (highest - centre) / spread)
 
     def floored(self) -> Self:
@@ -129,7 +130,9 @@ class Correction:
         n, k = scores.shape
         prior = log_shares(y, k)
         # Platt's (1999) softened labels keep the optimum finite when the scores make no mistake.
-        Y = (one_hot(y, k) * n + np.exp(prior)) / (n + 1)
+        # Those of a rare class are softer, since its few rows stand apart all the more easily.
+        trust = k * np.bincount(y)[y, None]
+        Y = (one_hot(y, k) * trust + 1 / k) / (trust + 1)
         F = np.stack([scores - scores.mean(axis=1, keepdims=True), np.tile(prior, (n, 1))])
 
         def cost(theta: Array) -> Point:

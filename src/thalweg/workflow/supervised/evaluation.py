@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from thalweg.workflow.supervised.model import Model
 
 MOST_SAMPLED = 200_000  # rows, for what cannot be summed piece by piece: drift and ROC AUC
+MOST_CHANCES = 4_000_000  # rows × classes, at once
 OTHER = "(a new class)"
 SEEN = (
     "This table has the name and the size of the one that the model was fitted on. If these are "
@@ -46,7 +47,8 @@ class Evaluation:
         target, found = model.target, model.findings
         blend, ranges, level = model.blend, model.ranges, found.level
         name = table.column(target.name).name
-        overview = Overview.of(table, room_to_study(table, MOST_SAMPLED)[0], 0, [name])
+        most = min(MOST_SAMPLED, MOST_CHANCES // (len(target.classes) or 1))
+        overview = Overview.of(table, room_to_study(table, most)[0], 0, [name])
         if not overview.rows:
             raise InputError(f"{table.name} has no value of {name!r} to compare predictions with.")
 
@@ -57,15 +59,17 @@ class Evaluation:
         tally: Any = hits if target.classes else errors
         guess = np.append(found.guess, 0) if target.classes else found.guess
 
-        def tallies(piece: pl.DataFrame) -> tuple[Any, Any, int] | None:
-            if not (part := rows_with([name], piece)).height:
-                return None
+        def tallies(part: pl.DataFrame) -> tuple[Any, Any, int]:
             y, predicted = target.values(part), predict(part)
             low, high = model.around(part, predicted) if ranges else (np.inf, np.inf)
             inside = int(np.sum((low <= y) & (y <= high)))
             return tally(y, predicted), tally(y, np.full_like(predicted, guess)), inside
 
-        total, guessed, inside = reduce(add, filter(None, table.pieces.spread(tallies)))
+        def of_piece(piece: pl.DataFrame) -> tuple[Any, Any, int] | None:
+            known = rows_with([name], piece)
+            return reduce(add, map(tallies, known.iter_slices(most))) if known.height else None
+
+        total, guessed, inside = reduce(add, filter(None, table.pieces.spread(of_piece)))
         some = overview.sample
         ranked = ranking(target.values(some), predict(some)) if target.classes else {}
 

@@ -114,4 +114,9 @@ class Blend:
             pairs = zip(self.weights, self.members, strict=True)
             return sum(weight * member.predict(piece) for weight, member in pairs)
 
-        return np.concatenate(side_by_side(of, frame.iter_slices(PIECE)))
+        return np.concatenate(side_by_side(of, frame.iter_slices(self.at_a_time)))
+
+    @property
+    def at_a_time(self) -> int:
+        """How many rows to predict. Each has several temporary numbers for every class."""
+        return PIECE // (self.members[0].classes // 32 + 1)

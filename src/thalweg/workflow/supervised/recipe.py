@@ -35,6 +35,11 @@ class Examples:
         """The counts of each category, where `frame` is only a sample."""
         return None
 
+    @property
+    def greatest(self) -> float:
+        """Of the target, in all the `rows`."""
+        return float(self.y.max())
+
     def encoder(self, style: Style, classes: int) -> Encoder:
         encoder = Encoder.learn(self.frame, style, self.levels, self.cycles)
         if not style.stretch:
@@ -70,7 +75,9 @@ class Recipe:
         family, scale, trend = self.family, Scale(), Trend()
         if not classes:
             if self.log or family.style.scaled:
-                scale = Scale.learn(examples.y, self.log, bounded=not family.linear)
+                scale = Scale.learn(
+                    examples.y, examples.greatest, self.log, bounded=not family.linear
+                )
             if self.floored and examples.y.min() >= 0:
                 scale = scale.floored()
             trend = Trend.learn(encoder, examples.frame, scale.forward(examples.y), examples.cycles)

@@ -19,6 +19,7 @@ from thalweg.workflow.supervised.validation import Trial, cross_validate
 
 ENOUGH_TO_VALIDATE = (2_000, 8_000, 40_000)  # held-out rows, at each effort
 ENOUGH_TO_PILOT = 600
+ENOUGH_UNCOMMON = 100  # held-out rows that are not of the commonest class
 GROWTH = 1.5  # times; over less, a logarithm is all but straight
 
 
@@ -38,7 +39,11 @@ class Choice:
         problem: Problem,
         splitter: Splitter,
     ) -> Self:
-        folds = _enough(folds, ENOUGH_TO_VALIDATE[problem.effort], 1 if problem.alone else 2)
+        enough = ENOUGH_TO_VALIDATE[problem.effort]
+        if problem.classes:  # rows of the commonest class alone would show nothing
+            uncommon = max(len(examples) - np.bincount(examples.y).max(), 1)
+            enough = max(enough, ENOUGH_UNCOMMON * len(examples) // uncommon)
+        folds = _enough(folds, enough, 1 if problem.alone else 2)
         trials = _trials(families, examples, folds, problem)
         held_out, fold = held_out_by(folds)
         y = examples.y[held_out]

@@ -11,7 +11,6 @@ import polars as pl
 from thalweg.models.linear.regression import Ridge
 from thalweg.rows import Array, Block, MemoryRows
 from thalweg.tables.encoder import Encoder, Style
-from thalweg.tables.profile import Profile
 
 FEWEST_TO_JUDGE = 15  # values, for each slip among them
 MOST_SLIPS = 5  # at one end of a column
@@ -23,19 +22,24 @@ DOMINANT = 2 / 3  # of the variance
 Span = tuple[float, float]
 
 
-def trusted_span(frame: pl.DataFrame, y: Array, whole: Profile) -> Span | None:
-    """If a target has slips, the span of its other values. `y` may be a sample of the `whole`."""
-    values = np.r_[y, [end for end in (whole.low, whole.high) if not y.min() <= end <= y.max()]]
-    if (suspected := usual_span(values, gap=0)) == (whole.low, whole.high):
+def suspected_span(y: Array, ends: Span) -> Span | None:
+    """The span beyond which values may be slips. `y` may be a sample, which lacks the `ends`."""
+    values = np.r_[y, [end for end in ends if not y.min() <= end <= y.max()]]
+    return None if (span := usual_span(values, gap=0)) == ends else span
+
+
+def trusted_span(frame: pl.DataFrame, y: Array) -> Span | None:
+    """If a target has slips, the span of its other values."""
+    if not (suspected := suspected_span(y, (y.min(), y.max()))):
         return None
     # The better the columns predict the target, the less of a gap can be chance.
     guess, unexplained = _predicted(frame, y, np.flatnonzero(y == y.clip(*suspected)))
-    span = usual_span(values, LEAST_GAP * unexplained)
-    if (far := y != y.clip(*span)).any():
-        misses = abs(y - guess - np.median((y - guess)[~far]))
-        if not _is_past_tail(misses[far].max(), misses[~far]) or _sets_apart(frame, far):
-            return None
-    return None if span == (whole.low, whole.high) else span
+    span = usual_span(y, LEAST_GAP * unexplained)
+    if not (far := y != y.clip(*span)).any():
+        return None
+    misses = abs(y - guess - np.median((y - guess)[~far]))
+    unexplainable = _is_past_tail(misses[far].max(), misses[~far]) and not _sets_apart(frame, far)
+    return span if unexplainable else None
 
 
 def usual_span(values: Array, gap: float = LEAST_GAP) -> Span:

@@ -22,11 +22,12 @@ from thalweg.workflow.supervised.families import task_for
 from thalweg.workflow.supervised.families.base import EFFORTS
 from thalweg.workflow.supervised.recipe import Examples
 from thalweg.workflow.supervised.request import Request
-from thalweg.workflow.supervised.slips import Span, trusted_span
+from thalweg.workflow.supervised.slips import Span, suspected_span, trusted_span
 from thalweg.workflow.supervised.subjects import Subjects, subjects_in
 from thalweg.workflow.supervised.target import Target
 
 MOST_STUDIED = (30_000, 100_000, 300_000)  # rows on which models are compared, at each effort
+MOST_FAR = 100  # rows with a suspect target, from each piece of a table
 BROKEN_LINES = ("auto", "additive", "neural")  # the models that make many columns of each number
 
 
@@ -119,14 +120,20 @@ class TrainingSet(Examples):
     def _without_slips(self) -> Self:
         """Set aside the rows whose target looks mistyped; or, in a sampled table, clip it."""
         name, overview = self.target.name, self.overview
-        if not (span := trusted_span(self.frame, self.y, overview.profiles[name])):
+        judged, whole = overview.sample, overview.profiles[name]
+        if len(self) < overview.rows and (near := suspected_span(self.y, (whole.low, whole.high))):
+            # A sample cannot tell how many such rows there are, nor what they have in common.
+            inside = pl.col(name).is_between(*near)
+            far = self.table.pieces.each(lambda piece: piece.filter(~inside).head(MOST_FAR))
+            judged = pl.concat([judged.filter(inside), *far])
+        if not (span := trusted_span(judged[self.frame.columns], self.target.values(judged))):
             return self
         if len(self) < overview.rows:  # among so many rows, a few clipped ones do no harm
             rows, sample = overview.rows, overview.sample.with_columns(pl.col(name).clip(*span))
         else:
             sample = overview.sample.filter(pl.col(name).is_between(*span))
             rows = sample.height
-        note = cautions.about_slips(overview.profiles[name], span, overview.rows - rows)
+        note = cautions.about_slips(whole, span, overview.rows - rows)
         return replace(
             self,
             frame=sample[self.frame.columns],
@@ -139,6 +146,10 @@ class TrainingSet(Examples):
     @property
     def levels(self) -> Mapping[str, dict[str | None, int]]:
         return self.overview.levels
+
+    @property
+    def greatest(self) -> float:
+        return self.span[1] if self.span else self.overview.profiles[self.target.name].high
 
     def rows(self, encode: Callable[[pl.DataFrame, Array], Block]) -> Rows:
         if len(self) == self.overview.rows:
