@@ -29,6 +29,8 @@ Added = pl.DataFrame | Callable[[pl.DataFrame], pl.DataFrame]
 
 PREFIX = "thalweg_"
 TYPED = (".xlsx", ".parquet", ".jsonl", ".ndjson")  # in which a number has no spelling
+# A bank's sort code, a network address, or an article such as 12E3.
+_CODE = r"^(?:\d\d-\d\d-\d\d|\d{1,3}(?:\.\d{1,3}){3}|\d+E\d+)$"
 SUFFIXES = (".csv", ".tsv", ".txt", *TYPED, "")
 
 
@@ -101,14 +103,17 @@ def _write_file(table: Table, pieces: Iterable[_Piece], path: PathLike) -> None:
 
 def _with_codes_as_text(table: Table) -> Table:
     """Numerals that no model reads may be codes, such as clauses 1.1 and 1.10. Going by the first
-    piece, those stay text whose spelling tells them apart, or was kept by a file that has types."""
-    doubtful = [c.type == "number" and c.name in table.strangers for c in table.columns]
+    piece, those stay text whose spelling tells them apart, or was kept by a file that has types,
+    or is that of a code."""
+    doubtful = [c.type in ("number", "date") and c.name in table.strangers for c in table.columns]
     if not any(doubtful) or (first := next(table.cell_pieces(), None)) is None:
         return table
 
     def are_codes(cells: pl.Series) -> bool:
         if cells.dtype != pl.String:
             return False
+        if cells.str.contains(_CODE).all():
+            return True
         spelt = cells.filter(cells.str.contains(r"^[0-9]+(\.[0-9]+|[eE][0-9]+)$")).unique()
         padded = not table.separator and spelt.str.contains("0$|[eE]").any()
         return padded or spelt.cast(pl.Float64).n_unique() < len(spelt)

@@ -14,6 +14,7 @@ from thalweg.tables.values.numbers import MARKERS
 
 TAIL_ROWS = 60
 _FOOTNOTE = r"(?i)(?:sources?|notes?|quelle) ?:|[*#©]|\(\d+ rows?"
+_LABELS = {"word"}, {"date"}  # the shapes of a column of labels that has no blanks
 
 Shapes = list[set[str]]  # of the cells above some row, for each column
 
@@ -35,7 +36,9 @@ def without_closing(piece: Piece, grid: Grid) -> Piece:
         return piece.filter(piece.rows < start)
     last = [_bare(cells[-1]) for cells in piece.columns]
     unbroken = numbers[-1] - numbers[0] < len(numbers)
-    if unbroken and last[0] and not (is_remark(last) or is_summary(last)):
+    gapped = (cells for cells, own in zip(tail.columns, last, strict=True) if not own)
+    lacks_label = any(len(c) > 1 and {shape_of(_bare(c[-2]))} in _LABELS for c in gapped)
+    if unbroken and last[0] and not (lacks_label or is_remark(last) or is_summary(last)):
         return piece
     tails = (as_text(cells, grid.mark).to_list() for cells in tail.columns)
     rows = [list(map(_bare, row)) for row in zip(*tails, strict=True)]
@@ -71,6 +74,7 @@ def _may_close(row: Row, shapes: Shapes) -> bool:
     """Whether the row is in any way unlike the data above it."""
     first = next((j for j, seen in enumerate(shapes) if seen != {""}), 0)
     unlabelled = not row[first] and "" not in shapes[first]
+    unlabelled |= any(not row[j] and seen in _LABELS for j, seen in enumerate(shapes))
     return unlabelled or is_remark(row) or is_summary(row) or _misfits(row, shapes)
 
 
@@ -88,7 +92,7 @@ def _ends_table(
     if not _misfits(row, shapes):
         return bool(label) and adds_up(row, above)
     labels = {pattern_of(each[0]) for each in before if shape_of(each[0]) in ("word", "date")}
-    return after_gap and pattern_of(row[0]) not in labels
+    return (after_gap and pattern_of(row[0]) not in labels) or adds_up(row, above)
 
 
 def _misfits(row: Row, shapes: Shapes) -> bool:
@@ -103,7 +107,7 @@ def _misfits(row: Row, shapes: Shapes) -> bool:
 def _is_out_of_place(row: Row, shapes: Shapes) -> bool:
     """Whether the row's label stands among numbers or dates, or its other labels are blank."""
     label = row.index(label_of(row))
-    others = [
-        row[j] for j, seen in enumerate(shapes) if j != label and seen in ({"word"}, {"date"})
-    ]
+    others = [row[j] for j, seen in enumerate(shapes) if j != label and seen in _LABELS]
+    if shapes[label] == {""} and others and all(others):
+        return False  # the first comment in its column, on a whole row
     return "word" not in shapes[label] or bool(is_total(row) and others and not any(others))

@@ -54,11 +54,14 @@ def _separator(sample: str, source: str, expected: Collection[str]) -> str:
         return SPACES
     mark = _delimiter(sample, source)
     rows = _head(sample, mark)
+    known = set(map(name_key, expected))
+    if any(len(known.intersection(map(name_key, row))) > 1 for row in rows[:1]):
+        return mark
     if not _evenness(rows):
         mark = NO_SEPARATOR
     elif _is_one_column(rows, mark, expected):
         return NO_SEPARATOR
-    elif not any(re.fullmatch(_SPACED_NUMBERS, cell) for cell in rows[-1]):
+    elif _has_header(rows) or not any(re.fullmatch(_SPACED_NUMBERS, cell) for cell in rows[-1]):
         return mark
     return SPACES if _is_spaced(_head(sample, SPACES), expected) else mark
 
@@ -111,6 +114,12 @@ def _evenness(rows: list[Row]) -> float:
     if widths.total() < 0.6 * below_title or (widths.total() == 1 and len(rows) > 1):
         return 0
     return max(widths.values()) / len(rows)
+
+
+def _has_header(rows: list[Row]) -> bool:
+    """Whether the mark splits a row of names as it does the last row. Then 020 7946 is a phone."""
+    top = next(row for row in rows if len(row) == len(rows[-1]))
+    return len(top) > 1 and all(shape_of(cell) in ("word", "") for cell in top)
 
 
 def _is_spaced(rows: list[Row], expected: Collection[str]) -> bool:

@@ -65,6 +65,10 @@ def model_names(
     """The name for each column of the stack: the model's, where it has that column."""
     grid, wanted = stack.grids[0], [column.name for column in like]
     found = match_names(wanted, stack.names)
+    matched = set(found.values())
+    for own, typed in zip(stack.names, grid.header, strict=True):
+        if own != typed and own not in matched and typed in matched and typed in needed:
+            raise InputError(f"{grid.name} has several columns called {typed!r}. Keep only one.")
     nameless = bool(like) and all(name.startswith(unnamed(0)[:-1]) for name in wanted)
     if like and (not grid.has_header or (nameless and not found)):
         inputs = [name for name in wanted if name != target]

@@ -49,7 +49,8 @@ def decide(
     proofs = {name: surveys[name].decimals for name in kinds if kinds[name] == "number"}
     decimal = _agreed(list(proofs.values()))
     learned = _agreed([proofs[name] for name in proofs if like.get(name, _UNKNOWN).span])
-    order = _agreed([surveys[name].orders for name in kinds if kinds[name] == "date"])
+    dates = [surveys[name] for name in kinds if kinds[name] == "date"]
+    european = decimal == "," and not any(column.decimal == "," for column in like.values())
     readings = {}
     for name, survey in surveys.items():
         known = like.get(name, _UNKNOWN)
@@ -60,8 +61,13 @@ def decide(
             reading = _with_percent(reading, survey, known)
             readings[name] = replace(reading, measure=survey.measure) if survey.measure else reading
         elif kinds[name] == "date":
-            european = decimal == "," and not known.date_order
-            usual = order or ("dmy" if european else "")
+            # To a model, 20-11-04 beside 02/09/2024 may as well be a code.
+            alike = (each for each in dates if not known.date_order or _is_alike(each, survey))
+            usual = _agreed([each.orders for each in alike])
+            if not usual and european and known.date_order == "mdy":
+                known = replace(known, date_order="")  # the file is from another country
+            elif not (usual or known.date_order) and decimal == ",":
+                usual = "dmy"
             reading = _date_reading(survey, options.date_order, usual, known)
             window = window_for(name, survey.short_years, known.span)
             # A type that only --as gave has no span, and no home to keep to.
@@ -156,6 +162,13 @@ def _agreed(proofs: Sequence[Counter[str]]) -> str:
     return preferred.pop() if len(preferred) == 1 else ""
 
 
+def _is_alike(proving: Survey, doubtful: Survey) -> bool:
+    """Whether two columns' dates have the same mark between their day and their month."""
+    cells = (cell for key, (_, cell) in proving.examples.items() if key in DATE_ORDERS)
+    marks = re.findall("[-/.]", doubtful.examples.get("date", ("", ""))[1])[:1]
+    return all(mark in cell for cell in cells for mark in marks)
+
+
 def _is_split(proofs: Counter[str]) -> bool:
     """Whether two spellings are both too common to be slips."""
     return len(proofs) == 2 and min(proofs.values()) > max(1, 0.02 * proofs.total())
@@ -193,7 +206,9 @@ def _number_reading(
         return Reading("number", fitting[0])
     if far:
         return Reading("number", far, "" if known.decimal == far else doubt)
-    if known.decimal == mark == ".":
+    european = survey.units.keys() & {"€", "Rp", "Rp."}
+    foreign = separator == ";" and (survey.hundreds or european)
+    if known.decimal == mark == "." and not foreign:
         return Reading("number", ".")
     if known.decimal == "," and (separator != "," or _fitting_marks(cell, known, 1) == [","]):
         return Reading("number", ",")
@@ -201,7 +216,6 @@ def _number_reading(
     # Nor does 2.500 among several such as 850: a program that kept those zeros would write 850.000.
     in_thousands = mark == "." and survey.padded and min(survey.hundreds, survey.doubts[mark]) >= 3
     if (separator in (None, "", ",") and not in_thousands) or survey.units.keys() & {"$", "£"}:
-        european = survey.units.keys() & {"€", "Rp", "Rp."}
         return Reading("number", "," if european and mark == "." else ".")
     if survey.hundreds:  # beside 850, 1.234 is a thousand and more
         return Reading("number", grouping)
@@ -215,7 +229,10 @@ def _with_percent(reading: Reading, survey: Survey, known: Column) -> Reading:
     if not known.span:
         bare = survey.numbers - survey.units.total()
         return replace(reading, in_points=survey.reach.is_in_points(bare))
-    if known.percent or survey.reach.shows_ratios(max(map(abs, known.span))):
+    reach = max(map(abs, known.span))
+    # Under a name such as "fee (%)", 0.5% may well be the model's 0.5.
+    may_be_points = "%" in known.name and known.unit != "%" and 0 < survey.reach.points <= reach
+    if (known.percent and not may_be_points) or survey.reach.shows_ratios(reach):
         return reading
     row, cell = survey.examples["%"]
     doubt = (

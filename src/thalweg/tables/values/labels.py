@@ -16,9 +16,10 @@ from thalweg.tables.series import as_text
 from thalweg.tables.values.cells import Cells
 from thalweg.tables.values.numbers import MARKERS, SHEET_ERRORS
 
-TRUTH = dict.fromkeys(("yes", "y", "true", "t", "ja", "wahr", "oui", "vrai"), 1) | dict.fromkeys(
-    ("no", "n", "false", "f", "nein", "falsch", "non", "faux"), 0
-)
+_TRUE = ("yes", "y", "true", "t", "ja", "wahr", "oui", "vrai", "waar", "vero", "verdadero")
+_FALSE = ("no", "n", "false", "f", "nein", "falsch", "non", "faux", "onwaar", "falso")
+TRUTH = dict.fromkeys(_TRUE, 1) | dict.fromkeys(_FALSE, 0)
+_PLAIN_MARKS = str.maketrans("‘’“”–—", "''\"\"--")
 _NULLS = {"\\N", "NULL", "NaN", "nan", "<NA>"}  # as programs write a blank; but Nan is a name
 _NOTHING = pl.Enum([])
 
@@ -128,12 +129,18 @@ def _key(cell: str) -> str:
 
 
 def _loose_key(key: str) -> str:
-    """What survives another program's saving: 01234 and 1234 agree, as do yes, TRUE and 1."""
+    """What survives another program's saving: 01234 and 1234 agree, as do yes, TRUE and 1,
+    and 6 - 10 and 6–10."""
     if found := re.fullmatch(r"([+-]?[0-9]{1,40}(?:[.,][0-9]{0,40})?)( ?%)?", key):
         number = Decimal(found[1].replace(",", ".") + "e-2" * bool(found[2]))
         whole, _, fraction = f"{number:f}".partition(".")
         return f"{whole}.{fraction}".rstrip("0").rstrip(".")
+    key = re.sub(" ?- ?", "-", key.translate(_PLAIN_MARKS)).removeprefix("'")
     return str(TRUTH.get(key, key))
+
+
+def _ungrouped(key: str) -> str:
+    return key.replace(",", "") if re.fullmatch(r"[1-9][0-9]{0,2}(?:,[0-9]{3})+", key) else key
 
 
 def _respell(labels: Sequence[str], known: Sequence[str]) -> list[str]:
@@ -146,9 +153,13 @@ def _respell(labels: Sequence[str], known: Sequence[str]) -> list[str]:
         if two_valued or key not in TRUTH:  # among grades A to F, "F" is not "no"
             loose.setdefault(_loose_key(key), []).append(label)
 
+    ungrouped = {_ungrouped(key): label for key, label in exact.items()}
+
     def respell(label: str) -> str:
         key = _key(label)
         near = loose.get(_loose_key(key), []) if two_valued or key not in TRUTH else []
-        return exact.get(key) or (near[0] if len(near) == 1 else label)
+        return exact.get(key) or (
+            near[0] if len(near) == 1 else ungrouped.get(_ungrouped(key), label)
+        )
 
     return [respell(label) for label in labels]
