@@ -37,7 +37,9 @@ def test_codes_are_found_for_classes_too():
     ("name", "y", "options"),
     [
         ("age", EFFECT + NOISE, {}),
-        ("week no", np.sqrt(STORE) + NOISE, {}),
+        ("distance to centre", EFFECT + NOISE, {}),
+        ("NO", EFFECT + NOISE, {}),
+        ("week no", np.cos(STORE / 10) + NOISE, {}),
         ("Store", NOISE, {}),
         ("Store", EFFECT + NOISE, {"types": {"store": "number"}}),
         ("Store", EFFECT + NOISE, {"model": "linear"}),

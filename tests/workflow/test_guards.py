@@ -38,7 +38,7 @@ def uses(columns, y, **given):
         ("n", np.arange(N), np.sort(LABELS), "an ID"),
         ("Order", np.arange(N), Y, "an ID"),
         ("Job #", np.arange(N) + 10001, Y, "an ID"),
-        ("Our ref", np.arange(N) + 10001, Y, "an ID"),
+        ("Ref", np.arange(N) + 10001, Y, "an ID"),
         ("Ticket", np.arange(N) + 10001, np.sort(LABELS), "an ID"),
         ("why", np.where((Y > 1) & (OTHER < 1), GRADES, np.nan), LABELS, "for one class only"),
         ("band", np.array(["low", "mid", "top"])[np.digitize(Y, [0.7, 2])], Y, "into bands"),
@@ -189,3 +189,7 @@ def test_a_column_that_is_mostly_filled_in_is_no_leak_of_a_common_class():
     rng = np.random.default_rng(0)
     x, y = np.where(rng.random(20_000) < 0.7, rng.normal(size=20_000), np.nan), rng.random(20_000)
     assert uses({"x": x, "z": -x}, np.where(y < 0.005, "fraud", "fine"))[0].reason == ""
+
+
+def test_a_reference_in_even_strides_is_a_quantity():
+    assert uses({"reference": 10 * np.arange(N), "other": OTHER}, Y)[0].used

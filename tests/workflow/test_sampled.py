@@ -41,3 +41,11 @@ def test_the_chances_of_a_very_rare_class_add_up_to_its_count(seed):
     table = pl.DataFrame({"a": a, "y": np.where(fraud, "fraud", "fine")})
     chances = thalweg.train(table, "y", effort="quick").predict(table)["p_fraud"]
     assert chances.sum() == pytest.approx(fraud.sum(), rel=0.25)
+
+
+@pytest.mark.parametrize("slips", [1, 6, 15])
+def test_a_large_table_may_have_more_slips(slips):
+    a, noise = np.random.default_rng(0).normal(size=(2, N))
+    y = (50 + 5 * a + noise) * np.where(np.arange(N) < slips, 10_000, 1)
+    model = thalweg.train({"a": a, "y": y}, "y", effort="quick")
+    assert model.predict({"a": [1.0]})["prediction"].item() == pytest.approx(55, abs=0.1)

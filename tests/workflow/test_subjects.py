@@ -1,5 +1,7 @@
 """Several rows of one patient must not make a model look better than it is on other patients."""
 
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -44,14 +46,14 @@ def test_a_fact_about_each_patient_is_tested_on_other_patients(key, drop):
     assert model.findings.test == asked.findings.test
     assert model.findings.test["accuracy"] < 0.85  # the best possible is 0.75
     assert key not in model.schema.inputs
-    assert any(f"--keep {key} splits at random" in each for each in model.findings.warnings)
+    [note] = model.findings.warnings
+    assert note.endswith(f"as by --group {key}.")
 
 
 def test_patients_are_known_by_their_measurements_too():
     table = diagnoses("name").with_columns(pl.col("x0", "x1").mean().over("name")).drop("name")
     model = thalweg.train(table, "y", model="knn")
-    assert model.findings.test["accuracy"] < 0.85
-    assert model.schema.inputs == ["x0", "x1", "x2", "x3"]
+    assert re.match(r"For new values of x0, .* right in [4-7]", model.findings.verdict[-1])
 
 
 def test_keeping_the_id_splits_at_random_and_gives_both_scores():
@@ -60,10 +62,12 @@ def test_keeping_the_id_splits_at_random_and_gives_both_scores():
     assert "For new values of name, predictions are right in" in found.verdict[-1]
 
 
-def test_a_look_up_with_few_keys_is_learned():
-    key = np.arange(400) % 12
-    table = {"product_id": key, "x": np.sin(np.arange(400)), "y": np.where(key % 3, "a", "b")}
-    assert thalweg.train(table, "y", model="knn").findings.test["accuracy"] == 1
+@pytest.mark.parametrize(("name", "keys"), [("customer_id", 12), ("merchant_id", 120)])
+def test_a_look_up_is_learned(name, keys):
+    key, kinds = np.arange(900) % keys, np.random.default_rng(0).choice(list("abcd"), keys)
+    table = pl.DataFrame({name: key, "x": np.sin(np.arange(900)), "y": kinds[key]})
+    model = thalweg.train(table, "y", effort="quick")
+    assert model.evaluate(table).test["accuracy"] == 1
 
 
 @pytest.mark.parametrize("key", ["patient_id", "code"])
@@ -83,5 +87,5 @@ def test_an_id_that_tells_nothing_changes_nothing():
     frame, (who, _, _) = visits()
     table = frame.with_columns(patient_id=who, y=np.random.default_rng(1).normal(frame["x0"]))
     model = thalweg.train(table, "y", model="ridge")
-    assert model.ranges.familiar == ()
+    assert model.ranges.widenings == ()
     assert model.findings.method == "a fifth of the rows"

@@ -28,7 +28,15 @@ def test_ranges_widen_past_the_last_date(tmp_path):
 
 def test_a_date_that_tells_nothing_widens_nothing():
     model = thalweg.train(takings("2024-01-01", "2024-12-01"), "y", model="ridge")
-    assert model.ranges.familiar == ()
+    assert model.ranges.widenings == ()
+
+
+def test_a_label_that_arose_lately_widens_nothing():
+    table = takings("2024-01-01", "2024-12-01").with_row_index()
+    new = (pl.col("index") > 280) & (pl.col("index") % 2 == 0)
+    plan = pl.when(new).then(pl.lit("new")).otherwise(pl.lit("old"))
+    table = table.select("day", pl.col("y") + 9000 * new, plan=plan)
+    assert thalweg.train(table, "y", model="ridge").ranges.widenings == ()
 
 
 def sums(n, seed):

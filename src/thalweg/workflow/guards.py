@@ -19,18 +19,17 @@ from thalweg.tables.table import Table
 from thalweg.tables.words import has_common_word
 from thalweg.tables.write import PREFIX
 from thalweg.workflow.leaks import FEWEST_TO_JUDGE, leak
+from thalweg.workflow.names import ID_WORDS, names_an_entity, words_of
 
 FEWEST_ROWS = 3  # that any model needs
-CONSTANT = "it is the same in every row"
 IDENTIFIER = "it looks like an ID or a row number"
 
-_ID_WORDS = {"id", "uuid", "guid", "key", "index", "idx", "rowid", "rownames", "unnamed"}
 _COUNTER_WORDS = {
     *("no", "nr", "num", "number", "row", "serial", "sno"),
     *("record", "case", "sample", "obs", "observation", "instant", "order"),
     *("rownum", "seq", "line", "entry", "sl", "sr"),
-    *("ref", "reference", "ticket", "invoice", "receipt", "transaction", "booking", "claim"),
 }
+_DOCUMENTS = {"ref", "reference", "ticket", "invoice", "receipt", "transaction", "booking", "claim"}
 _TIME_WORDS = {
     *("t", "time", "date", "timestamp", "period", "step", "age", "elapsed"),
     *("second", "minute", "hour", "day", "week", "month", "quarter", "year"),
@@ -51,17 +50,6 @@ class Use:
     type: str
     used: bool
     reason: str = ""
-
-
-def words_of(name: str) -> list[str]:
-    """The words of a column's name: PassengerId has "passenger" and "id"."""
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-
-
-def names_an_entity(name: str) -> bool:
-    """Whether a name is like patient_id."""
-    words = words_of(name)
-    return bool(words) and (words[-1] in _ID_WORDS or words[0] == "id")
 
 
 def choose_columns(
@@ -157,7 +145,7 @@ def _doubt(
     if profile.blanks == profile.rows:
         return 3, "it is blank in every row"
     if profile.is_constant or (profile.type == "text" and values.n_unique() == 1):
-        return 3, CONSTANT
+        return 3, "it is the same in every row"
     if _is_identifier(table, values, y):
         return 2, IDENTIFIER
     if y is not None and (how := leak(values, y, _is_time(profile, values, y))):
@@ -165,7 +153,7 @@ def _doubt(
     if profile.type == "text" and not words:
         return 0, "its labels hardly recur, and this model reads no words"
     if profile.type == "text" and y is not None and not has_common_word(values):
-        return 0, "its words hardly recur, as is so of names"
+        return 0, "its words hardly recur, like those of names"
     return None
 
 
@@ -226,8 +214,10 @@ def is_row_number(table: Table, values: pl.Series, y: Array) -> bool:
         return by_ones and (y is None or y.dtype.kind != "f" or _unrelated(x, y))
     if not words:
         return not re.search(r"\d", values.name)  # "#" counts, but "2019" is a year's figures
-    ends_as_one = words[-1] in ("no", "nr", "number", "ref") or words[-1].endswith("id")
-    return ends_as_one or values.name.endswith("#") or set(words) <= _ID_WORDS | _COUNTER_WORDS
+    if set(words) <= _DOCUMENTS:  # a reference of 10, 20, 30 is a quantity
+        return bool(np.median(np.diff(np.sort(x))) == 1)
+    ends_as_one = words[-1] in ("no", "nr", "number") or words[-1].endswith("id")
+    return ends_as_one or values.name.endswith("#") or set(words) <= ID_WORDS | _COUNTER_WORDS
 
 
 def _is_index(x: Array) -> bool:

@@ -51,7 +51,8 @@ class Schema:
 
     def watched(self, values: pl.DataFrame) -> list[Profile]:
         """Of the columns in which new rows may be unlike the training rows."""
-        return [*self.profiles, *(each for each in self.constants if each.name in values)]
+        given = (p for p in self.constants if p.name in values and values[p.name].count())
+        return [*self.profiles, *given]
 
     def options(self, given: ReadOptions) -> ReadOptions:
         return replace(given, missing=(*self.missing, *given.missing))

@@ -159,9 +159,9 @@ def about_subjects(candidates: Sequence[Subjects]) -> Iterator[str]:
     """Where a split by group may be."""
     for subjects in candidates[:MOST_OF_A_KIND]:
         name, options = subjects.key.name, subjects.options
-        if subjects.beside:
+        if subjects.partner:
             yield (
-                f"Rows come in sets that share {name} and {subjects.beside}, as if each set were "
+                f"Rows come in sets that share {name} and {subjects.partner}, as if each set were "
                 f"of one person or thing. If new rows will be of others, give {options}, which "
                 "tests on sets that the model has not seen."
             )
@@ -172,11 +172,10 @@ def about_subjects(candidates: Sequence[Subjects]) -> Iterator[str]:
             )
 
 
-def about_owners(subjects: Subjects, target: Target) -> str:
-    name = subjects.key.name
+def about_grouping(name: str, target: Target) -> str:
     return (
         f"Rows that share {name} have the same {target.name}, so it would be no test to recognise "
-        f"them. The scores are for new values of {name} (--keep {quote(name)} splits at random)."
+        f"them. They were held out together, as by --group {quote(name)}."
     )
 
 

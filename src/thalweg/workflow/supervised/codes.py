@@ -5,34 +5,25 @@ import polars as pl
 
 from thalweg.rows import Array
 from thalweg.tables.features import MOST_LEVELS
-from thalweg.workflow.guards import words_of
-from thalweg.workflow.supervised.subjects import names_subjects
+from thalweg.workflow.names import names_a_code
 
-FEWEST_CODES = 4
-_KINDS = {
-    *("code", "number", "type", "category", "sku", "product", "item", "supplier", "vendor"),
-    *("branch", "site", "location", "region", "district", "zone", "route", "warehouse"),
-    *("department", "dept", "centre", "center", "team", "school", "hospital", "machine"),
-}
+FEWEST_CODES = 10  # a broken line can pass through fewer
+SMOOTH = 0.3  # the correlation between the effects of neighbouring values, from which order counts
 
 
 def holds_codes(values: pl.Series, y: Array) -> bool:
     """Whether whole numbers are named as codes are, and matter to y in no order."""
-    named = names_subjects(values.name) or _KINDS & set(words_of(values.name)[-1:])
-    if not named or values.dtype != pl.Float64:
+    if values.dtype != pl.Float64 or not names_a_code(values.name):
         return False
     x, y = values.drop_nulls().to_numpy(), y[values.is_not_null().to_numpy()]
     codes, level, counts = np.unique(x, return_inverse=True, return_counts=True)
     if not FEWEST_CODES <= len(codes) <= min(len(x) / 2, MOST_LEVELS) or np.any(codes % 1):
         return False
     sums, variance = _centred_sums(level, counts, y)
-    order = np.arange(len(codes)) - level.mean()
-    between = np.sum(sums**2 / counts[:, None])
-    by_order = np.sum((order @ sums) ** 2) / (counts @ order**2)
+    effects, freedom = sums / np.sqrt(counts)[:, None], len(codes) - 1
     # By chance, each degree of freedom gives a sum of squares of about the variance.
-    freedom = len(codes) - 2
-    unordered = between - by_order - freedom * variance
-    return bool(unordered > max(by_order, 3 * np.sqrt(2 * freedom) * variance))
+    real, shared = np.sum(effects**2) - freedom * variance, np.sum(effects[1:] * effects[:-1])
+    return bool(real > 3 * np.sqrt(2 * freedom) * variance and shared < SMOOTH * real)
 
 
 def _centred_sums(level: Array, counts: Array, y: Array) -> tuple[Array, float]:

@@ -10,7 +10,7 @@ from thalweg.rows import Array
 from thalweg.tables.profile import FEW_BLANKS, Profile
 from thalweg.workflow.supervised.predictor import Blend
 
-MOST_LEVELS = 20
+COMMONEST = 20  # levels to try
 DECILE_SQUARES = 5.38  # Σ z² over the nine deciles of a normal whose variance is 1
 
 
@@ -27,7 +27,7 @@ def variance_from_blanks(blend: Blend, profiles: Sequence[Profile], values: pl.D
 def _swing(blend: Blend, profiles: Sequence[Profile], blank: Profile, like: pl.DataFrame) -> float:
     """The same for a typical row, as one column goes through its deciles or commonest levels."""
     if blank.levels:
-        tried: list[Any] = [level for level in blank.commonest if level is not None][:MOST_LEVELS]
+        tried: list[Any] = [level for level in blank.commonest if level is not None][:COMMONEST]
         counts = np.array([blank.levels[level] for level in tried])
         dtype: pl.DataType = pl.Enum(tried)
         weights = counts / counts.sum()

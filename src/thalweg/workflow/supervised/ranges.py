@@ -84,20 +84,20 @@ def _beside(frame: pl.DataFrame, predicted: Array) -> pl.DataFrame:
 
 
 @dataclass(frozen=True)
-class Familiar:
-    """The subjects that a model has seen, or its last day. On others, errors grow by `widening`."""
+class Widening:
+    """Errors grow by `factor` for a subject that is not `known`, or past the `last` day."""
 
     column: str
     known: tuple[Any, ...] = ()
     last: float | None = None
-    widening: float = 1.0
+    factor: float = 1.0
 
     def __call__(self, frame: pl.DataFrame) -> Array:
         key = frame[self.column]
         if self.last is not None:
-            return np.where(quantity(key) > self.last, self.widening, 1.0)
+            return np.where(quantity(key) > self.last, self.factor, 1.0)
         key = key.cast(pl.String) if isinstance(key.dtype, pl.Enum) else key
-        return np.where(key.is_in(self.known).fill_null(False), 1.0, self.widening)
+        return np.where(key.is_in(self.known).fill_null(False), 1.0, self.factor)
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class Ranges:
     sizes: Sizes | None
     floor: float
     ceiling: float
-    familiar: tuple[Familiar, ...] = ()
+    widenings: tuple[Widening, ...] = ()
     minds_blanks: bool = False  # a file saved without this must keep giving the same ranges
 
     @classmethod
@@ -136,12 +136,12 @@ class Ranges:
         floor = max(floor, 0.0) if y.min() >= 0 else floor
         return cls(np.sort(error), sizes, floor, ceiling, minds_blanks=True)
 
-    def widened(self, familiar: Familiar, frame: pl.DataFrame, predicted: Array, y: Array) -> Self:
-        """Wider for rows that are not `familiar`, going by these, which were held out as such."""
+    def widened(self, widening: Widening, frame: pl.DataFrame, predicted: Array, y: Array) -> Self:
+        """Wider for some strangers, going by these rows, which were held out as such."""
         errors = (y - predicted) / self._size(frame, predicted)
         theirs, usual = (np.quantile(abs(each), 0.9) for each in (errors, self.errors))
-        familiar = replace(familiar, widening=max(float(theirs / (usual or 1)), 1.0))
-        return replace(self, familiar=(*self.familiar, familiar))
+        widening = replace(widening, factor=max(float(theirs / (usual or 1)), 1.0))
+        return replace(self, widenings=(*self.widenings, widening))
 
     def _size(self, frame: pl.DataFrame, predicted: Array) -> Array:
         return 1.0 if self.sizes is None else self.sizes(frame, predicted)
@@ -157,9 +157,8 @@ class Ranges:
             down = up = _quantile(np.sort(abs(self.errors)), level)
         else:
             down, up = (_quantile(e, (1 + level) / 2) for e in (-self.errors[::-1], self.errors))
-        size = self._size(frame, predicted) * reduce(
-            np.maximum, (f(frame) for f in self.familiar), 1
-        )
+        factor = reduce(np.maximum, (widening(frame) for widening in self.widenings), 1)
+        size = factor * self._size(frame, predicted)
         further = NormalDist().inv_cdf((1 + level) / 2) * np.sqrt(variance)
         low = predicted - np.hypot(max(down, 0) * size, further)
         high = predicted + np.hypot(max(up, 0) * size, further)

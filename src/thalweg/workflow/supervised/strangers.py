@@ -8,7 +8,7 @@ fare worse, the verdict gives both scores, and a stranger's range is sized by it
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from shlex import quote
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -16,9 +16,9 @@ import polars as pl
 from thalweg import progress
 from thalweg.phrases import number
 from thalweg.rows import Array
-from thalweg.tables.features import quantity
-from thalweg.workflow.supervised.luck import grouped_error
-from thalweg.workflow.supervised.ranges import Familiar, Ranges
+from thalweg.tables.features import numbered, quantity
+from thalweg.workflow.supervised.luck import grouped_error, standard_error
+from thalweg.workflow.supervised.ranges import Ranges, Widening
 from thalweg.workflow.supervised.scores import row_losses, scores
 from thalweg.workflow.supervised.splits import Split, held_out_by, ranks
 from thalweg.workflow.supervised.study import Study
@@ -46,9 +46,9 @@ class Strangers:
                 parts.append(blend.predict(examples.frame[held_out]))
         rows, predicted = held_out_by(folds)[0], np.concatenate(parts)
         losses = row_losses(examples.y[rows], predicted)
-        at_least = losses.mean() - grouped_error(losses, ranks(key)[rows])[0]
-        usual = row_losses(study.tested.y, study.predicted).mean()
-        worse = at_least > WORSE * usual + 1e-12 * examples.y.var()
+        usual = row_losses(study.tested.y, study.predicted)
+        luck = np.hypot(grouped_error(losses, ranks(key)[rows])[0], standard_error(usual))
+        worse = losses.mean() - luck > WORSE * usual.mean() + 1e-12 * examples.y.var()
         return cls(key, rows, predicted) if worse else None
 
     def score(self, study: Study) -> str:
@@ -57,28 +57,24 @@ class Strangers:
             return f"right in {found['accuracy']:.1%} of rows"
         return f"off by {number(found['mae'], 3)}"
 
-    def widen(self, ranges: Ranges, study: Study, familiar: Familiar) -> Ranges:
-        tested = study.examples[self.rows]
-        return ranges.widened(familiar, tested.frame, self.predicted, tested.y)
+
+class Outlook(NamedTuple):
+    verdicts: dict[str, str]  # a sentence for each column whose strangers fare worse
+    ranges: Ranges | None  # which allow for them
 
 
-def meet_strangers(
-    study: Study, candidates: Sequence[Subjects], dates: Sequence[str]
-) -> tuple[dict[str, str], Ranges | None]:
-    """A sentence for each column whose strangers fare worse; and ranges that allow for them."""
-    said, ranges = {}, study.ranges
+def outlook(study: Study, candidates: Sequence[Subjects], dates: Sequence[str]) -> Outlook:
+    verdicts, ranges = {}, study.ranges
     if study.splitter.at_random and not study.choice.guesses:
-        for found, sentence, familiar in (
-            *_of_subjects(study, candidates),
-            *_of_time(study, dates),
-        ):
-            said[found.key.name] = sentence
-            if ranges and familiar:
-                ranges = found.widen(ranges, study, familiar)
-    return said, ranges
+        for found, verdict, widening in (*_of_subjects(study, candidates), *_of_time(study, dates)):
+            verdicts[found.key.name] = verdict
+            if ranges and widening:
+                tested = study.examples[found.rows]
+                ranges = ranges.widened(widening, tested.frame, found.predicted, tested.y)
+    return Outlook(verdicts, ranges)
 
 
-Outcome = tuple[Strangers, str, Familiar | None]
+Outcome = tuple[Strangers, str, Widening | None]
 
 
 def _of_subjects(study: Study, candidates: Sequence[Subjects]) -> Iterator[Outcome]:
@@ -94,9 +90,9 @@ def _of_subjects(study: Study, candidates: Sequence[Subjects]) -> Iterator[Outco
             f"to train for those, give {subjects.options}."
         )
         # Only a column that the model reads can tell it a stranger.
-        is_read = key.name in study.examples.frame.columns and not subjects.beside
+        is_read = key.name in study.examples.frame.columns and not subjects.partner
         known = tuple(key.drop_nulls().unique().sort())
-        yield found, sentence, Familiar(key.name, known=known) if is_read else None
+        yield found, sentence, Widening(key.name, known=known) if is_read else None
 
 
 def _of_time(study: Study, dates: Sequence[str]) -> Iterator[Outcome]:
@@ -104,9 +100,19 @@ def _of_time(study: Study, dates: Sequence[str]) -> Iterator[Outcome]:
         return
     time = ranks(key)
     folds = replace(study.splitter, unit=time, time=time).folds(np.arange(len(key)))[:1]
-    if folds and (found := Strangers.test(study, key, folds)):
+    folds = [_with_known_labels(study.examples.frame, fold) for fold in folds]
+    if folds and len(folds[0].held_out) and (found := Strangers.test(study, key, folds)):
         sentence = (
             f"For later values of {key.name}, predictions are {found.score(study)}; "
             f"to train for those, give --time {quote(key.name)}."
         )
-        yield found, sentence, Familiar(key.name, last=float(np.nanmax(quantity(key))))
+        yield found, sentence, Widening(key.name, last=float(np.nanmax(quantity(key))))
+
+
+def _with_known_labels(frame: pl.DataFrame, fold: Split) -> Split:
+    """A label that arose lately is known to the saved model, and a new one gets its own warning."""
+    rows = fold.held_out
+    for values in frame.select(pl.selectors.enum()):
+        level = numbered(values)[0]
+        rows = rows[np.isin(level[rows], level[fold.fitting])]
+    return fold._replace(held_out=rows)

@@ -12,29 +12,24 @@ import numpy as np
 import polars as pl
 
 from thalweg.rows import Array
-from thalweg.workflow.guards import names_an_entity, words_of
+from thalweg.workflow.names import names_a_subject
 
 FEWEST_SETS, LARGEST_SET = 30, 20  # of rows, unless their column is named like an ID
 FEWEST_TO_GROUP, FEWEST_TO_A_CLASS = 20, 5  # subjects; fewer are more like the keys of a look-up
 SEARCHED = 20_000  # rows, for numbers that mark such sets
-SLIPS = 0.05  # the share of a target's variety that may lie within subjects which own it
-
-_NAMING_WORDS = {
-    *("subject", "patient", "participant", "respondent", "person", "student", "employee"),
-    *("customer", "client", "user", "account", "store", "shop", "no", "nr"),
-}
+EXCEPTIONS = 0.05  # the share of blank keys, and of targets that differ within a subject
 
 
 @dataclass(frozen=True)
 class Subjects:
     key: pl.Series  # each row's subject
-    beside: str | None = None  # where the key is a measurement, another that recurs with it
+    partner: str | None = None  # where the key is a measurement, another that recurs with it
 
     @property
     def options(self) -> str:
         """Those of `train` that hold out whole subjects."""
         name = quote(self.key.name)
-        return f"--group {name} --keep {name}" if self.beside else f"--group {name}"
+        return f"--group {name} --keep {name}" if self.partner else f"--group {name}"
 
     def likeness(self, y: Array, exactly: bool = False) -> float:
         """1 if the rows of a subject have the same y, and about 0 if they differ like any rows."""
@@ -49,12 +44,12 @@ class Subjects:
             within, by_chance = np.mean((a - b) ** 2), 2 * np.r_[a, b].var()
         return float(1 - within / by_chance) if by_chance else 0.0
 
-    def own(self, y: Array) -> bool:
+    def fix(self, y: Array) -> bool:
         """Whether y is a fact about each subject. Then only a stranger's is left to predict."""
         classes = 0 if y.dtype.kind == "f" else y.max() + 1
         enough = self.key.n_unique() >= max(FEWEST_TO_GROUP, FEWEST_TO_A_CLASS * classes)
-        known = self.key.null_count() <= SLIPS * len(y)
-        return bool(enough and known and self.likeness(y, exactly=True) >= 1 - SLIPS)
+        known = self.key.null_count() <= EXCEPTIONS * len(y)
+        return bool(enough and known and self.likeness(y, exactly=True) >= 1 - EXCEPTIONS)
 
     def _pairs(self) -> tuple[Array, Array]:
         """Each row that is not its subject's first; and that first row."""
@@ -68,16 +63,12 @@ def subjects_in(columns: Sequence[pl.Series]) -> list[Subjects]:
     return [Subjects(key) for key in columns if _may_name(key)] or _described(columns)
 
 
-def names_subjects(name: str) -> bool:
-    return names_an_entity(name) or not _NAMING_WORDS.isdisjoint(words_of(name)[-1:])
-
-
 def _has_small_sets(distinct: int, rows: int) -> bool:
     return max(FEWEST_SETS, rows / LARGEST_SET) <= distinct <= rows / 2
 
 
 def _may_name(values: pl.Series) -> bool:
-    if names_subjects(values.name):
+    if names_a_subject(values.name):
         return 10 <= values.n_unique() < 0.9 * len(values)
     labels = isinstance(values.dtype, pl.Enum | pl.String)
     return labels and _has_small_sets(values.n_unique(), len(values))

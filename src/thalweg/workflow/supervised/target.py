@@ -15,7 +15,7 @@ from thalweg.tables.column import Column
 from thalweg.tables.features import numbered
 from thalweg.tables.overview import parts_with
 from thalweg.tables.table import Table
-from thalweg.workflow.guards import words_of
+from thalweg.workflow.names import words_of
 
 TASKS = ("regression", "classification")
 MOST_CLASSES = 1_000

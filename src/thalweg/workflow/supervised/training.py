@@ -17,11 +17,10 @@ from thalweg.workflow.supervised.families.base import EFFORTS, Problem
 from thalweg.workflow.supervised.findings import Findings
 from thalweg.workflow.supervised.model import Model
 from thalweg.workflow.supervised.predictor import Blend
-from thalweg.workflow.supervised.ranges import Ranges
 from thalweg.workflow.supervised.recipe import Examples
 from thalweg.workflow.supervised.request import Request
 from thalweg.workflow.supervised.splits import Splitter
-from thalweg.workflow.supervised.strangers import meet_strangers
+from thalweg.workflow.supervised.strangers import Outlook, outlook
 from thalweg.workflow.supervised.study import Study
 from thalweg.workflow.supervised.training_set import TrainingSet
 from thalweg.workflow.table_model import Schema
@@ -60,7 +59,7 @@ def train(
 def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
     request = request.spelt_as_in(table)
     data = TrainingSet.of(table, request)
-    study, (strangers, ranges), blend, raised = _fit(data, request)
+    study, strangers, blend, raised = _fit(data, request)
 
     target, overview, inputs = data.target, data.overview, data.frame.columns
     said = [
@@ -73,7 +72,7 @@ def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
         *cautions.about_giveaways(target, data),
         *cautions.about_exact_fits(target, study),
         *cautions.about_headings(data.frame),
-        *(_about_splits(data, strangers) if study.splitter.at_random else ()),
+        *(_about_splits(data, strangers.verdicts) if study.splitter.at_random else ()),
         *cautions.about_blank_keys(overview.sample, data.group, request.time),
         *(cautions.about_unseen_classes(target, study) if target.classes else ()),
         *cautions.about_model(blend),
@@ -91,17 +90,15 @@ def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
         method=_method(study, data.group, request.time),
         warnings=tuple(said),
     )
-    findings = replace(findings, verdict=(*findings.verdict, *strangers.values()))
+    findings = replace(findings, verdict=(*findings.verdict, *strangers.verdicts.values()))
     profiles = [overview.profiles[name] for name in inputs]
-    schema = Schema.of(data.table, profiles, options, target.name, data.constants)
-    model = Model(schema, target, blend, ranges, findings)
+    schema = Schema.of(data.table, profiles, options, target.name, data.constants(request.drop))
+    model = Model(schema, target, blend, strangers.ranges, findings)
     model.study, model.origins = study, tuple(path.resolve() for path in table.paths)
     return model
 
 
-def _fit(
-    data: TrainingSet, request: Request
-) -> tuple[Study, tuple[dict[str, str], Ranges | None], Blend, list[str]]:
+def _fit(data: TrainingSet, request: Request) -> tuple[Study, Outlook, Blend, list[str]]:
     """Choose a model on the sample, and fit it on every row. Also gives that fit's warnings."""
     sample = data.overview.sample
     group, time = (sample[name] if name else None for name in (data.group, request.time))
@@ -125,7 +122,7 @@ def _fit(
         warnings.filterwarnings("ignore", ".*still falling after", ConvergenceWarning)
         families = families_for(request.model, problem)
         study = Study.of(families, examples, splitter, problem, request.time)
-        strangers = meet_strangers(study, data.subjects, data.dates)
+        strangers = outlook(study, data.subjects, data.dates)
         raised.clear()
         with progress.task("Fitting on every row"):
             blend = study.choice.fit(data, replace(problem, final=True, device=request.device))

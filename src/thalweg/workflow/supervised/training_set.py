@@ -15,14 +15,15 @@ from thalweg.tables.blocks import table_rows
 from thalweg.tables.overview import Overview, room_to_study
 from thalweg.tables.profile import Profile
 from thalweg.tables.table import Table
-from thalweg.workflow.guards import CONSTANT, FEWEST_ROWS, Use, check_size, choose_columns
+from thalweg.workflow.guards import FEWEST_ROWS, Use, check_size, choose_columns
+from thalweg.workflow.names import names_a_person
 from thalweg.workflow.supervised import cautions
 from thalweg.workflow.supervised.codes import holds_codes
 from thalweg.workflow.supervised.families import task_for
 from thalweg.workflow.supervised.families.base import EFFORTS
 from thalweg.workflow.supervised.recipe import Examples
 from thalweg.workflow.supervised.request import Request
-from thalweg.workflow.supervised.slips import Span, suspected_span, trusted_span
+from thalweg.workflow.supervised.slips import MOST_SLIPS, Span, suspected_span, trusted_span
 from thalweg.workflow.supervised.subjects import Subjects, subjects_in
 from thalweg.workflow.supervised.target import Target
 
@@ -62,8 +63,9 @@ class TrainingSet(Examples):
         free = (values for values in overview.sample if values.name not in settled)
         if request.model == "auto" and (codes := [v.name for v in free if holds_codes(v, y)]):
             table = table.retyped(dict.fromkeys(codes, "category"))
-            table.notes += map(cautions.about_codes, codes)
-            return cls.of(table, replace(request, target=target.name))
+            found = cls.of(table, replace(request, target=target.name))
+            found.notes.extend(cautions.about_codes(name) for name in codes if name in found.frame)
+            return found
         uses = choose_columns(table, overview, request.keep, request.drop, roles, y, words)
         if not target.classes:  # the spread of squared errors takes it to the fourth power
             check_size(overview.profiles[target.name], power=4)
@@ -72,7 +74,7 @@ class TrainingSet(Examples):
         frame = overview.sample[inputs]
         found = cls(frame, y, table, target, uses, overview, footprint, notes, request.group)
         if not (request.group or request.time):
-            found = found._grouped_by_owner(request.keep)
+            found = found._grouped(request.keep)
         as_given = target.classes or request.model != "auto" or target.name in request.keep
         return found if as_given else found._without_slips()
 
@@ -82,50 +84,42 @@ class TrainingSet(Examples):
         profiles = (self.overview.profiles[name] for name in self.frame.columns)
         return [each.name for each in profiles if each.type == "date" and not each.is_clock]
 
-    @property
-    def constants(self) -> list[Profile]:
+    def constants(self, dropped: Sequence[str]) -> list[Profile]:
         """Of the numbers and categories that were left out because they never vary."""
-        profiles = (
-            self.overview.profiles[u.name] for u in self.uses if CONSTANT in u.reason and not u.used
-        )
-        return [each for each in profiles if each.type in ("number", "category")]
+        others = {self.target.name, *dropped}
+        unused = (self.overview.profiles[use.name] for use in self.uses if not use.used)
+        return [p for p in unused if p.is_constant and p.type != "date" and p.name not in others]
 
     @cached_property
     def subjects(self) -> list[Subjects]:
         """A column that is left out still shows which rows belong together."""
         return subjects_in([v for v in self.overview.sample if v.name != self.target.name])
 
-    def _grouped_by_owner(self, keep: Sequence[str]) -> Self:
-        """Where the target is a fact about each subject, hold out whole subjects."""
+    def _grouped(self, keep: Sequence[str]) -> Self:
+        """Where the target is a fact about each person, hold out whole people.
+
+        A product's kind is another matter, since new rows will want it looked up; unless the
+        model may not read the product.
+        """
         for subjects in self.subjects:
-            key = subjects.key
-            if key.name not in keep and self.frame.columns != [key.name] and subjects.own(self.y):
-                break
-        else:
-            return self
-        if subjects.beside and self.frame.n_unique() <= key.n_unique():
-            return self  # these are mere copies, which any split keeps together
-        found = replace(
-            self, group=key.name, notes=[*self.notes, cautions.about_owners(subjects, self.target)]
-        )
-        # A measurement or a text says something of a stranger too, but a mere name does not.
-        if subjects.beside or key.dtype == pl.String or key.name not in self.frame.columns:
-            return found
-        uses = [
-            Use(use.name, use.type, False, "it groups the rows") if use.name == key.name else use
-            for use in self.uses
-        ]
-        return replace(found, frame=self.frame.drop(key.name), uses=uses)
+            name, inputs = subjects.key.name, self.frame.columns
+            is_idle = name not in inputs or (names_a_person(name) and len(inputs) > 1)
+            if is_idle and not subjects.partner and name not in keep and subjects.fix(self.y):
+                uses = [
+                    Use(name, use.type, False, _groups(name))
+                    if use.name == name and use.used
+                    else use
+                    for use in self.uses
+                ]
+                notes = [*self.notes, cautions.about_grouping(name, self.target)]
+                frame = self.frame.drop(name, strict=False)
+                return replace(self, frame=frame, uses=uses, notes=notes, group=name)
+        return self
 
     def _without_slips(self) -> Self:
         """Set aside the rows whose target looks mistyped; or, in a sampled table, clip it."""
         name, overview = self.target.name, self.overview
-        judged, whole = overview.sample, overview.profiles[name]
-        if len(self) < overview.rows and (near := suspected_span(self.y, (whole.low, whole.high))):
-            # A sample cannot tell how many such rows there are, nor what they have in common.
-            inside = pl.col(name).is_between(*near)
-            far = self.table.pieces.each(lambda piece: piece.filter(~inside).head(MOST_FAR))
-            judged = pl.concat([judged.filter(inside), *far])
+        judged = overview.sample if len(self) == overview.rows else self._with_far_rows()
         if not (span := trusted_span(judged[self.frame.columns], self.target.values(judged))):
             return self
         if len(self) < overview.rows:  # among so many rows, a few clipped ones do no harm
@@ -133,7 +127,7 @@ class TrainingSet(Examples):
         else:
             sample = overview.sample.filter(pl.col(name).is_between(*span))
             rows = sample.height
-        note = cautions.about_slips(whole, span, overview.rows - rows)
+        note = cautions.about_slips(overview.profiles[name], span, overview.rows - rows)
         return replace(
             self,
             frame=sample[self.frame.columns],
@@ -142,6 +136,15 @@ class TrainingSet(Examples):
             notes=[*self.notes, note],
             span=span,
         )
+
+    def _with_far_rows(self) -> pl.DataFrame:
+        """The sample, with some of the rows that may be slips, to see what they have in common."""
+        whole, sample = self.overview.profiles[self.target.name], self.overview.sample
+        if not (near := suspected_span(self.y, (whole.low, whole.high))):
+            return sample
+        inside = pl.col(whole.name).is_between(*near)
+        far = pl.concat(self.table.pieces.each(lambda part: part.filter(~inside).head(MOST_FAR)))
+        return pl.concat([sample.filter(inside), far.gather_every(far.height // MOST_SLIPS + 1)])
 
     @property
     def levels(self) -> Mapping[str, dict[str | None, int]]:
@@ -169,5 +172,9 @@ def _roles(table: Table, target: Target, request: Request) -> dict[str, str]:
         raise InputError(f"{target.name!r} is the target. Give --group, --time or --drop another.")
     roles = {target.name: "it is the target"}
     if (group := request.group) and group not in request.keep:
-        roles[group] = f"it groups the rows (--keep {quote(group)} uses it too)"
+        roles[group] = _groups(group)
     return roles
+
+
+def _groups(name: str) -> str:
+    return f"it groups the rows (--keep {quote(name)} uses it)"
