@@ -214,6 +214,10 @@ def test_a_cost_that_swings_calls_for_a_smaller_rate(X, y, alpha, steps, options
     assert "smaller α" in descend(X, y, alpha, steps, **options).message
 
 
+def test_a_first_step_that_overflows_is_said_to():
+    assert "the first step took J past" in descend(AREA, PRICE, 1e300, 10).message
+
+
 def test_the_log_loss_of_one_class_is_refused_in_its_own_words():
     with pytest.raises(thalweg.InputError, match="both 0 and 1"):
         descend([1, 2, 3], [1, 1, 1], 0.1, 10, loss="log")

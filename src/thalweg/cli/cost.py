@@ -112,7 +112,7 @@ def _print_arithmetic(line: dict[str, Any], J: Cost, found: Examples, names: lis
         for row in line["rows"]
     ]
     blanks = [None] * (len(columns) + 2)
-    total = (line["cost"] - line["penalty"]) * factor * m
+    total = (line["cost"] - (line["penalty"] if J.l2 else 0)) * factor * m
     if rest := m - len(rows):
         rows.append([*blanks, count(rest, "more row"), total - sum(row[-1] for row in rows)])
     header = [*columns, f"{found.y.name} (y)", "ŷ", "error (ŷ − y)", heading]

@@ -117,7 +117,9 @@ class Descent:
     def message(self) -> str:
         """How the run ended, why, and what to try."""
         rate = f"α = {brief(self.alpha)}{', halved whenever the cost rose' * self.annealed}"
-        if self.diverged:
+        if self.diverged and not self.steps:
+            costs = "the first step took J past the largest number"
+        elif self.diverged:
             costs = f"J rose from {brief(self.path.cost.min(), 6)} to {brief(self.cost, 6)}"
         else:
             costs = f"J = {brief(self.cost, 6)}"

@@ -72,7 +72,7 @@ class Ranking:
         lines = [["file", "row", "score", "flagged", "why"]]
         for record in self.records(model, most):
             file, row, score, flagged, _, why = record.values()
-            shown = f"{score:.2f}" if score < 1000 else f"{score:.0e}"
+            shown = f"{score:.2f}" if score < 1000 else number(score, 2)
             lines.append([file, str(row), shown, "yes" if flagged else "no", why])
         header, *rows = (line[len(self.table.paths) < 2 :] for line in lines)
         return Listing("The oddest rows", header, rows)
