@@ -12,8 +12,9 @@ from thalweg.cli.unlabelled import Job, shared_options
 from thalweg.errors import InputError
 from thalweg.models.parameters import check_choice, check_number
 from thalweg.report.unlabelled import anomalies_page
-from thalweg.tables.column import match_names
+from thalweg.tables.column import Column, match_names
 from thalweg.tables.table import Table
+from thalweg.workflow.names import names_a_period
 from thalweg.workflow.unlabelled.anomalies import COVARIANCES, Anomalies
 from thalweg.workflow.unlabelled.known_anomalies import Known, with_label
 from thalweg.workflow.unlabelled.ranking import Ranking
@@ -65,12 +66,23 @@ def anomalies(
 
 
 def _roles(table: Table, label: str | None, keep: Sequence[str]) -> dict[str, str]:
-    """The columns to leave out, and why: the label; and dates, unless they are all there is."""
+    """The columns to leave out, and why: the label; and times, unless they are all there is."""
     kept, names = {table.column(name).name for name in keep}, [c.name for c in table.columns]
     labels = dict.fromkeys(match_names([label] if label else [], names).values(), "it is the label")
     dates = {
         column.name: f"every new row would be late (--keep {column.name} uses it)"
         for column in table.columns
-        if column.type == "date" and column.date_order != "clock" and column.name not in kept
+        if _tells_when(column) and column.name not in kept
     }
     return labels | dates if len(labels | dates) < len(names) else labels
+
+
+def _tells_when(column: Column) -> bool:
+    """Whether it is a date, or a period of which the next would look odd: a label, one of a few
+    years, or 202601 after 202512. A time of day is not, nor are all the months of a year."""
+    if column.type == "date":
+        return column.date_order != "clock"
+    if not names_a_period(column.name):
+        return False
+    low, high = column.span or (1, len(column.categories))
+    return high - low < 11 or low > 100_000 or (high > 12 and not column.span)

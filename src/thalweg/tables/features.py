@@ -1,7 +1,7 @@
 """How one column becomes numbers. Each kind learns from training rows, then encodes any rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -59,6 +59,7 @@ class Number:
     knots: Array = field(default_factory=lambda: np.empty(0))
     passed: Array = field(default_factory=lambda: np.empty(0))  # of each piece, by the mean row
     held: tuple[float, float] | None = None  # with a limit, the span to which dates are held
+    shift: float | None = None  # if given, log(x + shift) stands for x, but for blanks' `fill`
 
     @classmethod
     def learn(cls, values: pl.Series, scaled: bool, limit: float | None, pieces: int) -> Self:
@@ -82,6 +83,19 @@ class Number:
         held = (float(known[0]), float(known[-1])) if dates else None
         return cls(values.name, middle, blanks, centre, scale, limit, knots, passed, held)
 
+    def logged(self, values: pl.Series) -> Self:
+        """The same on a logarithmic scale, for `values` that are never negative."""
+        x = quantity(values.drop_nulls())
+        logged = replace(self, shift=0.0 if x.min() > 0 else float(np.quantile(x[x > 0], 0.1)))
+        logs = logged.straightened(x)
+        return replace(logged, centre=float(logs.mean()), scale=float(logs.std()))
+
+    def straightened(self, x: Array) -> Array:
+        """x, or its logarithm. New values may be 0 or less, and then count as very small."""
+        if self.shift is None:
+            return x
+        return np.log(np.maximum(x + self.shift, 1e-6 * (self.fill + self.shift)))
+
     @property
     def width(self) -> int:
         return max(len(self.knots), 1) + self.flags_blanks
@@ -99,7 +113,7 @@ class Number:
             out[:, -1] = np.isnan(x)
         if values.has_nulls():
             x = np.where(np.isnan(x), self.fill, x)
-        x = x.clip(*self.held) if self.held else x
+        x = self.straightened(x.clip(*self.held) if self.held else x)
         z = x if (self.centre, self.scale) == (0, 1) else (x - self.centre) / self.scale
         out[:, 0] = z if self.limit is None else z / np.hypot(1, z / self.limit)
         if len(self.knots):

@@ -58,6 +58,7 @@ PARTS = {
     "workflow.unlabelled.known_anomalies": ["Validation"],
     "workflow.unlabelled.normalising": ["Normaliser", "Measure"],
     "workflow.unlabelled.portraits": ["Portrait", "Trait"],
+    "workflow.unlabelled.rules": ["Rule"],
 }
 _HOMES = {name: module for module, names in PARTS.items() for name in names}
 

@@ -19,7 +19,7 @@ from thalweg.tables.table import Table
 from thalweg.tables.words import has_common_word
 from thalweg.tables.write import PREFIX
 from thalweg.workflow.leaks import FEWEST_TO_JUDGE, leak
-from thalweg.workflow.names import ID_WORDS, names_an_entity, words_of
+from thalweg.workflow.names import ID_WORDS, names_an_arbitrary_code, names_an_entity, words_of
 
 FEWEST_ROWS = 3  # that any model needs
 IDENTIFIER = "it looks like an ID or a row number"
@@ -148,6 +148,8 @@ def _doubt(
         return 3, "it is the same in every row"
     if _is_identifier(table, values, y):
         return 2, IDENTIFIER
+    if y is None and names_an_arbitrary_code(values.name) and _are_whole(profile, values):
+        return 2, "its numbers are codes, whose sizes mean nothing"
     if y is not None and (how := leak(values, y, _is_time(profile, values, y))):
         return 1, f"it gives the target away: {how}"
     if profile.type == "text" and not words:
@@ -155,6 +157,11 @@ def _doubt(
     if profile.type == "text" and y is not None and not has_common_word(values):
         return 0, "its words hardly recur, like those of names"
     return None
+
+
+def _are_whole(profile: Profile, values: pl.Series) -> bool:
+    """Whether there are over two values, all whole numbers."""
+    return profile.type == "number" and values.n_unique() > 2 and (values % 1 == 0).all()
 
 
 def _is_time(profile: Profile, values: pl.Series, y: Array) -> bool:

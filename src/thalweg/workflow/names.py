@@ -47,6 +47,17 @@ def names_a_code(name: str) -> bool:
     return names_a_subject(name) or bool(_KINDS & {*words[-1:]} and not _is_a_measure(words))
 
 
+def names_an_arbitrary_code(name: str) -> bool:
+    """Whether it surely is one, as a "type" or a "number" need not be."""
+    return names_a_subject(name) or words_of(name)[-1:] == ["code"]
+
+
+def names_a_period(name: str) -> bool:
+    """Whether it is like "month" or "fiscal year"."""
+    words = [word for word in words_of(name) if word not in ("fiscal", "financial", "accounting")]
+    return bool(words) and {"year", "quarter", "month", "week", "period"}.issuperset(words)
+
+
 def _is_a_measure(words: list[str]) -> bool:
     """Such as "age of patient", or "distance to centre"."""
     return words[-1] == "index" or not {"of", "to", "from", "per", "in"}.isdisjoint(words)

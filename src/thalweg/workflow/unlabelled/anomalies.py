@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ import polars as pl
 from thalweg import progress
 from thalweg.errors import InputError
 from thalweg.models.anomaly.detector import MOST_COLUMNS_IF_FULL, SAMPLE, GaussianAnomalyDetector
-from thalweg.phrases import count, number
+from thalweg.phrases import count, listing, number
 from thalweg.rows import Array, Dense
 from thalweg.tables.profile import Profile
 from thalweg.workflow.unlabelled.basis import Unlabelled
@@ -19,6 +20,7 @@ from thalweg.workflow.unlabelled.imputation import Filler, completed
 from thalweg.workflow.unlabelled.known_anomalies import Known, Validation
 from thalweg.workflow.unlabelled.material import Material
 from thalweg.workflow.unlabelled.normalising import COMMON, Labels, Normaliser, rarity
+from thalweg.workflow.unlabelled.rules import Rule, rules_in
 
 COVARIANCES = {"auto": "auto", "full": "full", "independent": "diag"}
 LABELS_SHARE = 0.4  # of the false alarms, the most that rare labels may raise
@@ -34,6 +36,7 @@ class Anomalies(Unlabelled):
     rate: float
     rare: float  # a label is flagged if less than this share of rows have one as rare; 0 for never
     validation: Validation | None = None
+    rules: tuple[Rule, ...] = ()
 
     @classmethod
     def of(
@@ -42,6 +45,10 @@ class Anomalies(Unlabelled):
         # Known anomalies among the rows are kept out of the fit.
         odd = known.odd if known and known.table is material.table else pl.lit(False)
         sample, profiles = material.overview.sample.filter(~odd), material.schema.profiles
+        rules = (
+            () if known or covariance == "independent" else rules_in(sample[material.schema.inputs])
+        )
+        profiles = tuple(p for p in profiles if all(p.name != rule.columns[0] for rule in rules))
         normaliser = Normaliser.learn(sample, profiles, rate)
         n, d = sample.height, len(normaliser.columns)
         if covariance == "full" and (n <= d + 1 or d > MOST_COLUMNS_IF_FULL):
@@ -62,13 +69,13 @@ class Anomalies(Unlabelled):
                 filler = Filler.learn(normaliser.encode(some), detector, rng)
 
             def encode(part: pl.DataFrame) -> Dense:
-                X = normaliser.encode(part)
+                X, rng = normaliser.encode(part), np.random.default_rng([seed, part.height])
                 X[part.select(odd).to_series().arg_true().to_numpy()] = np.nan
-                return Dense(filler.fill(X, np.random.default_rng([seed, len(X)])))
+                return Dense(filler.fill(normaliser.blurred(X, rng), rng))
 
             detector.fit(material.rows(encode))
         rare = spared / max(categories, 1)
-        model = cls(material.schema, material.basis, normaliser, detector, rate, rare)
+        model = cls(material.schema, material.basis, normaliser, detector, rate, rare, rules=rules)
         return model._validated(known) if known else model
 
     def _validated(self, known: Known) -> Self:
@@ -85,8 +92,12 @@ class Anomalies(Unlabelled):
         gaussian = self.detector.gaussian_
         return completed(self.normaliser.encode(values), gaussian.mean, gaussian.whitening)
 
-    def expected(self, x: Array, name: str) -> float:
-        """What the rest of an encoded row predicts for a column of numbers, in its own units."""
+    def expected(self, row: pl.DataFrame, name: str) -> float:
+        """What the rest of a row predicts for a column of numbers, in its own units."""
+        for rule in self.rules:
+            if name in rule.columns and rule.breach(row)[0]:
+                return rule.solve(row, name)
+        x = self.normaliser.encode(row)[0]
         j, gaussian = self.normaliser.columns.index(name), self.detector.gaussian_
         without = np.where(np.arange(len(x)) == j, np.nan, x)[None]
         y = completed(without, gaussian.mean, gaussian.whitening)[0, j]
@@ -107,7 +118,7 @@ class Anomalies(Unlabelled):
 
     def scores(self, values: pl.DataFrame) -> Array:
         squares = [self._distances(self.matrix(values)), *self._surprises(values).values()]
-        return np.sqrt(np.max(squares, axis=0))
+        return np.max([*np.sqrt(squares), *(rule.breach(values) for rule in self.rules)], axis=0)
 
     def _largest_shares(self, values: pl.DataFrame, X: Array) -> list[list[str]]:
         """For each row, the columns that have the most of its score. X is their `matrix`."""
@@ -132,6 +143,24 @@ class Anomalies(Unlabelled):
 
     def blame(self, values: pl.DataFrame) -> list[list[str]]:
         """For each row, the columns that do most to make it odd.
+
+        Of broken rules, that is a column which they share, or else the one that a rule makes.
+        """
+        blamed = self._farthest(values)
+        if not self.rules:
+            return blamed
+        is_odd = replace(self, rules=()).scores(values) > 1
+        breaches = np.transpose([rule.breach(values) for rule in self.rules])
+        for i in np.flatnonzero(breaches.any(axis=1)):
+            suspects = Counter(
+                c for rule in compress(self.rules, breaches[i]) for c in rule.columns
+            )
+            [(lead, _)] = suspects.most_common(1)
+            blamed[i] = [*dict.fromkeys([lead, *blamed[i] * int(is_odd[i])])][:MOST_BLAMED]
+        return blamed
+
+    def _farthest(self, values: pl.DataFrame) -> list[list[str]]:
+        """The same, by the distance and the labels alone.
 
         Where columns go closely together, a slip in one gives the others a share of the distance.
         So among numbers, the first is the one without which the row would be least odd.
@@ -163,8 +192,10 @@ class Anomalies(Unlabelled):
     def describe(self) -> list[str]:
         how = "a full covariance" if self.covariance == "full" else "independent columns"
         by_rate = f"At most about {number(100 * self.rate)}% of ordinary rows score above 1."
+        made = listing(rule.columns[0] for rule in self.rules)
         return [
             f"A normal distribution with {how} describes {self.basis}.",
+            *[f"Rows are flagged too if they break the formula for {made}."] * bool(made),
             str(self.validation or by_rate),
         ]
 

@@ -49,8 +49,7 @@ class Sketch:
         steps, starts = np.ones(rows.width), np.array([span.start for span in encoder.spans])
         for feature, span in zip(encoder.features, encoder.spans, strict=True):
             if isinstance(feature, Number):
-                gaps = np.diff(np.unique(quantity(frame[feature.column].drop_nulls())))
-                steps[span.start] = np.median(gaps) / feature.scale if len(gaps) else 0
+                steps[span.start] = _step(feature, quantity(frame[feature.column].drop_nulls()))
             elif not isinstance(feature, Category):
                 weights = feature.encode(frame).data
                 steps[span] = weights.sum() / max(len(weights), 1)
@@ -65,6 +64,11 @@ class Sketch:
         """The most groups that are clear, unless fewer have valleys twice as deep."""
         depths = {k: depth for k, (_, depth) in self._tried.items()}
         return max((k for k in depths if depths[k] > max(depths.values()) / 2), default=1)
+
+    def merit(self, k: int | None) -> tuple[int, bool]:
+        """How many groups are clear, if k are or none were asked for; and whether very much so."""
+        k = self.best_count if k is None else k
+        return (k, self._tried[k][1] >= DEEP) if self.is_clear(k) else (0, False)
 
     def is_clear(self, k: int) -> bool:
         return k in self._tried and self._tried[k][1] > 0
@@ -140,3 +144,11 @@ class Sketch:
         forth = np.maximum.reduceat(moves, self.starts).clip(min=0)
         back = np.minimum.reduceat(moves, self.starts).clip(max=0)
         return float(np.max(forth - back))
+
+
+def _step(number: Number, x: Array) -> float:
+    """The usual step between values. A logarithm makes the first ones the longest."""
+    if not len(gaps := np.diff(np.unique(x))):
+        return 0.0
+    low = np.quantile(x, 0.1, method="lower")
+    return float(np.ptp(number.straightened(np.array([low, low + np.median(gaps)]))) / number.scale)

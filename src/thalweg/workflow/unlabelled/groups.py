@@ -48,7 +48,7 @@ class Groups(Unlabelled):
         (some, places), seed = material.glimpse(), material.seed
         with progress.task("Looking for groups"):
             sketches = [Sketch.of(some, encoder, seed) for encoder in _encoders(material)]
-            sketch = max(sketches, key=lambda each: each.is_clear(k) if k else each.best_count)
+            sketch = max(sketches, key=lambda each: each.merit(k))
         encoder, kmeans = sketch.encoder, _fit(material, sketch, k or sketch.best_count)
         nearest = partial(_nearest, encoder, kmeans)
         *found, whole = portraits(material, encoder, nearest, kmeans.cluster_centers_)
@@ -162,7 +162,8 @@ def _nearest(encoder: Encoder, kmeans: KMeans, values: pl.DataFrame) -> Array:
 
 
 def _encoders(material: Material) -> Iterator[Encoder]:
-    """The usual encoder; and one that stretches any columns with gaps, so that those stand out."""
+    """The usual encoder; one that stretches any columns with gaps, so that those stand out; and,
+    where many have the long tail of money, one that takes their logarithms."""
     encoder, numbers, stretched = material.encoder(limit=FARTHEST), [], []
     few = len(encoder.numbers) <= MOST_STRETCHED
     for number in encoder.numbers:
@@ -172,6 +173,22 @@ def _encoders(material: Material) -> Iterator[Encoder]:
         wider = replace(number, scale=number.scale / STRETCH, limit=FARTHEST * STRETCH)
         numbers.append(number)
         stretched.append(wider if few and not number.flags_blanks and has_humps(values) else number)
+    columns = [material.overview.sample[number.column] for number in numbers]
+    if 3 * sum(tailed := list(map(_has_long_tail, columns))) >= len(encoder.features):
+        pairs = zip(numbers, columns, tailed, strict=True)
+        logs = tuple(number.logged(values) if long else number for number, values, long in pairs)
+    else:
+        logs = ()
     yield replace(encoder, numbers=tuple(numbers))
     if any(map(is_not, numbers, stretched)):
         yield replace(encoder, numbers=tuple(stretched))
+    if logs:
+        yield replace(encoder, numbers=logs)
+
+
+def _has_long_tail(values: pl.Series) -> bool:
+    """Whether a quantity is seldom 0, and its top decile is three times as far as its lowest."""
+    if values.dtype != pl.Float64 or values.n_unique() < 20:
+        return False
+    least, low, median, high = np.quantile(quantity(values.drop_nulls()), [0, 0.1, 0.5, 0.9])
+    return bool(least >= 0 and low > 0 and high - median > 3 * (median - low))

@@ -87,14 +87,17 @@ def _of_numbers(feature: Number, profile: Profile, tally: Array, sizes: Array) -
     calendar = profile.type == "date" and not profile.is_clock  # a long wait is not a late one
     words = ("early", "late") if calendar else ("low", "high")
 
+    spread = (feature.scale if feature.shift is None else profile.spread) or 1
     # Coordinates and the like vary only in their later digits.
-    digits = int(np.clip(np.log10(abs(means[-1]) / (feature.scale or 1) + 1) + 2.5, 4, 12))
+    digits = int(np.clip(np.log10(abs(means[-1]) / spread + 1) + 2.5, 4, 12))
 
     def trait(mean: float, blanks: float) -> Trait:
         if blanks == 1:
             return Trait(None, BLANK, 2 * (1 - blank[-1]), f"{name} is blank")
         shown = profile.spelt(mean) if profile.type == "date" else number(mean, digits)
-        z = float((mean - means[-1]) / feature.scale)
+        # Under a long tail, a value can be below the mean and yet above most rows.
+        one_side = (mean - means[-1]) * (mean - feature.fill) > 0
+        z = float((mean - means[-1]) / spread * one_side)
         value = shown if profile.type == "date" else mean
         return Trait(value, shown, z, f"{words[z > 0]} {name} ({shown})")
 
