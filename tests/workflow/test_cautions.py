@@ -265,3 +265,21 @@ def test_labels_written_once_as_in_a_pivot_table_are_pointed_out():
     region = [None if i % 12 else f"Region {i}" for i in range(N)]
     [warning] = linear({"region": region}).findings.warnings
     assert warning.startswith("region has each label only once")
+
+
+def test_a_stray_label_leaves_the_verdict_about_the_rarer_class():
+    x, noise = np.random.default_rng(0).normal(size=(2, 1000))
+    y = np.r_[["unknown"], np.where(x + noise > 1.5, "yes", "no")[1:]]
+    model = thalweg.train({"x": x, "y": y}, "y", model="logistic")
+    assert "of the rows where y is 'yes'" in model.findings.verdict[0]
+    assert "yes" in model.report()._repr_html_()
+
+
+def test_the_report_finds_what_a_rare_class_depends_on():
+    X = np.random.default_rng(3).normal(size=(10_000, 10))
+    y = np.random.default_rng(4).logistic(size=len(X)) < 1.5 * X[:, 0] - 5.6
+    table = pl.DataFrame(X).with_columns(y=np.where(y, "fraud", "fine"))
+    assert (
+        "leans most on column_0"
+        in thalweg.train(table, "y", model="logistic").report()._repr_html_()
+    )

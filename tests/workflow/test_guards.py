@@ -139,6 +139,19 @@ def test_the_task_follows_the_values(values, task):
     assert Target.of(read_table({"y": values}), "y", None).task == task
 
 
+@pytest.mark.parametrize(
+    ("name", "values", "task"),
+    [
+        ("queue_id", 5, "classification"),
+        ("reason_code", 40, "classification"),
+        ("class size", 40, "regression"),
+        ("y", 40, "regression"),
+    ],
+)
+def test_many_codes_are_classes_only_by_name(name, values, task):
+    assert Target.of(read_table({name: 101 + np.arange(N) % values}), name, None).task == task
+
+
 def test_the_index_that_pandas_saves_in_parquet_is_left_out(tmp_path):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"x": rng.normal(size=900), "y": np.arange(900) + rng.normal(0, 50, 900)})

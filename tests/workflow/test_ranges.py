@@ -146,3 +146,23 @@ def test_ranges_follow_a_trend_that_curves_away():
     frame = pl.DataFrame({"day": day, "y": (day / 50) ** 2 + rng.normal(size=550)})
     trained = thalweg.train(frame[:500], "y", model="linear", time="day")
     assert trained.evaluate(frame[500:]).coverage > 0.85
+
+
+def claims(n, seed):
+    rng = np.random.default_rng(seed)
+    risk = rng.normal(size=n)
+    paid = (rng.logistic(size=n) < risk - 2) * rng.lognormal(7 + risk / 2, 0.5)
+    return pl.DataFrame({"risk": risk, "y": paid})
+
+
+def test_ranges_hold_for_the_riskiest_rows_where_most_are_zero():
+    rows = thalweg.train(claims(8_000, 0), "y", effort="quick").predict(claims(20_000, 1))
+    riskiest = rows.top_k(2_000, by="prediction")
+    assert riskiest.select(pl.col("y").is_between("low", "high")).mean().item() > 0.85
+
+
+def test_a_rating_stays_on_its_scale():
+    x, noise = np.random.default_rng(0).normal(size=(2, 600))
+    table = pl.DataFrame({"x": x, "rating": np.clip(3.6 + x + 0.6 * noise, 1, 5).round()})
+    rows = thalweg.train(table, "rating", model="additive").predict(table)
+    assert (rows["low"].min(), rows["high"].max()) == pytest.approx((1, 5), abs=1e-12)

@@ -46,7 +46,7 @@ PARTS = {
     "workflow.supervised.findings": ["Findings"],
     "workflow.supervised.model": ["Model"],
     "workflow.supervised.predictor": ["Blend", "Member", "Guess", "Mapped"],
-    "workflow.supervised.ranges": ["Ranges", "Sizes", "Widening"],
+    "workflow.supervised.ranges": ["Ranges", "Sizes", "Widening", "Pile"],
     "workflow.supervised.target": ["Target"],
     "workflow.supervised.trend": ["Trend"],
     "workflow.table_model": ["Schema"],

@@ -66,7 +66,8 @@ def _ranking(model: Model, ranked: list[Importance]) -> Exhibit:
     clear = [each.column for each in ranked if each.clear]
     takeaway = "No column helps by clearly more than chance would."
     if clear:
-        takeaway = f"The model leans most on {clear[0]}"
+        takeaway = "The model leans" if ranked[0].clear else "Beyond chance, the model leans"
+        takeaway += f" most on {clear[0]}"
         takeaway += f", then on {listing(clear[1:3])}." if clear[1:] else "."
     places = max(2 - int(np.floor(np.log10(max(abs(each.rise) for each in ranked) or 1))), 0)
     lines = [

@@ -8,6 +8,7 @@ import numpy as np
 from thalweg.phrases import count, number
 from thalweg.rows import Array
 from thalweg.workflow.guards import IDENTIFIER, Use
+from thalweg.workflow.supervised.cautions import FEW_OF_A_CLASS
 from thalweg.workflow.supervised.luck import margin
 from thalweg.workflow.supervised.scores import error_of, hits, row_losses, scores
 from thalweg.workflow.supervised.study import Study
@@ -48,7 +49,7 @@ class Findings:
         """`group` is the name of the --group column."""
         y, predicted, guessed = study.tested.y, study.predicted, study.guessed
         shares = study.guess
-        positive = int(shares[1] <= shares[0]) if len(target.classes) == 2 else None
+        positive = _rarer_of_two(study.examples.y) if target.classes else None
         test, baseline = scores(y, predicted, positive), scores(y, guessed, positive)
         if "roc_auc" in baseline:
             baseline["roc_auc"] = 0.5  # a guess ranks no row above another
@@ -89,6 +90,17 @@ class Findings:
             doubtful=bool(doubts),
             **given,
         )
+
+
+def _rarer_of_two(y: Array) -> int | None:
+    """Of two classes, or of two and some stray labels that are too few to score."""
+    counts = np.bincount(y, minlength=2)
+    _, second, *others = np.argsort(-counts, kind="stable").tolist()
+    return (
+        second
+        if counts[others].sum() < min(FEW_OF_A_CLASS, counts[second] / 10) or not others
+        else None
+    )
 
 
 def _comparison(study: Study) -> tuple[dict[str, Any], ...]:

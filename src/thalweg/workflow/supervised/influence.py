@@ -15,6 +15,7 @@ from thalweg.tables.features import numbered, quantity
 from thalweg.workflow.supervised.luck import margin
 from thalweg.workflow.supervised.predictor import Blend
 from thalweg.workflow.supervised.scores import error_of, row_losses
+from thalweg.workflow.supervised.selection import ENOUGH_UNCOMMON
 from thalweg.workflow.supervised.study import Study
 
 MOST_MEASURED, MOST_SCREENED = 10, 100  # columns
@@ -40,11 +41,16 @@ def importances(study: Study, blend: Blend) -> list[Importance]:
     frame, y, classes = study.examples.frame, study.examples.y, study.problem.classes
     names, rng = _shortlist(frame, blend), np.random.default_rng(0)
     each = _budget(frame) // ((len(names) + 1) * len(study.tests)) + 1
+    # Where nearly every row has one class, or a 0, it takes many to see what the others depend on.
+    uncommon = max(1 - np.unique(y, return_counts=True)[1].max() / len(y), 1e-9)
+    enough = min(
+        int(ENOUGH_UNCOMMON / uncommon), MOST_CELLS // frame.width // (len(names) + 1), 5_000
+    )
     losses, tested = [], []
     for test in study.tests:
-        own = sample(test.split.held_out, each)
+        own = sample(test.split.held_out, max(each, enough))
         tested.append(own)
-        rows = np.tile(own, min(each // len(own), MOST_REPEATS))
+        rows = np.tile(own, np.clip(each // len(own), 1, MOST_REPEATS))
         donors = rng.integers(len(y), size=len(rows))
         changes = [(names[0], rows), *((name, donors) for name in names)]  # the first is no change
         P = _changed(test.blend, frame, rows, changes)

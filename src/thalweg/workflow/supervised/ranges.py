@@ -26,6 +26,7 @@ from thalweg.workflow.supervised.splits import fold_means
 
 FEWEST_FOR_SIZES = 60  # errors; from fewer, the range is the same width for every row
 FEWEST_FOR_SKEW = 200  # errors; from fewer, it reaches equally far up and down
+BIN, MOST_BINS = 30, 40  # rows whose predictions are alike
 MOST_KEPT = 2_000  # errors
 PENALTIES = (1e4, 1e3, 300, 100, 30, 10, 1)
 
@@ -101,12 +102,32 @@ class Widening:
 
 
 @dataclass(frozen=True)
+class Pile:
+    """How often the true value is at a bound, such as no claim at all, as predictions rise."""
+
+    predicted: Array  # rising
+    shares: Array
+
+    @classmethod
+    def learn(cls, predicted: Array, at_bound: Array) -> Self | None:
+        if not at_bound.any() or len(predicted) < FEWEST_FOR_SIZES:
+            return None
+        bins = np.array_split(np.argsort(predicted), min(len(predicted) // BIN, MOST_BINS))
+        return cls(*np.array([(predicted[b].mean(), at_bound[b].mean()) for b in bins]).T.copy())
+
+    def outweighs(self, predicted: Array, tail: float) -> Array:
+        """Whether the bound alone is likelier than all that a range may leave out on that side."""
+        return np.interp(predicted, self.predicted, self.shares) > tail
+
+
+@dataclass(frozen=True)
 class Ranges:
     errors: Array  # y − ŷ in units of its usual size: sorted, and thinned if there were many
     sizes: Sizes | None
     floor: float
     ceiling: float
     widenings: tuple[Widening, ...] = ()
+    piles: tuple[Pile | None, Pile | None] = (None, None)  # at the floor and at the ceiling
     minds_blanks: bool = False  # a file saved without this must keep giving the same ranges
 
     @classmethod
@@ -134,7 +155,8 @@ class Ranges:
         if len(y) > MOST_KEPT:
             error = np.quantile(error, np.arange(1, MOST_KEPT + 1) / (MOST_KEPT + 1))
         floor = max(floor, 0.0) if y.min() >= 0 else floor
-        return cls(np.sort(error), sizes, floor, ceiling, minds_blanks=True)
+        piles = Pile.learn(predicted, y == floor), Pile.learn(predicted, y == ceiling)
+        return cls(np.sort(error), sizes, floor, ceiling, piles=piles, minds_blanks=True)
 
     def widened(self, widening: Widening, frame: pl.DataFrame, predicted: Array, y: Array) -> Self:
         """Wider for some strangers, going by these rows, which were held out as such."""
@@ -162,6 +184,10 @@ class Ranges:
         further = NormalDist().inv_cdf((1 + level) / 2) * np.sqrt(variance)
         low = predicted - np.hypot(max(down, 0) * size, further)
         high = predicted + np.hypot(max(up, 0) * size, further)
+        at_floor, at_ceiling = (
+            pile is not None and pile.outweighs(predicted, (1 - level) / 2) for pile in self.piles
+        )
+        low, high = np.where(at_floor, self.floor, low), np.where(at_ceiling, self.ceiling, high)
         # A prediction that is itself past a bound shows that the bound does not hold out there.
         slack = ROUNDING * (abs(predicted) + high - low)
         low = np.where(predicted + slack >= self.floor, np.maximum(low, self.floor), low)

@@ -19,10 +19,11 @@ from thalweg.workflow.names import words_of
 
 TASKS = ("regression", "classification")
 MOST_CLASSES = 1_000
-MOST_CODES = 30  # whole numbers with more values than this are taken for a quantity
+MOST_CODES = 30  # whole numbers with more values are a quantity, unless named as classes
 _CLASS_WORDS = {
     *("class", "label", "category", "type", "kind", "status", "code"),
     *("digit", "species", "cluster", "group", "segment", "diagnosis"),
+    *("id", "department", "dept", "queue", "region"),
 }
 _COUNTED = re.compile(r"([^isu]s|people|children|number|count) (in|of|per) \w+$")  # lines of code
 _QUANTITY_WORDS = {
@@ -143,7 +144,7 @@ def _value_counts(table: Table, name: str) -> dict[Any, int]:
 def _look_like_codes(name: str, counts: dict[float, int]) -> bool:
     """Whether numbers stand for classes, as 0 and 1 do, rather than count or grade something."""
     k, rows = len(counts), sum(counts.values())
-    if not 2 <= k <= min(MOST_CODES, rows / 2) or not all(value.is_integer() for value in counts):
+    if not 2 <= k <= min(MOST_CLASSES, rows / 2) or not all(value.is_integer() for value in counts):
         return False
     if k == 2:
         return rows >= 10 or set(counts) <= {-1, 0, 1}
@@ -151,7 +152,14 @@ def _look_like_codes(name: str, counts: dict[float, int]) -> bool:
         return False
     for word in reversed(words):  # a "group score" is a score; a "score group" is a group
         if word in _CLASS_WORDS | _QUANTITY_WORDS:
-            return word in _CLASS_WORDS
+            return word in _CLASS_WORDS and (
+                k <= MOST_CODES or (word == words[-1] and rows >= 5 * k)
+            )
     # Counts and grades tail off towards their ends; numbered classes seldom do.
     consecutive = min(counts) in (0, 1) and max(counts) - min(counts) == k - 1
-    return consecutive and rows >= 5 * k and 5 * min(counts.values()) >= max(counts.values())
+    return (
+        consecutive
+        and k <= MOST_CODES
+        and rows >= 5 * k
+        and 5 * min(counts.values()) >= max(counts.values())
+    )
