@@ -144,7 +144,8 @@ def test_the_task_follows_the_values(values, task):
     [
         ("queue_id", 5, "classification"),
         ("reason_code", 40, "classification"),
-        ("class size", 40, "regression"),
+        ("class size", 20, "regression"),
+        ("queue wait", 20, "regression"),
         ("y", 40, "regression"),
     ],
 )

@@ -96,11 +96,8 @@ def _rarer_of_two(y: Array) -> int | None:
     """Of two classes, or of two and some stray labels that are too few to score."""
     counts = np.bincount(y, minlength=2)
     _, second, *others = np.argsort(-counts, kind="stable").tolist()
-    return (
-        second
-        if counts[others].sum() < min(FEW_OF_A_CLASS, counts[second] / 10) or not others
-        else None
-    )
+    are_strays = counts[others].sum() < min(FEW_OF_A_CLASS, counts[second] / 10)
+    return second if are_strays or not others else None
 
 
 def _comparison(study: Study) -> tuple[dict[str, Any], ...]:

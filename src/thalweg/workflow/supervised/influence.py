@@ -20,7 +20,7 @@ from thalweg.workflow.supervised.study import Study
 
 MOST_MEASURED, MOST_SCREENED = 10, 100  # columns
 MOST_CELLS = 6_000_000  # of made-up rows, the most to predict at once
-MOST_REPEATS = 10  # of a test row
+MOST_TESTED, MOST_REPEATS = 5_000, 10  # test rows, and repeats of one
 POINTS, MOST_LEVELS, MOST_WORDS = 16, 200, 1_000
 
 
@@ -43,9 +43,8 @@ def importances(study: Study, blend: Blend) -> list[Importance]:
     each = _budget(frame) // ((len(names) + 1) * len(study.tests)) + 1
     # Where nearly every row has one class, or a 0, it takes many to see what the others depend on.
     uncommon = max(1 - np.unique(y, return_counts=True)[1].max() / len(y), 1e-9)
-    enough = min(
-        int(ENOUGH_UNCOMMON / uncommon), MOST_CELLS // frame.width // (len(names) + 1), 5_000
-    )
+    affordable = min(MOST_TESTED, MOST_CELLS // frame.width // (len(names) + 1))
+    enough = min(int(ENOUGH_UNCOMMON / uncommon), affordable)
     losses, tested = [], []
     for test in study.tests:
         own = sample(test.split.held_out, max(each, enough))

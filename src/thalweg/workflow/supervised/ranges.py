@@ -19,14 +19,13 @@ from thalweg.errors import InputError
 from thalweg.models.linear.regression import Ridge, ridge_path
 from thalweg.rows import Array, Block, MemoryRows
 from thalweg.tables.encoder import Encoder, Style
-from thalweg.tables.features import quantity
+from thalweg.workflow.supervised.allowances import Pile, Widening
 from thalweg.workflow.supervised.corrections import ROUNDING, bounds
 from thalweg.workflow.supervised.predictor import PIECE, output
 from thalweg.workflow.supervised.splits import fold_means
 
 FEWEST_FOR_SIZES = 60  # errors; from fewer, the range is the same width for every row
 FEWEST_FOR_SKEW = 200  # errors; from fewer, it reaches equally far up and down
-BIN, MOST_BINS = 30, 40  # rows whose predictions are alike
 MOST_KEPT = 2_000  # errors
 PENALTIES = (1e4, 1e3, 300, 100, 30, 10, 1)
 
@@ -82,42 +81,6 @@ def _across_halves(block: Block, odd: Array) -> Array:
 
 def _beside(frame: pl.DataFrame, predicted: Array) -> pl.DataFrame:
     return frame.hstack([pl.Series("", predicted)])  # no column of a table has an empty name
-
-
-@dataclass(frozen=True)
-class Widening:
-    """Errors grow by `factor` for a subject that is not `known`, or past the `last` day."""
-
-    column: str
-    known: tuple[Any, ...] = ()
-    last: float | None = None
-    factor: float = 1.0
-
-    def __call__(self, frame: pl.DataFrame) -> Array:
-        key = frame[self.column]
-        if self.last is not None:
-            return np.where(quantity(key) > self.last, self.factor, 1.0)
-        key = key.cast(pl.String) if isinstance(key.dtype, pl.Enum) else key
-        return np.where(key.is_in(self.known).fill_null(False), 1.0, self.factor)
-
-
-@dataclass(frozen=True)
-class Pile:
-    """How often the true value is at a bound, such as no claim at all, as predictions rise."""
-
-    predicted: Array  # rising
-    shares: Array
-
-    @classmethod
-    def learn(cls, predicted: Array, at_bound: Array) -> Self | None:
-        if not at_bound.any() or len(predicted) < FEWEST_FOR_SIZES:
-            return None
-        bins = np.array_split(np.argsort(predicted), min(len(predicted) // BIN, MOST_BINS))
-        return cls(*np.array([(predicted[b].mean(), at_bound[b].mean()) for b in bins]).T.copy())
-
-    def outweighs(self, predicted: Array, tail: float) -> Array:
-        """Whether the bound alone is likelier than all that a range may leave out on that side."""
-        return np.interp(predicted, self.predicted, self.shares) > tail
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,9 @@ from thalweg import progress
 from thalweg.phrases import number
 from thalweg.rows import Array
 from thalweg.tables.features import numbered, quantity
+from thalweg.workflow.supervised.allowances import Widening
 from thalweg.workflow.supervised.luck import grouped_error, standard_error
-from thalweg.workflow.supervised.ranges import Ranges, Widening
+from thalweg.workflow.supervised.ranges import Ranges
 from thalweg.workflow.supervised.scores import row_losses, scores
 from thalweg.workflow.supervised.splits import Split, held_out_by, ranks
 from thalweg.workflow.supervised.study import Study

@@ -23,13 +23,13 @@ MOST_CODES = 30  # whole numbers with more values are a quantity, unless named a
 _CLASS_WORDS = {
     *("class", "label", "category", "type", "kind", "status", "code"),
     *("digit", "species", "cluster", "group", "segment", "diagnosis"),
-    *("id", "department", "dept", "queue", "region"),
 }
+_LAST_CLASS_WORDS = {"id", "department", "dept", "queue", "region"}  # not as in "queue length"
 _COUNTED = re.compile(r"([^isu]s|people|children|number|count) (in|of|per) \w+$")  # lines of code
 _QUANTITY_WORDS = {
     *("count", "num", "number", "qty", "quantity", "amount", "total", "units", "visits"),
     *("grade", "rating", "score", "stars", "points", "quality", "satisfaction"),
-    *("age", "years", "days", "hours", "rooms", "bedrooms", "children"),
+    *("age", "years", "days", "hours", "rooms", "bedrooms", "children", "size", "length"),
 }
 
 
@@ -150,16 +150,13 @@ def _look_like_codes(name: str, counts: dict[float, int]) -> bool:
         return rows >= 10 or set(counts) <= {-1, 0, 1}
     if _COUNTED.search(" ".join(words := words_of(name))):
         return False
+    if rows >= 5 * k and (_CLASS_WORDS | _LAST_CLASS_WORDS).intersection(words[-1:]):
+        return True
+    if k > MOST_CODES:
+        return False
     for word in reversed(words):  # a "group score" is a score; a "score group" is a group
         if word in _CLASS_WORDS | _QUANTITY_WORDS:
-            return word in _CLASS_WORDS and (
-                k <= MOST_CODES or (word == words[-1] and rows >= 5 * k)
-            )
+            return word in _CLASS_WORDS
     # Counts and grades tail off towards their ends; numbered classes seldom do.
     consecutive = min(counts) in (0, 1) and max(counts) - min(counts) == k - 1
-    return (
-        consecutive
-        and k <= MOST_CODES
-        and rows >= 5 * k
-        and 5 * min(counts.values()) >= max(counts.values())
-    )
+    return consecutive and rows >= 5 * k and 5 * min(counts.values()) >= max(counts.values())

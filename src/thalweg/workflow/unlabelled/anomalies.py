@@ -45,9 +45,8 @@ class Anomalies(Unlabelled):
         # Known anomalies among the rows are kept out of the fit.
         odd = known.odd if known and known.table is material.table else pl.lit(False)
         sample, profiles = material.overview.sample.filter(~odd), material.schema.profiles
-        rules = (
-            () if known or covariance == "independent" else rules_in(sample[material.schema.inputs])
-        )
+        is_plain = known or covariance == "independent"
+        rules = () if is_plain else rules_in(sample[material.schema.inputs])
         profiles = tuple(p for p in profiles if all(p.name != rule.columns[0] for rule in rules))
         normaliser = Normaliser.learn(sample, profiles, rate)
         n, d = sample.height, len(normaliser.columns)

@@ -173,17 +173,13 @@ def _encoders(material: Material) -> Iterator[Encoder]:
         wider = replace(number, scale=number.scale / STRETCH, limit=FARTHEST * STRETCH)
         numbers.append(number)
         stretched.append(wider if few and not number.flags_blanks and has_humps(values) else number)
-    columns = [material.overview.sample[number.column] for number in numbers]
-    if 3 * sum(tailed := list(map(_has_long_tail, columns))) >= len(encoder.features):
-        pairs = zip(numbers, columns, tailed, strict=True)
-        logs = tuple(number.logged(values) if long else number for number, values, long in pairs)
-    else:
-        logs = ()
     yield replace(encoder, numbers=tuple(numbers))
     if any(map(is_not, numbers, stretched)):
         yield replace(encoder, numbers=tuple(stretched))
-    if logs:
-        yield replace(encoder, numbers=logs)
+    columns = ((number, material.overview.sample[number.column]) for number in numbers)
+    logs = [n.logged(values) if _has_long_tail(values) else n for n, values in columns]
+    if 3 * sum(map(is_not, numbers, logs)) >= len(encoder.features):
+        yield replace(encoder, numbers=tuple(logs))
 
 
 def _has_long_tail(values: pl.Series) -> bool:
