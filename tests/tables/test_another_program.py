@@ -23,8 +23,9 @@ def after(read, tmp_path):
 def test_semicolons_with_euros_or_hundreds_outweigh_a_decimal_point(after):
     old = "x,n\n0,1\n9000.5,2\n"
     assert after(old, "x;n\n1.250;1\n850;2\n").values["x"][0] == 1250
-    with pytest.raises(InputError, match="decimal mark or a thousands separator"):
-        after(old, "x;n\n1.250 €;1\n2.500 €;2\n")
+    for doubtful in "1.250 €;1\n2.500 €;2\n", "3.385;1\n850;2\n":
+        with pytest.raises(InputError, match="decimal mark or a thousands separator"):
+            after(old, "x;n\n" + doubtful)
 
 
 US = "day,x\n01/31/2024,1.5\n12/25/2024,2.5\n"
@@ -84,6 +85,12 @@ ORDERS = "".join(f"A-{i},{'North' if i % 2 else 'South'},{i},{i * i}\n" for i in
 @pytest.mark.parametrize(("last", "rows"), [("21,91", 6), ("5,7", 7)])
 def test_a_total_of_any_name_is_known_by_its_sums(read, last, rows):
     assert read(f"id,region,x,y\n{ORDERS}6 orders,,{last}\n").height == rows
+
+
+def test_rows_that_lack_a_label_are_data(read):
+    assert read("name,team,goals\nAl,x,1\nBo,y,0\nCy,x,2\nDi,,3\n").height == 4
+    unpaid = "".join(f"A-{i},,{i},{i}\n" for i in range(7, 10))
+    assert read(f"id,region,x,y\n{ORDERS}Total paid,,21,91\n{unpaid}").height >= 9
 
 
 @pytest.mark.parametrize("comment", ["All good", "Paid in total", "N"])

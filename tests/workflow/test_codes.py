@@ -55,3 +55,8 @@ def test_the_report_names_the_best_and_the_worst_store():
     [sentence] = [part[:200] for part in page.split("Where Store is ")[1:]]
     assert str(best) in sentence.split("highest")[0]
     assert str(worst) in sentence.split("highest")[1]
+
+
+def test_a_few_codes_in_a_small_table_are_found():
+    table = {"store": STORE[:100] % 8, "y": EFFECT[STORE[:100] % 8] + NOISE[:100]}
+    assert type_of(thalweg.train(table, "y", effort="quick")) == "category"

@@ -145,7 +145,7 @@ def test_the_task_follows_the_values(values, task):
         ("queue_id", 5, "classification"),
         ("reason_code", 40, "classification"),
         ("class size", 20, "regression"),
-        ("queue wait", 20, "regression"),
+        ("sales by category", 40, "regression"),
         ("y", 40, "regression"),
     ],
 )

@@ -166,3 +166,10 @@ def test_a_rating_stays_on_its_scale():
     table = pl.DataFrame({"x": x, "rating": np.clip(3.6 + x + 0.6 * noise, 1, 5).round()})
     rows = thalweg.train(table, "rating", model="additive").predict(table)
     assert (rows["low"].min(), rows["high"].max()) == pytest.approx((1, 5), abs=1e-12)
+
+
+def test_a_small_count_that_grows_is_no_rating():
+    day = np.arange("2024-01-01", "2025-01-01", dtype="datetime64[D]")
+    table = pl.DataFrame({"day": day, "staff": np.round(2 + np.arange(len(day)) / 45)})
+    model = thalweg.train(table[:290], "staff", model="additive")
+    assert model.predict(table)["prediction"][-1] > 9

@@ -5,7 +5,7 @@ import re
 ID_WORDS = {"id", "uuid", "guid", "key", "index", "idx", "rowid", "rownames", "unnamed"}
 _PEOPLE = {
     *("subject", "patient", "participant", "respondent", "person", "student", "employee"),
-    *("customer", "client", "user"),
+    *("customer", "client", "user", "member", "player", "donor", "child", "animal"),
 }
 _THINGS = {"account", "store", "shop"}
 _KINDS = {
@@ -29,14 +29,14 @@ def names_an_entity(name: str) -> bool:
 def names_a_subject(name: str) -> bool:
     """Whether it is that, or like "patient" or "order no". A heat index and NO are quantities."""
     words = words_of(name)
-    if not words or _is_a_measure(words):
+    if not words or is_a_measure(words):
         return False
     numbered = len(words) > 1 and words[-1] in ("no", "nr")
     return numbered or names_an_entity(name) or words[-1] in _PEOPLE | _THINGS
 
 
 def names_a_person(name: str) -> bool:
-    """Whether a column of subjects seems to be one of people."""
+    """Whether a column of subjects seems to be one of people, or of animals."""
     words = set(words_of(name))
     return bool(words & _PEOPLE) or words <= {"id", "name"}
 
@@ -44,7 +44,7 @@ def names_a_person(name: str) -> bool:
 def names_a_code(name: str) -> bool:
     """Whether it is a subject's, or like "region" or "cost centre"."""
     words = words_of(name)
-    return names_a_subject(name) or bool(_KINDS & {*words[-1:]} and not _is_a_measure(words))
+    return names_a_subject(name) or bool(_KINDS & {*words[-1:]} and not is_a_measure(words))
 
 
 def names_an_arbitrary_code(name: str) -> bool:
@@ -58,6 +58,6 @@ def names_a_period(name: str) -> bool:
     return bool(words) and {"year", "quarter", "month", "week", "period"}.issuperset(words)
 
 
-def _is_a_measure(words: list[str]) -> bool:
+def is_a_measure(words: list[str]) -> bool:
     """Such as "age of patient", or "distance to centre"."""
-    return words[-1] == "index" or not {"of", "to", "from", "per", "in"}.isdisjoint(words)
+    return words[-1] == "index" or not {"of", "to", "from", "per", "in", "by"}.isdisjoint(words)

@@ -12,7 +12,7 @@ from thalweg.tables.grids.totals import adds_up, is_summary, is_total, label_of,
 from thalweg.tables.series import as_text
 from thalweg.tables.values.numbers import MARKERS
 
-TAIL_ROWS = 60
+TAIL_ROWS, SEVERAL = 60, 5
 _FOOTNOTE = r"(?i)(?:sources?|notes?|quelle) ?:|[*#©]|\(\d+ rows?"
 _LABELS = {"word"}, {"date"}  # the shapes of a column of labels that has no blanks
 
@@ -36,10 +36,11 @@ def without_closing(piece: Piece, grid: Grid) -> Piece:
         return piece.filter(piece.rows < start)
     last = [_bare(cells[-1]) for cells in piece.columns]
     unbroken = numbers[-1] - numbers[0] < len(numbers)
-    gapped = (cells for cells, own in zip(tail.columns, last, strict=True) if not own)
-    lacks_label = any(len(c) > 1 and {shape_of(_bare(c[-2]))} in _LABELS for c in gapped)
-    if unbroken and last[0] and not (lacks_label or is_remark(last) or is_summary(last)):
-        return piece
+    if unbroken and last[0] and not (is_remark(last) or is_summary(last)):
+        if not (_lacks_a_label(last, tail) and adds_up(last, pieces_above(numbers[-1]))):
+            return piece
+        grid.notes["closing"] = f"Skipped row {numbers[-1]}, which sums up the others{KEEPING}."
+        return piece.filter(piece.rows < numbers[-1])
     tails = (as_text(cells, grid.mark).to_list() for cells in tail.columns)
     rows = [list(map(_bare, row)) for row in zip(*tails, strict=True)]
 
@@ -70,11 +71,17 @@ def _bare(cell: object) -> str:
     return "" if text.lower() in MARKERS else text
 
 
+def _lacks_a_label(last: Row, tail: Piece) -> bool:
+    """Whether the last row is blank below several labels. Among fewer, sums agree by chance."""
+    gapped = (cells for cells, own in zip(tail.columns, last, strict=True) if not own)
+    above = (cells[-1 - SEVERAL : -1] for cells in gapped if len(cells) > SEVERAL)
+    return any({shape_of(_bare(cell)) for cell in cells} in _LABELS for cells in above)
+
+
 def _may_close(row: Row, shapes: Shapes) -> bool:
     """Whether the row is in any way unlike the data above it."""
     first = next((j for j, seen in enumerate(shapes) if seen != {""}), 0)
     unlabelled = not row[first] and "" not in shapes[first]
-    unlabelled |= any(not row[j] and seen in _LABELS for j, seen in enumerate(shapes))
     return unlabelled or is_remark(row) or is_summary(row) or _misfits(row, shapes)
 
 
@@ -92,7 +99,7 @@ def _ends_table(
     if not _misfits(row, shapes):
         return bool(label) and adds_up(row, above)
     labels = {pattern_of(each[0]) for each in before if shape_of(each[0]) in ("word", "date")}
-    return (after_gap and pattern_of(row[0]) not in labels) or adds_up(row, above)
+    return after_gap and pattern_of(row[0]) not in labels
 
 
 def _misfits(row: Row, shapes: Shapes) -> bool:

@@ -119,7 +119,7 @@ def _evenness(rows: list[Row]) -> float:
 def _has_header(rows: list[Row]) -> bool:
     """Whether the mark splits a row of names as it does the last row. Then 020 7946 is a phone."""
     top = next(row for row in rows if len(row) == len(rows[-1]))
-    return len(top) > 1 and all(shape_of(cell) in ("word", "") for cell in top)
+    return len(top) > 2 and all(shape_of(cell) in ("word", "") for cell in top)
 
 
 def _is_spaced(rows: list[Row], expected: Collection[str]) -> bool:

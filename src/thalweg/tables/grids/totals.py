@@ -14,10 +14,10 @@ from thalweg.tables.grids.shapes import Row, shape_of
 from thalweg.tables.values.cells import Cells
 
 _SUM = (
-    r"(?:grand |sub-?)?total[est]{0,2}|(?:eind)?totaal|sums?|(?:zwischen)?summe|summa|somme"
+    r"(?:grand |sub-?)?total[est]{0,2}|(?:eind)?totaal|sums?|(?:zwischen)?summe|summa"
     r"|gesamt(?:summe|ergebnis)?"
 )
-SUM = rf"(?:.{{1,40}} (?:totals?|ergebnis)|{_SUM}|合計|合计)(?:[ :(].{{0,30}})?"
+SUM = rf"(?:.{{1,40}} (?:total|ergebnis)|{_SUM}|合計|合计)(?:[ :(].{{0,30}})?"
 _MEAN = r"(?:average|avg|mean|mittelwert)(?:[ :(].{0,30})?"
 _WHOLE = r"alle?|overall|insgesamt"  # as pandas calls a margin, which holds sums or means
 _OTHER = r"(?:count|n|min|minimum|max|maximum|median|sd|std|st\.? ?dev|standard deviation):?"

@@ -207,9 +207,12 @@ def _number_reading(
     if far:
         return Reading("number", far, "" if known.decimal == far else doubt)
     european = survey.units.keys() & {"€", "Rp", "Rp."}
-    foreign = separator == ";" and (survey.hundreds or european)
-    if known.decimal == mark == "." and not foreign:
-        return Reading("number", ".")
+    if known.decimal == mark == ".":
+        if separator == ";" and survey.hundreds and survey.padded:
+            return Reading("number", ",")
+        return Reading(
+            "number", ".", doubt * bool(separator == ";" and (survey.hundreds or european))
+        )
     if known.decimal == "," and (separator != "," or _fitting_marks(cell, known, 1) == [","]):
         return Reading("number", ",")
     # By custom, dollars, pounds and comma-separated files have a decimal point, but euros do not.

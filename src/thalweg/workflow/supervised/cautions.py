@@ -141,7 +141,7 @@ def about_headings(frame: pl.DataFrame) -> Iterator[str]:
 
 def about_codes(name: str) -> str:
     return (
-        f"Read {name} as a category, since its numbers matter in no order "
+        f"Read {name} as a category, since it is named like a code and follows no trend "
         f"(--as {quote(name + '=number')} overrides)."
     )
 

@@ -7,7 +7,7 @@ from thalweg.rows import Array
 from thalweg.tables.features import MOST_LEVELS
 from thalweg.workflow.names import names_a_code
 
-FEWEST_CODES = 10  # a broken line can pass through fewer
+FEWEST_CODES, FEWEST_TO_CORRELATE = 4, 10
 SMOOTH = 0.3  # the correlation between the effects of neighbouring values, from which order counts
 
 
@@ -23,7 +23,11 @@ def holds_codes(values: pl.Series, y: Array) -> bool:
     effects, freedom = sums / np.sqrt(counts)[:, None], len(codes) - 1
     # By chance, each degree of freedom gives a sum of squares of about the variance.
     real, shared = np.sum(effects**2) - freedom * variance, np.sum(effects[1:] * effects[:-1])
-    return bool(real > 3 * np.sqrt(2 * freedom) * variance and shared < SMOOTH * real)
+    if real <= 3 * np.sqrt(2 * freedom) * variance:
+        return False
+    if len(codes) < FEWEST_TO_CORRELATE:  # then only effects that rise or fall are in order
+        return bool(np.ptp(np.sign(np.diff(sums[:, -1] / counts))))
+    return bool(shared < SMOOTH * real)
 
 
 def _centred_sums(level: Array, counts: Array, y: Array) -> tuple[Array, float]:

@@ -13,18 +13,18 @@ from thalweg.rows.arrays import one_hot
 from thalweg.workflow.supervised.splits import fold_means
 
 ROUNDING = 1e-13  # as a share of a value's size
-LONGEST_SCALE = 11  # steps, from 0 to 10
+TOP_MARKS = (5, 7, 10)  # of the usual scales for ratings
 
 
 def bounds(y: Array) -> tuple[float, float]:
     """The floor and the ceiling at which values pile up, as at 0 or at a cap; else infinite."""
     values, counts = np.unique(y, return_counts=True)
 
-    is_scale = 3 <= len(values) <= LONGEST_SCALE and np.all(np.diff(values) == 1)
+    in_steps = len(values) > 2 and values[0] >= 0 and np.all(np.diff(values) == 1)
+    if in_steps and values[-1] in TOP_MARKS and counts[-1] >= max(5, len(y) / 20):
+        return float(min(values[0], 1)), float(values[-1])  # a rating, since a count would tail off
 
     def piles_up(end: int, neighbours: Array) -> bool:
-        if is_scale and counts[end] >= max(5, len(y) / 50):  # the end of a rating, unlike a count's
-            return True
         return len(values) > 5 and counts[end] >= max(5 * neighbours.max(), len(y) / 200)
 
     # The zeros of a count need not outnumber its ones to show that nothing lies below them.

@@ -102,7 +102,7 @@ def _of_time(study: Study, dates: Sequence[str]) -> Iterator[Outcome]:
     time = ranks(key)
     folds = replace(study.splitter, unit=time, time=time).folds(np.arange(len(key)))[:1]
     folds = [_with_known_labels(study.examples.frame, fold) for fold in folds]
-    if folds and len(folds[0].held_out) and (found := Strangers.test(study, key, folds)):
+    if folds and (found := Strangers.test(study, key, folds)):
         sentence = (
             f"For later values of {key.name}, predictions are {found.score(study)}; "
             f"to train for those, give --time {quote(key.name)}."
@@ -111,9 +111,10 @@ def _of_time(study: Study, dates: Sequence[str]) -> Iterator[Outcome]:
 
 
 def _with_known_labels(frame: pl.DataFrame, fold: Split) -> Split:
-    """A label that arose lately is known to the saved model, and a new one gets its own warning."""
+    """A label that arose lately is known to the saved model, and a new one gets its own warning.
+    But where labels are always new, as a batch's are, that is a part of being later."""
     rows = fold.held_out
     for values in frame.select(pl.selectors.enum()):
         level = numbered(values)[0]
         rows = rows[np.isin(level[rows], level[fold.fitting])]
-    return fold._replace(held_out=rows)
+    return fold._replace(held_out=rows) if len(rows) >= len(fold.held_out) / 5 else fold

@@ -15,7 +15,7 @@ from thalweg.tables.column import Column
 from thalweg.tables.features import numbered
 from thalweg.tables.overview import parts_with
 from thalweg.tables.table import Table
-from thalweg.workflow.names import words_of
+from thalweg.workflow.names import is_a_measure, words_of
 
 TASKS = ("regression", "classification")
 MOST_CLASSES = 1_000
@@ -24,7 +24,7 @@ _CLASS_WORDS = {
     *("class", "label", "category", "type", "kind", "status", "code"),
     *("digit", "species", "cluster", "group", "segment", "diagnosis"),
 }
-_LAST_CLASS_WORDS = {"id", "department", "dept", "queue", "region"}  # not as in "queue length"
+_LAST_CLASS_WORDS = {"id", "department", "dept"}  # not as in "department budget"
 _COUNTED = re.compile(r"([^isu]s|people|children|number|count) (in|of|per) \w+$")  # lines of code
 _QUANTITY_WORDS = {
     *("count", "num", "number", "qty", "quantity", "amount", "total", "units", "visits"),
@@ -150,7 +150,8 @@ def _look_like_codes(name: str, counts: dict[float, int]) -> bool:
         return rows >= 10 or set(counts) <= {-1, 0, 1}
     if _COUNTED.search(" ".join(words := words_of(name))):
         return False
-    if rows >= 5 * k and (_CLASS_WORDS | _LAST_CLASS_WORDS).intersection(words[-1:]):
+    ends_as_one = (_CLASS_WORDS | _LAST_CLASS_WORDS).intersection(words[-1:])
+    if ends_as_one and rows >= 5 * k and not is_a_measure(words):
         return True
     if k > MOST_CODES:
         return False
