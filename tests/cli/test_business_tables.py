@@ -1,5 +1,7 @@
 """`anomalies` and `cluster` on tables with codes, periods, formulas and long tails of money."""
 
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -43,7 +45,9 @@ def test_a_total_that_does_not_add_up_comes_first(thalweg, name):
     found = thalweg("anomalies", write(slipped(payroll(), name, 9)), "--no-report", "--json").json
     assert {each["row"] for each in found["ranking"][:5]} == {2, 3, 4, 5, 6}
     assert all(each["columns"][0] == name for each in found["ranking"][:5])
-    expected = float(found["ranking"][0]["reason"].split("expected ")[1][:-1].replace(",", ""))
+    expected = float(
+        re.findall(r"expected ([\d.]+)", found["ranking"][0]["reason"].replace(",", ""))[0]
+    )
     assert expected == pytest.approx(payroll()[name][found["ranking"][0]["row"] - 2], abs=0.06)
     assert load(found["file"]).predict(payroll(1))["anomaly"].mean() < 0.01
 
@@ -88,3 +92,35 @@ def test_groups_that_differ_by_factors_are_found_and_truly_described(thalweg):
     found = thalweg("cluster", write(table), "--no-report", "--json").json
     assert is_same_partition(load(found["file"]).predict(table)["group"], kind, slips=0.02)
     assert "low spend" not in found["groups"][1]["description"]  # it is above most rows'
+
+
+def flagged(thalweg, table):
+    model = load(thalweg("anomalies", write(table), "--no-report", "--json").json["file"])
+    return model.predict(table)
+
+
+def test_a_part_of_a_sum_is_still_judged_for_its_size_and_blamed(thalweg):
+    opening, amount = (
+        np.random.default_rng(0).normal([[5000], [0]], [[1000], [50]], (2, N)).round(2)
+    )
+    amount[0] = 1000
+    table = pl.DataFrame({"opening": opening, "closing": opening + amount, "amount": amount})
+    assert flagged(thalweg, table)["anomaly"][0]
+    assert flagged(thalweg, slipped(table, "amount", 1e3))["odd_columns"][1].startswith("amount")
+
+
+def test_a_few_codes_are_labels_and_a_measure_is_no_code(thalweg):
+    rng = np.random.default_rng(0)
+    status, lines = rng.choice([200, 301, 404], N), rng.poisson(100, N)
+    status[0], lines[1] = 999, 9000
+    rows = flagged(thalweg, pl.DataFrame({"status_code": status, "lines of code": lines}))
+    assert rows["odd_columns"][:2].to_list() == ["status_code", "lines of code"]
+
+
+def test_values_heaped_on_round_numbers_make_no_groups(thalweg):
+    rng = np.random.default_rng(0)
+    x = rng.lognormal(3, 1, N)
+    table = pl.DataFrame(
+        {"minutes": np.where(rng.random(N) < 0.7, np.ceil(x / 10) * 10, np.ceil(x))}
+    )
+    assert thalweg("cluster", write(table), "--no-report", "--json").json["k"] == 1

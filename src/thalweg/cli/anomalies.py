@@ -14,7 +14,7 @@ from thalweg.models.parameters import check_choice, check_number
 from thalweg.report.unlabelled import anomalies_page
 from thalweg.tables.column import Column, match_names
 from thalweg.tables.table import Table
-from thalweg.workflow.names import names_a_period
+from thalweg.workflow.names import names_a_period, words_of
 from thalweg.workflow.unlabelled.anomalies import COVARIANCES, Anomalies
 from thalweg.workflow.unlabelled.known_anomalies import Known, with_label
 from thalweg.workflow.unlabelled.ranking import Ranking
@@ -78,11 +78,15 @@ def _roles(table: Table, label: str | None, keep: Sequence[str]) -> dict[str, st
 
 
 def _tells_when(column: Column) -> bool:
-    """Whether it is a date, or a period of which the next would look odd: a label, one of a few
-    years, or 202601 after 202512. A time of day is not, nor are all the months of a year."""
+    """Whether it is a date, or a period of which the next would look odd: one of a few years,
+    202601 after 202512, or a month that the table lacks."""
     if column.type == "date":
         return column.date_order != "clock"
-    if not names_a_period(column.name):
+    if words_of(column.name) == ["month"] and column.categories:
+        return len(column.categories) != 12
+    if not (names_a_period(column.name) and column.span):
         return False
-    low, high = column.span or (1, len(column.categories))
-    return high - low < 11 or low > 100_000 or (high > 12 and not column.span)
+    low, high = column.span
+    few_years, in_one_year = 1900 < low <= high < low + 11, 1 <= low <= high <= 12
+    some_months = words_of(column.name) == ["month"] and in_one_year and high - low < 11
+    return few_years or 190_000 < low <= high < 210_000 or some_months

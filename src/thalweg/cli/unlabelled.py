@@ -18,7 +18,7 @@ from thalweg.tables.options import ReadOptions
 from thalweg.tables.read import read_table
 from thalweg.tables.write import SUFFIXES, write_table
 from thalweg.workflow.unlabelled.basis import Listing, Unlabelled
-from thalweg.workflow.unlabelled.material import Material
+from thalweg.workflow.unlabelled.material import Material, with_codes_as_labels
 
 _KINDS = dict.fromkeys(SUFFIXES, "rows") | {".thalweg": "model", "": "model", ".html": "page"}
 
@@ -63,7 +63,7 @@ class Job:
             self.named[what] = path
         if "page" in self.named and not self.report:
             raise InputError(f"-o {self.named['page']} asks for a page, and --no-report for none.")
-        self.table = read_table(source(self.data), self.reading)
+        self.table = with_codes_as_labels(read_table(source(self.data), self.reading), self.keep)
         self.spare(self.table.paths)
 
     def spare(self, inputs: Sequence[PathLike]) -> None:

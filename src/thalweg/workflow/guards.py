@@ -19,7 +19,13 @@ from thalweg.tables.table import Table
 from thalweg.tables.words import has_common_word
 from thalweg.tables.write import PREFIX
 from thalweg.workflow.leaks import FEWEST_TO_JUDGE, leak
-from thalweg.workflow.names import ID_WORDS, names_an_arbitrary_code, names_an_entity, words_of
+from thalweg.workflow.names import (
+    DOCUMENTS,
+    ID_WORDS,
+    names_an_arbitrary_code,
+    names_an_entity,
+    words_of,
+)
 
 FEWEST_ROWS = 3  # that any model needs
 IDENTIFIER = "it looks like an ID or a row number"
@@ -29,7 +35,6 @@ _COUNTER_WORDS = {
     *("record", "case", "sample", "obs", "observation", "instant", "order"),
     *("rownum", "seq", "line", "entry", "sl", "sr"),
 }
-_DOCUMENTS = {"ref", "reference", "ticket", "invoice", "receipt", "transaction", "booking", "claim"}
 _TIME_WORDS = {
     *("t", "time", "date", "timestamp", "period", "step", "age", "elapsed"),
     *("second", "minute", "hour", "day", "week", "month", "quarter", "year"),
@@ -148,7 +153,7 @@ def _doubt(
         return 3, "it is the same in every row"
     if _is_identifier(table, values, y):
         return 2, IDENTIFIER
-    if y is None and names_an_arbitrary_code(values.name) and _are_whole(profile, values):
+    if y is None and are_codes(values):
         return 2, "its numbers are codes, whose sizes mean nothing"
     if y is not None and (how := leak(values, y, _is_time(profile, values, y))):
         return 1, f"it gives the target away: {how}"
@@ -159,9 +164,10 @@ def _doubt(
     return None
 
 
-def _are_whole(profile: Profile, values: pl.Series) -> bool:
-    """Whether there are over two values, all whole numbers."""
-    return profile.type == "number" and values.n_unique() > 2 and (values % 1 == 0).all()
+def are_codes(values: pl.Series) -> bool:
+    """Whether these are over two whole numbers, under a name that only a code would have."""
+    named = values.dtype == pl.Float64 and names_an_arbitrary_code(values.name)
+    return named and values.n_unique() > 2 and (values % 1 == 0).all()
 
 
 def _is_time(profile: Profile, values: pl.Series, y: Array) -> bool:
@@ -221,7 +227,7 @@ def is_row_number(table: Table, values: pl.Series, y: Array) -> bool:
         return by_ones and (y is None or y.dtype.kind != "f" or _unrelated(x, y))
     if not words:
         return not re.search(r"\d", values.name)  # "#" counts, but "2019" is a year's figures
-    if set(words) <= _DOCUMENTS:  # a reference of 10, 20, 30 is a quantity
+    if set(words) <= DOCUMENTS:  # a reference of 10, 20, 30 is a quantity
         return bool(np.median(np.diff(np.sort(x))) == 1)
     ends_as_one = words[-1] in ("no", "nr", "number") or words[-1].endswith("id")
     return ends_as_one or values.name.endswith("#") or set(words) <= ID_WORDS | _COUNTER_WORDS

@@ -3,6 +3,7 @@
 import re
 
 ID_WORDS = {"id", "uuid", "guid", "key", "index", "idx", "rowid", "rownames", "unnamed"}
+DOCUMENTS = {"ref", "reference", "ticket", "invoice", "receipt", "transaction", "booking", "claim"}
 _PEOPLE = {
     *("subject", "patient", "participant", "respondent", "person", "student", "employee"),
     *("customer", "client", "user", "member", "player", "donor", "child", "animal"),
@@ -48,8 +49,12 @@ def names_a_code(name: str) -> bool:
 
 
 def names_an_arbitrary_code(name: str) -> bool:
-    """Whether it surely is one, as a "type" or a "number" need not be."""
-    return names_a_subject(name) or words_of(name)[-1:] == ["code"]
+    """Whether it surely is one, such as "store", "item code" or "order no", but not "votes no"."""
+    *rest, last = words = words_of(name) or [""]
+    nouns = _PEOPLE | _THINGS
+    if last in ("no", "nr", "number"):
+        return not (nouns | DOCUMENTS | {"order"}).isdisjoint(rest[-1:])
+    return (last in ("id", "code") and not is_a_measure(words)) or (last in nouns and not rest)
 
 
 def names_a_period(name: str) -> bool:

@@ -47,7 +47,9 @@ class Anomalies(Unlabelled):
         sample, profiles = material.overview.sample.filter(~odd), material.schema.profiles
         is_plain = known or covariance == "independent"
         rules = () if is_plain else rules_in(sample[material.schema.inputs])
-        profiles = tuple(p for p in profiles if all(p.name != rule.columns[0] for rule in rules))
+        # A mere multiple of another column would only take a share of its blame.
+        multiples = [rule.columns[0] for rule in rules if len(rule.columns) == 2]
+        profiles = tuple(profile for profile in profiles if profile.name not in multiples)
         normaliser = Normaliser.learn(sample, profiles, rate)
         n, d = sample.height, len(normaliser.columns)
         if covariance == "full" and (n <= d + 1 or d > MOST_COLUMNS_IF_FULL):
@@ -115,9 +117,15 @@ class Anomalies(Unlabelled):
         distances = np.nan_to_num(self.detector.mahalanobis(X), nan=1e300, posinf=1e300)
         return distances / max(self.detector.threshold_, 1e-8)
 
-    def scores(self, values: pl.DataFrame) -> Array:
+    def _oddness(self, values: pl.DataFrame) -> Array:
+        """The scores, apart from the rules."""
         squares = [self._distances(self.matrix(values)), *self._surprises(values).values()]
-        return np.max([*np.sqrt(squares), *(rule.breach(values) for rule in self.rules)], axis=0)
+        return np.sqrt(np.max(squares, axis=0))
+
+    def scores(self, values: pl.DataFrame) -> Array:
+        return np.max(
+            [self._oddness(values), *(rule.breach(values) for rule in self.rules)], axis=0
+        )
 
     def _largest_shares(self, values: pl.DataFrame, X: Array) -> list[list[str]]:
         """For each row, the columns that have the most of its score. X is their `matrix`."""
@@ -143,19 +151,19 @@ class Anomalies(Unlabelled):
     def blame(self, values: pl.DataFrame) -> list[list[str]]:
         """For each row, the columns that do most to make it odd.
 
-        Of broken rules, that is a column which they share, or else the one that a rule makes.
+        Of broken rules, that is a column which they share, or one that is odd in itself, or else
+        the one that a rule makes.
         """
         blamed = self._farthest(values)
         if not self.rules:
             return blamed
-        is_odd = replace(self, rules=()).scores(values) > 1
+        is_odd = self._oddness(values) > 1
         breaches = np.transpose([rule.breach(values) for rule in self.rules])
         for i in np.flatnonzero(breaches.any(axis=1)):
-            suspects = Counter(
-                c for rule in compress(self.rules, breaches[i]) for c in rule.columns
-            )
-            [(lead, _)] = suspects.most_common(1)
-            blamed[i] = [*dict.fromkeys([lead, *blamed[i] * int(is_odd[i])])][:MOST_BLAMED]
+            broken, odd = compress(self.rules, breaches[i]), blamed[i] if is_odd[i] else []
+            suspects = Counter(name for rule in broken for name in rule.columns)
+            lead = max(suspects, key=lambda name: (suspects[name], name in odd[:1]))
+            blamed[i] = [*dict.fromkeys([lead, *odd])][:MOST_BLAMED]
         return blamed
 
     def _farthest(self, values: pl.DataFrame) -> list[list[str]]:

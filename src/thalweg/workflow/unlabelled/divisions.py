@@ -18,6 +18,7 @@ from thalweg.workflow.unlabelled.valleys import DEEP, along, neighbours, valley_
 MOST_TRIED, PIECES = 30, 8  # groups; and fits, whose groups are tried joined up again
 MOST_AXES, ROWS_PER_AXIS = 30, 15  # few rows cannot place centres along many axes
 HALVED_AXES = 3  # principal axes, whose two sides are tried as groups
+HEAP = 0.05  # the share of rows at one value
 REFIT = 3  # steps; many more could wander off to another division
 
 View = tuple[Array, Array, Array]  # rows, their labels, and the centres
@@ -147,8 +148,14 @@ class Sketch:
 
 
 def _step(number: Number, x: Array) -> float:
-    """The usual step between values. A logarithm makes the first ones the longest."""
-    if not len(gaps := np.diff(np.unique(x))):
+    """The usual step between values. A logarithm draws out the first ones, and those between the
+    round values on which rows heap up."""
+    values, counts = np.unique(x, return_counts=True)
+    if len(values) < 2:
         return 0.0
-    low = np.quantile(x, 0.1, method="lower")
-    return float(np.ptp(number.straightened(np.array([low, low + np.median(gaps)]))) / number.scale)
+    step = np.median(np.diff(values))
+    if number.shift is not None:
+        low, heaps = np.quantile(x, 0.1, method="lower"), values[counts >= HEAP * len(x)]
+        gaps = (np.diff(number.straightened(each)) for each in (np.array([low, low + step]), heaps))
+        step = np.concatenate(list(gaps)).max()
+    return float(step / number.scale)

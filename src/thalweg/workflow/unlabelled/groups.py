@@ -183,7 +183,8 @@ def _encoders(material: Material) -> Iterator[Encoder]:
 
 
 def _has_long_tail(values: pl.Series) -> bool:
-    """Whether a quantity is seldom 0, and its top decile is three times as far as its lowest."""
+    """Whether a quantity is seldom 0, and its top decile three times as far from the median as its
+    lowest."""
     if values.dtype != pl.Float64 or values.n_unique() < 20:
         return False
     least, low, median, high = np.quantile(quantity(values.drop_nulls()), [0, 0.1, 0.5, 0.9])

@@ -16,12 +16,13 @@ from thalweg.tables.encoder import Encoder, Style
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.overview import Overview, room_to_study
 from thalweg.tables.table import Table
-from thalweg.workflow.guards import FEWEST_ROWS, choose_columns
+from thalweg.workflow.guards import FEWEST_ROWS, are_codes, choose_columns
 from thalweg.workflow.table_model import Schema
 from thalweg.workflow.unlabelled.basis import Basis
 
 SAMPLE = 100_000  # rows, from which scales are learned
 VOCABULARY = 20_000
+MOST_CODES = 50
 MOST_DOTS = 4_000  # in a picture
 
 
@@ -83,6 +84,17 @@ class Material:
         drawn = np.sort(rng.permutation(sample.height)[:MOST_DOTS])
         whole = sample.height == self.table.height
         return sample[drawn], [self.table.place(i) if whole else "" for i in drawn.tolist()]
+
+
+def with_codes_as_labels(table: Table, keep: Sequence[str]) -> Table:
+    """A few recurring codes, such as stores 101 to 125, as a category. Many are left out."""
+    settled, first = (
+        {*table.declared, *(table.column(name).name for name in keep)},
+        table.pieces.load(0),
+    )
+    codes = (values for values in first if values.name not in settled and are_codes(values))
+    few = {v.name: "category" for v in codes if v.n_unique() <= min(MOST_CODES, len(v) / 2)}
+    return table.retyped(few) if few else table
 
 
 def rows_of(X: Matrix) -> Rows:

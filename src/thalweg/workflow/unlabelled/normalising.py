@@ -16,8 +16,7 @@ from thalweg.tables.features import Category, numbered, quantity
 from thalweg.tables.profile import Profile
 
 COMMON, FEWEST_COMMON = 0.05, 5  # the share and count of rows from which a label has a column
-BLUR = 0.01  # in a logarithm
-FEWEST_TO_BEND = 6  # values; fewer have no tail
+BLUR = 0.003  # in a logarithm
 LOPSIDED = 1.5  # one side of the median over the other, from which a column is skewed
 
 Labels = Collection[tuple[str, str | None]]  # each with the name of its column
@@ -52,8 +51,6 @@ class Measure:
     @classmethod
     def _of(cls, name: str, x: Array) -> Self:
         low, median, high = np.quantile(x, [0.1, 0.5, 0.9], method="nearest").tolist()
-        if len(np.unique(x[:5_000])) < FEWEST_TO_BEND:
-            return cls(name, median)
         below, above, gaps = median - low, high - median, x[x != median] - median
         if not below or not above:  # mostly one value, such as 0, so go by the others
             usual = float(np.median(gaps)) if len(gaps) >= 20 else 0.0

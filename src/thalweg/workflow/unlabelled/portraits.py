@@ -95,11 +95,11 @@ def _of_numbers(feature: Number, profile: Profile, tally: Array, sizes: Array) -
         if blanks == 1:
             return Trait(None, BLANK, 2 * (1 - blank[-1]), f"{name} is blank")
         shown = profile.spelt(mean) if profile.type == "date" else number(mean, digits)
+        z = float((mean - means[-1]) / spread)
         # Under a long tail, a value can be below the mean and yet above most rows.
-        one_side = (mean - means[-1]) * (mean - feature.fill) > 0
-        z = float((mean - means[-1]) / spread * one_side)
-        value = shown if profile.type == "date" else mean
-        return Trait(value, shown, z, f"{words[z > 0]} {name} ({shown})")
+        between = (mean - means[-1]) * (mean - feature.fill) < 0
+        remark = f"{name} about {shown}" if between else f"{words[z > 0]} {name} ({shown})"
+        return Trait(shown if profile.type == "date" else mean, shown, z, remark)
 
     return list(map(trait, means.tolist(), blank.tolist()))
 

@@ -1,7 +1,7 @@
 """Columns that a formula made from earlier ones, as a total is from its parts or tax from a price.
 
-Such a column tells nothing new, so a normal distribution is better off without it. But a row in
-which it is off by more than rounding is surely at fault.
+A row in which such a column is off by more than rounding is surely at fault. A normal distribution
+would miss that, since drawing in each column's tail spoils a sum.
 """
 
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ BROKEN = 0.02  # the share of rows that may break a rule
 PROMISING = 0.2  # the share of a column's spread that earlier ones may leave, slips included
 SHARP = 0.05  # the share of its spread that rounding may be
 DRIFT = 1e-4  # of the way from the usual value, for the error of the fitted weights
+DIGITS = 1e-5  # of a value, since many programs write only six digits
 REWEIGHTINGS = 8
 
 
@@ -34,7 +35,7 @@ class Rule:
     def learn(cls, frame: pl.DataFrame, trust: Array) -> Self | None:
         """The rule that makes the first column from the others, if nearly every row keeps one."""
         X = frame.to_numpy()
-        centre, steps = np.median(X, axis=0), np.array(list(map(_step, X.T)))
+        centre, steps = np.median(X, axis=0), np.array(list(map(_last_place, X.T)))
         y, A = X[:, 0] - centre[0], np.c_[X[:, 1:] - centre[1:], np.ones(len(X))]
         w = _robust_fit(A, y, trust, steps[0])
         used = np.r_[True, abs(w * A).max(axis=0)[:-1] > steps[0] + DRIFT * _size(y)]
@@ -53,7 +54,8 @@ class Rule:
     def breach(self, frame: pl.DataFrame) -> Array:
         """How many times the allowance each row is off by; 0 if it is within it, or has a blank."""
         terms = self._terms(frame)
-        allowed = self.rounding + DRIFT * abs(terms[:, 0] - self.usual)
+        allowed = self.rounding + DIGITS * abs(terms).sum(axis=1)
+        allowed += DRIFT * abs(terms[:, 0] - self.usual)
         times = abs(terms.sum(axis=1) - self.constant) / allowed
         return np.where(times > 1, times, 0)
 
@@ -106,7 +108,7 @@ def _size(x: Array) -> float:
     return float(np.median(abs(x[x != 0]))) if x.any() else 1.0
 
 
-def _step(x: Array) -> float:
+def _last_place(x: Array) -> float:
     """The unit of the last decimal place that the values use."""
     units = (10.0**-places for places in range(7))
     return next(
