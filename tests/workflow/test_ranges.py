@@ -168,8 +168,9 @@ def test_a_rating_stays_on_its_scale():
     assert (rows["low"].min(), rows["high"].max()) == pytest.approx((1, 5), abs=1e-12)
 
 
-def test_a_small_count_that_grows_is_no_rating():
+@pytest.mark.parametrize("first", [1, 2])
+def test_a_small_count_that_grows_is_no_rating(first):
     day = np.arange("2024-01-01", "2025-01-01", dtype="datetime64[D]")
-    table = pl.DataFrame({"day": day, "staff": np.round(2 + np.arange(len(day)) / 45)})
-    model = thalweg.train(table[:290], "staff", model="additive")
-    assert model.predict(table)["prediction"][-1] > 9
+    table = pl.DataFrame({"day": day, "staff": np.round(first + np.arange(len(day)) / 45)})
+    model = thalweg.train(table[:290], "staff", model="additive", task="regression")
+    assert model.predict(table)["prediction"][-1] > first + 7

@@ -20,9 +20,8 @@ def bounds(y: Array) -> tuple[float, float]:
     """The floor and the ceiling at which values pile up, as at 0 or at a cap; else infinite."""
     values, counts = np.unique(y, return_counts=True)
 
-    in_steps = len(values) > 2 and values[0] >= 0 and np.all(np.diff(values) == 1)
-    if in_steps and values[-1] in TOP_MARKS and counts[-1] >= max(5, len(y) / 20):
-        return float(min(values[0], 1)), float(values[-1])  # a rating, since a count would tail off
+    if _is_rating(y, values, counts):
+        return float(values[0]), float(values[-1])
 
     def piles_up(end: int, neighbours: Array) -> bool:
         return len(values) > 5 and counts[end] >= max(5 * neighbours.max(), len(y) / 200)
@@ -31,6 +30,13 @@ def bounds(y: Array) -> tuple[float, float]:
     at_zero = values[0] == 0 and counts[0] > 1
     floor = values[0] if at_zero or piles_up(0, counts[1:4]) else -np.inf
     return float(floor), float(values[-1] if piles_up(-1, counts[-4:-1]) else np.inf)
+
+
+def _is_rating(y: Array, values: Array, counts: Array) -> bool:
+    """Whether y fills a scale such as 1 to 5. A count tails off, or grows from row to row."""
+    if values[0] not in (0, 1) or values[-1] not in TOP_MARKS or np.any(np.diff(values) != 1):
+        return False
+    return counts[-1] >= max(5, len(y) / 20) and abs(np.corrcoef(y, range(len(y)))[0, 1]) < 0.5
 
 
 def overshoots_zero(predicted: Array, y: Array) -> bool:
