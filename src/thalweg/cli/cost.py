@@ -92,7 +92,7 @@ def _line(J: Cost, theta: Array, found: Examples, terms: Polynomial, shown: int)
         "w": theta[:-1],
         "b": theta[-1],
         "cost": value,
-        "penalty": J.penalty @ theta**2 / 2,
+        "penalty": (J.penalty * theta) @ theta / 2,  # θ² alone may overflow
         "dj_dw": slopes[:-1],
         "dj_db": slopes[-1],
         "rows": [dict(zip(keys, row, strict=True)) for row in rows],
@@ -112,7 +112,7 @@ def _print_arithmetic(line: dict[str, Any], J: Cost, found: Examples, names: lis
         for row in line["rows"]
     ]
     blanks = [None] * (len(columns) + 2)
-    total = (line["cost"] - (line["penalty"] if J.l2 else 0)) * factor * m
+    total = (line["cost"] - line["penalty"]) * factor * m
     if rest := m - len(rows):
         rows.append([*blanks, count(rest, "more row"), total - sum(row[-1] for row in rows)])
     header = [*columns, f"{found.y.name} (y)", "ŷ", "error (ŷ − y)", heading]
