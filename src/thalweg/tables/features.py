@@ -86,7 +86,7 @@ class Number:
     def logged(self, values: pl.Series) -> Self:
         """The same on a logarithmic scale, for `values` that are never negative."""
         x = quantity(values.drop_nulls())
-        logged = replace(self, shift=0.0 if x.min() > 0 else float(np.quantile(x[x > 0], 0.1)))
+        logged = replace(self, shift=log_shift(x))
         logs = logged.straightened(x)
         return replace(logged, centre=float(logs.mean()), scale=float(logs.std()))
 
@@ -118,6 +118,12 @@ class Number:
         out[:, 0] = z if self.limit is None else z / np.hypot(1, z / self.limit)
         if len(self.knots):
             out[:, 1 : len(self.knots)] = (_passed(x, self.knots) - self.passed) / 2
+
+
+def log_shift(y: Array) -> float:
+    """What to add to y so that it has a logarithm."""
+    least = y.min()
+    return 0.0 if least > 0 else float(np.quantile(y[y > least] - least, 0.1) - least)
 
 
 def _passed(x: Array, knots: Array) -> Array:

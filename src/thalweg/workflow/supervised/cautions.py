@@ -116,9 +116,9 @@ def _tells(values: pl.Series, y: Array, classes: int) -> bool:
 
 def about_exact_fits(target: Target, study: Study) -> Iterator[str]:
     """Several columns may give a quantity away together, as a total and its tax do."""
-    y = study.tested.y
     if target.classes or len(study.examples) < FEW_ROWS or study.examples.frame.width < 2:
         return
+    y = study.examples.y[study.held_out]
     if np.mean((y - study.predicted) ** 2) < EXACT * y.var():
         yield (
             f"{target.name} follows exactly from the other columns. If one of them is not known "

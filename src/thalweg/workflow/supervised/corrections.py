@@ -10,6 +10,7 @@ from thalweg.optimize.losses import CROSS_ENTROPY, softmax
 from thalweg.optimize.newton import Stop, newton
 from thalweg.rows import Array
 from thalweg.rows.arrays import one_hot
+from thalweg.tables.features import log_shift
 from thalweg.workflow.supervised.splits import fold_means
 
 ROUNDING = 1e-13  # as a share of a value's size
@@ -57,12 +58,6 @@ def is_skewed(y: Array) -> bool:
     if y.min() < 0 or len(y) < 20 or len(np.unique(y)) < 10:
         return False
     return bool(np.mean(((y - y.mean()) / y.std()) ** 3) > 0.75)
-
-
-def log_shift(y: Array) -> float:
-    """What to add to y so that it has a logarithm."""
-    least = y.min()
-    return 0.0 if least > 0 else float(np.quantile(y[y > least] - least, 0.1) - least)
 
 
 def without_drift(output: Array, y: Array, period: Array, shift: float) -> Array:

@@ -15,6 +15,7 @@ from thalweg.tables.overview import Overview, room_to_study
 from thalweg.tables.pieces import rows_with
 from thalweg.tables.table import Table
 from thalweg.workflow.supervised.cautions import about_blanks
+from thalweg.workflow.supervised.ranges import holds
 from thalweg.workflow.supervised.scores import NAMES, Errors, Hits, errors, hits, ranking
 
 if TYPE_CHECKING:
@@ -61,8 +62,7 @@ class Evaluation:
 
         def tallies(part: pl.DataFrame) -> tuple[Any, Any, int]:
             y, predicted = target.values(part), predict(part)
-            low, high = model.around(part, predicted) if ranges else (np.inf, np.inf)
-            inside = int(np.sum((low <= y) & (y <= high)))
+            inside = int(holds(model.around(part, predicted), y).sum()) if ranges else 0
             return tally(y, predicted), tally(y, np.full_like(predicted, guess)), inside
 
         def of_piece(piece: pl.DataFrame) -> tuple[Any, Any, int] | None:

@@ -16,15 +16,17 @@ DECILE_SQUARES = 5.38  # Σ z² over the nine deciles of a normal whose variance
 
 def variance_from_blanks(blend: Blend, profiles: Sequence[Profile], values: pl.DataFrame) -> Array:
     """For each row, the mean square by which its prediction would move if its blanks were known."""
+    unlearned = (p for p in profiles if p.blanks < FEW_BLANKS and values[p.name].has_nulls())
+    if not (blank := [profile for profile in unlearned if profile.typical is not None]):
+        return 0.0
+    typical = pl.DataFrame([each.with_typical(values[each.name].clear()) for each in profiles])
     variance = np.zeros(values.height)
-    for profile in profiles:
-        column = values[profile.name]
-        if column.has_nulls() and profile.blanks < FEW_BLANKS and profile.typical is not None:
-            variance[column.is_null().to_numpy()] += _swing(blend, profiles, profile, values)
+    for profile in blank:
+        variance[values[profile.name].is_null().to_numpy()] += _swing(blend, typical, profile)
     return variance
 
 
-def _swing(blend: Blend, profiles: Sequence[Profile], blank: Profile, like: pl.DataFrame) -> float:
+def _swing(blend: Blend, typical: pl.DataFrame, blank: Profile) -> float:
     """The same for a typical row, as one column goes through its deciles or commonest levels."""
     if blank.levels:
         tried: list[Any] = [level for level in blank.commonest if level is not None][:COMMONEST]
@@ -32,9 +34,8 @@ def _swing(blend: Blend, profiles: Sequence[Profile], blank: Profile, like: pl.D
         dtype: pl.DataType = pl.Enum(tried)
         weights = counts / counts.sum()
     else:
-        tried, dtype = list(map(blank.value, blank.deciles)), like[blank.name].dtype
+        tried, dtype = list(map(blank.value, blank.deciles)), typical[blank.name].dtype
         weights = np.full(len(tried), 1 / DECILE_SQUARES)
-    typical = pl.DataFrame([each.with_typical(like[each.name].clear()) for each in profiles])
     column = pl.Series(blank.name, [None, *tried], dtype)
     predicted = blend.predict(typical[[0] * len(column)].with_columns(column))
     return float(weights @ (predicted[1:] - predicted[0]) ** 2)

@@ -15,7 +15,7 @@ from thalweg.tables.features import numbered, quantity
 from thalweg.workflow.supervised.luck import margin
 from thalweg.workflow.supervised.predictor import Blend
 from thalweg.workflow.supervised.scores import error_of, row_losses
-from thalweg.workflow.supervised.selection import ENOUGH_UNCOMMON
+from thalweg.workflow.supervised.selection import rows_to_show_the_uncommon
 from thalweg.workflow.supervised.study import Study
 
 MOST_MEASURED, MOST_SCREENED = 10, 100  # columns
@@ -42,9 +42,8 @@ def importances(study: Study, blend: Blend) -> list[Importance]:
     names, rng = _shortlist(frame, blend), np.random.default_rng(0)
     each = _budget(frame) // ((len(names) + 1) * len(study.tests)) + 1
     # Where nearly every row has one class, or a 0, it takes many to see what the others depend on.
-    uncommon = max(1 - np.unique(y, return_counts=True)[1].max() / len(y), 1e-9)
     affordable = min(MOST_TESTED, MOST_CELLS // frame.width // (len(names) + 1))
-    enough = min(int(ENOUGH_UNCOMMON / uncommon), affordable)
+    enough = min(rows_to_show_the_uncommon(y), affordable)
     losses, tested = [], []
     for test in study.tests:
         own = sample(test.split.held_out, max(each, enough))

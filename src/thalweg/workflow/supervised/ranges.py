@@ -144,18 +144,26 @@ class Ranges:
             down, up = (_quantile(e, (1 + level) / 2) for e in (-self.errors[::-1], self.errors))
         factor = reduce(np.maximum, (widening(frame) for widening in self.widenings), 1)
         size = factor * self._size(frame, predicted)
-        further = NormalDist().inv_cdf((1 + level) / 2) * np.sqrt(variance)
-        low = predicted - np.hypot(max(down, 0) * size, further)
-        high = predicted + np.hypot(max(up, 0) * size, further)
-        at_floor, at_ceiling = (
-            pile is not None and pile.outweighs(predicted, (1 - level) / 2) for pile in self.piles
-        )
-        low, high = np.where(at_floor, self.floor, low), np.where(at_ceiling, self.ceiling, high)
+        down, up = max(down, 0) * size, max(up, 0) * size
+        if np.any(variance):
+            further = NormalDist().inv_cdf((1 + level) / 2) * np.sqrt(variance)
+            down, up = np.hypot(down, further), np.hypot(up, further)
+        low, high, tail = predicted - down, predicted + up, (1 - level) / 2
+        at_floor, at_ceiling = self.piles
+        if at_floor:
+            low = np.where(at_floor.outweighs(predicted, tail), self.floor, low)
+        if at_ceiling:
+            high = np.where(at_ceiling.outweighs(predicted, tail), self.ceiling, high)
         # A prediction that is itself past a bound shows that the bound does not hold out there.
         slack = ROUNDING * (abs(predicted) + high - low)
         low = np.where(predicted + slack >= self.floor, np.maximum(low, self.floor), low)
         high = np.where(predicted - slack <= self.ceiling, np.minimum(high, self.ceiling), high)
         return np.minimum(low, predicted), np.maximum(high, predicted)
+
+
+def holds(ends: tuple[Array, Array], y: Array) -> Array:
+    """Whether each true value lies in its range."""
+    return (ends[0] <= y) & (y <= ends[1])
 
 
 def _worst(misses: Array, period: Array) -> float:

@@ -41,8 +41,7 @@ class Choice:
     ) -> Self:
         enough = ENOUGH_TO_VALIDATE[problem.effort]
         if problem.classes:  # rows of the commonest class alone would show nothing
-            uncommon = max(len(examples) - np.bincount(examples.y).max(), 1)
-            enough = max(enough, ENOUGH_UNCOMMON * len(examples) // uncommon)
+            enough = max(enough, rows_to_show_the_uncommon(examples.y))
         folds = _enough(folds, enough, 1 if problem.alone else 2)
         trials = _trials(families, examples, folds, problem)
         held_out, fold = held_out_by(folds)
@@ -75,6 +74,12 @@ class Choice:
     def fit(self, examples: Examples, problem: Problem) -> Blend:
         members = (trial.recipe.fit(examples, problem) for _, trial in self.chosen)
         return Blend(tuple(members), tuple(weight for weight, _ in self.chosen))
+
+
+def rows_to_show_the_uncommon(y: Array) -> int:
+    """How many rows hold enough that lack the commonest value."""
+    uncommon = len(y) - np.unique(y, return_counts=True)[1].max()
+    return int(ENOUGH_UNCOMMON * len(y) // max(uncommon, 1))
 
 
 def _enough(folds: list[Split], rows: int, fewest: int) -> list[Split]:

@@ -24,6 +24,7 @@ from thalweg.workflow.supervised.scores import row_losses, scores
 from thalweg.workflow.supervised.splits import Split, held_out_by, ranks
 from thalweg.workflow.supervised.study import Study
 from thalweg.workflow.supervised.subjects import Subjects
+from thalweg.workflow.supervised.training_set import TrainingSet
 
 ALIKE = 0.2  # the likeness of a subject's targets, below which it gains little to recognise one
 ENOUGH = 100  # subjects to hold out
@@ -47,7 +48,7 @@ class Strangers:
                 parts.append(blend.predict(examples.frame[held_out]))
         rows, predicted = held_out_by(folds)[0], np.concatenate(parts)
         losses = row_losses(examples.y[rows], predicted)
-        usual = row_losses(study.tested.y, study.predicted)
+        usual = row_losses(examples.y[study.held_out], study.predicted)
         luck = np.hypot(grouped_error(losses, ranks(key)[rows])[0], standard_error(usual))
         worse = losses.mean() - luck > WORSE * usual.mean() + 1e-12 * examples.y.var()
         return cls(key, rows, predicted) if worse else None
@@ -64,10 +65,11 @@ class Outlook(NamedTuple):
     ranges: Ranges | None  # which allow for them
 
 
-def outlook(study: Study, candidates: Sequence[Subjects], dates: Sequence[str]) -> Outlook:
+def outlook(study: Study, data: TrainingSet) -> Outlook:
     verdicts, ranges = {}, study.ranges
     if study.splitter.at_random and not study.choice.guesses:
-        for found, verdict, widening in (*_of_subjects(study, candidates), *_of_time(study, dates)):
+        outcomes = *_of_subjects(study, data.subjects), *_of_time(study, data.dates)
+        for found, verdict, widening in outcomes:
             verdicts[found.key.name] = verdict
             if ranges and widening:
                 tested = study.examples[found.rows]

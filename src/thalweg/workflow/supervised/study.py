@@ -12,7 +12,7 @@ from thalweg.rows import Array
 from thalweg.workflow.supervised.families.base import Baseline, Family, Problem
 from thalweg.workflow.supervised.luck import moves_together
 from thalweg.workflow.supervised.predictor import Blend
-from thalweg.workflow.supervised.ranges import Ranges
+from thalweg.workflow.supervised.ranges import Ranges, holds
 from thalweg.workflow.supervised.recipe import Examples, Recipe
 from thalweg.workflow.supervised.selection import Choice
 from thalweg.workflow.supervised.splits import Split, Splitter
@@ -152,6 +152,5 @@ class Study:
             if test.ranges is None:
                 return None
             rows = self.examples[test.split.held_out]
-            low, high = test.ranges.around(rows.frame, test.predicted, level)
-            inside.append((low <= rows.y) & (rows.y <= high))
+            inside.append(holds(test.ranges.around(rows.frame, test.predicted, level), rows.y))
         return float(np.concatenate(inside).mean())

@@ -122,7 +122,7 @@ def _fit(data: TrainingSet, request: Request) -> tuple[Study, Outlook, Blend, li
         warnings.filterwarnings("ignore", ".*still falling after", ConvergenceWarning)
         families = families_for(request.model, problem)
         study = Study.of(families, examples, splitter, problem, request.time)
-        strangers = outlook(study, data.subjects, data.dates)
+        strangers = outlook(study, data)
         raised.clear()
         with progress.task("Fitting on every row"):
             blend = study.choice.fit(data, replace(problem, final=True, device=request.device))

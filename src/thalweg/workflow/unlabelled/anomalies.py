@@ -93,12 +93,11 @@ class Anomalies(Unlabelled):
         gaussian = self.detector.gaussian_
         return completed(self.normaliser.encode(values), gaussian.mean, gaussian.whitening)
 
-    def expected(self, row: pl.DataFrame, name: str) -> float:
-        """What the rest of a row predicts for a column of numbers, in its own units."""
+    def expected(self, row: pl.DataFrame, x: Array, name: str) -> float:
+        """What the rest of a row, encoded as x, predicts for a number, in its own units."""
         for rule in self.rules:
             if name in rule.columns and rule.breach(row)[0]:
                 return rule.solve(row, name)
-        x = self.normaliser.encode(row)[0]
         j, gaussian = self.normaliser.columns.index(name), self.detector.gaussian_
         without = np.where(np.arange(len(x)) == j, np.nan, x)[None]
         y = completed(without, gaussian.mean, gaussian.whitening)[0, j]

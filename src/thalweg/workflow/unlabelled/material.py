@@ -88,10 +88,8 @@ class Material:
 
 def with_codes_as_labels(table: Table, keep: Sequence[str]) -> Table:
     """A few recurring codes, such as stores 101 to 125, as a category. Many are left out."""
-    settled, first = (
-        {*table.declared, *(table.column(name).name for name in keep)},
-        table.pieces.load(0),
-    )
+    settled = {*table.declared, *(table.column(name).name for name in keep)}
+    first = table.pieces.load(0)
     codes = (values for values in first if values.name not in settled and are_codes(values))
     few = {v.name: "category" for v in codes if v.n_unique() <= min(MOST_CODES, len(v) / 2)}
     return table.retyped(few) if few else table

@@ -54,12 +54,13 @@ class Ranking:
         return f"Flagged {self.flagged:,} of {count(rows, 'row')}{share}."
 
     def records(self, model: Anomalies, most: int) -> list[dict[str, Any]]:
-        records = []
+        records, X = [], model.normaliser.encode(self.values[:most])
         profiles = {profile.name: profile for profile in model.schema.profiles}
         for rank, at in enumerate(self.index[:most].tolist()):
             (row, file), score = self.table.row_numbers.locate(at), self.scores[rank]
             remarks = (
-                _remark(model, profiles[name], self.values[rank]) for name in self.blamed[rank]
+                _remark(model, profiles[name], self.values[rank], X[rank])
+                for name in self.blamed[rank]
             )
             records.append(
                 {"file": file, "row": row, "score": score, "anomaly": bool(score > 1)}
@@ -84,15 +85,15 @@ def _highest(scores: Array, most: int) -> Array:
     return high[np.argsort(-scores[high], kind="stable")[:most]]
 
 
-def _remark(model: Anomalies, profile: Profile, row: pl.DataFrame) -> str:
-    """One value, beside what the rest of its row predicts."""
+def _remark(model: Anomalies, profile: Profile, row: pl.DataFrame, x: Array) -> str:
+    """One value, beside what the rest of its row, encoded as x, predicts."""
     name, values = profile.name, row[profile.name]
     if profile.levels:
         label = values.item()
         if (rows := profile.levels.get(label, 0)) < COMMON * profile.rows:
             return f"{name} is {label} (in only {count(rows, 'row')})"
         return f"{name} is {BLANK if label is None else label} (unusual with the rest)"
-    value, expected = amount(values)[0], model.expected(row, name)
+    value, expected = amount(values)[0], model.expected(row, x, name)
     if profile.type == "text":
         return f"{name} has {value:,.0f} characters (expected {max(expected, 0):,.0f})"
     side = "less" if expected < value else "more"

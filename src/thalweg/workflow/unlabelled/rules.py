@@ -71,7 +71,8 @@ def rules_in(sample: pl.DataFrame) -> tuple[Rule, ...]:
     frame = frame.gather_every(frame.height // MOST_ROWS + 1)
     if not 2 <= frame.width <= MOST_COLUMNS or frame.height < max(FEWEST_ROWS, 5 * frame.width):
         return ()
-    Z = frame.to_numpy() - np.median(frame.to_numpy(), axis=0)
+    X = frame.to_numpy()
+    Z = X - np.median(X, axis=0)
     Z /= list(map(_size, Z.T))
     # A rule holds for any multiple of a row, so far rows are shrunk until they cannot steer a fit.
     trust = 1 / np.sqrt(1 + np.sum(Z**2, axis=1))
