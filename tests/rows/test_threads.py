@@ -1,6 +1,8 @@
 import multiprocessing
 import os
 import signal
+import subprocess
+import sys
 import threading
 import time
 import weakref
@@ -122,3 +124,20 @@ def test_an_interruption_while_blas_is_being_held_does_not_leave_it_held(monkeyp
             total()
         total()
         assert threadpool_info() == before
+
+
+def test_a_module_that_another_thread_has_only_begun_to_import_is_not_relied_on():
+    program = """
+import sys, types, numpy, thalweg, threadpoolctl
+from thalweg.rows.threads import serial_blas
+begun = ["scipy.sparse", "scipy.linalg", "sklearn", "pandas"]
+sys.modules.update({name: types.ModuleType(name) for name in begun})
+X = numpy.eye(3).tolist()
+thalweg.PCA(1).fit(X).transform(X)
+for name in begun:
+    del sys.modules[name]
+import scipy.linalg
+with threadpoolctl.threadpool_limits(2), serial_blas:
+    assert {library["num_threads"] for library in threadpoolctl.threadpool_info()} == {1}
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -88,8 +88,9 @@ def _has_dates(frame: Any, array: Array) -> bool:
 
 
 def is_sparse(X: Any) -> bool:
-    sparse = sys.modules.get("scipy.sparse")  # whoever made a sparse matrix has imported it
-    return sparse is not None and sparse.issparse(X)
+    # Whoever made a sparse matrix has imported this. Another thread may be only halfway through.
+    issparse = getattr(sys.modules.get("scipy.sparse"), "issparse", None)
+    return issparse is not None and issparse(X)
 
 
 def is_dask(values: Any) -> bool:

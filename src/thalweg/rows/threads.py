@@ -45,7 +45,8 @@ class SerialBlas:
 
     def __enter__(self) -> None:
         with self.lock:
-            for library in _libraries("scipy.linalg" in sys.modules):
+            # A module is listed as soon as another thread begins to import it.
+            for library in _libraries(hasattr(sys.modules.get("scipy.linalg"), "blas")):
                 if library.filepath not in self.allowed:
                     self.allowed[library.filepath] = library, library.get_num_threads()
                     library.set_num_threads(1)
