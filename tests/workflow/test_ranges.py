@@ -168,6 +168,16 @@ def test_a_rating_stays_on_its_scale():
     assert (rows["low"].min(), rows["high"].max()) == pytest.approx((1, 5), abs=1e-12)
 
 
+def test_a_line_stops_at_the_ends_of_a_rating_and_says_so():
+    x, noise = np.random.default_rng(0).normal(size=(2, 150))
+    table = pl.DataFrame({"x": x, "rating": np.clip(3.2 + x + noise, 1, 5).round()})
+    model = thalweg.train(table, "rating")
+    [equation], rows = model.equations(), model.predict({"x": [-6.0, 6.0]})
+    assert rows["prediction"].to_list() == pytest.approx([1, 5], abs=1e-12)
+    assert (equation.facts()["least_prediction"], equation.facts()["greatest_prediction"]) == (1, 5)
+    assert equation.lines()[-1].endswith("more than 5, the prediction is 5.")
+
+
 @pytest.mark.parametrize("first", [1, 2])
 def test_a_small_count_that_grows_is_no_rating(first):
     day = np.arange("2024-01-01", "2025-01-01", dtype="datetime64[D]")

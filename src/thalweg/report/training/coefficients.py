@@ -6,7 +6,7 @@ from thalweg.phrases import count, number
 from thalweg.report.training.exhibit import BarTable, Exhibit, Line, brief
 from thalweg.rows import Array
 from thalweg.workflow.supervised.model import Model
-from thalweg.workflow.supervised.terms import FLOORED, Equation
+from thalweg.workflow.supervised.terms import Equation
 
 MOST_TERMS, MOST_EQUATIONS = 15, 4
 LEVEL = 0.95
@@ -49,8 +49,7 @@ def _table(model: Model, equation: Equation, index: int) -> Exhibit:
         takeaway += ", other things equal." if len(w) > 1 else "."
         if term.startswith("["):
             takeaway = f"The term that counts most is {term}, which {moves}."
-    if equation.floored:
-        takeaway += f" {FLOORED}"
+    takeaway = " ".join([takeaway, *equation.provisos])
     caption = f"A bar is how far its term moves the result from row to row. {caption}"
     if any(equation.terms[j].startswith("[") for j in shown):
         weighted = " (for a word, its tf-idf)" * bool(model.blend.members[0].encoder.texts)

@@ -16,12 +16,15 @@ from thalweg.workflow.supervised.splits import fold_means
 ROUNDING = 1e-13  # as a share of a value's size
 TOP_MARKS = (5, 7, 10)  # of the usual scales for ratings
 
+Bounds = tuple[float, float]  # a floor and a ceiling
+UNBOUNDED = (-np.inf, np.inf)
 
-def bounds(y: Array) -> tuple[float, float]:
+
+def bounds(y: Array) -> Bounds:
     """The floor and the ceiling at which values pile up, as at 0 or at a cap; else infinite."""
     values, counts = np.unique(y, return_counts=True)
 
-    if _is_rating(y, values, counts):
+    if is_rating(y):
         return float(values[0]), float(values[-1])
 
     def piles_up(end: int, neighbours: Array) -> bool:
@@ -33,19 +36,32 @@ def bounds(y: Array) -> tuple[float, float]:
     return float(floor), float(values[-1] if piles_up(-1, counts[-4:-1]) else np.inf)
 
 
-def _is_rating(y: Array, values: Array, counts: Array) -> bool:
+def is_rating(y: Array) -> bool:
     """Whether y fills a scale such as 1 to 5. A count tails off, or grows from row to row."""
-    if values[0] not in (0, 1) or values[-1] not in TOP_MARKS or np.any(np.diff(values) != 1):
+    if y.min() not in (0, 1) or y.max() not in TOP_MARKS:
+        return False
+    values, counts = np.unique(y, return_counts=True)
+    if np.any(np.diff(values) != 1):
         return False
     return counts[-1] >= max(5, len(y) / 20) and abs(np.corrcoef(y, range(len(y)))[0, 1]) < 0.5
 
 
-def overshoots_zero(predicted: Array, y: Array) -> bool:
-    """Whether a model goes below zero on rows whose true values never do, which shows a floor.
+def bounds_or_zero(y: Array) -> Bounds:
+    """The same, with a floor of zero for values that are never negative."""
+    floor, ceiling = bounds(y)
+    return max(floor, 0.0) if y.min() >= 0 else floor, ceiling
+
+
+def overshot(limits: Bounds, predicted: Array) -> Bounds:
+    """The limits that a model passes on rows whose true values do not, which shows them to be real.
 
     Positive values alone show nothing: a line through summer's temperatures may rightly reach -5.
     """
-    return bool(y.min() >= 0 and predicted.min() < -1e-6 * y.max())  # beyond a solver's tolerance
+    (floor, ceiling), slack = limits, 1e-6 * abs(predicted).max()  # beyond a solver's tolerance
+    return (
+        floor if predicted.min() < floor - slack else -np.inf,
+        ceiling if predicted.max() > ceiling + slack else np.inf,
+    )
 
 
 def log_shares(y: Array, classes: int) -> Array:
@@ -88,16 +104,22 @@ class Scale:
         shift = log_shift(y) if log else None
         z = y if shift is None else np.log(y + shift)
         centre, spread = float(z.mean()), float(z.std())
-        floor, ceiling = bounds(y) if bounded else (-np.inf, np.inf)
+        floor, ceiling = bounds(y) if bounded else UNBOUNDED
         lowest = float(z.min()) if np.isfinite(floor) else floor
         highest = float(z.max()) if np.isfinite(ceiling) else ceiling
         if shift is not None:  # e to the power of an extrapolation can be anything
             highest = min(highest, float(np.log(greatest + shift)) + spread / 2)
         return cls(centre, spread, shift, (lowest - centre) / spread, (highest - centre) / spread)
 
-    def floored(self) -> Self:
-        """The same, with no prediction below zero."""
-        return replace(self, lowest=max(self.lowest, float(self.forward(np.zeros(1))[0])))
+    def within(self, limits: Bounds, y: Array) -> Self:
+        """The same, with no prediction past those of the limits that y keeps to."""
+        floor, ceiling = limits
+        lowest, highest = self.forward(np.array(limits)).tolist()
+        return replace(
+            self,
+            lowest=max(self.lowest, lowest) if -np.inf < floor <= y.min() else self.lowest,
+            highest=min(self.highest, highest) if y.max() <= ceiling else self.highest,
+        )
 
     def forward(self, y: Array) -> Array:
         if self.shift is not None:

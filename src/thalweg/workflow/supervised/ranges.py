@@ -20,7 +20,7 @@ from thalweg.models.linear.regression import Ridge, ridge_path
 from thalweg.rows import Array, Block, MemoryRows
 from thalweg.tables.encoder import Encoder, Style
 from thalweg.workflow.supervised.allowances import Pile, Widening
-from thalweg.workflow.supervised.corrections import ROUNDING, bounds
+from thalweg.workflow.supervised.corrections import ROUNDING, bounds_or_zero
 from thalweg.workflow.supervised.predictor import PIECE, output
 from thalweg.workflow.supervised.splits import fold_means
 
@@ -107,7 +107,7 @@ class Ranges:
         Their rows err alike, so a rule about sizes must hold from one fold to another. A forecast's
         errors rise and fall with the period, and the next may be as bad as the worst.
         """
-        error, sizes, (floor, ceiling) = y - predicted, None, bounds(y)
+        error, sizes, (floor, ceiling) = y - predicted, None, bounds_or_zero(y)
         if len(y) >= FEWEST_FOR_SIZES and error.any():
             scale = fold_means(abs(error), fold)[fold] if forecast else 1
             odd = (fold if fold is not None and fold.any() else np.arange(len(y))) % 2 == 1
@@ -117,7 +117,6 @@ class Ranges:
             error = error * _worst(abs(error), fold)
         if len(y) > MOST_KEPT:
             error = np.quantile(error, np.arange(1, MOST_KEPT + 1) / (MOST_KEPT + 1))
-        floor = max(floor, 0.0) if y.min() >= 0 else floor
         piles = Pile.learn(predicted, y == floor), Pile.learn(predicted, y == ceiling)
         return cls(np.sort(error), sizes, floor, ceiling, piles=piles, minds_blanks=True)
 

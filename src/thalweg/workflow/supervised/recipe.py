@@ -9,7 +9,7 @@ import polars as pl
 from thalweg.rows import Array, Block, MemoryRows, Rows
 from thalweg.rows.threads import one_thread_if
 from thalweg.tables.encoder import Cycles, Encoder, Style
-from thalweg.workflow.supervised.corrections import Correction, Scale
+from thalweg.workflow.supervised.corrections import UNBOUNDED, Bounds, Correction, Scale
 from thalweg.workflow.supervised.emphasis import emphasis
 from thalweg.workflow.supervised.families.base import Baseline, Family, Problem, Setting
 from thalweg.workflow.supervised.predictor import Member
@@ -56,7 +56,7 @@ class Recipe:
     log: bool = False  # whether the model sees the log of the target
     setting: Setting = field(default_factory=dict)
     correction: Correction = field(default_factory=Correction)
-    floored: bool = False  # whether predictions stop at zero
+    limits: Bounds = UNBOUNDED  # at which predictions stop
 
     @property
     def label(self) -> str:
@@ -78,8 +78,7 @@ class Recipe:
                 scale = Scale.learn(
                     examples.y, examples.greatest, self.log, bounded=not family.linear
                 )
-            if self.floored and examples.y.min() >= 0:
-                scale = scale.floored()
+            scale = scale.within(self.limits, examples.y)
             trend = Trend.learn(encoder, examples.frame, scale.forward(examples.y), examples.cycles)
         return Member(family.name, "", encoder, None, classes, scale, self.correction, trend)
 

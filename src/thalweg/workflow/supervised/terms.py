@@ -10,12 +10,12 @@ from thalweg.phrases import count, number
 from thalweg.rows import Array
 from thalweg.tables.encoder import Encoder
 from thalweg.tables.profile import Profile
+from thalweg.workflow.supervised.corrections import UNBOUNDED, Bounds
 from thalweg.workflow.supervised.predictor import Member
 from thalweg.workflow.supervised.target import Target
 
 LINEAR = ("linear", "ridge", "lasso", "logistic")
 ROUNDING = 1e-13  # beside the largest term
-FLOORED = "Where the equation would predict less than 0, the prediction is 0."
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Equation:
     terms: list[str]
     coefficients: Array
     influence: Array  # about how far each term moves the subject, from row to row
-    floored: bool  # whether a prediction that would be negative is 0 instead
+    limits: Bounds  # of the prediction
 
     @property
     def used(self) -> list[int]:
@@ -40,7 +40,16 @@ class Equation:
 
     def lines(self, most: int = 10) -> list[str]:
         """Whole and on one line if it is short; else its largest terms, one to a line."""
-        return self._sum(most) + [FLOORED] * self.floored
+        return self._sum(most) + self.provisos
+
+    @property
+    def provisos(self) -> list[str]:
+        return [
+            f"Where the equation would predict {past} than {number(limit, 6)}, "
+            f"the prediction is {number(limit, 6)}."
+            for past, limit in zip(("less", "more"), self.limits, strict=True)
+            if np.isfinite(limit)
+        ]
 
     def _sum(self, most: int) -> list[str]:
         used = self.used
@@ -60,7 +69,8 @@ class Equation:
         shown = range(len(self.terms)) if len(self.terms) <= most else self.largest(most)
         coefficients = {self.terms[j]: float(self.coefficients[j]) for j in shown}
         facts = {"subject": self.subject, "intercept": self.intercept, "coefficients": coefficients}
-        return facts | ({"least_prediction": 0} if self.floored else {})
+        limits = zip(("least_prediction", "greatest_prediction"), self.limits, strict=True)
+        return facts | {name: limit for name, limit in limits if np.isfinite(limit)}
 
 
 def equations(member: Member, target: Target, profiles: Sequence[Profile]) -> list[Equation]:
@@ -81,11 +91,20 @@ def equations(member: Member, target: Target, profiles: Sequence[Profile]) -> li
     else:
         shift = f" + {number(member.scale.shift)}" if member.scale.shift else ""
         subjects = [f"log({target.name} / {number(member.correction.factor)}{shift})"]
-    floored = member.scale.lowest > -np.inf
     return [
-        Equation(subject, float(intercept), list(terms), w, abs(w) * spread, floored)
+        Equation(subject, float(intercept), list(terms), w, abs(w) * spread, _limits(member))
         for subject, intercept, w in zip(subjects, b, W, strict=True)
     ]
+
+
+def _limits(member: Member) -> Bounds:
+    """The least and the greatest prediction. A logarithm's own limits lie far from any row."""
+    scale = member.scale
+    if member.classes:
+        return UNBOUNDED
+    ends = member.correction(scale.backward(np.array(UNBOUNDED)))
+    floor, ceiling = (float(f"{end:.12g}") for end in ends)
+    return floor if scale.lowest > -np.inf else -np.inf, ceiling if scale.shift is None else np.inf
 
 
 def _terms(

@@ -12,8 +12,11 @@ from thalweg.rows.threads import side_by_side
 from thalweg.tables.encoder import Style
 from thalweg.tables.features import log_shift
 from thalweg.workflow.supervised.corrections import (
+    UNBOUNDED,
     Correction,
-    overshoots_zero,
+    bounds_or_zero,
+    is_rating,
+    overshot,
     without_drift,
 )
 from thalweg.workflow.supervised.families.base import Problem, Setting
@@ -97,19 +100,22 @@ def _best(
     held_out, fold = held_out_by(folds)
     y = target[held_out]
     # By time, the first fold is the latest, and has every row on one side or the other.
-    shift = log_shift(target[np.concatenate(folds[0])]) if recipe.log and problem.forecast else None
+    known = target[np.sort(np.concatenate(folds[0]))]
+    shift = log_shift(known) if recipe.log and problem.forecast else None
     as_taught = problem.alone and recipe.family.linear  # a named line must match the textbook's
+    possible = UNBOUNDED if as_taught or problem.classes else bounds_or_zero(known)
+    certain = is_rating(known)
 
     def trial(tried: Sequence[tuple[Setting, Array]]) -> Trial:
         settings, outputs = zip(*tried, strict=True)
         output = np.concatenate(outputs)
-        if floored := not (as_taught or problem.classes) and overshoots_zero(output, y):
-            output = np.maximum(output, 0)
+        limits = possible if certain else overshot(possible, output)
+        output = output.clip(*limits)
         level = output if shift is None else without_drift(output, y, fold, shift)
         correction = Correction.learn(level, y) if recipe.is_corrected(problem) else Correction()
         predictions = correction(output)
         setting = recipe.family.agree(settings)
-        settled = replace(recipe, setting=setting, correction=correction, floored=floored)
+        settled = replace(recipe, setting=setting, correction=correction, limits=limits)
         return Trial(settled, predictions, row_losses(y, predictions))
 
     trials = list(map(trial, zip(*results, strict=True)))
