@@ -113,3 +113,10 @@ def test_a_state_is_the_same_in_any_case(command):
     command("reinforce log.csv --gamma 0.9 --no-report")
     [row] = json.loads(command("predict log-policy.thalweg state=home --json"))
     assert (row["action"], row["value"]) == ("go", pytest.approx(2.7))
+
+
+def test_a_diagonal_move_has_its_own_arrow(thalweg):
+    moves = {"state": [0, 0, 1, 3], "action": ["across", "right", "down", "stop"]}
+    rest = {"reward": [-1, -1, -1, 0], "next_state": [3, 1, 3, 3], "done": [0, 0, 0, 1]}
+    pl.DataFrame(moves | rest).write_csv("king.csv")
+    assert thalweg("reinforce", "king.csv", "--grid", "2x2", "--json").json["grid"][0][0] == "↘"

@@ -149,3 +149,33 @@ def test_a_state_may_be_a_tuple(form):
     names = ["state", "action", "reward", "next_state", "done"]
     log = log if form is list else form([dict(zip(names, row, strict=True)) for row in log])
     assert QLearning(gamma=1).fit(log).predict([(0, 0), (0, 1)]).tolist() == ["on", "out"]
+
+
+def rounds():
+    """Three states in a ring, each worth 10 at γ = 0.9. Episodes are cut after four steps."""
+    episode, step = np.divmod(np.arange(120), 4)
+    state = (episode + step) % 3
+    moves = {"state": state, "action": 0, "reward": 1, "next_state": (state + 1) % 3}
+    return pd.DataFrame({"episode": episode, "step": step, **moves, "done": step == 3})
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda log: log.sample(frac=1, random_state=0),
+        lambda log: log.sort_values(["step", "episode"]).drop(columns="step"),
+        lambda log: log[::-1].drop(columns=["episode", "step"]),
+    ],
+)
+def test_a_time_limit_is_found_in_a_log_that_is_out_of_order(saved):
+    with pytest.warns(UserWarning, match="30 episodes stop after exactly 4 steps"):
+        learner = QLearning(gamma=0.9).fit(saved(rounds()))
+    assert_allclose(learner.values_, 10, rtol=1e-6)
+    assert learner.episode_rewards_.tolist() == [4] * 30
+
+
+def test_a_shuffled_log_that_may_hide_a_time_limit_is_refused():
+    log = rounds().sample(frac=1, random_state=0).drop(columns=["episode", "step"])
+    with pytest.raises(ValueError, match="as at a time limit"):
+        QLearning().fit(log)
+    assert_allclose(QLearning(gamma=0.9).fit(log.assign(is_truncated=log.done)).values_, 10, 1e-6)

@@ -21,9 +21,11 @@ SPELLINGS = {
     "action": "action a",
     "reward": "reward r",
     "next_state": "nextstate newstate nextobservation nextobs next s2 sprime",
-    "done": "done",
-    "terminated": "terminated terminal",
-    "truncated": "truncated timeout",
+    "done": "done isdone dones",
+    "terminated": "terminated terminal isterminated isterminal terminals",
+    "truncated": "truncated timeout istruncated timeouts timelimittruncated",
+    "episode": "episode episodeid ep",
+    "step": "step timestep t",
 }
 _ANSWERS = dict.fromkeys(["1", "true", "t", "yes", "y"], True)
 _ANSWERS |= dict.fromkeys(["0", "false", "f", "no", "n"], False)
@@ -105,14 +107,43 @@ class Logbook:
         actions, action = np.unique(_plain(log["action"]), return_inverse=True)
         shape, state, following = check_shape(len(states), len(actions)), index[:n], np.full(n, END)
         following[given] = index[n:]
-        jumps = ~over & np.append(following[:-1] != state[1:], False)
+
+        def jumps_in(rows: Array) -> Array:
+            return ~over[rows] & np.append(following[rows[:-1]] != state[rows[1:]], False)
+
+        order = min(_orders(log), key=lambda rows: jumps_in(rows).sum())
+        jumps, columns = jumps_in(order), (state, action, reward, following, ended, over)
+        state, action, reward, following, ended, over = (column[order] for column in columns)
+        pair = state * len(actions) + action
         episode = np.append(0, (over | jumps)[:-1].cumsum())
         in_order = jumps.mean() < 0.25
-        if in_order and not log.keys() & {"terminated", "truncated"}:
-            ended = ended & ~_timed_out(ended, following, np.bincount(episode)[episode])
-        pair, following = state * len(actions) + action, np.where(ended, END, following)
+        if not log.keys() & {"terminated", "truncated"}:
+            if in_order:
+                ended = ended & ~_timed_out(ended, following, np.bincount(episode)[episode])
+            else:
+                _check_ends(ended, pair * (len(states) + 1) + following - END)
+        following = np.where(ended, END, following)
         rewards = np.bincount(episode, reward) if in_order else np.empty(0)
         return cls(states, actions, Experience.of(shape, pair, following, reward), rewards)
+
+
+def _orders(log: Mapping[str, Array]) -> list[Array]:
+    """The orders in which the steps may have been taken: as given, as numbered, or reversed."""
+    given = np.arange(len(log["state"]))
+    numbering = (log[role] for role in ("step", "episode") if role in log)
+    keys = [_plain(column) for column in numbering if not _blank(column).any()]
+    return [given, *([np.lexsort(keys)] if keys else []), given[::-1]]
+
+
+def _check_ends(done: Array, move: Array) -> None:
+    """Refuse a log out of order, if most of the moves that end an episode elsewhere do not."""
+    if done.sum() >= 2 and np.isin(move[done], move[~done]).mean() > 0.5:
+        raise InputError(
+            "The same moves are done in some rows and not in others, as at a time limit, and the "
+            "rows are not in the order that would show one. Add the columns episode and step, or "
+            "mark the limit in a column truncated. If the task really ends there, name the column "
+            "terminated in place of done."
+        )
 
 
 def _timed_out(done: Array, following: Array, length: Array) -> Array:

@@ -9,8 +9,9 @@ from thalweg.errors import InputError
 from thalweg.models.reinforcement.qlearning import QLearning
 from thalweg.rows import Array
 
-ARROWS = "↑→↓←"
-STEPS = ((-1, 0), (0, 1), (1, 0), (0, -1))  # in rows and columns; opposites lie two apart
+ARROWS = "↑↗→↘↓↙←↖"
+# In rows and columns. Opposites lie four apart.
+STEPS = ((-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1))
 STAYS, UNVISITED = "○", "·"
 MOST_CELLS = 10_000
 
@@ -52,6 +53,6 @@ def _arrows(learner: QLearning, width: int) -> Array:
     change = np.subtract(end, start).T
     counts = (moves.count[going] * (change == step).all(axis=1) for step in STEPS)
     times = np.stack([np.bincount(action, each, moves.shape[1]) for each in counts])
-    back = np.roll(times, 2, axis=0)
+    back = np.roll(times, 4, axis=0)
     direction = ((times - back) / (times + back + 1)).argmax(axis=0)
     return np.where(times.any(axis=0), np.array(list(ARROWS))[direction], STAYS)
