@@ -80,7 +80,7 @@ class Inference:
     ) -> Summary:
         """The table for `theta`: the intercept, then a coefficient for each of the `names`."""
         errors, first = self._standard_errors(terms, target), int(self.mean is None)
-        errors[1 + constant] = math.nan
+        errors[1 + constant] = errors[1 + collinear] = math.nan
         total, left = self.total_squares[target], self.residual_squares[target]
         variance = self.variance[target]
         measures = {
@@ -97,7 +97,7 @@ class Inference:
         if len(collinear):
             notes.append(
                 f"Collinear: {phrases.listing(names[j] for j in collinear)}. Other coefficients "
-                "for these would fit equally well; the smallest are shown."
+                "for these would fit equally well, so only their joint effect has a meaning."
             )
         if first:
             notes.append("With no intercept, R² is measured from zero, not from the mean.")

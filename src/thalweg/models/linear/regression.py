@@ -93,8 +93,9 @@ class LinearRegression(_LeastSquares):
     """Minimises Σᵢ (yᵢ − w·xᵢ − b)², over the columns or their products up to `degree`.
 
     `constant_` lists the terms that never vary, whose coefficients are zero, and `collinear_` those
-    that depend on one another; of their equally good coefficients, the smallest are given. `tol`
-    applies where the data are too wide to factor. X is never written to, whatever `copy_X` is.
+    that depend on one another; of their equally good coefficients, the smallest are given (past
+    degree 1, in powers of x less a typical value). `tol` applies where the data are too wide to
+    factor. X is never written to, whatever `copy_X` is.
     """
 
     _: KW_ONLY

@@ -25,6 +25,7 @@ from thalweg.rows.narrowing import Occupied
 
 SOLVERS = ("auto", "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
 PENALISED = "A penalty shrinks the coefficients. For standard errors, fit with penalty=None."
+REWEIGHTED = "Class weights count rows that do not exist. For standard errors, fit without them."
 
 
 @estimator
@@ -87,6 +88,8 @@ class LogisticRegression(LinearClassifier):
             else:
                 totals = rows.class_totals(k)
                 solution, self.likelihood_ = maximum_likelihood(objective, stop, start, totals)
+        if self.class_weight is not None and self.likelihood_ and self.likelihood_.measures:
+            self.likelihood_ = Likelihood(None, {}, REWEIGHTED)
         theta = solution.x
         if k > 2 and not l1:  # raising every class's score alike changes no probability
             theta = theta - theta.mean(axis=1, keepdims=True)
