@@ -316,3 +316,11 @@ def test_one_row_is_predicted_without_the_compiler_and_an_altered_model_is_refus
     model.dual_coef_ = model.dual_coef_[:, :5]
     with pytest.raises(InputError, match="do not belong together"):
         model.predict(X)
+
+
+def test_parameters_that_change_after_a_fit_do_not_change_the_saved_model(tmp_path):
+    X = np.random.default_rng(0).normal(size=(50, 2))
+    model = SVR(kernel="poly").fit(X, X[:, 0])
+    expected = model.predict(X)
+    thalweg.save(model.set_params(kernel="rbf", degree=2, coef0=1), tmp_path / "m.thalweg")
+    assert_allclose(thalweg.load(tmp_path / "m.thalweg").predict(X), expected)

@@ -50,7 +50,7 @@ class Transformer(Estimator):
 
     def _as_asked(self, Z: Array, X: Any) -> Any:
         """The new columns Z of the rows X, in the container that `set_output` asked for."""
-        config = getattr(sys.modules.get("sklearn"), "get_config", dict)()
+        config: dict[str, str] = getattr(sys.modules.get("sklearn"), "get_config", dict)()
         default = config.get("transform_output", "default")
         container = getattr(self, "_sklearn_output_config", {}).get("transform", default)
         Z = Z if container == "default" else to_host(Z)

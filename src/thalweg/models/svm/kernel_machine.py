@@ -61,10 +61,13 @@ class KernelMachine(Estimator):
     def _gram(self, rows: Rows, X: Matrix) -> Gram:
         """Choose γ from the `rows`, and give the kernel matrix of their features X."""
         self.gamma_ = choose_gamma(self.gamma, rows)
+        self.kernel_ = self.kernel, self.degree, self.coef0  # which `set_params` must not change
         return kernel_matrix(self._kernel().on(X, rows.origin), self.cache_size * MEGABYTE)
 
     def _kernel(self) -> Kernel:
-        return Kernel(self.kernel, self.gamma_, self.degree, self.coef0)
+        # Older files have only the parameters.
+        kind, degree, coef0 = getattr(self, "kernel_", (self.kernel, self.degree, self.coef0))
+        return Kernel(kind, self.gamma_, degree, coef0)
 
     def _boxes(self, block: Block) -> Array:
         """The most that each |β| may be."""
