@@ -471,3 +471,22 @@ def test_further_periods_below_the_first_are_a_second_table(read, first, second)
     with pytest.raises(InputError, match="a second table"):
         read(f"{first}\n{body}{second}\n{body}")
     assert read(f"{first}\n{body}\n,1999,7\n{body}").values.row(30) == (None, 1999, 7)
+
+
+@pytest.mark.parametrize(
+    "start", ["#123 refund", "*refund*", "Note: refund", "Total waste of money"]
+)
+@pytest.mark.parametrize("labelled", [0, 30])
+def test_messages_that_await_a_label_are_no_remarks(tmp_path, start, labelled):
+    lines = [f"please refund my order number {i},{'billing' * (i < labelled)}" for i in range(40)]
+    lines[labelled or 2] = start + ","
+    (tmp_path / "t.csv").write_text("\n".join(["text,team", *lines]))
+    assert read_table(tmp_path / "t.csv").height == 40
+
+
+@pytest.mark.parametrize("step", [1.93, -1.93])
+def test_wavelengths_beside_the_names_of_samples_are_a_header(tmp_path, step):
+    names = [f"{400.5 + step * j:.2f}" for j in range(20)]
+    rows = [[f"s{i}", *(f"{(i + 2) * j % 7 / 9 + i:.3f}" for j in range(20))] for i in range(5)]
+    (tmp_path / "t.csv").write_text("\n".join(map(",".join, [["sample", *names], *rows])))
+    assert read_table(tmp_path / "t.csv").header == ("sample", *names)

@@ -6,13 +6,14 @@ from collections.abc import Iterable
 from thalweg.phrases import count
 from thalweg.tables.findings import KEEPING, quoted
 from thalweg.tables.grids.grid import Grid, Piece
-from thalweg.tables.grids.shapes import Row, is_remark, pattern_of, shape_of
+from thalweg.tables.grids.shapes import Row, filled, is_remark, pattern_of, shape_of
 from thalweg.tables.grids.statistics import first_statistic
 from thalweg.tables.grids.totals import adds_up, is_summary, is_total, label_of, subtotal_rows
 from thalweg.tables.series import as_text
 from thalweg.tables.values.numbers import MARKERS
 
 TAIL_ROWS, SEVERAL = 60, 5
+PROSE = 6  # words to a cell
 _FOOTNOTE = r"(?i)(?:sources?|notes?|quelle) ?:|[*#©]|\(\d+ rows?"
 _LABELS = {"word"}, {"date"}  # the shapes of a column of labels that has no blanks
 
@@ -90,6 +91,8 @@ def _ends_table(
 ) -> bool:
     """Whether the row is surely not data. `above` is all the table, should sums need checking."""
     label = label_of(row)
+    if is_remark(row) and _is_usual(row, before, after_gap):
+        return False
     if is_summary(row):
         is_grade = not is_total(row) and any(label in each for each in before)  # such as "Average"
         return _is_out_of_place(row, shapes) or (not is_grade and adds_up(row, above))
@@ -100,6 +103,16 @@ def _ends_table(
         return bool(label) and adds_up(row, above)
     labels = {pattern_of(each[0]) for each in before if shape_of(each[0]) in ("word", "date")}
     return after_gap and pattern_of(row[0]) not in labels
+
+
+def _is_usual(remark: Row, before: list[Row], after_gap: bool) -> bool:
+    """Whether a lone cell of words is like the rows above, such as messages that await a label."""
+    column = remark.index(max(remark))
+    alike = [filled(row) == 1 and shape_of(row[column]) == "word" for row in before]
+    if len(remark) > 1 and 2 * sum(alike) >= len(before):
+        return True
+    words = sum(len(row[column].split()) for row in before) / len(before)
+    return not after_gap and (words >= PROSE or (len(remark) > 1 and all(alike[-3:])))
 
 
 def _misfits(row: Row, shapes: Shapes) -> bool:

@@ -12,6 +12,7 @@ from thalweg.tables.values.numbers import UNIT
 
 _DASHES = {"-", "--", "–", "—"}  # what a row of units has for a pure number
 _THOUSANDS = re.compile(rf"\(?(?:{UNIT}) ?['’]?000\)?|['’]000|\(['’]?000\)")  # such as £'000
+LONG_AXIS = 12  # numbers, which chance does not put in order
 
 
 def is_named(row: Row, below: Sequence[Row], known: set[str]) -> bool:
@@ -50,9 +51,9 @@ def is_header(top: Row, body: Sequence[Row], known: set[str]) -> bool:
 def _is_axis(top: Row, body: Sequence[Row]) -> bool:
     """Whether the row's numbers are names: years, or the even steps of 0, 1, 2 or 400, 410, 420."""
     at = [j for j, cell in enumerate(top) if shape_of(cell) == "number"]
-    with suppress(ValueError):  # wavelengths, say, beside a name that is over numbers too
-        rising = [float(top[j].replace(",", ".")) for j in at]
-        if len(at) > 3 and all(a < b for a, b in pairwise(rising)) and _has_other_names(top, body):
+    if len(at) > 3 and (slope := _slope(top, at)):  # wavelengths, say
+        stands_out = len(at) >= LONG_AXIS and _is_unlike(top, body[:12], at)
+        if stands_out or (slope > 0 and _has_other_names(top, body)):
             return True
     if not at or not all(top[j].isdecimal() and len(top[j]) < 10 for j in at):
         return False
@@ -70,6 +71,26 @@ def _is_axis(top: Row, body: Sequence[Row]) -> bool:
         return True
     even = len(steps) == 1 and 0 not in steps and (len(names) >= 4 or names[:2] == [0, 1])
     return even and sum(not cell.isdecimal() for cell in under) > len(under) / 2
+
+
+def _is_unlike(axis: Row, body: Sequence[Row], at: Sequence[int]) -> bool:
+    """Whether several rows below are in no order, unlike the `axis`, and nowhere near its size."""
+    with suppress(ValueError, IndexError):
+        names, *rows = ([float(row[j].replace(",", ".")) for j in at] for row in (axis, *body))
+        under = zip(names, zip(*rows, strict=True), strict=True)
+        apart = sum(not min(column) <= name <= max(column) for name, column in under)
+        return len(body) >= 3 and apart > 0.9 * len(at) and not any(_slope(r, at) for r in body)
+    return False
+
+
+def _slope(row: Row, at: Sequence[int]) -> int:
+    """1 if the row's numbers only rise from place to place, −1 if they only fall, and else 0."""
+    try:
+        numbers = [float(row[j].replace(",", ".")) for j in at]
+    except (ValueError, IndexError):
+        return 0
+    steps = {(a < b) - (a > b) for a, b in pairwise(numbers)}
+    return steps.pop() if len(steps) == 1 else 0
 
 
 def _has_other_names(top: Row, body: Sequence[Row]) -> bool:
