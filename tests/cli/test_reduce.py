@@ -50,3 +50,11 @@ def test_the_column_that_colours_the_map_is_left_out(thalweg):
     out = thalweg("reduce", "penguins", "--colour", "species").out
     assert "island = Biscoe" in out
     assert "species =" not in out
+
+
+def test_a_blank_does_not_swamp_small_numbers_that_are_not_scaled(thalweg):
+    X = np.random.default_rng(0).normal(size=(100, 3)) * [3e-3, 1e-3, 1e-3]
+    X[:2, 2] = np.nan
+    pl.DataFrame(X, ["a", "b", "c"]).write_csv("small.csv")
+    [first, *_] = thalweg("reduce", "small.csv", "--no-scale", "--json").json["components"]
+    assert abs(first["loadings"]["a"]) > 0.99

@@ -71,6 +71,9 @@ class Material:
         encoder = Encoder.learn(self.sample, style, self.overview.levels)
         if not encoder.features:
             raise InputError(f"No word occurs in more than one row of {self.table.name}.")
+        if not scaled:  # a 1 for a blank is in no unit, and would swamp numbers that are small
+            numbers = (replace(number, flags_blanks=False) for number in encoder.numbers)
+            encoder = replace(encoder, numbers=tuple(numbers))
         # A date counts once, as a time. As a month and a weekday too it would outweigh the rest.
         return replace(encoder, categories=tuple(c for c in encoder.categories if not c.cycle))
 
