@@ -33,8 +33,8 @@ def print_scores(columns: Mapping[str, Mapping[str, float]], order: Sequence[str
 
 def say_whose_recall(model: Model) -> None:
     """A reader would take them for those of "yes", which need not be the rarer class."""
-    if (positive := model.findings.positive) is not None:
-        say(f"Precision, recall and F1 are those of {model.target.classes[positive]!r}.")
+    if (positive := model.positive) is not None:
+        say(f"Precision, recall and F1 are those of {positive!r}.")
     elif model.target.classes:
         say("Precision, recall, F1 and ROC AUC are means over the classes.")
 

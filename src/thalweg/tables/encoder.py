@@ -1,6 +1,6 @@
 """Typed columns to a matrix. Whatever this needs to know, it learns from training rows alone."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from typing import Self
@@ -11,7 +11,7 @@ import polars as pl
 from thalweg.rows import Array, Block, Coded, Dense, Matrix, Sparse
 from thalweg.rows.stacking import concatenated
 from thalweg.tables.features import Category, Number, cycles_of, level_counts
-from thalweg.tables.words import Words
+from thalweg.tables.words import Words, is_text
 
 MOST_PIECES = 400  # over all columns
 MOST_DENSE_LEVELS = 200  # of stretched categories
@@ -47,23 +47,23 @@ class Encoder:
         style: Style,
         levels: Mapping[str, dict[str | None, int]] | None = None,
         cycles: Cycles | None = None,
+        worded: Collection[str] = (),
     ) -> Self:
         """Learn every column of `frame`. If that is a sample, give the whole table's `levels`; if
-        it is a fold, the whole table's `cycles`."""
+        it is a fold, the whole table's `cycles`. Categories that are `worded` are texts as well."""
         numbers, categories, texts = [], [], []
-        quantities = sum(not isinstance(dtype, pl.Enum | pl.String) for dtype in frame.dtypes)
+        quantities = sum(dtype.is_numeric() or dtype.is_temporal() for dtype in frame.dtypes)
         pieces = min(
             style.pieces, MOST_PIECES // max(quantities, 1), 2 + int(frame.height**0.5 / 3)
         )
         for values in frame:
-            name = values.name
+            name, wordy = values.name, is_text(values.dtype)
+            if style.vocabulary and (wordy or name in worded):
+                texts.append(Words.learn(values, style.vocabulary, style.counts))
             if isinstance(values.dtype, pl.Enum):
                 counts = levels[name] if levels else level_counts(values)
                 categories.append(Category.learn(name, "", counts, style.reference))
-            elif values.dtype == pl.String:
-                if style.vocabulary:
-                    texts.append(Words.learn(values, style.vocabulary, style.counts))
-            else:
+            elif not wordy:
                 numbers.append(Number.learn(values, style.scaled, style.limit, pieces))
                 dates, whole = isinstance(values.dtype, pl.Datetime), (cycles or {}).get(name)
                 for cycle in cycles_of(values, whole) if dates else ():

@@ -42,6 +42,12 @@ def numbered(values: pl.Series, cycle: str = "") -> tuple[Array, list[str | None
     return index.to_numpy().astype(np.intp), [*labels, None]
 
 
+def ranks(values: pl.Series) -> Array:
+    """0 for the least value, 1 for the next, and so on. Blanks come first."""
+    rank = values.rank("dense").fill_null(0).to_numpy().astype(int)
+    return rank - rank.min()
+
+
 @dataclass(frozen=True)
 class Number:
     """(x − centre) / scale, then its pieces, then a 1 where x was blank and `fill` stood in.

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ import polars as pl
 from thalweg.phrases import count, number
 from thalweg.rows import Array
 from thalweg.tables.column import Column
-from thalweg.tables.features import BLANK, cycles_of, level_counts, numbered, on_a_clock, quantity
+from thalweg.tables.features import cycles_of, level_counts, numbered, on_a_clock, quantity
 from thalweg.tables.series import blanks, labels_of
 from thalweg.tables.words import Words
 
@@ -143,13 +144,28 @@ class Profile:
         text = number(x, digits)
         return text.replace(",", "") if 1500 <= self.low <= self.high <= 2200 else text
 
+    @cached_property
+    def lone_labels(self) -> int:
+        """Rows will have a new label about as often as they had a lone one (Good, 1953)."""
+        return sum(rows == 1 for level, rows in self.levels.items() if level is not None)
+
+    def surprising_blanks(self, values: pl.Series) -> Array | None:
+        """Which values are blank, if any are and a model cannot have learned what that means."""
+        unlearned = self.blanks < FEW_BLANKS and values.has_nulls()
+        return values.is_null().to_numpy() if unlearned else None
+
+    def new_labels(self, values: pl.Series) -> Array | None:
+        """Which values are a label that training never saw, if any are."""
+        unseen = list(set(labels_of(values)) - self.levels.keys())
+        found = unseen and (rows := values.is_in(unseen).fill_null(False).to_numpy()).any()
+        return rows if found else None
+
     def doubts(self, values: pl.Series) -> Iterable[tuple[Array, str]]:
         """Which rows are unlike any in training, and in what way."""
-        if self.blanks < FEW_BLANKS and values.has_nulls() and not self.is_constant:
-            yield values.is_null().to_numpy(), f"{self.name} is blank"
+        if (rows := self.surprising_blanks(values)) is not None and not self.is_constant:
+            yield rows, f"{self.name} is blank"
         if self.levels:
-            unseen = list(set(labels_of(values)) - self.levels.keys())
-            if unseen and (rows := values.is_in(unseen).fill_null(False).to_numpy()).any():
+            if (rows := self.new_labels(values)) is not None:
                 yield rows, f"{self.name} is a category not seen in training"
         elif self.low <= self.high:
             x = quantity(values)
@@ -161,20 +177,15 @@ class Profile:
 
     def drift(self, values: pl.Series) -> str:
         """How new values differ from training's by more than chance would have it, if they do."""
-        if self.levels:
-            common, counts = self.commonest[:20], level_counts(values)
-            before = np.array([self.levels[level] for level in common]) / self.rows
-            now = np.array([counts.get(level, 0) for level in common]) / len(values)
-            before, now = np.append(before, 1 - before.sum()), np.append(now, 1 - now.sum())
-        elif self.deciles:
+        if self.deciles:
             before, now = np.array(self.shares), self._binned(values)
         else:
-            return ""
+            kinds, before, now = self._shares_of_kinds(values)
         if not _has_shifted(before, now, 1 / self.rows + 1 / len(values)):
-            return "" if self.levels else self._far_off(values)
-        j = int(np.argmax(abs(now - before)))
-        if self.levels:
-            what = [*(repr(level or BLANK) for level in common), "rare or new"][j]
+            return self._far_off(values) if self.deciles else ""
+        j = int(np.argmax(abs(now - before) + 1e-9 * now))
+        if not self.deciles:
+            what = kinds[j]
         elif j == BLANK_BIN or values.null_count() == len(values):
             what, j = "blank", BLANK_BIN
         else:
@@ -183,6 +194,20 @@ class Profile:
                 *map(self.spelt, self.deciles[::8]),
             )
         return f"{what} in {now[j]:.0%} of rows, against {before[j]:.0%} in training"
+
+    def _shares_of_kinds(self, values: pl.Series) -> tuple[list[str], Array, Array]:
+        """Kinds of cell, with their shares of the training rows and of the `values`."""
+        counts = {"blank": (self.blanks, values.null_count())}
+        if self.levels:
+            given = level_counts(values)
+            common = [level for level in self.commonest if level is not None][:20]
+            own = (level for level in common if self.levels[level] > 1)
+            counts |= {repr(level): (self.levels[level], given.get(level, 0)) for level in own}
+            new = given.keys() - self.levels.keys() - {None}
+            counts["new"] = self.lone_labels, sum(given[level] for level in new)
+        shares = np.array(list(counts.values())) / (self.rows, len(values))
+        before, now = np.vstack([shares, 1 - shares.sum(axis=0)]).clip(0).T
+        return [*counts, "rare" if self.levels else "filled in"], before, now
 
     def _far_off(self, values: pl.Series) -> str:
         """Rows too few to shift the shares may still be far enough off to ruin the scores."""

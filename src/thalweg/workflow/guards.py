@@ -16,7 +16,7 @@ from thalweg.tables.overview import Overview
 from thalweg.tables.profile import Profile
 from thalweg.tables.series import labels_of
 from thalweg.tables.table import Table
-from thalweg.tables.words import has_common_word
+from thalweg.tables.words import has_common_word, has_several_words
 from thalweg.tables.write import PREFIX
 from thalweg.workflow.leaks import FEWEST_TO_JUDGE, leak
 from thalweg.workflow.names import (
@@ -201,8 +201,7 @@ def _is_code(values: pl.Series) -> bool:
     if not unique or not (named or len(known) >= FEWEST_TO_JUDGE):
         return False
     # One word to a cell is a code. Several are a text, whose words may tell something.
-    spaced = known.cast(pl.String).str.contains(r"\s|[\p{Han}\p{Hiragana}\p{Katakana}]").sum()
-    return named or isinstance(values.dtype, pl.Enum) or spaced < 0.1 * len(known)
+    return named or isinstance(values.dtype, pl.Enum) or not has_several_words(known)
 
 
 def is_row_number(table: Table, values: pl.Series, y: Array) -> bool:

@@ -8,12 +8,13 @@ import numpy as np
 import polars as pl
 
 from thalweg.errors import InputError
-from thalweg.phrases import count, number
+from thalweg.phrases import count, listing, number
 from thalweg.rows import Array
 from thalweg.rows.base import add
 from thalweg.tables.overview import Overview, room_to_study
 from thalweg.tables.pieces import rows_with
 from thalweg.tables.table import Table
+from thalweg.tables.words import Words
 from thalweg.workflow.supervised.cautions import about_blanks
 from thalweg.workflow.supervised.ranges import holds
 from thalweg.workflow.supervised.scores import NAMES, Errors, Hits, errors, hits, ranking
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 MOST_SAMPLED = 200_000  # rows, for what cannot be summed piece by piece: drift and ROC AUC
 MOST_CHANCES = 4_000_000  # rows × classes, at once
+MANY_UNKNOWN = 0.25  # of the texts
 OTHER = "(a new class)"
 SEEN = (
     "This table has the name and the size of the one that the model was fitted on. If these are "
@@ -37,6 +39,7 @@ class Evaluation:
     baseline: dict[str, float]  # of training's guess, on these rows
     at_training: dict[str, float]
     classes: list[Any] | None
+    positive: Any  # the class whose precision and recall are given; None where they are means
     confusion: Array | None
     level: float
     coverage: float | None
@@ -71,7 +74,9 @@ class Evaluation:
 
         total, guessed, inside = reduce(add, filter(None, table.pieces.spread(of_piece)))
         some = overview.sample
-        ranked = ranking(target.values(some), predict(some)) if target.classes else {}
+        ranked, known = {}, target.values(some) < len(target.classes)
+        if target.classes and known.any():
+            ranked = ranking(target.values(some)[known], predict(some.filter(known)))
 
         said = [*table.notes, *about_blanks(target, table.height - overview.rows)]
         is_named = table.paths or table.default_target  # all data frames share one title
@@ -81,16 +86,18 @@ class Evaluation:
         if isinstance(total, Hits):
             classes, confusion = [*target.classes, OTHER], total.confusion
             if strangers := int(confusion[-1].sum()):
-                said.append(f"A class that training never saw is in {count(strangers, 'row')}.")
+                said.append(_about_strangers(strangers, some[name].filter(~known)))
             else:
                 classes, confusion = classes[:-1], confusion[:-1, :-1]
         drifts = {p.name: p.drift(some[p.name]) for p in model.schema.watched(some)}
+        drifts |= {w.column: how for w in model.texts if (how := _new_words(w, some[w.column]))}
         return cls(
             overview.rows,
             _scores(total, found.positive) | ranked,
             _scores(guessed, found.positive) | dict.fromkeys(ranked, 0.5),
             found.test,
             classes,
+            model.positive,
             confusion,
             level,
             inside / overview.rows if ranges else None,
@@ -121,6 +128,21 @@ class Evaluation:
         return "\n".join(self.remarks() + self.warnings)
 
 
+def _about_strangers(rows: int, labels: pl.Series) -> str:
+    named = f" ({listing(map(repr, labels.unique(maintain_order=True)))})" * bool(len(labels))
+    return (
+        f"A class that training never saw{named} is in {count(rows, 'row')}. Such rows count as "
+        "wrong, but their class has no part in the means over classes."
+    )
+
+
+def _new_words(words: Words, texts: pl.Series) -> str:
+    unknown = 0 if words.often_unknown else words.unknown(texts).sum()
+    if unknown < max(MANY_UNKNOWN * len(texts), 5):
+        return ""
+    return f"no word that the model knows in {unknown / len(texts):.0%} of rows"
+
+
 def _scores(tally: Errors | Hits, positive: int | None) -> dict[str, float]:
     """Without a row of the positive class, there is no recall to give; nor any precision, unless
     some row is taken for one."""
@@ -129,4 +151,5 @@ def _scores(tally: Errors | Hits, positive: int | None) -> dict[str, float]:
     unknown = []
     if positive is not None and not tally.confusion[positive].any():
         unknown = ["recall", "f1"] + ["precision"] * (not tally.confusion[:, positive].any())
-    return {name: score for name, score in tally.scores(positive).items() if name not in unknown}
+    scores = tally.scores(positive, known=slice(-1 if tally.confusion[:-1].any() else None))
+    return {name: score for name, score in scores.items() if name not in unknown}

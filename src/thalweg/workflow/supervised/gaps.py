@@ -1,4 +1,7 @@
-"""What it costs a prediction that a cell is blank, where training had too few blanks to tell."""
+"""What it costs a prediction that a cell tells nothing, where training had too few such to learn.
+
+Such a cell is blank, or a new label, or a text with no known word.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,22 +11,28 @@ import polars as pl
 
 from thalweg.rows import Array
 from thalweg.tables.profile import FEW_BLANKS, Profile
+from thalweg.tables.words import Words, is_text
 from thalweg.workflow.supervised.predictor import Blend
 
-COMMONEST = 20  # levels to try
+COMMONEST, MOST_TRIED = 20, 500  # levels, and rows, to try
 DECILE_SQUARES = 5.38  # Σ z² over the nine deciles of a normal whose variance is 1
 
 
-def variance_from_blanks(blend: Blend, profiles: Sequence[Profile], values: pl.DataFrame) -> Array:
-    """For each row, the mean square by which its prediction would move if its blanks were known."""
-    unlearned = (p for p in profiles if p.blanks < FEW_BLANKS and values[p.name].has_nulls())
-    if not (blank := [profile for profile in unlearned if profile.typical is not None]):
+def variance_from_gaps(
+    blend: Blend, profiles: Sequence[Profile], values: pl.DataFrame, new_labels: bool
+) -> Array:
+    """For each row, the mean square by which its prediction would move if its gaps were filled."""
+    gaps = []
+    for profile in profiles:
+        if (rows := profile.surprising_blanks(values[profile.name])) is not None:
+            gaps.append((profile, rows))
+        few_lone = new_labels and profile.levels and profile.lone_labels < FEW_BLANKS
+        if few_lone and (rows := profile.new_labels(values[profile.name])) is not None:
+            gaps.append((profile, rows))
+    if not (gaps := [(profile, rows) for profile, rows in gaps if profile.typical is not None]):
         return 0.0
     typical = pl.DataFrame([each.with_typical(values[each.name].clear()) for each in profiles])
-    variance = np.zeros(values.height)
-    for profile in blank:
-        variance[values[profile.name].is_null().to_numpy()] += _swing(blend, typical, profile)
-    return variance
+    return sum(rows * _swing(blend, typical, profile) for profile, rows in gaps)
 
 
 def _swing(blend: Blend, typical: pl.DataFrame, blank: Profile) -> float:
@@ -39,3 +48,26 @@ def _swing(blend: Blend, typical: pl.DataFrame, blank: Profile) -> float:
     column = pl.Series(blank.name, [None, *tried], dtype)
     predicted = blend.predict(typical[[0] * len(column)].with_columns(column))
     return float(weights @ (predicted[1:] - predicted[0]) ** 2)
+
+
+def swings_of_texts(blend: Blend, frame: pl.DataFrame) -> dict[str, float]:
+    """The same for each column of texts, as its words are taken away.
+
+    This must be done in training, since a model keeps no text to try.
+    """
+    some = frame.gather_every(frame.height // MOST_TRIED + 1)
+
+    def swing(name: str) -> float:
+        if (rows := some.drop_nulls(name)).is_empty():
+            return 0.0
+        wordless = blend.predict(rows.with_columns(pl.lit("").alias(name)))
+        return float(np.mean((blend.predict(rows) - wordless) ** 2))
+
+    return {values.name: swing(values.name) for values in some if is_text(values.dtype)}
+
+
+def is_wordless(words: Words, profiles: Sequence[Profile], values: pl.DataFrame) -> Array:
+    """Which texts are blank or have no known word, where that was rare in training."""
+    texts, [profile] = values[words.column], (p for p in profiles if p.name == words.column)
+    blank = texts.is_null().to_numpy() & (profile.blanks < FEW_BLANKS)
+    return blank if words.often_unknown else blank | words.unknown(texts)

@@ -12,6 +12,7 @@ import polars as pl
 
 from thalweg.rows import Array
 from thalweg.tables.features import numbered, quantity
+from thalweg.tables.words import is_text
 from thalweg.workflow.supervised.luck import margin
 from thalweg.workflow.supervised.predictor import Blend
 from thalweg.workflow.supervised.scores import error_of, row_losses
@@ -100,7 +101,7 @@ def _shortlist(frame: pl.DataFrame, blend: Blend) -> list[str]:
 
 def _association(values: pl.Series, P: Array) -> float:
     """The sum of squares of centred predictions that a column accounts for by itself."""
-    if values.dtype == pl.String:
+    if is_text(values.dtype):
         return np.inf
     if isinstance(values.dtype, pl.Enum):
         _, level, counts = np.unique(numbered(values)[0], return_inverse=True, return_counts=True)
@@ -121,7 +122,7 @@ class Effect:
 
 
 def effects(frame: pl.DataFrame, blend: Blend, names: Sequence[str]) -> list[Effect]:
-    grids = {name: _grid(frame[name]) for name in names if frame[name].dtype != pl.String}
+    grids = {name: _grid(frame[name]) for name in names if not is_text(frame[name].dtype)}
     changes = [(name, donor) for name, donors in grids.items() for donor in donors]
     rows = sample(np.arange(frame.height), np.clip(_budget(frame) // (len(changes) + 50), 20, 100))
     means = iter(_changed(blend, frame, rows, changes).mean(axis=1) if changes else ())

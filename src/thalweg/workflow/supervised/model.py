@@ -15,7 +15,7 @@ from thalweg.tables.words import Words
 from thalweg.workflow.supervised.evaluation import Evaluation
 from thalweg.workflow.supervised.explanation import contributions
 from thalweg.workflow.supervised.findings import Findings
-from thalweg.workflow.supervised.gaps import variance_from_blanks
+from thalweg.workflow.supervised.gaps import is_wordless, variance_from_gaps
 from thalweg.workflow.supervised.predictor import Blend
 from thalweg.workflow.supervised.ranges import Ranges, check_level
 from thalweg.workflow.supervised.study import Study
@@ -64,6 +64,12 @@ class Model(TableModel):
         return "a blend of " + listing(shares)
 
     @property
+    def positive(self) -> Any:
+        """The class whose precision and recall are given; None where they are means."""
+        index = self.findings.positive
+        return None if index is None else self.target.classes[index]
+
+    @property
     def stores_rows(self) -> bool:
         return any(member.name in STORES_ROWS for member in self.blend.members)
 
@@ -74,10 +80,11 @@ class Model(TableModel):
 
     @property
     def texts(self) -> list[Words]:
-        """Members keep the commonest words, so the largest vocabulary holds the others."""
+        """Of the free texts. Members keep the commonest words, so the largest has the others'."""
         every = (words for member in self.blend.members for words in member.encoder.texts)
         by_size = sorted(every, key=lambda words: len(words.vocabulary))
-        return list({words.column: words for words in by_size}.values())
+        own = {profile.name for profile in self.schema.profiles if profile.type == "text"}
+        return list({words.column: words for words in by_size if words.column in own}.values())
 
     def equations(self) -> list[Equation]:
         """A linear model's equations, in the user's units. Other models have none."""
@@ -96,7 +103,10 @@ class Model(TableModel):
         """The ends of each predicted quantity's range."""
         assert self.ranges
         profiles = self.schema.profiles if self.ranges.minds_blanks else ()
-        variance = variance_from_blanks(self.blend, profiles, values)
+        variance = variance_from_gaps(self.blend, profiles, values, self.ranges.minds_new_labels)
+        for words in self.texts:
+            if swing := dict(self.ranges.wordless).get(words.column):
+                variance = variance + swing * is_wordless(words, profiles, values)
         return self.ranges.around(values, predicted, self.findings.level, variance)
 
     def outputs(self, values: pl.DataFrame) -> pl.DataFrame:
@@ -154,7 +164,8 @@ class Model(TableModel):
 
     def facts(self) -> dict[str, Any]:
         facts = asdict(self.findings)
-        del facts["positive"], facts["guess"]
+        del facts["guess"]
+        facts["positive"] = self.positive
         return {
             "target": self.target.name,
             "task": self.target.task,

@@ -19,6 +19,7 @@ from thalweg.errors import InputError
 from thalweg.models.linear.regression import Ridge, ridge_path
 from thalweg.rows import Array, Block, MemoryRows
 from thalweg.tables.encoder import Encoder, Style
+from thalweg.tables.words import is_text
 from thalweg.workflow.supervised.allowances import Pile, Widening
 from thalweg.workflow.supervised.corrections import ROUNDING, bounds_or_zero
 from thalweg.workflow.supervised.predictor import PIECE, output
@@ -80,7 +81,12 @@ def _across_halves(block: Block, odd: Array) -> Array:
 
 
 def _beside(frame: pl.DataFrame, predicted: Array) -> pl.DataFrame:
-    return frame.hstack([pl.Series("", predicted)])  # no column of a table has an empty name
+    """Of a text, only whether it is blank. No column of a table has an empty name."""
+    texts = [name for name, dtype in frame.schema.items() if is_text(dtype)]
+    frame = (
+        frame.with_columns(frame[name].is_null().cast(float) for name in texts) if texts else frame
+    )
+    return frame.hstack([pl.Series("", predicted)])
 
 
 @dataclass(frozen=True)
@@ -91,7 +97,9 @@ class Ranges:
     ceiling: float
     widenings: tuple[Widening, ...] = ()
     piles: tuple[Pile | None, Pile | None] = (None, None)  # at the floor and at the ceiling
-    minds_blanks: bool = False  # a file saved without this must keep giving the same ranges
+    minds_blanks: bool = False  # a file saved without these must keep giving the same ranges
+    minds_new_labels: bool = False
+    wordless: tuple[tuple[str, float], ...] = ()  # the variance of a text that tells nothing
 
     @classmethod
     def learn(
@@ -118,7 +126,16 @@ class Ranges:
         if len(y) > MOST_KEPT:
             error = np.quantile(error, np.arange(1, MOST_KEPT + 1) / (MOST_KEPT + 1))
         piles = Pile.learn(predicted, y == floor), Pile.learn(predicted, y == ceiling)
-        return cls(np.sort(error), sizes, floor, ceiling, piles=piles, minds_blanks=True)
+        return cls(
+            np.sort(error),
+            sizes,
+            floor,
+            ceiling,
+            (),
+            piles,
+            minds_blanks=True,
+            minds_new_labels=True,
+        )
 
     def widened(self, widening: Widening, frame: pl.DataFrame, predicted: Array, y: Array) -> Self:
         """Wider for some strangers, going by these rows, which were held out as such."""

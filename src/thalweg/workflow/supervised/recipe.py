@@ -23,12 +23,13 @@ class Examples:
     frame: pl.DataFrame  # the columns to learn from
     y: Array  # a quantity, or the index of a class
     cycles: Cycles | None = field(default=None, kw_only=True)  # of the table that these came from
+    worded: tuple[str, ...] = field(default=(), kw_only=True)  # categories whose words count too
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __getitem__(self, rows: Array) -> "Examples":
-        return Examples(self.frame[rows], self.y[rows], cycles=self.cycles)
+        return Examples(self.frame[rows], self.y[rows], cycles=self.cycles, worded=self.worded)
 
     @property
     def levels(self) -> Mapping[str, dict[str | None, int]] | None:
@@ -41,7 +42,7 @@ class Examples:
         return float(self.y.max())
 
     def encoder(self, style: Style, classes: int) -> Encoder:
-        encoder = Encoder.learn(self.frame, style, self.levels, self.cycles)
+        encoder = Encoder.learn(self.frame, style, self.levels, self.cycles, self.worded)
         if not style.stretch:
             return encoder
         return encoder.stretched(emphasis(self.frame, self.y, classes, style.stretch, self.cycles))

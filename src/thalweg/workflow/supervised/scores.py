@@ -63,9 +63,9 @@ class Hits:
     def __add__(self, other: "Hits") -> "Hits":
         return Hits(self.confusion + other.confusion, self.loss + other.loss)
 
-    def scores(self, positive: int | None = None) -> dict[str, float]:
-        """Precision, recall and F1 are of the `positive` class, or else means over the classes."""
-        rows, present = self.confusion.sum(), self.confusion.sum(axis=1) > 0
+    def scores(self, positive: int | None = None, known: slice = slice(None)) -> dict[str, float]:
+        """Precision, recall and F1 are of the `positive` class, or means over the `known` ones."""
+        rows, present = self.confusion.sum(), np.flatnonzero(self.confusion[known].sum(axis=1))
         each = metrics.precision_recall_f1(self.confusion)
         which = present if positive is None else positive
         precision, recall, f1 = (float(np.mean(score[which])) for score in each)

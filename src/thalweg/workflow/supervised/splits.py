@@ -10,10 +10,10 @@ import polars as pl
 from thalweg.errors import InputError
 from thalweg.rows import Array
 from thalweg.tables.encoder import Cycles
-from thalweg.tables.features import CYCLES, cycles_of, quantity
+from thalweg.tables.features import CYCLES, cycles_of, quantity, ranks
+from thalweg.workflow.supervised.copies import copies
 
 FOLDS = 5
-FEW_VALUES = 12  # of a column that may tell only where or when a row was recorded
 
 
 class Split(NamedTuple):
@@ -59,7 +59,7 @@ class Splitter:
                 "Give a column of dates or numbers."
             )
         key = group if group is not None else time
-        unit = _copies(frame) if key is None else ranks(key)
+        unit = copies(frame) if key is None else ranks(key)
         if key is not None and unit.max() < 2:
             raise InputError(f"{key.name!r} needs at least three different values to split by.")
         groups, times = None if group is None else unit, None if time is None else ranks(time)
@@ -131,56 +131,3 @@ def _first_turn(frame: pl.DataFrame, cycles: Cycles, time: Array) -> int:
             if np.nanmax(days) >= np.nanmin(days) + 1.9 * length:
                 turned.append(time[days >= np.nanmin(days) + length].min())
     return int(max(turned))
-
-
-def ranks(values: pl.Series) -> Array:
-    """0 for the least value, 1 for the next, and so on. Blanks come first."""
-    rank = values.rank("dense").fill_null(0).to_numpy().astype(int)
-    return rank - rank.min()
-
-
-def _is_serial(values: pl.Series) -> bool:
-    """Whether these are whole numbers or time stamps that never repeat."""
-    whole = values.dtype == pl.Float64 and not np.any(np.floor(x := values.to_numpy()) < x)
-    return (whole or isinstance(values.dtype, pl.Datetime)) and values.n_unique() == len(values)
-
-
-def _copies(frame: pl.DataFrame) -> Array:
-    """A number for each row, which it shares with its copies."""
-    n, unit = frame.height, np.arange(frame.height)
-    # A row that was entered twice has two serial numbers or time stamps, and is still a copy. So is
-    # one that a spreadsheet has rounded, or one that names another export.
-    *features, target = map(_rounded, frame)
-    telling = [v for v, given in zip(features, frame, strict=False) if not _is_serial(given)]
-    _join(unit, pl.DataFrame([*(telling or features), target]), 5, max(n / 10, min(3, n / 3)))
-    varied = [v for v in telling if v.gather_every(n // 200 + 1).n_unique() > FEW_VALUES]
-    if 2 <= len(varied) < len(telling):
-        _join(unit, pl.DataFrame([*varied, target]), 0.01, 3)
-    return unit
-
-
-def _rounded(values: pl.Series) -> pl.Series:
-    """A number's bits, less the last 13, which leaves about 12 digits. Adding 0 makes −0 into 0."""
-    if values.dtype != pl.Float64:
-        return values
-    return pl.Series(values.name, ((values.to_numpy() + 0.0).view(np.int64) + 2**12) >> 13)
-
-
-def _join(unit: Array, frame: pl.DataFrame, expected: float, most: float) -> None:
-    """Give one `unit` to up to `most` equal rows, of which chance would give under `expected`.
-
-    Where columns have few values, rows repeat by chance, and new rows will repeat them too. Keeping
-    those together would score the model only on combinations that it was denied.
-    """
-    n, hashes = frame.height, frame.hash_rows()
-    repeated = hashes.is_duplicated().arg_true().to_numpy()
-    if not len(repeated):
-        return
-    chance = np.full(len(repeated), np.log(n))  # log of the rows expected if columns were unrelated
-    for values in frame:
-        rank = ranks(values)
-        chance += np.log(np.bincount(rank)[rank[repeated]] / n)
-    pattern = ranks(hashes.gather(repeated))
-    _, first, sizes = np.unique(pattern, return_index=True, return_counts=True)
-    copy = (chance < np.log(expected)) & (sizes[pattern] <= most)
-    unit[repeated[copy]] = repeated[first[pattern[copy]]]

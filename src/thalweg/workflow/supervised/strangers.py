@@ -16,20 +16,20 @@ import polars as pl
 from thalweg import progress
 from thalweg.phrases import number
 from thalweg.rows import Array
-from thalweg.tables.features import numbered, quantity
+from thalweg.tables.features import numbered, quantity, ranks
 from thalweg.workflow.supervised.allowances import Widening
 from thalweg.workflow.supervised.luck import grouped_error, standard_error
 from thalweg.workflow.supervised.ranges import Ranges
 from thalweg.workflow.supervised.scores import row_losses, scores
-from thalweg.workflow.supervised.splits import Split, held_out_by, ranks
+from thalweg.workflow.supervised.splits import Split, held_out_by
 from thalweg.workflow.supervised.study import Study
 from thalweg.workflow.supervised.subjects import Subjects
-from thalweg.workflow.supervised.training_set import TrainingSet
 
 ALIKE = 0.2  # the likeness of a subject's targets, below which it gains little to recognise one
 ENOUGH = 100  # subjects to hold out
 FEWEST_DATES = 10
 WORSE = 1.2  # times the first test's loss, from which another matters
+SLIGHT = 0.02  # a rise in log loss that hardly changes a probability
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,8 @@ class Strangers:
         losses = row_losses(examples.y[rows], predicted)
         usual = row_losses(examples.y[study.held_out], study.predicted)
         luck = np.hypot(grouped_error(losses, ranks(key)[rows])[0], standard_error(usual))
-        worse = losses.mean() - luck > WORSE * usual.mean() + 1e-12 * examples.y.var()
+        slight = SLIGHT if study.problem.classes else 1e-12 * examples.y.var()
+        worse = losses.mean() - luck > WORSE * usual.mean() + slight
         return cls(key, rows, predicted) if worse else None
 
     def score(self, study: Study) -> str:
@@ -65,10 +66,10 @@ class Outlook(NamedTuple):
     ranges: Ranges | None  # which allow for them
 
 
-def outlook(study: Study, data: TrainingSet) -> Outlook:
+def outlook(study: Study, subjects: Sequence[Subjects], dates: Sequence[str]) -> Outlook:
     verdicts, ranges = {}, study.ranges
     if study.splitter.at_random and not study.choice.guesses:
-        outcomes = *_of_subjects(study, data.subjects), *_of_time(study, data.dates)
+        outcomes = *_of_subjects(study, subjects), *_of_time(study, dates)
         for found, verdict, widening in outcomes:
             verdicts[found.key.name] = verdict
             if ranges and widening:

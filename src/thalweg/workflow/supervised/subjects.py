@@ -12,7 +12,8 @@ import numpy as np
 import polars as pl
 
 from thalweg.rows import Array
-from thalweg.workflow.names import names_a_subject
+from thalweg.tables.words import has_several_words
+from thalweg.workflow.names import names_a_person, names_a_subject
 
 FEWEST_SETS, LARGEST_SET = 30, 20  # of rows, unless their column is named like an ID
 FEWEST_TO_GROUP, FEWEST_TO_A_CLASS = 20, 5  # subjects; fewer are more like the keys of a look-up
@@ -27,9 +28,11 @@ class Subjects:
 
     @property
     def options(self) -> str:
-        """Those of `train` that hold out whole subjects."""
-        name = quote(self.key.name)
-        return f"--group {name} --keep {name}" if self.partner else f"--group {name}"
+        """Those of `train` that hold out whole subjects. A measurement or a text still informs."""
+        key, name = self.key, quote(self.key.name)
+        named = names_a_subject(key.name) or names_a_person(key.name)
+        informs = self.partner or (not named and has_several_words(key))
+        return f"--group {name} --keep {name}" if informs else f"--group {name}"
 
     def likeness(self, y: Array, exactly: bool = False) -> float:
         """1 if the rows of a subject have the same y, and about 0 if they differ like any rows."""
@@ -69,9 +72,9 @@ def _has_small_sets(distinct: int, rows: int) -> bool:
 
 def _may_name(values: pl.Series) -> bool:
     if names_a_subject(values.name):
-        return 10 <= values.n_unique() < 0.9 * len(values)
+        return 10 <= values.n_unique() < 0.9 * values.count()
     labels = isinstance(values.dtype, pl.Enum | pl.String)
-    return labels and _has_small_sets(values.n_unique(), len(values))
+    return labels and _has_small_sets(values.n_unique(), values.count())
 
 
 def _described(columns: Sequence[pl.Series]) -> list[Subjects]:
@@ -79,7 +82,7 @@ def _described(columns: Sequence[pl.Series]) -> list[Subjects]:
     numbers = {values.name: values for values in columns if values.dtype == pl.Float64}
     heads = [values.head(SEARCHED) for values in numbers.values()]
     distinct = {values.name: values.n_unique() for values in heads}
-    recurring = [v for v in heads if _has_small_sets(distinct[v.name], len(v))]
+    recurring = [v for v in heads if _has_small_sets(distinct[v.name], v.count())]
     recurring.sort(key=lambda values: -distinct[values.name])
     for a, b in combinations(recurring[:4], 2):
         pair = pl.DataFrame([a, b])

@@ -15,6 +15,7 @@ from thalweg.workflow.supervised import cautions
 from thalweg.workflow.supervised.families import families_for
 from thalweg.workflow.supervised.families.base import EFFORTS, Problem
 from thalweg.workflow.supervised.findings import Findings
+from thalweg.workflow.supervised.gaps import swings_of_texts
 from thalweg.workflow.supervised.model import Model
 from thalweg.workflow.supervised.predictor import Blend
 from thalweg.workflow.supervised.recipe import Examples
@@ -22,6 +23,7 @@ from thalweg.workflow.supervised.request import Request
 from thalweg.workflow.supervised.splits import Splitter
 from thalweg.workflow.supervised.strangers import Outlook, outlook
 from thalweg.workflow.supervised.study import Study
+from thalweg.workflow.supervised.subjects import Subjects
 from thalweg.workflow.supervised.training_set import TrainingSet
 from thalweg.workflow.table_model import Schema
 
@@ -59,7 +61,7 @@ def train(
 def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
     request = request.spelt_as_in(table)
     data = TrainingSet.of(table, request)
-    study, strangers, blend, raised = _fit(data, request)
+    study, strangers, blend, raised = _fit(data.with_words(), data.subjects, request)
 
     target, overview, inputs = data.target, data.overview, data.frame.columns
     said = [
@@ -93,21 +95,27 @@ def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
     findings = replace(findings, verdict=(*findings.verdict, *strangers.verdicts.values()))
     profiles = [overview.profiles[name] for name in inputs]
     schema = Schema.of(data.table, profiles, options, target.name, data.constants(request.drop))
-    model = Model(schema, target, blend, strangers.ranges, findings)
+    ranges = strangers.ranges
+    if ranges and study.problem.texts:
+        ranges = replace(ranges, wordless=tuple(swings_of_texts(blend, data.frame).items()))
+    model = Model(schema, target, blend, ranges, findings)
     model.study, model.origins = study, tuple(path.resolve() for path in table.paths)
     return model
 
 
-def _fit(data: TrainingSet, request: Request) -> tuple[Study, Outlook, Blend, list[str]]:
+def _fit(
+    data: TrainingSet, subjects: Sequence[Subjects], request: Request
+) -> tuple[Study, Outlook, Blend, list[str]]:
     """Choose a model on the sample, and fit it on every row. Also gives that fit's warnings."""
     sample = data.overview.sample
     group, time = (sample[name] if name else None for name in (data.group, request.time))
-    whole_rows = sample[[*data.frame.columns, data.target.name]]
+    whole_rows = data.frame.hstack([sample[data.target.name]])
     splitter = Splitter.of(whole_rows, data.y, group, time, request.seed)
-    examples = Examples(data.frame, data.y, cycles=splitter.cycles)
+    examples = Examples(data.frame, data.y, cycles=splitter.cycles, worded=data.worded)
     problem = Problem.of(
         examples.frame,
         data.overview.rows,
+        len(data.worded),
         classes=len(data.target.classes),
         effort=EFFORTS.index(request.effort),
         seed=request.seed,
@@ -122,7 +130,7 @@ def _fit(data: TrainingSet, request: Request) -> tuple[Study, Outlook, Blend, li
         warnings.filterwarnings("ignore", ".*still falling after", ConvergenceWarning)
         families = families_for(request.model, problem)
         study = Study.of(families, examples, splitter, problem, request.time)
-        strangers = outlook(study, data)
+        strangers = outlook(study, subjects, data.dates)
         raised.clear()
         with progress.task("Fitting on every row"):
             blend = study.choice.fit(data, replace(problem, final=True, device=request.device))

@@ -15,6 +15,7 @@ from thalweg.tables.blocks import table_rows
 from thalweg.tables.overview import Overview, room_to_study
 from thalweg.tables.profile import Profile
 from thalweg.tables.table import Table
+from thalweg.tables.words import labels_share_words, with_texts_split
 from thalweg.workflow.guards import FEWEST_ROWS, Use, check_size, choose_columns
 from thalweg.workflow.names import names_a_person
 from thalweg.workflow.supervised import cautions
@@ -77,6 +78,12 @@ class TrainingSet(Examples):
             found = found._grouped(request.keep)
         as_given = target.classes or request.model != "auto" or target.name in request.keep
         return found if as_given else found._without_slips()
+
+    def with_words(self) -> Self:
+        """Ready for many fits: its texts are split, and its `worded` categories are known."""
+        labelled = (v for v in self.frame if isinstance(v.dtype, pl.Enum))
+        worded = (v.name for v in labelled if not names_a_person(v.name) and labels_share_words(v))
+        return replace(self, frame=with_texts_split(self.frame), worded=tuple(worded))
 
     @property
     def dates(self) -> list[str]:

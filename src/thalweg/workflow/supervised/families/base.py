@@ -10,6 +10,7 @@ from thalweg.rows import Array, Block, Rows
 from thalweg.rows.devices import placed
 from thalweg.tables.encoder import Style
 from thalweg.tables.features import MOST_LEVELS
+from thalweg.tables.words import is_text
 from thalweg.workflow.supervised.predictor import Guess, output
 
 Setting = dict[str, Any]  # such as {"alpha": 0.1}
@@ -23,7 +24,7 @@ class Problem:
     rows: int  # in the whole table
     numbers: int  # columns, dates among them
     levels: int  # of all the categories together
-    texts: int  # columns
+    texts: int  # columns whose words are read
     classes: int  # 0 for a quantity
     effort: int  # an index into EFFORTS
     seed: int
@@ -33,11 +34,11 @@ class Problem:
     device: str = "cpu"  # that of the final fit; the many small ones before it suit a CPU
 
     @classmethod
-    def of(cls, frame: pl.DataFrame, rows: int, **given: Any) -> Self:
+    def of(cls, frame: pl.DataFrame, rows: int, worded: int = 0, **given: Any) -> Self:
         categories = [dtype for dtype in frame.dtypes if isinstance(dtype, pl.Enum)]
         levels = sum(min(len(dtype.categories), MOST_LEVELS) for dtype in categories)
-        texts = frame.dtypes.count(pl.String())
-        return cls(rows, frame.width - len(categories) - texts, levels, texts, **given)
+        texts = sum(map(is_text, frame.dtypes))
+        return cls(rows, frame.width - len(categories) - texts, levels, texts + worded, **given)
 
     @property
     def width(self) -> int:
