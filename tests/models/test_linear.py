@@ -20,7 +20,7 @@ from tests.models.suite import Suite
 from thalweg import InputError, LinearRegression, Ridge
 from thalweg.models.inputs import as_rows
 from thalweg.models.linear.regression import ridge_path
-from thalweg.rows import Coded, Dense, Sparse
+from thalweg.rows import Block, Coded, Dense, MemoryRows, Sparse
 
 pytestmark = pytest.mark.usefixtures("serial_peers")
 
@@ -528,3 +528,17 @@ def test_a_weak_positive_ridge_picks_the_shortest_of_the_exact_fits(store):
     exact, _ = optimize.nnls(np.vstack([X, 0.1 * np.eye(600)]), np.r_[y, np.zeros(600)])
     found = Ridge(0.01, positive=True, fit_intercept=False).fit(store(X), y).coef_
     assert np.linalg.norm(found - exact) < 1e-4 * np.linalg.norm(exact)
+
+
+@pytest.mark.parametrize("alpha", [0.01, 30])
+@pytest.mark.parametrize("blanks", [0, 1])
+@pytest.mark.parametrize("others", [0, 3])
+def test_ridge_beside_a_large_category_is_that_of_its_dense_columns(alpha, blanks, others):
+    rng, n = np.random.default_rng(0), 900
+    codes = np.c_[rng.integers(4, size=n), rng.integers(-blanks, 300, n)][:, not others :]
+    X = Coded(Dense(rng.normal(5, 1, (n, others))), codes, (4, 300)[not others :])
+    y, weight = rng.normal(size=n) + codes[:, -1] % 5, rng.integers(3, size=n).astype(float)
+    model = Ridge(alpha).fit(MemoryRows(Block(X, y, weight)), None)
+    peer = linear_model.Ridge(alpha, solver="svd").fit(X.to_dense(), y, weight)
+    assert_allclose(model.coef_, peer.coef_, atol=1e-9)
+    assert model.intercept_ == pytest.approx(peer.intercept_, abs=1e-9)

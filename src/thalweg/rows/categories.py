@@ -104,9 +104,9 @@ class OneHot:
                 weights = None if weight is None else np.tile(weight, categories - c)
                 sums = np.bincount(cells.ravel(), weights, size)
                 own[:] = sums.reshape(-1, width + 1)[:-1, :-1]
-        gram = upper + upper.T
-        gram.flat[:: width + 1] = upper.diagonal()
-        return gram
+        for start, stop in pairwise(self.first):  # a category's own block is diagonal
+            upper[stop:, start:stop] = upper[start:stop, stop:].T
+        return upper
 
     def to_dense(self) -> Array:
         hot = np.zeros((len(self.codes), self.width + 1))

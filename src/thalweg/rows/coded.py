@@ -45,6 +45,12 @@ class Coded(Matrix):
         return Sparse(hstack([self.hot.to_csr(), self.words.values], format="csr"))
 
     @property
+    def largest_category(self) -> slice:
+        """Its columns."""
+        j = int(np.argmax(self.levels))
+        return slice(*(self._split + self.hot.first[j : j + 2]).tolist())
+
+    @property
     def entries(self) -> int:
         return self.numbers.entries + self.codes.size + (self.words.entries if self.words else 0)
 

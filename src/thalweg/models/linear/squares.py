@@ -10,7 +10,7 @@ digits the answer has lost, and only then do more passes follow:
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -19,7 +19,9 @@ from thalweg.models.linear.residuals import ExactResiduals, residual_sums
 from thalweg.models.linear.squared_error import SquaredError
 from thalweg.optimize.compensated import Twice
 from thalweg.optimize.coordinate import Gram
+from thalweg.optimize.elimination import Elimination
 from thalweg.optimize.inverse import (
+    NARROW,
     NEGLIGIBLE,
     UNRESOLVED,
     Inverse,
@@ -27,7 +29,7 @@ from thalweg.optimize.inverse import (
     solve_positive,
 )
 from thalweg.optimize.solution import Solution
-from thalweg.rows import Array, Dense, Rows
+from thalweg.rows import Array, Coded, Dense, Rows
 from thalweg.rows.arrays import EPSILON, column_sums, reciprocal
 from thalweg.rows.centred import Centred
 from thalweg.rows.moments import Moments, moments
@@ -109,7 +111,7 @@ class Squares:
         small = entries <= SMALL
         tolerated = TOLERATED_IF_SMALL if small else TOLERATED / self._cancellation()
         if self.squares.max() < alpha * tolerated:  # then the penalty bounds the condition
-            w = solve_positive(G, alpha, cross) * (self.squares > 0)[:, None]
+            w = self._solver(alpha, cross) * (self.squares > 0)[:, None]
             return Fit(self.with_intercept(w), self.origin)
 
         length = np.sqrt(self.squares + alpha) * (self.squares > 0)
@@ -137,6 +139,14 @@ class Squares:
             found, left = self._refined(theta, inverse, alpha, error, twice)
             return Fit(found.high, self.origin, found.low if twice else None, inverse, left, rank)
         return Fit(theta, self.origin, None, inverse, left, rank)
+
+    @cached_property
+    def _solver(self) -> Callable[[float, Array], Array]:
+        """From alpha and B, (G + alpha·I)⁻¹B."""
+        X = self.rows.glimpse.X
+        if isinstance(X, Coded) and self.fit_intercept and max(X.levels, default=0) > NARROW:
+            return Elimination(self.G, X.largest_category, self.mean, self.weight).solve
+        return partial(solve_positive, self.G)
 
     def _cancellation(self) -> float:
         """By how much moving the sums from their origin to the mean has magnified rounding."""

@@ -14,6 +14,8 @@ from thalweg.tables.encoder import Style
 from thalweg.workflow.supervised.families.base import Family, Problem, Setting
 from thalweg.workflow.supervised.predictor import output
 
+WEAKEST = 2e-7  # penalty, for each row
+
 
 def _half_decades(first: float, last: float) -> list[float]:
     """From 10^first to 10^last in steps of about three, such as 10, 3, 1, 0.3."""
@@ -38,7 +40,10 @@ class Ridge(Family):
     linear = True
 
     def settings(self, problem: Problem) -> list[Setting]:
-        return [{"alpha": alpha} for alpha in _half_decades(4, -1 if problem.wordy else -3)]
+        # Among many columns, a penalty that is lost beside the rows' squares takes far longer.
+        least = WEAKEST * problem.rows * (problem.width > 1_000)
+        alphas = _half_decades(4, -1 if problem.wordy else -3)
+        return [{"alpha": alpha} for alpha in alphas if alpha >= min(least, 0.1)]
 
     def fit(self, rows: Rows, setting: Setting, problem: Problem) -> Any:
         return thalweg.Ridge(**setting).fit(rows, None)
