@@ -1,10 +1,12 @@
 """Dense rows less an origin that moves only a few of their columns, such as a year's."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
 from thalweg.rows.arrays import Array
+from thalweg.rows.coded import Coded
 from thalweg.rows.dense import MIDDLING, Deferred, Dense
 from thalweg.rows.matrix import Matrix
 
@@ -13,6 +15,8 @@ FEW = 1 / 12  # of the columns
 
 def less(X: Matrix, origin: Array) -> Matrix:
     """X − origin, for a product or two. It spares a copy of X where it can."""
+    if isinstance(X, Coded) and not origin[(d := X.numbers.shape[1]) :].any():
+        return Coded(cast(Dense, less(X.numbers, origin[:d])), X.codes, X.levels, X.words)
     few = np.count_nonzero(origin) <= FEW * len(origin)
     if few and type(X) is Dense and X.xp is np and X.entries >= MIDDLING:
         return Shifted(X, origin)
