@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Self
 
@@ -10,7 +11,8 @@ import polars as pl
 
 from thalweg.rows import Array, Block, Coded, Dense, Matrix, Sparse
 from thalweg.rows.stacking import concatenated
-from thalweg.tables.features import Category, Number, cycles_of, level_counts
+from thalweg.tables.features import Category, cycles_of, level_counts
+from thalweg.tables.quantities import Number, NumberEncoder, learn_numbers
 from thalweg.tables.words import Words, is_text
 
 MOST_PIECES = 400  # over all columns
@@ -52,10 +54,6 @@ class Encoder:
         """Learn every column of `frame`. If that is a sample, give the whole table's `levels`; if
         it is a fold, the whole table's `cycles`. Categories that are `worded` are texts as well."""
         numbers, categories, texts = [], [], []
-        quantities = sum(dtype.is_numeric() or dtype.is_temporal() for dtype in frame.dtypes)
-        pieces = min(
-            style.pieces, MOST_PIECES // max(quantities, 1), 2 + int(frame.height**0.5 / 3)
-        )
         for values in frame:
             name, wordy = values.name, is_text(values.dtype)
             if style.vocabulary and (wordy or name in worded):
@@ -64,13 +62,14 @@ class Encoder:
                 counts = levels[name] if levels else level_counts(values)
                 categories.append(Category.learn(name, "", counts, style.reference))
             elif not wordy:
-                numbers.append(Number.learn(values, style.scaled, style.limit, pieces))
+                numbers.append(values)
                 dates, whole = isinstance(values.dtype, pl.Datetime), (cycles or {}).get(name)
                 for cycle in cycles_of(values, whole) if dates else ():
                     counts = level_counts(values.drop_nulls(), cycle)
                     categories.append(Category.learn(name, cycle, counts, style.reference))
+        affordable = min(MOST_PIECES // max(len(numbers), 1), 2 + int(frame.height**0.5 / 3))
         return cls(
-            tuple(numbers),
+            tuple(learn_numbers(numbers, style.scaled, style.limit, min(style.pieces, affordable))),
             tuple(category for category in categories if category.levels),
             tuple(words for words in texts if words.vocabulary),
         )
@@ -104,8 +103,7 @@ class Encoder:
 
     def encode(self, frame: pl.DataFrame) -> Matrix:
         """Many wide rows are encoded a few at a time, so that no temporary is as large as they."""
-        width = sum(number.width for number in self.numbers)
-        wide = self.stretch is not None or width > 2 * len(self.numbers)
+        wide = self.stretch is not None or self._numbers.width > 2 * len(self.numbers)
         if not wide or frame.height <= 2 * AT_A_TIME:
             return self._stretched(self._encode(frame))
         blocks = (Block(self.encode(some)) for some in frame.iter_slices(AT_A_TIME))
@@ -125,16 +123,14 @@ class Encoder:
         sparse = Sparse(X.sparse.values.multiply(rest).tocsr())
         return Coded(Dense(X.numbers.values * numbers), X.codes[:, :0], (), sparse)
 
+    @cached_property
+    def _numbers(self) -> NumberEncoder:
+        return NumberEncoder(self.numbers)
+
     def _encode(self, frame: pl.DataFrame) -> Matrix:
-        n, edges = frame.height, np.cumsum([0, *(number.width for number in self.numbers)])
+        n, values = frame.height, self._numbers(frame)
         if not self.features:
             return Dense(np.zeros((n, 1)))  # nothing to go on, which leaves a model its intercept
-        if any(len(number.knots) for number in self.numbers):
-            values = np.empty((n, edges[-1]), np.float32)  # many columns, all of modest size
-        else:
-            values = np.empty((n, edges[-1]), order="F")
-        for number, start, stop in zip(self.numbers, edges, edges[1:], strict=False):
-            number.encode(frame, values[:, start:stop])
         if not self.categories and not self.texts:
             return Dense(values)
         codes = np.empty((n, len(self.categories)), np.int32)

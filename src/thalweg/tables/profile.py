@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +14,14 @@ import polars as pl
 from thalweg.phrases import count, number
 from thalweg.rows import Array
 from thalweg.tables.column import Column
-from thalweg.tables.features import cycles_of, level_counts, numbered, on_a_clock, quantity
+from thalweg.tables.features import (
+    cycles_of,
+    known_quantities,
+    level_counts,
+    numbered,
+    on_a_clock,
+    quantity,
+)
 from thalweg.tables.series import blanks, labels_of
 from thalweg.tables.words import Words
 
@@ -43,7 +51,7 @@ class Profile:
         counted = cls(column.name, column.type, len(values), values.null_count(), levels)
         if column.type not in ("number", "date") or counted.blanks == len(values):
             return counted
-        x: Any = values if column.type == "number" else quantity(values.drop_nulls())
+        x: Any = values if column.type == "number" else known_quantities(values)
         total = float(x.sum()) if column.type == "number" else 0.0
         return replace(counted, low=float(x.min()), high=float(x.max()), total=total)
 
@@ -65,10 +73,10 @@ class Profile:
         """With what cannot be added up piece by piece."""
         if self.low > self.high or sample.null_count() == len(sample):
             return self
-        ordered = np.sort(quantity(sample.drop_nulls()))
+        ordered = np.sort(known_quantities(sample))
         deciles = ordered[np.arange(1, 10) * len(ordered) // 10]
-        ends = np.r_[0, np.searchsorted(ordered, deciles, "right"), len(ordered), len(sample)]
-        shares = np.diff(ends) / len(sample)
+        ends = [0, *ordered.searchsorted(deciles, "right").tolist(), len(ordered), len(sample)]
+        shares = tuple((stop - start) / len(sample) for start, stop in pairwise(ends))
         missed = []
         for cycle in cycles_of(sample) if self.type == "date" else ():
             index, steps = numbered(sample, cycle)
@@ -76,7 +84,7 @@ class Profile:
         return replace(
             self,
             deciles=tuple(deciles.tolist()),
-            shares=tuple(shares.tolist()),
+            shares=shares,
             missed=tuple(missed),
         )
 

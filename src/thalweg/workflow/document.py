@@ -37,8 +37,9 @@ PARTS = {
     "models.svm.nystroem": ["Nystroem"],
     "tables.column": ["Column"],
     "tables.encoder": ["Encoder"],
-    "tables.features": ["Number", "Category"],
+    "tables.features": ["Category"],
     "tables.profile": ["Profile"],
+    "tables.quantities": ["Number"],
     "tables.words": ["Words"],
     "workflow.guards": ["Use"],
     "workflow.reinforcement.policy": ["Policy"],
@@ -115,6 +116,12 @@ def to_document(value: Any, arrays: Arrays) -> Any:
         return value
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else {"float": str(value)}
+    if isinstance(value, list):
+        return [to_document(item, arrays) for item in value]
+    if isinstance(value, tuple):
+        return {"tuple": [to_document(item, arrays) for item in value]}
+    if isinstance(value, dict):
+        return {"dict": to_document([list(pair) for pair in value.items()], arrays)}
     value = to_host(value)
     if isinstance(value, np.generic):
         if value.dtype.kind in "mM":  # a date or a duration
@@ -122,12 +129,6 @@ def to_document(value: Any, arrays: Arrays) -> Any:
         return to_document(value.item(), arrays)
     if isinstance(value, int | str):  # of a subclass, such as an enumeration
         return value
-    if isinstance(value, list):
-        return [to_document(item, arrays) for item in value]
-    if isinstance(value, tuple):
-        return {"tuple": to_document(list(value), arrays)}
-    if isinstance(value, dict):
-        return {"dict": to_document([list(pair) for pair in value.items()], arrays)}
     if hasattr(value, "to_numpy"):  # a series or frame that was given as a parameter
         value = value.to_numpy()
     if isinstance(value, np.ndarray):

@@ -11,7 +11,7 @@ import polars as pl
 from thalweg.errors import InputError
 from thalweg.phrases import listing
 from thalweg.rows import Array
-from thalweg.tables.features import quantity
+from thalweg.tables.features import known_quantities, quantity
 from thalweg.tables.overview import Overview
 from thalweg.tables.profile import Profile
 from thalweg.tables.series import labels_of
@@ -206,9 +206,9 @@ def _is_code(values: pl.Series) -> bool:
 
 def is_row_number(table: Table, values: pl.Series, y: Array) -> bool:
     """Whether numbers are whole, all but distinct, and named as if they only number the rows."""
-    words, known = words_of(values.name), values.drop_nulls()
-    if len(known) < 3 or np.any((x := known.to_numpy()) != x.round()):
+    if len(x := known_quantities(values)) < 3 or x[0] % 1 or np.any(x != x.round()):
         return False
+    words, known = words_of(values.name), values.drop_nulls()
     if values.name.startswith("__index_level_"):  # as pandas saves an unnamed index in Parquet
         return True
     if values.name == table.columns[0].name and table.header[0] in ("", "index") and _is_index(x):

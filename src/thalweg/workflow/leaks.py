@@ -9,11 +9,13 @@ from thalweg.tables.features import numbered, quantity
 FEWEST_TO_JUDGE = 20  # rows; in fewer, an honest column can follow the target by chance
 FEWEST_FOR_A_BAND = 150  # rows; in fewer, kinds of row that truly differ may seem to touch
 MOST_LABELS = 12  # for the steps of a quantity, such as poor, fair and good
-GLANCE = 5_000  # rows
+FEW, GLANCE = 40, 5_000  # rows
 
 
 def leak(values: pl.Series, y: Array, is_time: bool) -> str:
     """How the column alone fixes the target; or "". A clock may rise with it and be no leak."""
+    if not values.has_nulls() and values.dtype == pl.Float64 and _is_noisy(quantity(values), y):
+        return ""
     blank = values.is_null().to_numpy()
     if blank.any() and (_marks_one_value(blank, y) or _marks_one_value(~blank, y)):
         return "whether it is blank tells the answer"
@@ -32,6 +34,19 @@ def leak(values: pl.Series, y: Array, is_time: bool) -> str:
     if step > 1 and len(np.unique(y[::step])) > 10 and not _follows(x[::step], y[::step], category):
         return ""  # a glance clears most columns
     return _follows(x, y, category)
+
+
+def _is_noisy(x: Array, y: Array) -> bool:
+    """Whether a few rows already show that y does not fix x in any of the ways that matter."""
+    step = len(y) // FEW + 1
+    x, y = x[::step], y[::step]
+    order = y.argsort()
+    x, y = x[order], y[order]
+    rises, same = x[1:] - x[:-1], y[1:] == y[:-1]
+    if y.dtype.kind != "f":
+        return bool(rises[same].any())
+    turns = min(np.count_nonzero(rises[~same] > 0), np.count_nonzero(rises[~same] < 0))
+    return bool(turns >= 5) and len(set(x.tolist())) == len(x)  # the codes of bands would recur
 
 
 def _is_copy(x: Array, y: Array) -> bool:

@@ -5,6 +5,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from thalweg.tables.values.cells import Cells
@@ -41,8 +42,9 @@ class Reach:
 
 def smallness(values: pl.Series) -> int:
     """In a sample, the values that could be shares less those that could not. 0 could be either."""
-    sizes = abs(values.gather_every(len(values) // 100 + 1).to_numpy())
-    return int((sizes > 0).sum() - 2 * (sizes > LARGEST_SHARE).sum())
+    step = len(values) // 100 + 1  # Polars takes longer to pick from a short column than to copy it
+    sizes = abs(values.to_numpy()[::step] if step < 200 else values.gather_every(step).to_numpy())
+    return int(np.count_nonzero(sizes > 0) - 2 * np.count_nonzero(sizes > LARGEST_SHARE))
 
 
 def meaning_beside(span: tuple[float, ...], mostly_small: bool) -> str:

@@ -8,7 +8,7 @@ import polars as pl
 
 from thalweg.phrases import count, listing, number
 from thalweg.rows import Array
-from thalweg.tables.features import numbered
+from thalweg.tables.features import known_quantities, numbered
 from thalweg.tables.profile import Profile
 from thalweg.workflow.supervised.predictor import Blend
 from thalweg.workflow.supervised.recipe import Examples
@@ -59,7 +59,7 @@ def about_slips(target: Profile, span: Span, set_aside: int) -> str:
 def about_values(sample: pl.DataFrame, names: Sequence[str]) -> Iterator[str]:
     found = []
     for name in (name for name in names if sample[name].dtype == pl.Float64):
-        if len(values := sample[name].drop_nulls().to_numpy()):
+        if len(values := known_quantities(sample[name])):
             span = usual_span(values)
             found += [
                 f"{_far(name, end, span)} If that is a slip, mend it or give --missing={end:.15g}: "

@@ -21,7 +21,8 @@ def copies(frame: pl.DataFrame) -> Array:
     *features, target = map(_essence, frame)
     telling = [v for v, given in zip(features, frame, strict=False) if not _is_serial(given)]
     _join(unit, pl.DataFrame([*(telling or features), target]), 5, max(n / 10, min(3, n / 3)))
-    varied = [v for v in telling if v.gather_every(n // 200 + 1).n_unique() > FEW_VALUES]
+    some = pl.DataFrame(telling)[:: n // 200 + 1]
+    varied = [v for v, few in zip(telling, some, strict=True) if few.n_unique() > FEW_VALUES]
     if 2 <= len(varied) < len(telling):
         _join(unit, pl.DataFrame([*varied, target]), 0.01, 3)
     for texts in (values for values in frame if is_text(values.dtype)):
@@ -31,7 +32,7 @@ def copies(frame: pl.DataFrame) -> Array:
 
 def _is_serial(values: pl.Series) -> bool:
     """Whether these are whole numbers or time stamps that never repeat."""
-    whole = values.dtype == pl.Float64 and not np.any(np.floor(x := values.to_numpy()) < x)
+    whole = values.dtype == pl.Float64 and not (np.floor(x := values.to_numpy()) < x).any()
     return (whole or isinstance(values.dtype, pl.Datetime)) and values.n_unique() == len(values)
 
 

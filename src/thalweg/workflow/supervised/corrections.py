@@ -10,7 +10,7 @@ from thalweg.optimize.losses import CROSS_ENTROPY, softmax
 from thalweg.optimize.newton import Stop, newton
 from thalweg.rows import Array
 from thalweg.rows.arrays import one_hot
-from thalweg.tables.features import log_shift
+from thalweg.tables.quantities import log_shift
 from thalweg.workflow.supervised.splits import fold_means
 
 ROUNDING = 1e-13  # as a share of a value's size

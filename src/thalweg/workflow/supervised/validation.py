@@ -10,7 +10,7 @@ from thalweg import progress
 from thalweg.rows import Array, MemoryRows
 from thalweg.rows.threads import side_by_side
 from thalweg.tables.encoder import Style
-from thalweg.tables.features import log_shift
+from thalweg.tables.quantities import log_shift
 from thalweg.workflow.supervised.corrections import (
     UNBOUNDED,
     Correction,

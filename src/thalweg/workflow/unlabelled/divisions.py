@@ -11,7 +11,8 @@ from thalweg.models.cluster.kmeans import KMeans
 from thalweg.models.pca.estimator import PCA
 from thalweg.rows import Array
 from thalweg.tables.encoder import Encoder
-from thalweg.tables.features import Category, Number, quantity
+from thalweg.tables.features import Category, quantity
+from thalweg.tables.quantities import Number
 from thalweg.workflow.unlabelled.material import rows_of
 from thalweg.workflow.unlabelled.valleys import DEEP, along, neighbours, valley_depth
 

@@ -12,8 +12,9 @@ from thalweg.phrases import number
 from thalweg.rows import Array
 from thalweg.rows.base import add
 from thalweg.tables.encoder import Encoder
-from thalweg.tables.features import BLANK, Category, Number, quantity
+from thalweg.tables.features import BLANK, Category, quantity
 from thalweg.tables.profile import Profile
+from thalweg.tables.quantities import Number
 from thalweg.workflow.unlabelled.basis import Listing
 from thalweg.workflow.unlabelled.material import Material
 
