@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import NormalDist
 
 import numpy as np
@@ -52,6 +53,11 @@ class Gaussian:
     @property
     def full(self) -> bool:
         return bool(self.whitening.ndim == 2)
+
+    @cached_property
+    def precision(self) -> Array:
+        """Σ⁻¹, if it is `full`."""
+        return self.whitening @ self.whitening.T
 
     @property
     def tile(self) -> int:

@@ -90,8 +90,7 @@ class Anomalies(Unlabelled):
         return max(options, key=lambda model: model.validation.f1 if model.validation else 0)
 
     def matrix(self, values: pl.DataFrame) -> Array:
-        gaussian = self.detector.gaussian_
-        return completed(self.normaliser.encode(values), gaussian.mean, gaussian.whitening)
+        return completed(self.normaliser.encode(values), self.detector.gaussian_)
 
     def expected(self, row: pl.DataFrame, x: Array, name: str) -> float:
         """What the rest of a row, encoded as x, predicts for a number, in its own units."""
@@ -100,7 +99,7 @@ class Anomalies(Unlabelled):
                 return rule.solve(row, name)
         j, gaussian = self.normaliser.columns.index(name), self.detector.gaussian_
         without = np.where(np.arange(len(x)) == j, np.nan, x)[None]
-        y = completed(without, gaussian.mean, gaussian.whitening)[0, j]
+        y = completed(without, gaussian)[0, j]
         return self.normaliser.measures[j].decode(y)
 
     def _surprises(self, values: pl.DataFrame) -> dict[str, Array]:

@@ -15,17 +15,18 @@ from thalweg.rows import Array
 ROUNDS = 4  # of drawing and fitting again
 
 
-def completed(X: Array, mean: Array, whitening: Array) -> Array:
+def completed(X: Array, gaussian: Gaussian, centres: Array = None) -> Array:
     """X with each NaN at its mean given the rest of its row, where it adds nothing to the distance.
 
     With z = x − mean and the precision Λ, the unknown entries u solve Λᵤᵤ·zᵤ = −Λᵤₖ·zₖ.
+    `centres` may give each row a mean of its own.
     """
-    unknown = np.isnan(X)
+    unknown, mean = np.isnan(X), gaussian.mean if centres is None else centres
     if not unknown.any():
         return X
     Z, counts = np.where(unknown, 0, X - mean), unknown.sum(axis=1)
-    if whitening.ndim == 2:
-        precision = whitening @ whitening.T
+    if gaussian.full:
+        precision = gaussian.precision
         for m in np.unique(counts[counts > 0]):
             alike = np.flatnonzero(counts == m)
             for rows in np.array_split(alike, len(alike) * m * m // 2**22 + 1):
@@ -60,6 +61,6 @@ class Filler:
         # To draw the unknown entries given the known, complete the row about a random centre.
         noise = rng.standard_normal((gappy.sum(), X.shape[1]))
         centres = self.gaussian.mean + (noise / W if W.ndim == 1 else noise @ np.linalg.inv(W))
-        drawn, X = completed(X[gappy], centres, W), X.copy()
+        drawn, X = completed(X[gappy], self.gaussian, centres), X.copy()
         X[gappy] = np.where(self.whole & np.isnan(X[gappy]), drawn.round(), drawn)
         return X
