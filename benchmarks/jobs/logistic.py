@@ -126,6 +126,11 @@ RACES = [
     ),
     ("softmax 200k × 50, 10 classes", 5, partial(logistic, dense(200_000, 50, 10), WIDE)),
     ("softmax 20k × 50, 100 classes", 2, partial(logistic, dense(20_000, 50, 100), WIDE)),
+    (
+        "softmax, 200 groups apart, 20k × 10",
+        2,
+        partial(logistic, lambda: apart(20_000, 10, 200), WIDE),
+    ),
     ("softmax, text, 20 classes", 2, partial(logistic, words(10_000, 30_000, 20), WIDE)),
     ("linear SVM 1M × 50", 20, partial(linear_svm, dense(1_000_000, 50))),
     ("linear SVM 20k × 50, 10 classes", 2, partial(linear_svm, dense(20_000, 50, 10))),

@@ -425,3 +425,15 @@ def test_a_price_among_words_does_not_call_for_the_whole_hessian(monkeypatch):
     X = sparse.hstack([X, np.random.default_rng(0).uniform(0, 1e6, (3000, 1))], format="csr")
     monkeypatch.delattr("thalweg.models.logistic.hessian.Hessian._factored")
     assert violation(LogisticRegression(C=1).fit(X, y), X, y) < 1e-4
+
+
+@pytest.mark.parametrize(("d", "classes"), [(6, 80), (60, 20)])
+@pytest.mark.parametrize("intercept", [True, False])
+def test_many_classes_apart_take_few_steps_to_the_optimum(d, classes, intercept):
+    rng = np.random.default_rng(0)
+    y, weight = rng.integers(classes, size=4000), rng.uniform(0.5, 2, 4000)
+    X = rng.normal(size=(classes, d))[y] * 4 / d**0.5 + rng.normal(size=(4000, d))
+    model = LogisticRegression(C=1, fit_intercept=intercept).fit(X, y, weight)
+    slopes = (model.predict_proba(X) - np.eye(classes)[y]) * weight[:, None]
+    assert abs(slopes.T @ X + model.coef_).max() < 2e-3
+    assert model.n_iter_[0] < 60

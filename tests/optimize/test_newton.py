@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from thalweg.optimize.lbfgs import Secants
 from thalweg.optimize.line_search import Point, line_search
 from thalweg.optimize.newton import Approximation, Stop, minimise
-from thalweg.optimize.preconditioners import Full, Kronecker
+from thalweg.optimize.preconditioners import ByClass, Full, Pooled
 
 
 def positive(size, seed=0):
@@ -23,20 +23,22 @@ def test_the_full_preconditioner_inverts_in_any_units(size):
 
 
 @pytest.mark.parametrize(
-    ("columns", "p", "l2"),
+    ("totals", "l2"),
     [
-        (positive(4), [1 / 3] * 3, [1.0, 2, 3, 0]),  # classes that are alike
-        (positive(4), [0.7, 0.2, 0.1], [0.0] * 4),  # no penalty
-        (np.diag([4.0, 0.1, 2, 9]), [0.7, 0.2, 0.1], [1.0, 2, 3, 0]),  # no correlations
+        ([2.0, 2, 2], [1.0, 2, 3, 0]),  # classes that are alike
+        ([7.0, 2, 1], [0.0] * 4),  # no penalty
     ],
 )
-def test_the_kronecker_preconditioner_inverts_its_product(columns, p, l2):
-    l2 = np.array(l2)
-    classes = np.diag(p) - np.outer(p, p)
-    step = np.random.default_rng(1).normal(size=(4, 3))
+def test_classes_that_share_a_scatter_are_pooled_exactly(totals, l2):
+    rng = np.random.default_rng(1)
+    means, scatter = np.c_[rng.normal(size=(3, 3)), np.ones(3)], np.pad(positive(3), (0, 1))
+    blocks = np.array([t * (scatter + np.outer(m, m)) for t, m in zip(totals, means, strict=True)])
+    gradient = rng.normal(size=(4, 3))
+    step = np.linalg.solve(blocks + np.diag(l2), gradient.T[..., None])[..., 0].T
     step -= step.mean(axis=1, keepdims=True)
-    gradient = columns @ step @ classes + l2[:, None] * step
-    assert_allclose(Kronecker(columns, classes, l2).solve(gradient), step)
+    pooled = Pooled(blocks.sum(axis=0), blocks[:, -1].T, np.array(totals), np.array(l2))
+    assert_allclose(pooled.solve(gradient), step)
+    assert_allclose(ByClass(blocks + np.diag(l2)).solve(gradient), step)
 
 
 def test_secants_are_bfgs_updates_of_the_latest_pairs():

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from thalweg.rows import Array
 
 Formula = Callable[[Array, Array, Any], Array]
@@ -155,14 +157,25 @@ def cross_entropy_and_slope(Z: Array, Y: Array, xp: Any) -> tuple[Array, Array]:
     """−Σ Y·log P, and its slope P − Y, for P = softmax(Z).
 
     As for two classes, both come from the odds against the likeliest, and so keep their digits.
+    Y may be the index of each row's class, which among many spares half the work.
     """
     shifted = Z - xp.max(Z, axis=1, keepdims=True)
     slope = xp.exp(shifted)
-    slope -= Y
+    slope = _less(slope, Y)
     odds = xp.sum(slope, axis=1)
-    slope -= Y * odds[:, None]
+    slope = _less(slope, Y, odds)
     slope *= (1.0 / (1.0 + odds))[:, None]
-    return xp.log1p(odds) - xp.sum(Y * shifted, axis=1), slope
+    own = shifted[np.arange(len(Y)), Y] if len(Y.shape) == 1 else xp.sum(Y * shifted, axis=1)
+    return xp.log1p(odds) - own, slope
+
+
+def _less(A: Array, Y: Array, factor: Array = None) -> Array:
+    """A − factor·Y, in place."""
+    if len(Y.shape) == 1:
+        A[np.arange(len(Y)), Y] -= 1 if factor is None else factor
+    else:
+        A -= Y if factor is None else Y * factor[:, None]
+    return A
 
 
 CROSS_ENTROPY = Loss.of_both(cross_entropy_and_slope, cross_entropy_curvature)

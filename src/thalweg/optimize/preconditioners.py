@@ -13,7 +13,7 @@ from thalweg.optimize.inverse import damped, inverse_root, whitening
 from thalweg.rows import Array
 from thalweg.rows.arrays import reciprocal
 from thalweg.rows.halves import shared_dot
-from thalweg.rows.threads import scipy_linalg
+from thalweg.rows.threads import scipy_linalg, side_by_side
 
 DAMPING = 1e-13  # of a unit diagonal: what dependent columns have instead of curvature
 RANK = 24  # directions that `Deflated` takes apart
@@ -100,26 +100,47 @@ class Full:
         return (self.scale * step).reshape(gradient.shape)
 
 
-class Kronecker:
-    """H = columns ⊗ classes + diag(l2) ⊗ I: a softmax whose rows all confuse the classes alike.
+def _root(H: Array) -> Array:
+    """R for which H⁻¹ = R·Rᵀ. It overwrites H."""
+    scale, damping = _equilibrated(H)
+    return damped(inverse_root, H, damping)[0] * scale[:, None]
 
-    One change of basis for the columns and one for the classes make this H diagonal for the usual
-    class, and nearly so for the rest. To be exact would take eigenvectors, and save no steps.
-    """
 
-    def __init__(self, columns: Array, classes: Array, l2: Array) -> None:
-        stiffness, self.classes = np.linalg.eigh(classes)
-        # The first direction raises every class alike, which no gradient asks for.
-        stiffness[0] = usual = max(stiffness[len(stiffness) // 2], stiffness[-1] / 100, DAMPING)
-        H = usual * columns + np.diag(l2)
-        scale, damping = _equilibrated(H)
-        self.columns = damped(inverse_root, H, damping)[0] * scale[:, None]
-        penalty = (l2 @ self.columns**2).clip(0, 1)[:, None]  # its share of H in each direction
-        self.diagonal = penalty + (1 - penalty) * np.maximum(stiffness / usual, 1e-10)
+class ByClass:
+    """A softmax's H without its terms between classes: one of the `blocks` for each."""
+
+    def __init__(self, blocks: Array) -> None:
+        each = map if blocks.shape[1] <= LARGEST_SMALL else side_by_side
+        self.roots = np.array(list(each(_root, blocks)))
 
     def solve(self, gradient: Array) -> Array:
-        turned = shared_dot(self.columns.T, gradient) @ self.classes
-        return shared_dot(self.columns, turned / self.diagonal) @ self.classes.T
+        turned = np.ascontiguousarray(gradient.T)[:, None] @ self.roots
+        return _balanced((self.roots @ turned.mT)[..., 0].T.copy())
+
+
+class Pooled:
+    """The same, as if the rows that curve each class had a mean of their own but a common scatter.
+
+    `gram` is the sum of the blocks and `edges` their intercepts' rows, both less the penalty.
+    `totals` are the classes' curvatures. One change of basis makes the scatter and the penalty
+    diagonal for the usual class, and nearly so for the rest.
+    """
+
+    def __init__(self, gram: Array, edges: Array, totals: Array, l2: Array) -> None:
+        self.by_b = 1 / np.where(edges[-1] > 0, edges[-1], 1.0)
+        self.mean = edges[:-1] * self.by_b
+        scatter = gram[:-1, :-1] - edges[:-1] @ self.mean.T
+        np.fill_diagonal(scatter, np.maximum(scatter.diagonal(), 1e-10 * gram.diagonal()[:-1]))
+        shares = totals / (totals.sum() or 1)
+        usual = max(float(np.median(shares)), shares.max() / 100, DAMPING)
+        self.root = _root(usual * scatter + np.diag(l2[:-1]))
+        penalty = (l2[:-1] @ self.root**2).clip(0, 1)[:, None]  # its share of H in each direction
+        self.diagonal = penalty + (1 - penalty) * np.maximum(shares / usual, 1e-10)
+
+    def solve(self, gradient: Array) -> Array:
+        turned = shared_dot(self.root.T, gradient[:-1] - self.mean * gradient[-1])
+        w = shared_dot(self.root, turned / self.diagonal)
+        return _balanced(np.vstack([w, self.by_b * gradient[-1] - np.vecdot(self.mean.T, w.T)]))
 
 
 class Diagonal:

@@ -25,7 +25,8 @@ class Costs:
         reading = 0.4 if objective.is_small else 1.0  # from the cache, or from memory
 
         def evaluation(k: int) -> float:
-            each_row = dense * (0.4 + 0.06 * k) * reading + sparse * (0.6 + 0.7 * k) + 10 * k
+            loss = 10 if k == 1 else 12 + 4 * k
+            each_row = dense * (0.4 + 0.06 * k) * reading + sparse * (0.6 + 0.7 * k) + loss
             return 7e4 + n * each_row + 30 * d * k
 
         gram = 2e4 + n * (dense * (1 + dense / 60) + sparse * (dense + sparse / 2 + 8)) + 5 * d * d
@@ -35,5 +36,8 @@ class Costs:
         factor = unknowns**3 / 120 + 5 * unknowns**2
         self.full = (grams * gram + factor) / evaluation(k) + 0.5
         self.proximal = self.full + 4 * factor / evaluation(k)  # with the lasso that it leaves
-        self.kronecker = (gram + d**3 / 25 + 40 * d * d) / evaluation(k) + 1
+        root = d**3 / 25 + 40 * d * d
+        self.pooled = (gram + root) / evaluation(k) + 1
+        one = n * d * d / 50 if H.by_columns else gram * (0.6 if H.may_be_rough else 1)
+        self.by_class = k * (one + root + 4e4) / evaluation(k) + 1
         self.deflated = 2 * evaluation(RANK) / evaluation(k) + 3

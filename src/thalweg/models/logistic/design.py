@@ -39,7 +39,11 @@ class Design:
 
     def columns(self, block: Block) -> Matrix:
         """[x − origin, unit], for rows on the host."""
-        return with_column(self.features(block), np.full(len(block), self.unit))
+        return self.with_unit(self.features(block))
+
+    def with_unit(self, X: Matrix) -> Matrix:
+        """The same, from the `features`."""
+        return with_column(X, np.full(X.shape[0], self.unit))
 
     def scores(self, X: Matrix, theta: Array) -> Array:
         return scores_by_class(X, theta[:-1], theta[-1:] * self.unit)
@@ -70,7 +74,8 @@ class WrittenOut(Design):
         np.subtract(block.X.to_dense(), self.origin, out=Z[:, :-1])
         return Dense(Z, large=False)
 
-    columns = features
+    def with_unit(self, X: Matrix) -> Matrix:
+        return X
 
     def scores(self, X: Matrix, theta: Array) -> Array:
         return theta.T.dot(X.to_dense().T).T

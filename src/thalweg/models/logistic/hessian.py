@@ -14,13 +14,14 @@ from thalweg.models.logistic.design import touching
 from thalweg.models.logistic.objective import Objective
 from thalweg.models.logistic.rough import RoughGram
 from thalweg.optimize.losses import Loss, softmax
-from thalweg.optimize.preconditioners import Deflated, Diagonal, Full, Kronecker
+from thalweg.optimize.preconditioners import ByClass, Deflated, Diagonal, Full, Pooled
 from thalweg.rows import Array, Block, Dense, Matrix
 from thalweg.rows.arrays import reciprocal
 from thalweg.rows.moments import require_squarable
 
 FEWEST_ROUGH = 2**21  # products in H that repay a float32 copy of the rows
 ORDINARY = 100  # times the median column's squares
+SLIGHT = 3e-3  # of the mean curvature
 SOUND = 1e-5  # the least pivot of an H whose rounding to float32 does not matter
 
 
@@ -33,6 +34,8 @@ class Hessian:
         many = rows.count * rows.width * (rows.width - 8) * self.grams >= FEWEST_ROUGH
         whole = objective.whole if many else None
         self.may_be_rough = whole is not None and isinstance(whole.X, Dense)
+        narrow = 2 * objective.classes > rows.width + 24 and not rows.on_device
+        self.by_columns = narrow and isinstance(rows.glimpse.X, Dense)
 
     def __call__(self, theta: Array) -> Array:
         """H, for θ flattened."""
@@ -104,21 +107,45 @@ class Hessian:
             terms *= usual / np.maximum(median, usual)
         return bool(terms.sum() > bound)
 
-    def kronecker(self, theta: Array) -> Kronecker:
-        """A softmax's H, as if every row confused the classes alike."""
-        design = self.objective.design
+    def pooled(self, theta: Array) -> Pooled:
+        """A softmax's H, as if its classes were alike but for their means and their sizes."""
+        J, design = self.objective, self.objective.design
 
-        def factors(block: Block, Z: Array) -> tuple[Array, Array]:
-            xp = block.X.xp
-            P = softmax(Z, xp)
-            doubt = block.weighted(xp.sum(P * (1 - P), axis=1))
-            return design.gram(block.X, doubt), P.T @ block.weighted(P)
+        def sums(block: Block, Z: Array) -> tuple[Array, Array, Array]:
+            X, D = block.X, self._doubts(block, Z)
+            edges = design.unit * design.times(X, D)
+            return design.gram(X, X.xp.sum(D, axis=1)), edges, X.xp.sum(D, axis=0)
 
-        columns, together = self.objective.fold(theta, factors, least=self.tile)
-        require_squarable(columns.diagonal())
-        np.fill_diagonal(together, 0)
-        classes = np.diag(together.sum(axis=1)) - together
-        return Kronecker(columns, classes / (classes.trace() or 1), self.objective.l2)
+        gram, edges, totals = J.fold(theta, sums, least=self.tile)
+        require_squarable(gram.diagonal())
+        return Pooled(gram, edges, totals, J.l2)
+
+    def by_class(self, theta: Array) -> ByClass | Pooled:
+        """A softmax's H, less its terms between classes. At θ = 0 all the classes are alike."""
+        J, design = self.objective, self.objective.design
+        if not theta.any():
+            return self.pooled(theta)
+
+        def grams(block: Block, Z: Array) -> Array:
+            D = self._doubts(block, Z)
+            if self.by_columns:
+                return _grams_by_columns(design.with_unit(block.X).to_dense(), D)
+            if J.l2[:-1].all():  # then rows that hardly curve a class can be passed over
+                D = D * (SLIGHT * block.X.xp.mean(D, axis=0) < D)
+            if self.may_be_rough:
+                return np.array([self._rough(weight) for weight in D.T])
+            return block.X.xp.stack([design.gram(block.X, D[:, a]) for a in range(J.classes)])
+
+        blocks = J.fold(theta, grams, least=self.tile)
+        require_squarable(blocks.diagonal(axis1=1, axis2=2).T)
+        blocks += np.diag(J.l2)
+        return ByClass(blocks)
+
+    def _doubts(self, block: Block, Z: Array) -> Array:
+        """Each row's curvature in each class. What one class gains the others lose, and at θ = 0
+        this factor allows for that exactly."""
+        k = self.objective.classes
+        return _curvature(self.objective.loss, block, Z) * (k / (k - 1))
 
     def diagonal(self, theta: Array, stiffening: float = 1.0) -> Diagonal:
         """H, as if the columns were uncorrelated, and the penalty `stiffening` times as strong."""
@@ -151,3 +178,11 @@ class Hessian:
 
 def _curvature(loss: Loss, block: Block, z: Array) -> Array:
     return block.weighted(loss.curvature(z, block.y, block.X.xp))
+
+
+def _grams_by_columns(X: Array, D: Array) -> Array:
+    """XᵀDX for each column of D. If those are many, a product for each column of X is quicker."""
+    columns, grams = np.ascontiguousarray(X.T), np.empty((D.shape[1], X.shape[1], X.shape[1]))
+    for j, x in enumerate(columns):
+        grams[:, j, j:] = grams[:, j:, j] = D.T.dot((columns[j:] * x).T)
+    return grams

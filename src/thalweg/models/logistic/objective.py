@@ -23,6 +23,7 @@ from thalweg.rows.narrowing import only
 from thalweg.rows.threads import even_share
 
 FEW_ENTRIES = 2**21  # so few fit the processor's last cache
+MANY_CLASSES = 16
 TILE_SCORES = 128_000  # and a quarter as many rows: beyond that, temporaries cost page faults
 
 
@@ -150,9 +151,9 @@ class Objective:
 
 
 def _prepared(design: Design, classes: int, block: Block) -> Block:
-    """The block with its features shifted, and for a softmax its classes one-hot."""
+    """The block with its features shifted, and for a softmax a few classes one-hot."""
     X, y = design.features(block).for_products(classes or 1), block.y
-    if classes:
+    if classes and (classes < MANY_CLASSES or X.xp is not np):
         # Laid out as the scores are.
         by_class = X.xp is np and (classes <= MOST_APART or isinstance(X, Dense))
         y = as_float(np.arange(classes)[:, None] == y).T if by_class else one_hot(y, classes)

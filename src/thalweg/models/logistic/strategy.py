@@ -122,14 +122,16 @@ def _approximations(objective: Objective, sample: Objective | None) -> list[Appr
     if width > 4 * RANK and costs.dense and _vary_together(objective.rows):
         found.append(crude(H.deflated, costs.deflated))
     if k and width <= min(MOST_UNKNOWNS, objective.rows.count / 2):  # else it outweighs a pass
-        found.append(crude(H.kronecker, costs.kronecker))
+        found.append(crude(H.pooled, costs.pooled))
+        if k > 3 and k * width**2 <= MOST_UNKNOWNS**2:
+            found.append(crude(H.by_class, costs.by_class))
     if sample is not None:
         sampled, share = Hessian(sample), sample.rows.count / objective.rows.count
         found.append(Approximation(sampled.full, Costs(sampled).full * share))
     if width * (k or 1) <= MOST_UNKNOWNS:
         found.append(exact(costs.full))
-    # A sample's Hessian is nearly exact, and so is Kronecker's where a softmax starts.
-    spared = sample is not None or (k and costs.full > 2 * costs.kronecker)
+    # A sample's Hessian is nearly exact, and so is the pooled one where a softmax starts.
+    spared = sample is not None or (k and costs.full > 2 * costs.pooled)
     choices = [option for option in found if not (option.exact and spared)]
     first = max(i for i, option in enumerate(choices) if i == 0 or option.cost <= AFFORDABLE)
     return found[first:]
