@@ -21,6 +21,7 @@ from thalweg.tables.write import check_format, joined_pieces, write_table
 
 MOST_ROWS_SHOWN = 30
 MOST_COLUMNS_SHOWN = 4  # of the user's own
+MOST_ADDED = 2**21  # cells at a time
 
 
 @options.command
@@ -48,6 +49,8 @@ def predict(
         loaded = loaded.at_level(share("--level", level))  # type: ignore[attr-defined]
     table = new_rows(loaded, data, reading)
     print_notes(table.notes)
+    # A worker's answer comes for a whole piece.
+    most = None if reading.scheduler else MOST_ADDED // loaded.width
     flagged, from_workers = 0, table.pieces.spread(loaded.added)
 
     def added(values: pl.DataFrame) -> pl.DataFrame:
@@ -57,11 +60,11 @@ def predict(
         return new
 
     if output or not (json or sys.stdout.isatty()):
-        write_table(table, added, output)
+        write_table(table, added, output, most)
     elif json:
-        print_records(joined_pieces(table, added, typed=True))
+        print_records(joined_pieces(table, added, typed=True, most=most))
     else:
-        rows = next(joined_pieces(table, added)).head(MOST_ROWS_SHOWN)
+        rows = next(joined_pieces(table, added, most=most)).head(MOST_ROWS_SHOWN)
         _show(table, rows, ranged=bool(getattr(loaded, "ranges", None)))
         return
     if flagged:

@@ -55,11 +55,13 @@ def joined(table: Table, added: Added) -> pl.DataFrame:
     return pl.concat((piece.joined(table, typed=False) for piece in pieces), how="vertical_relaxed")
 
 
-def joined_pieces(table: Table, added: Added, typed: bool = False) -> Iterator[pl.DataFrame]:
+def joined_pieces(
+    table: Table, added: Added, typed: bool = False, most: int | None = None
+) -> Iterator[pl.DataFrame]:
     """`joined`, piece by piece. With `typed`, numbers and dates come as such, except in a column
     with stray words, mixed units, a unit of measure or offsets, which stays text to keep them."""
     table = _with_codes_as_text(table) if typed else table
-    return (piece.joined(table, typed) for piece in _pieces(table, added))
+    return (piece.joined(table, typed) for piece in _pieces(table, added, most=most))
 
 
 def check_format(path: PathLike) -> None:
@@ -68,11 +70,16 @@ def check_format(path: PathLike) -> None:
         raise InputError(f"Cannot write {path}: end its name in {', '.join(SUFFIXES[:-1])}.")
 
 
-def write_table(table: Table, added: Added, path: PathLike | None = None) -> None:
-    """Write in the format that the suffix names, or CSV to standard output if there is no path."""
+def write_table(
+    table: Table, added: Added, path: PathLike | None = None, most: int | None = None
+) -> None:
+    """Write in the format that the suffix names, or CSV to standard output if there is no path.
+
+    Where many columns are `added`, give the `most` rows to add them to at a time.
+    """
     with task("Writing the rows", table.height) as advance:
         is_parquet = path is not None and Path(path).suffix.lower() == ".parquet"
-        pieces = _pieces(table, added, advance, has_durations=is_parquet)
+        pieces = _pieces(table, added, advance, is_parquet, most)
         if path is None:
             sys.stdout.flush()
             _write_delimited(table, pieces, sys.stdout.buffer, _separator(table, None))
@@ -126,7 +133,11 @@ def _with_codes_as_text(table: Table) -> Table:
 
 
 def _pieces(
-    table: Table, added: Added, advance: Advance = ignore, has_durations: bool = False
+    table: Table,
+    added: Added,
+    advance: Advance = ignore,
+    has_durations: bool = False,
+    most: int | None = None,
 ) -> Iterator[_Piece]:
     """`has_durations` tells whether the place that they go to has such a type."""
     start = 0
@@ -136,10 +147,12 @@ def _pieces(
         # Another file may hold numbers or strings in the same column.
         if not has_durations or len(table.paths) > 1:
             cells = pl.DataFrame(list(map(_as_read, cells, table.columns)))
-        new = added.slice(start, cells.height) if isinstance(added, pl.DataFrame) else added(values)
-        start += cells.height
-        advance(cells.height)
-        yield _Piece(cells, values, named_apart(new, cells.columns))
+        for first in range(0, cells.height, size := most or cells.height):
+            own, read = cells.slice(first, size), values.slice(first, size)
+            new = added.slice(start, own.height) if isinstance(added, pl.DataFrame) else added(read)
+            start += own.height
+            advance(own.height)
+            yield _Piece(own, read, named_apart(new, own.columns))
 
 
 def _as_read(cells: pl.Series, column: Column) -> pl.Series:
@@ -179,7 +192,8 @@ def _write_delimited(
 
     for index, (cells, values, new) in enumerate(pieces):
         if index == 0:
-            write(_spelt(pl.Series([name]), ".") for name in (*table.header, *new.columns))
+            names = _spelt(pl.Series([*table.header, *new.columns]), ".")
+            write(names.slice(j, 1) for j in range(len(names)))
         own = (
             c if _spells_numbers(c, read) else _spelt(c, table.decimal)
             for c, read in zip(cells, values, strict=True)

@@ -90,6 +90,11 @@ class TableModel:
         raise NotImplementedError
 
     @property
+    def width(self) -> int:
+        """About how many columns it adds."""
+        return 1
+
+    @property
     def texts(self) -> Sequence[Words]:
         """The vocabulary of each column whose words the model reads."""
         return ()

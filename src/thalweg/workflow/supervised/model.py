@@ -64,6 +64,10 @@ class Model(TableModel):
         return "a blend of " + listing(shares)
 
     @property
+    def width(self) -> int:
+        return len(self.target.classes) or 3
+
+    @property
     def positive(self) -> Any:
         """The class whose precision and recall are given; None where they are means."""
         index = self.findings.positive
