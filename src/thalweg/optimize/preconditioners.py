@@ -10,9 +10,9 @@ from typing import Protocol
 import numpy as np
 
 from thalweg.optimize.inverse import damped, inverse_root, whitening
-from thalweg.rows import Array
+from thalweg.rows import Array, Dense
 from thalweg.rows.arrays import reciprocal
-from thalweg.rows.halves import shared_dot
+from thalweg.rows.halves import LONG
 from thalweg.rows.threads import scipy_linalg, side_by_side
 
 DAMPING = 1e-13  # of a unit diagonal: what dependent columns have instead of curvature
@@ -133,13 +133,13 @@ class Pooled:
         np.fill_diagonal(scatter, np.maximum(scatter.diagonal(), 1e-10 * gram.diagonal()[:-1]))
         shares = totals / (totals.sum() or 1)
         usual = max(float(np.median(shares)), shares.max() / 100, DAMPING)
-        self.root = _root(usual * scatter + np.diag(l2[:-1]))
-        penalty = (l2[:-1] @ self.root**2).clip(0, 1)[:, None]  # its share of H in each direction
+        root = _root(usual * scatter + np.diag(l2[:-1]))
+        self.root = Dense(root, large=root.size * len(totals) >= LONG)
+        penalty = (l2[:-1] @ root**2).clip(0, 1)[:, None]  # its share of H in each direction
         self.diagonal = penalty + (1 - penalty) * np.maximum(shares / usual, 1e-10)
 
     def solve(self, gradient: Array) -> Array:
-        turned = shared_dot(self.root.T, gradient[:-1] - self.mean * gradient[-1])
-        w = shared_dot(self.root, turned / self.diagonal)
+        w = self.root @ (self.root.tdot(gradient[:-1] - self.mean * gradient[-1]) / self.diagonal)
         return _balanced(np.vstack([w, self.by_b * gradient[-1] - np.vecdot(self.mean.T, w.T)]))
 
 

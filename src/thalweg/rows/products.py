@@ -47,9 +47,7 @@ def transposed_times(X: Array, v: Array, large: bool) -> Array:
             from thalweg.kernels.dense import transposed_times_few
 
             return transposed_times_few(X, v)
-        # Rows that are a power of two apart crowd the cache, unless BLAS repacks them.
-        uncrowded = vectors <= MOST_TRANSPOSED and X.shape[1] % 256
-        if uncrowded and _suits_many(X := as_float(X), vectors):
+        if _suits_many(X := as_float(X), vectors) and _needs_no_repacking(X, vectors):
             from thalweg.kernels.dense import inner_products
 
             def of_rows(some: slice) -> Array:
@@ -83,6 +81,14 @@ def _suits_many(X: Array, vectors: int) -> bool:
     """These kernels copy the vectors, which enough rows must repay."""
     n, d = X.shape
     return d >= NARROWEST_FOR_MANY and 2 < vectors <= 2 * n and X.flags.c_contiguous
+
+
+def _needs_no_repacking(X: Array, vectors: int) -> bool:
+    """Many vectors crowd the cache, as do rows that are a power of two apart. Then BLAS gains by
+    repacking them, unless the kernel's registers are so wide that it reads them far less often."""
+    from thalweg.kernels.product import VECTOR_BYTES
+
+    return VECTOR_BYTES == 64 or bool(vectors <= MOST_TRANSPOSED and X.shape[1] % 256)
 
 
 def _ill_suited(X: Array, v: Array) -> bool:
