@@ -143,8 +143,13 @@ def test_the_telling_words_are_the_planted_ones():
     ]
     frame = pl.DataFrame({"review": texts, "stars": np.tile([1.0, 5], 100) + noise(200) / 9})
     text, _ = exhibits(thalweg.train(frame, "stars", model="ridge"))["effect-0"]
-    assert 'raised most by "superb"' in text
-    assert 'lowered most by "awful"' in text
+    assert 'raised most by "superb", and lowered most by "awful".' in text
+
+
+def test_an_axis_has_no_ticks_between_two_years():
+    frame = pl.DataFrame({"year": [2023, 2024] * 20, "y": np.tile([1, 3], 20) + noise(40)})
+    _, plot = exhibits(thalweg.train(frame, "y", model="linear"))["fitted"]
+    assert plot["layout"]["xaxis"]["dtick"] == 1
 
 
 def test_dates_are_drawn_as_dates():

@@ -111,6 +111,9 @@ def column_axis(profile: Profile, **settings: Any) -> dict[str, Any]:
         settings |= {"ticksuffix": " h"}
     elif profile.is_clock:
         settings |= {"tickformat": "%H:%M", "hoverformat": "%H:%M"}
+    elif profile.type == "number" and profile.high - profile.low <= 6:
+        whole = all(x % 1 == 0 for x in (profile.low, *profile.deciles, profile.high))
+        settings |= {"dtick": 1} if whole else {}  # or two years would have 2,023.2 between them
     return theme.axis(theme.label(profile.name), **settings)
 
 

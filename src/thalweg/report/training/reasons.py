@@ -197,7 +197,8 @@ def _words(id: str, model: Model, profile: Profile, effect: Effect) -> Exhibit:
         return [j for j in np.argsort(-shift, kind="stable")[:most].tolist() if shift[j] > 1e-9]
 
     def quoted(some: list[int]) -> str:
-        return listing(f'"{words[j]}"' for j in some[:3]) or "no word"
+        clear = (j for j in some[:3] if abs(shift[j]) >= abs(shift[some[0]]) / 10)
+        return listing(f'"{words[j]}"' for j in clear) or "no word"
 
     shift = pull(y)
     up, down = telling(shift), telling(-shift)
