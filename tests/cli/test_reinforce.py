@@ -120,3 +120,10 @@ def test_a_diagonal_move_has_its_own_arrow(thalweg):
     rest = {"reward": [-1, -1, -1, 0], "next_state": [3, 1, 3, 3], "done": [0, 0, 0, 1]}
     pl.DataFrame(moves | rest).write_csv("king.csv")
     assert thalweg("reinforce", "king.csv", "--grid", "2x2", "--json").json["grid"][0][0] == "↘"
+
+
+def test_a_cell_of_a_grid_may_be_typed_without_its_space(thalweg):
+    moves = {"state": ["(0, 1)", "(0, 1)"], "action": ["up", "down"], "reward": [0, 1]}
+    pl.DataFrame(moves | {"next_state": ["(0, 2)", "(1, 1)"], "done": [1, 1]}).write_csv("g.csv")
+    thalweg("reinforce", "g.csv", "-o", "g.thalweg")
+    assert thalweg("predict", "g.thalweg", "state=(0,1)", "--json").json[0]["action"] == "down"

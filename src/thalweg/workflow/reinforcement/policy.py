@@ -153,9 +153,13 @@ def _labels_in(table: Table, name: str) -> pl.Series:
 
 
 def _spelt_like(labels: pl.Series, known: pl.Series) -> pl.Series:
-    """A label that is not `known`, but for its case, becomes the known one if there is just one."""
-    known = known.filter(known.is_not_null() & known.str.to_lowercase().is_unique())
-    found = labels.str.to_lowercase().replace_strict(known.str.to_lowercase(), known, default=None)
+    """A label that is `known` but for its case, or spaces after commas, becomes that one."""
+
+    def key(values: pl.Series) -> pl.Series:
+        return values.str.to_lowercase().str.replace_all(", +", ",")
+
+    known = known.filter(known.is_not_null() & key(known).is_unique())
+    found = key(labels).replace_strict(key(known), known, default=None)
     return found.cast(pl.String).fill_null(labels)
 
 
