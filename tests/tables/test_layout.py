@@ -490,3 +490,18 @@ def test_wavelengths_beside_the_names_of_samples_are_a_header(tmp_path, step):
     rows = [[f"s{i}", *(f"{(i + 2) * j % 7 / 9 + i:.3f}" for j in range(20))] for i in range(5)]
     (tmp_path / "t.csv").write_text("\n".join(map(",".join, [["sample", *names], *rows])))
     assert read_table(tmp_path / "t.csv").header == ("sample", *names)
+
+
+@pytest.mark.parametrize(
+    ("blanks", "footer"),
+    [
+        (0, "* with tax"),
+        (0, "Notes:\nfrom the shop"),
+        (30, "Source: the shop"),
+        (30, "\n* with tax"),
+    ],
+)
+def test_a_footnote_below_long_texts_or_blank_values_is_still_skipped(tmp_path, blanks, footer):
+    lines = [f"please refund my order of last week {i},{'5' * (i >= blanks)}" for i in range(40)]
+    (tmp_path / "t.csv").write_text("\n".join(["text,stars", *lines[::-1], footer]))
+    assert read_table(tmp_path / "t.csv").height == 40

@@ -121,6 +121,20 @@ def test_a_column_of_many_labels_has_drifted_when_all_are_new():
     assert model.evaluate(shops("b", 1)).drift["place"].startswith("new in 100% of rows")
 
 
+def test_the_training_rows_have_not_drifted_for_their_lone_labels():
+    table = pl.DataFrame({"make": [f"m{i % 25 if i < 200 else i}" for i in range(300)]})
+    table = table.with_columns(y=np.arange(300) % 25 + 0.5)
+    assert not thalweg.train(table, "y", model="ridge").evaluate(table).drift
+
+
+def test_a_new_label_is_not_taken_for_a_blank_that_means_something():
+    kind = np.resize(["a", "b", "c", "a", "b", "c", "a", None], 400)
+    y = [{"a": -2, "b": 0, "c": 2, None: 50}[k] + i % 5 / 9 for i, k in enumerate(kind)]
+    model = thalweg.train({"kind": kind.tolist(), "y": y}, "y", model="linear")
+    [(low, high)] = model.predict({"kind": ["d"]})["low", "high"].rows()
+    assert 4 < high - low < 12
+
+
 def test_one_mistyped_class_hardly_moves_the_scores():
     model, new = thalweg.train(messages(200), "y", model="logistic"), messages(200, seed=1)
     found = model.evaluate(new.with_columns(new["y"].scatter(0, "typo")))
@@ -143,3 +157,5 @@ def test_blank_comments_are_no_group():
 def test_turkish_capitals_make_no_other_class():
     table = pl.DataFrame({"x": np.arange(40) % 9, "y": ["iade", "iade", "İade", "kargo"] * 10})
     assert thalweg.train(table, "y", model="logistic").target.classes == ("iade", "kargo")
+    table = table.with_columns(y=np.resize(["kir", "kır"], 40))
+    assert thalweg.train(table, "y", model="logistic").target.classes == ("kir", "kır")

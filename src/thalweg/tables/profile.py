@@ -205,14 +205,15 @@ class Profile:
 
     def _shares_of_kinds(self, values: pl.Series) -> tuple[list[str], Array, Array]:
         """Kinds of cell, with their shares of the training rows and of the `values`."""
-        counts = {"blank": (self.blanks, values.null_count())}
+        counts: dict[str, tuple[float, int]] = {"blank": (self.blanks, values.null_count())}
         if self.levels:
             given = level_counts(values)
             common = [level for level in self.commonest if level is not None][:20]
             own = (level for level in common if self.levels[level] > 1)
             counts |= {repr(level): (self.levels[level], given.get(level, 0)) for level in own}
             new = given.keys() - self.levels.keys() - {None}
-            counts["new"] = self.lone_labels, sum(given[level] for level in new)
+            rows = sum(given[level] for level in new)  # to have fewer than was foreseen is no drift
+            counts["new"] = min(self.lone_labels, rows * self.rows / len(values)), rows
         shares = np.array(list(counts.values())) / (self.rows, len(values))
         before, now = np.vstack([shares, 1 - shares.sum(axis=0)]).clip(0).T
         return [*counts, "rare" if self.levels else "filled in"], before, now

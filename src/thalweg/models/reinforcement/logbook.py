@@ -21,12 +21,13 @@ SPELLINGS = {
     "action": "action a",
     "reward": "reward r",
     "next_state": "nextstate newstate nextobservation nextobs next s2 sprime",
-    "done": "done isdone dones",
-    "terminated": "terminated terminal isterminated isterminal terminals",
-    "truncated": "truncated timeout istruncated timeouts timelimittruncated",
+    "done": "done isdone",
+    "terminated": "terminated terminal isterminated isterminal",
+    "truncated": "truncated timeout istruncated timelimittruncated",
     "episode": "episode episodeid ep",
     "step": "step timestep t",
 }
+NUMBERING = ("step", "episode")  # which can only put the rows in order
 _ANSWERS = dict.fromkeys(["1", "true", "t", "yes", "y"], True)
 _ANSWERS |= dict.fromkeys(["0", "false", "f", "no", "n"], False)
 
@@ -76,6 +77,7 @@ class Logbook:
     def of(cls, log: Mapping[str, Array], place: Callable[[int], str] = "Row {}".format) -> Self:
         """From a column for each role. `place` names a row, given its index."""
         n = len(log["state"])
+        log = {role: v for role, v in log.items() if role not in NUMBERING or v.shape == (n,)}
         if not n or any(column.shape != (n,) for column in log.values()):
             raise InputError("A log needs one or more rows, and columns of equal length.")
 
@@ -130,7 +132,7 @@ class Logbook:
 def _orders(log: Mapping[str, Array]) -> list[Array]:
     """The orders in which the steps may have been taken: as given, as numbered, or reversed."""
     given = np.arange(len(log["state"]))
-    numbering = (log[role] for role in ("step", "episode") if role in log)
+    numbering = (log[role] for role in NUMBERING if role in log)
     keys = [_plain(column) for column in numbering if not _blank(column).any()]
     return [given, *([np.lexsort(keys)] if keys else []), given[::-1]]
 

@@ -14,7 +14,9 @@ from thalweg.tables.values.numbers import MARKERS
 
 TAIL_ROWS, SEVERAL = 60, 5
 PROSE = 6  # words to a cell
-_FOOTNOTE = r"(?i)(?:sources?|notes?|quelle) ?:|[*#©]|\(\d+ rows?"
+FEW_FOOTNOTES = 3
+_CREDIT = r"(?i)(?:sources?|quelle) ?:|©|\(\d+ rows?"  # with which no message begins
+_FOOTNOTE = rf"{_CREDIT}|notes? ?:|[*#]"
 _LABELS = {"word"}, {"date"}  # the shapes of a column of labels that has no blanks
 
 Shapes = list[set[str]]  # of the cells above some row, for each column
@@ -50,6 +52,8 @@ def without_closing(piece: Piece, grid: Grid) -> Piece:
         for seen, cell in zip(shapes, rows[at - 1], strict=True):
             seen.add(shape_of(cell))
         after_gap = numbers[at] > numbers[at - 1] + 1
+        if is_remark(row) and _is_usual(row, rows[:at], after_gap, len(rows) - at):
+            continue
         if all(_may_close(each, shapes) for each in rows[at:]) and _ends_table(
             row, rows[:at], shapes, after_gap, pieces_above(numbers[at])
         ):
@@ -91,8 +95,6 @@ def _ends_table(
 ) -> bool:
     """Whether the row is surely not data. `above` is all the table, should sums need checking."""
     label = label_of(row)
-    if is_remark(row) and _is_usual(row, before, after_gap):
-        return False
     if is_summary(row):
         is_grade = not is_total(row) and any(label in each for each in before)  # such as "Average"
         return _is_out_of_place(row, shapes) or (not is_grade and adds_up(row, above))
@@ -105,10 +107,16 @@ def _ends_table(
     return after_gap and pattern_of(row[0]) not in labels
 
 
-def _is_usual(remark: Row, before: list[Row], after_gap: bool) -> bool:
-    """Whether a lone cell of words is like the rows above, such as messages that await a label."""
-    column = remark.index(max(remark))
+def _is_usual(remark: Row, before: list[Row], after_gap: bool, left: int) -> bool:
+    """Whether a lone cell of words is like the rows above, such as messages that await a label.
+
+    It is the first of so many rows that are `left`.
+    """
+    column = remark.index(text := max(remark))
     alike = [filled(row) == 1 and shape_of(row[column]) == "word" for row in before]
+    is_marked = re.match(_FOOTNOTE if after_gap else _CREDIT, text)
+    if left <= FEW_FOOTNOTES and (is_marked or not alike[-1]):
+        return False
     if len(remark) > 1 and 2 * sum(alike) >= len(before):
         return True
     words = sum(len(row[column].split()) for row in before) / len(before)

@@ -123,8 +123,7 @@ def _are_yes_and_no(keys: set[str]) -> bool:
 def _key(cell: str) -> str:
     """What stays of a label when case and spacing are set aside."""
     key = " ".join(unicodedata.normalize("NFC", cell.strip(BLANKS)).casefold().split())
-    if not key.isascii():  # in Turkish, the capital of i is İ, and I is that of ı
-        key = key.replace("i\u0307", "i").replace("\u0131", "i")
+    key = key.replace("i\u0307", "i")  # in Turkish, the capital of i is İ
     if key.startswith(('="', "'0")):  # two ways of keeping a leading zero from a spreadsheet
         key = key.strip("=\"'")
     return key[:-2] if key.endswith(".0") and key[:-2].lstrip("-").isdigit() else key

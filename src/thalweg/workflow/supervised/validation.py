@@ -104,6 +104,8 @@ def _best(
     shift = log_shift(known) if recipe.log and problem.forecast else None
     as_taught = problem.alone and recipe.family.linear  # a named line must match the textbook's
     possible = UNBOUNDED if as_taught or problem.classes else bounds_or_zero(known)
+    if recipe.log:  # whose correction would carry it past a ceiling all the same
+        possible = possible[0], np.inf
     certain = is_rating(known)
 
     def trial(tried: Sequence[tuple[Setting, Array]]) -> Trial:
