@@ -437,3 +437,20 @@ def test_many_classes_apart_take_few_steps_to_the_optimum(d, classes, intercept)
     slopes = (model.predict_proba(X) - np.eye(classes)[y]) * weight[:, None]
     assert abs(slopes.T @ X + model.coef_).max() < 2e-3
     assert model.n_iter_[0] < 60
+
+
+@pytest.mark.parametrize("classes", [2, 4, 25])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_code_for_missing_does_not_freeze_its_column(classes, seed):
+    """Where the fit to the other rows puts the wild row in its class, it is the fit to all."""
+    X, y = draw(500, 5, classes=classes, seed=seed)
+    others = LogisticRegression(C=1).fit(X, y)
+    wild = np.array([[99_999_999.0, 0, 0, 0, 0]])
+    model = LogisticRegression(C=1).fit(np.r_[X, wild], np.r_[y, others.predict(wild)])
+    assert_allclose(model.coef_, others.coef_, atol=1e-3)
+
+
+def test_a_softmax_of_rows_elsewhere_is_that_of_rows_at_hand():
+    X, y = draw(600, 20, classes=10)
+    far = LogisticRegression().fit(FarRows(Block(Dense(X), y)))
+    assert_allclose(far.coef_, LogisticRegression().fit(X, y).coef_, atol=1e-4)

@@ -10,7 +10,8 @@ and does not shrink in a narrow valley, as steps and gradients do. So it decides
 
 But a crude H may be far too stiff, as when one wild row inflates its whole diagonal, and then the
 decrement hides most of the height. So such an H comes with a second opinion: a *ceiling* on the
-true decrement. While that is high, descent goes on.
+true decrement. While that is high, descent goes on. Even the exact H needs one, since a wild row
+curves it sharply at this point, and not at all a little further on.
 """
 
 import math
@@ -41,6 +42,7 @@ class Approximation(NamedTuple):
     exact: bool = False
     # If this H may mislead: whether the true decrement of a gradient might exceed a given bound.
     may_exceed: Callable[[Array, float], bool] = lambda gradient, bound: False
+    doubts: int = MOST_DOUBTS  # how many steps such a doubt is worth
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,8 @@ def minimise(
         arrived = abs(decrements[-1]) <= allowed
         doubtful = arrived and rebuilding.option.may_exceed(point.gradient, SLACK * allowed)
         doubts = doubts + 1 if doubtful else 0
-        if arrived and (not doubts or (doubts > MOST_DOUBTS and rebuilding.has_best)):
+        weary = doubts > rebuilding.option.doubts
+        if arrived and (not doubts or (weary and rebuilding.has_best)):
             if not stop.wary or function(point.x + step).value <= point.value + height:
                 return Solution(point.x + step, steps)
             if abs(decrements[-1]) <= height:
@@ -101,7 +104,7 @@ def minimise(
 
         # Far from the optimum a loss flattens as it falls, so one short step foretells another.
         length = 1 + 2.5 * unspent * (unspent > 0.1)
-        hopeful = decrements[-1] > 0 and doubts <= MOST_DOUBTS
+        hopeful = decrements[-1] > 0 and not weary
         found, trials = line_search(function, point, step, length) if hopeful else (None, 0)
         rebuilding.spent += trials
         if found is None:

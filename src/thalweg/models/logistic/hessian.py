@@ -101,18 +101,29 @@ class Hessian:
         """
         J = self.objective
         terms = (gradient**2 * J.each(reciprocal(J.l2)))[:-1].T
-        if terms.sum() > bound and J.sizes[0].any():
-            mean, median = J.sizes  # one wild row makes no column large
-            usual = ORDINARY * np.median(mean[mean > 0])
-            terms *= usual / np.maximum(median, usual)
+        if terms.sum() > bound:
+            mean, median = (size * reciprocal(J.l2[:-1]) for size in J.sizes)
+            if mean.any():  # by the median, one wild row makes no column large
+                usual = ORDINARY * np.median(mean[mean > 0])
+                terms *= usual / np.maximum(median, usual)
         return bool(terms.sum() > bound)
+
+    def is_held(self, gradient: Array, bound: float) -> bool:
+        """The same for H itself, which a wild row can make stiff until that row's loss has quite
+        vanished. Meanwhile the gradient is far beyond what ordinary rows would leave."""
+        J = self.objective
+        squares = gradient[:-1] ** 2
+        if J.l2[:-1].all() and (squares.T / J.l2[:-1]).sum() <= bound:
+            return False
+        return bool((squares.T * reciprocal(J.l2[:-1] + J.ordinary)).sum() > bound)
 
     def pooled(self, theta: Array) -> Pooled:
         """A softmax's H, as if its classes were alike but for their means and their sizes."""
-        J, design = self.objective, self.objective.design
+        J = self.objective
+        design, loss = J.design, J.loss
 
         def sums(block: Block, Z: Array) -> tuple[Array, Array, Array]:
-            X, D = block.X, self._doubts(block, Z)
+            X, D = block.X, _doubts(loss, block, Z)
             edges = design.unit * design.times(X, D)
             return design.gram(X, X.xp.sum(D, axis=1)), edges, X.xp.sum(D, axis=0)
 
@@ -122,30 +133,26 @@ class Hessian:
 
     def by_class(self, theta: Array) -> ByClass | Pooled:
         """A softmax's H, less its terms between classes. At θ = 0 all the classes are alike."""
-        J, design = self.objective, self.objective.design
         if not theta.any():
             return self.pooled(theta)
+        J, by_columns = self.objective, self.by_columns
+        design, loss, penalised = J.design, J.loss, J.l2[:-1].all()
+        rough = self._rough if self.may_be_rough and not by_columns else None
 
         def grams(block: Block, Z: Array) -> Array:
-            D = self._doubts(block, Z)
-            if self.by_columns:
+            D = _doubts(loss, block, Z)
+            if by_columns:
                 return _grams_by_columns(design.with_unit(block.X).to_dense(), D)
-            if J.l2[:-1].all():  # then rows that hardly curve a class can be passed over
+            if penalised:  # then rows that hardly curve a class can be passed over
                 D = D * (SLIGHT * block.X.xp.mean(D, axis=0) < D)
-            if self.may_be_rough:
-                return np.array([self._rough(weight) for weight in D.T])
-            return block.X.xp.stack([design.gram(block.X, D[:, a]) for a in range(J.classes)])
+            if rough:
+                return np.array([rough(weight) for weight in D.T])
+            return block.X.xp.stack([design.gram(block.X, D[:, a]) for a in range(D.shape[1])])
 
         blocks = J.fold(theta, grams, least=self.tile)
         require_squarable(blocks.diagonal(axis1=1, axis2=2).T)
         blocks += np.diag(J.l2)
         return ByClass(blocks)
-
-    def _doubts(self, block: Block, Z: Array) -> Array:
-        """Each row's curvature in each class. What one class gains the others lose, and at θ = 0
-        this factor allows for that exactly."""
-        k = self.objective.classes
-        return _curvature(self.objective.loss, block, Z) * (k / (k - 1))
 
     def diagonal(self, theta: Array, stiffening: float = 1.0) -> Diagonal:
         """H, as if the columns were uncorrelated, and the penalty `stiffening` times as strong."""
@@ -178,6 +185,12 @@ class Hessian:
 
 def _curvature(loss: Loss, block: Block, z: Array) -> Array:
     return block.weighted(loss.curvature(z, block.y, block.X.xp))
+
+
+def _doubts(loss: Loss, block: Block, Z: Array) -> Array:
+    """Each row's curvature in each class. What one class gains the others lose, and at θ = 0 this
+    factor allows for that exactly."""
+    return _curvature(loss, block, Z) * (Z.shape[1] / (Z.shape[1] - 1))
 
 
 def _grams_by_columns(X: Array, D: Array) -> Array:

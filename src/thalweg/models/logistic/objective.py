@@ -16,7 +16,7 @@ from thalweg.models.logistic.design import Design, at_hand
 from thalweg.optimize.line_search import Point
 from thalweg.optimize.losses import LOG, Loss
 from thalweg.rows import Array, Block, Dense, MemoryRows, Rows, Sparse
-from thalweg.rows.arrays import as_float, one_hot, reciprocal, with_quick_exp
+from thalweg.rows.arrays import as_float, one_hot, with_quick_exp
 from thalweg.rows.base import add, most_in_a_tile, tile_rows
 from thalweg.rows.matrix import MOST_APART
 from thalweg.rows.narrowing import only
@@ -54,10 +54,17 @@ class Objective:
 
     @cached_property
     def sizes(self) -> tuple[Array, Array]:
-        """The mean and the median of each column's squares in a glimpse, over its penalty."""
+        """The mean and the median of each column's squares in a glimpse."""
         squares = self.rows.glimpse.X.minus(self.design.origin).squared()
-        mean, per_l2 = squares.tdot(squares.ones()) / squares.shape[0], reciprocal(self.l2[:-1])
-        return mean * per_l2, squares.median() * per_l2
+        return squares.tdot(squares.ones()) / squares.shape[0], squares.median()
+
+    @cached_property
+    def ordinary(self) -> Array:
+        """A small part of the curvature that a column has from rows that are not wild."""
+        mean, median = self.sizes
+        return (
+            self.rows.total_weight * np.where(median > 0, np.minimum(mean, 10 * median), mean) / 100
+        )
 
     def sample(self, count: int) -> "Objective | None":
         """An estimate of J from `count` rows, unless these have no weight."""

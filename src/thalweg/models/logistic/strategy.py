@@ -24,6 +24,7 @@ from thalweg.rows.arrays import reciprocal
 from thalweg.rows.moments import largest_by_chance
 from thalweg.rows.stacking import stacked, weighty
 
+MOST_HELD = 60  # steps, each of which takes a wild row's loss down by a half or more
 FEWEST_STEPS = 50  # on a squared hinge, before it is taken for a hard margin
 SQUARISH = 1.3  # rows to a column, up to which an equation for each row is the cheaper
 SMALLEST_SAMPLE, LARGEST_SAMPLE = 2_500, 200_000  # rows
@@ -58,6 +59,8 @@ def solve(objective: Objective, stop: Stop, start: Array = None) -> Solution:
     if objective.l1 is not None:
         return with_l1(objective, point, stop)
     options = _approximations(objective, sample)
+    if objective.classes > 3 and sample is None:  # a class of a few rows leaves H nearly flat
+        stop = replace(stop, wary=True)
     if objective.loss is SQUARED_HINGE and _may_be_hard(objective.rows):
         return _with_hard_margin(objective, options, point, stop)
     return minimise(objective, options, point, stop)
@@ -114,7 +117,8 @@ def _approximations(objective: Objective, sample: Objective | None) -> list[Appr
     # and old steps say little about it.
     hinge = objective.loss is SQUARED_HINGE
     crude = partial(Approximation, may_exceed=H.may_exceed)
-    exact = partial(crude if hinge else Approximation, H.full, exact=True)
+    close = partial(Approximation, may_exceed=H.is_held, doubts=MOST_HELD)
+    exact = partial(crude if hinge else close, H.full, exact=True)
     if costs.full < (3 if tiny(objective.rows) else 2 if hinge and sample is None else 0):
         return [exact(0)]  # plain Newton
     factors = repeat(1) if costs.dense else chain(STIFFENING, repeat(STIFFENING[-1]))
@@ -127,7 +131,7 @@ def _approximations(objective: Objective, sample: Objective | None) -> list[Appr
             found.append(crude(H.by_class, costs.by_class))
     if sample is not None:
         sampled, share = Hessian(sample), sample.rows.count / objective.rows.count
-        found.append(Approximation(sampled.full, Costs(sampled).full * share))
+        found.append(close(sampled.full, Costs(sampled).full * share))
     if width * (k or 1) <= MOST_UNKNOWNS:
         found.append(exact(costs.full))
     # A sample's Hessian is nearly exact, and so is the pooled one where a softmax starts.
