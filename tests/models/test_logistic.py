@@ -454,3 +454,12 @@ def test_a_softmax_of_rows_elsewhere_is_that_of_rows_at_hand():
     X, y = draw(600, 20, classes=10)
     far = LogisticRegression().fit(FarRows(Block(Dense(X), y)))
     assert_allclose(far.coef_, LogisticRegression().fit(X, y).coef_, atol=1e-4)
+
+
+@pytest.mark.parametrize("codes", [[999], [999_999, 999_999], [-9_999, 99_999_999]])
+def test_a_wild_value_does_not_strengthen_the_default_penalty(codes):
+    X, y = draw(500, 5)
+    others = LogisticRegression().fit(X, y)
+    wild = np.outer(codes, np.eye(5)[abs(others.coef_).argmax()])
+    model = LogisticRegression().fit(np.r_[X, wild], np.r_[y, others.predict(wild)])
+    assert_allclose(model.coef_, others.coef_, atol=1e-3)
