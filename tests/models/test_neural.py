@@ -307,3 +307,21 @@ def test_a_loop_of_warm_epochs_is_one_fit():
     for _ in range(8):
         model.fit(X, y)
     assert_allclose(model.predict(X), whole.predict(X), atol=1e-5)
+
+
+def test_a_code_for_missing_does_not_hide_its_column(tmp_path):
+    X = np.random.default_rng(0).normal(size=(600, 2))
+    y, X[0, 0] = 2 * X[:, 0] + X[:, 1], 999_999
+    thalweg.save(MLPRegressor(random_state=0).fit(X, y), tmp_path / "m.thalweg")
+    model = thalweg.load(tmp_path / "m.thalweg")
+    assert model.score(X[1:], y[1:]) > 0.95
+    assert abs(model.predict(X[:1])) < 30
+    with pytest.raises(ValueError, match="inf"):
+        model.predict(np.full((9000, 2), [np.inf, 0]))
+    assert model.partial_fit(X, y).score(X[1:], y[1:]) > 0.95
+
+
+def test_a_wild_value_that_explains_a_wild_target_is_not_held():
+    X = np.random.default_rng(0).normal(size=(300, 1))
+    X[:3, 0] = 1000, 2000, 3000
+    assert MLPRegressor(random_state=0).fit(X, 2 * X[:, 0]).score(X, 2 * X[:, 0]) > 0.99

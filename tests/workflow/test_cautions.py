@@ -283,3 +283,9 @@ def test_the_report_finds_what_a_rare_class_depends_on():
         "leans most on column_0"
         in thalweg.train(table, "y", model="logistic").report()._repr_html_()
     )
+
+
+def test_a_code_for_missing_does_not_hide_its_column_from_logistic_regression():
+    x, z = np.random.default_rng(0).normal(size=(2, 600))
+    table = pl.DataFrame({"x": np.r_[999_999, x[1:]], "z": z, "y": np.r_[1, 2 * x[1:] + z[1:]] > 0})
+    assert thalweg.train(table, "y", model="logistic").evaluate(table).test["accuracy"] > 0.95

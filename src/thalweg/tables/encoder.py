@@ -28,6 +28,7 @@ class Style:
 
     scaled: bool = True  # standardised numbers
     limit: float | None = None  # in standard deviations
+    tamed: bool = False  # whether wild values are kept out of the scale, as they are with a limit
     pieces: int = 0  # of a broken line, at most, for one number: see `Number`
     reference: bool = False  # no column for the commonest level of a category
     vocabulary: int = 100_000  # the most words for one text
@@ -68,8 +69,9 @@ class Encoder:
                     counts = level_counts(values.drop_nulls(), cycle)
                     categories.append(Category.learn(name, cycle, counts, style.reference))
         affordable = min(MOST_PIECES // max(len(numbers), 1), 2 + int(frame.height**0.5 / 3))
+        pieces, tamed = min(style.pieces, affordable), style.tamed or bool(style.limit)
         return cls(
-            tuple(learn_numbers(numbers, style.scaled, style.limit, min(style.pieces, affordable))),
+            tuple(learn_numbers(numbers, style.scaled, style.limit, pieces, tamed)),
             tuple(category for category in categories if category.levels),
             tuple(words for words in texts if words.vocabulary),
         )

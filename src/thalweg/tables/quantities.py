@@ -81,14 +81,15 @@ def _batches(columns: Sequence[pl.Series]) -> Iterator[tuple[slice, Array]]:
 
 
 def learn_numbers(
-    columns: Sequence[pl.Series], scaled: bool, limit: float | None, pieces: int
+    columns: Sequence[pl.Series], scaled: bool, limit: float | None, pieces: int, tamed: bool
 ) -> Iterator[Number]:
+    """The arguments are those of a `Style`."""
     for some, X in _batches(columns):
         X.sort()  # blanks last
         counts = X.shape[1] - np.isnan(X).sum(axis=1)
         X = X if X.size else np.zeros((len(X), 1))
         medians = np.nan_to_num(_at(X, (counts - 1) // 2) + _at(X, counts // 2)) / 2
-        moments = _moments(X, counts, medians, bool(limit)) if scaled else (medians, medians)
+        moments = _moments(X, counts, medians, tamed) if scaled else (medians, medians)
         found = (each.tolist() for each in (counts, medians, *moments))
         for values, x, n, median, centre, scale in zip(columns[some], X, *found, strict=True):
             name, known, blanks = values.name, x[:n], 0 < n < len(values)

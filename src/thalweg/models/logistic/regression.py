@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -13,15 +13,16 @@ from thalweg.models.logistic.design import Design, for_many_classes, without_zer
 from thalweg.models.logistic.linear_classifier import LinearClassifier
 from thalweg.models.logistic.maximum_likelihood import Likelihood, maximum_likelihood
 from thalweg.models.logistic.objective import Objective
-from thalweg.models.logistic.scales import scales
 from thalweg.models.logistic.strategy import solve
 from thalweg.models.parameters import check_choice, check_flags, check_number
 from thalweg.models.summary import Summary
 from thalweg.optimize.losses import CROSS_ENTROPY, LOG, log_softmax, softmax
-from thalweg.rows import Array
+from thalweg.rows import Array, Block, Coded, Dense, Rows
 from thalweg.rows.arrays import as_float
 from thalweg.rows.magnitudes import check_magnitudes
+from thalweg.rows.moments import moments
 from thalweg.rows.narrowing import Occupied
+from thalweg.rows.wild import tamed
 
 SOLVERS = ("auto", "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
 PENALISED = "A penalty shrinks the coefficients. For standard errors, fit with penalty=None."
@@ -67,7 +68,7 @@ class LogisticRegression(LinearClassifier):
             check_magnitudes(rows)  # while they are dense, so that each column is judged
         used = Occupied(rows, wanted=penalised)
         rows = used.rows
-        scale = scales(rows) if self.C is None and penalised else np.ones(rows.width)
+        scale = _scale(rows) if self.C is None and penalised else np.ones(rows.width)
         rows, scale = (
             for_many_classes(without_zeros(rows), k),
             np.append(scale, 0.0),
@@ -170,3 +171,18 @@ class LogisticRegression(LinearClassifier):
         title = f"Logistic regression: the log odds of {subject} against {first!r}"
         summary = Summary(title, terms, table.ravel(), errors.ravel(), level=level, odds=True)
         return replace(summary, measures=known.measures, notes=[known.note] if known.note else [])
+
+
+def _numbers(block: Block) -> Block:
+    return replace(block, X=cast(Coded, block.X).numbers)
+
+
+def _scale(rows: Rows) -> Array:
+    """The standard deviation of each dense column less its wild values, and 1 for the rest."""
+    X, scale = rows.glimpse.X, np.ones(rows.width)
+    if isinstance(X, Dense):
+        return tamed(rows, moments(rows, diagonal=True))[1]
+    if isinstance(X, Coded) and (width := X.numbers.shape[1]):
+        numbers = rows.through(_numbers, width)
+        scale[:width] = tamed(numbers, moments(numbers, diagonal=True))[1]
+    return scale

@@ -92,7 +92,7 @@ class MLP(FittedMLP):
         network = self._new_network(rows.width, *self._outputs(rows, resume))
         sizes, self.out_activation_ = network.sizes, network.output
         if not resume:
-            self.sizes_, self.scaling_ = sizes, Scaling.of(rows) if self.scale else None
+            self.sizes_, self.scaling_ = sizes, self._new_scaling(rows) if self.scale else None
             self.parameters_, self.loss_curve_, self.t_ = network.initial(rng), [], 0
             self.memory_ = None
         elif sizes != self.sizes_ or len(self.parameters_) != network.parameter_count:
@@ -102,6 +102,13 @@ class MLP(FittedMLP):
         self.loss_curve_, self.n_iter_ = list(self.loss_curve_), 0
         self.validation_curve_ = self.validation_scores_ = self.best_epoch_ = None
         return source_of(rows, self.scaling_, self.target_scaling_)
+
+    def _new_scaling(self, rows: Rows) -> Scaling:
+        """Where the target too is wild, wild inputs may well be what explains it."""
+        plain, target = Scaling.of(rows), self.target_scaling_
+        if (tame := plain.without_wild(rows)) is plain or target is None:
+            return tame
+        return tame if target.without_wild(rows.targets()) is target else plain
 
     @property
     def _settled(self) -> bool:

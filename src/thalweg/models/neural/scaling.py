@@ -8,8 +8,9 @@ import numpy as np
 
 from thalweg.rows import Array, Block, Coded, Dense, Matrix, Rows, Sparse
 from thalweg.rows.arrays import as_float, reciprocal
-from thalweg.rows.moments import moments, pool
+from thalweg.rows.moments import Moments, moments, pool
 from thalweg.rows.sparse import csr_view
+from thalweg.rows.wild import tamed
 
 OUTGROWN = 2  # times a settled scale; a column that spreads so far gets a new one
 STRAY = 5  # settled scales; rows within this are not worth measuring
@@ -33,6 +34,7 @@ class Scaling:
     mean: Array
     variance: Array
     filled: Array  # the share of each column that is not zero
+    wild: Array = None  # if any column had wild values: whether each is held within `FARTHEST`
 
     @classmethod
     def of(cls, rows: Rows, earlier: "Scaling | None" = None) -> "Scaling":
@@ -49,12 +51,27 @@ class Scaling:
         rare = (filled > 0) & (filled < 0.5)
         centre = np.where(rare, 0, mean)
         scale = np.sqrt((variance + (mean - centre) ** 2) / np.where(rare, filled, 1))
-        return cls(centre, scale, count, weight, mean, variance, filled)
+        return cls(centre, scale, count, weight, mean, variance, filled, earlier and earlier.wild)
+
+    def without_wild(self, rows: Rows) -> "Scaling":
+        """With any column that wild values would crush scaled by its others, and held near them."""
+        if not isinstance(rows.glimpse.X, Dense):
+            return self
+        found = Moments(self.weight, self.mean, 0 * self.mean, self.weight * self.variance)
+        mean, scale = tamed(rows, found)
+        if not (wild := (scale < found.scale) & (self.centre == self.mean)).any():
+            return self
+        plain, tame = (
+            (self.centre, self.scale, self.mean, self.variance),
+            (mean, scale, mean, scale**2),
+        )
+        centre, scale, mean, variance = np.where(wild, tame, plain)
+        return replace(self, centre=centre, scale=scale, mean=mean, variance=variance, wild=wild)
 
     def extended(self, rows: Rows, settled: bool) -> "Scaling":
         """With these rows too. Once it is `settled`, only the columns that outgrow it change."""
         if not settled:
-            return Scaling.of(rows, self)
+            return Scaling.of(rows if self.wild is None else rows.through(self._tamed), self)
         if not rows.fold(self._strays):  # they count as more of the same
             return replace(self, count=self.count + rows.count, weight=self.weight + rows.count)
         used = self
@@ -123,6 +140,10 @@ class DenseAndSparse(NamedTuple):
 def features(X: Matrix, scaling: Scaling | None, precision: str = "float32") -> Any:
     """X, scaled, as an array, a CSR array or a `DenseAndSparse`."""
     xp, dtype = X.xp, getattr(X.xp, precision)
+    if scaling and scaling.wild is not None:
+        reach = X.beside(np.where(scaling.wild, FARTHEST * scaling.scale, np.inf))
+        centre = X.beside(scaling.centre)
+        X = Dense(xp.clip(as_float(X.to_dense()), centre - reach, centre + reach))
     if scaling and isinstance(X, Dense) and X.large:
         from thalweg.kernels.dense import scaled
 

@@ -75,6 +75,7 @@ class Lasso(Family):
 
 class Logistic(Family):
     name, label = "logistic", "logistic regression"
+    style = Style(tamed=True)
     linear = True
     l1_ratio = 0.0
 
