@@ -15,7 +15,7 @@ from thalweg.rows import Array
 from thalweg.tables.features import known_quantities, quantity
 
 WILD = 10  # times as far from the median as nine values in ten
-AT_A_TIME = 2**15  # entries of X
+AT_A_TIME = 2**14  # entries of X
 _NONE = np.empty(0)
 
 
@@ -73,11 +73,12 @@ class Number:
 
 
 def _batches(columns: Sequence[pl.Series]) -> Iterator[tuple[slice, Array]]:
-    """Some of the columns, and a new X of their values."""
+    """Some of the columns, and the X of their values, which may be read-only."""
     step = AT_A_TIME // (len(columns[0]) + 1) + 1 if columns else 1
     for start in range(0, len(columns), step):
         some = slice(start, start + step)
-        yield some, np.array([quantity(values) for values in columns[some]])
+        rows = [quantity(values) for values in columns[some]]
+        yield some, rows[0][None] if step == 1 else np.array(rows)
 
 
 def learn_numbers(
@@ -85,7 +86,7 @@ def learn_numbers(
 ) -> Iterator[Number]:
     """The arguments are those of a `Style`."""
     for some, X in _batches(columns):
-        X.sort()  # blanks last
+        X = np.sort(X)  # blanks last
         counts = X.shape[1] - np.isnan(X).sum(axis=1)
         X = X if X.size else np.zeros((len(X), 1))
         medians = np.nan_to_num(_at(X, (counts - 1) // 2) + _at(X, counts // 2)) / 2
@@ -133,6 +134,8 @@ class NumberEncoder:
         self.width, self.has_pieces = int(self.edges[-1]), any(len(n.knots) for n in numbers)
         table = [(n.fill, n.centre, n.scale, 1 / (n.limit or np.inf)) for n in numbers]
         self.table = np.reshape(table, (-1, 4)).T[:, :, None]
+        self.scales = any((n.centre, n.scale) != (0, 1) for n in numbers)
+        self.eases = any(number.limit for number in numbers)
         self.flags = np.array([number.flags_blanks for number in numbers], bool)
         self.bent = np.array([number.is_bent for number in numbers], bool)
 
@@ -140,18 +143,19 @@ class NumberEncoder:
         shape = frame.height, self.width
         # Pieces make many columns, all of modest size.
         out = np.empty(shape, np.float32) if self.has_pieces else np.empty(shape, order="F")
-        for some, X in _batches([frame.get_column(name) for name in self.columns]):
-            (fill, centre, scale, ease), blank = self.table[:, some], np.isnan(X)
-            first, last, flags = self.edges[:-1][some], self.edges[1:][some] - 1, self.flags[some]
-            out[:, last[flags]] = blank[flags].T
-            np.copyto(X, fill, where=blank)
-            for j in np.flatnonzero(self.bent[some]):
-                X[j] = self.numbers[some.start + j].bend(X[j], out[:, first[j] + 1 :])
-            X -= centre
-            X /= scale
-            if ease.any():
-                X /= _hypotenuse(X * ease)
-            out[:, first] = X.T
+        columns = [frame.get_column(name) for name in self.columns]
+        for some, X in _batches(columns):
+            (fill, centre, scale, ease), first = self.table[:, some], self.edges[:-1][some]
+            flags, bent = self.flags[some], self.bent[some]
+            if any(flags | bent) or any(values.has_nulls() for values in columns[some]):
+                blank = np.isnan(X)
+                out[:, self.edges[1:][some][flags] - 1] = blank[flags].T
+                X = np.where(blank, fill, X)
+                for j in np.flatnonzero(bent):
+                    X[j] = self.numbers[some.start + j].bend(X[j], out[:, first[j] + 1 :])
+            X = (X - centre) / scale if self.scales else X
+            X = X / _hypotenuse(X * ease) if self.eases else X
+            out[:, slice(first[0], first[0] + 1) if len(X) == 1 else first] = X.T
         return out
 
 
