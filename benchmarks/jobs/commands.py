@@ -32,11 +32,28 @@ def run(module, *arguments, gives=None, **variables):
 command, script = partial(run, "thalweg"), partial(run, "benchmarks.scripts")
 
 
+def spectra(n=500, d=3000):
+    X, rng = data.classification(n, d)[0], np.random.default_rng(0)
+    return pl.DataFrame(X.round(3)).with_columns(y=X[:, :10].sum(axis=1) + rng.normal(size=n))
+
+
+def orders(n=12_000, customers=1500):
+    rng = np.random.default_rng(0)
+    who, X = rng.integers(customers, size=n), rng.normal(size=(n, 5))
+    y = X.sum(axis=1) + rng.normal(size=customers)[who] + rng.normal(size=n)
+    return pl.DataFrame(X.round(3)).with_columns(buyer="C" + pl.Series(who).cast(str), y=y)
+
+
+MADE = {"3,000 columns": spectra, "1,500 customers": orders}
+
+
 @cache
 def table(name):
     """The paths of rows to train on and of rows to test on. The target is the last column."""
     if name == "sales":
         frame = pl.read_csv(data.sales_csv(1_000_000), n_rows=25_000)
+    elif name in MADE:
+        frame = MADE[name]()
     else:
         frame = pl.read_csv(
             files("thalweg.tables") / "bundled" / f"{name.replace('houses', 'ames')}.csv"
@@ -183,7 +200,7 @@ def predict_frame(library, rows):
 
 job("train --model linear, 47 rows", target=2.5)(partial(train, "houses", "linear"))
 for name, kind in (
-    *(("ames", "ridge"), ("sales", "ridge")),
+    *(("ames", "ridge"), ("sales", "ridge"), *((name, "ridge") for name in MADE)),
     *(("penguins", "logistic"), ("penguins", "bayes")),
 ):
     job(f"train --model {kind}, {name}", target=2)(partial(train, name, kind))
