@@ -150,7 +150,8 @@ class NumberEncoder:
             if any(flags | bent) or any(values.has_nulls() for values in columns[some]):
                 blank = np.isnan(X)
                 out[:, self.edges[1:][some][flags] - 1] = blank[flags].T
-                X = np.where(blank, fill, X)
+                X = X.copy()
+                np.copyto(X, fill, where=blank)
                 for j in np.flatnonzero(bent):
                     X[j] = self.numbers[some.start + j].bend(X[j], out[:, first[j] + 1 :])
             X = (X - centre) / scale if self.scales else X
