@@ -159,3 +159,9 @@ def test_turkish_capitals_make_no_other_class():
     assert thalweg.train(table, "y", model="logistic").target.classes == ("iade", "kargo")
     table = table.with_columns(y=np.resize(["kir", "kır"], 40))
     assert thalweg.train(table, "y", model="logistic").target.classes == ("kir", "kır")
+
+
+def test_a_label_in_full_width_letters_is_the_known_one():
+    model = thalweg.train({"k": ["tv", "pc"] * 20, "y": [1.5, 4.5] * 20}, "y", model="linear")
+    rows = model.predict({"k": ["\uff34\uff36", "\uff50\uff43"]})
+    assert rows["prediction"].to_list() == pytest.approx([1.5, 4.5])

@@ -136,7 +136,8 @@ def _loose_key(key: str) -> str:
         number = Decimal(found[1].replace(",", ".") + "e-2" * bool(found[2]))
         whole, _, fraction = f"{number:f}".partition(".")
         return f"{whole}.{fraction}".rstrip("0").rstrip(".")
-    key = re.sub(" ?- ?", "-", key.translate(_PLAIN_MARKS)).removeprefix("'")
+    plain = unicodedata.normalize("NFKC", key).translate(_PLAIN_MARKS)  # full-width letters too
+    key = re.sub(" ?- ?", "-", plain).removeprefix("'")
     return str(TRUTH.get(key, key))
 
 
