@@ -23,7 +23,7 @@ from thalweg.rows.narrowing import only
 from thalweg.rows.threads import even_share
 
 FEW_ENTRIES = 2**21  # so few fit the processor's last cache
-MANY_CLASSES = 16
+MANY_CLASSES = 16  # from which the loss is quicker by their indices than by one-hot columns
 TILE_SCORES = 128_000  # and a quarter as many rows: beyond that, temporaries cost page faults
 
 

@@ -51,8 +51,8 @@ def is_header(top: Row, body: Sequence[Row], known: set[str]) -> bool:
 def _is_axis(top: Row, body: Sequence[Row]) -> bool:
     """Whether the row's numbers are names: years, or the even steps of 0, 1, 2 or 400, 410, 420."""
     at = [j for j, cell in enumerate(top) if shape_of(cell) == "number"]
-    if len(at) > 3 and (slope := _slope(top, at)):  # wavelengths, say
-        stands_out = len(at) >= LONG_AXIS and _is_unlike(top, body[:12], at)
+    if len(at) > 3 and (slope := _slope(axis := _numbers(top, at))):  # wavelengths, say
+        stands_out = len(at) >= LONG_AXIS and _is_unlike(axis, [_numbers(r, at) for r in body[:12]])
         if stands_out or (slope > 0 and _has_other_names(top, body)):
             return True
     if not at or not all(top[j].isdecimal() and len(top[j]) < 10 for j in at):
@@ -73,22 +73,23 @@ def _is_axis(top: Row, body: Sequence[Row]) -> bool:
     return even and sum(not cell.isdecimal() for cell in under) > len(under) / 2
 
 
-def _is_unlike(axis: Row, body: Sequence[Row], at: Sequence[int]) -> bool:
-    """Whether several rows below are in no order, unlike the `axis`, and nowhere near its size."""
+def _numbers(row: Row, at: Sequence[int]) -> list[float]:
+    """Those at these places; none, unless all are there."""
     with suppress(ValueError, IndexError):
-        names, *rows = ([float(row[j].replace(",", ".")) for j in at] for row in (axis, *body))
-        under = zip(names, zip(*rows, strict=True), strict=True)
-        apart = sum(not min(column) <= name <= max(column) for name, column in under)
-        return len(body) >= 3 and apart > 0.9 * len(at) and not any(_slope(r, at) for r in body)
-    return False
+        return [float(row[j].replace(",", ".")) for j in at]
+    return []
 
 
-def _slope(row: Row, at: Sequence[int]) -> int:
-    """1 if the row's numbers only rise from place to place, −1 if they only fall, and else 0."""
-    try:
-        numbers = [float(row[j].replace(",", ".")) for j in at]
-    except (ValueError, IndexError):
-        return 0
+def _is_unlike(axis: list[float], rows: Sequence[list[float]]) -> bool:
+    """Whether several rows below are in no order, unlike the `axis`, and nowhere near its size."""
+    if len(rows) < 3 or not all(rows) or any(map(_slope, rows)):
+        return False
+    under = zip(axis, zip(*rows, strict=True), strict=True)
+    return sum(not min(column) <= name <= max(column) for name, column in under) > 0.9 * len(axis)
+
+
+def _slope(numbers: list[float]) -> int:
+    """1 if they only rise, −1 if they only fall, and else 0."""
     steps = {(a < b) - (a > b) for a, b in pairwise(numbers)}
     return steps.pop() if len(steps) == 1 else 0
 

@@ -74,9 +74,10 @@ class Evaluation:
 
         total, guessed, inside = reduce(add, filter(None, table.pieces.spread(of_piece)))
         some = overview.sample
-        ranked, known = {}, target.values(some) < len(target.classes)
+        ranked, y = {}, target.values(some)
+        known = y < len(target.classes)
         if target.classes and known.any():
-            ranked = ranking(target.values(some)[known], predict(some.filter(known)))
+            ranked = ranking(y[known], predict(some.filter(known)))
 
         said = [*table.notes, *about_blanks(target, table.height - overview.rows)]
         is_named = table.paths or table.default_target  # all data frames share one title

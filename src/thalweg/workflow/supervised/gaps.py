@@ -70,5 +70,5 @@ def swings_of_texts(blend: Blend, frame: pl.DataFrame) -> dict[str, float]:
 def is_wordless(words: Words, profiles: Sequence[Profile], values: pl.DataFrame) -> Array:
     """Which texts are blank or have no known word, where that was rare in training."""
     texts, [profile] = values[words.column], (p for p in profiles if p.name == words.column)
-    blank = texts.is_null().to_numpy() & (profile.blanks < FEW_BLANKS)
-    return blank if words.often_unknown else blank | words.unknown(texts)
+    unknown = False if words.often_unknown else words.unknown(texts)
+    return unknown if (blank := profile.surprising_blanks(texts)) is None else blank | unknown

@@ -82,10 +82,8 @@ def _across_halves(block: Block, odd: Array) -> Array:
 
 def _beside(frame: pl.DataFrame, predicted: Array) -> pl.DataFrame:
     """Of a text, only whether it is blank. No column of a table has an empty name."""
-    texts = [name for name, dtype in frame.schema.items() if is_text(dtype)]
-    frame = (
-        frame.with_columns(frame[name].is_null().cast(float) for name in texts) if texts else frame
-    )
+    if texts := [name for name, dtype in frame.schema.items() if is_text(dtype)]:
+        frame = frame.with_columns(frame[name].is_null().cast(float) for name in texts)
     return frame.hstack([pl.Series("", predicted)])
 
 
@@ -131,8 +129,7 @@ class Ranges:
             sizes,
             floor,
             ceiling,
-            (),
-            piles,
+            piles=piles,
             minds_blanks=True,
             minds_new_labels=True,
         )

@@ -176,7 +176,7 @@ class Anomalies(Unlabelled):
             return blamed
         W, numbers = gaussian.whitening, [measure.column for measure in self.normaliser.measures]
         with np.errstate(over="ignore", invalid="ignore"):  # |x − expected|, over its usual size
-            misfits = abs((X - gaussian.mean) @ W @ W.T) / np.hypot.reduce(W, 1)
+            misfits = abs((X - gaussian.mean) @ gaussian.precision) / np.hypot.reduce(W, 1)
         for names, row in zip(blamed, misfits, strict=True):
             if names and names[0] in numbers:
                 lead = numbers[np.nan_to_num(row[: len(numbers)]).argmax()]
