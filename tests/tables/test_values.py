@@ -29,6 +29,9 @@ from thalweg.tables.read import ReadOptions, read_table, table_of_pairs
         (["1", "", "NA", "n/a", "?", "-", "#DIV/0!", "NaN", " "], [1] + [None] * 8),
         ([" $ 1,200.00 ", " $ -   "], [1200, 0]),
         (["0", "0.5", "00.25"], [0, 0.5, 0.25]),
+        (["£0.79m", "£850k", "£900", "(£1.1bn)", "£1,250K"], [790e3, 850e3, 900, -1.1e9, 1250e3]),
+        (["1,2 Mio. €", "1.250 Tsd. €", "12 k€"], [1.2e6, 1250e3, 12e3]),
+        (["3 million", "45 Lacs", "1.2 crore", "850"], [3e6, 45e5, 1.2e7, 850]),
     ],
 )
 def test_numbers(column, cells, values):
@@ -127,8 +130,8 @@ def test_a_letter_on_a_number_makes_a_label(column, letter):
     assert column(cells[1:4])[1] == cells[1:4]
 
 
-@pytest.mark.parametrize("factor", ["K", " k", " million", " Mio", "万円"])
-def test_a_factor_is_never_taken_off_as_a_unit(column, factor):
+@pytest.mark.parametrize("factor", ["K", " k", " mn", " Cr", "万円"])
+def test_a_doubtful_factor_is_never_taken_off_as_a_unit(column, factor):
     cells = ["850", *(f"{i}.2{factor}" for i in range(1, 41))]
     assert column(cells)[1] == cells
     assert column(cells, types={"x": "number"})[1][:2] == [850, None]

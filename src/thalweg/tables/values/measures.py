@@ -6,7 +6,7 @@ from collections import Counter
 import polars as pl
 
 from thalweg.tables.values.durations import HOURS, SECONDS, mostly
-from thalweg.tables.values.numbers import UNIT
+from thalweg.tables.values.numbers import FACTORS, UNIT
 
 _LETTER = r"(?:[^\W\d_]|°)"
 MEASURED = re.compile(
@@ -14,10 +14,7 @@ MEASURED = re.compile(
 )
 _LABEL = re.compile(r" *[\d.,]+[A-Za-z] *")  # such as 5A, 3D or 1960s
 # These multiply a number. Taken off as a unit, they would put 1.2K below 850.
-_FACTOR = re.compile(
-    r"(?:[kKMB]|(?i:mn|bn|mi[ol]|mrd|tsd|thousand|[mb]illion|la[ck]h?|cr|crore|тыс|млн)s?)\b"
-    r"|[千万萬億亿만억]"
-)
+_FACTOR = re.compile(rf"(?:[kKMB]|(?i:{'|'.join(FACTORS)}|mn|mil|cr|тыс|млн)s?)\b|[千万萬億亿만억]")
 MOST_STEPS = 12  # of a scale such as "1 star" to "5 stars", whose steps are labels
 
 

@@ -1,4 +1,4 @@
-"""Numbers as people write them: `1.234,50 €`, `(1,200)`, `12 %`.
+"""Numbers as people write them: `1.234,50 €`, `(1,200)`, `12 %`, `£1.2m`.
 
 Each cell is first cut down to a *numeral*: a sign, digits, at most one mark and an exponent.
 All numerals but one kind read in one way only. The kind that is in doubt, `1.234` or `1,234`,
@@ -30,8 +30,14 @@ ZERO_DASH = " -   "  # is no marker, but how a spreadsheet saves 0 in its accoun
 MARKER = f"(?i)^(?:{'|'.join(map(re.escape, sorted(MARKERS)))})$"
 
 CURRENCY_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR"
-UNIT = rf"%|(?:US|[ACR]|NZ|HK|CA|AU)?[$€£¥₹₩₽₺₪฿₫₱]|{CURRENCY_CODES}|kr\.?|zł|Kč|R[sp]\.?|Fr\."
-IN_DOUBT = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}(?:e-2)?$"
+_CURRENCY = rf"(?:US|[ACR]|NZ|HK|CA|AU)?[$€£¥₹₩₽₺₪฿₫₱]|{CURRENCY_CODES}|kr\.?|zł|Kč|R[sp]\.?|Fr\."
+UNIT = rf"%|{_CURRENCY}"
+# The powers of ten that a word or a letter after a number stands for.
+FACTORS = {"thousand": 3, "tsd": 3, "lakh": 5, "lac": 5, "million": 6, "mio": 6, "crore": 7}
+FACTORS |= {"billion": 9, "mrd": 9, "bn": 9}
+MONEY_FACTORS = {"k": 3, "m": 6, "mn": 6, "b": 9}  # but 5K may be a race, and 2m a length
+# The exponents that % and those become are spelt as no program spells its own.
+IN_DOUBT = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}(?:e-2|e000[0-9])?$"
 # A lab's result beyond what it can measure, or the 90+ that hides a great age.
 BOUND = r"^(?:[<>]=?|[≤≥]) *|\+$"
 CREDIT = r"([.,][0-9]{2})\+$"  # 5,00+ is one beside debits, and otherwise a limit as 90+ is
@@ -43,6 +49,9 @@ _GAP = f"[{_GAPS}]"
 _DRESSING = rf" *(?:{UNIT}) *"
 _DIGITS = rf"[0-9.,](?:[0-9.,]|{_GAP})*(?:[eE][-+]?[0-9]+%)?"
 _DRESSED = rf"^[-−–+(' ]*(?:{_DRESSING})?[-−–( ]*{_DIGITS}(?:{_DRESSING}|[-–+)])*$"
+_FACTOR = f"(?i:{'|'.join(FACTORS)})s?"
+_LETTER = f"(?i:{'|'.join(MONEY_FACTORS)})"
+_MULTIPLIED = rf"^(.*[0-9]) ?((?:{_FACTOR}|{_LETTER})\.?)((?:{_DRESSING}|\))*)$"
 _PHONE = r"^\+[0-9]{1,3}(?: [0-9]{3}){3}$"  # +34 612 345 678 is no 34 billion
 _NIL = rf"^{_DRESSING}-$|^-{_DRESSING}$"  # the accountant's zero
 _FULL_WIDTH = dict(zip("０１２３４５６７８９．，－％", "0123456789.,-%", strict=True))
@@ -57,7 +66,8 @@ def _grouped(group: str, decimal: str) -> str:
 
 def numerals(cells: pl.Series) -> pl.Series:
     """The numeral in each stripped cell, or null where the cell is not a number."""
-    if not cells.str.contains(f"^(?:[^A-DF-Za-df-z]|{UNIT})*$").any():  # words fail at a glance
+    wordless = f"^(?:[^A-DF-Za-df-z]|{UNIT}|[0-9] ?(?:{_FACTOR}|{_LETTER}))*$"
+    if not cells.str.contains(wordless).any():  # words fail at a glance
         return blanks(len(cells), cells.name)
     found = _only_numerals(cells)
     if found.null_count() == cells.null_count():
@@ -66,9 +76,13 @@ def numerals(cells: pl.Series) -> pl.Series:
     if has("０１２３４５６７８９" + _ODD_SPACES):
         return numerals(cells.str.replace_many(_PLAINER))
     dressed = (found.is_null() & cells.str.contains(f"{_DRESSED}|{_NIL}")).arg_true()
-    if dressed.is_empty():
-        return found
-    return found.scatter(dressed, _only_numerals(_undress(cells.gather(dressed), has)))
+    if len(dressed):
+        found = found.scatter(dressed, _only_numerals(_undress(cells.gather(dressed), has)))
+    if found.null_count() > cells.null_count():
+        sure = cells.str.contains(f"{_CURRENCY}|{_FACTOR}") & cells.str.contains(_MULTIPLIED)
+        if len(at := (found.is_null() & sure).arg_true()):
+            found = found.scatter(at, _multiplied(cells.gather(at)))
+    return found
 
 
 def values_of(numerals: pl.Series, decimal: str) -> pl.Series:
@@ -98,6 +112,14 @@ def _searcher(cells: pl.Series) -> Callable[[str], bool]:
 def _only_numerals(cells: pl.Series) -> pl.Series:
     """Null for every other cell, `inf` and `nan` among them."""
     return blanked(cells, ~_to_float(cells).is_finite().fill_null(False))
+
+
+def _multiplied(cells: pl.Series) -> pl.Series:
+    """£1.2m as 1.2e0006."""
+    before, factor, after = cells.str.extract_groups(_MULTIPLIED).struct.unnest()
+    exponents = {name: f"e{power:04}" for name, power in (FACTORS | MONEY_FACTORS).items()}
+    exponent = factor.str.to_lowercase().str.strip_chars_end("s.").replace_strict(exponents)
+    return _only_numerals(numerals(before + after) + exponent)
 
 
 def _undress(cells: pl.Series, has: Callable[[str], bool]) -> pl.Series:
