@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from thalweg.errors import ConvergenceWarning as ConvergenceWarning
     from thalweg.errors import DeviceWarning as DeviceWarning
     from thalweg.errors import InputError as InputError
+    from thalweg.errors import TableWarning as TableWarning
     from thalweg.models.anomaly.detector import GaussianAnomalyDetector as GaussianAnomalyDetector
     from thalweg.models.bayes.bernoulli import BernoulliNB as BernoulliNB
     from thalweg.models.bayes.categorical import CategoricalNB as CategoricalNB
@@ -45,7 +46,7 @@ if TYPE_CHECKING:
     from thalweg.workflow.supervised.training import train as train
 
 _MODULES = {
-    "errors": ["InputError", "ConvergenceWarning", "DeviceWarning"],
+    "errors": ["InputError", "ConvergenceWarning", "DeviceWarning", "TableWarning"],
     "models.anomaly.detector": ["GaussianAnomalyDetector"],
     "models.bayes.gaussian": ["GaussianNB"],
     "models.bayes.multinomial": ["MultinomialNB"],

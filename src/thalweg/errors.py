@@ -9,5 +9,9 @@ class ConvergenceWarning(UserWarning):
     """A solver stopped short of its optimum. The message says why."""
 
 
+class TableWarning(UserWarning):
+    """Some of a table's rows or cells were not taken as they stand. The message says which."""
+
+
 class DeviceWarning(UserWarning):
     """A GPU was asked for, but these rows were fitted on the CPU. The message says why."""

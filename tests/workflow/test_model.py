@@ -115,3 +115,15 @@ def test_a_class_that_neither_occurs_nor_is_predicted_has_no_precision():
     model = thalweg.train({"x": x, "y": np.where(x > 1, "ill", "well")}, "y", model="logistic")
     assert "precision" not in model.evaluate({"x": [0.1, 0.2], "y": ["well", "well"]}).test
     assert model.evaluate({"x": [0.1, 2.9], "y": ["well", "well"]}).test["precision"] == 0
+
+
+@pytest.mark.parametrize("method", ["predict", "explain"])
+def test_what_the_reader_noticed_in_new_rows_is_a_warning(method, tmp_path, recwarn):
+    costs = {"cost": [f"${10 + i}" for i in range(20)], "y": np.arange(20) % 7 + np.arange(20)}
+    use = getattr(thalweg.train(costs, "y", model="linear"), method)
+    use({"cost": ["$12", "$14"]})
+    assert not recwarn
+    (path := tmp_path / "new.csv").write_text("id,cost\na,€12\nb,€14\nc,€15\nTotal,€41\n")
+    use(path)
+    assert [(w.category, w.filename) for w in recwarn] == [(thalweg.TableWarning, __file__)] * 2
+    assert "Total" in str(recwarn[0].message) and "in €" in str(recwarn[1].message)

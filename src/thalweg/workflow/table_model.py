@@ -1,12 +1,13 @@
 """What every model of a table shares: it reads new rows as it read its own, and hands them back."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import polars as pl
 
-from thalweg.errors import InputError
+from thalweg.errors import InputError, TableWarning
 from thalweg.files import PathLike
 from thalweg.phrases import listing
 from thalweg.tables.column import Column
@@ -101,17 +102,27 @@ class TableModel:
 
     def added(self, values: pl.DataFrame) -> pl.DataFrame:
         """The outputs, and a warning for each row that is unlike the training rows."""
-        warnings = warnings_for(self.schema.watched(values), self.texts, values)
-        return self.outputs(values).hstack([warnings])
+        unlike = warnings_for(self.schema.watched(values), self.texts, values)
+        return self.outputs(values).hstack([unlike])
+
+    def _read(self, data: Any, reading: dict[str, Any], stacklevel: int) -> Table:
+        """New rows. What a command would print of them is a warning here."""
+        table = self.schema.read(data, ReadOptions(**reading))
+        for note in table.notes:
+            warnings.warn(note, TableWarning, stacklevel)
+        return table
 
     def predict(self, data: Any, **reading: Any) -> Any:
         """The rows of a file or frame with the model's columns added. `reading` is as in `train`.
 
         A data frame comes back as the same kind of frame, and anything else as a Polars frame.
         """
+        return self._predicted(data, reading)
+
+    def _predicted(self, data: Any, reading: dict[str, Any]) -> Any:
         if isinstance(data, pl.LazyFrame):
             data = data.collect()  # once: a second run might give the rows in another order
-        table = self.schema.read(data, ReadOptions(**reading))
+        table = self._read(data, reading, stacklevel=4)
         added = pl.concat([self.added(part) for part in table.parts()])
         if isinstance(data, pl.DataFrame):
             return data.hstack(named_apart(added, data.columns))

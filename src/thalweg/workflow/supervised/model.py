@@ -127,7 +127,7 @@ class Model(TableModel):
 
         A data frame comes back as the same kind of frame, and anything else as a Polars frame.
         """
-        return TableModel.predict(self.at_level(level), data, **reading)
+        return self.at_level(level)._predicted(data, reading)
 
     def explain(self, data: Any, **reading: Any) -> pl.DataFrame:
         """For each `row` (from 1), each `column`'s `contribution`. They add up to the prediction.
@@ -136,7 +136,7 @@ class Model(TableModel):
         of the predicted `class`. `row` counts rows of data, whereas warnings number a file's rows
         as a spreadsheet does.
         """
-        values = self.schema.read(data, ReadOptions(**reading)).values
+        values = self._read(data, reading, stacklevel=3).values
         return contributions(self.blend, self.schema.profiles, self.target, values)
 
     def evaluate(self, data: Any, **reading: Any) -> Evaluation:
