@@ -419,3 +419,9 @@ def test_the_percentages_of_an_ods_file_are_read_as_shown(tmp_path):
     table = read_table(tmp_path / "new.ods")
     assert table.values.rows() == [(3, 0.4, 0.4)] * 2
     assert [column.unit for column in table.columns] == ["", "%", "%"]
+
+
+@pytest.mark.parametrize("layout", ["dict", "list", "series", "split", "records", "index"])
+def test_every_dict_that_pandas_makes_of_a_frame(layout):
+    frame = pd.DataFrame({"x": [150.0, 160.0, 155.5], "kind": ["a", "b", "a"]}, [7, 3, 5])
+    assert read_table(frame.to_dict(layout)).values.equals(read_table(frame).values)

@@ -5,7 +5,7 @@ import io
 import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +18,7 @@ from thalweg.tables.grids.delimited import delimited_grid
 from thalweg.tables.grids.frames import columns_of, frame_grid
 from thalweg.tables.grids.grid import Grid, Opener
 from thalweg.tables.grids.margins import trimmed
+from thalweg.tables.grids.nested import is_nested, table_in
 from thalweg.tables.grids.text import Text
 from thalweg.tables.grids.typed_files import json_grid, parquet_grid
 from thalweg.tables.options import ReadOptions
@@ -42,6 +43,8 @@ def open_grids(source: Any, options: ReadOptions, expected: Sequence[str]) -> li
         return [_grid(str(source), lambda: path.open("rb"), options, expected)]
     listed = source if isinstance(source, list | tuple) else [source]
     if not listed or not all(isinstance(each, str | os.PathLike) for each in listed):
+        if isinstance(source, Mapping) and is_nested(source):
+            source = table_in("the data", source)
         return [frame_grid("the data", "data frame", columns_of(source))]
     names = [name for each in listed for name in _expand(os.fspath(each))]
     return [_file_grid(name, options, expected) for name in names]

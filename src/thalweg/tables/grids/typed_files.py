@@ -3,21 +3,19 @@
 import io
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import partial
-from statistics import fmean
-from types import NoneType
 from typing import IO, Any
 
 import polars as pl
 
 from thalweg.errors import InputError
-from thalweg.phrases import listing
 from thalweg.tables.column import distinct_names
 from thalweg.tables.grids.extent import Extent
 from thalweg.tables.grids.frames import columns_of, flat, frame_grid
 from thalweg.tables.grids.grid import Grid, Opener, Piece
+from thalweg.tables.grids.nested import table_in
 from thalweg.tables.grids.shapes import has_number
 from thalweg.tables.limits import check_width
 from thalweg.tables.options import ReadOptions
@@ -62,7 +60,7 @@ def json_grid(name: str, data: bytes) -> Grid:
         return frame_grid(name, "JSON", columns_of(_named_rows(name, _loaded(name, data, 1))))
     if data.lstrip().startswith(b"{"):
         with suppress(json.JSONDecodeError):
-            return frame_grid(name, "JSON", columns_of(_table_in(name, json.loads(data))))
+            return frame_grid(name, "JSON", columns_of(table_in(name, json.loads(data))))
     is_array = data.lstrip().startswith(b"[")
     read = pl.read_json if is_array else pl.read_ndjson
     try:
@@ -86,60 +84,6 @@ def _named_rows(name: str, rows: list[Any]) -> dict[str, Any]:
             "others must have a value for every name."
         )
     return dict(zip(distinct_names(top), zip(*body, strict=True), strict=True))
-
-
-def _table_in(name: str, document: dict[str, Any]) -> Any:
-    """The table in any of the layouts that pandas writes, or else the object as a single row."""
-    values = list(document.values())
-    records = [v for v in values if isinstance(v, list) and v and isinstance(v[0], dict)]
-    if len(records) == 1:
-        return records[0]
-    if {"columns", "data"} <= document.keys() <= {"columns", "data", "index"}:
-        with suppress(TypeError, ValueError):
-            names = distinct_names(list(map(str, document["columns"])))
-            rows = [dict(zip(names, row, strict=True)) for row in document["data"]]
-            return _row_names(document.get("index", [])) | {c.name: c for c in columns_of(rows)}
-    if all(isinstance(each, list) for each in values):
-        return document
-    if not all(isinstance(each, dict) for each in values):
-        return [document]
-    keys = list(dict.fromkeys(key for each in values for key in each))
-    lines = [list(map(each.get, keys)) for each in values]
-    if keys and _holds_rows(name, list(document), keys, lines):
-        return _row_names(list(document)) | dict(zip(keys, zip(*lines, strict=True), strict=True))
-    return _row_names(keys) | dict(zip(document, lines, strict=True))
-
-
-def _row_names(keys: list[Any]) -> dict[str, list[Any]]:
-    """A first column without a name, as in pandas' CSV, unless the keys only number the rows."""
-    counted = all(re.fullmatch(r"\d{1,8}", str(key)) for key in keys)
-    return {} if counted and not _are_years(keys) else {"": keys}
-
-
-def _are_years(keys: list[Any]) -> bool:
-    return bool(keys) and all(re.fullmatch(r"(?:19|20)\d\d", str(key)) for key in keys)
-
-
-def _holds_rows(name: str, outer: list[str], inner: list[str], lines: list[list[Any]]) -> bool:
-    """Whether an object of objects has one for each row, rather than one for each column."""
-
-    def numbered(keys: list[str]) -> bool:
-        stamps = all(re.match(r"\d+$|\d{4}-\d\d-\d\dT", key) for key in keys)
-        return stamps and not _are_years(keys)
-
-    def mixed(cells: Iterable[Any]) -> bool:
-        return len(set(map(type, cells)) - {NoneType}) > 1
-
-    if numbered(inner) or numbered(outer):
-        return not numbered(inner)
-    # Both have names. A column keeps to one type, where a row need not.
-    as_columns, as_rows = fmean(map(mixed, lines)), fmean(map(mixed, zip(*lines, strict=True)))
-    if as_columns != as_rows or len(outer) <= len(inner):
-        return as_columns > as_rows
-    raise InputError(
-        f"In {name}, {listing(map(repr, outer))} may name either rows or columns. Save it with an "
-        "object for each row in an array, as pandas' orient='records' does."
-    )
 
 
 def _loaded(name: str, text: bytes, first_line: int) -> Any:
