@@ -505,3 +505,23 @@ def test_a_footnote_below_long_texts_or_blank_values_is_still_skipped(tmp_path, 
     lines = [f"please refund my order of last week {i},{'5' * (i >= blanks)}" for i in range(40)]
     (tmp_path / "t.csv").write_text("\n".join(["text,stars", *lines[::-1], footer]))
     assert read_table(tmp_path / "t.csv").height == 40
+
+
+@pytest.mark.parametrize("sign", ["$", "R$", "₽", "₩"])
+def test_amounts_in_any_currency_are_told_from_names(read, sign):
+    rows = "".join(f"{firm},{sign}{100 * i}\n" for i, firm in enumerate("ABCDE", 1))
+    assert read(rows).height == 5
+    assert read(f"firm,sales\n{rows}Total,{sign}170\n").height == 6
+    assert read(f"firm,sales\n{rows}Average,{sign}300\n").height == 5
+
+
+@pytest.mark.parametrize(
+    ("last", "kept"), [("Class average,3", 0), ("Team totals,15", 0), ("Below average,1", 1)]
+)
+def test_a_summary_may_say_whose_it_is(read, last, kept):
+    assert read(f"who,mark\na,1\nb,2\nc,3\nd,4\ne,5\n{last}\n").height == 5 + kept
+
+
+def test_two_columns_between_semicolons_may_have_spaces_in_their_dates(read):
+    table = read("Datum;Tržba\n" + "".join(f"{day}. 1. 2024;{day * 37}\n" for day in range(1, 29)))
+    assert [column.type for column in table.columns] == ["date", "number"]

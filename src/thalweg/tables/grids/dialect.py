@@ -16,6 +16,7 @@ from thalweg.tables.grids.shapes import Row, is_empty, shape_of
 from thalweg.tables.grids.spaced import around_moments, by_underline
 from thalweg.tables.grids.splitting import NO_SEPARATOR, SPACES, Quoter, out_of_formulas, split_rows
 from thalweg.tables.options import SEPARATORS
+from thalweg.tables.values.numbers import UNIT
 
 # Several numbers in one cell, other than the groups of 1 234 567.
 _SPACED_NUMBERS = r" *(?!-?\d{1,3}(?: \d{3})+(?:[.,]\d+)? *$)[-+.\deE?]+(?: +[-+.\deE?]+)+ *"
@@ -61,7 +62,7 @@ def _separator(sample: str, source: str, expected: Collection[str]) -> str:
         mark = NO_SEPARATOR
     elif _is_one_column(rows, mark, expected):
         return NO_SEPARATOR
-    elif _has_header(rows) or not any(re.fullmatch(_SPACED_NUMBERS, cell) for cell in rows[-1]):
+    elif _has_header(rows, mark) or not any(re.fullmatch(_SPACED_NUMBERS, c) for c in rows[-1]):
         return mark
     return SPACES if _is_spaced(_head(sample, SPACES), expected) else mark
 
@@ -116,10 +117,10 @@ def _evenness(rows: list[Row]) -> float:
     return max(widths.values()) / len(rows)
 
 
-def _has_header(rows: list[Row]) -> bool:
+def _has_header(rows: list[Row], mark: str) -> bool:
     """Whether the mark splits a row of names as it does the last row. Then 020 7946 is a phone."""
     top = next(row for row in rows if len(row) == len(rows[-1]))
-    return len(top) > 2 and all(shape_of(cell) in ("word", "") for cell in top)
+    return (len(top) > 2 or mark == ";") and all(shape_of(cell) in ("word", "") for cell in top)
 
 
 def _is_spaced(rows: list[Row], expected: Collection[str]) -> bool:
@@ -139,7 +140,7 @@ def _is_one_column(rows: list[Row], separator: str, expected: Collection[str]) -
         return True
     if separator not in (",", SPACES) or name_key(top[0]) in known:
         return False
-    number = r"[-(]?[$€£]?\d{1,3}(?:[,. ]\d{3})*(?:[.,]\d+)? ?[%€)]?|-?\d+,\d+"
+    number = rf"[-(]?(?:{UNIT})?\d{{1,3}}(?:[,. ]\d{{3}})*(?:[.,]\d+)? ?(?:{UNIT}|\))?|-?\d+,\d+"
     split = (separator.join(row) for row in rows if len(row) > 1)
     if len(top) == 1 and all(re.fullmatch(number, cell) for cell in split):
         return True

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from thalweg.tables.values.durations import SPELT
-from thalweg.tables.values.numbers import CURRENCY_CODES, MARKERS
+from thalweg.tables.values.numbers import MARKERS, UNIT
 
 Row = list[str]
 
@@ -29,7 +29,7 @@ def shape_of(cell: str) -> str:
         return ""
     if not re.search(r"\d", cell):
         return "word"
-    bare = re.sub(rf"{CURRENCY_CODES}|kr|zł|[$€£¥₹%()\s'’]", "", cell)
+    bare = re.sub(rf"{UNIT}|[()\s'’]", "", cell)
     if re.fullmatch(r"[-+−]?[\d.,]+-?", bare) and not re.fullmatch(_DOTTED, cell):
         return "number"
     return "date" if re.fullmatch(f"{_DATE}|{SPELT}", cell) else "word"

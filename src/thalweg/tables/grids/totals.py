@@ -17,8 +17,8 @@ _SUM = (
     r"(?:grand |sub-?)?total[est]{0,2}|(?:eind)?totaal|sums?|(?:zwischen)?summe|summa"
     r"|gesamt(?:summe|ergebnis)?"
 )
-SUM = rf"(?:.{{1,40}} (?:total|ergebnis)|{_SUM}|合計|合计)(?:[ :(].{{0,30}})?"
-_MEAN = r"(?:average|avg|mean|mittelwert)(?:[ :(].{0,30})?"
+SUM = rf"(?:.{{1,40}} (?:totals?|ergebnis)|{_SUM}|合計|合计)(?:[ :(].{{0,30}})?"
+_MEAN = r"(?:\w+ )?(?:averages?|avg|mean|mittelwert|durchschnitt|moyenne|promedio)(?:[ :(].{0,30})?"
 _WHOLE = r"alle?|overall|insgesamt"  # as pandas calls a margin, which holds sums or means
 _OTHER = r"(?:count|n|min|minimum|max|maximum|median|sd|std|st\.? ?dev|standard deviation):?"
 ROUNDING = 0.005  # a sheet adds its cells before it rounds them

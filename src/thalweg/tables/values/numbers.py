@@ -29,9 +29,9 @@ SENTINELS = frozenset({-1.0, -9.0, -99.0, -99.9, -99.99, -200.0, *NINES, *(-x fo
 ZERO_DASH = " -   "  # is no marker, but how a spreadsheet saves 0 in its accounting formats
 MARKER = f"(?i)^(?:{'|'.join(map(re.escape, sorted(MARKERS)))})$"
 
-CURRENCY_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR"
-_CURRENCY = rf"(?:US|[ACR]|NZ|HK|CA|AU)?[$€£¥₹₩₽₺₪฿₫₱]|{CURRENCY_CODES}|kr\.?|zł|Kč|R[sp]\.?|Fr\."
-UNIT = rf"%|{_CURRENCY}"
+_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR"
+CURRENCY = rf"(?:US|[ACR]|NZ|HK|CA|AU)?[$€£¥₹₩₽₺₪฿₫₱]|{_CODES}|kr\.?|zł|Kč|R[sp]\.?|Fr\."
+UNIT = rf"%|{CURRENCY}"
 # The powers of ten that a word or a letter after a number stands for.
 FACTORS = {"thousand": 3, "tsd": 3, "lakh": 5, "lac": 5, "million": 6, "mio": 6, "crore": 7}
 FACTORS |= {"billion": 9, "mrd": 9, "bn": 9}
@@ -55,7 +55,7 @@ _MULTIPLIED = rf"^(.*[0-9]) ?((?:{_FACTOR}|{_LETTER})\.?)((?:{_DRESSING}|\))*)$"
 _PHONE = r"^\+[0-9]{1,3}(?: [0-9]{3}){3}$"  # +34 612 345 678 is no 34 billion
 _NIL = rf"^{_DRESSING}-$|^-{_DRESSING}$"  # the accountant's zero
 _FULL_WIDTH = dict(zip("０１２３４５６７８９．，－％", "0123456789.,-%", strict=True))
-_PLAINER = _FULL_WIDTH | dict.fromkeys(_ODD_SPACES, " ")
+_PLAINER = _FULL_WIDTH | dict.fromkeys(_ODD_SPACES, " ") | {"¼": ".25", "½": ".5", "¾": ".75"}
 
 
 def _grouped(group: str, decimal: str) -> str:
@@ -73,13 +73,13 @@ def numerals(cells: pl.Series) -> pl.Series:
     if found.null_count() == cells.null_count():
         return found
     has = _searcher(cells)
-    if has("０１２３４５６７８９" + _ODD_SPACES):
+    if has("０１２３４５６７８９¼½¾" + _ODD_SPACES):
         return numerals(cells.str.replace_many(_PLAINER))
     dressed = (found.is_null() & cells.str.contains(f"{_DRESSED}|{_NIL}")).arg_true()
     if len(dressed):
         found = found.scatter(dressed, _only_numerals(_undress(cells.gather(dressed), has)))
     if found.null_count() > cells.null_count():
-        sure = cells.str.contains(f"{_CURRENCY}|{_FACTOR}") & cells.str.contains(_MULTIPLIED)
+        sure = cells.str.contains(f"{CURRENCY}|{_FACTOR}") & cells.str.contains(_MULTIPLIED)
         if len(at := (found.is_null() & sure).arg_true()):
             found = found.scatter(at, _multiplied(cells.gather(at)))
     return found
