@@ -224,3 +224,28 @@ def test_shares_for_a_model_of_points_are_pointed_out(read):
 def test_a_code_for_missing_does_not_rescale_percentages(read):
     assert read("x\n40%\n-999\n25%\n").values["x"][0] == 0.4
     assert read("x\n40%\n777\n25%\n", missing=["777"]).values["x"].to_list() == [0.4, None, 0.25]
+
+
+@pytest.mark.parametrize(
+    ("learned", "given"),
+    [("20mg", "20 mg"), ("Saturday", "Sat."), ("St. Louis", "st louis"), ("New York", "new_york")],
+)
+def test_a_label_matches_whatever_its_spaces_and_stops(learned, given):
+    like = read_table({"x": [learned, "other", "1 2"]}).columns
+    assert read_table({"x": [given, "12"]}, like=like).values["x"].to_list() == [learned, "12"]
+
+
+def test_a_power_in_a_unit_may_be_a_plain_digit():
+    like = read_table({"x": [f"{i} m²" for i in range(40)]}).columns
+    assert read_table({"x": ["95 m2"]}, like=like).values.item() == 95
+
+
+def test_days_with_no_year_are_not_taken_for_months():
+    like = read_table({"x": ["2024-01-31", "2024-12-31"]}).columns
+    with pytest.raises(InputError, match="no year"):
+        read_table({"x": [f"Feb-{day:02}" for day in range(1, 29)]}, like=like)
+
+
+def test_names_that_begin_like_made_up_ones_are_not_matched_by_position():
+    like = read_table({"column_width": [1], "column_height": [2]}).columns
+    assert read_table({"height": [2], "width": [1]}, like=like).values.columns[0] == "height"

@@ -31,6 +31,8 @@ from thalweg.tables.read import ReadOptions, read_table, table_of_pairs
         (["0", "0.5", "00.25"], [0, 0.5, 0.25]),
         (["£0.79m", "£850k", "£900", "(£1.1bn)", "£1,250K"], [790e3, 850e3, 900, -1.1e9, 1250e3]),
         (["1,2 Mio. €", "1.250 Tsd. €", "12 k€"], [1.2e6, 1250e3, 12e3]),
+        (["5½", "6", "¾"], [5.5, 6, 0.75]),
+        (["R$ 200.000", "R$ 1.250"], [200_000, 1250]),
         (["3 million", "45 Lacs", "1.2 crore", "850"], [3e6, 45e5, 1.2e7, 850]),
     ],
 )
@@ -117,7 +119,7 @@ def test_numbers_in_one_unit_of_measure(column, cells, values):
 def test_numbers_in_two_units_or_on_a_scale_stay_labels(column):
     kind, values, notes = column([*(f"{i} GB" for i in range(100, 200)), "1 TB"])
     assert (kind, values[-1]) == ("text", "1 TB")
-    assert "all in one unit" in notes
+    assert "in one unit" in notes
     assert column([f"{i} stars" for i in range(1, 6)] * 4)[0] == "category"
     assert column(["1 star", "2 stars", "3 stars"] * 4, types={"x": "number"})[1][:3] == [1, 2, 3]
     assert column([f"{i}e3" for i in range(1, 9)])[1][0] == 1000
@@ -496,3 +498,32 @@ def test_zero_is_no_date(read, cell):
 
 def test_a_percentage_may_have_an_exponent(column):
     assert column(["12.5%", "5.5e-15%", "1E+3%"])[:2] == ("number", [0.125, 5.5e-17, 10])
+
+
+@pytest.mark.parametrize(
+    ("spell", "value"),
+    [
+        (lambda i: f"${100 * i:,}/mo", lambda i: 100 * i),
+        (lambda i: f"£{i} pcm", lambda i: i),
+        (lambda i: f"{i},5 €/m²", lambda i: i + 0.5),
+        (lambda i: f"{i % 5 + 1}/5", lambda i: i % 5 + 1),
+        (lambda i: f"{i}:15", lambda i: i + 0.25),
+    ],
+)
+def test_rates_marks_and_hours_are_numbers(column, spell, value):
+    assert column(map(spell, range(10, 50)))[:2] == ("number", list(map(value, range(10, 50))))
+
+
+def test_minutes_beside_hours_are_not_taken_for_the_same_unit(column):
+    cells = [*(f"{i}:15" for i in range(10, 60)), *(f"1:{i}:00" for i in range(10, 20))]
+    assert column(cells)[0] != "number"
+
+
+def test_two_numbers_in_a_cell_are_pointed_out(column):
+    assert "one plain number to a cell" in column([f"{i}/81" for i in range(110, 150)])[2]
+
+
+def test_never_is_no_date(column):
+    kind, values, notes = column(["2024-01-31", "9999-12-31", "2024-02-29"])
+    assert (kind, values[1:]) == ("date", [None, datetime(2024, 2, 29)])
+    assert "'9999-12-31' in row 3" in notes

@@ -66,3 +66,15 @@ def test_another_value_in_a_column_that_never_varied_gets_a_warning(old, new, tm
     assert said[2].startswith("fixed is ")
     assert model.predict(rows.drop("fixed"))["warning"].is_null().all()
     assert list(model.evaluate(table.with_columns(fixed=pl.lit(new))).drift) == ["fixed"]
+
+
+@pytest.mark.parametrize(
+    ("tick", "yes", "no"), [("1", 1, 0), ("x", "TRUE", "FALSE"), ("Yes", 1, 0)]
+)
+def test_a_no_is_a_blank_in_a_column_of_ticks(tick, yes, no, tmp_path):
+    night, km = np.arange(60) % 3 == 0, np.arange(60) * 7 % 20
+    table = {"night": np.where(night, tick, ""), "km": km, "fare": km + 10 * night}
+    thalweg.train(table, "fare", model="linear").save(tmp_path / "m.thalweg")
+    found = thalweg.load(tmp_path / "m.thalweg").predict({"night": [yes, no], "km": [5, 5]})
+    assert found["prediction"].to_list() == pytest.approx([15, 5])
+    assert not found["warning"].count()

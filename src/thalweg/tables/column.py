@@ -28,6 +28,7 @@ class Column:
     native: str = ""  # "bool" or "int", where a data frame or Parquet held the cells as such
     home: int | str | None = None  # the zone of its moments, or their minutes east of UTC
     percent: str = "share"  # whether 25% is a "share" of 0.25, or 25 "points"; empty if in doubt
+    is_tick: bool = False  # whether a model learned it as a yes or a blank, so a no is a blank too
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "categories", tuple(self.categories))
@@ -36,6 +37,10 @@ class Column:
 
 def unnamed(position: int) -> str:
     return f"column_{position + 1}"
+
+
+def is_unnamed(name: str) -> bool:
+    return re.fullmatch(r"column_\d+", name) is not None
 
 
 @lru_cache(1 << 12)

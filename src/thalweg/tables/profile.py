@@ -23,6 +23,7 @@ from thalweg.tables.features import (
     quantity,
 )
 from thalweg.tables.series import blanks, labels_of
+from thalweg.tables.values.labels import is_yes
 from thalweg.tables.words import Words
 
 DRIFT = 0.2  # the population stability index at which, by custom, a column has shifted
@@ -100,6 +101,13 @@ class Profile:
     @property
     def is_constant(self) -> bool:
         return not self.blanks and (len(self.levels) == 1 or self.low == self.high)
+
+    @property
+    def is_tick(self) -> bool:
+        """Whether each cell is a blank or one and the same yes, such as 1 or x."""
+        labels = [level for level in self.levels if level is not None]
+        is_one = self.type == "number" and self.low == self.high == 1
+        return self.blanks > 0 and (is_one or (len(labels) == 1 and is_yes(labels[0])))
 
     @property
     def is_clock(self) -> bool:

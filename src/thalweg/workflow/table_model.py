@@ -42,8 +42,10 @@ class Schema:
         constants: Sequence[Profile] = (),
     ) -> Self:
         used = {target, *(profile.name for profile in (*profiles, *constants))}
+        ticks = {profile.name for profile in profiles if profile.is_tick}
+        kept = (replace(c, is_tick=True) if c.name in ticks else c for c in table.columns)
         # Of a column that is left out, such as a list of customers, only the name is kept.
-        columns = (c if c.name in used else Column(c.name, "text") for c in table.columns)
+        columns = (c if c.name in used else Column(c.name, "text") for c in kept)
         return cls(tuple(columns), tuple(profiles), tuple(options.missing), target, (*constants,))
 
     @property

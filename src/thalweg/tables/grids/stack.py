@@ -6,7 +6,7 @@ from pathlib import Path
 
 from thalweg.errors import InputError
 from thalweg.phrases import count, listing
-from thalweg.tables.column import Column, distinct_names, match_names, unnamed
+from thalweg.tables.column import Column, distinct_names, is_unnamed, match_names
 from thalweg.tables.grids.grid import Grid, Piece
 
 
@@ -69,7 +69,7 @@ def model_names(
     for own, typed in zip(stack.names, grid.header, strict=True):
         if own != typed and own not in matched and typed in matched and typed in needed:
             raise InputError(f"{grid.name} has several columns called {typed!r}. Keep only one.")
-    nameless = bool(like) and all(name.startswith(unnamed(0)[:-1]) for name in wanted)
+    nameless = bool(like) and all(map(is_unnamed, wanted))
     if like and (not grid.has_header or (nameless and not found)):
         inputs = [name for name in wanted if name != target]
         used = [name for name in inputs if name in needed] or inputs

@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from datetime import date
 from itertools import islice
 from typing import Any
 
@@ -20,8 +21,8 @@ from thalweg.tables.values.centuries import USUAL, in_window
 from thalweg.tables.values.dates import LIKELY_SERIALS, from_milliseconds, from_serials
 from thalweg.tables.values.decide import Reading, holds_codes, holds_months
 from thalweg.tables.values.durations import SECONDS
-from thalweg.tables.values.labels import TRUTH, Vocabulary
-from thalweg.tables.values.measures import MEASURED, MOST_STEPS
+from thalweg.tables.values.labels import TRUTH, Vocabulary, as_tick
+from thalweg.tables.values.measures import MEASURED, MOST_STEPS, is_measure
 from thalweg.tables.values.months import from_months
 from thalweg.tables.values.numbers import CREDIT, SENTINELS, numerals, values_of
 from thalweg.tables.values.percent import meaning_beside, smallness
@@ -29,7 +30,10 @@ from thalweg.tables.values.survey import STOCK_PHRASES, Survey
 from thalweg.tables.values.zones import at_home
 
 WITHIN_A_DAY = 0, 1 - 1e-9  # a larger number in place of a time may count days, hours or seconds
+# What databases write where there is no date, as for the end of a contract that still runs.
+NEVER = [date(1, 1, 1), date(9999, 1, 1), *(date(year, 12, 31) for year in (2999, 4712, 9999))]
 YEAR = 365.2425 * 86_400e6  # microseconds
+_PAIR = re.compile(r"""[\d.,]{1,5} ?[/x×'] ?[\d.,]{1,5}"?""")  # such as 139/81 or 5'11"
 _NO_LABELS = pl.Series(dtype=pl.String)
 
 
@@ -111,6 +115,8 @@ class NumberConverter(Converter):
         if cells.missing:
             declared = values_of(numerals(pl.Series(cells.missing)), decimal).drop_nulls()
             values = blanked(values, values.is_in(declared.to_list()))
+        if self.known and self.known.is_tick:
+            values = blanked(values, values == 0)
         if not (self.known and self.known.span):
             self.smallness += smallness(values)
         self._track_range(
@@ -184,7 +190,7 @@ class NumberConverter(Converter):
                 f"{self.name!r} stays within 1, unlike the model's own numbers. If 0.25 means 25%, "
                 "write it as 25 or 25%."
             )
-        elif learned and units and learned not in units:
+        elif learned and units and learned not in units and not is_measure(learned):
             self.notes.append(
                 f"{self.name!r} is in {min(units)}, but the model learned it in {learned}. "
                 "Nothing is converted."
@@ -211,9 +217,10 @@ class DateConverter(Converter):
                 utc = from_milliseconds(counts)
                 values = values.fill_null(at_home(utc, utc.to_physical() * 0, home))
             _record(self.strays, values.is_null() & cells.filled.is_not_null(), cells, rows, file)
-        if values.count():
-            ends: Any = values.to_physical().min(), values.to_physical().max()
-            self.years += (1970 + int(microseconds // YEAR) for microseconds in ends)
+        if any(not 1000 < year < 2990 for year in _years(values)):
+            _record(self.strays, never := values.dt.date().is_in(NEVER), cells, rows, file)
+            values = blanked(values, never)
+        self.years += _years(values)
         return values
 
     def settle(self, survey: Survey, spelling: str) -> Column:
@@ -233,6 +240,12 @@ class DateConverter(Converter):
         return Column(
             self.name, "date", span=span, date_order=spelling, native=survey.native, home=home
         )
+
+
+def _years(dates: pl.Series) -> list[int]:
+    """The first and the last, if there are any."""
+    ends: Any = dates.to_physical().min(), dates.to_physical().max()
+    return [1970 + int(microseconds // YEAR) for microseconds in ends if microseconds is not None]
 
 
 class LabelConverter(Converter):
@@ -267,12 +280,11 @@ class LabelConverter(Converter):
                 f"give --as {self.name + '=number'!r}."
             )
         some = [] if known else list(islice(vocabulary.counts, 200))
-        measures = [cell for cell in some if MEASURED.fullmatch(cell.lstrip("$€£"))]
+        measures = [cell for cell in some if MEASURED.fullmatch(cell) or _PAIR.fullmatch(cell)]
         if len(measures) > max(MOST_STEPS, 0.9 * len(some)):
             self.notes.append(
-                f"{self.name!r} has numbers with letters, such as {quoted(measures[0])}, and is "
-                "not read as numbers. If they are quantities, write them all in one unit, "
-                "as plain numbers."
+                f"{self.name!r} has cells such as {quoted(measures[0])}, and is not read as "
+                "numbers. If they are quantities, write one plain number to a cell, in one unit."
             )
         elif not known and (word := _spoiler(survey)):
             self.notes.append(
@@ -294,6 +306,8 @@ class LabelConverter(Converter):
                 f"for categories. Give --as {self.name + '=text'!r}."
             )
         spellings = vocabulary.spellings(self.missing, known.categories if known else ())
+        if known and known.is_tick:
+            spellings = [as_tick(label, known.categories) for label in spellings]
         categories = sorted({label for label in spellings if label is not None})
         self.lookup = pl.Series(spellings, dtype=pl.String).cast(pl.Enum(categories))
         if not (known and known.categories):

@@ -206,7 +206,7 @@ def _number_reading(
         return Reading("number", fitting[0])
     if far:
         return Reading("number", far, "" if known.decimal == far else doubt)
-    european = survey.units.keys() & {"€", "Rp", "Rp."}
+    european = survey.units.keys() & {"€", "Rp", "Rp.", "R$", "kr", "kr.", "₺", "₫"}
     if known.decimal == mark == ".":
         if separator == ";" and survey.hundreds and survey.padded:
             return Reading("number", ",")
@@ -258,6 +258,8 @@ def _date_reading(survey: Survey, given: str | None, usual: str, known: Column) 
     """The order of day, month and year, by the same order of evidence as a decimal mark."""
     if known.date_order == "clock" or survey.clocks > survey.dates:
         return Reading("date", "clock")
+    if known.span and survey.lookalikes.are_days(survey.dates):
+        return Reading("date", "", "has days such as 'Feb-01' with no year. Write the year too.")
     if not given and survey.year_first and known.date_order == "ymd":
         return Reading("date", "ymd")
     if not given and survey.year_first >= survey.dates > 0 and not known.date_order:

@@ -21,6 +21,11 @@ _FALSE = ("no", "n", "false", "f", "nein", "falsch", "non", "faux", "onwaar", "f
 TRUTH = dict.fromkeys(_TRUE, 1) | dict.fromkeys(_FALSE, 0)
 _PLAIN_MARKS = str.maketrans("‘’“”–—", "''\"\"--")
 _NULLS = {"\\N", "NULL", "NaN", "nan", "<NA>"}  # as programs write a blank; but Nan is a name
+_CALENDAR = {
+    *("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday", "january"),
+    *("february", "march", "april", "june", "july", "august", "september", "october"),
+    *("november", "december"),
+}
 _NOTHING = pl.Enum([])
 
 
@@ -105,6 +110,17 @@ class Vocabulary:
         return [None if own[cell] in absent else usual[keys[cell]] for cell in self.counts]
 
 
+def is_yes(label: str) -> bool:
+    return TRUTH.get(key := _key(label), key in ("1", "x", "✓", "✔", "checked")) == 1
+
+
+def as_tick(label: str | None, known: Sequence[str]) -> str | None:
+    """A label, in a column that a model learned as a yes or a blank."""
+    if label is None or _loose_key(_key(label)) in ("0", "unchecked"):
+        return None
+    return next(filter(is_yes, known)) if is_yes(label) else label
+
+
 def _are_genotypes(labels: set[str]) -> bool:
     """Whether the labels are such as AA, Aa and aa, which only their case tells apart."""
     pairs = {label for label in labels if label.lower() not in MARKERS}
@@ -131,14 +147,14 @@ def _key(cell: str) -> str:
 
 def _loose_key(key: str) -> str:
     """What survives another program's saving: 01234 and 1234 agree, as do yes, TRUE and 1,
-    and 6 - 10 and 6–10."""
+    6 - 10 and 6–10, 20 mg and 20mg, and Sat. and Saturday."""
     if found := re.fullmatch(r"([+-]?[0-9]{1,40}(?:[.,][0-9]{0,40})?)( ?%)?", key):
         number = Decimal(found[1].replace(",", ".") + "e-2" * bool(found[2]))
         whole, _, fraction = f"{number:f}".partition(".")
         return f"{whole}.{fraction}".rstrip("0").rstrip(".")
     plain = unicodedata.normalize("NFKC", key).translate(_PLAIN_MARKS)  # full-width letters too
-    key = re.sub(" ?- ?", "-", plain).removeprefix("'")
-    return str(TRUTH.get(key, key))
+    key = re.sub(r"(?<!\d)[ _]|[ _](?!\d)|\.(?!\d)", "", plain).removeprefix("'") or plain
+    return key[:3] if key in _CALENDAR else str(TRUTH.get(key, key))
 
 
 def _ungrouped(key: str) -> str:

@@ -59,9 +59,12 @@ class Lookalikes:
         """Whether most are. Some versions, such as 10.11.12, have two digits in every field."""
         return 2 * self.versions > dates and len(self.majors) <= MOST_MAJORS
 
-    def are_no_dates(self, dates: int) -> bool:
-        """Whether all are two years, codes or days. Numbers are days if they span a month, and
-        move oftener than the months do."""
+    def are_days(self, dates: int) -> bool:
+        """Whether all have numbers that span a month, and move oftener than the months do."""
         first, last = min(self.numbers, default=""), max(self.numbers, default="")
-        run_like_days = "01" <= first <= "04" and "28" <= last <= "31" and self.lead > 0
-        return dates <= max(self.codes, self.two_years + self.days * run_like_days)
+        span_a_month = "01" <= first <= "04" and "28" <= last <= "31"
+        return span_a_month and self.lead > 0 and dates <= self.days
+
+    def are_no_dates(self, dates: int) -> bool:
+        """Whether all are two years, codes or days."""
+        return dates <= max(self.codes, self.two_years) or self.are_days(dates)

@@ -1,4 +1,4 @@
-"""Columns whose numbers are all followed by one unit of measure, as in `85 m²` or `36 months`."""
+"""Columns whose numbers are all followed by one unit of measure, as in `85 m²` or `$25/hr`."""
 
 import re
 from collections import Counter
@@ -6,12 +6,17 @@ from collections import Counter
 import polars as pl
 
 from thalweg.tables.values.durations import HOURS, SECONDS, mostly
-from thalweg.tables.values.numbers import FACTORS, UNIT
+from thalweg.tables.values.numbers import CURRENCY, FACTORS, UNIT
 
-_LETTER = r"(?:[^\W\d_]|°)"
+_LETTER = r"(?:[^\W\d_¼½¾⅐-⅞]|°)"
+_WORDS = rf"/? ?{_LETTER}(?:[/. ]?{_LETTER}){{0,9}}(?:(?<=[mt])[23])?"
+_OUT_OF = r"/(?:5|10|20|100)"  # as in a mark of 13/20
 MEASURED = re.compile(
-    rf"\s*[-+−]?[\d.,]*\d\s?({_LETTER}(?:[/. ]?{_LETTER}){{0,9}}(?:(?<=[mt])[23])?)\s*"
+    rf"\s*(?:(?:{CURRENCY}) ?)?[-+−]?(?!0\d+/)[\d.,]*\d(?: ?€)?\s?({_WORDS}|{_OUT_OF})\s*"
 )
+# 41:15 may be hours or minutes, but is 41.25 of either. Up to 24:00 it is a time of day.
+SIXTIETHS = "h:mm"
+_SIXTIETHS = r"^\s*([0-9]{1,3}):([0-5][0-9])\s*$"
 _LABEL = re.compile(r" *[\d.,]+[A-Za-z] *")  # such as 5A, 3D or 1960s
 # These multiply a number. Taken off as a unit, they would put 1.2K below 850.
 _FACTOR = re.compile(rf"(?:[kKMB]|(?i:{'|'.join(FACTORS)}|mn|mil|cr|тыс|млн)s?)\b|[千万萬億亿만억]")
@@ -30,17 +35,31 @@ def measure_of(cells: pl.Series, is_number: bool) -> str:
         return SECONDS
     first = [cell for cell in cells.head(50).to_list() if cell]
     distinct = dict.fromkeys(first)
-    if not is_number and len(distinct) <= min(MOST_STEPS, max(len(first) / 2, 2)):
+    if _are_sixtieths(first, is_number):
+        return SIXTIETHS
+    is_scale = len(distinct) <= min(MOST_STEPS, max(len(first) / 2, 2))
+    if is_scale and not is_number and not any(re.search(_OUT_OF, cell) for cell in distinct):
         return ""
     matches = (MEASURED.fullmatch(c) for c in distinct if is_number or not _LABEL.fullmatch(c))
     units = Counter(found[1] for found in matches if found and not _FACTOR.match(found[1]))
     return next((u for u, n in units.items() if n > len(distinct) / 2 and is_measure(u)), "")
 
 
+def _are_sixtieths(cells: list[str], is_number: bool) -> bool:
+    wholes = [int(found[1]) for cell in cells if (found := re.match(_SIXTIETHS, cell))]
+    past_a_day = sum(whole > 24 for whole in wholes)
+    return 2 * len(wholes) > len(cells) and (is_number or past_a_day > len(wholes) / 10)
+
+
 def without_measure(cells: pl.Series, unit: str) -> pl.Series:
     """A cell with any other unit keeps it, and so is not read as a number."""
+    if unit == SIXTIETHS:
+        whole, parts = cells.str.extract_groups(_SIXTIETHS).struct.unnest().cast(pl.Int64)
+        billionths = ((whole * 60 + parts) * 10**9 + 30) // 60  # a mark would pass for the file's
+        return (billionths.cast(pl.String) + "e-9").fill_null(cells).rename(cells.name)
     plural = "s?" if len(unit) > 3 else ""  # 1 year and 2 years, but not m and ms
     stem = unit.removesuffix("s") if plural else unit
     cased = stem[0] in "mM"  # kg may be KG, but mW is not MW
     pattern = f"{stem[:cased]}(?i:{pl.escape_regex(stem[cased:])}{plural})"
+    pattern = re.sub("[²³]|(?<=[mt])[23]", lambda p: "[²2]" if p[0] in "²2" else "[³3]", pattern)
     return cells.str.replace(rf"\s?{pattern}\s*$", "")
