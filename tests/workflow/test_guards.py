@@ -15,6 +15,7 @@ rng = np.random.default_rng(0)
 Y, OTHER = np.exp(rng.normal(size=N)), rng.normal(size=N)
 LABELS = np.where(Y > 1, "yes", "no")
 GRADES = np.random.default_rng(1).binomial(10, 0.5, N)
+DAYS = np.datetime64("2024-01-01") + GRADES
 
 
 def hours(minutes):
@@ -55,6 +56,9 @@ def uses(columns, y, **given):
         ("inverse", 1 / Y, Y, "rises or falls"),
         ("flag", (Y > 1) * 5, LABELS, "a copy under other labels"),
         ("left_on", np.where(Y > 1, OTHER, np.nan), LABELS, "whether it is blank"),
+        ("reason", np.where(Y > 1, GRADES.astype(str) + "a", "N/A"), LABELS, "whether it is 'N/A'"),
+        ("until", np.where(Y > 1, DAYS.astype(str), "9999-12-31"), LABELS, "whether it is blank"),
+        ("Receipt No", np.arange(N) // 3 + 1000, Y, "an ID"),
     ],
 )
 def test_left_out_unless_kept(name, values, y, reason):
@@ -83,6 +87,9 @@ def test_left_out_unless_kept(name, values, y, reason):
         ("close", Y + rng.normal(0, 0.02, N), Y),
         ("score", Y + rng.normal(0, 0.01, N), LABELS),
         ("marks", OTHER, (2.5 * OTHER).round()),
+        ("paid", np.arange(N) * 10, Y),
+        ("invoice no", np.arange(N) // 3 + 1000, Y + np.arange(N) / 20),
+        ("pool", np.where(Y * OTHER > 1, "heated", "None"), LABELS),
         ("price index", rng.permutation(N) + 50, Y),
     ],
 )
@@ -144,6 +151,10 @@ def test_the_task_follows_the_values(values, task):
     [
         ("queue_id", 5, "classification"),
         ("reason_code", 40, "classification"),
+        ("GL Account", 40, "classification"),
+        ("Account number", 40, "classification"),
+        ("cost centre", 40, "classification"),
+        ("cell number", 40, "regression"),
         ("class size", 20, "regression"),
         ("sales by category", 40, "regression"),
         ("y", 40, "regression"),

@@ -20,8 +20,9 @@ from thalweg.tables.words import has_common_word, has_several_words
 from thalweg.tables.write import PREFIX
 from thalweg.workflow.leaks import FEWEST_TO_JUDGE, leak
 from thalweg.workflow.names import (
-    DOCUMENTS,
-    ID_WORDS,
+    names_a_counter,
+    names_a_document,
+    names_a_time,
     names_an_arbitrary_code,
     names_an_entity,
     words_of,
@@ -30,16 +31,6 @@ from thalweg.workflow.names import (
 FEWEST_ROWS = 3  # that any model needs
 IDENTIFIER = "it looks like an ID or a row number"
 
-_COUNTER_WORDS = {
-    *("no", "nr", "num", "number", "row", "serial", "sno"),
-    *("record", "case", "sample", "obs", "observation", "instant", "order"),
-    *("rownum", "seq", "line", "entry", "sl", "sr"),
-}
-_TIME_WORDS = {
-    *("t", "time", "date", "timestamp", "period", "step", "age", "elapsed"),
-    *("second", "minute", "hour", "day", "week", "month", "quarter", "year"),
-    *("seconds", "minutes", "hours", "days", "weeks", "months", "quarters", "years"),
-}
 # Runs of whole names, each closed by a bar.
 _ANSWERS = re.compile(
     r"(?<![^|])(prediction\|(low\|high\||(p_[^|]*\|){2,})|anomaly\|score\|odd_columns\|)"
@@ -174,7 +165,7 @@ def _is_time(profile: Profile, values: pl.Series, y: Array) -> bool:
     """Whether the column is a calendar or a clock, which ticks evenly whatever the target does."""
     if profile.type == "date" and not profile.is_clock:
         return y.dtype.kind == "f"
-    named = profile.type == "number" and _TIME_WORDS & set(words_of(values.name))
+    named = profile.type == "number" and names_a_time(values.name)
     if not (named or profile.is_clock):
         return False
     ticks = np.diff(quantity(values.drop_nulls().unique().sort()))
@@ -189,7 +180,18 @@ def _are_even(steps: Array) -> bool:
 def _is_identifier(table: Table, values: pl.Series, y: Array) -> bool:
     if isinstance(values.dtype, pl.Enum | pl.String):
         return _is_code(values)
-    return values.dtype == pl.Float64 and is_row_number(table, values, y)
+    if values.dtype != pl.Float64:
+        return False
+    return is_row_number(table, values, y) or _numbers_documents(values, y)
+
+
+def _numbers_documents(values: pl.Series, y: Array) -> bool:
+    """Whether it counts up receipts or the like, of a few lines each, and is no trend in y."""
+    if y is None or not names_a_document(values.name) or values.has_nulls():
+        return False
+    steps = np.diff(x := quantity(values))
+    by_ones = np.sum(steps == 1) >= max(FEWEST_TO_JUDGE, len(x) / 20, np.sum(steps > 1))
+    return bool(by_ones and steps.min() >= 0) and _unrelated(x, y)
 
 
 def _is_code(values: pl.Series) -> bool:
@@ -226,10 +228,10 @@ def is_row_number(table: Table, values: pl.Series, y: Array) -> bool:
         return by_ones and (y is None or y.dtype.kind != "f" or _unrelated(x, y))
     if not words:
         return not re.search(r"\d", values.name)  # "#" counts, but "2019" is a year's figures
-    if set(words) <= DOCUMENTS:  # a reference of 10, 20, 30 is a quantity
-        return bool(np.median(np.diff(np.sort(x))) == 1)
-    ends_as_one = words[-1] in ("no", "nr", "number") or words[-1].endswith("id")
-    return ends_as_one or values.name.endswith("#") or set(words) <= ID_WORDS | _COUNTER_WORDS
+    if names_a_counter(values.name):
+        return True
+    # A reference of 10, 20, 30 is a quantity.
+    return names_a_document(values.name) and bool(np.median(np.diff(np.sort(x))) == 1)
 
 
 def _is_index(x: Array) -> bool:

@@ -5,6 +5,8 @@ import polars as pl
 
 from thalweg.rows import Array
 from thalweg.tables.features import numbered, quantity
+from thalweg.tables.series import labels_of
+from thalweg.tables.values.numbers import MARKERS
 
 FEWEST_TO_JUDGE = 20  # rows; in fewer, an honest column can follow the target by chance
 FEWEST_FOR_A_BAND = 150  # rows; in fewer, kinds of row that truly differ may seem to touch
@@ -17,13 +19,17 @@ def leak(values: pl.Series, y: Array, is_time: bool) -> str:
     if not values.has_nulls() and values.dtype == pl.Float64 and _is_noisy(quantity(values), y):
         return ""
     blank = values.is_null().to_numpy()
-    if blank.any() and (_marks_one_value(blank, y) or _marks_one_value(~blank, y)):
+    if blank.any() and _splits_off_one_value(blank, y):
         return "whether it is blank tells the answer"
+    category = isinstance(values.dtype, pl.Enum)
+    labels = labels_of(values) if category else []
+    for marker in (label for label in labels if label.lower() in MARKERS):
+        if _splits_off_one_value(values.eq_missing(marker).to_numpy(), y):
+            return f"whether it is {marker!r} tells the answer"
     if blank.any() and y.dtype.kind != "f" and _follows_one_class(~blank, y):
         return "it is filled in for one class only, and for most of that"
     if values.dtype == pl.String or blank.all():
         return ""
-    category = isinstance(values.dtype, pl.Enum)
     x = numbered(values)[0] if category else quantity(values)
     x, y = (x[~blank], y[~blank]) if blank.any() else (x, y)
     if not category and y.dtype.kind == "f" and _is_copy(x, y):
@@ -109,6 +115,10 @@ def _follows_one_class(filled: Array, y: Array) -> bool:
     most, whole = counts.max(), totals[counts.argmax()]
     others, by_chance = counts.sum() - most, counts.sum() * (1 - whole / len(y))
     return bool(2 * most >= whole and by_chance >= FEWEST_TO_JUDGE and others <= 0.01 * by_chance)
+
+
+def _splits_off_one_value(rows: Array, y: Array) -> bool:
+    return _marks_one_value(rows, y) or _marks_one_value(~rows, y)
 
 
 def _marks_one_value(rows: Array, y: Array) -> bool:

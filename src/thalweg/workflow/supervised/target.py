@@ -1,6 +1,5 @@
 """The column to predict, and whether it is a quantity or a class."""
 
-import re
 from dataclasses import dataclass
 from shlex import quote
 from typing import Any, Self
@@ -13,24 +12,20 @@ from thalweg.phrases import listing
 from thalweg.rows import Array
 from thalweg.tables.column import Column
 from thalweg.tables.features import numbered
+from thalweg.tables.findings import quoted
 from thalweg.tables.overview import parts_with
 from thalweg.tables.table import Table
-from thalweg.workflow.names import is_a_measure, words_of
+from thalweg.workflow.names import (
+    names_a_class,
+    names_a_code,
+    names_a_count,
+    names_an_arbitrary_code,
+    suggests_classes,
+)
 
 TASKS = ("regression", "classification")
 MOST_CLASSES = 1_000
 MOST_CODES = 30  # whole numbers with more values are a quantity, unless named as classes
-_CLASS_WORDS = {
-    *("class", "label", "category", "type", "kind", "status", "code"),
-    *("digit", "species", "cluster", "group", "segment", "diagnosis"),
-}
-_LAST_CLASS_WORDS = {"id", "department", "dept"}  # not as in "department budget"
-_COUNTED = re.compile(r"([^isu]s|people|children|number|count) (in|of|per) \w+$")  # lines of code
-_QUANTITY_WORDS = {
-    *("count", "num", "number", "qty", "quantity", "amount", "total", "units", "visits"),
-    *("grade", "rating", "score", "stars", "points", "quality", "satisfaction"),
-    *("age", "years", "days", "hours", "rooms", "bedrooms", "children", "size", "length"),
-}
 
 
 @dataclass(frozen=True)
@@ -70,9 +65,9 @@ class Target:
             )
         if len(counts) > MOST_CLASSES or column.type == "text":
             raise InputError(
-                f"{name!r} has too many different values to be classes (the limit is "
-                f"{MOST_CLASSES:,}, each with several rows). Check --target, or give "
-                f"--as {name}=number or --as {name}=category."
+                f"{name!r} has too many different values to be classes, such as "
+                f"{quoted(min(counts))} (the limit is {MOST_CLASSES:,}, each with several rows). "
+                f"Check --target, write quantities as plain numbers, or give --as {name}=category."
             )
         if len(counts) == 1:
             [(only, rows)] = counts.items()
@@ -148,16 +143,17 @@ def _look_like_codes(name: str, counts: dict[float, int]) -> bool:
         return False
     if k == 2:
         return rows >= 10 or set(counts) <= {-1, 0, 1}
-    if _COUNTED.search(" ".join(words := words_of(name))):
+    if names_a_count(name):
         return False
-    ends_as_one = (_CLASS_WORDS | _LAST_CLASS_WORDS).intersection(words[-1:])
-    if ends_as_one and rows >= 5 * k and not is_a_measure(words):
+    suggested = suggests_classes(name)
+    # Under "location" or "school", small numbers may be a rating or years.
+    coded = names_an_arbitrary_code(name) or (names_a_code(name) and suggested is not False)
+    if rows >= 5 * k and (names_a_class(name) or (coded and min(counts) >= 100)):
         return True
     if k > MOST_CODES:
         return False
-    for word in reversed(words):  # a "group score" is a score; a "score group" is a group
-        if word in _CLASS_WORDS | _QUANTITY_WORDS:
-            return word in _CLASS_WORDS
+    if suggested is not None:
+        return suggested
     # Counts and grades tail off towards their ends; numbered classes seldom do.
     consecutive = min(counts) in (0, 1) and max(counts) - min(counts) == k - 1
     return consecutive and rows >= 5 * k and 5 * min(counts.values()) >= max(counts.values())
