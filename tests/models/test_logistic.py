@@ -463,3 +463,14 @@ def test_a_wild_value_does_not_strengthen_the_default_penalty(codes):
     wild = np.outer(codes, np.eye(5)[abs(others.coef_).argmax()])
     model = LogisticRegression().fit(np.r_[X, wild], np.r_[y, others.predict(wild)])
     assert_allclose(model.coef_, others.coef_, atol=1e-3)
+
+
+def test_a_wild_value_among_rare_ones_is_seen_in_any_order():
+    rng = np.random.default_rng(1)
+    X = np.c_[rng.random(3000) < 0.01, rng.normal(size=3000)]
+    y = rng.random(3000) < 1 / (1 + np.exp(2 - 4 * X[:, 0] - X[:, 1]))
+    X[y.argmax(), 0] = 999
+    orders = (rng.permutation(3000) for _ in range(8))
+    slopes = [LogisticRegression().fit(X[order], y[order]).coef_[0, 0] for order in orders]
+    assert_allclose(slopes, slopes[0], rtol=1e-5)
+    assert slopes[0] == pytest.approx(4, abs=1)

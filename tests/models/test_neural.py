@@ -321,6 +321,22 @@ def test_a_code_for_missing_does_not_hide_its_column(tmp_path):
     assert model.partial_fit(X, y).score(X[1:], y[1:]) > 0.95
 
 
+@pytest.mark.parametrize(("zeros", "codes"), [(0.7, 1), (0, 60)])
+def test_nor_does_one_among_zeros_or_in_many_rows(zeros, codes):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 2))
+    X[:, 0] *= rng.random(600) > zeros
+    y, X[:codes, 0] = 2 * X[:, 0] + X[:, 1], 999_999
+    assert MLPRegressor(random_state=0).fit(X, y).score(X[codes:], y[codes:]) > 0.9
+
+
+def test_a_long_tail_keeps_its_sizes():
+    X = np.random.default_rng(0).normal(5, 1, size=(3000, 1))
+    X[:20, 0] = np.linspace(200, 1000, 20)
+    model = MLPClassifier(random_state=0).fit(X, X[:, 0] > 600)
+    assert model.predict([[250], [950]]).tolist() == [False, True]
+
+
 def test_a_wild_value_that_explains_a_wild_target_is_not_held():
     X = np.random.default_rng(0).normal(size=(300, 1))
     X[:3, 0] = 1000, 2000, 3000

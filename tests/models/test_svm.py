@@ -324,3 +324,11 @@ def test_parameters_that_change_after_a_fit_do_not_change_the_saved_model(tmp_pa
     expected = model.predict(X)
     thalweg.save(model.set_params(kernel="rbf", degree=2, coef0=1), tmp_path / "m.thalweg")
     assert_allclose(thalweg.load(tmp_path / "m.thalweg").predict(X), expected)
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("d", [4, 12])
+def test_a_code_for_missing_does_not_set_the_width_of_the_kernel(store, d):
+    X, y = problem(400, d)
+    clean, X[:2, 1] = SVC().fit(X, y), -9999
+    assert SVC().fit(store(X), y).gamma_ == pytest.approx(clean.gamma_, rel=0.01)

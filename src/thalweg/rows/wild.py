@@ -10,35 +10,82 @@ import numpy as np
 from thalweg.rows.arrays import Array, as_float, reciprocal
 from thalweg.rows.base import Rows
 from thalweg.rows.block import Block
-from thalweg.rows.moments import Moments
+from thalweg.rows.dense import Dense
+from thalweg.rows.moments import Moments, moments
+from thalweg.rows.narrowing import only
 
-FAR = 5  # standard deviations
+FAR, FAR_FOR_A_CODE = 5, 2  # standard deviations; up to 4% and 20% of the rows can be so far
+SUSPECTS = 8  # columns
 
 
-def tamed(rows: Rows, found: Moments) -> tuple[Array, Array]:
+def tamed(rows: Rows, found: Moments, most: float = np.inf) -> tuple[Array, Array]:
     """The mean and the scale that were `found` for some dense rows; but for a column in which far
-    values make nearly all of the variance, those of its other values."""
-    gaps = abs(rows.glimpse.X.minus(rows.origin).to_dense())
-    mean, scale = found.mean, found.scale
-    while True:
-        # A glimpse spares most tables the pass: such a column varies, but hardly on this scale.
-        near = gaps < scale / 3
-        crowded = near.sum(axis=0) >= 0.75 * len(gaps)
-        if not (crowded.any() and (gaps * near)[:, crowded].any()):
-            return mean, scale
-        sums = partial(_sums_near, rows.origin, mean - rows.origin, FAR * scale)
-        weight, total, squares = rows.fold(sums)
-        shift = total * reciprocal(weight)
-        rest = np.sqrt(np.maximum(squares * reciprocal(weight) - shift**2, 0))
-        if not (wild := (1e-6 * abs(shift) < rest) & (FAR * rest < scale)).any():
-            return mean, scale
-        mean, scale = np.where(wild, (rows.origin + shift, rest), (mean, scale))
+    values make nearly all of the variance, those of its other values. Unless the far ones are all
+    the same, they may have a weight of `most`."""
+    origin, scale = rows.origin, found.scale
+    gaps, shift = abs(rows.glimpse.X.minus(origin).to_dense()), found.mean - origin
+    whole = found.weight * np.array([np.ones_like(shift), shift, scale**2 + shift**2])
+    while _may_be_wild(gaps, scale, whole):
+        near, nearer = rows.fold(partial(_sums_near, origin, shift, scale))
+        # Many far values draw the standard deviation out with them. They are wild if all the same.
+        code, spread = _mean_and_scale(whole - nearer)
+        is_code = spread < 1e-4 * abs(code)
+        sums = np.where(is_code, nearer, near)
+        centre, rest = _mean_and_scale(sums)
+        few = is_code | (whole[0] - near[0] <= most)
+        if not (wild := few & (1e-6 * abs(centre) < rest) & (FAR * rest < scale)).any():
+            break
+        shift, scale = np.where(wild, (centre, rest), (shift, scale))
+        whole = np.where(wild, sums, whole)
+    return np.where(scale < found.scale, origin + shift, found.mean), scale
 
 
-def _sums_near(origin: Array, shift: Array, reach: Array, block: Block) -> tuple[Array, ...]:
-    """The weight, sum and squares of each column's x − origin within `reach` of `shift`."""
+def tame_variance(rows: Rows) -> float:
+    """The sum of the columns' variances, less wild values. Those matter only where a few columns
+    make nearly all of it, so only these are examined, however the rows are stored."""
+    found = moments(rows, diagonal=True)
+    variance = found.variance.copy()
+    top = np.sort(np.argsort(variance)[-SUSPECTS:])
+    if variance[top].sum() > 0.9 * variance.sum():
+        if len(top) < rows.width or not isinstance(rows.glimpse.X, Dense):
+            rows = rows.through(partial(_dense_columns, top), len(top))
+            found = moments(rows, diagonal=True)
+        variance[top] = tamed(rows, found)[1] ** 2
+    return float(variance.sum())
+
+
+def _dense_columns(columns: Array, block: Block) -> Block:
+    return Block(Dense(only(block.X, columns).to_dense()), None, block.weight)
+
+
+def _may_be_wild(gaps: Array, scale: Array, sums: Array) -> bool:
+    """Whether a glimpse's `gaps` from the origin leave a doubt that only a pass can settle.
+
+    A wild column hardly varies on its own scale, but nor does a rare 0 or 1. In a column of two
+    values, (Σz)² / Σz² is the count of the rarer, and so a whole number.
+    """
+    near = gaps < scale / 3
+    if not (crowded := near.sum(axis=0) >= 0.7 * len(gaps)).any():
+        return False
+    rarer = sums[1] ** 2 * reciprocal(sums[2])
+    varied = (gaps * near).any(axis=0) | (abs(rarer - rarer.round()) > 1e-7 * rarer)
+    return bool(np.any(crowded & varied))
+
+
+def _mean_and_scale(sums: Array) -> tuple[Array, Array]:
+    mean, squares = sums[1:] * reciprocal(sums[0])
+    return mean, np.sqrt(np.maximum(squares - mean**2, 0))
+
+
+def _sums_near(origin: Array, shift: Array, scale: Array, block: Block) -> tuple[Array, ...]:
+    """The weight, sum and squares of each column's z = x − origin that lie near `shift`."""
     X, weight = block.X, block.weights()
     Z = X.minus(origin).to_dense()
-    near = as_float(X.xp.abs(Z - X.beside(shift)) < X.beside(reach))
-    Z = Z * near
-    return weight @ near, weight @ Z, weight @ (Z * Z)
+    gaps = X.xp.abs(Z - X.beside(shift))
+
+    def within(reach: Array) -> Array:
+        near = as_float(gaps < X.beside(reach))
+        kept = Z * near
+        return X.xp.stack([weight @ near, weight @ kept, weight @ (kept * kept)])
+
+    return within(FAR * scale), within(FAR_FOR_A_CODE * scale)

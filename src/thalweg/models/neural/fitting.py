@@ -104,11 +104,10 @@ class MLP(FittedMLP):
         return source_of(rows, self.scaling_, self.target_scaling_)
 
     def _new_scaling(self, rows: Rows) -> Scaling:
-        """Where the target too is wild, wild inputs may well be what explains it."""
         plain, target = Scaling.of(rows), self.target_scaling_
         if (tame := plain.without_wild(rows)) is plain or target is None:
             return tame
-        return tame if target.without_wild(rows.targets()) is target else plain
+        return plain if tame.is_borne_out(rows, target) else tame
 
     @property
     def _settled(self) -> bool:

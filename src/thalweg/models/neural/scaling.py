@@ -15,6 +15,9 @@ from thalweg.rows.wild import tamed
 OUTGROWN = 2  # times a settled scale; a column that spreads so far gets a new one
 STRAY = 5  # settled scales; rows within this are not worth measuring
 FARTHEST = 10  # settled scales; a value counts as no farther, so that one slip changes none
+MOST_SLIPS = 5  # different far values; more are a long tail, whose sizes may matter
+BORNE_OUT = 3  # standard deviations of the target
+SELDOM = 0.05  # a share of rows; the few entries of a pixel near the edge may differ as they like
 
 
 @dataclass(frozen=True)
@@ -48,25 +51,27 @@ class Scaling:
             count, weight = count + earlier.count, weight + before
             mean, variance = mean + move, squares / weight
             filled = filled + before / weight * (earlier.filled - filled)
+        return cls._of(count, weight, mean, variance, filled, earlier and earlier.wild)
+
+    @classmethod
+    def _of(
+        cls, count: int, weight: float, mean: Array, variance: Array, filled: Array, wild: Array
+    ) -> "Scaling":
         rare = (filled > 0) & (filled < 0.5)
         centre = np.where(rare, 0, mean)
         scale = np.sqrt((variance + (mean - centre) ** 2) / np.where(rare, filled, 1))
-        return cls(centre, scale, count, weight, mean, variance, filled, earlier and earlier.wild)
+        return cls(centre, scale, count, weight, mean, variance, filled, wild)
 
     def without_wild(self, rows: Rows) -> "Scaling":
-        """With any column that wild values would crush scaled by its others, and held near them."""
+        """With any column that wild values would crush scaled by its others."""
         if not isinstance(rows.glimpse.X, Dense):
             return self
         found = Moments(self.weight, self.mean, 0 * self.mean, self.weight * self.variance)
-        mean, scale = tamed(rows, found)
-        if not (wild := (scale < found.scale) & (self.centre == self.mean)).any():
+        mean, scale = tamed(rows, found, MOST_SLIPS)
+        if not (wild := (scale < found.scale) & (self.filled >= SELDOM)).any():
             return self
-        plain, tame = (
-            (self.centre, self.scale, self.mean, self.variance),
-            (mean, scale, mean, scale**2),
-        )
-        centre, scale, mean, variance = np.where(wild, tame, plain)
-        return replace(self, centre=centre, scale=scale, mean=mean, variance=variance, wild=wild)
+        mean, variance = np.where(wild, (mean, scale**2), (self.mean, self.variance))
+        return self._of(self.count, self.weight, mean, variance, self.filled, wild)
 
     def extended(self, rows: Rows, settled: bool) -> "Scaling":
         """With these rows too. Once it is `settled`, only the columns that outgrow it change."""
@@ -87,6 +92,24 @@ class Scaling:
     @cached_property
     def gain(self) -> Array:
         return reciprocal(self.scale)
+
+    def held(self, X: Matrix) -> Dense:
+        """X, with its wild columns within `FARTHEST`."""
+        reach = X.beside(np.where(self.wild, FARTHEST * self.scale, np.inf))
+        centre = X.beside(self.centre)
+        return Dense(X.xp.clip(as_float(X.to_dense()), centre - reach, centre + reach))
+
+    def is_borne_out(self, rows: Rows, target: "Scaling") -> bool:
+        """Whether the rows with wild values have far targets, which those values may explain."""
+
+        def sums(block: Block) -> tuple[Array, Array]:
+            X, xp = block.X, block.X.xp
+            far = as_float(xp.any(self.held(X).values != X.to_dense(), axis=1))
+            Y = Dense(xp.reshape(block.y, (len(block), -1))).minus(target.mean)
+            return xp.sum(block.weighted(far)), Y.squared().tdot(block.weighted(far))
+
+        weight, squares = rows.fold(sums)
+        return bool(np.any(squares > BORNE_OUT**2 * weight * target.variance))
 
     def _strays(self, block: Block) -> int:
         """How many entries lie beyond `STRAY`."""
@@ -141,9 +164,7 @@ def features(X: Matrix, scaling: Scaling | None, precision: str = "float32") -> 
     """X, scaled, as an array, a CSR array or a `DenseAndSparse`."""
     xp, dtype = X.xp, getattr(X.xp, precision)
     if scaling and scaling.wild is not None:
-        reach = X.beside(np.where(scaling.wild, FARTHEST * scaling.scale, np.inf))
-        centre = X.beside(scaling.centre)
-        X = Dense(xp.clip(as_float(X.to_dense()), centre - reach, centre + reach))
+        X = scaling.held(X)
     if scaling and isinstance(X, Dense) and X.large:
         from thalweg.kernels.dense import scaled
 

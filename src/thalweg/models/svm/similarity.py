@@ -20,8 +20,8 @@ from thalweg.rows import Array, Dense, Matrix, Rows
 from thalweg.rows.arrays import to_host
 from thalweg.rows.brute_force import pair_costs
 from thalweg.rows.distances import Points, rounding, squared_norms, typical_row
-from thalweg.rows.moments import moments
 from thalweg.rows.threads import even_share, side_by_side
+from thalweg.rows.wild import tame_variance
 
 if TYPE_CHECKING:
     from thalweg.models.svm.kernel_tiles import Packed
@@ -34,14 +34,15 @@ FAR = 1e5  # γ·‖x − origin‖², past which distances by products lose dig
 
 
 def choose_gamma(gamma: Any, rows: Rows) -> float:
-    """A number as given; 1/d for "auto"; 1/Σ(variance of each column) for "scale"."""
+    """A number as given; 1/d for "auto"; 1/Σ(variance of each column, less its wild values) for
+    "scale"."""
     if not isinstance(gamma, str):
         check_number("gamma", gamma, at_least=0)
         return float(gamma)
     check_choice("gamma", gamma, ("scale", "auto"))
     if gamma == "auto":
         return 1 / rows.width
-    return 1 / (float(moments(rows, diagonal=True).variance.sum()) or 1.0)
+    return 1 / (tame_variance(rows) or 1.0)
 
 
 def kept(X: Matrix, rows: Array) -> Any:
