@@ -217,3 +217,11 @@ def test_a_second_hump_does_not_let_one_slip_hide_another():
     x = np.r_[rng.normal(50, 2, 15), rng.normal(100, 2, 85)]
     x[50], x[60] = 1e6, 5000
     assert flagged_among({"x": x, "y": rng.normal(size=100)}) == [50, 60]
+
+
+def test_a_slip_alone_is_blamed_and_not_the_columns_that_go_with_it():
+    X = correlated(np.random.default_rng(0), 600)
+    X[0, 1] = 4520
+    table = read_table(numbers(X))
+    model = Anomalies.of(Material.of(table, ReadOptions()), 0.005)
+    assert model.blame(table.values[0]) == [["x1"]]

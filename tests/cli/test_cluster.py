@@ -128,3 +128,14 @@ def test_near_places_are_told_apart_in_words(thalweg):
     places = 51.5 + rng.normal(0, 1e-4, (200, 1)) + 0.002 * (np.arange(200)[:, None] < 80)
     groups = thalweg("cluster", write(places), "--no-report", "--json").json["groups"]
     assert "51.502" in groups[1]["description"]
+
+
+@pytest.mark.parametrize("cell", [np.nan, 4520])
+@pytest.mark.parametrize("seed", range(3))
+def test_one_blank_or_slip_changes_neither_the_groups_nor_their_means(thalweg, cell, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(0, [2.5, 5], (600, 2))
+    X[:, 0] += 20 * rng.integers(1, 4, 600)
+    X[0, 0] = cell
+    groups = thalweg("cluster", write(X), "--no-report", "--json").json["groups"]
+    assert sorted(g["typical"]["x0"] for g in groups) == pytest.approx([20, 40, 60], abs=1)

@@ -6,7 +6,8 @@ import polars as pl
 import pytest
 
 import thalweg
-from thalweg.workflow.supervised.slips import dominant, trusted_span, usual_span
+from thalweg.workflow.far import usual_span
+from thalweg.workflow.supervised.slips import dominant, trusted_span
 
 N = 60
 rng = np.random.default_rng(0)
@@ -289,3 +290,19 @@ def test_a_code_for_missing_does_not_hide_its_column_from_logistic_regression():
     x, z = np.random.default_rng(0).normal(size=(2, 600))
     table = pl.DataFrame({"x": np.r_[999_999, x[1:]], "z": z, "y": np.r_[1, 2 * x[1:] + z[1:]] > 0})
     assert thalweg.train(table, "y", model="logistic").evaluate(table).test["accuracy"] > 0.95
+
+
+@pytest.mark.parametrize("row", range(6))
+def test_auto_is_not_spoiled_by_a_slip_in_an_input_wherever_it_falls(row):
+    model = thalweg.train({"x": np.where(np.arange(N) == row, 450, X), "y": Y}, "y", effort="quick")
+    found = model.predict({"x": [1.0, 45.0]})
+    assert found["prediction"][0] == pytest.approx(2, abs=0.15)
+    assert found["warning"].is_null().to_list() == [True, False]
+    assert "Took such values for blanks" in model.findings.warnings[0]
+
+
+def test_a_far_input_stays_if_its_target_bears_it_out_or_it_is_kept():
+    x = np.r_[450, X[1:]]
+    for y, keep in (np.r_[900, Y[1:]], ()), (Y, "x"):
+        model = thalweg.train({"x": x, "y": y}, "y", effort="quick", keep=keep)
+        assert model.schema.profiles[0].high == 450

@@ -49,3 +49,11 @@ def test_a_large_table_may_have_more_slips(slips):
     y = (50 + 5 * a + noise) * np.where(np.arange(N) < slips, 10_000, 1)
     model = thalweg.train({"a": a, "y": y}, "y", effort="quick")
     assert model.predict({"a": [1.0]})["prediction"].item() == pytest.approx(55, abs=0.1)
+
+
+def test_a_slip_in_an_input_outside_the_sample_does_not_flatten_its_slope():
+    a, noise = np.random.default_rng(0).normal(size=(2, N))
+    y, a[-1] = 3 * a + noise, 999_999
+    model = thalweg.train(pl.DataFrame({"a": a, "y": y}), "y", effort="quick", seed=1)
+    assert not model.study.examples.frame["a"].has_nulls()
+    assert model.predict({"a": [1.0]})["prediction"].item() == pytest.approx(3, abs=0.1)

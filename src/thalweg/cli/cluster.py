@@ -23,7 +23,7 @@ from thalweg.workflow.unlabelled.groups import MOST_GROUPS, Groups
 def cluster(groups: int | None, **shared: Any) -> None:
     """Sort the rows into groups of like ones by k-means, and describe each group."""
     job = Job("groups", **shared)
-    model, map_ = Groups.of(job.material(), groups)
+    model, map_ = Groups.of(job.material().without_slips(job.keep), groups)
     written = job.write(model, lambda: groups_page(model, map_))
     if job.json:
         print_json(model.facts() | written)

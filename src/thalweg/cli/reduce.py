@@ -26,7 +26,8 @@ def reduce(components: str | None, colour: str | None, scale: bool, **shared: An
     """Sum up many columns in a few principal components, and map the rows."""
     wanted, job = _wanted(components), Job("components", **shared)
     colour = colour and job.table.column(colour).name
-    material = job.material({colour: "it colours the map"} if colour else {})
+    roles = {colour: "it colours the map"} if colour else {}
+    material = job.material(roles).without_slips(job.keep)
     model = Components.of(material, wanted, scale)
     written = job.write(model, lambda: components_page(model, model.map(material, colour)))
     if job.json:

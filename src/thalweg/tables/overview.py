@@ -1,7 +1,7 @@
 """Of a table of any size, a sample of its rows and a profile of them all."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -11,12 +11,18 @@ from thalweg.rows.base import add
 from thalweg.rows.parts import draw
 from thalweg.rows.threads import in_order
 from thalweg.tables.encoder import MOST_PIECES
-from thalweg.tables.profile import Profile
+from thalweg.tables.profile import Profile, Span
+from thalweg.tables.series import blanked
 from thalweg.tables.table import Table
 
 STUDY_SHARE = 0.25  # of the memory for data
 FEWEST_STUDIED = 2_000  # rows
 MOST_STUDIED_CELLS = 10_000_000
+
+
+def blank_beyond(spans: Mapping[str, Span], frame: pl.DataFrame) -> pl.DataFrame:
+    near = (blanked(frame[name], ~frame[name].is_between(*span)) for name, span in spans.items())
+    return frame.with_columns(near) if spans else frame
 
 
 def parts_with(table: Table, needed: Sequence[str] = ()) -> Iterator[pl.DataFrame]:
@@ -41,6 +47,7 @@ class Overview:
     rows: int
     sample: pl.DataFrame  # in the table's order
     profiles: dict[str, Profile]
+    spans: dict[str, Span] = field(default_factory=dict)  # beyond which some columns count as blank
 
     @classmethod
     def of(cls, table: Table, most: int, seed: int, needed: Sequence[str] = ()) -> Self:
@@ -62,6 +69,12 @@ class Overview:
             total = add(total, found) if total else found
         sample, profiles = pl.concat(frames, rechunk=True), {p.name: p for p in total}
         return cls(rows, sample, {name: p.with_shape(sample[name]) for name, p in profiles.items()})
+
+    def within(self, spans: dict[str, Span]) -> Self:
+        """As if any values beyond these were blank. Whoever reads the table must blank them too."""
+        sample = blank_beyond(spans, self.sample)
+        narrower = {name: self.profiles[name].within(spans[name], sample[name]) for name in spans}
+        return replace(self, sample=sample, profiles=self.profiles | narrower, spans=spans)
 
     @property
     def levels(self) -> dict[str, dict[str | None, int]]:

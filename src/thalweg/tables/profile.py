@@ -30,6 +30,8 @@ DRIFT = 0.2  # the population stability index at which, by custom, a column has 
 FEW_BLANKS = 5  # under so many, a model cannot have learned what a blank means
 BLANK_BIN = 10  # after the ten that the deciles make
 
+Span = tuple[float, float]
+
 
 @dataclass(frozen=True)
 class Profile:
@@ -88,6 +90,11 @@ class Profile:
             shares=shares,
             missed=tuple(missed),
         )
+
+    def within(self, span: Span, sample: pl.Series) -> "Profile":
+        """Without a few far values, which the `sample` lacks too."""
+        total = float(sample.sum()) / sample.count() * (self.rows - self.blanks)
+        return replace(self, low=span[0], high=span[1], total=total)
 
     def _binned(self, values: pl.Series) -> Array:
         x = quantity(values)

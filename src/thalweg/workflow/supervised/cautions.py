@@ -8,11 +8,12 @@ import polars as pl
 
 from thalweg.phrases import count, listing, number
 from thalweg.rows import Array
-from thalweg.tables.features import known_quantities, numbered
-from thalweg.tables.profile import Profile
+from thalweg.tables.features import numbered
+from thalweg.tables.overview import Overview
+from thalweg.workflow.far import about_far, spans_without_slips, usual_span
 from thalweg.workflow.supervised.predictor import Blend
 from thalweg.workflow.supervised.recipe import Examples
-from thalweg.workflow.supervised.slips import Span, dominant, usual_span
+from thalweg.workflow.supervised.slips import dominant
 from thalweg.workflow.supervised.study import Study
 from thalweg.workflow.supervised.subjects import Subjects
 from thalweg.workflow.supervised.target import Target
@@ -46,28 +47,14 @@ def about_rows(target: Target, examples: Examples, rows: int) -> Iterator[str]:
             )
 
 
-def about_slips(target: Profile, span: Span, set_aside: int) -> str:
-    worst = target.high if target.high > span[1] else target.low
-    rows = count(set_aside, "such row")
-    done = f"Set aside {rows}" if set_aside else "Cut such values to that span"
-    return (
-        f"{_far(target.name, worst, span)} {done}, since a slip of the keyboard can spoil a model "
-        f"(--keep {quote(target.name)} takes every value as it is)."
-    )
-
-
-def about_values(sample: pl.DataFrame, names: Sequence[str]) -> Iterator[str]:
-    found = []
-    for name in (name for name in names if sample[name].dtype == pl.Float64):
-        if len(values := known_quantities(sample[name])):
-            span = usual_span(values)
-            found += [
-                f"{_far(name, end, span)} If that is a slip, mend it or give --missing={end:.15g}: "
-                "one such row can spoil the model and its scores."
-                for end in (values.min(), values.max())
-                if not span[0] <= end <= span[1]
-            ]
-    yield from found[:MOST_OF_A_KIND]
+def about_values(overview: Overview, names: Sequence[str]) -> list[str]:
+    return [
+        f"{about_far(name, end, span)} If that is a slip, mend it or give --missing={end:.15g}: "
+        "one such row can spoil the model and its scores."
+        for name, span in spans_without_slips(overview, names).items()
+        for end in (overview.profiles[name].low, overview.profiles[name].high)
+        if not span[0] <= end <= span[1]
+    ][:MOST_OF_A_KIND]
 
 
 def about_giants(name: str, y: Array) -> Iterator[str]:
@@ -75,15 +62,10 @@ def about_giants(name: str, y: Array) -> Iterator[str]:
     if len(far := dominant(y)) and usual_span(y) == (y.min(), y.max()):  # slips have their own note
         worst, rest = y[far[0]], np.delete(y, far)
         yield (
-            f"{_far(name, worst, (rest.min(), rest.max()))} That may be true, but the choice of "
-            f"model and its scores rest mostly on {count(len(far), 'such row')}. To learn from the "
-            f"others alone, give {' '.join(f'--missing={v:.15g}' for v in np.unique(y[far]))}."
+            f"{about_far(name, worst, (rest.min(), rest.max()))} That may be true, but the choice "
+            f"of model and its scores rest mostly on {count(len(far), 'such row')}. To learn from "
+            f"the others alone, give {' '.join(f'--missing={v:.15g}' for v in np.unique(y[far]))}."
         )
-
-
-def _far(name: str, value: float, span: Span) -> str:
-    low, high = (number(end, 6) for end in span)
-    return f"{name} reaches {number(value, 6)}, far from its other values ({low} to {high})."
 
 
 def about_giveaways(target: Target, examples: Examples) -> Iterator[str]:

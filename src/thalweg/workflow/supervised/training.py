@@ -67,9 +67,7 @@ def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
     said = [
         *data.notes,
         *cautions.about_rows(target, data, overview.rows),
-        *cautions.about_values(
-            overview.sample, inputs if target.classes else [*inputs, target.name]
-        ),
+        *cautions.about_values(overview, inputs if target.classes else [*inputs, target.name]),
         *(() if target.classes else cautions.about_giants(target.name, data.y)),
         *cautions.about_giveaways(target, data),
         *cautions.about_exact_fits(target, study),

@@ -12,10 +12,11 @@ from thalweg.errors import InputError
 from thalweg.phrases import count
 from thalweg.rows import Array, Block, Rows
 from thalweg.tables.blocks import table_rows
-from thalweg.tables.overview import Overview, room_to_study
+from thalweg.tables.overview import Overview, blank_beyond, room_to_study
 from thalweg.tables.profile import Profile
 from thalweg.tables.table import Table
 from thalweg.tables.words import labels_share_words, with_texts_split
+from thalweg.workflow.far import MOST_SLIPS, about_slips, spans_without_slips, suspected_span
 from thalweg.workflow.guards import FEWEST_ROWS, Use, check_size, choose_columns
 from thalweg.workflow.names import names_a_person
 from thalweg.workflow.supervised import cautions
@@ -24,7 +25,7 @@ from thalweg.workflow.supervised.families import task_for
 from thalweg.workflow.supervised.families.base import EFFORTS
 from thalweg.workflow.supervised.recipe import Examples
 from thalweg.workflow.supervised.request import Request
-from thalweg.workflow.supervised.slips import MOST_SLIPS, Span, suspected_span, trusted_span
+from thalweg.workflow.supervised.slips import bears_out, trusted_span
 from thalweg.workflow.supervised.subjects import Subjects, subjects_in
 from thalweg.workflow.supervised.target import Target
 
@@ -44,7 +45,6 @@ class TrainingSet(Examples):
     footprint: float  # the bytes of a thread that fits to the sample
     notes: list[str]
     group: str | None  # the column whose values are held out whole
-    span: Span | None = None  # of the target, where it has slips
 
     @classmethod
     def of(cls, table: Table, request: Request) -> Self:
@@ -76,8 +76,11 @@ class TrainingSet(Examples):
         found = cls(frame, y, table, target, uses, overview, footprint, notes, request.group)
         if not (request.group or request.time):
             found = found._grouped(request.keep)
-        as_given = target.classes or request.model != "auto" or target.name in request.keep
-        return found if as_given else found._without_slips()
+        if request.model != "auto":
+            return found
+        if not (target.classes or target.name in request.keep):
+            found = found._without_slips_in_target()
+        return found._without_slips_in_inputs(request.keep)
 
     def with_words(self) -> Self:
         """Ready for many fits: its texts are split, and its `worded` categories are known."""
@@ -123,7 +126,7 @@ class TrainingSet(Examples):
                 return replace(self, frame=frame, uses=uses, notes=notes, group=name)
         return self
 
-    def _without_slips(self) -> Self:
+    def _without_slips_in_target(self) -> Self:
         """Set aside the rows whose target looks mistyped; or, in a sampled table, clip it."""
         name, overview = self.target.name, self.overview
         judged = overview.sample if len(self) == overview.rows else self._with_far_rows()
@@ -131,18 +134,30 @@ class TrainingSet(Examples):
             return self
         if len(self) < overview.rows:  # among so many rows, a few clipped ones do no harm
             rows, sample = overview.rows, overview.sample.with_columns(pl.col(name).clip(*span))
+            done = "Cut such values to that span"
         else:
             sample = overview.sample.filter(pl.col(name).is_between(*span))
-            rows = sample.height
-        note = cautions.about_slips(overview.profiles[name], span, overview.rows - rows)
-        return replace(
-            self,
-            frame=sample[self.frame.columns],
-            y=self.target.values(sample),
-            overview=replace(overview, rows=rows, sample=sample),
-            notes=[*self.notes, note],
-            span=span,
-        )
+            rows, done = sample.height, f"Set aside {count(len(self) - sample.height, 'such row')}"
+        whole = overview.profiles[name]
+        profiles = overview.profiles | {name: whole.within(span, sample[name])}
+        overview = replace(overview, rows=rows, sample=sample, profiles=profiles)
+        return self._seen_as(overview, [about_slips(whole, span, done)])
+
+    def _without_slips_in_inputs(self, keep: Sequence[str]) -> Self:
+        """Validation might never meet such a value, and then choose a model that it ruins."""
+        target, overview = self.target, self.overview
+        spans = spans_without_slips(overview, (n for n in self.frame.columns if n not in keep))
+        slipped = {
+            name: span
+            for name, span in spans.items()
+            if target.classes or not bears_out(target.name, overview, name, span)
+        }
+        notes = [about_slips(overview.profiles[name], span) for name, span in slipped.items()]
+        return self._seen_as(overview.within(slipped), notes) if slipped else self
+
+    def _seen_as(self, overview: Overview, notes: list[str]) -> Self:
+        frame, y = overview.sample[self.frame.columns], self.target.values(overview.sample)
+        return replace(self, frame=frame, y=y, overview=overview, notes=[*self.notes, *notes])
 
     def _with_far_rows(self) -> pl.DataFrame:
         """The sample, with some of the rows that may be slips, to see what they have in common."""
@@ -159,16 +174,17 @@ class TrainingSet(Examples):
 
     @property
     def greatest(self) -> float:
-        return self.span[1] if self.span else self.overview.profiles[self.target.name].high
+        return self.overview.profiles[self.target.name].high
 
     def rows(self, encode: Callable[[pl.DataFrame, Array], Block]) -> Rows:
         if len(self) == self.overview.rows:
             return super().rows(encode)
-        target, span = self.target, self.span
+        target, spans, usual = self.target, self.overview.spans, self.overview.profiles
+        ends = usual[target.name].low, usual[target.name].high
 
         def block(part: pl.DataFrame) -> Block:
             y = target.values(part)
-            return encode(part, y.clip(*span) if span else y)
+            return encode(blank_beyond(spans, part), y if target.classes else y.clip(*ends))
 
         return table_rows(self.table, block, [target.name])
 

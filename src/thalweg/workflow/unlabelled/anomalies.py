@@ -168,19 +168,25 @@ class Anomalies(Unlabelled):
         """The same, by the distance and the labels alone.
 
         Where columns go closely together, a slip in one gives the others a share of the distance.
-        So among numbers, the first is the one without which the row would be least odd.
+        So among numbers, the first is the one without which the row would be least odd. If it is
+        far off in itself, and the rest of its row is ordinary, it is the only one.
         """
         X, gaussian = self.matrix(values), self.detector.gaussian_
         blamed = self._largest_shares(values, X)
         if not gaussian.full:
             return blamed
         W, numbers = gaussian.whitening, [measure.column for measure in self.normaliser.measures]
-        with np.errstate(over="ignore", invalid="ignore"):  # |x − expected|, over its usual size
+        with np.errstate(all="ignore"):
+            # |x − expected|, over its usual size. Its square is the column's part of a distance.
             misfits = abs((X - gaussian.mean) @ gaussian.precision) / np.hypot.reduce(W, 1)
-        for names, row in zip(blamed, misfits, strict=True):
+            squares = (X - gaussian.mean) ** 2 / self.detector.covariance_.diagonal()
+            rests = (1 - 1e-9) * self.detector.mahalanobis(X)[:, None] - misfits**2
+        alone = (squares > self.detector.threshold_) & (rests < self.detector.threshold_)
+        for names, row, suffices in zip(blamed, misfits, alone, strict=True):
             if names and names[0] in numbers:
-                lead = numbers[np.nan_to_num(row[: len(numbers)]).argmax()]
-                names[:] = [*dict.fromkeys([lead, *names])][:MOST_BLAMED]
+                lead = np.nan_to_num(row[: len(numbers)]).argmax()
+                others = (name for name in names if not (suffices[lead] and name in numbers))
+                names[:] = [*dict.fromkeys([numbers[lead], *others])][:MOST_BLAMED]
         return blamed
 
     def outputs(self, values: pl.DataFrame) -> pl.DataFrame:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from itertools import compress
 from operator import is_not
 from typing import Any, Self
 
@@ -26,6 +27,7 @@ from thalweg.workflow.unlabelled.valleys import has_humps
 MOST_GROUPS, FEW_ROWS = 1_000, 30
 STEPS_FROM_SKETCH = 30  # its centres have already come to rest on a sample
 FARTHEST = 6  # standard deviations; one wild value should not get a group to itself
+FEW_BLANKS = 0.15  # the share of rows that can be spared while looking for groups
 STRETCH, MOST_STRETCHED = 3, 100  # a factor; and the most columns among which it would matter
 
 
@@ -45,9 +47,9 @@ class Groups(Unlabelled):
             raise InputError(
                 f"Cannot make {k:,} groups: the columns in use have {distinct:,} different rows."
             )
-        (some, places), seed = material.glimpse(), material.seed
+        (some, places), seed = _whole_rows(material), material.seed
         with progress.task("Looking for groups"):
-            sketches = [Sketch.of(some, encoder, seed) for encoder in _encoders(material)]
+            sketches = [Sketch.of(some, encoder, seed) for encoder in _encoders(material, some)]
             sketch = max(sketches, key=lambda each: each.merit(k))
         encoder, kmeans = sketch.encoder, _fit(material, sketch, k or sketch.best_count)
         nearest = partial(_nearest, encoder, kmeans)
@@ -127,6 +129,19 @@ class Groups(Unlabelled):
         }
 
 
+def _whole_rows(material: Material) -> tuple[pl.DataFrame, list[str]]:
+    """A glimpse, less any few rows with a blank number. The medians that stand in for those could
+    fill a valley, or pass for a group."""
+    some, places = material.glimpse()
+    numbers = (p.name for p in material.schema.profiles if p.type in ("number", "date"))
+    blank = np.zeros(some.height, bool)
+    for name in numbers:
+        blank |= some[name].is_null().to_numpy()
+    if blank.mean() > FEW_BLANKS:
+        return some, places
+    return some.filter(~blank), list(compress(places, ~blank))
+
+
 def _fit(material: Material, sketch: Sketch, k: int) -> KMeans:
     """k-means on every row.
 
@@ -161,7 +176,7 @@ def _nearest(encoder: Encoder, kmeans: KMeans, values: pl.DataFrame) -> Array:
     return labels
 
 
-def _encoders(material: Material) -> Iterator[Encoder]:
+def _encoders(material: Material, some: pl.DataFrame) -> Iterator[Encoder]:
     """The usual encoder; one that stretches any columns with gaps, so that those stand out; and,
     where many have the long tail of money, one that takes their logarithms."""
     encoder, numbers, stretched = material.encoder(limit=FARTHEST), [], []
@@ -172,7 +187,8 @@ def _encoders(material: Material) -> Iterator[Encoder]:
             number = replace(number, scale=float(np.ptp(values)) / 2**0.5)
         wider = replace(number, scale=number.scale / STRETCH, limit=FARTHEST * STRETCH)
         numbers.append(number)
-        stretched.append(wider if few and not number.flags_blanks and has_humps(values) else number)
+        is_whole = not some[number.column].has_nulls()
+        stretched.append(wider if few and is_whole and has_humps(values) else number)
     yield replace(encoder, numbers=tuple(numbers))
     if any(map(is_not, numbers, stretched)):
         yield replace(encoder, numbers=tuple(stretched))

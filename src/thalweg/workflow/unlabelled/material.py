@@ -14,8 +14,9 @@ from thalweg.rows.devices import placed
 from thalweg.tables.blocks import table_rows
 from thalweg.tables.encoder import Encoder, Style
 from thalweg.tables.options import ReadOptions
-from thalweg.tables.overview import Overview, room_to_study
+from thalweg.tables.overview import Overview, blank_beyond, room_to_study
 from thalweg.tables.table import Table
+from thalweg.workflow.far import about_slips, spans_without_slips
 from thalweg.workflow.guards import FEWEST_ROWS, are_codes, choose_columns
 from thalweg.workflow.table_model import Schema
 from thalweg.workflow.unlabelled.basis import Basis
@@ -62,6 +63,18 @@ class Material:
         basis = Basis(table.title, table.height, tuple(uses), tuple(table.notes))
         return cls(table, overview, Schema.of(table, profiles, options), basis, seed, device)
 
+    def without_slips(self, keep: Sequence[str]) -> Self:
+        """One mistyped value would set its column's scale, and its group's mean."""
+        kept, whole = {self.table.column(name).name for name in keep}, self.overview
+        spans = spans_without_slips(whole, (n for n in self.schema.inputs if n not in kept))
+        overview = whole.within(spans)
+        profiles = tuple(overview.profiles[name] for name in self.schema.inputs)
+        notes = (about_slips(whole.profiles[name], span) for name, span in spans.items())
+        basis = replace(self.basis, warnings=(*self.basis.warnings, *notes))
+        return replace(
+            self, overview=overview, schema=replace(self.schema, profiles=profiles), basis=basis
+        )
+
     @property
     def sample(self) -> pl.DataFrame:
         return self.overview.sample[self.schema.inputs]
@@ -79,7 +92,9 @@ class Material:
 
     def rows(self, encode: Callable[[pl.DataFrame], Matrix]) -> Rows:
         """The whole table, on the device."""
-        return placed(table_rows(self.table, lambda part: Block(encode(part))), self.device)
+        spans = self.overview.spans
+        rows = table_rows(self.table, lambda part: Block(encode(blank_beyond(spans, part))))
+        return placed(rows, self.device)
 
     def glimpse(self) -> tuple[pl.DataFrame, list[str]]:
         """As many rows as a picture can show; and where each is in the file, if that is known."""

@@ -13,6 +13,7 @@ from thalweg.rows import Array
 from thalweg.rows.base import add
 from thalweg.tables.encoder import Encoder
 from thalweg.tables.features import BLANK, Category, quantity
+from thalweg.tables.overview import blank_beyond
 from thalweg.tables.profile import Profile
 from thalweg.tables.quantities import Number
 from thalweg.workflow.unlabelled.basis import Listing
@@ -51,7 +52,7 @@ def portraits(
     features: tuple[Number | Category, ...] = (*encoder.numbers, *encoder.categories)
 
     def tallies(part: pl.DataFrame) -> tuple[Array, ...]:
-        groups = nearest(part)
+        groups, part = nearest(part), blank_beyond(material.overview.spans, part)
         return np.bincount(groups, minlength=k), *(_tally(f, part, groups, k) for f in features)
 
     sizes, *totals = reduce(add, map(tallies, material.table.parts()))
