@@ -416,14 +416,14 @@ def test_dense_one_hot_columns_give_the_model_of_their_values(dtype, monkeypatch
     X = np.hstack([np.eye(60, dtype=dtype)[rng.integers(60, size=4000)] for _ in range(3)])
     y, weight = X @ rng.normal(size=180) > rng.logistic(size=4000), rng.random(4000)
     thinned = LogisticRegression(tol=1e-8).fit(X, y, weight)
-    monkeypatch.setattr("thalweg.models.logistic.design.SPARSE", 0)
+    monkeypatch.setattr("thalweg.models.margins.design.SPARSE", 0)
     assert_allclose(thinned.coef_, LogisticRegression(tol=1e-8).fit(X, y, weight).coef_, atol=1e-6)
 
 
 def test_a_price_among_words_does_not_call_for_the_whole_hessian(monkeypatch):
     X, y = draw(3000, 2000, density=0.005)
     X = sparse.hstack([X, np.random.default_rng(0).uniform(0, 1e6, (3000, 1))], format="csr")
-    monkeypatch.delattr("thalweg.models.logistic.hessian.Hessian._factored")
+    monkeypatch.delattr("thalweg.models.margins.hessian.Hessian._factored")
     assert violation(LogisticRegression(C=1).fit(X, y), X, y) < 1e-4
 
 

@@ -47,6 +47,7 @@ class Rows(ABC):
     count: int
     width: int
     on_device = False  # whether blocks are in a GPU's memory
+    at_hand = False  # whether they are one block in the host's memory
     copyable = True  # whether there is room for a model to keep a copy of the rows
 
     @abstractmethod

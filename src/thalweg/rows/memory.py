@@ -54,6 +54,7 @@ class MemoryRows(Rows):
         self.block, self.names, self.finite = block, names, finite
         self.count, self.width = block.X.shape
         self.on_device = block.X.xp is not np
+        self.at_hand = not self.on_device
         self.copyable = not _is_mapped(block.X)
         self._memos: defaultdict[tuple[int, int], dict[Any, Any]] = defaultdict(dict)
 

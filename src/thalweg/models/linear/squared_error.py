@@ -9,7 +9,7 @@ from thalweg.optimize.coordinate import FIRST_WORKING_SET, Curvature, Gram, by_s
 from thalweg.optimize.covariance import covariance_of
 from thalweg.optimize.dual_newton import Dual
 from thalweg.optimize.solution import Solution
-from thalweg.rows import Array, Dense, MemoryRows, Rows, Sparse
+from thalweg.rows import Array, Dense, Rows, Sparse
 from thalweg.rows.arrays import reciprocal
 from thalweg.rows.centred import Centred
 from thalweg.rows.moments import moments
@@ -54,7 +54,6 @@ class SquaredError:
         if not fit_intercept:
             mean, diagonal = 0 * mean, diagonal + mean[:d] ** 2
         centred = Centred(rows, mean[:d], np.zeros(d), diagonal)
-        at_hand = isinstance(rows, MemoryRows) and not rows.on_device
         most = d - 1 if isinstance(rows.glimpse.X, Dense) else min(d - 1, MOST_SPARSE_ROWS)
         shares = (found.variance[:d] * reciprocal(diagonal))[diagonal > 0]
         return cls(
@@ -67,7 +66,7 @@ class SquaredError:
             least_tol=EXACT * (1 + float(np.max(centred.mean**2 * reciprocal(diagonal)))),
             # Without an intercept the means make up most of the first gradient, and hide the rest.
             tightening=float(shares.mean()) if len(shares) else 1.0,
-            short=centred if at_hand and rows.count <= most else None,
+            short=centred if rows.at_hand and rows.count <= most else None,
         )
 
     def minimum(

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from thalweg.models.logistic.costs import MOST_UNKNOWNS
-from thalweg.models.logistic.hessian import Hessian
-from thalweg.models.logistic.objective import Objective
-from thalweg.models.logistic.strategy import solve
+from thalweg.models.margins.costs import MOST_UNKNOWNS
+from thalweg.models.margins.hessian import Hessian
+from thalweg.models.margins.objective import Objective
+from thalweg.models.margins.strategy import solve
 from thalweg.optimize.newton import Stop
 from thalweg.optimize.preconditioners import Full
 from thalweg.optimize.solution import Solution

@@ -9,11 +9,11 @@ import numpy as np
 
 from thalweg.errors import InputError
 from thalweg.models.base import estimator, fitting
-from thalweg.models.logistic.design import Design, for_many_classes, without_zeros
-from thalweg.models.logistic.linear_classifier import LinearClassifier
 from thalweg.models.logistic.maximum_likelihood import Likelihood, maximum_likelihood
-from thalweg.models.logistic.objective import Objective
-from thalweg.models.logistic.strategy import solve
+from thalweg.models.margins.design import Design, for_many_classes, without_zeros
+from thalweg.models.margins.linear_classifier import LinearClassifier
+from thalweg.models.margins.objective import Objective
+from thalweg.models.margins.strategy import solve
 from thalweg.models.parameters import check_choice, check_flags, check_number
 from thalweg.models.summary import Summary
 from thalweg.optimize.losses import CROSS_ENTROPY, LOG, log_softmax, softmax

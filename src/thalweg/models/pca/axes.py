@@ -15,7 +15,7 @@ from thalweg.errors import InputError
 from thalweg.models.parameters import generator
 from thalweg.optimize.inverse import NARROW
 from thalweg.optimize.lanczos import MOST_BLOCKS, SPARE, leading_eigenvectors, orthonormal
-from thalweg.rows import Array, Block, Dense, MemoryRows, Rows
+from thalweg.rows import Array, Block, Dense, Rows
 from thalweg.rows.centred import Centred
 from thalweg.rows.moments import Moments, moments
 from thalweg.rows.threads import scipy_linalg
@@ -130,11 +130,10 @@ def _by_iteration(
     """Lanczos' method; and again for any blurred axes, at right angles to the clear ones."""
     rows, d = centred.rows, len(centred.mean)
     # Each pass over dense rows costs much, however few the vectors; and over distant ones, more.
-    at_hand = isinstance(rows, MemoryRows) and not rows.on_device
     dense = isinstance(rows.glimpse.X, Dense)
-    narrowest = (16 if dense else 4) if at_hand and rows.copyable else np.inf
+    narrowest = (16 if dense else 4) if rows.at_hand and rows.copyable else np.inf
     search: Search = partial(leading_eigenvectors, tol=tol, rng=rng, narrowest=narrowest)
-    short = at_hand and 3 * rows.count < d
+    short = rows.at_hand and 3 * rows.count < d
     if short and (found := _by_iteration_on_rows(centred, count, search)):
         return found
     values, axes = search(centred.scatter_times, d, count)

@@ -11,8 +11,8 @@ from typing import cast
 import numpy as np
 
 from thalweg.models.band import Band
-from thalweg.models.logistic.objective import Objective
-from thalweg.models.logistic.strategy import solve
+from thalweg.models.margins.objective import Objective
+from thalweg.models.margins.strategy import solve
 from thalweg.optimize.interior_point import Programme, follow_path
 from thalweg.optimize.losses import rounded_hinge
 from thalweg.optimize.newton import Stop

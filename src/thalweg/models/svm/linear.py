@@ -7,13 +7,13 @@ from typing import Any, Self
 import numpy as np
 
 from thalweg.models.base import estimator, fitting
-from thalweg.models.logistic.costs import MOST_UNKNOWNS, Costs
-from thalweg.models.logistic.design import Design, at_hand, without_zeros
-from thalweg.models.logistic.hessian import Hessian
-from thalweg.models.logistic.linear_classifier import LinearClassifier
-from thalweg.models.logistic.objective import Objective
-from thalweg.models.logistic.span import has_small_span
-from thalweg.models.logistic.strategy import solve
+from thalweg.models.margins.costs import MOST_UNKNOWNS, Costs
+from thalweg.models.margins.design import Design, without_zeros
+from thalweg.models.margins.hessian import Hessian
+from thalweg.models.margins.linear_classifier import LinearClassifier
+from thalweg.models.margins.objective import Objective
+from thalweg.models.margins.span import has_small_span
+from thalweg.models.margins.strategy import solve
 from thalweg.models.parameters import check_choice, check_number
 from thalweg.models.svm.hinge import minimise_hinge
 from thalweg.models.svm.near_rows import by_near_rows, may_lie_apart
@@ -130,7 +130,7 @@ class LinearSVC(LinearClassifier):
         if self.loss == "hinge" and d >= MOST_UNKNOWNS:  # there is no other way
             return _as_dual(objective), self.max_iter
         few = n * d < FEWEST_DUAL_ENTRIES
-        if few or self.penalty == "l1" or not at_hand(rows):
+        if few or self.penalty == "l1" or not rows.at_hand:
             return None, 0
         # Many rows to a column pull against each other, and the dual then settles slowly.
         costs, squared = Costs(Hessian(objective)), self.loss == "squared_hinge"

@@ -11,8 +11,8 @@ from functools import partial
 
 import numpy as np
 
-from thalweg.models.logistic.design import MANY_PRODUCTS, Design, at_hand
-from thalweg.models.logistic.objective import Objective
+from thalweg.models.margins.design import MANY_PRODUCTS, Design
+from thalweg.models.margins.objective import Objective
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array, Block, Dense, MemoryRows, Rows
 from thalweg.rows.base import drawn
@@ -29,7 +29,7 @@ def may_lie_apart(rows: Rows, fits: int) -> bool:
     """Whether the rows are tall, and so many that a trial costs little beside so many `fits`."""
     tall = rows.count >= 2 * _sample_size(rows)
     many = rows.count * rows.width * fits >= MANY_PRODUCTS
-    return tall and many and at_hand(rows) and isinstance(rows.glimpse.X, Dense)
+    return tall and many and rows.at_hand and isinstance(rows.glimpse.X, Dense)
 
 
 def by_near_rows(objective: Objective, roughly: Fit, exactly: Fit) -> Solution | None:

@@ -6,9 +6,9 @@ each. Newton's method on that sum makes one call where it would have made one fo
 
 import numpy as np
 
-from thalweg.models.logistic.design import WrittenOut
-from thalweg.models.logistic.hessian import Hessian
-from thalweg.models.logistic.objective import Objective
+from thalweg.models.margins.design import WrittenOut
+from thalweg.models.margins.hessian import Hessian
+from thalweg.models.margins.objective import Objective
 from thalweg.optimize.newton import Stop, newton
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array, Matrix

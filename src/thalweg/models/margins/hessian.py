@@ -10,9 +10,9 @@ from itertools import combinations
 
 import numpy as np
 
-from thalweg.models.logistic.design import touching
-from thalweg.models.logistic.objective import Objective
-from thalweg.models.logistic.rough import RoughGram
+from thalweg.models.margins.design import touching
+from thalweg.models.margins.objective import Objective
+from thalweg.models.margins.rough import RoughGram
 from thalweg.optimize.losses import Loss, softmax
 from thalweg.optimize.preconditioners import ByClass, Deflated, Diagonal, Full, Pooled
 from thalweg.rows import Array, Block, Dense, Matrix

@@ -1,7 +1,7 @@
 """What each stand-in for the Hessian would cost, so that the cheapest way can be chosen."""
 
-from thalweg.models.logistic.design import tiny
-from thalweg.models.logistic.hessian import Hessian
+from thalweg.models.margins.design import tiny
+from thalweg.models.margins.hessian import Hessian
 from thalweg.optimize.preconditioners import RANK
 from thalweg.rows import Coded, Dense
 

@@ -7,12 +7,12 @@ from itertools import chain, repeat
 
 import numpy as np
 
-from thalweg.models.logistic.costs import AFFORDABLE, MOST_UNKNOWNS, Costs
-from thalweg.models.logistic.design import at_hand, tiny
-from thalweg.models.logistic.hessian import Hessian
-from thalweg.models.logistic.objective import Objective
-from thalweg.models.logistic.span import has_small_span, minimum_in_span
-from thalweg.models.logistic.sparsity import is_weak, levelled, with_l1
+from thalweg.models.margins.costs import AFFORDABLE, MOST_UNKNOWNS, Costs
+from thalweg.models.margins.design import tiny
+from thalweg.models.margins.hessian import Hessian
+from thalweg.models.margins.objective import Objective
+from thalweg.models.margins.span import has_small_span, minimum_in_span
+from thalweg.models.margins.sparsity import is_weak, levelled, with_l1
 from thalweg.optimize.hard_margin import follow_squared_path
 from thalweg.optimize.line_search import ROUNDING, Point
 from thalweg.optimize.losses import SQUARED_HINGE
@@ -68,7 +68,7 @@ def solve(objective: Objective, stop: Stop, start: Array = None) -> Solution:
 
 def _may_be_hard(rows: Rows) -> bool:
     """Whether the rows are few enough to be separable by chance, and to be held and factored."""
-    return at_hand(rows) and rows.count / 4 <= rows.width < MOST_UNKNOWNS
+    return rows.at_hand and rows.count / 4 <= rows.width < MOST_UNKNOWNS
 
 
 def _with_hard_margin(

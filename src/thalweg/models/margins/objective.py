@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from thalweg.models.logistic.design import Design, at_hand
+from thalweg.models.margins.design import Design
 from thalweg.optimize.line_search import Point
 from thalweg.optimize.losses import LOG, Loss
 from thalweg.rows import Array, Block, Dense, MemoryRows, Rows, Sparse
@@ -114,7 +114,7 @@ class Objective:
     @cached_property
     def whole(self) -> Block | None:
         """Rows that make a single tile are prepared once, which halves the time of a small fit."""
-        if at_hand(self.rows) and self.tile >= self.rows.count:
+        if self.rows.at_hand and self.tile >= self.rows.count:
             return _prepared(self.design, self.classes, self.rows.gather())
         return None
 

@@ -5,10 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from thalweg.models.logistic.costs import AFFORDABLE, MOST_UNKNOWNS, Costs
-from thalweg.models.logistic.design import at_hand
-from thalweg.models.logistic.hessian import Hessian
-from thalweg.models.logistic.objective import Objective
+from thalweg.models.margins.costs import AFFORDABLE, MOST_UNKNOWNS, Costs
+from thalweg.models.margins.hessian import Hessian
+from thalweg.models.margins.objective import Objective
 from thalweg.optimize.line_search import Point
 from thalweg.optimize.losses import SQUARED_HINGE
 from thalweg.optimize.newton import Stop
@@ -28,7 +27,7 @@ def with_l1(objective: Objective, point: Point, stop: Stop) -> Solution:
     rows = objective.rows
     in_a_column = rows.count * rows.row_entries / rows.width
     wide = rows.width > max(2 * FIRST_WORKING_SET, in_a_column / 4)
-    if not (wide and at_hand(rows) and rows.copyable):
+    if not (wide and rows.at_hand and rows.copyable):
         return _by_either(objective, point, stop)
     if objective.design.unit and not point.x.any():
         point = objective(_at_base_rates(objective, point))

@@ -30,7 +30,7 @@ class Design:
 
     @staticmethod
     def about(origin: Array, rows: Rows, unit: float) -> "Design":
-        kind = WrittenOut if tiny(rows) and at_hand(rows) else Design
+        kind = WrittenOut if tiny(rows) and rows.at_hand else Design
         return kind(origin, unit, shifts=bool(np.count_nonzero(origin)))
 
     def features(self, block: Block) -> Matrix:
@@ -102,7 +102,7 @@ def without_zeros(rows: Rows) -> Rows:
     """Dense rows that are nearly all zeros, as one-hot columns are, stored sparse. The copy costs
     one pass, and spares most of each pass that follows."""
     some = rows.glimpse.X
-    if tiny(rows) or not (isinstance(some, Dense) and at_hand(rows) and rows.copyable):
+    if tiny(rows) or not (isinstance(some, Dense) and rows.at_hand and rows.copyable):
         return rows
     if np.count_nonzero(some.values) > SPARSE * some.entries:
         return rows
@@ -113,18 +113,13 @@ def without_zeros(rows: Rows) -> Rows:
 def for_many_classes(rows: Rows, classes: int) -> Rows:
     """Rows that are few, but are read for so many classes that kernels are worth loading."""
     many = classes > 2 and rows.count * rows.row_entries * classes >= MANY_PRODUCTS
-    if many and at_hand(rows) and isinstance(rows, MemoryRows) and type(rows.block.X) is Dense:
+    if many and rows.at_hand and isinstance(rows, MemoryRows) and type(rows.block.X) is Dense:
         return MemoryRows(as_large(rows.block), rows.names, rows.finite)
     return rows
 
 
 def tiny(rows: Rows) -> bool:
     return rows.count * rows.width * (rows.width + 32) <= FEW_PRODUCTS
-
-
-def at_hand(rows: Rows) -> bool:
-    """Whether the rows are in the host's memory."""
-    return isinstance(rows, MemoryRows) and rows.block.X.xp is np
 
 
 def scores_by_class(X: Matrix, w: Array, b: Array) -> Array:

@@ -10,8 +10,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from thalweg.models.logistic.design import Design, at_hand, tiny
-from thalweg.models.logistic.objective import Objective
+from thalweg.models.margins.design import Design, tiny
+from thalweg.models.margins.objective import Objective
 from thalweg.optimize.losses import SQUARED_HINGE
 from thalweg.optimize.preconditioners import Full
 from thalweg.rows import Array, Block, Dense, MemoryRows
@@ -30,7 +30,7 @@ def has_small_span(objective: Objective) -> bool:
         return False
     if tiny(rows) and objective.loss is not SQUARED_HINGE:  # whose crude steps are slow at any size
         return False
-    within_reach = at_hand(rows) or n * d <= MOST_FETCHED
+    within_reach = rows.at_hand or n * d <= MOST_FETCHED
     return within_reach and objective.l1 is None and bool(objective.l2[:-1].all())
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from thalweg import progress
 from thalweg.errors import InputError
 from thalweg.models.classifier import FEW_CLASSES, Classifier
-from thalweg.models.logistic.design import Design, scores_by_class
+from thalweg.models.margins.design import Design, scores_by_class
 from thalweg.models.parameters import check_flags, check_number
 from thalweg.optimize.newton import Stop
 from thalweg.rows import Array, Matrix, Rows
