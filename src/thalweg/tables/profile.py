@@ -1,7 +1,6 @@
 """What each column looked like in training, so that new rows can be compared with it."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -11,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from thalweg.phrases import count, number
+from thalweg.phrases import number
 from thalweg.rows import Array
 from thalweg.tables.column import Column
 from thalweg.tables.features import (
@@ -20,15 +19,11 @@ from thalweg.tables.features import (
     level_counts,
     numbered,
     on_a_clock,
-    quantity,
 )
-from thalweg.tables.series import blanks, labels_of
+from thalweg.tables.series import labels_of
 from thalweg.tables.values.labels import is_yes
-from thalweg.tables.words import Words
 
-DRIFT = 0.2  # the population stability index at which, by custom, a column has shifted
 FEW_BLANKS = 5  # under so many, a model cannot have learned what a blank means
-BLANK_BIN = 10  # after the ten that the deciles make
 
 Span = tuple[float, float]
 
@@ -95,11 +90,6 @@ class Profile:
         """Without a few far values, which the `sample` lacks too."""
         total = float(sample.sum()) / sample.count() * (self.rows - self.blanks)
         return replace(self, low=span[0], high=span[1], total=total)
-
-    def _binned(self, values: pl.Series) -> Array:
-        x = quantity(values)
-        bins = np.where(np.isnan(x), BLANK_BIN, np.searchsorted(self.deciles, x))
-        return np.bincount(bins, minlength=BLANK_BIN + 1) / len(x)
 
     @property
     def mean(self) -> float | None:
@@ -182,87 +172,3 @@ class Profile:
         unseen = list(set(labels_of(values)) - self.levels.keys())
         found = unseen and (rows := values.is_in(unseen).fill_null(False).to_numpy()).any()
         return rows if found else None
-
-    def doubts(self, values: pl.Series) -> Iterable[tuple[Array, str]]:
-        """Which rows are unlike any in training, and in what way."""
-        if (rows := self.surprising_blanks(values)) is not None and not self.is_constant:
-            yield rows, f"{self.name} is blank"
-        if self.levels:
-            if (rows := self.new_labels(values)) is not None:
-                yield rows, f"{self.name} is a category not seen in training"
-        elif self.low <= self.high:
-            x = quantity(values)
-            if np.count_nonzero(rows := (x < self.low) | (x > self.high)):
-                yield rows, f"{self.name} is {self._outside()}"
-        for cycle, missed in self.missed:
-            if missed and (rows := np.isin(numbered(values, cycle)[0], missed)).any():
-                yield rows, f"the {cycle} of {self.name} was not seen in training"
-
-    def drift(self, values: pl.Series) -> str:
-        """How new values differ from training's by more than chance would have it, if they do."""
-        if self.deciles:
-            before, now = np.array(self.shares), self._binned(values)
-        else:
-            kinds, before, now = self._shares_of_kinds(values)
-        if not _has_shifted(before, now, 1 / self.rows + 1 / len(values)):
-            return self._far_off(values) if self.deciles else ""
-        j = int(np.argmax(abs(now - before) + 1e-9 * now))
-        if not self.deciles:
-            what = kinds[j]
-        elif j == BLANK_BIN or values.null_count() == len(values):
-            what, j = "blank", BLANK_BIN
-        else:
-            return "its middle 80% is {} to {}, against {} to {} in training".format(
-                *map(self.spelt, np.nanquantile(quantity(values), [0.1, 0.9], method="nearest")),
-                *map(self.spelt, self.deciles[::8]),
-            )
-        return f"{what} in {now[j]:.0%} of rows, against {before[j]:.0%} in training"
-
-    def _shares_of_kinds(self, values: pl.Series) -> tuple[list[str], Array, Array]:
-        """Kinds of cell, with their shares of the training rows and of the `values`."""
-        counts: dict[str, tuple[float, int]] = {"blank": (self.blanks, values.null_count())}
-        if self.levels:
-            given = level_counts(values)
-            common = [level for level in self.commonest if level is not None][:20]
-            own = (level for level in common if self.levels[level] > 1)
-            counts |= {repr(level): (self.levels[level], given.get(level, 0)) for level in own}
-            new = given.keys() - self.levels.keys() - {None}
-            rows = sum(given[level] for level in new)  # to have fewer than was foreseen is no drift
-            counts["new"] = min(self.lone_labels, rows * self.rows / len(values)), rows
-        shares = np.array(list(counts.values())) / (self.rows, len(values))
-        before, now = np.vstack([shares, 1 - shares.sum(axis=0)]).clip(0).T
-        return [*counts, "rare" if self.levels else "filled in"], before, now
-
-    def _far_off(self, values: pl.Series) -> str:
-        """Rows too few to shift the shares may still be far enough off to ruin the scores."""
-        x, width = quantity(values), self.high - self.low
-        if not (far := np.count_nonzero((x < self.low - width) | (x > self.high + width))):
-            return ""
-        return f"far {self._outside()} in {far:,} of {count(len(x), 'row')}"
-
-    def _outside(self) -> str:
-        return f"outside the training range ({self.spelt(self.low)} to {self.spelt(self.high)})"
-
-
-def _has_shifted(before: Array, now: Array, chance: float) -> bool:
-    """Whether the population stability index Σ (now − before)·log(now / before) of these shares is
-    large. Without drift it is about `chance` × a χ² variable."""
-    freedom = np.count_nonzero(before + now > 1e-12) - 1
-    index = np.sum((now - before) * np.log((now + chance / 2) / (before + chance / 2)))
-    return index > max(DRIFT, chance * (freedom + 4 * np.sqrt(2 * freedom) + 2))
-
-
-def warnings_for(
-    profiles: Sequence[Profile], texts: Sequence[Words], frame: pl.DataFrame
-) -> pl.Series:
-    """For each row, what makes it unlike the training rows; null if nothing does."""
-    doubts = [found for profile in profiles for found in profile.doubts(frame[profile.name])]
-    for words in texts:
-        if not words.often_unknown and (rows := words.unknown(frame[words.column])).any():
-            doubts.append((rows, f"{words.column} has no word that the model knows"))
-    warning = blanks(frame.height, "warning")
-    if not doubts:
-        return warning
-    found = [pl.DataFrame({"row": np.flatnonzero(rows), "doubt": doubt}) for rows, doubt in doubts]
-    told = pl.concat(found).group_by("row").agg(pl.col("doubt").str.join("; ")).sort("row")
-    return warning.scatter(told["row"], told["doubt"])

@@ -13,9 +13,10 @@ from thalweg.phrases import listing
 from thalweg.tables.column import Column
 from thalweg.tables.grids.frames import is_pandas
 from thalweg.tables.options import ReadOptions
-from thalweg.tables.profile import Profile, warnings_for
+from thalweg.tables.profile import Profile
 from thalweg.tables.read import read_table
 from thalweg.tables.table import Table
+from thalweg.tables.unlike import warnings_for
 from thalweg.tables.words import Words
 from thalweg.tables.write import joined, named_apart
 from thalweg.workflow import file

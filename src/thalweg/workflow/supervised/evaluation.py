@@ -14,6 +14,7 @@ from thalweg.rows.base import add
 from thalweg.tables.overview import Overview, room_to_study
 from thalweg.tables.pieces import rows_with
 from thalweg.tables.table import Table
+from thalweg.tables.unlike import drift
 from thalweg.tables.words import Words
 from thalweg.workflow.supervised.cautions import about_blanks
 from thalweg.workflow.supervised.ranges import holds
@@ -90,7 +91,7 @@ class Evaluation:
                 said.append(_about_strangers(strangers, some[name].filter(~known)))
             else:
                 classes, confusion = classes[:-1], confusion[:-1, :-1]
-        drifts = {p.name: p.drift(some[p.name]) for p in model.schema.watched(some)}
+        drifts = {p.name: drift(p, some[p.name]) for p in model.schema.watched(some)}
         drifts |= {w.column: how for w in model.texts if (how := _new_words(w, some[w.column]))}
         return cls(
             overview.rows,
