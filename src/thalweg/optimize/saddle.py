@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from thalweg.optimize.preconditioners import Full
-from thalweg.rows import Array, Block, Matrix, MemoryRows
+from thalweg.rows import Array, Block, Matrix, rows_of
 from thalweg.rows.arrays import EPSILON, reciprocal
 from thalweg.rows.base import tile_rows
 from thalweg.rows.centred import row_products
@@ -37,7 +37,7 @@ def by_normal_equations(X: Matrix, give: Array, solve: Callable[[Array], Array])
 def _normal_matrix(X: Matrix, D: Array, ridge: Array) -> Full:
     """XᵀDX + diag(ridge), factored."""
     tile = max(tile_rows(Block(X)), 2 * len(ridge))
-    rows = MemoryRows(Block(X, None, D), finite=True)
+    rows = rows_of(Block(X, None, D))
     H = X.gram(D) if len(D) <= tile else rows.fold(lambda b: b.X.gram(b.weight), tile=tile)
     H.flat[:: len(H) + 1] += ridge
     require_squarable(H.diagonal())

@@ -6,7 +6,7 @@ from thalweg.rows.block import Block
 from thalweg.rows.coded import Coded
 from thalweg.rows.dense import Dense
 from thalweg.rows.matrix import Matrix
-from thalweg.rows.memory import MemoryRows
+from thalweg.rows.memory import MemoryRows, rows_of
 from thalweg.rows.sparse import Sparse
 
-__all__ = ["Array", "Block", "Coded", "Dense", "Matrix", "MemoryRows", "Rows", "Sparse"]
+__all__ = ["Array", "Block", "Coded", "Dense", "Matrix", "MemoryRows", "Rows", "Sparse", "rows_of"]

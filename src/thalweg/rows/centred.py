@@ -11,7 +11,7 @@ from thalweg.rows.base import Rows, most_in_a_tile, tile_rows
 from thalweg.rows.block import Block
 from thalweg.rows.dense import Dense
 from thalweg.rows.matrix import Matrix
-from thalweg.rows.memory import MemoryRows
+from thalweg.rows.memory import rows_of
 from thalweg.rows.shifted import less
 from thalweg.rows.threads import even_share, in_order, side_by_side
 
@@ -79,7 +79,7 @@ class Centred:
     def times(self, V: Array) -> Array:
         """Zv for each row v of V, as columns."""
         level, V = -(V @ self.mean), np.ascontiguousarray(V.T)
-        scores = MemoryRows(self.block, finite=True).map(lambda block: block.X.affine(V, level))
+        scores = rows_of(self.block).map(lambda block: block.X.affine(V, level))
         return scores * np.sqrt(self.block.weights())[:, None]
 
     def combine(self, A: Array) -> Array:

@@ -9,7 +9,7 @@ from thalweg.rows.base import Rows
 from thalweg.rows.block import Block
 from thalweg.rows.dense import Dense
 from thalweg.rows.matrix import Matrix
-from thalweg.rows.memory import MemoryRows
+from thalweg.rows.memory import MemoryRows, rows_of
 from thalweg.rows.stacking import Stack
 
 DEVICES = (None, "cpu", "cuda")
@@ -48,7 +48,7 @@ def placed(rows: Rows, device: str | None) -> Rows:
     if device is None or rows.on_device == (device == "cuda"):
         return rows
     if device == "cpu":
-        return MemoryRows(rows.gather().to_host(), finite=True)
+        return rows_of(rows.gather().to_host())
     if not _narrow(rows):
         return staying(rows, f"these {rows.width:,} columns are too sparse to write out in full")
     if isinstance(rows, MemoryRows):
@@ -57,7 +57,7 @@ def placed(rows: Rows, device: str | None) -> Rows:
         block = rows.gather()
     except InputError:  # any other fault will show on the first pass
         return staying(rows, "the rows are on a disk or a cluster, and not in memory")
-    return MemoryRows(_sent(block, gpu()), finite=True)
+    return rows_of(_sent(block, gpu()))
 
 
 def staying(rows: Rows, reason: str) -> Rows:

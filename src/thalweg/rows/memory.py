@@ -113,7 +113,7 @@ class MemoryRows(Rows):
     ) -> Array:
         if self.finite:
             return self.fold(statistic, merge, tile=tile)
-        total = MemoryRows(self.block, finite=True).fold(statistic, merge, tile=tile)
+        total = rows_of(self.block).fold(statistic, merge, tile=tile)
         if not np.isfinite(total.sum()):
             self.fold(len)
         self.finite = True
@@ -159,7 +159,7 @@ class MemoryRows(Rows):
             tile = min(usual * (4 if self.count > 4 * usual else 2), LONGEST_TILE)
         elif tile is None:  # it returns no sums for its columns, however many those are
             tile = min(int(2 * TILE_ENTRIES / self.row_entries) + 1, tile_rows(self.block))
-        return MemoryRows(self.block, finite=True).map(finished, tile=tile)
+        return rows_of(self.block).map(finished, tile=tile)
 
     def scan(
         self,
@@ -238,6 +238,11 @@ class MemoryRows(Rows):
     def total_weight(self) -> float:
         weight = self.block.weight
         return float(self.count if weight is None else namespace(weight).sum(weight))
+
+
+def rows_of(known: Block | Matrix) -> MemoryRows:
+    """Rows that we have made or checked ourselves, and so know to be finite."""
+    return MemoryRows(known if isinstance(known, Block) else Block(known), finite=True)
 
 
 def _is_mapped(X: Matrix) -> bool:

@@ -7,7 +7,7 @@ from thalweg.rows.base import Rows
 from thalweg.rows.block import Block
 from thalweg.rows.dense import Dense
 from thalweg.rows.matrix import Matrix
-from thalweg.rows.memory import MemoryRows
+from thalweg.rows.memory import MemoryRows, rows_of
 from thalweg.rows.sparse import Sparse, csr_view
 
 NARROWEST, FULLEST = 1024, 0.6  # columns, and the share of them in use, that repay narrowing
@@ -45,7 +45,7 @@ class Occupied:
         csr = csr_view(
             csr.data, places.take(csr.indices), csr.indptr, (rows.count, len(self.columns))
         )
-        self.rows = MemoryRows(Block(Sparse(csr), rows.block.y, rows.block.weight), finite=True)
+        self.rows = rows_of(Block(Sparse(csr), rows.block.y, rows.block.weight))
 
     def narrowed(self, A: Array) -> Array:
         """A, whose last axis runs over the columns, without the empty ones."""

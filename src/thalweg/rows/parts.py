@@ -18,7 +18,7 @@ import numpy as np
 from thalweg.rows.arrays import Array
 from thalweg.rows.base import Rows, State, Statistic, add, drawn
 from thalweg.rows.block import Block
-from thalweg.rows.memory import MemoryRows
+from thalweg.rows.memory import MemoryRows, rows_of
 from thalweg.rows.stacking import Stack, as_large, concatenated
 
 # A part has a length, and gives some of its rows for a slice or for indices. To a fold it may come
@@ -59,7 +59,7 @@ class Form:
         for start in range(0, len(part), stride):
             rows = slice(start, min(start + stride, len(part)))
             block = self.encode(part[rows if order is None else order[rows]])
-            yield MemoryRows(as_large(block) if self.large else block, finite=True)
+            yield rows_of(as_large(block) if self.large else block)
 
     def mapped(self, function: Callable[[Block], Any], tile: int | None, part: Part) -> Any:
         stack, start = Stack(len(part)), 0

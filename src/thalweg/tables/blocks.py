@@ -12,7 +12,7 @@ from typing import Any
 import polars as pl
 
 from thalweg.errors import InputError
-from thalweg.rows import Block, Coded, Dense, MemoryRows, Rows
+from thalweg.rows import Block, Coded, Dense, MemoryRows, Rows, rows_of
 from thalweg.rows.parts import Form, Part, PartedRows, hand, once
 from thalweg.rows.stacking import concatenated
 from thalweg.rows.threads import in_order
@@ -48,7 +48,7 @@ def table_rows(
     form = Form(encode, pl.concat, max(stride, 256), large)
     if (rows := table.pieces.on_cluster(needed, width, form)) is None:
         if table.in_memory and size <= ALWAYS_FITS and budget.holds(size, HELD_SHARE):
-            return MemoryRows(encode(pl.concat(iter(parts))), finite=True)
+            return rows_of(encode(pl.concat(iter(parts))))
         rows = StreamedRows(parts if parts.count > 1 else _cut(parts), width, form, size)
     room = max(SAMPLE_SHARE * budget.for_data / row_bytes, 10_000)
     rows.most_sampled = min(rows.most_sampled, room)

@@ -9,7 +9,7 @@ import numpy as np
 from thalweg.errors import InputError
 from thalweg.models.anomaly.fit import Fit
 from thalweg.models.anomaly.screen import Screen, thinned
-from thalweg.rows import Array, Block, MemoryRows, Rows
+from thalweg.rows import Array, Block, Rows, rows_of
 from thalweg.rows.arrays import as_float
 from thalweg.rows.moments import moments
 
@@ -26,7 +26,7 @@ def clean_fit(rows: Rows, sample: Block, full: bool, robust: bool) -> tuple[Fit,
     if fit and passed.all():
         return fit, screen
     if len(X) == rows.count and not rows.on_device:  # every row is judged already
-        rows = MemoryRows(sample if passed.all() else sample[np.flatnonzero(passed)], finite=True)
+        rows = rows_of(sample if passed.all() else sample[np.flatnonzero(passed)])
     elif screen.fences:
         rows = rows.through(lambda block: _weighed(block, screen.passes(block.X)))
     return Fit(moments(rows, diagonal=not full), X, passed), screen

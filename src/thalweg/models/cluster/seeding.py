@@ -13,7 +13,7 @@ from thalweg.models.cluster.lloyd import Lloyd
 from thalweg.models.cluster.local_search import regrouped
 from thalweg.models.cluster.tile import Tile
 from thalweg.models.cluster.tile_kinds import tile_of
-from thalweg.rows import Array, Block, Dense, MemoryRows
+from thalweg.rows import Array, Block, Dense, rows_of
 from thalweg.rows.arrays import as_float, to_host
 from thalweg.rows.moments import require_squarable
 from thalweg.rows.stacking import stacked, weighty
@@ -110,5 +110,5 @@ def careful_start(lloyd: Lloyd, k: int, rng: np.random.Generator) -> Array:
     points = regrouped(tile_of(some, origin, scale), centres, sampled=True)
     if rows.count < 32 * few:  # steps over all the rows cost hardly more than over the sample
         return points
-    over_sample = Lloyd(MemoryRows(some, finite=True), k, origin, scale)
+    over_sample = Lloyd(rows_of(some), k, origin, scale)
     return over_sample.run(points, steps=10, tol=1e-3, momentum=True, advance=lambda: None)[0]

@@ -1,7 +1,7 @@
 """Least squares with a penalty that sets coefficients to zero."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, replace
+from dataclasses import KW_ONLY
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -105,13 +105,11 @@ class Lasso(ElasticNet):
     l1_ratio: ClassVar[float] = 1.0  # type: ignore[misc]
 
 
-def lasso_path(rows: Rows, alphas: Sequence[float], **parameters: Any) -> list[Lasso]:
-    """`Lasso(alpha, **parameters)` for each alpha, each started from the next larger one's fit."""
-    pattern = Lasso(**parameters)
-    pattern._check()
+def lasso_path(rows: Rows, alphas: Sequence[float]) -> list[Lasso]:
+    """`Lasso(alpha)` for each alpha, each started from the next larger one's fit."""
     with serial_blas:
-        error = SquaredError.of(rows, pattern.fit_intercept, path=True)
-        models, start = [replace(pattern, alpha=alpha) for alpha in alphas], None
+        error = SquaredError.of(rows, True, path=True)
+        models, start = [Lasso(alpha) for alpha in alphas], None
         for model in sorted(models, key=lambda model: -model.alpha):
             model._check()
             model.n_features_in_ = rows.width

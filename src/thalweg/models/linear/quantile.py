@@ -15,7 +15,7 @@ from thalweg.models.base import LinearRegressor, estimator, fitting
 from thalweg.models.parameters import check_choice, check_flags, check_number
 from thalweg.optimize.quantile import quantile_fit
 from thalweg.optimize.solution import Solution
-from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows, Rows
+from thalweg.rows import Array, Block, Dense, Matrix, Rows, rows_of
 from thalweg.rows.magnitudes import check_magnitudes
 from thalweg.rows.moments import moments
 from thalweg.rows.stacking import stacked, weighty, with_column
@@ -64,7 +64,7 @@ class QuantileRegressor(LinearRegressor):
             spread, pilot = moments(rows, diagonal=True), self._solve(some, SAMPLE_ACCURACY).x
             distance = partial(_distance, pilot, spread.origin, spread.scale**-2)
             # The sample is drawn again, since to keep it would have doubled the memory.
-            distances = abs(MemoryRows(rows.sample(size), finite=True).map(distance))
+            distances = abs(rows_of(rows.sample(size)).map(distance))
             while share < 0.8:
                 band = Band(
                     _residual, distance, float(np.quantile(distances, share)), spread.origin

@@ -218,11 +218,11 @@ class Ridge(_LeastSquares):
         return self._adopt(squares, Fit(theta, fits[0].origin, search=search))
 
 
-def ridge_path(rows: Rows, alphas: Sequence[float], **parameters: Any) -> list[Ridge]:
-    """`Ridge(alpha, **parameters)` fitted for each alpha, from passes that they all share."""
+def ridge_path(rows: Rows, alphas: Sequence[float]) -> list[Ridge]:
+    """`Ridge(alpha)` fitted for each alpha, from passes that they all share."""
     with serial_blas:
-        squares, fits = Ridge(**parameters)._solve_each(rows, alphas)
-    models = [Ridge(float(alpha), **parameters) for alpha in alphas]
+        squares, fits = Ridge()._solve_each(rows, alphas)
+    models = [Ridge(float(alpha)) for alpha in alphas]
     for model, fit in zip(models, fits, strict=True):
         model._adopt(squares, fit).n_features_in_ = rows.width
     return models

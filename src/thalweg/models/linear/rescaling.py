@@ -12,7 +12,7 @@ import numpy as np
 
 from thalweg.models.linear.factors import Factors
 from thalweg.optimize.inverse import damped, inverse_root
-from thalweg.rows import Array, Dense, MemoryRows, Rows
+from thalweg.rows import Array, Dense, Rows, rows_of
 from thalweg.rows.arrays import reciprocal
 from thalweg.rows.centred import offset_of, shifted
 from thalweg.rows.moments import Moments, moments, pool
@@ -152,7 +152,7 @@ class Rescaling:
             sample = rows.sample(SAMPLE)
             if not sample.weights().any():
                 return np.eye(d)
-            found = moments(MemoryRows(sample, finite=True))
+            found = moments(rows_of(sample))
         C = found.scatter[:d, :d] / found.weight
         C = C if self.intercept else C + np.outer(found.mean[:d], found.mean[:d])
         spread = np.sqrt(np.where(C.diagonal() > 0, C.diagonal(), np.inf))

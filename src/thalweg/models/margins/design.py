@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows, Rows, Sparse
+from thalweg.rows import Array, Block, Dense, Matrix, MemoryRows, Rows, Sparse, rows_of
 from thalweg.rows.arrays import column_sums, each_row
 from thalweg.rows.shifted import less
 from thalweg.rows.stacking import as_large, concatenated, with_column
@@ -107,7 +107,7 @@ def without_zeros(rows: Rows) -> Rows:
     if np.count_nonzero(some.values) > SPARSE * some.entries:
         return rows
     tiles = rows.fold(lambda block: [Block(Sparse(block.X.to_csr()), block.y, block.weight)])
-    return MemoryRows(concatenated(tiles), finite=True)
+    return rows_of(concatenated(tiles))
 
 
 def for_many_classes(rows: Rows, classes: int) -> Rows:

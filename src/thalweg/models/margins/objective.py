@@ -15,7 +15,7 @@ import numpy as np
 from thalweg.models.margins.design import Design
 from thalweg.optimize.line_search import Point
 from thalweg.optimize.losses import LOG, Loss
-from thalweg.rows import Array, Block, Dense, MemoryRows, Rows, Sparse
+from thalweg.rows import Array, Block, Dense, Rows, Sparse, rows_of
 from thalweg.rows.arrays import as_float, one_hot, with_quick_exp
 from thalweg.rows.base import add, most_in_a_tile, tile_rows
 from thalweg.rows.matrix import MOST_APART
@@ -69,7 +69,7 @@ class Objective:
     def sample(self, count: int) -> "Objective | None":
         """An estimate of J from `count` rows, unless these have no weight."""
         rows, total = self.rows, self.rows.total_weight
-        some = rows.sample_in_place(count) or MemoryRows(rows.sample(count), finite=True)
+        some = rows.sample_in_place(count) or rows_of(rows.sample(count))
         if not some.total_weight:
             return None
         factor = total / some.total_weight
@@ -80,7 +80,7 @@ class Objective:
     def restricted(self, columns: Array) -> "Objective":
         """J with every other column's coefficients at zero, on a copy of these `columns`."""
         block, kept = self.rows.gather(), np.append(columns, -1)
-        rows = MemoryRows(Block(only(block.X, columns), block.y, block.weight), finite=True)
+        rows = rows_of(Block(only(block.X, columns), block.y, block.weight))
         design = Design.about(self.design.origin[columns], rows, self.design.unit)
         l1 = None if self.l1 is None else self.l1[kept]
         return replace(self, rows=rows, design=design, l2=self.l2[kept], l1=l1)

@@ -14,7 +14,7 @@ from thalweg.models.margins.design import Design, tiny
 from thalweg.models.margins.objective import Objective
 from thalweg.optimize.losses import SQUARED_HINGE
 from thalweg.optimize.preconditioners import Full
-from thalweg.rows import Array, Block, Dense, MemoryRows
+from thalweg.rows import Array, Block, Dense, rows_of
 from thalweg.rows.centred import row_products
 
 MOST_ROWS = 1000  # with more, K takes as long as the steps that it saves
@@ -46,10 +46,10 @@ def minimum_in_span(objective: Objective, solve: Callable[[Objective], Array]) -
     R = Full(K.copy()).root()
     apart = [block.X @ np.eye(1, len(l2) - 1, j)[0] - design.origin[j] for j in own]
     columns = Dense(np.column_stack([K @ R, *apart]))
-    rows = MemoryRows(Block(columns, block.y, block.weight), finite=True)
+    rows = rows_of(Block(columns, block.y, block.weight))
     smaller = replace(objective, rows=rows, design=Design.of(rows, design.unit, centre=False))
     u = solve(replace(smaller, l2=np.concatenate([np.ones(n), l2[own], l2[-1:]])))
-    with_a = MemoryRows(Block(block.X, R @ u[:n]), finite=True)
+    with_a = rows_of(Block(block.X, R @ u[:n]))
     sums = with_a.fold(lambda some: design.times(design.features(some), some.y))
     theta = sums * objective.each(inverse)
     theta[[*own, -1]] = u[n:]

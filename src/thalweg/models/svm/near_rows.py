@@ -14,7 +14,7 @@ import numpy as np
 from thalweg.models.margins.design import MANY_PRODUCTS, Design
 from thalweg.models.margins.objective import Objective
 from thalweg.optimize.solution import Solution
-from thalweg.rows import Array, Block, Dense, MemoryRows, Rows
+from thalweg.rows import Array, Block, Dense, Rows, rows_of
 from thalweg.rows.base import drawn
 
 SAMPLE, SAMPLE_PER_COLUMN = 1000, 3  # rows
@@ -82,5 +82,5 @@ def _margins(objective: Objective, theta: Array, block: Block) -> Array:
 
 def _fit_to(block: Block, objective: Objective, fit: Fit) -> Solution:
     """θ for these rows alone."""
-    rows, design = MemoryRows(block, finite=True), objective.design
+    rows, design = rows_of(block), objective.design
     return fit(replace(objective, rows=rows, design=Design.about(design.origin, rows, design.unit)))

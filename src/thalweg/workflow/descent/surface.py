@@ -11,7 +11,7 @@ import thalweg
 from thalweg.errors import ConvergenceWarning, InputError
 from thalweg.models.linear.cost import Cost
 from thalweg.models.linear.quadratic import Bowl
-from thalweg.rows import Array, Block, Dense, MemoryRows, Rows
+from thalweg.rows import Array, Block, Dense, Rows, rows_of
 from thalweg.rows.arrays import as_float
 from thalweg.rows.moments import moments
 
@@ -84,7 +84,7 @@ class CostSurface:
         rows = self.cost.rows
         if rows.count <= SAMPLE:
             return self
-        few = MemoryRows(rows.sample(SAMPLE), finite=True)
+        few = rows_of(rows.sample(SAMPLE))
         cost = replace(self.cost, rows=few, l2=self.cost.l2 * SAMPLE / rows.count)
         return replace(self, cost=cost)
 

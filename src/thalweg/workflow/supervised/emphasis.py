@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from thalweg.models.linear.regression import Ridge
-from thalweg.rows import Array, Block, MemoryRows
+from thalweg.rows import Array, Block, rows_of
 from thalweg.rows.arrays import one_hot
 from thalweg.rows.moments import moments
 from thalweg.tables.encoder import Cycles, Encoder, Style
@@ -29,7 +29,7 @@ def emphasis(
     if len(encoder.features) < 2 or X.shape[1] > WIDEST:
         return {}
     Y = one_hot(y, classes) if classes else np.clip(y, *np.quantile(y, [0.01, 0.99]))[:, None]
-    rows = MemoryRows(Block(X, Y), finite=True)
+    rows = rows_of(Block(X, Y))
     W, scatter = np.atleast_2d(Ridge(30).fit(rows, None).coef_).T, moments(rows).scatter
     names, column = np.unique(encoder.columns, return_inverse=True)
     within = scatter * (column[:, None] == column)

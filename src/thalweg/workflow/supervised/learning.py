@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from thalweg.rows import Array, Matrix, MemoryRows
+from thalweg.rows import Array, Matrix, rows_of
 from thalweg.workflow.supervised.families.base import Problem
 from thalweg.workflow.supervised.influence import sample
 from thalweg.workflow.supervised.predictor import Member, output
@@ -66,7 +66,7 @@ def _losses(
     seen, unseen = [], []
     for size in sizes:
         family, own = recipe.able(fitting.y[:size], problem), slice(min(size, MOST_SCORED))
-        model = family.fit(MemoryRows(block[:size], finite=True), recipe.setting, problem)
+        model = family.fit(rows_of(block[:size]), recipe.setting, problem)
         seen.append([losses(model, block.X[own], fitting[own]).mean()])
         unseen.append(losses(model, X_held_out, held_out))
     return np.array(seen), np.array(unseen), row_losses(held_out.y, test.guessed[scored])

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from thalweg.rows import Array, Block, Matrix, MemoryRows, Rows
+from thalweg.rows import Array, Block, Matrix, Rows, rows_of
 from thalweg.rows.arrays import one_hot
 from thalweg.rows.threads import side_by_side
 from thalweg.tables.encoder import Encoder
@@ -46,7 +46,7 @@ def output(model: Any, X: Matrix, classes: int) -> Array:
         return np.full((X.shape[0], classes) if classes else X.shape[0], model.answer)
     if isinstance(model, list):  # an ensemble
         return np.mean([output(member, X, classes) for member in model], axis=0)
-    rows: Rows = MemoryRows(Block(X), finite=True)
+    rows: Rows = rows_of(X)
     if isinstance(model, Mapped):
         rows, model = model.features.mapped(rows), model.linear
     if not classes:

@@ -17,7 +17,7 @@ import polars as pl
 
 from thalweg.errors import InputError
 from thalweg.models.linear.regression import Ridge, ridge_path
-from thalweg.rows import Array, Block, MemoryRows
+from thalweg.rows import Array, Block, rows_of
 from thalweg.tables.encoder import Encoder, Style
 from thalweg.tables.words import is_text
 from thalweg.workflow.supervised.allowances import Pile, Widening
@@ -66,7 +66,7 @@ class Sizes:
                 pairs = zip(_across_halves(block, odd).T, PENALTIES, strict=True)
                 tried += [(logs, encoder, block, alpha) for logs, alpha in pairs]
         logs, encoder, block, alpha = min(tried, key=lambda each: np.mean((each[0] - z) ** 2))
-        model = Ridge(alpha).fit(MemoryRows(block, finite=True), None)
+        model = Ridge(alpha).fit(rows_of(block), None)
         return cls(encoder, model, (float(logs.min()), float(logs.max()))), np.exp(logs)
 
 
@@ -74,7 +74,7 @@ def _across_halves(block: Block, odd: Array) -> Array:
     """(rows, penalties): each row's y, as predicted by ridge from the other half of the rows."""
     predicted = np.empty((len(block), len(PENALTIES)))
     for own, other in permutations([np.flatnonzero(odd), np.flatnonzero(~odd)]):
-        fits = ridge_path(MemoryRows(block[other], finite=True), PENALTIES)
+        fits = ridge_path(rows_of(block[other]), PENALTIES)
         W, b = np.transpose([fit.coef_ for fit in fits]), np.array([fit.intercept_ for fit in fits])
         predicted[own] = block[own].X.affine(W, b)
     return predicted

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from thalweg.rows import Array, Block, MemoryRows, Rows
+from thalweg.rows import Array, Block, Rows, rows_of
 from thalweg.rows.threads import one_thread_if
 from thalweg.tables.encoder import Cycles, Encoder, Style
 from thalweg.workflow.supervised.corrections import UNBOUNDED, Bounds, Correction, Scale
@@ -48,7 +48,7 @@ class Examples:
         return encoder.stretched(emphasis(self.frame, self.y, classes, style.stretch, self.cycles))
 
     def rows(self, encode: Callable[[pl.DataFrame, Array], Block]) -> Rows:
-        return MemoryRows(encode(self.frame, self.y), finite=True)
+        return rows_of(encode(self.frame, self.y))
 
 
 @dataclass(frozen=True)

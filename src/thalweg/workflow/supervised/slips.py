@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from thalweg.models.linear.regression import Ridge
-from thalweg.rows import Array, Block, MemoryRows
+from thalweg.rows import Array, Block, rows_of
 from thalweg.tables.encoder import Encoder, Style
 from thalweg.tables.overview import Overview
 from thalweg.tables.profile import Span
@@ -64,8 +64,8 @@ def _predicted(frame: pl.DataFrame, y: Array, usual: Array) -> tuple[Array, floa
     seen, unseen = usual[::2], usual[1::2]
     if not (block.X.shape[1] and np.ptp(y[unseen])):
         return 0 * y, 1
-    model = Ridge(1).fit(MemoryRows(block[seen], finite=True), None)
-    guess = model.predict(MemoryRows(block, finite=True))
+    model = Ridge(1).fit(rows_of(block[seen]), None)
+    guess = model.predict(rows_of(block))
     error = np.sqrt(np.mean((guess - y)[unseen] ** 2))
     return guess, float(np.clip(error / y[unseen].std(), 0.25, 1))
 

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from thalweg.models.linear.regression import Ridge
-from thalweg.rows import Array, Block, MemoryRows
+from thalweg.rows import Array, Block, rows_of
 from thalweg.tables.encoder import Cycles, Encoder, Style
 from thalweg.tables.features import quantity
 
@@ -32,7 +32,7 @@ class Trend:
         step = len(z) // MOST_ROWS + 1
         frame, z = frame.gather_every(step), z[::step]
         plain = Encoder.learn(frame, Style(vocabulary=0), cycles=cycles)
-        rows = MemoryRows(Block(plain.encode(frame), z), finite=True)
+        rows = rows_of(Block(plain.encode(frame), z))
         w, columns = Ridge(1).fit(rows, None).coef_, plain.columns
         lines = (
             (date.column, date.centre, float(w[columns.index(date.column)] / date.scale))

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from thalweg import progress
-from thalweg.rows import Array, MemoryRows
+from thalweg.rows import Array, rows_of
 from thalweg.rows.threads import side_by_side
 from thalweg.tables.encoder import Style
 from thalweg.tables.quantities import log_shift
@@ -81,7 +81,7 @@ def _try_out(
 
     def try_out(recipe: Recipe, settings: list[Setting]) -> Tried:
         member = recipe.unfitted(fitting, encoder, problem.classes)
-        rows = MemoryRows(member.block(X, fitting.frame, fitting.y), finite=True)
+        rows = rows_of(member.block(X, fitting.frame, fitting.y))
         unseen = member.block(X_held_out, held_out.frame, held_out.y)
         tried = recipe.able(fitting.y, problem).try_out(rows, unseen, settings, problem)
         return [(setting, member.unscaled(raw, held_out.frame)) for setting, raw in tried]

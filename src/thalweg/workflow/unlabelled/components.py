@@ -10,11 +10,11 @@ from thalweg import progress
 from thalweg.errors import InputError
 from thalweg.models.pca.estimator import PCA
 from thalweg.phrases import count
-from thalweg.rows import Array
+from thalweg.rows import Array, rows_of
 from thalweg.tables.encoder import Encoder
 from thalweg.tables.words import Words
 from thalweg.workflow.unlabelled.basis import Listing, Map, Unlabelled
-from thalweg.workflow.unlabelled.material import Material, rows_of
+from thalweg.workflow.unlabelled.material import Material
 
 SURVEYED = 10  # components that are found however few are kept, to show what more would add
 MOST_LOADINGS = 100  # of each component, in the facts

@@ -9,11 +9,10 @@ import polars as pl
 
 from thalweg.models.cluster.kmeans import KMeans
 from thalweg.models.pca.estimator import PCA
-from thalweg.rows import Array
+from thalweg.rows import Array, rows_of
 from thalweg.tables.encoder import Encoder
 from thalweg.tables.features import Category, quantity
 from thalweg.tables.quantities import Number
-from thalweg.workflow.unlabelled.material import rows_of
 from thalweg.workflow.unlabelled.valleys import DEEP, along, neighbours, valley_depth
 
 MOST_TRIED, PIECES = 30, 8  # groups; and fits, whose groups are tried joined up again

@@ -14,13 +14,13 @@ from thalweg import progress
 from thalweg.errors import InputError
 from thalweg.models.cluster.kmeans import KMeans
 from thalweg.phrases import count, listing
-from thalweg.rows import Array, Coded
+from thalweg.rows import Array, Coded, rows_of
 from thalweg.tables.encoder import Encoder
 from thalweg.tables.features import quantity
 from thalweg.tables.words import Words
 from thalweg.workflow.unlabelled.basis import Listing, Map, Unlabelled
 from thalweg.workflow.unlabelled.divisions import Division, Sketch
-from thalweg.workflow.unlabelled.material import Material, rows_of
+from thalweg.workflow.unlabelled.material import Material
 from thalweg.workflow.unlabelled.portraits import Portrait, compared, portraits
 from thalweg.workflow.unlabelled.valleys import has_humps
 

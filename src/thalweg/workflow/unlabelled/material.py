@@ -9,7 +9,7 @@ import polars as pl
 
 from thalweg.errors import InputError
 from thalweg.phrases import count, listing
-from thalweg.rows import Block, Matrix, MemoryRows, Rows
+from thalweg.rows import Block, Matrix, Rows
 from thalweg.rows.devices import placed
 from thalweg.tables.blocks import table_rows
 from thalweg.tables.encoder import Encoder, Style
@@ -111,7 +111,3 @@ def with_codes_as_labels(table: Table, keep: Sequence[str]) -> Table:
     codes = (values for values in first if values.name not in settled and are_codes(values))
     few = {v.name: "category" for v in codes if v.n_unique() <= min(MOST_CODES, len(v) / 2)}
     return table.retyped(few) if few else table
-
-
-def rows_of(X: Matrix) -> Rows:
-    return MemoryRows(Block(X), finite=True)

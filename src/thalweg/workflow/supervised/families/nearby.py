@@ -5,7 +5,7 @@ from typing import Any
 
 import thalweg
 from thalweg.phrases import count, number
-from thalweg.rows import Array, Block, MemoryRows, Rows
+from thalweg.rows import Array, Block, Rows, rows_of
 from thalweg.rows.moments import moments
 from thalweg.tables.encoder import Style
 from thalweg.workflow.supervised.families.base import Family, Problem, Setting
@@ -44,7 +44,7 @@ class Neighbours(Family):
         """One search, for the largest K, serves them all."""
         model = self.fit(rows, settings[0], problem)
         Ks = [min(setting["K"], rows.count) for setting in settings]
-        outputs = model.predict_each(MemoryRows(held_out, finite=True), Ks)
+        outputs = model.predict_each(rows_of(held_out), Ks)
         if problem.classes:
             pairs = zip(outputs, Ks, strict=True)
             outputs = [scores_of(votes, model, problem.classes, K) for votes, K in pairs]

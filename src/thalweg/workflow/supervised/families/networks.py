@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import thalweg
-from thalweg.rows import Array, Block, MemoryRows, Rows
+from thalweg.rows import Array, Block, Rows, rows_of
 from thalweg.rows.threads import side_by_side
 from thalweg.tables.encoder import Style
 from thalweg.workflow.supervised.families.base import Family, Problem, Setting
@@ -63,7 +63,7 @@ class Networks(Family):
         scored = held_out
         if problem.classes:  # a class with a row or two may be in the held-out rows alone
             scored = held_out[np.flatnonzero(np.isin(held_out.y, rows.labels()))]
-        network.fit(rows, None, X_val=MemoryRows(scored, finite=True))
+        network.fit(rows, None, X_val=rows_of(scored))
         curves = network.loss_curve_, network.validation_curve_  # for the report
         setting = {"epochs": network.best_epoch_, "rows": rows.count, "curves": curves}
         return [(setting, output(network, held_out.X, problem.classes))]
