@@ -4,10 +4,11 @@ import numpy as np
 import polars as pl
 import pytest
 
-from thalweg import load
+from thalweg import GaussianAnomalyDetector, load
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.read import read_table
 from thalweg.workflow.unlabelled.anomalies import Anomalies
+from thalweg.workflow.unlabelled.imputation import completed
 from thalweg.workflow.unlabelled.material import Material
 
 
@@ -225,3 +226,16 @@ def test_a_slip_alone_is_blamed_and_not_the_columns_that_go_with_it():
     table = read_table(numbers(X))
     model = Anomalies.of(Material.of(table, ReadOptions()), 0.005)
     assert model.blame(table.values[0]) == [["x1"]]
+
+
+@pytest.mark.parametrize("blank", [0.05, 0.4, 0.9])
+def test_blanks_are_completed_by_their_conditional_means(blank):
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.normal(size=(400, 40)) @ rng.normal(size=(40, 40)), np.full(400, 7)]
+    gaussian = GaussianAnomalyDetector("full", robust=False).fit(X).gaussian_
+    unknown = (rng.random((20, 41)) < blank)[rng.integers(20, size=60)]  # patterns that recur
+    mean, C = X.mean(axis=0), np.cov(X.T, bias=True)
+    found = completed(np.where(unknown, np.nan, X[:60]), gaussian)
+    for row, x, u in zip(found, X, unknown, strict=False):
+        expected = mean + C[:, ~u] @ np.linalg.pinv(C[np.ix_(~u, ~u)]) @ (x - mean)[~u]
+        assert row == pytest.approx(expected, abs=1e-6)

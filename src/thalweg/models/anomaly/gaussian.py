@@ -59,6 +59,15 @@ class Gaussian:
         """Σ⁻¹, if it is `full`."""
         return self.whitening @ self.whitening.T
 
+    @cached_property
+    def colouring(self) -> Array:
+        """What undoes the whitening, if it is `full`."""
+        return np.linalg.inv(self.whitening)
+
+    @cached_property
+    def covariance(self) -> Array:
+        return self.colouring.T @ self.colouring
+
     @property
     def tile(self) -> int:
         """How many rows to whiten at a time."""

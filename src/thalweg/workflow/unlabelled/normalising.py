@@ -135,7 +135,8 @@ class Normaliser:
 
 
 def _kurtosis(x: Array) -> float:
-    return float(np.mean(((x - x.mean()) / x.std()) ** 4))
+    squares = ((x - x.mean()) / x.std()) ** 2  # a fourth power would take many times as long
+    return float(squares @ squares / len(x))
 
 
 def rarity(profile: Profile, values: pl.Series) -> Array:
