@@ -36,6 +36,8 @@ def leak(values: pl.Series, y: Array, is_time: bool) -> str:
         return "it is a copy"
     if len(y) < FEWEST_TO_JUDGE or is_time:
         return ""
+    if y.dtype.kind != "f" and not _is_fixed_by(y, x):
+        return ""
     step = len(y) // GLANCE + 1
     if step > 1 and len(np.unique(y[::step])) > 10 and not _follows(x[::step], y[::step], category):
         return ""  # a glance clears most columns
@@ -53,6 +55,13 @@ def _is_noisy(x: Array, y: Array) -> bool:
         return bool(rises[same].any())
     turns = min(np.count_nonzero(rises[~same] > 0), np.count_nonzero(rises[~same] < 0))
     return bool(turns >= 5) and len(set(x.tolist())) == len(x)  # the codes of bands would recur
+
+
+def _is_fixed_by(classes: Array, x: Array) -> bool:
+    """Whether x is the same throughout each class, which takes no sorting to see."""
+    own = np.empty(classes.max() + 1)
+    own[classes] = x
+    return bool(np.all(own[classes] == x))
 
 
 def _is_copy(x: Array, y: Array) -> bool:
