@@ -93,7 +93,9 @@ class Filler:
             return X
         # To draw the unknown entries given the known, complete the row about a random centre.
         noise = rng.standard_normal((gappy.sum(), X.shape[1]))
-        centres = self.gaussian.mean + (noise / W if W.ndim == 1 else noise @ self.gaussian.colouring)
+        centres = self.gaussian.mean + (
+            noise / W if W.ndim == 1 else noise @ self.gaussian.colouring
+        )
         drawn, X = completed(X[gappy], self.gaussian, centres), X.copy()
         X[gappy] = np.where(self.whole & np.isnan(X[gappy]), drawn.round(), drawn)
         return X
