@@ -419,3 +419,22 @@ def test_new_words_dilute_a_text_as_they_did_in_training():
     ]
     frame = {"text": texts, "y": 5 * good + rng.normal(0, 0.3, 120)}
     assert thalweg.train(frame, "y", model="lasso").findings.test["rmse"] < 0.5
+
+
+def test_a_wide_ridge_stops_past_its_best_penalty(monkeypatch):
+    rng = np.random.default_rng(0)
+    codes = rng.integers(20, size=(800, 40))
+    wide = {f"c{j}": np.char.add("L", column.astype(str)) for j, column in enumerate(codes.T)}
+    wide["y"] = np.sin(codes[:, :10]).sum(axis=1) + rng.normal(size=800)
+
+    def chosen():
+        return thalweg.train(wide, "y", model="ridge").study.choice.chosen[0][1]
+
+    stopped = chosen()
+    monkeypatch.setattr("thalweg.workflow.supervised.families.linear.WIDE", np.inf)
+    whole = chosen()
+    assert len(stopped.path) < len(whole.path)
+    assert (stopped.recipe.setting, stopped.loss) == (
+        whole.recipe.setting,
+        pytest.approx(whole.loss),
+    )

@@ -119,9 +119,11 @@ def _sparse_row_products(X: Any, mean: Array) -> Array:
     n, d = X.shape
     common = np.bincount(X.indices, minlength=d) > n * COMMON
     D, S = X[:, np.flatnonzero(common)].toarray(), X[:, np.flatnonzero(~common)]
-    along, ones = X @ mean - mean @ mean / 2, np.ones(n)  # two more columns do the centring
-    K = np.column_stack([D, along, ones]) @ np.column_stack([D, -ones, -along]).T
-    K += (S @ S.T).toarray()
+    K, along = D @ D.T, X @ mean - mean @ mean / 2
+    K -= along
+    K -= along[:, None]
+    if S.nnz:
+        K += (S @ S.T).toarray()
     return K
 
 

@@ -1,6 +1,6 @@
 """Linear regression: ŷ = w·x + b, fitted by least squares."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, replace
 from typing import Any, ClassVar, Self
 
@@ -218,11 +218,15 @@ class Ridge(_LeastSquares):
         return self._adopt(squares, Fit(theta, fits[0].origin, search=search))
 
 
-def ridge_path(rows: Rows, alphas: Sequence[float]) -> list[Ridge]:
-    """`Ridge(alpha)` fitted for each alpha, from passes that they all share."""
+def ridge_path(rows: Rows, alphas: Sequence[float], runs: int = 1) -> Iterator[Ridge]:
+    """`Ridge(alpha)` fitted for each alpha, from passes that they all share. They are solved in so
+    many `runs`, each only when it is asked for."""
     with serial_blas:
-        squares, fits = Ridge()._solve_each(rows, alphas)
-    models = [Ridge(float(alpha)) for alpha in alphas]
-    for model, fit in zip(models, fits, strict=True):
-        model._adopt(squares, fit).n_features_in_ = rows.width
-    return models
+        squares = Ridge()._squares(rows, list(alphas), max_steps=None)
+    for some in np.array_split(np.array(alphas, float), runs):
+        with serial_blas:
+            fits = squares.solve_each(some.tolist())
+        for alpha, fit in zip(some.tolist(), fits, strict=True):
+            model = Ridge(alpha)._adopt(squares, fit)
+            model.n_features_in_ = rows.width
+            yield model

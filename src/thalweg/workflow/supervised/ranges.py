@@ -74,7 +74,7 @@ def _across_halves(block: Block, odd: Array) -> Array:
     """(rows, penalties): each row's y, as predicted by ridge from the other half of the rows."""
     predicted = np.empty((len(block), len(PENALTIES)))
     for own, other in permutations([np.flatnonzero(odd), np.flatnonzero(~odd)]):
-        fits = ridge_path(rows_of(block[other]), PENALTIES)
+        fits = list(ridge_path(rows_of(block[other]), PENALTIES))
         W, b = np.transpose([fit.coef_ for fit in fits]), np.array([fit.intercept_ for fit in fits])
         predicted[own] = block[own].X.affine(W, b)
     return predicted

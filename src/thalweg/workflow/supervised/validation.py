@@ -120,8 +120,8 @@ def _best(
         settled = replace(recipe, setting=setting, correction=correction, limits=limits)
         return Trial(settled, predictions, row_losses(y, predictions))
 
-    trials = list(map(trial, zip(*results, strict=True)))
+    trials = list(map(trial, zip(*results, strict=False)))  # as far as every fold went
     path = tuple(
-        (setting, each.loss) for (setting, _), each in zip(results[0], trials, strict=True)
+        (setting, each.loss) for (setting, _), each in zip(results[0], trials, strict=False)
     )
     return replace(min(trials, key=lambda trial: trial.loss), path=path)

@@ -80,7 +80,8 @@ class Family:
     def try_out(
         self, rows: Rows, held_out: Block, settings: Sequence[Setting], problem: Problem
     ) -> list[tuple[Setting, Array]]:
-        """Each setting, with its output for the held-out rows. Fitting may adjust a setting."""
+        """Each setting, with its output for the held-out rows. Fitting may adjust a setting, and
+        the last ones may be left untried."""
         fits = zip(settings, self.path(rows, settings, problem), strict=True)
         return [(setting, output(model, held_out.X, problem.classes)) for setting, model in fits]
 

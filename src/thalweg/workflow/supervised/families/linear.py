@@ -15,6 +15,7 @@ from thalweg.workflow.supervised.families.base import Family, Problem, Setting
 from thalweg.workflow.supervised.predictor import output
 
 WEAKEST = 2e-7  # penalty, for each row
+WIDE, HARM = 500, 1.01  # columns; and a loss, over the least so far
 
 
 def _half_decades(first: float, last: float) -> list[float]:
@@ -48,8 +49,18 @@ class Ridge(Family):
     def fit(self, rows: Rows, setting: Setting, problem: Problem) -> Any:
         return thalweg.Ridge(**setting).fit(rows, None)
 
-    def path(self, rows: Rows, settings: Sequence[Setting], problem: Problem) -> Sequence[Any]:
-        return ridge_path(rows, [setting["alpha"] for setting in settings])
+    def try_out(
+        self, rows: Rows, held_out: Block, settings: Sequence[Setting], problem: Problem
+    ) -> list[tuple[Setting, Array]]:
+        """Among many columns each penalty costs a factorisation, so stop once they clearly harm."""
+        may_stop = rows.width > WIDE and not problem.forecast
+        alphas, outputs, losses = [setting["alpha"] for setting in settings], [], []
+        for model in ridge_path(rows, alphas, runs=max(len(alphas) // 2 * may_stop, 1)):
+            outputs.append(output(model, held_out.X, problem.classes))
+            losses.append(np.mean((outputs[-1] - held_out.y) ** 2))
+            if may_stop and min(losses[-2:]) > HARM * min(losses):
+                break
+        return list(zip(settings, outputs, strict=False))
 
 
 class Lasso(Family):
