@@ -34,7 +34,7 @@ def column_names(X: Any) -> list[str] | None:
     if names is None:
         return None
     names = names.tolist() if hasattr(names, "tolist") else list(names)  # pandas iterates slowly
-    return names if all(isinstance(name, str) for name in names) else None
+    return names if all(issubclass(kind, str) for kind in set(map(type, names))) else None
 
 
 def select_columns(frame: Any, names: Sequence[str]) -> Any:
@@ -81,7 +81,7 @@ def as_numbers(values: Any, label: str) -> Array:
 def _has_dates(frame: Any, array: Array) -> bool:
     """Beside numbers, a frame hands dates over as counts of whichever unit it stores them in."""
     if type(frame).__module__.startswith("polars"):
-        kinds = {type(dtype) for dtype in getattr(frame, "dtypes", ())}
+        kinds: set[Any] = set(map(type, getattr(frame, "dtypes", ())))
         return any(kind.is_temporal() for kind in kinds)
     mixed = array.dtype.kind == "O" and array.ndim == 2
     return mixed and any(dtype.kind in "mM" for dtype in getattr(frame, "dtypes", ()))

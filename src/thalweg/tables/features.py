@@ -43,9 +43,8 @@ def numbered(values: pl.Series, cycle: str = "") -> tuple[Array, list[str | None
         labels, index = CYCLES[cycle][1], getattr(values.dt, cycle)() - (cycle != "hour")
     else:
         labels, index = labels_of(values), values.cat.physical()
-    if index.has_nulls():
-        index = index.cast(pl.Int32).fill_null(len(labels))
-    return index.to_numpy().astype(np.intp), [*labels, None]
+    places = np.fmin(index.to_numpy(), len(labels)) if index.has_nulls() else index.to_numpy()
+    return places.astype(np.intp), [*labels, None]
 
 
 def ranks(values: pl.Series) -> Array:

@@ -11,7 +11,7 @@ from thalweg.models.cluster.kmeans import KMeans
 from thalweg.models.pca.estimator import PCA
 from thalweg.rows import Array, rows_of
 from thalweg.tables.encoder import Encoder
-from thalweg.tables.features import Category, quantity
+from thalweg.tables.features import Category, known_quantities
 from thalweg.tables.quantities import Number
 from thalweg.workflow.unlabelled.valleys import DEEP, along, neighbours, valley_depth
 
@@ -50,7 +50,7 @@ class Sketch:
         steps, starts = np.ones(rows.width), np.array([span.start for span in encoder.spans])
         for feature, span in zip(encoder.features, encoder.spans, strict=True):
             if isinstance(feature, Number):
-                steps[span.start] = _step(feature, quantity(frame[feature.column].drop_nulls()))
+                steps[span.start] = _step(feature, known_quantities(frame[feature.column]))
             elif not isinstance(feature, Category):
                 weights = feature.encode(frame).data
                 steps[span] = weights.sum() / max(len(weights), 1)

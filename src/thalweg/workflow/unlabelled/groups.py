@@ -16,7 +16,8 @@ from thalweg.models.cluster.kmeans import KMeans
 from thalweg.phrases import count, listing
 from thalweg.rows import Array, Coded, rows_of
 from thalweg.tables.encoder import Encoder
-from thalweg.tables.features import quantity
+from thalweg.tables.features import known_quantities
+from thalweg.tables.profile import Profile
 from thalweg.tables.words import Words
 from thalweg.workflow.unlabelled.basis import Listing, Map, Unlabelled
 from thalweg.workflow.unlabelled.divisions import Division, Sketch
@@ -133,7 +134,7 @@ def _whole_rows(material: Material) -> tuple[pl.DataFrame, list[str]]:
     """A glimpse, less any few rows with a blank number. The medians that stand in for those could
     fill a valley, or pass for a group."""
     some, places = material.glimpse()
-    numbers = (p.name for p in material.schema.profiles if p.type in ("number", "date"))
+    numbers = (p.name for p in material.schema.profiles if p.deciles and p.blanks)
     blank = np.zeros(some.height, bool)
     for name in numbers:
         blank |= some[name].is_null().to_numpy()
@@ -182,7 +183,7 @@ def _encoders(material: Material, some: pl.DataFrame) -> Iterator[Encoder]:
     encoder, numbers, stretched = material.encoder(limit=FARTHEST), [], []
     few = len(encoder.numbers) <= MOST_STRETCHED
     for number in encoder.numbers:
-        values = np.unique(quantity(material.overview.sample[number.column].drop_nulls()))
+        values = np.unique(known_quantities(material.overview.sample[number.column]))
         if len(values) == 2:  # √2 apart, as two labels are; standardised, a rare one lies far off
             number = replace(number, scale=float(np.ptp(values)) / 2**0.5)
         wider = replace(number, scale=number.scale / STRETCH, limit=FARTHEST * STRETCH)
@@ -192,16 +193,17 @@ def _encoders(material: Material, some: pl.DataFrame) -> Iterator[Encoder]:
     yield replace(encoder, numbers=tuple(numbers))
     if any(map(is_not, numbers, stretched)):
         yield replace(encoder, numbers=tuple(stretched))
-    columns = ((number, material.overview.sample[number.column]) for number in numbers)
-    logs = [n.logged(values) if _has_long_tail(values) else n for n, values in columns]
+    sample, profiles = material.overview.sample, material.overview.profiles
+    columns = ((number, sample[number.column], profiles[number.column]) for number in numbers)
+    logs = [n.logged(values) if _has_long_tail(values, p) else n for n, values, p in columns]
     if 3 * sum(map(is_not, numbers, logs)) >= len(encoder.features):
         yield replace(encoder, numbers=tuple(logs))
 
 
-def _has_long_tail(values: pl.Series) -> bool:
+def _has_long_tail(values: pl.Series, profile: Profile) -> bool:
     """Whether a quantity is seldom 0, and its top decile three times as far from the median as its
     lowest."""
-    if values.dtype != pl.Float64 or values.n_unique() < 20:
+    if profile.type != "number" or profile.low < 0 or not profile.deciles:
         return False
-    least, low, median, high = np.quantile(quantity(values.drop_nulls()), [0, 0.1, 0.5, 0.9])
-    return bool(least >= 0 and low > 0 and high - median > 3 * (median - low))
+    low, median, high = profile.deciles[::4]
+    return low > 0 and high - median > 3 * (median - low) and values.n_unique() >= 20
