@@ -505,6 +505,7 @@ def test_a_percentage_may_have_an_exponent(column):
     [
         (lambda i: f"${100 * i:,}/mo", lambda i: 100 * i),
         (lambda i: f"£{i} pcm", lambda i: i),
+        (lambda i: f"£{i}m" if i % 9 else f"£{i}k", lambda i: i * (1e6 if i % 9 else 1e3)),
         (lambda i: f"{i},5 €/m²", lambda i: i + 0.5),
         (lambda i: f"{i % 5 + 1}/5", lambda i: i % 5 + 1),
         (lambda i: f"{i}:15", lambda i: i + 0.25),

@@ -6,7 +6,7 @@ from collections import Counter
 import polars as pl
 
 from thalweg.tables.values.durations import HOURS, SECONDS, mostly
-from thalweg.tables.values.numbers import CURRENCY, FACTORS, UNIT
+from thalweg.tables.values.numbers import CURRENCY, FACTORS, MONEY_FACTORS, UNIT
 
 _LETTER = r"(?:[^\W\d_¼½¾⅐-⅞]|°)"
 _WORDS = rf"/? ?{_LETTER}(?:[/. ]?{_LETTER}){{0,9}}(?:(?<=[mt])[23])?"
@@ -41,8 +41,14 @@ def measure_of(cells: pl.Series, is_number: bool) -> str:
     if is_scale and not is_number and not any(re.search(_OUT_OF, cell) for cell in distinct):
         return ""
     matches = (MEASURED.fullmatch(c) for c in distinct if is_number or not _LABEL.fullmatch(c))
-    units = Counter(found[1] for found in matches if found and not _FACTOR.match(found[1]))
+    units = Counter(found[1] for found in matches if found and not _is_factor(found))
     return next((u for u, n in units.items() if n > len(distinct) / 2 and is_measure(u)), "")
+
+
+def _is_factor(found: re.Match[str]) -> bool:
+    """The m of 2m is a length, but that of £2m is not."""
+    of_money = re.search(CURRENCY, found[0]) and re.match(r"\w*", found[1].lower())
+    return bool(_FACTOR.match(found[1]) or (of_money and of_money[0] in MONEY_FACTORS))
 
 
 def _are_sixtieths(cells: list[str], is_number: bool) -> bool:
