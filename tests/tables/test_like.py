@@ -228,7 +228,13 @@ def test_a_code_for_missing_does_not_rescale_percentages(read):
 
 @pytest.mark.parametrize(
     ("learned", "given"),
-    [("20mg", "20 mg"), ("Saturday", "Sat."), ("St. Louis", "st louis"), ("New York", "new_york")],
+    [
+        ("20mg", "20 mg"),
+        ("Saturday", "Sat."),
+        ("St. Louis", "st louis"),
+        ("New York", "new_york"),
+        ("(10, 20]", "(10.0, 20.0]"),
+    ],
 )
 def test_a_label_matches_whatever_its_spaces_and_stops(learned, given):
     like = read_table({"x": [learned, "other", "1 2"]}).columns

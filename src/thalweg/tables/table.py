@@ -88,9 +88,9 @@ class Table:
 
     def column(self, name: str) -> Column:
         """The column that the user means by `name`, or an InputError that suggests one."""
-        if not isinstance(name, str | Integral):
+        if not isinstance(name, str | Integral | tuple):
             raise InputError(f"Give a column by its name, not as a {type(name).__name__}.")
-        name = str(name)  # pandas numbers the columns that have no names
+        name = str(name)  # pandas numbers columns that have no names, and `agg` gives them pairs
         found = self._by_name.get(name)
         return found or self._by_name[find_name(name, list(self._by_name), self.name)]
 

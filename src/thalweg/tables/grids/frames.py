@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime, tzinfo
 from functools import partial
 from types import NoneType
 from typing import Any
@@ -15,7 +16,7 @@ from thalweg.errors import InputError
 from thalweg.tables.column import literal
 from thalweg.tables.grids.grid import Grid, Piece
 from thalweg.tables.limits import check_width
-from thalweg.tables.series import blanked
+from thalweg.tables.series import as_text, blanked
 from thalweg.tables.values.cells import INTEGER_CODES, TRUTH_CODES
 
 _USUAL = (pl.Float64, pl.Int64, pl.String)
@@ -25,7 +26,10 @@ def frame_grid(name: str, description: str, columns: Sequence[pl.Series]) -> Gri
     check_width(name, len(columns))
     if len({len(cells) for cells in columns}) > 1:
         lengths = ", ".join(f"{cells.name!r} has {len(cells)}" for cells in columns[:12])
-        raise InputError(f"The columns of {name} differ in length: {lengths}.")
+        raise InputError(
+            f"The columns of {name} differ in length: {lengths}. If that is one row with lists in "
+            "its cells, put it in a list."
+        )
     own = [flat(cells) for cells in columns]
 
     def pieces(verbatim: Collection[int]) -> Iterator[Piece]:
@@ -40,6 +44,8 @@ def columns_of(data: Any) -> list[pl.Series]:
     """The columns of a data frame, a dict of columns, a list of dicts, or a 2-D array."""
     if isinstance(data, pl.LazyFrame | pl.DataFrame):
         return (data.collect() if isinstance(data, pl.LazyFrame) else data).get_columns()
+    if is_pandas(data, "Series") and data.index.inferred_type == "string":  # a row of a frame
+        return columns_of([data.to_dict()])
     if isinstance(data, Mapping):
         if not any(map(_is_column, data.values())):
             return columns_of([data])
@@ -53,11 +59,11 @@ def columns_of(data: Any) -> list[pl.Series]:
 
 
 def _is_column(value: Any) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str | bytes)
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | dict)
 
 
-def is_pandas(data: Any) -> bool:
-    return isinstance(data, getattr(sys.modules.get("pandas"), "DataFrame", ()))
+def is_pandas(data: Any, kind: str = "DataFrame") -> bool:
+    return isinstance(data, getattr(sys.modules.get("pandas"), kind, ()))
 
 
 def _pandas_columns(frame: Any) -> list[pl.Series]:
@@ -65,7 +71,19 @@ def _pandas_columns(frame: Any) -> list[pl.Series]:
     if not frame.columns.is_unique:
         repeated = frame.columns[frame.columns.duplicated()][0]
         raise InputError(f"The data frame's columns need distinct names, and {repeated!r} repeats.")
-    return [_from_pandas(str(name), cells) for name, cells in frame.items()]
+    return [_from_pandas(str(name), cells) for name, cells in (*_index(frame), *frame.items())]
+
+
+def _index(frame: Any) -> Iterator[tuple[Any, Any]]:
+    """The levels that hold data, as `groupby` and `resample` leave them: names, or dates."""
+    for level, name in enumerate(frame.index.names):
+        if name is None and is_pandas(frame.index, "RangeIndex"):
+            continue
+        cells = frame.index.get_level_values(level)
+        if name is None and (is_pandas(cells, "DatetimeIndex") or is_pandas(cells, "PeriodIndex")):
+            name = "index"  # as `reset_index` would call it
+        if name is not None and str(name) not in map(str, frame.columns):
+            yield name, cells
 
 
 def _from_pandas(name: str, column: Any) -> pl.Series:
@@ -74,10 +92,15 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
     cells = column.array
     if cells.dtype.name == "category":
         labels = flat(_series(name, cells.categories.tolist()))
+        if labels.dtype.is_float() and (labels % 1 == 0).all():
+            labels = labels.cast(pl.Int64, strict=False)
         coded = TRUTH_CODES if labels.dtype == pl.Boolean else pl.Categorical()
         coded = INTEGER_CODES if labels.dtype.is_integer() else coded
         codes = pl.Series(cells.codes)
-        return labels.cast(pl.String).cast(coded).gather(blanked(codes, codes < 0))
+        return as_text(labels).cast(coded).gather(blanked(codes, codes < 0))
+    if zone := _name_of(getattr(cells.dtype, "tz", None)):  # far quicker than by objects
+        utc = _series(name, cells.tz_convert(None).to_numpy())
+        return utc.dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
     if getattr(cells.dtype, "storage", None) == "pyarrow":
         return pl.Series(name, cells.__arrow_array__())
     if hasattr(cells.dtype, "numpy_dtype"):  # numbers or truth values, with a mask
@@ -110,12 +133,26 @@ def _series(name: str, cells: Any) -> pl.Series:
     if not (kinds := set(map(type, cells)) - {NoneType}) <= {str}:
         cells = [None if _is_missing(cell) else cell for cell in cells]
         kinds = set(map(type, cells)) - {NoneType}
-    if len(kinds) == 1 or kinds == {int, float}:
+    if (len(kinds) == 1 and _suits_polars(next(iter(kinds)), cells)) or kinds == {int, float}:
         try:
             return pl.Series(name, cells, dtype=pl.Float64 if float in kinds else None)
         except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
-            pass  # such as dates in several zones, which are read from their spelling
+            pass  # they are read from their spelling
     return pl.Series(name, [None if cell is None else _spelt(cell) for cell in cells], pl.String)
+
+
+def _suits_polars(kind: type, cells: list[Any]) -> bool:
+    """It would give all moments the zone of the first, or UTC for a bare offset; and all decimals
+    one precision."""
+    if not issubclass(kind, datetime):
+        return kind.__name__ != "Decimal"
+    zones = {cell.tzinfo and _name_of(cell.tzinfo) for cell in cells if cell is not None}
+    return len(zones) == 1 and "" not in zones
+
+
+def _name_of(zone: tzinfo | None) -> str:
+    """Such as Europe/Paris, whether `zoneinfo` or pytz made it; or ""."""
+    return "UTC" if zone == UTC else getattr(zone, "key", None) or getattr(zone, "zone", None) or ""
 
 
 def _spelt(cell: Any) -> str:

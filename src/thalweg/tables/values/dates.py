@@ -50,9 +50,11 @@ _PLAINER = {
     r" GMT([-+][0-9]{4})(?: \(.*\))?$": r" \1",
     r"(?i)^(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?),? +": "",
     r" (?:of|de) ": " ",
+    r"^([0-9]{4}-[0-9]{2}-[0-9]{2})/[0-9]{4}-[0-9]{2}-[0-9]{2}$": r"\1",  # as pandas writes a week
     r"(:[0-9]{2}:[0-9]{2}),([0-9])": r"\1.\2",  # as Python's and Java's logs have a fraction
     r"^([A-Za-z]{3}) +([0-9]+) ([0-9:]{8}(?: [-+A-Z0-9]+)?) ([0-9]{4})$": r"\1 \2 \4 \3",  # Unix's
 } | {rf"(?i)\b(?:{names})\b": month for month, names in _FOREIGN.items()}
+_UNPLAIN = r"[^\W\d]{2}|m\.|:\d\d,|/\d{4}-\d\d-"  # without which none of those applies
 
 # {0} and {1} stand for the marks between the fields, and {year} for %Y or %y.
 _YEAR = r"(?P<year>\d{4}|\d\d)"
@@ -109,7 +111,7 @@ def _clock_format(match: re.Match[str]) -> str:
 
 def plainly(cell: str) -> str:
     """The cell after the replacements of `_PLAINER`."""
-    if re.search(r"\d", cell) and re.search(r"[^\W\d]{2}|m\.|:\d\d,", cell) and len(cell) <= 80:
+    if re.search(r"\d", cell) and re.search(_UNPLAIN, cell) and len(cell) <= 80:
         for pattern, plain in _PLAINER.items():
             cell = re.sub(pattern, plain, cell)
     return cell

@@ -153,7 +153,10 @@ def _loose_key(key: str) -> str:
         whole, _, fraction = f"{number:f}".partition(".")
         return f"{whole}.{fraction}".rstrip("0").rstrip(".")
     plain = unicodedata.normalize("NFKC", key).translate(_PLAIN_MARKS)  # full-width letters too
-    key = re.sub(r"(?<!\d)[ _]|[ _](?!\d)|\.(?!\d)", "", plain).removeprefix("'") or plain
+    key = (
+        re.sub(r"(?<!\d)[ _]|[ _](?!\d)|\.(?!\d)|(?<=\d)\.0(?=[,\])])", "", plain).removeprefix("'")
+        or plain
+    )
     return key[:3] if key in _CALENDAR else str(TRUTH.get(key, key))
 
 

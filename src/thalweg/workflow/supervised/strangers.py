@@ -94,7 +94,7 @@ def _of_subjects(study: Study, candidates: Sequence[Subjects]) -> Iterator[Outco
             f"to train for those, give {subjects.options}."
         )
         # Only a column that the model reads can tell it a stranger.
-        is_read = key.name in study.examples.frame.columns and not subjects.partner
+        is_read = key.name in study.examples.frame.columns
         known = tuple(key.drop_nulls().unique().sort())
         yield found, sentence, Widening(key.name, known=known) if is_read else None
 

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 from thalweg import progress
@@ -52,7 +53,7 @@ def train(
     file: sheet, encoding, separator, header, all_rows, decimal, date_order, missing and types; and
     where to work: memory, such as "800MB", and scheduler, the address of a Dask cluster.
     """
-    keep, drop = ([names] if isinstance(names, str | int) else names for names in (keep, drop))
+    keep, drop = ([names] if isinstance(names, str | Integral) else names for names in (keep, drop))
     request = Request(target, model, task, keep, drop, group, time, effort, level, seed, device)
     options = ReadOptions(**reading)
     return train_on(read_table(data, options), options, request)

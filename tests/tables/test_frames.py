@@ -1,0 +1,74 @@
+"""Frames and rows as a notebook or a web service leaves them."""
+
+from datetime import datetime, timedelta, timezone
+from decimal import Decimal
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import thalweg
+from thalweg.tables.read import read_table
+
+NINE, NEW_YORK = datetime(2024, 3, 4, 9), ZoneInfo("America/New_York")
+
+
+@pytest.mark.parametrize("zone", [timezone(timedelta(hours=-5)), NEW_YORK])
+@pytest.mark.parametrize("form", [dict, pd.DataFrame])
+def test_a_moment_keeps_its_local_time(zone, form):
+    moments = form({"t": [NINE.replace(tzinfo=zone), None]})
+    assert read_table(moments).values["t"].to_list() == [NINE, None]
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_moment_does_not_take_the_zone_of_another_row(step):
+    rows = [{"t": NINE}, {"t": NINE.replace(tzinfo=NEW_YORK)}][::step]
+    assert read_table(rows).values["t"].to_list() == [NINE, NINE]
+
+
+def test_an_index_of_names_or_dates_is_data():
+    frame = pd.DataFrame({"shop": [*"abab"], "x": [1, 2, 3, 4]}, pd.date_range(NINE, periods=4))
+    for given, names in [
+        (frame, ["index", "shop", "x"]),
+        (frame.groupby("shop").sum(), ["shop", "x"]),
+        (frame.set_index("shop", drop=False), ["shop", "x"]),
+        (frame.reset_index(drop=True)[::-1].iloc[[2, 0, 1]], ["shop", "x"]),
+    ]:
+        assert read_table(given).values.columns == names
+
+
+def test_a_trend_along_the_index_is_learned():
+    days = pd.date_range("2024-01-01", periods=60, name="day")
+    frame = pd.DataFrame({"y": 2.0 * np.arange(60)}, days)
+    found = thalweg.train(frame[:50], "y", model="linear", time="day").predict(frame[50:])
+    assert list(found) == ["y", "prediction", "low", "high", "warning"]
+    assert found["prediction"].tolist() == pytest.approx(found["y"].tolist())
+
+
+def test_a_week_is_its_first_day():
+    weeks = pd.period_range("2021-01-04", periods=3, freq="W")
+    assert read_table(pd.DataFrame({"w": weeks})).values["w"].to_list() == list(weeks.start_time)
+
+
+def test_decimals_of_any_size_or_none():
+    cells = [Decimal("1.250"), Decimal("NaN"), Decimal("1E+12"), Decimal(1) / 3]
+    assert read_table({"x": cells}).values["x"].to_list() == [1.25, None, 1e12, 1 / 3]
+
+
+def test_one_row_may_be_a_series_or_hold_an_object():
+    for row in pd.Series({"x": 2, "k": "a"}), {"x": 2, "k": {"a": 1, "b": 2}}:
+        assert read_table(row).values["x"].to_list() == [2]
+
+
+def test_categories_of_dates_and_floats_match_their_plain_forms():
+    plain = pd.DataFrame({"t": pd.to_datetime(["2024-01-01", "2024-02-01"]), "x": [0.0, 1.0]})
+    learned = read_table(plain.astype("category"))
+    assert read_table(plain, like=learned.columns).values.equals(learned.values)
+
+
+def test_columns_may_be_named_as_pandas_names_them():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)))
+    assert thalweg.train(frame, 2, drop=np.int64(0), model="linear").schema.inputs == ["1"]
+    frame.columns = pd.MultiIndex.from_product([["a"], ["min", "max", "mean"]])
+    assert len(thalweg.train(frame, ("a", "mean"), model="linear").schema.inputs) == 2
