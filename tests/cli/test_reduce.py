@@ -63,6 +63,7 @@ def test_a_blank_does_not_swamp_small_numbers_that_are_not_scaled(thalweg):
 def test_one_slip_does_not_hide_its_column(thalweg):
     z, a, b, c = np.random.default_rng(0).normal(size=(4, 300))
     pl.DataFrame({"a": np.r_[4520, (z + a / 5)[1:]], "b": z + b / 5, "c": c}).write_csv("t.csv")
-    found = thalweg("reduce", "t.csv", "--no-report", "--json").json
+    found = thalweg("reduce", "t.csv", "-o", "rows.csv", "--no-report", "--json").json
+    assert pl.read_csv("rows.csv")["pc1"].abs().max() < 10
     assert found["components"][0]["explained"] == pytest.approx(0.65, abs=0.02)
     assert found["warnings"][0].startswith("a reaches 4,520")

@@ -295,9 +295,11 @@ def test_a_code_for_missing_does_not_hide_its_column_from_logistic_regression():
 @pytest.mark.parametrize("row", range(6))
 def test_auto_is_not_spoiled_by_a_slip_in_an_input_wherever_it_falls(row):
     model = thalweg.train({"x": np.where(np.arange(N) == row, 450, X), "y": Y}, "y", effort="quick")
-    found = model.predict({"x": [1.0, 45.0]})
+    with pytest.warns(thalweg.TableWarning, match="'450' in row 2"):
+        found = model.predict({"x": [1.0, 450, -45]})
     assert found["prediction"][0] == pytest.approx(2, abs=0.15)
-    assert found["warning"].is_null().to_list() == [True, False]
+    assert abs(found["prediction"][1]) < 5
+    assert found["warning"].is_null().to_list() == [True, False, False]
     assert "Took such values for blanks" in model.findings.warnings[0]
 
 
@@ -306,3 +308,10 @@ def test_a_far_input_stays_if_its_target_bears_it_out_or_it_is_kept():
     for y, keep in (np.r_[900, Y[1:]], ()), (Y, "x"):
         model = thalweg.train({"x": x, "y": y}, "y", effort="quick", keep=keep)
         assert model.schema.profiles[0].high == 450
+
+
+def test_far_inputs_stay_if_they_all_have_one_rare_class():
+    amount, row = np.random.default_rng(0).uniform(20, 80, 400), np.arange(400)
+    amount[:5] = 8000, 11_000, 14_000, 17_000, 20_000
+    model = thalweg.train({"amount": amount, "y": (row < 5) | (row % 40 == 9)}, "y", effort="quick")
+    assert model.schema.profiles[0].high == 20_000

@@ -15,6 +15,7 @@ from thalweg.files import PathLike, check_output
 from thalweg.phrases import count
 from thalweg.report.page import Page
 from thalweg.tables.options import ReadOptions
+from thalweg.tables.overview import blank_beyond
 from thalweg.tables.read import read_table
 from thalweg.tables.write import SUFFIXES, write_table
 from thalweg.workflow.unlabelled.basis import Listing, Unlabelled
@@ -83,7 +84,8 @@ class Job:
         if report:
             page().save(report)
         if rows := self.named.get("rows"):
-            write_table(self.table, model.outputs, rows)
+            fences = model.schema.fences
+            write_table(self.table, lambda part: model.outputs(blank_beyond(fences, part)), rows)
         return {"file": file, "report": report, "output": rows}
 
     def show(

@@ -29,10 +29,12 @@ class Column:
     home: int | str | None = None  # the zone of its moments, or their minutes east of UTC
     percent: str = "share"  # whether 25% is a "share" of 0.25, or 25 "points"; empty if in doubt
     is_tick: bool = False  # whether a model learned it as a yes or a blank, so a no is a blank too
+    fence: tuple[float, ...] = ()  # the numbers beyond which a model took values for blanks
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "categories", tuple(self.categories))
         object.__setattr__(self, "span", tuple(self.span))
+        object.__setattr__(self, "fence", tuple(self.fence))
 
 
 def unnamed(position: int) -> str:

@@ -47,7 +47,7 @@ class Overview:
     rows: int
     sample: pl.DataFrame  # in the table's order
     profiles: dict[str, Profile]
-    spans: dict[str, Span] = field(default_factory=dict)  # beyond which some columns count as blank
+    fences: dict[str, Span] = field(default_factory=dict)  # past which values count as blank
 
     @classmethod
     def of(cls, table: Table, most: int, seed: int, needed: Sequence[str] = ()) -> Self:
@@ -71,10 +71,11 @@ class Overview:
         return cls(rows, sample, {name: p.with_shape(sample[name]) for name, p in profiles.items()})
 
     def within(self, spans: dict[str, Span]) -> Self:
-        """As if any values beyond these were blank. Whoever reads the table must blank them too."""
-        sample = blank_beyond(spans, self.sample)
+        """As if the values far beyond these were blank. Whoever reads more must blank them too."""
+        fences = {name: self.profiles[name].fence(span) for name, span in spans.items()}
+        sample = blank_beyond(fences, self.sample)
         narrower = {name: self.profiles[name].within(spans[name], sample[name]) for name in spans}
-        return replace(self, sample=sample, profiles=self.profiles | narrower, spans=spans)
+        return replace(self, sample=sample, profiles=self.profiles | narrower, fences=fences)
 
     @property
     def levels(self) -> dict[str, dict[str | None, int]]:

@@ -86,6 +86,11 @@ class Profile:
             missed=tuple(missed),
         )
 
+    def fence(self, span: Span) -> Span:
+        """Twice as far from the median as those ends of the `span` that some values pass."""
+        low, high = (2 * end - self.deciles[4] for end in span)
+        return low if self.low < span[0] else -np.inf, high if self.high > span[1] else np.inf
+
     def within(self, span: Span, sample: pl.Series) -> "Profile":
         """Without a few far values, which the `sample` lacks too."""
         total = float(sample.sum()) / sample.count() * (self.rows - self.blanks)

@@ -13,6 +13,7 @@ from thalweg.phrases import listing
 from thalweg.tables.column import Column
 from thalweg.tables.grids.frames import is_pandas
 from thalweg.tables.options import ReadOptions
+from thalweg.tables.overview import Overview
 from thalweg.tables.profile import Profile
 from thalweg.tables.read import read_table
 from thalweg.tables.table import Table
@@ -52,6 +53,18 @@ class Schema:
     @property
     def inputs(self) -> list[str]:
         return [profile.name for profile in self.profiles]
+
+    @property
+    def fences(self) -> dict[str, Any]:
+        return {column.name: column.fence for column in self.columns if column.fence}
+
+    def fenced(self, overview: Overview) -> Self:
+        """For a model that learned from this overview, with its slips taken for blanks."""
+        if not overview.fences:
+            return self
+        columns = tuple(replace(c, fence=overview.fences.get(c.name, ())) for c in self.columns)
+        profiles = tuple(overview.profiles[name] for name in self.inputs)
+        return replace(self, columns=columns, profiles=profiles)
 
     def watched(self, values: pl.DataFrame) -> list[Profile]:
         """Of the columns in which new rows may be unlike the training rows."""

@@ -79,7 +79,7 @@ def _record(findings: Findings, found: pl.Series, cells: Cells, rows: pl.Series,
 class NumberConverter(Converter):
     def __init__(self, name: str, reading: Reading, known: Column | None) -> None:
         super().__init__(name, reading, known)
-        self.other_mark, self.credits = Findings(), Findings()
+        self.other_mark, self.credits, self.slips = Findings(), Findings(), Findings()
         self.has_durations, self.has_debits, self.is_plain = False, False, True
         self.sentinels: Counter[float] = Counter()
         self.smallness = 0
@@ -115,6 +115,10 @@ class NumberConverter(Converter):
         if cells.missing:
             declared = values_of(numerals(pl.Series(cells.missing)), decimal).drop_nulls()
             values = blanked(values, values.is_in(declared.to_list()))
+        if self.known and self.known.fence:
+            low, high = self.known.fence
+            _record(self.slips, far := ~values.is_between(low, high), cells, rows, file)
+            values = blanked(values, far)
         if self.known and self.known.is_tick:
             values = blanked(values, values == 0)
         if not (self.known and self.known.span):
@@ -150,6 +154,11 @@ class NumberConverter(Converter):
             self.notes.append(
                 f"{self.name!r}: {count(self.bounds.count, 'cell')} with only a limit, read as "
                 f"that limit: {self.bounds}."
+            )
+        if self.slips.count:
+            self.notes.append(
+                f"{self.name!r}: {count(self.slips.count, 'cell')} far from the others, read as "
+                f"missing as such cells were in training: {self.slips}."
             )
         if survey.measure and not self.known:
             self.notes.append(f"{self.name!r} is read as numbers in {quoted(survey.measure)}.")

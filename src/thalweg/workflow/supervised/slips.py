@@ -10,7 +10,7 @@ import polars as pl
 from thalweg.models.linear.regression import Ridge
 from thalweg.rows import Array, Block, rows_of
 from thalweg.tables.encoder import Encoder, Style
-from thalweg.tables.overview import Overview
+from thalweg.tables.features import known_quantities
 from thalweg.tables.profile import Span
 from thalweg.workflow.far import (
     FEWEST_TO_JUDGE,
@@ -23,6 +23,7 @@ from thalweg.workflow.far import (
 )
 
 DOMINANT = 2 / 3  # of the variance
+BORNE_OUT, CHANCE = 2.5, 0.01  # standard deviations of a quantity; and of one class, by luck
 
 
 def trusted_span(frame: pl.DataFrame, y: Array) -> Span | None:
@@ -39,12 +40,16 @@ def trusted_span(frame: pl.DataFrame, y: Array) -> Span | None:
     return span if unexplainable else None
 
 
-def bears_out(target: str, overview: Overview, name: str, span: Span) -> bool:
-    """Whether the target is far off too, in rows where the column `name` is beyond its `span`."""
-    y, whole = overview.sample[target], overview.profiles[target]
-    far = ~overview.sample[name].is_between(*span).fill_null(True)
-    own = y.filter(far) if far.any() else pl.Series([whole.low, whole.high])
-    return bool(_lie_apart(own, y.filter(~far)).any())
+def bears_out(y: Array, ends: Span, values: pl.Series, span: Span) -> bool:
+    """Whether the target is unusual too, in the rows whose `values` are beyond their `span`. If the
+    sample has no such row, go by the `ends` of the whole target."""
+    far = ~values.is_between(*span).fill_null(True).to_numpy()
+    own, others = y[far], y[~far]
+    if y.dtype.kind != "f":
+        return len(set(own)) == 1 and bool(np.mean(others == own[0]) ** len(own) < CHANCE)
+    if not far.any():
+        return bool(_lie_apart(np.array(ends), others).any())
+    return bool(np.mean((own - others.mean()) ** 2) > BORNE_OUT**2 * others.var())
 
 
 def dominant(values: Array) -> Array:
@@ -80,12 +85,11 @@ def _sets_apart(frame: pl.DataFrame, rows: Array) -> bool:
             recur = values.n_unique() <= len(values) / 5  # of many levels, some are rare by chance
             if recur and others.is_in(own.implode()).sum() < len(own):
                 return True
-        elif values.dtype == pl.Float64 and _lie_apart(own, others).all():
+        elif values.dtype == pl.Float64 and _lie_apart(*map(known_quantities, (own, others))).all():
             return True
     return False
 
 
-def _lie_apart(own: pl.Series, others: pl.Series) -> Array:
-    x, rest = own.to_numpy(), others.drop_nulls().to_numpy()
+def _lie_apart(x: Array, rest: Array) -> Array:
     margin = np.ptp(rest) / 2
     return (x > rest.max() + margin) | (x < rest.min() - margin)

@@ -97,7 +97,7 @@ def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
     ranges = strangers.ranges
     if ranges and study.problem.texts:
         ranges = replace(ranges, wordless=tuple(swings_of_texts(blend, data.frame).items()))
-    model = Model(schema, target, blend, ranges, findings)
+    model = Model(schema.fenced(overview), target, blend, ranges, findings)
     model.study, model.origins = study, tuple(path.resolve() for path in table.paths)
     return model
 

@@ -145,12 +145,12 @@ class TrainingSet(Examples):
 
     def _without_slips_in_inputs(self, keep: Sequence[str]) -> Self:
         """Validation might never meet such a value, and then choose a model that it ruins."""
-        target, overview = self.target, self.overview
+        overview, target = self.overview, self.overview.profiles[self.target.name]
         spans = spans_without_slips(overview, (n for n in self.frame.columns if n not in keep))
         slipped = {
             name: span
             for name, span in spans.items()
-            if target.classes or not bears_out(target.name, overview, name, span)
+            if not bears_out(self.y, (target.low, target.high), self.frame[name], span)
         }
         notes = [about_slips(overview.profiles[name], span) for name, span in slipped.items()]
         return self._seen_as(overview.within(slipped), notes) if slipped else self
@@ -179,12 +179,12 @@ class TrainingSet(Examples):
     def rows(self, encode: Callable[[pl.DataFrame, Array], Block]) -> Rows:
         if len(self) == self.overview.rows:
             return super().rows(encode)
-        target, spans, usual = self.target, self.overview.spans, self.overview.profiles
+        target, fences, usual = self.target, self.overview.fences, self.overview.profiles
         ends = usual[target.name].low, usual[target.name].high
 
         def block(part: pl.DataFrame) -> Block:
             y = target.values(part)
-            return encode(blank_beyond(spans, part), y if target.classes else y.clip(*ends))
+            return encode(blank_beyond(fences, part), y if target.classes else y.clip(*ends))
 
         return table_rows(self.table, block, [target.name])
 

@@ -68,12 +68,9 @@ class Material:
         kept, whole = {self.table.column(name).name for name in keep}, self.overview
         spans = spans_without_slips(whole, (n for n in self.schema.inputs if n not in kept))
         overview = whole.within(spans)
-        profiles = tuple(overview.profiles[name] for name in self.schema.inputs)
         notes = (about_slips(whole.profiles[name], span) for name, span in spans.items())
         basis = replace(self.basis, warnings=(*self.basis.warnings, *notes))
-        return replace(
-            self, overview=overview, schema=replace(self.schema, profiles=profiles), basis=basis
-        )
+        return replace(self, overview=overview, schema=self.schema.fenced(overview), basis=basis)
 
     @property
     def sample(self) -> pl.DataFrame:
@@ -92,8 +89,8 @@ class Material:
 
     def rows(self, encode: Callable[[pl.DataFrame], Matrix]) -> Rows:
         """The whole table, on the device."""
-        spans = self.overview.spans
-        rows = table_rows(self.table, lambda part: Block(encode(blank_beyond(spans, part))))
+        fences = self.overview.fences
+        rows = table_rows(self.table, lambda part: Block(encode(blank_beyond(fences, part))))
         return placed(rows, self.device)
 
     def glimpse(self) -> tuple[pl.DataFrame, list[str]]:

@@ -52,7 +52,7 @@ def portraits(
     features: tuple[Number | Category, ...] = (*encoder.numbers, *encoder.categories)
 
     def tallies(part: pl.DataFrame) -> tuple[Array, ...]:
-        groups, part = nearest(part), blank_beyond(material.overview.spans, part)
+        groups = nearest(part := blank_beyond(material.overview.fences, part))
         return np.bincount(groups, minlength=k), *(_tally(f, part, groups, k) for f in features)
 
     sizes, *totals = reduce(add, map(tallies, material.table.parts()))
