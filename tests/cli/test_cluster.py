@@ -139,3 +139,10 @@ def test_one_blank_or_slip_changes_neither_the_groups_nor_their_means(thalweg, c
     X[0, 0] = cell
     groups = thalweg("cluster", write(X), "--no-report", "--json").json["groups"]
     assert sorted(g["typical"]["x0"] for g in groups) == pytest.approx([20, 40, 60], abs=1)
+
+
+def test_a_group_whose_rows_share_a_blank_is_found(thalweg):
+    X = np.random.default_rng(0).normal(size=(600, 3))
+    X[:70] += -12, 20, np.nan
+    X[300:, 0] += 12
+    assert thalweg("cluster", write(X), "--no-report", "--json").json["k"] == 3

@@ -48,10 +48,12 @@ class Groups(Unlabelled):
             raise InputError(
                 f"Cannot make {k:,} groups: the columns in use have {distinct:,} different rows."
             )
-        (some, places), seed = _whole_rows(material), material.seed
+        (some, places), seed = material.glimpse(), material.seed
         with progress.task("Looking for groups"):
-            sketches = [Sketch.of(some, encoder, seed) for encoder in _encoders(material, some)]
-            sketch = max(sketches, key=lambda each: each.merit(k))
+            views = _views(material, some)
+            sketches = [(Sketch.of(some.filter(seen), each, seed), seen) for each, seen in views]
+            sketch, seen = max(sketches, key=lambda pair: pair[0].merit(k))
+        some, places = some.filter(seen), list(compress(places, seen))
         encoder, kmeans = sketch.encoder, _fit(material, sketch, k or sketch.best_count)
         nearest = partial(_nearest, encoder, kmeans)
         *found, whole = portraits(material, encoder, nearest, kmeans.cluster_centers_)
@@ -130,19 +132,6 @@ class Groups(Unlabelled):
         }
 
 
-def _whole_rows(material: Material) -> tuple[pl.DataFrame, list[str]]:
-    """A glimpse, less any few rows with a blank number. The medians that stand in for those could
-    fill a valley, or pass for a group."""
-    some, places = material.glimpse()
-    numbers = (p.name for p in material.schema.profiles if p.deciles and p.blanks)
-    blank = np.zeros(some.height, bool)
-    for name in numbers:
-        blank |= some[name].is_null().to_numpy()
-    if blank.mean() > FEW_BLANKS:
-        return some, places
-    return some.filter(~blank), list(compress(places, ~blank))
-
-
 def _fit(material: Material, sketch: Sketch, k: int) -> KMeans:
     """k-means on every row.
 
@@ -177,9 +166,14 @@ def _nearest(encoder: Encoder, kmeans: KMeans, values: pl.DataFrame) -> Array:
     return labels
 
 
-def _encoders(material: Material, some: pl.DataFrame) -> Iterator[Encoder]:
+def _views(material: Material, some: pl.DataFrame) -> Iterator[tuple[Encoder, Array]]:
     """The usual encoder; one that stretches any columns with gaps, so that those stand out; and,
-    where many have the long tail of money, one that takes their logarithms."""
+    where many have the long tail of money, one that takes their logarithms.
+
+    Each comes with the rows of `some` to try it on. In a stretched column, the medians that stand
+    in for blanks could fill a valley, or pass for a group.
+    """
+    every = whole = np.ones(some.height, bool)
     encoder, numbers, stretched = material.encoder(limit=FARTHEST), [], []
     few = len(encoder.numbers) <= MOST_STRETCHED
     for number in encoder.numbers:
@@ -188,16 +182,18 @@ def _encoders(material: Material, some: pl.DataFrame) -> Iterator[Encoder]:
             number = replace(number, scale=float(np.ptp(values)) / 2**0.5)
         wider = replace(number, scale=number.scale / STRETCH, limit=FARTHEST * STRETCH)
         numbers.append(number)
-        is_whole = not some[number.column].has_nulls()
-        stretched.append(wider if few and is_whole and has_humps(values) else number)
-    yield replace(encoder, numbers=tuple(numbers))
+        known = whole & some[number.column].is_not_null().to_numpy() if few else whole
+        stretches = few and known.mean() >= 1 - FEW_BLANKS and has_humps(values)
+        stretched.append(wider if stretches else number)
+        whole = known if stretches else whole
+    yield replace(encoder, numbers=tuple(numbers)), every
     if any(map(is_not, numbers, stretched)):
-        yield replace(encoder, numbers=tuple(stretched))
+        yield replace(encoder, numbers=tuple(stretched)), whole
     sample, profiles = material.overview.sample, material.overview.profiles
     columns = ((number, sample[number.column], profiles[number.column]) for number in numbers)
     logs = [n.logged(values) if _has_long_tail(values, p) else n for n, values, p in columns]
     if 3 * sum(map(is_not, numbers, logs)) >= len(encoder.features):
-        yield replace(encoder, numbers=tuple(logs))
+        yield replace(encoder, numbers=tuple(logs)), every
 
 
 def _has_long_tail(values: pl.Series, profile: Profile) -> bool:
