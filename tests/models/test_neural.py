@@ -341,3 +341,9 @@ def test_a_wild_value_that_explains_a_wild_target_is_not_held():
     X = np.random.default_rng(0).normal(size=(300, 1))
     X[:3, 0] = 1000, 2000, 3000
     assert MLPRegressor(random_state=0).fit(X, 2 * X[:, 0]).score(X, 2 * X[:, 0]) > 0.99
+
+
+def test_many_different_slips_are_held_if_they_crush_their_column():
+    X = np.random.default_rng(0).normal(size=(600, 2))
+    y, X[:10, 0] = 2 * X[:, 0] + X[:, 1], np.linspace(4e5, 9e5, 10)
+    assert MLPRegressor(random_state=0).fit(X, y).score(X[10:], y[10:]) > 0.9

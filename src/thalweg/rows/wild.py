@@ -14,25 +14,25 @@ from thalweg.rows.dense import Dense
 from thalweg.rows.moments import Moments, moments
 from thalweg.rows.narrowing import only
 
-FAR, FAR_FOR_A_CODE = 5, 2  # standard deviations; up to 4% and 20% of the rows can be so far
+FAR, FAR_IF_MANY = 5, 2  # standard deviations; up to 4% and 20% of the rows can be so far
+MOST_SLIPS, CRUSHED = 5, 100  # values; and a scale, over that of the others
 SUSPECTS = 8  # columns
 
 
 def tamed(rows: Rows, found: Moments, most: float = np.inf) -> tuple[Array, Array]:
     """The mean and the scale that were `found` for some dense rows; but for a column in which far
-    values make nearly all of the variance, those of its other values. Unless the far ones are all
-    the same, they may have a weight of `most`."""
+    values make nearly all of the variance, those of its other values. Far values of more than the
+    `most` weight are a long tail instead, unless they are all the same or quite crush the rest."""
     origin, scale = rows.origin, found.scale
     gaps, shift = abs(rows.glimpse.X.minus(origin).to_dense()), found.mean - origin
     whole = found.weight * np.array([np.ones_like(shift), shift, scale**2 + shift**2])
     while _may_be_wild(gaps, scale, whole):
         near, nearer = rows.fold(partial(_sums_near, origin, shift, scale))
-        # Many far values draw the standard deviation out with them. They are wild if all the same.
+        # Many far values draw the standard deviation out with them, and so do not seem far.
         code, spread = _mean_and_scale(whole - nearer)
-        is_code = spread < 1e-4 * abs(code)
-        sums = np.where(is_code, nearer, near)
-        centre, rest = _mean_and_scale(sums)
-        few = is_code | (whole[0] - near[0] <= most)
+        sure = (spread < 1e-4 * abs(code)) | (CRUSHED * _mean_and_scale(nearer)[1] < scale)
+        centre, rest = _mean_and_scale(sums := np.where(sure, nearer, near))
+        few = sure | (whole[0] - near[0] <= most)
         if not (wild := few & (1e-6 * abs(centre) < rest) & (FAR * rest < scale)).any():
             break
         shift, scale = np.where(wild, (centre, rest), (shift, scale))
@@ -50,7 +50,7 @@ def tame_variance(rows: Rows) -> float:
         if len(top) < rows.width or not isinstance(rows.glimpse.X, Dense):
             rows = rows.through(partial(_dense_columns, top), len(top))
             found = moments(rows, diagonal=True)
-        variance[top] = tamed(rows, found)[1] ** 2
+        variance[top] = tamed(rows, found, MOST_SLIPS)[1] ** 2
     return float(variance.sum())
 
 
@@ -88,4 +88,4 @@ def _sums_near(origin: Array, shift: Array, scale: Array, block: Block) -> tuple
         kept = Z * near
         return X.xp.stack([weight @ near, weight @ kept, weight @ (kept * kept)])
 
-    return within(FAR * scale), within(FAR_FOR_A_CODE * scale)
+    return within(FAR * scale), within(FAR_IF_MANY * scale)

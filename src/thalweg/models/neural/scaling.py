@@ -10,12 +10,11 @@ from thalweg.rows import Array, Block, Coded, Dense, Matrix, Rows, Sparse
 from thalweg.rows.arrays import as_float, reciprocal
 from thalweg.rows.moments import Moments, moments, pool
 from thalweg.rows.sparse import csr_view
-from thalweg.rows.wild import tamed
+from thalweg.rows.wild import MOST_SLIPS, tamed
 
 OUTGROWN = 2  # times a settled scale; a column that spreads so far gets a new one
 STRAY = 5  # settled scales; rows within this are not worth measuring
 FARTHEST = 10  # settled scales; a value counts as no farther, so that one slip changes none
-MOST_SLIPS = 5  # different far values; more are a long tail, whose sizes may matter
 BORNE_OUT = 3  # standard deviations of the target
 SELDOM = 0.05  # a share of rows; the few entries of a pixel near the edge may differ as they like
 
