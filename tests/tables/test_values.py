@@ -528,3 +528,16 @@ def test_never_is_no_date(column):
     kind, values, notes = column(["2024-01-31", "9999-12-31", "2024-02-29"])
     assert (kind, values[1:]) == ("date", [None, datetime(2024, 2, 29)])
     assert "'9999-12-31' in row 3" in notes
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["<$25k", "$25k", "$100k", ">$100k"] * 10,
+        ["50:50", "60:40", "70:30"] * 10,
+        ["2019/20"] * 10,
+        [*(f"${i}/hr" for i in range(10, 40)), "$65,000"],
+    ],
+)
+def test_bands_ratios_seasons_and_mixed_rates_stay_labels(column, cells):
+    assert column(cells)[1] == cells

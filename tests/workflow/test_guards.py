@@ -89,6 +89,7 @@ def test_left_out_unless_kept(name, values, y, reason):
         ("marks", OTHER, (2.5 * OTHER).round()),
         ("paid", np.arange(N) * 10, Y),
         ("invoice no", np.arange(N) // 3 + 1000, Y + np.arange(N) / 20),
+        ("plan", np.where(Y > 1, np.strings.add("p", GRADES.astype(str)), "none"), Y * (Y > 1)),
         ("pool", np.where(Y * OTHER > 1, "heated", "None"), LABELS),
         ("price index", rng.permutation(N) + 50, Y),
     ],

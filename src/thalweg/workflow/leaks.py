@@ -11,6 +11,7 @@ from thalweg.tables.values.numbers import MARKERS
 FEWEST_TO_JUDGE = 20  # rows; in fewer, an honest column can follow the target by chance
 FEWEST_FOR_A_BAND = 150  # rows; in fewer, kinds of row that truly differ may seem to touch
 MOST_LABELS = 12  # for the steps of a quantity, such as poor, fair and good
+NO_ANSWER = MARKERS - {"none", "nil", "unknown"}  # which among labels are answers
 FEW, GLANCE = 40, 5_000  # rows
 
 
@@ -22,8 +23,8 @@ def leak(values: pl.Series, y: Array, is_time: bool) -> str:
     if blank.any() and _splits_off_one_value(blank, y):
         return "whether it is blank tells the answer"
     category = isinstance(values.dtype, pl.Enum)
-    labels = labels_of(values) if category else []
-    for marker in (label for label in labels if label.lower() in MARKERS):
+    labels = labels_of(values) if category and y.dtype.kind != "f" else []
+    for marker in (label for label in labels if label.lower() in NO_ANSWER):
         if _splits_off_one_value(values.eq_missing(marker).to_numpy(), y):
             return f"whether it is {marker!r} tells the answer"
     if blank.any() and y.dtype.kind != "f" and _follows_one_class(~blank, y):

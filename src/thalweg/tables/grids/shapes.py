@@ -27,7 +27,7 @@ def shape_of(cell: str) -> str:
         return "number"
     if not cell or cell.lower() in MARKERS:
         return ""
-    if not re.search(r"\d", cell):
+    if not re.search(r"\d", cell) or re.fullmatch(r"R[sp]\d+", cell):  # a gene's, and no rupees
         return "word"
     bare = re.sub(rf"{UNIT}|[()\s'’]", "", cell)
     if re.fullmatch(r"[-+−]?[\d.,]+-?", bare) and not re.fullmatch(_DOTTED, cell):

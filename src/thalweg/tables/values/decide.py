@@ -137,7 +137,8 @@ def _mostly_dates(survey: Survey) -> bool:
 
 def _mostly_numbers(survey: Survey) -> bool:
     varied, most_slips = survey.variety > MOST_STEPS, max(2, 0.05 * survey.filled)
-    if survey.variety == 1 and survey.bounds > most_slips:
+    are_bands = survey.variety == 1 or not (varied or survey.decimals or survey.doubts)
+    if are_bands and survey.bounds > most_slips:
         return False  # read as their limits, <5%, 5% and >5% would all be one value
     if survey.holds_lists:
         return False

@@ -12,7 +12,7 @@ _LETTER = r"(?:[^\W\d_¼½¾⅐-⅞]|°)"
 _WORDS = rf"/? ?{_LETTER}(?:[/. ]?{_LETTER}){{0,9}}(?:(?<=[mt])[23])?"
 _OUT_OF = r"/(?:5|10|20|100)"  # as in a mark of 13/20
 MEASURED = re.compile(
-    rf"\s*(?:(?:{CURRENCY}) ?)?[-+−]?(?!0\d+/)[\d.,]*\d(?: ?€)?\s?({_WORDS}|{_OUT_OF})\s*"
+    rf"\s*(?:(?:{CURRENCY}) ?)?[-+−]?(?!0\d+/|\d{{4}}/)[\d.,]*\d(?: ?€)?\s?({_WORDS}|{_OUT_OF})\s*"
 )
 # 41:15 may be hours or minutes, but is 41.25 of either. Up to 24:00 it is a time of day.
 SIXTIETHS = "h:mm"
@@ -35,14 +35,17 @@ def measure_of(cells: pl.Series, is_number: bool) -> str:
         return SECONDS
     first = [cell for cell in cells.head(50).to_list() if cell]
     distinct = dict.fromkeys(first)
-    if _are_sixtieths(first, is_number):
-        return SIXTIETHS
     is_scale = len(distinct) <= min(MOST_STEPS, max(len(first) / 2, 2))
     if is_scale and not is_number and not any(re.search(_OUT_OF, cell) for cell in distinct):
         return ""
+    if _are_sixtieths(first, is_number):
+        return SIXTIETHS
     matches = (MEASURED.fullmatch(c) for c in distinct if is_number or not _LABEL.fullmatch(c))
     units = Counter(found[1] for found in matches if found and not _is_factor(found))
-    return next((u for u, n in units.items() if n > len(distinct) / 2 and is_measure(u)), "")
+    # Beside $15/hr, a bare $65,000 is no rate for an hour.
+    priced = sum(bool(re.search(CURRENCY, cell)) for cell in distinct) * (not is_number)
+    fewest = max(len(distinct) // 2 + 1, priced)
+    return next((u for u, n in units.items() if n >= fewest and is_measure(u)), "")
 
 
 def _is_factor(found: re.Match[str]) -> bool:
