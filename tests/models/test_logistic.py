@@ -198,6 +198,15 @@ def test_a_weak_l1_penalty_on_rare_words(C):
     assert violation(LogisticRegression(C=C, l1_ratio=1).fit(X, y), X, y) < 1e-3
 
 
+def test_a_weak_l1_penalty_on_long_texts_that_separate():
+    rng, y = np.random.default_rng(0), np.arange(400) % 8
+    words = rng.zipf(1.1, (400, 300)) % 9000
+    words[:, :15] = 500 + 50 * y[:, None] + rng.integers(50, size=(400, 15))
+    X = sparse.csr_array((np.ones(words.size), (np.arange(400).repeat(300), words.ravel())))
+    X = X.sign() / 16
+    assert violation(LogisticRegression(C=1000, l1_ratio=1).fit(X, y), X, y) < 1e-3
+
+
 @pytest.mark.parametrize(
     ("n", "d", "classes", "density", "C"),
     [

@@ -15,7 +15,7 @@ from thalweg.optimize.proximal import orthant_wise, proximal_newton
 from thalweg.optimize.solution import Solution
 from thalweg.rows import Array
 
-FIRST_WORKING_SET = 100  # columns
+FIRST_WORKING_SET, FIRST_SPARSE_SET = 100, 1000  # columns
 STAGE = 3  # the factor by which a penalty is weakened
 WEAK = 100  # times a penalty: a slope that it will hardly hold back
 ROUGH = 0.02  # the tol of a fit that only leads to another
@@ -59,11 +59,16 @@ def _by_working_sets(
 ) -> Solution:
     """Fit the columns in use and those that want to join them, until no other does.
 
-    Most sparse columns are too rare ever to want that, but a weak penalty would at first let in
-    every dense one. If `gradual`, it starts strong, and the keenest columns join a few at a time.
+    A weak penalty would at first let in nearly every column, so it starts strong. If `gradual`,
+    which suits dense columns, the keenest also join only a few at a time.
     """
     d, pull, steps = objective.rows.width, _pull(objective, point), 0
-    boost, room = (max(pull.max() / STAGE, 1), FIRST_WORKING_SET) if gradual else (1, d)
+    if gradual:
+        boost, room = max(pull.max() / STAGE, 1), FIRST_WORKING_SET
+    elif objective.l2[:-1].max() < objective.l1[:-1].max():
+        boost, room = max(np.sort(pull)[-min(FIRST_SPARSE_SET, d)], 1), d
+    else:  # the l2 term keeps most columns in use, and well behaved
+        boost, room = 1, d
     while steps < stop.max_steps:
         used = point.x[:-1].reshape(d, -1).any(axis=1)
         keenness, room = np.where(used, np.inf, pull), max(room, 2 * int(used.sum()))
