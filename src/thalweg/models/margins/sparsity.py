@@ -65,10 +65,10 @@ def _by_working_sets(
     d, pull, steps = objective.rows.width, _pull(objective, point), 0
     if gradual:
         boost, room = max(pull.max() / STAGE, 1), FIRST_WORKING_SET
-    elif objective.l2[:-1].max() < objective.l1[:-1].max():
-        boost, room = max(np.sort(pull)[-min(FIRST_SPARSE_SET, d)], 1), d
-    else:  # the l2 term keeps most columns in use, and well behaved
-        boost, room = 1, d
+    else:  # a larger l2 term keeps most columns in use, and well behaved
+        boost, room = np.sort(pull)[-min(FIRST_SPARSE_SET, d)], d
+        if boost < STAGE or objective.l2[:-1].max() >= objective.l1[:-1].max():
+            boost = 1
     while steps < stop.max_steps:
         used = point.x[:-1].reshape(d, -1).any(axis=1)
         keenness, room = np.where(used, np.inf, pull), max(room, 2 * int(used.sum()))
