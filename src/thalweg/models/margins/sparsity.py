@@ -18,6 +18,7 @@ from thalweg.rows import Array
 FIRST_WORKING_SET, FIRST_SPARSE_SET = 100, 1000  # columns
 STAGE = 3  # the factor by which a penalty is weakened
 WEAK = 100  # times a penalty: a slope that it will hardly hold back
+TRIAL_STEPS = 12
 ROUGH = 0.02  # the tol of a fit that only leads to another
 
 Method = Callable[[Objective, Point, Stop], Solution]
@@ -27,6 +28,9 @@ def with_l1(objective: Objective, point: Point, stop: Stop) -> Solution:
     rows = objective.rows
     in_a_column = rows.count * rows.row_entries / rows.width
     wide = rows.width > max(2 * FIRST_WORKING_SET, in_a_column / 4)
+    small = rows.at_hand and objective.is_small and rows.width <= 2 * FIRST_WORKING_SET
+    if small and objective.loss is SQUARED_HINGE:
+        return _by_newton_or_stages(objective, point, stop)
     if not (wide and rows.at_hand and rows.copyable):
         return _by_either(objective, point, stop)
     if objective.design.unit and not point.x.any():
@@ -38,6 +42,17 @@ def with_l1(objective: Objective, point: Point, stop: Stop) -> Solution:
         found, is_final = _by_cheap_steps(objective, point, stop)
         return found if is_final else _by_working_sets(objective, point, stop, _by_newton, True)
     return _by_working_sets(objective, point, stop, _by_either, gradual=dense)
+
+
+def _by_newton_or_stages(objective: Objective, point: Point, stop: Stop) -> Solution:
+    """Where classes separate, each step finds only a few of the rows that lean on the margin. Under
+    a penalty that weakens by stages, those change little from one stage to the next."""
+    first = _by_newton(objective, point, replace(stop, max_steps=min(TRIAL_STEPS, stop.max_steps)))
+    if first.converged or stop.max_steps <= TRIAL_STEPS:
+        return first
+    left = replace(stop, max_steps=stop.max_steps - first.steps)
+    last = _by_working_sets(objective, point, left, _by_newton, gradual=True)
+    return _after(first, last, stop)
 
 
 def _at_base_rates(objective: Objective, zero: Point) -> Array:
@@ -105,9 +120,14 @@ def _by_either(objective: Objective, point: Point, stop: Stop) -> Solution:
         return found
     left = replace(stop, max_steps=stop.max_steps - found.steps)
     last = _by_newton(objective, objective(found.x) if found.steps else point, left)
-    if not last.converged and last.steps == left.max_steps:
-        return stop.exhausted(last.x)
-    return replace(last, steps=found.steps + last.steps)
+    return _after(found, last, stop)
+
+
+def _after(first: Solution, last: Solution, stop: Stop) -> Solution:
+    """The `last` search, with the steps of both."""
+    steps = first.steps + last.steps
+    exhausted = not last.converged and steps == stop.max_steps
+    return stop.exhausted(last.x) if exhausted else replace(last, steps=steps)
 
 
 def _by_newton(objective: Objective, point: Point, stop: Stop) -> Solution:
