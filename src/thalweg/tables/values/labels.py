@@ -21,6 +21,8 @@ _FALSE = ("no", "n", "false", "f", "nein", "falsch", "non", "faux", "onwaar", "f
 TRUTH = dict.fromkeys(_TRUE, 1) | dict.fromkeys(_FALSE, 0)
 _PLAIN_MARKS = str.maketrans("‘’“”–—", "''\"\"--")
 _NULLS = {"\\N", "NULL", "NaN", "nan", "<NA>"}  # as programs write a blank; but Nan is a name
+# Spaces that part no digits, stops that begin no fraction, and the .0 of an interval's end.
+_IDLE_MARKS = r"(?<!\d)[ _]|[ _](?!\d)|\.(?!\d)|(?<=\d)\.0(?=[,\])])"
 _CALENDAR = {
     *("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday", "january"),
     *("february", "march", "april", "june", "july", "august", "september", "october"),
@@ -153,10 +155,7 @@ def _loose_key(key: str) -> str:
         whole, _, fraction = f"{number:f}".partition(".")
         return f"{whole}.{fraction}".rstrip("0").rstrip(".")
     plain = unicodedata.normalize("NFKC", key).translate(_PLAIN_MARKS)  # full-width letters too
-    key = (
-        re.sub(r"(?<!\d)[ _]|[ _](?!\d)|\.(?!\d)|(?<=\d)\.0(?=[,\])])", "", plain).removeprefix("'")
-        or plain
-    )
+    key = re.sub(_IDLE_MARKS, "", plain).removeprefix("'") or plain
     return key[:3] if key in _CALENDAR else str(TRUTH.get(key, key))
 
 

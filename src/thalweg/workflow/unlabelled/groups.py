@@ -182,10 +182,11 @@ def _views(material: Material, some: pl.DataFrame) -> Iterator[tuple[Encoder, Ar
             number = replace(number, scale=float(np.ptp(values)) / 2**0.5)
         wider = replace(number, scale=number.scale / STRETCH, limit=FARTHEST * STRETCH)
         numbers.append(number)
-        known = whole & some[number.column].is_not_null().to_numpy() if few else whole
-        stretches = few and known.mean() >= 1 - FEW_BLANKS and has_humps(values)
-        stretched.append(wider if stretches else number)
-        whole = known if stretches else whole
+        stretched.append(number)
+        if few and has_humps(values):
+            known = whole & some[number.column].is_not_null().to_numpy()
+            if known.mean() >= 1 - FEW_BLANKS:
+                stretched[-1], whole = wider, known
     yield replace(encoder, numbers=tuple(numbers)), every
     if any(map(is_not, numbers, stretched)):
         yield replace(encoder, numbers=tuple(stretched)), whole

@@ -55,7 +55,8 @@ class Ridge(Family):
         """Among many columns each penalty costs a factorisation, so stop once they clearly harm."""
         may_stop = rows.width > WIDE and not problem.forecast
         alphas, outputs, losses = [setting["alpha"] for setting in settings], [], []
-        for model in ridge_path(rows, alphas, runs=max(len(alphas) // 2 * may_stop, 1)):
+        runs = max(len(alphas) // 2, 1) if may_stop else 1
+        for model in ridge_path(rows, alphas, runs):
             outputs.append(output(model, held_out.X, problem.classes))
             losses.append(np.mean((outputs[-1] - held_out.y) ** 2))
             if may_stop and min(losses[-2:]) > HARM * min(losses):
