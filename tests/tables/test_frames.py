@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import thalweg
-from thalweg.tables.read import read_table
+from thalweg.tables.read import ReadOptions, read_table
 
 NINE, NEW_YORK = datetime(2024, 3, 4, 9), ZoneInfo("America/New_York")
 
@@ -72,3 +72,30 @@ def test_columns_may_be_named_as_pandas_names_them():
     assert thalweg.train(frame, 2, drop=np.int64(0), model="linear").schema.inputs == ["1"]
     frame.columns = pd.MultiIndex.from_product([["a"], ["min", "max", "mean"]])
     assert len(thalweg.train(frame, ("a", "mean"), model="linear").schema.inputs) == 2
+
+
+def test_a_number_beside_text_with_decimal_commas_keeps_its_value():
+    assert read_table({"x": [1.125, "1,5", "3,75"]}).values["x"].to_list() == [1.125, 1.5, 3.75]
+
+
+@pytest.fixture
+def stores():
+    area = np.random.default_rng(0).integers(50, 200, 40)
+    return pd.DataFrame({"store": [f"S{i}" for i in range(40)], "area": area, "sales": 3 * area})
+
+
+WITH_TOTALS = {
+    "sheet": lambda d: pd.concat([d, pd.DataFrame([{"store": "Total", **d.iloc[:, 1:].sum()}])]),
+    "pivot": lambda d: d.pivot_table(index="store", aggfunc="sum", margins=True),
+    "means": lambda d: d.pivot_table(index="store", margins=True),
+    "unlabelled": lambda d: pd.concat([d, d.sum(numeric_only=True).to_frame("Total").T]),
+}
+
+
+@pytest.mark.parametrize("form", WITH_TOTALS)
+def test_a_frames_total_is_not_learned_from_but_keeps_its_place_in_predictions(stores, form):
+    frame = WITH_TOTALS[form](stores)
+    model = thalweg.train(frame, target="sales", model="linear")
+    assert model.findings.rows == model.evaluate(frame).rows == 40
+    assert np.allclose(model.predict(frame)["prediction"], 3 * frame["area"])
+    assert read_table(frame, ReadOptions(all_rows=True)).height == 41

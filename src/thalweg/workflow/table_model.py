@@ -12,6 +12,7 @@ from thalweg.files import PathLike
 from thalweg.phrases import listing
 from thalweg.tables.column import Column
 from thalweg.tables.grids.frames import is_pandas
+from thalweg.tables.grids.sources import paths_in
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.overview import Overview
 from thalweg.tables.profile import Profile
@@ -122,8 +123,10 @@ class TableModel:
         return self.outputs(values).hstack([unlike])
 
     def _read(self, data: Any, reading: dict[str, Any], stacklevel: int) -> Table:
-        """New rows. What a command would print of them is a warning here."""
-        table = self.schema.read(data, ReadOptions(**reading))
+        """New rows. What a command would print of them is a warning here. The answers stand
+        beside a frame's rows, so none of those is skipped."""
+        whole = {} if paths_in(data) else {"all_rows": True}
+        table = self.schema.read(data, ReadOptions(**reading | whole))
         for note in table.notes:
             warnings.warn(note, TableWarning, stacklevel)
         return table

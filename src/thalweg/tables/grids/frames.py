@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
 from functools import partial
+from numbers import Number
 from types import NoneType
 from typing import Any
 
@@ -18,6 +19,7 @@ from thalweg.tables.grids.grid import Grid, Piece
 from thalweg.tables.limits import check_width
 from thalweg.tables.series import as_text, blanked
 from thalweg.tables.values.cells import INTEGER_CODES, TRUTH_CODES
+from thalweg.tables.values.numbers import has_commas, put_beyond_doubt
 
 _USUAL = (pl.Float64, pl.Int64, pl.String)
 
@@ -138,7 +140,10 @@ def _series(name: str, cells: Any) -> pl.Series:
             return pl.Series(name, cells, dtype=pl.Float64 if float in kinds else None)
         except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
             pass  # they are read from their spelling
-    return pl.Series(name, [None if cell is None else _spelt(cell) for cell in cells], pl.String)
+    text = pl.Series(name, [None if cell is None else _spelt(cell) for cell in cells], pl.String)
+    if len(kinds) == 1 or not has_commas(text):
+        return text
+    return put_beyond_doubt(text, pl.Series([isinstance(cell, Number) for cell in cells]))
 
 
 def _suits_polars(kind: type, cells: list[Any]) -> bool:

@@ -19,7 +19,7 @@ from thalweg.tables.values.cells import Cells
 _NO_ROWS = pl.Series(dtype=pl.UInt32)
 
 
-def trimmed(grid: Grid, all_rows: bool) -> Grid:
+def trimmed(grid: Grid, all_rows: bool, keep_blanks: bool = False) -> Grid:
     """The grid without the rows that are not data, each of which is counted in a note.
 
     With `all_rows`, only blank rows and repeats of the header go.
@@ -37,7 +37,8 @@ def trimmed(grid: Grid, all_rows: bool) -> Grid:
 
         for piece, is_last in _marking_last(grid.pieces(verbatim)):
             blank = _NO_ROWS
-            if all(cells.has_nulls() or cells.dtype == pl.String for cells in piece.columns):
+            may_be_blank = (c.has_nulls() or c.dtype == pl.String for c in piece.columns)
+            if not keep_blanks and all(may_be_blank):
                 at = _rows_where(piece, _is_blank)
                 blank, piece = piece.rows.gather(at), without("blank row", at)
             if len(piece.columns) > 1 and len(piece.rows):

@@ -11,7 +11,7 @@ import polars as pl
 
 from thalweg.tables.grids.archives import search
 from thalweg.tables.series import as_hours, as_text
-from thalweg.tables.values.numbers import IN_DOUBT
+from thalweg.tables.values.numbers import has_commas, put_beyond_doubt
 
 # Times and durations come as moments that count from one of these days, as the workbook has it.
 DAY_ZERO, NEAR_DAY_ZERO = r"^(?:1899-12-31|1904-01-01) ", r"^(?:1899|190[034])-.*:"
@@ -51,11 +51,8 @@ def cells_of(book: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet, data: byt
     for j, (text, exact) in enumerate(zip(sheet.to_polars(), read_as("float"), strict=True)):
         rounded = (text.cast(pl.Float64, strict=False) != exact).fill_null(False)
         text = as_text(exact).zip_with(rounded, text)
-        if text.str.contains("^[^a-zA-Z]*,[0-9]").any():
-            # Beside text such as "2,5", a stored 1.234 must not be taken for a thousand and more.
-            stored = read_as("boolean")[:, j].is_not_null()  # it is null where a cell is text
-            sure = stored & text.str.contains(IN_DOUBT).fill_null(False)
-            text = (text + "0").zip_with(sure, text)
+        if has_commas(text):  # asked for truth values, the reader gives null where a cell is text
+            text = put_beyond_doubt(text, read_as("boolean")[:, j].is_not_null())
         columns.append(with_times(text, j) if text.str.contains(":", literal=True).any() else text)
     return pl.DataFrame(_with_ods_times(columns, sheet, data) if _has_ods_times(data) else columns)
 

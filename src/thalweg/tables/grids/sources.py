@@ -41,13 +41,20 @@ def open_grids(source: Any, options: ReadOptions, expected: Sequence[str]) -> li
     if is_bundled(source):
         path = Path(__file__).parents[1] / "bundled" / f"{source}.csv"
         return [_grid(str(source), lambda: path.open("rb"), options, expected)]
+    if paths := paths_in(source):
+        return [_file_grid(name, options, expected) for each in paths for name in _expand(each)]
+    if isinstance(source, Mapping) and is_nested(source):
+        source = table_in("the data", source)
+    grid = frame_grid("the data", "data frame", columns_of(source))
+    # pandas reads a sheet's totals with its rows, but leaves out its blank lines.
+    return [grid if options.all_rows else trimmed(grid, False, keep_blanks=True)]
+
+
+def paths_in(source: Any) -> list[str]:
+    """None at all, if the source is a table in memory."""
     listed = source if isinstance(source, list | tuple) else [source]
-    if not listed or not all(isinstance(each, str | os.PathLike) for each in listed):
-        if isinstance(source, Mapping) and is_nested(source):
-            source = table_in("the data", source)
-        return [frame_grid("the data", "data frame", columns_of(source))]
-    names = [name for each in listed for name in _expand(os.fspath(each))]
-    return [_file_grid(name, options, expected) for name in names]
+    are_paths = all(isinstance(each, str | os.PathLike) for each in listed)
+    return list(map(os.fspath, listed)) if are_paths else []
 
 
 def _expand(pattern: str) -> list[str]:

@@ -95,6 +95,16 @@ def values_of(numerals: pl.Series, decimal: str) -> pl.Series:
     return _to_float(numerals)
 
 
+def has_commas(cells: pl.Series) -> bool:
+    return cells.str.contains("^[^a-zA-Z]*,[0-9]").any()
+
+
+def put_beyond_doubt(cells: pl.Series, stored: pl.Series) -> pl.Series:
+    """Beside text such as 2,5, a 1.234 that was `stored` as a number must not be taken for a
+    thousand and more. So it is spelt 1.2340."""
+    return (cells + "0").zip_with(stored & cells.str.contains(IN_DOUBT).fill_null(False), cells)
+
+
 def _to_float(numerals: pl.Series) -> pl.Series:
     values = numerals.cast(pl.Float64, strict=False)
     if values.null_count() == numerals.null_count():
