@@ -347,3 +347,11 @@ def test_many_different_slips_are_held_if_they_crush_their_column():
     X = np.random.default_rng(0).normal(size=(600, 2))
     y, X[:10, 0] = 2 * X[:, 0] + X[:, 1], np.linspace(4e5, 9e5, 10)
     assert MLPRegressor(random_state=0).fit(X, y).score(X[10:], y[10:]) > 0.9
+
+
+def test_a_second_state_of_a_column_keeps_its_scale():
+    rng = np.random.default_rng(0)
+    on = rng.random(2000) < 0.1
+    X = np.where(on, rng.normal(2000, 200, 2000), rng.normal(5, 1, 2000))[:, None]
+    y = X[:, 0] > 2000
+    assert MLPClassifier(random_state=0).fit(X, y).score(X[on], y[on]) > 0.9

@@ -16,13 +16,14 @@ from thalweg.rows.narrowing import only
 
 FAR, FAR_IF_MANY = 5, 2  # standard deviations; up to 4% and 20% of the rows can be so far
 MOST_SLIPS, CRUSHED = 5, 100  # values; and a scale, over that of the others
+RARE = 0.02  # of the rows; more far values that vary are a state of their own, such as "on"
 SUSPECTS = 8  # columns
 
 
 def tamed(rows: Rows, found: Moments, most: float = np.inf) -> tuple[Array, Array]:
     """The mean and the scale that were `found` for some dense rows; but for a column in which far
     values make nearly all of the variance, those of its other values. Far values of more than the
-    `most` weight are a long tail instead, unless they are all the same or quite crush the rest."""
+    `most` weight are a long tail instead, unless they are codes, or are rare and crush the rest."""
     origin, scale = rows.origin, found.scale
     gaps, shift = abs(rows.glimpse.X.minus(origin).to_dense()), found.mean - origin
     whole = found.weight * np.array([np.ones_like(shift), shift, scale**2 + shift**2])
@@ -30,7 +31,10 @@ def tamed(rows: Rows, found: Moments, most: float = np.inf) -> tuple[Array, Arra
         near, nearer = rows.fold(partial(_sums_near, origin, shift, scale))
         # Many far values draw the standard deviation out with them, and so do not seem far.
         code, spread = _mean_and_scale(whole - nearer)
-        sure = (spread < 1e-4 * abs(code)) | (CRUSHED * _mean_and_scale(nearer)[1] < scale)
+        crushing = (CRUSHED * _mean_and_scale(nearer)[1] < scale) & (
+            (nearer[0] >= (1 - RARE) * whole[0]) | (spread < 0.01 * abs(code))  # as 997 to 999 are
+        )
+        sure = (spread < 1e-4 * abs(code)) | crushing
         centre, rest = _mean_and_scale(sums := np.where(sure, nearer, near))
         few = sure | (whole[0] - near[0] <= most)
         if not (wild := few & (1e-6 * abs(centre) < rest) & (FAR * rest < scale)).any():
