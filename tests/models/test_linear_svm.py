@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import io, optimize, sparse
-from sklearn import svm
+from sklearn import datasets, svm
 
 from tests.models.suite import FarRows, Suite
 from tests.models.test_logistic import draw, draw_with_rare_column
@@ -260,3 +260,11 @@ def test_many_rows_of_which_few_have_weight():
     y, weight = X[:, 0] > 0, 1.0 * (np.arange(len(X)) < 50)
     alone = LinearSVC().fit(X[:50], y[:50])
     assert_allclose(LinearSVC().fit(X, y, weight).coef_, alone.coef_, atol=1e-4)
+
+
+def test_more_steps_with_an_l1_penalty_never_give_a_worse_fit():
+    X, y = datasets.load_wine(return_X_y=True)
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    for steps in 12, 13, 20:
+        with pytest.warns(ConvergenceWarning):
+            assert LinearSVC(penalty="l1", C=100, max_iter=steps).fit(X, y).score(X, y) == 1

@@ -52,7 +52,13 @@ def _by_newton_or_stages(objective: Objective, point: Point, stop: Stop) -> Solu
         return first
     left = replace(stop, max_steps=stop.max_steps - first.steps)
     last = _by_working_sets(objective, point, left, _by_newton, gradual=True)
+    if not last.converged:  # it may have got no further than a far stronger penalty
+        last = replace(last, x=min(last.x, first.x, key=lambda x: _penalised(objective, x)))
     return _after(first, last, stop)
+
+
+def _penalised(objective: Objective, theta: Array) -> float:
+    return objective(theta).value + float(np.sum(_l1(objective) * abs(theta)))
 
 
 def _at_base_rates(objective: Objective, zero: Point) -> Array:
