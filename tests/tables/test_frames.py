@@ -99,3 +99,19 @@ def test_a_frames_total_is_not_learned_from_but_keeps_its_place_in_predictions(s
     assert model.findings.rows == model.evaluate(frame).rows == 40
     assert np.allclose(model.predict(frame)["prediction"], 3 * frame["area"])
     assert read_table(frame, ReadOptions(all_rows=True)).height == 41
+
+
+def test_an_unnamed_index_of_dates_is_matched_in_every_form(tmp_path):
+    days = pd.date_range("2024-01-01", periods=30)
+    frame = pd.DataFrame({"x": np.arange(30) % 7, "y": np.arange(30) + np.arange(30) % 7}, days)
+    model = thalweg.train(frame, target="y", model="linear")
+    frame.to_csv(tmp_path / "rows.csv")
+    frame.to_parquet(tmp_path / "rows.parquet")
+    for rows in tmp_path / "rows.csv", tmp_path / "rows.parquet", frame.to_dict(), frame.iloc[-1]:
+        assert model.predict(rows)["prediction"][-1] == pytest.approx(30)
+
+
+def test_a_models_names_tell_rows_from_columns(stores):
+    model = thalweg.train(stores, target="sales", model="linear")
+    rows = {"north": {"area": 100, "sales": 0}, "south": {"area": 50, "sales": 0}}
+    assert np.allclose(model.predict(rows)["prediction"], [300, 150])

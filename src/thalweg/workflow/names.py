@@ -17,7 +17,7 @@ _KINDS = {
 }
 _COUNTER_WORDS = {
     *("no", "nr", "num", "number", "row", "serial", "sno"),
-    *("record", "case", "sample", "obs", "observation", "instant", "order"),
+    *("record", "case", "sample", "specimen", "obs", "observation", "instant", "order"),
     *("rownum", "seq", "line", "entry", "sl", "sr"),
 }
 _TIME_WORDS = {

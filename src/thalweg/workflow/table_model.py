@@ -125,8 +125,8 @@ class TableModel:
     def _read(self, data: Any, reading: dict[str, Any], stacklevel: int) -> Table:
         """New rows. What a command would print of them is a warning here. The answers stand
         beside a frame's rows, so none of those is skipped."""
-        whole = {} if paths_in(data) else {"all_rows": True}
-        table = self.schema.read(data, ReadOptions(**reading | whole))
+        reading = reading if paths_in(data) else reading | {"all_rows": True}
+        table = self.schema.read(data, ReadOptions(**reading))
         for note in table.notes:
             warnings.warn(note, TableWarning, stacklevel)
         return table

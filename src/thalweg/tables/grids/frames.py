@@ -47,7 +47,8 @@ def columns_of(data: Any) -> list[pl.Series]:
     if isinstance(data, pl.LazyFrame | pl.DataFrame):
         return (data.collect() if isinstance(data, pl.LazyFrame) else data).get_columns()
     if is_pandas(data, "Series") and data.index.inferred_type == "string":  # a row of a frame
-        return columns_of([data.to_dict()])
+        index = {"index": data.name} if isinstance(data.name, datetime) else {}
+        return columns_of([index | data.to_dict()])
     if isinstance(data, Mapping):
         if not any(map(_is_column, data.values())):
             return columns_of([data])

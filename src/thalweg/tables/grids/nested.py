@@ -1,7 +1,7 @@
 """The table in a JSON object or a dict, in any of the layouts that pandas gives it."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from statistics import fmean
 from types import NoneType
@@ -21,8 +21,9 @@ def _is_split(document: Mapping[Any, Any]) -> bool:
     return {"columns", "data"} <= document.keys() <= {"columns", "data", "index"}
 
 
-def table_in(name: str, document: Mapping[Any, Any]) -> Any:
-    """A dict of columns or a list of rows. An object that holds no table is a single row."""
+def table_in(name: str, document: Mapping[Any, Any], expected: Sequence[str]) -> Any:
+    """A dict of columns or a list of rows. An object that holds no table is a single row.
+    `expected` are the names that a model knows, if the table is read for one."""
     values = list(document.values())
     records = [v for v in values if isinstance(v, list) and v and isinstance(v[0], dict)]
     if len(records) == 1:
@@ -38,7 +39,8 @@ def table_in(name: str, document: Mapping[Any, Any]) -> Any:
         return [document]
     keys = list(dict.fromkeys(key for each in values for key in each))
     lines = [list(map(each.get, keys)) for each in values]
-    if keys and _holds_rows(name, list(document), keys, lines):
+    inner, outer = (len(set(expected).intersection(each)) for each in (keys, document))
+    if inner > outer or (keys and inner == outer and _holds_rows(name, [*document], keys, lines)):
         return _row_names(list(document)) | dict(zip(keys, zip(*lines, strict=True), strict=True))
     return _row_names(keys) | dict(zip(document, lines, strict=True))
 

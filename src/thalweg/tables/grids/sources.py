@@ -44,7 +44,7 @@ def open_grids(source: Any, options: ReadOptions, expected: Sequence[str]) -> li
     if paths := paths_in(source):
         return [_file_grid(name, options, expected) for each in paths for name in _expand(each)]
     if isinstance(source, Mapping) and is_nested(source):
-        source = table_in("the data", source)
+        source = table_in("the data", source, expected)
     grid = frame_grid("the data", "data frame", columns_of(source))
     # pandas reads a sheet's totals with its rows, but leaves out its blank lines.
     return [grid if options.all_rows else trimmed(grid, False, keep_blanks=True)]
@@ -128,7 +128,7 @@ def _by_format(name: str, opener: Opener, options: ReadOptions, expected: Sequen
         text = Text(name, opener, options.encoding)
         sample = text.sample(options.piece_bytes())
         if re.match(JSON_START, sample):
-            return json_grid(name, b"".join(text.blocks(options.piece_bytes())))
+            return json_grid(name, b"".join(text.blocks(options.piece_bytes())), expected)
         if re.match(r"(?i)\s*(?:<(?:!doctype|html|\?xml|table|tr>)|%PDF|@relation)", sample):
             raise InputError(f"{name} is a page or a document, not a table. Save the table as CSV.")
         grid = delimited_grid(text, sample, options, expected)

@@ -65,6 +65,7 @@ def model_names(
     """The name for each column of the stack: the model's, where it has that column."""
     grid, wanted = stack.grids[0], [column.name for column in like]
     found = match_names(wanted, stack.names)
+    found |= _index_of_dates(like, found, stack.names)
     matched = set(found.values())
     for own, typed in zip(stack.names, grid.header, strict=True):
         if own != typed and own not in matched and typed in matched and typed in needed:
@@ -80,6 +81,16 @@ def model_names(
     spare = distinct_names([*renamed.values(), *others])[len(renamed) :]
     renamed.update(zip(others, spare, strict=True))
     return [renamed[name] for name in stack.names]
+
+
+def _index_of_dates(
+    like: Sequence[Column], found: dict[str, str], names: list[str]
+) -> dict[str, str]:
+    """Match pandas' unnamed index, which a frame, a CSV and a Parquet file each call otherwise."""
+    calls = "index", "column_1", "__index_level_0__"
+    wanted = [c.name for c in like if c.name in calls and c.type == "date" and c.name not in found]
+    spare = [name for name in calls if name in names and name not in found.values()]
+    return dict(zip(wanted, spare, strict=False))
 
 
 def _by_position(grid: Grid, names: list[str], choices: list[list[str]]) -> dict[str, str]:

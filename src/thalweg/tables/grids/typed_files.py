@@ -3,7 +3,7 @@
 import io
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import IO, Any
@@ -54,13 +54,14 @@ def parquet_grid(name: str, opener: Opener, options: ReadOptions) -> Grid:
     return Grid(name, lambda: "Parquet", [n.strip() for n in header], pieces)
 
 
-def json_grid(name: str, data: bytes) -> Grid:
+def json_grid(name: str, data: bytes, expected: Sequence[str]) -> Grid:
     """One object on each line, one array of objects or of rows, or an object that holds a table."""
     if re.match(rb"\s*\[\s*\[", data):
         return frame_grid(name, "JSON", columns_of(_named_rows(name, _loaded(name, data, 1))))
     if data.lstrip().startswith(b"{"):
         with suppress(json.JSONDecodeError):
-            return frame_grid(name, "JSON", columns_of(table_in(name, json.loads(data))))
+            table = table_in(name, json.loads(data), expected)
+            return frame_grid(name, "JSON", columns_of(table))
     is_array = data.lstrip().startswith(b"[")
     read = pl.read_json if is_array else pl.read_ndjson
     try:
