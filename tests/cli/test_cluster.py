@@ -146,3 +146,11 @@ def test_a_group_whose_rows_share_a_blank_is_found(thalweg):
     X[:70] += -12, 20, np.nan
     X[300:, 0] += 12
     assert thalweg("cluster", write(X), "--no-report", "--json").json["k"] == 3
+
+
+def test_a_few_rows_that_are_far_in_every_column_are_no_slips(thalweg):
+    rng = np.random.default_rng(0)
+    size = np.repeat([400, 1, 3], [3, 200, 100])
+    X = size[:, None] * rng.normal([200, 8, 20], [10, 0.4, 1], (303, 3))
+    thalweg("cluster", write(X), "-k", "2", "-o", "rows.csv", "--no-report")
+    assert is_same_partition(pl.read_csv("rows.csv")["group"], size > 100)

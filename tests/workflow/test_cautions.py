@@ -315,3 +315,19 @@ def test_far_inputs_stay_if_they_all_have_one_rare_class():
     amount[:5] = 8000, 11_000, 14_000, 17_000, 20_000
     model = thalweg.train({"amount": amount, "y": (row < 5) | (row % 40 == 9)}, "y", effort="quick")
     assert model.schema.profiles[0].high == 20_000
+
+
+def test_far_inputs_stay_if_their_class_grows_commoner_towards_them():
+    amount = np.r_[25_000, 18_000, np.random.default_rng(0).lognormal(4, 0.5, 300)]
+    model = thalweg.train({"amount": amount, "y": amount > 60}, "y", effort="quick")
+    assert model.predict({"amount": [20, 600, 25_000]})["prediction"].to_list() == [0, 1, 1]
+
+
+def test_far_inputs_stay_if_their_targets_all_lean_one_way():
+    x, y = np.r_[400, 500, 600, X[3:]], np.r_[4.2, 4, 4.4, Y[3:]]
+    assert thalweg.train({"x": x, "y": y}, "y", effort="quick").schema.profiles[0].high == 600
+
+
+def test_a_slip_in_training_leaves_room_for_growth():
+    model = thalweg.train({"x": np.r_[4500, X[1:]], "y": Y}, "y", effort="quick")
+    assert model.predict({"x": [8.0]})["prediction"][0] == pytest.approx(16, rel=0.1)

@@ -72,7 +72,7 @@ class Overview:
 
     def within(self, spans: dict[str, Span]) -> Self:
         """As if the values far beyond these were blank. Whoever reads more must blank them too."""
-        fences = {name: self.profiles[name].fence(span) for name, span in spans.items()}
+        fences = {n: self.profiles[n].fence(span, self.sample[n]) for n, span in spans.items()}
         sample = blank_beyond(fences, self.sample)
         narrower = {name: self.profiles[name].within(spans[name], sample[name]) for name in spans}
         return replace(self, sample=sample, profiles=self.profiles | narrower, fences=fences)

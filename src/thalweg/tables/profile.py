@@ -86,10 +86,18 @@ class Profile:
             missed=tuple(missed),
         )
 
-    def fence(self, span: Span) -> Span:
-        """Twice as far from the median as those ends of the `span` that some values pass."""
-        low, high = (2 * end - self.deciles[4] for end in span)
-        return low if self.low < span[0] else -np.inf, high if self.high > span[1] else np.inf
+    def fence(self, span: Span, sample: pl.Series) -> Span:
+        """Between each end of the `span` and the nearest value past it, if there is one. Its
+        distance from the median is the geometric mean of theirs, which leaves room for growth."""
+        x, median = np.r_[known_quantities(sample), self.low, self.high], self.deciles[4]
+
+        def beyond(end: float, side: int) -> float:
+            past = abs(x[side * x > side * end] - median)
+            return median + side * (
+                np.sqrt(abs(end - median) * past.min()) if len(past) else np.inf
+            )
+
+        return float(beyond(span[0], -1)), float(beyond(span[1], 1))
 
     def within(self, span: Span, sample: pl.Series) -> "Profile":
         """Without a few far values, which the `sample` lacks too."""

@@ -8,15 +8,18 @@ from collections.abc import Iterable
 from shlex import quote
 
 import numpy as np
+import polars as pl
 
 from thalweg.phrases import number
 from thalweg.rows import Array
 from thalweg.tables.features import known_quantities
 from thalweg.tables.overview import Overview
 from thalweg.tables.profile import Profile, Span
+from thalweg.tables.table import Table
 
 FEWEST_TO_JUDGE = 15  # values, for each slip among them
 MOST_SLIPS = 5  # at one end of a column
+MOST_FAR = 100  # rows that are looked at, from each piece of a table
 LEAST_RATIO = 3  # of a slip's distance from the median to the next value's
 LEAST_GAP = 4  # from a slip to the next value, in standard deviations of the logarithms
 TAIL, TAIL_POWER = 60, 1.3  # values; and a margin, found on simulated tails and planted slips
@@ -74,6 +77,34 @@ def is_past_tail(distance: float, others: Array) -> bool:
     """
     tail = np.sort(others[others > 0])[-TAIL:]
     return not len(tail) or distance / tail[-1] > (tail[-1] / np.median(tail)) ** TAIL_POWER
+
+
+def sets_apart(frame: pl.DataFrame, rows: Array) -> bool:
+    """Whether some column singles out these rows, as a giant's height bears out his weight."""
+    for values in frame:
+        own, others = values.filter(rows), values.filter(~rows)
+        if own.has_nulls() or others.count() < 2:
+            continue
+        if isinstance(values.dtype, pl.Enum):
+            recur = values.n_unique() <= len(values) / 5  # of many levels, some are rare by chance
+            if recur and others.is_in(own.implode()).sum() < len(own):
+                return True
+        elif values.dtype == pl.Float64 and lie_apart(*map(known_quantities, (own, others))).all():
+            return True
+    return False
+
+
+def lie_apart(x: Array, rest: Array) -> Array:
+    margin = np.ptp(rest) / 2
+    return (x > rest.max() + margin) | (x < rest.min() - margin)
+
+
+def with_far_rows(table: Table, sample: pl.DataFrame, name: str, span: Span) -> pl.DataFrame:
+    """A sample, with a few of the whole table's rows in which a column is beyond its span."""
+    inside = pl.col(name).is_between(*span)
+    far = pl.concat(table.pieces.each(lambda part: part.filter(~inside).head(MOST_FAR)))
+    near = sample.filter(inside.fill_null(True))
+    return pl.concat([near, far.gather_every(far.height // MOST_SLIPS + 1)])
 
 
 def about_far(name: str, value: float, span: Span) -> str:

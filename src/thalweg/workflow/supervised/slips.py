@@ -10,7 +10,6 @@ import polars as pl
 from thalweg.models.linear.regression import Ridge
 from thalweg.rows import Array, Block, rows_of
 from thalweg.tables.encoder import Encoder, Style
-from thalweg.tables.features import known_quantities
 from thalweg.tables.profile import Span
 from thalweg.workflow.far import (
     FEWEST_TO_JUDGE,
@@ -18,6 +17,8 @@ from thalweg.workflow.far import (
     LEAST_RATIO,
     MOST_SLIPS,
     is_past_tail,
+    lie_apart,
+    sets_apart,
     suspected_span,
     usual_span,
 )
@@ -36,7 +37,7 @@ def trusted_span(frame: pl.DataFrame, y: Array) -> Span | None:
     if not (far := y != y.clip(*span)).any():
         return None
     misses = abs(y - guess - np.median((y - guess)[~far]))
-    unexplainable = is_past_tail(misses[far].max(), misses[~far]) and not _sets_apart(frame, far)
+    unexplainable = is_past_tail(misses[far].max(), misses[~far]) and not sets_apart(frame, far)
     return span if unexplainable else None
 
 
@@ -46,10 +47,20 @@ def bears_out(y: Array, ends: Span, values: pl.Series, span: Span) -> bool:
     far = ~values.is_between(*span).fill_null(True).to_numpy()
     own, others = y[far], y[~far]
     if y.dtype.kind != "f":
-        return len(set(own)) == 1 and bool(np.mean(others == own[0]) ** len(own) < CHANCE)
+        return len(set(own)) == 1 and _is_their_class(y == own[0], values.to_numpy(), far)
     if not far.any():
-        return bool(_lie_apart(np.array(ends), others).any())
-    return bool(np.mean((own - others.mean()) ** 2) > BORNE_OUT**2 * others.var())
+        return bool(lie_apart(np.array(ends), others).any())
+    gaps = own - others.mean()  # which may each be large, or be smaller and all on one side
+    return bool(max(np.mean(gaps**2), len(own) * gaps.mean() ** 2) > BORNE_OUT**2 * others.var())
+
+
+def _is_their_class(same: Array, x: Array, far: Array) -> bool:
+    """Whether the `far` rows' class is too rare for chance, or grows commoner towards them."""
+    share, usual = same[~far].mean(), ~far & ~np.isnan(x)
+    gaps = abs(x[usual] - x[far].mean())
+    nearest = same[usual][np.argsort(gaps)[: len(gaps) // 10 + 1]]
+    luck = np.sqrt(share * (1 - share) / len(nearest))
+    return bool(share ** far.sum() < CHANCE or nearest.mean() > max(share + BORNE_OUT * luck, 0.5))
 
 
 def dominant(values: Array) -> Array:
@@ -73,23 +84,3 @@ def _predicted(frame: pl.DataFrame, y: Array, usual: Array) -> tuple[Array, floa
     guess = model.predict(rows_of(block))
     error = np.sqrt(np.mean((guess - y)[unseen] ** 2))
     return guess, float(np.clip(error / y[unseen].std(), 0.25, 1))
-
-
-def _sets_apart(frame: pl.DataFrame, rows: Array) -> bool:
-    """Whether some column singles out these rows, as a giant's height bears out his weight."""
-    for values in frame:
-        own, others = values.filter(rows), values.filter(~rows)
-        if own.has_nulls() or others.count() < 2:
-            continue
-        if isinstance(values.dtype, pl.Enum):
-            recur = values.n_unique() <= len(values) / 5  # of many levels, some are rare by chance
-            if recur and others.is_in(own.implode()).sum() < len(own):
-                return True
-        elif values.dtype == pl.Float64 and _lie_apart(*map(known_quantities, (own, others))).all():
-            return True
-    return False
-
-
-def _lie_apart(x: Array, rest: Array) -> Array:
-    margin = np.ptp(rest) / 2
-    return (x > rest.max() + margin) | (x < rest.min() - margin)

@@ -16,7 +16,7 @@ from thalweg.tables.overview import Overview, blank_beyond, room_to_study
 from thalweg.tables.profile import Profile
 from thalweg.tables.table import Table
 from thalweg.tables.words import labels_share_words, with_texts_split
-from thalweg.workflow.far import MOST_SLIPS, about_slips, spans_without_slips, suspected_span
+from thalweg.workflow.far import about_slips, spans_without_slips, suspected_span, with_far_rows
 from thalweg.workflow.guards import FEWEST_ROWS, Use, check_size, choose_columns
 from thalweg.workflow.names import names_a_person
 from thalweg.workflow.supervised import cautions
@@ -30,7 +30,6 @@ from thalweg.workflow.supervised.subjects import Subjects, subjects_in
 from thalweg.workflow.supervised.target import Target
 
 MOST_STUDIED = (30_000, 100_000, 300_000)  # rows on which models are compared, at each effort
-MOST_FAR = 100  # rows with a suspect target, from each piece of a table
 BROKEN_LINES = ("auto", "additive", "neural")  # the models that make many columns of each number
 
 
@@ -162,11 +161,8 @@ class TrainingSet(Examples):
     def _with_far_rows(self) -> pl.DataFrame:
         """The sample, with some of the rows that may be slips, to see what they have in common."""
         whole, sample = self.overview.profiles[self.target.name], self.overview.sample
-        if not (near := suspected_span(self.y, (whole.low, whole.high))):
-            return sample
-        inside = pl.col(whole.name).is_between(*near)
-        far = pl.concat(self.table.pieces.each(lambda part: part.filter(~inside).head(MOST_FAR)))
-        return pl.concat([sample.filter(inside), far.gather_every(far.height // MOST_SLIPS + 1)])
+        near = suspected_span(self.y, (whole.low, whole.high))
+        return with_far_rows(self.table, sample, whole.name, near) if near else sample
 
     @property
     def levels(self) -> Mapping[str, dict[str | None, int]]:

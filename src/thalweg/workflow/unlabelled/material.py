@@ -15,8 +15,9 @@ from thalweg.tables.blocks import table_rows
 from thalweg.tables.encoder import Encoder, Style
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.overview import Overview, blank_beyond, room_to_study
+from thalweg.tables.profile import Span
 from thalweg.tables.table import Table
-from thalweg.workflow.far import about_slips, spans_without_slips
+from thalweg.workflow.far import about_slips, sets_apart, spans_without_slips, with_far_rows
 from thalweg.workflow.guards import FEWEST_ROWS, are_codes, choose_columns
 from thalweg.workflow.table_model import Schema
 from thalweg.workflow.unlabelled.basis import Basis
@@ -66,11 +67,17 @@ class Material:
     def without_slips(self, keep: Sequence[str]) -> Self:
         """One mistyped value would set its column's scale, and its group's mean."""
         kept, whole = {self.table.column(name).name for name in keep}, self.overview
-        spans = spans_without_slips(whole, (n for n in self.schema.inputs if n not in kept))
+        far = spans_without_slips(whole, (n for n in self.schema.inputs if n not in kept))
+        spans = {name: span for name, span in far.items() if not self._bears_out(name, span)}
         overview = whole.within(spans)
         notes = (about_slips(whole.profiles[name], span) for name, span in spans.items())
         basis = replace(self.basis, warnings=(*self.basis.warnings, *notes))
         return replace(self, overview=overview, schema=self.schema.fenced(overview), basis=basis)
+
+    def _bears_out(self, name: str, span: Span) -> bool:
+        """Whether the rows beyond a column's span stand apart in another too, as wholesalers do."""
+        rows = with_far_rows(self.table, self.overview.sample, name, span)[self.schema.inputs]
+        return sets_apart(rows.drop(name), ~rows[name].is_between(*span).fill_null(True).to_numpy())
 
     @property
     def sample(self) -> pl.DataFrame:
