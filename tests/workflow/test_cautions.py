@@ -331,3 +331,8 @@ def test_far_inputs_stay_if_their_targets_all_lean_one_way():
 def test_a_slip_in_training_leaves_room_for_growth():
     model = thalweg.train({"x": np.r_[4500, X[1:]], "y": Y}, "y", effort="quick")
     assert model.predict({"x": [8.0]})["prediction"][0] == pytest.approx(16, rel=0.1)
+
+
+def test_a_grade_that_is_cut_from_the_score_is_pointed_out():
+    [warning] = linear({"grade": np.array([*"CBA"])[np.digitize(Y, [-1, 1])]}).findings.warnings
+    assert "--drop grade" in warning

@@ -187,3 +187,29 @@ def test_near_copies_stay_on_one_side(change):
     frame = pl.concat([first, first.with_columns(changed)])
     for split in folds(frame, frame["y"].to_numpy()):
         assert not set(split.fitting % 100) & set(split.held_out % 100)
+
+
+@pytest.mark.parametrize("time", [None, "week"])
+def test_later_rows_are_tried_though_groups_are_held_out(time):
+    rng, week = np.random.default_rng(0), np.arange(40).repeat(20)
+    days = np.datetime64("2023-01-02") + 7 * week
+    y = 10 * np.sin(week / 6) + rng.normal(size=800)
+    panel = {"week": days, "shop": np.tile(np.arange(20), 40), "y": y}
+    model = thalweg.train(panel, "y", group="shop", time=time, model="additive")
+    assert "give --time week without --group" in model.findings.verdict[-1]
+    found = model.predict({"week": [days[400], days[-1] + 7]})
+    within, later = found["high"] - found["low"]
+    assert later > 3 * within
+
+
+def test_a_network_trains_though_a_fold_holds_only_new_classes():
+    site = np.arange(60) % 4
+    table = {"x": np.random.default_rng(0).normal(size=60), "site": site, "y": [*"aabc"] * 15}
+    assert thalweg.train(table, "y", group="site", model="neural").findings.rows == 60
+
+
+@pytest.mark.parametrize("form", ["%d%m%Y", "%m%d%y", "%m%Y"])
+def test_digits_with_the_year_last_are_not_sorted_as_a_time(form):
+    days = [format(date(2022 + i // 12, i % 12 + 1, 3), form) for i in range(24)]
+    with pytest.raises(thalweg.InputError, match="order in time is not known"):
+        thalweg.train({"t": days, "y": range(24)}, "y", time="t", types={"t": "category"})

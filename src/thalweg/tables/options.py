@@ -1,10 +1,11 @@
 """What a user may say about a file, where the file leaves it open."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
 
 from thalweg.errors import InputError
+from thalweg.phrases import listing
 from thalweg.tables.budget import size_in_bytes
 
 TYPES = ("number", "category", "date", "text")
@@ -28,6 +29,18 @@ class ReadOptions:
     types: Mapping[str, str] = field(default_factory=dict)  # column name -> one of TYPES
     memory: Any = None  # for the whole job: bytes, or a size such as "800MB"
     scheduler: str | None = None  # the address of a Dask cluster, whose workers make the passes
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Self:
+        """From the keyword arguments that a user's call had left over."""
+        names = [each.name for each in fields(cls)]
+        if unknown := sorted(given.keys() - names):
+            raise InputError(
+                f"There is no option {unknown[0]!r}. Those for reading are {listing(names, 20)}."
+            )
+        if not isinstance(given.get("types", {}), Mapping):
+            raise InputError("types must be a dict, such as {'store': 'category'}.")
+        return cls(**given)
 
     def __post_init__(self) -> None:
         separator = "\t" if self.separator == "\\t" else self.separator

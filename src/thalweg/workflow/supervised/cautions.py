@@ -11,6 +11,7 @@ from thalweg.rows import Array
 from thalweg.tables.features import numbered
 from thalweg.tables.overview import Overview
 from thalweg.workflow.far import about_far, spans_without_slips, usual_span
+from thalweg.workflow.leaks import FEWEST_FOR_A_BAND
 from thalweg.workflow.supervised.predictor import Blend
 from thalweg.workflow.supervised.recipe import Examples
 from thalweg.workflow.supervised.slips import dominant
@@ -89,11 +90,30 @@ def _tells(values: pl.Series, y: Array, classes: int) -> bool:
         return pairs == values.n_unique() <= len(y) / 5
     if values.dtype != pl.Float64 or values.has_nulls() or classes > len(y) / 5:
         return False
-    low, high = np.full(classes, np.inf), np.full(classes, -np.inf)
-    np.minimum.at(low, y, values.to_numpy())
-    np.maximum.at(high, y, values.to_numpy())
+    return _are_apart(values.to_numpy(), y, classes)
+
+
+def _are_apart(x: Array, kind: Array, kinds: int) -> bool:
+    """Whether each kind of row has its own stretch of x."""
+    low, high = np.full(kinds, np.inf), np.full(kinds, -np.inf)
+    np.minimum.at(low, kind, x)
+    np.maximum.at(high, kind, x)
     order = np.argsort(low)
     return bool(np.all(high[order[:-1]] < low[order[1:]]))
+
+
+def about_bands(target: Target, examples: Examples) -> Iterator[str]:
+    """In few rows, a grade that is cut from a score looks like kinds of row that truly differ."""
+    if target.classes or not FEW_ROWS <= len(examples) < FEWEST_FOR_A_BAND:
+        return
+    for values in examples.frame:
+        if isinstance(values.dtype, pl.Enum) and 3 <= values.n_unique() <= len(values) / 4:
+            level, labels = numbered(values)
+            if _are_apart(examples.y, level, len(labels)):
+                yield (
+                    f"Each {values.name} has its own stretch of {target.name}. If it is worked out "
+                    f"from {target.name}, give --drop {quote(values.name)}."
+                )
 
 
 def about_exact_fits(target: Target, study: Study) -> Iterator[str]:

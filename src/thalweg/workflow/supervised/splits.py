@@ -14,6 +14,8 @@ from thalweg.tables.features import CYCLES, cycles_of, quantity, ranks
 from thalweg.workflow.supervised.copies import copies
 
 FOLDS = 5
+_FIELD = r"(?:0[1-9]|[12]\d|3[01])"  # a day or a month
+_YEAR_LAST = rf"^{_FIELD}(?:{_FIELD}(?:19|20)?|19|20)\d\d$"  # 31012024, 310124 or 012024
 
 
 class Split(NamedTuple):
@@ -110,6 +112,8 @@ def _is_in_order(time: pl.Series) -> bool:
         return True
     labels = time.drop_nulls().unique().cast(pl.String)
     shapes = labels.str.replace_all(r"\d", "0")
+    if labels.str.contains(_YEAR_LAST).all():
+        return False
     return shapes.n_unique() == 1 and labels.str.contains(r"^\D*(?:\d{4}|\d+\D*$)").all()
 
 

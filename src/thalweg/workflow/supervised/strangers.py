@@ -1,7 +1,7 @@
 """Further tests, on rows that are *strangers*: of a subject or a time that a model has not seen.
 
 A table does not say whether new rows will be of the same shops or of other patients, nor whether
-they will be of the same months or of the next. So where rows were held out at random and strangers
+they will be of the same months or of the next. So where the test had no strangers and they
 fare worse, the verdict gives both scores, and a stranger's range is sized by its own.
 """
 
@@ -67,10 +67,11 @@ class Outlook(NamedTuple):
 
 
 def outlook(study: Study, subjects: Sequence[Subjects], dates: Sequence[str]) -> Outlook:
-    verdicts, ranges = {}, study.ranges
-    if study.splitter.at_random and not study.choice.guesses:
-        outcomes = *_of_subjects(study, subjects), *_of_time(study, dates)
-        for found, verdict, widening in outcomes:
+    verdicts, ranges, splitter = {}, study.ranges, study.splitter
+    # Groups that were seen latest may have been there from the start, as the shops of a panel are.
+    if (splitter.time is None or splitter.group is not None) and not study.choice.guesses:
+        of_subjects = _of_subjects(study, subjects if splitter.at_random else ())
+        for found, verdict, widening in *of_subjects, *_of_time(study, dates):
             verdicts[found.key.name] = verdict
             if ranges and widening:
                 tested = study.examples[found.rows]
@@ -108,7 +109,8 @@ def _of_time(study: Study, dates: Sequence[str]) -> Iterator[Outcome]:
     if folds and (found := Strangers.test(study, key, folds)):
         sentence = (
             f"For later values of {key.name}, predictions are {found.score(study)}; "
-            f"to train for those, give --time {quote(key.name)}."
+            f"to train for those, give --time {quote(key.name)}"
+            f"{' without --group' * (study.splitter.group is not None)}."
         )
         yield found, sentence, Widening(key.name, last=float(np.nanmax(quantity(key))))
 

@@ -49,13 +49,14 @@ def train(
 ) -> Model:
     """Learn to predict the column `target` of a path, a glob, a bundled name or a data frame.
 
-    The arguments are the options of `thalweg train`. `reading` are those that say how to read a
+    The arguments are named as the options of `thalweg train`. `reading` say how to read a
     file: sheet, encoding, separator, header, all_rows, decimal, date_order, missing and types; and
     where to work: memory, such as "800MB", and scheduler, the address of a Dask cluster.
     """
-    keep, drop = ([names] if isinstance(names, str | Integral) else names for names in (keep, drop))
+    keep, drop = ([n] if isinstance(n, str | Integral) else n for n in (keep, drop))
+    keep, drop = (() if names is None else names for names in (keep, drop))
     request = Request(target, model, task, keep, drop, group, time, effort, level, seed, device)
-    options = ReadOptions(**reading)
+    options = ReadOptions.of(reading)
     return train_on(read_table(data, options), options, request)
 
 
@@ -71,6 +72,7 @@ def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
         *cautions.about_values(overview, inputs if target.classes else [*inputs, target.name]),
         *(() if target.classes else cautions.about_giants(target.name, data.y)),
         *cautions.about_giveaways(target, data),
+        *cautions.about_bands(target, data),
         *cautions.about_exact_fits(target, study),
         *cautions.about_headings(data.frame),
         *(_about_splits(data, strangers.verdicts) if study.splitter.at_random else ()),
@@ -129,7 +131,7 @@ def _fit(
         warnings.filterwarnings("ignore", ".*still falling after", ConvergenceWarning)
         families = families_for(request.model, problem)
         study = Study.of(families, examples, splitter, problem, request.time)
-        strangers = outlook(study, subjects, data.dates)
+        strangers = outlook(study, subjects, data.clocks(request.time))
         raised.clear()
         with progress.task("Fitting on every row"):
             blend = study.choice.fit(data, replace(problem, final=True, device=request.device))

@@ -93,6 +93,11 @@ class TrainingSet(Examples):
         profiles = (self.overview.profiles[name] for name in self.frame.columns)
         return [each.name for each in profiles if each.type == "date" and not each.is_clock]
 
+    def clocks(self, time: str | None) -> list[str]:
+        """The inputs that show which rows are later: the --time column, or else the dates."""
+        is_read = time in self.frame.columns and self.overview.profiles[time].deciles
+        return [time] if time and is_read else self.dates
+
     def constants(self, dropped: Sequence[str]) -> list[Profile]:
         """Of the numbers and categories that were left out because they never vary."""
         others = {self.target.name, *dropped}

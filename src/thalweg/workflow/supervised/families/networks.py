@@ -63,7 +63,7 @@ class Networks(Family):
         scored = held_out
         if problem.classes:  # a class with a row or two may be in the held-out rows alone
             scored = held_out[np.flatnonzero(np.isin(held_out.y, rows.labels()))]
-        network.fit(rows, None, X_val=rows_of(scored))
+        network.fit(rows, None, X_val=rows_of(scored) if len(scored) else rows)
         curves = network.loss_curve_, network.validation_curve_  # for the report
         setting = {"epochs": network.best_epoch_, "rows": rows.count, "curves": curves}
         return [(setting, output(network, held_out.X, problem.classes))]
