@@ -72,7 +72,8 @@ def check_output(path: PathLike, inputs: Iterable[PathLike]) -> None:
         raise InputError(f"Cannot write {path}: it is a folder. Give a file name.")
     if not old and not os.path.isdir(folder):
         raise InputError(f"Cannot write {path}: there is no folder {os.path.dirname(path)}.")
-    if old and any(_mode(each) and os.path.samefile(path, each) for each in inputs):
+    inputs = ("/dev/stdin" if str(each) == "-" else each for each in inputs)
+    if stat.S_ISREG(old) and any(_mode(each) and os.path.samefile(path, each) for each in inputs):
         raise InputError(f"{path} is an input of this command. Give the output another name.")
     if not os.access(folder, os.W_OK) and not is_stream(path):
         raise InputError(f"Cannot write {path}: its folder is read-only. Give -o another place.")

@@ -48,7 +48,7 @@ def test_json_of_train_and_inspect(thalweg, shops):
     assert (facts["rows"], facts["task"], facts["model"]) == (40, "regression", "linear")
     assert facts["test"]["rmse"] < 1e-9 < facts["baseline"]["rmse"]
     assert [column["used"] for column in facts["columns"]] == [False, True, True, False]
-    assert "--keep id" in facts["columns"][0]["reason"]
+    assert facts["columns"][0]["reason"] == "it looks like an ID or a row number"
     assert thalweg("inspect", shops, "--json").json["test"] == facts["test"]
     columns = thalweg("inspect", "shops.csv", "--json").json["columns"]
     assert columns[1]["mean"] == pytest.approx(pl.read_csv("shops.csv")["area"].mean())
@@ -310,3 +310,32 @@ def test_a_blank_is_strange_until_training_has_had_several(thalweg, blanks, warn
     Path("old.csv").write_text("x,z,y\n" + "".join(rows))
     thalweg("train", "old.csv", "-t", "y", *LINEAR)
     assert records(thalweg("predict", "old.thalweg", "old.csv").out)[0]["warning"] == warning
+
+
+def test_a_model_that_reads_no_words_refuses_to_keep_a_text(thalweg, shops):
+    refused = thalweg("train", "shops.csv", "-t", "sales", "--keep", "id", *LINEAR)
+    assert "this model reads no words" in refused.err
+
+
+def test_a_models_column_cannot_be_given_another_type(thalweg, shops):
+    assert (
+        "learned that column as number"
+        in thalweg("predict", shops, "shops.csv", "--as", "area=date").err
+    )
+    assert thalweg("predict", shops, "shops.csv", "--as", "area=number").status == 0
+
+
+def test_one_models_files_do_not_replace_anothers(thalweg, shops):
+    for name in "v0.1", "v0.2", "shops-groups.thalweg":
+        thalweg("train", "shops.csv", "-t", "sales", "--model", "linear", "-o", name)
+    assert Path("v0.1.html").exists() and Path("v0.2.html").exists()
+    assert "shops-groups-2.thalweg" in thalweg("cluster", "shops.csv", "-k", "2").out
+
+
+def test_standard_input_is_not_overwritten(tmp_path):
+    (table := tmp_path / "shops").write_text(SHOPS)
+    command = [sys.executable, "-m", "thalweg", "train", "-", "-t", "sales", "-o", table]
+    with table.open() as rows:
+        done = subprocess.run(command, stdin=rows, capture_output=True, text=True, check=False)
+    assert "is an input" in done.stderr
+    assert table.read_text() == SHOPS

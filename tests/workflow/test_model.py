@@ -127,3 +127,20 @@ def test_what_the_reader_noticed_in_new_rows_is_a_warning(method, tmp_path, recw
     use(path)
     assert [(w.category, w.filename) for w in recwarn] == [(thalweg.TableWarning, __file__)] * 2
     assert "Total" in str(recwarn[0].message) and "in €" in str(recwarn[1].message)
+
+
+def test_no_output_replaces_the_table_or_a_model(tmp_path):
+    (table := tmp_path / "rows").write_text("x,y\n1,2\n2,4\n3,7\n4,8\n")
+    model = thalweg.train(table, "y", model="linear", keep=None)
+    with pytest.raises(thalweg.InputError, match="is an input"):
+        model.at_level(0.8).save(table)
+    model.save(saved := tmp_path / "m.thalweg")
+    with pytest.raises(thalweg.InputError, match="is a model file"):
+        thalweg.load(saved).report(saved)
+
+
+def test_options_that_cannot_apply_are_refused_by_name():
+    with pytest.raises(thalweg.InputError, match="no option 'threads'"):
+        thalweg.train("penguins", threads=1)
+    with pytest.raises(thalweg.InputError, match="range around a quantity"):
+        thalweg.train("penguins", model="logistic").predict("penguins", level=0.5)

@@ -21,29 +21,31 @@ def model_path(table: Table, kind: str = "", target: str | None = None) -> Path:
         stem = table.name if table.default_target else "model"
     path = Path(f"{stem}{'-' * bool(kind)}{kind}.thalweg")
     if not target:
-        return spare_name(path, is_model_file)
+        return spare_name(path, lambda old: _target_of(old) == "")
     if is_model_file(path):
-        if _predicts(path, target):
+        if _target_of(path) == name_key(target):
             return path
         path = path.with_stem("-".join([stem, *re.findall(r"\w+", target[:40])]))
-    return spare_name(path, lambda old: _predicts(old, target))
+    return spare_name(path, lambda old: _target_of(old) == name_key(target))
 
 
-def _predicts(file: Path, target: str) -> bool:
+def _target_of(file: Path) -> str | None:
+    """The key of a saved model's target: "" if it has none, and None if this is no model."""
     try:
         old = load(file)
     except InputError:
-        return False
-    return hasattr(old, "target") and name_key(old.target.name) == name_key(target)
+        return None
+    return name_key(old.target.name) if hasattr(old, "target") else ""
 
 
 def page_path(model: Path, wanted: bool) -> Path | None:
     if is_stream(model):
         return None  # /dev/null has no "beside"
+    page = model.with_name(model.name.removesuffix(".thalweg") + ".html")
     if not wanted:
-        if (old := model.with_suffix(".html")).is_file() and is_ours(old):
-            note(f"{old} is left as it is: it describes an earlier model.")
+        if page.is_file() and is_ours(page):
+            note(f"{page} is left as it is: it describes an earlier model.")
         return None
     if model.suffix.lower() == ".html":
-        raise InputError(f"{model} would be the report's name too. End it in .thalweg.")
-    return spare_name(model.with_suffix(".html"), is_ours)
+        raise InputError(f"{model} is a name for the report. End the model's in .thalweg.")
+    return spare_name(page, is_ours)

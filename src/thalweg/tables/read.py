@@ -84,7 +84,9 @@ def _read(
     known = {column.name: column for column in like if column.name in present}
     for name, kind in options.types.items():
         name = find_name(name, names, stack.name)
-        known.setdefault(name, Column(name, kind))
+        own = known.setdefault(name, Column(name, kind)).type
+        if own != kind and name in needed:
+            raise InputError(f"--as {name}={kind}: the model learned that column as {own}.")
     reader = Reader(stack, names, known, options, Budget(options.memory))
 
     def retyped(types: dict[str, str]) -> Table:

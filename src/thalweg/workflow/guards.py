@@ -71,6 +71,12 @@ def choose_columns(
     if not free:
         why = listing(f"{name} ({reason})" for name, reason in settled.items())
         raise InputError(f"{table.name} has no column left to learn from, besides {why}.")
+    unread = [name for name in free if not words and table.column(name).type == "text"]
+    if wanted := [name for name in unread if name in kept]:
+        raise InputError(
+            f"--keep {shlex.quote(wanted[0])}: that column is free text, and this model reads no "
+            f"words. Choose another, or give --as {shlex.quote(wanted[0] + '=category')}."
+        )
     added = _answers(table) + (_groups(table, overview) if y is None else [])
     answers = dict.fromkeys(added, (1, "it looks like an answer that a model added"))
     doubts = {
@@ -91,7 +97,7 @@ def choose_columns(
         rank, doubt = doubts[name]
         if rank == mildest:
             return True, f"{doubt}, but there is nothing else to learn from"
-        return False, f"{doubt} (--keep {shlex.quote(name)} uses it)"
+        return False, doubt + f" (--keep {shlex.quote(name)} uses it)" * (name not in unread)
 
     uses = [Use(column.name, column.type, *verdict(column.name)) for column in table.columns]
     for use in uses:

@@ -126,7 +126,7 @@ class TableModel:
         """New rows. What a command would print of them is a warning here. The answers stand
         beside a frame's rows, so none of those is skipped."""
         reading = reading if paths_in(data) else reading | {"all_rows": True}
-        table = self.schema.read(data, ReadOptions(**reading))
+        table = self.schema.read(data, ReadOptions.of(reading))
         for note in table.notes:
             warnings.warn(note, TableWarning, stacklevel)
         return table

@@ -16,6 +16,7 @@ from thalweg.tables.pieces import rows_with
 from thalweg.tables.table import Table
 from thalweg.tables.unlike import drift
 from thalweg.tables.words import Words
+from thalweg.workflow.far import MOST_SLIPS
 from thalweg.workflow.supervised.cautions import about_blanks
 from thalweg.workflow.supervised.ranges import holds
 from thalweg.workflow.supervised.scores import NAMES, Errors, Hits, errors, hits, ranking
@@ -28,8 +29,9 @@ MOST_CHANCES = 4_000_000  # rows × classes, at once
 MANY_UNKNOWN = 0.25  # of the texts
 OTHER = "(a new class)"
 SEEN = (
-    "This table has the name and the size of the one that the model was fitted on. If these are "
-    "the same rows, their scores flatter it: go by those at training, which are of held-out rows."
+    "This table has the name and about the size of the one that the model was fitted on. If "
+    "these are the same rows, their scores flatter it: go by those at training, which are of "
+    "held-out rows."
 )
 
 
@@ -82,7 +84,8 @@ class Evaluation:
 
         said = [*table.notes, *about_blanks(target, table.height - overview.rows)]
         is_named = table.paths or table.default_target  # all data frames share one title
-        if is_named and (table.title, overview.rows) == (found.source, found.rows):
+        slips = overview.rows - found.rows  # which training may have set aside
+        if is_named and table.title == found.source and 0 <= slips <= 2 * MOST_SLIPS:
             said.append(SEEN)
         classes, confusion = None, None
         if isinstance(total, Hits):

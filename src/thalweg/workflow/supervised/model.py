@@ -1,5 +1,6 @@
 """What `train` returns: everything from a table's raw columns to its predictions."""
 
+from copy import copy
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -7,11 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from thalweg.errors import InputError
 from thalweg.files import PathLike, check_output
 from thalweg.phrases import count, listing
 from thalweg.rows import Array
 from thalweg.tables.options import ReadOptions
 from thalweg.tables.words import Words
+from thalweg.workflow.file import is_model_file
 from thalweg.workflow.supervised.evaluation import Evaluation
 from thalweg.workflow.supervised.explanation import contributions
 from thalweg.workflow.supervised.findings import Findings
@@ -101,7 +104,13 @@ class Model(TableModel):
         if level is None:
             return self
         check_level(level)
-        return replace(self, findings=replace(self.findings, level=level, coverage=None))
+        if self.target.classes:
+            raise InputError(
+                f"level sets the range around a quantity, and {self.target.name} is none."
+            )
+        other = copy(self)  # with the rows and the paths that `train` left
+        other.findings = replace(self.findings, level=level, coverage=None)
+        return other
 
     def around(self, values: pl.DataFrame, predicted: Array) -> tuple[Array, Array]:
         """The ends of each predicted quantity's range."""
@@ -141,7 +150,7 @@ class Model(TableModel):
 
     def evaluate(self, data: Any, **reading: Any) -> Evaluation:
         """Scores on new rows that have the target, beside training's; and what has drifted."""
-        return Evaluation.of(self, self.schema.read(data, ReadOptions(**reading)))
+        return Evaluation.of(self, self.schema.read(data, ReadOptions.of(reading)))
 
     def report(self, path: PathLike | None = None) -> "Page":
         """One offline page about the model, which a notebook shows. Written to `path` if given."""
@@ -150,6 +159,8 @@ class Model(TableModel):
         page = training_page(self)
         if path is not None:
             check_output(path, self.origins)
+            if is_model_file(path):
+                raise InputError(f"{path} is a model file. End the report's name in .html.")
             page.save(path)
         return page
 
