@@ -395,13 +395,6 @@ def test_rows_that_only_look_like_statistics_stay(read, text):
     assert read(text).height == text.count("\n") - 1
 
 
-def test_the_choices_under_a_survey_s_questions_are_no_answers(read):
-    header = "Respondent ID,Happy?,Colours,\n,Response,Red,Blue\n"
-    table = read(header + "101,yes,Red,\n102,no,,Blue\n")
-    assert table.values.rows() == [(101, "yes", "Red", None), (102, "no", None, "Blue")]
-    assert read("id,outcome\n,Response\n2,Relapse\n3,Response\n").height == 3
-
-
 @pytest.mark.parametrize(
     ("second", "row"),
     [

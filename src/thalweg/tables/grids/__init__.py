@@ -11,7 +11,7 @@ a text file        delimited, which joins four steps:
                        which separator?         dialect, with borders, spaced, aligned and printouts
                        a block → cells          parser, with plain_numbers and splitting
 
-In text files and workbooks, `layout` and `header` find where the table starts. `margins`, `totals`
-and `closing` drop the rows that are not data, and `seams` refuses a second table. All of these go
-by the `shapes` of cells. `stack` lines up the columns of several files.
+In text files and workbooks, `layout`, `header` and `exports` find where the table starts.
+`margins`, `totals` and `closing` drop the rows that are not data, and `seams` refuses a second
+table. All of these go by the `shapes` of cells. `stack` lines up the columns of several files.
 """

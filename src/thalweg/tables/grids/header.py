@@ -117,28 +117,26 @@ def is_units(row: Row, below: Sequence[Row]) -> bool:
     return not any(pattern_of(row[j]) in map(pattern_of, column_of(others, j)) for j in labels)
 
 
-def is_choices(row: Row, below: Sequence[Row]) -> bool:
-    """Whether the row is SurveyMonkey's second one. It has no respondent's ID, and under each
-    question either its choices or the kind of answer."""
-    kinds = {"Response", "Open-Ended Response"}
-    is_only = not kinds.isdisjoint(row) and all(map(kinds.isdisjoint, below))
-    return is_only and not row[0] and all(column_of(below, 0))
-
-
 def joined_names(upper: Row, lower: Row, below: Sequence[Row]) -> Row | None:
     """The names, if two rows make one header: "Sales", merged over 2023 and 2024, gives "Sales
     2023" and "Sales 2024"."""
     if filled(upper) < 2 or not set(map(shape_of, upper)) <= {"", "word"}:
         return None
-    names, group = [], ""
-    for above, name in zip_longest(upper, lower, fillvalue=""):
-        group = above or (group if name else "")
-        names.append(f"{group} {name}".strip())
+    names = spread_over(upper, lower)
     # Under "name", the row "Ann, 1, 2, 3" is data. Only years outweigh such a label.
     labelled = any(a and shape_of(b) == "word" for a, b in zip(upper, lower, strict=False))
     years = any(len(cell) == 4 and cell.isdecimal() for cell in lower)
     is_lower_named = is_units(lower, below) or (_is_axis(lower, below) and (years or not labelled))
     return names if is_lower_named and not has_repeats(names) else None
+
+
+def spread_over(upper: Row, lower: Row) -> Row:
+    """Each lower name after the upper one, which stands over only the first of its group."""
+    names, group = [], ""
+    for above, name in zip_longest(upper, lower, fillvalue=""):
+        group = above or (group if name else "")
+        names.append(f"{group} {name}".strip())
+    return names
 
 
 def stacked_names(levels: Sequence[Row], index: Row) -> Row | None:

@@ -9,9 +9,9 @@ from thalweg.errors import InputError
 from thalweg.phrases import count
 from thalweg.tables.column import BLANKS, name_key
 from thalweg.tables.findings import KEEPING, quoted
+from thalweg.tables.grids.exports import export_header, is_loggers_title
 from thalweg.tables.grids.header import (
     has_repeats,
-    is_choices,
     is_header,
     is_named,
     is_units,
@@ -56,13 +56,8 @@ def find_layout(
     known = {name_key(name) for name in expected}
     first = _first_row(rows, known)
     notes, header = {}, options.header
-    if header is not False and not options.all_rows:
-        if at := _join_levels(rows):
-            notes["names"] = f"Joined the names in rows 1 to {at + 1}."
-        elif at := _join_two_rows(rows, first):
-            notes["names"] = f"Joined the names in rows {at} and {at + 1}."
-        if at:
-            first, header = at, True
+    if header is not False and not options.all_rows and (joined := _join_header(rows, first)):
+        (first, notes["names"]), header = joined, True
     top = rows[first]
     body = [row for i, row in rows.items() if i > first and row != top]
     header = is_header(top, body, known) if header is None else header
@@ -79,7 +74,7 @@ def find_layout(
         start += 1
         notes["underline"] = f"Skipped row {start}, the line under the header."
     for at, row in enumerate(body[:2] if header and not options.all_rows else (), 1):
-        if rows.get(start) == row and (is_units(row, body[at:]) or is_choices(row, body[at:])):
+        if rows.get(start) == row and is_units(row, body[at:]):
             start += 1
             notes[f"units {start}"] = (
                 f"Skipped row {start}, which has units or names and no values{KEEPING}."
@@ -91,6 +86,8 @@ def find_layout(
 def _first_row(rows: dict[int, Row], known: set[str]) -> int:
     """The header, or else the first row of data. A title is narrower than what follows it."""
     order, listed = list(rows), list(rows.values())
+    if is_loggers_title(listed[0]) and len(order) > 1:
+        return order[1]
 
     def may_be_header(at: int) -> bool:
         row, below = listed[at], listed[at + 1 :]
@@ -115,6 +112,21 @@ def _first_row(rows: dict[int, Row], known: set[str]) -> int:
         if not ((is_remark(row) and usual > 1 and not indexed) or row[0].startswith("# ")):
             return order[at]
     return order[0]
+
+
+def _join_header(rows: dict[int, Row], first: int) -> tuple[int, str] | None:
+    """Put one row of names in place of a header of several. Return its index, and a note."""
+    if exported := export_header(rows, first):
+        names, last = exported
+        for i in range(first, last):
+            rows.pop(i, None)
+        rows[last] = names
+        return last, f"Took rows {first + 1} to {last + 1} for the header{KEEPING}."
+    if at := _join_levels(rows):
+        return at, f"Joined the names in rows 1 to {at + 1}."
+    if at := _join_two_rows(rows, first):
+        return at, f"Joined the names in rows {at} and {at + 1}."
+    return None
 
 
 def _join_levels(rows: dict[int, Row]) -> int | None:
