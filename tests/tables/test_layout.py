@@ -63,7 +63,7 @@ def columns(table):
         ("town,area,price\n,m²,£'000\n" + BODY, "units"),
         ("town,area,price\n,'000,$000\n" + BODY, "units"),
         ("town,area,price\n,(000),EUR 000\n" + BODY, "units"),
-        ("town,area,price\n,Open-Ended Response,\n" + BODY, "row 2, which has"),
+        ("town,area,price\n,Open-Ended Response,\n" + BODY, "rows 1 to 2 for the header"),
         (("town,area,price\n:-,--:,:-:\n" + BODY).replace(",", "|"), "line under the header"),
         ("town  area  price\n----  --  -----\n" + BODY.replace(",", "  "), "line under the header"),
         (CLEAN.replace("Lima", "\n , ,\nLima"), "2 blank rows: 3, 4"),

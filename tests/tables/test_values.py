@@ -261,7 +261,7 @@ def test_the_null_of_mysql_is_no_label_unless_a_model_has_it(read):
     assert read(text, like).values["kind"].to_list() == ["a", "\\N", "b"]
 
 
-@pytest.mark.parametrize("odd", ["12.3 p", "40.00 CR"])
+@pytest.mark.parametrize("odd", ["12.3 x", "40.00 CR"])
 def test_cells_that_keep_measurements_from_being_numbers_are_named(column, odd):
     cells = ["1.5", odd, "2.25", odd, "7.1", odd]
     kind, _, notes = column(cells)

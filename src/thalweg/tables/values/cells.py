@@ -13,6 +13,7 @@ from thalweg.tables.values.centuries import are_short
 from thalweg.tables.values.dates import DATETIME, parse_dates
 from thalweg.tables.values.durations import (
     HOURS,
+    STOPWATCH,
     counted_in,
     from_hours,
     mostly,
@@ -20,7 +21,8 @@ from thalweg.tables.values.durations import (
     with_durations,
 )
 from thalweg.tables.values.measures import is_measure, without_measure
-from thalweg.tables.values.numbers import BOUND, MARKER, UNIT, ZERO_DASH, numerals, values_of
+from thalweg.tables.values.numbers import MARKER, UNIT, ZERO_DASH, numerals, values_of
+from thalweg.tables.values.qualified import without_bound, without_remark
 from thalweg.tables.values.zones import offsets_in
 
 # Polars has categories of strings only. These stand for the integers of a pandas Categorical.
@@ -57,7 +59,7 @@ class Cells:
             return Cells(self.given, self.missing, self.mark, unit, self._durations)
         if self.dtype is not pl.String or not is_measure(unit):
             return self
-        if seconds_in(unit) and mostly(self.raw, HOURS):
+        if seconds_in(unit) and unit != STOPWATCH and mostly(self.raw, HOURS):
             return Cells(self.given, self.missing, self.mark, unit, from_hours(self.raw))
         return Cells(without_measure(self.raw, unit), self.missing, self.mark)
 
@@ -142,12 +144,17 @@ class Cells:
     @cached_property
     def bounds(self) -> pl.Series:
         """The numeral in each cell such as <0.5, and nulls for the rest."""
-        if self._recurring:
-            return self.each(lambda cells: cells.bounds)
-        marked = self.filled.str.contains(BOUND) & self.numerals.is_null()
-        if not marked.any():
-            return blanks(len(marked))
-        return numerals(blanked(self.filled, ~marked).str.replace(BOUND, ""))
+        return self.each(lambda cells: cells._numerals_less(without_bound))
+
+    @cached_property
+    def remarked(self) -> pl.Series:
+        """The numeral in each cell such as 12.3 p or 5 - Good, and nulls for the rest."""
+        return self.each(lambda cells: cells._numerals_less(without_remark))
+
+    def _numerals_less(self, bare: Callable[[pl.Series], pl.Series]) -> pl.Series:
+        found = blanks(len(self.raw))
+        unread = (self.numerals.is_null() & self.filled.is_not_null()).arg_true()
+        return found.scatter(unread, numerals(bare(self.filled.gather(unread))))
 
     def having(self, pattern: str) -> pl.Series:
         """Whether each numeral has a match."""

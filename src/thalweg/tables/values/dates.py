@@ -40,6 +40,7 @@ _FOREIGN = {
     "Nov": "novembr[eo]|noviembre",
     "Dec": "dez(?:ember|embro)?|déc(?:embre)?|dic(?:i?embre)?",
 }
+MONTH_NAME = "|".join([*_FOREIGN, *_FOREIGN.values()])
 # Replacements that leave a date plain: no weekday, no "rd" after 3, and the month in English.
 _PLAINER = {
     r"(?i)([0-9])(?:st|nd|rd|th)\b": r"\1",

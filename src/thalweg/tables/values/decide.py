@@ -144,6 +144,8 @@ def _mostly_numbers(survey: Survey) -> bool:
         return False
     # Among measurements <0.5 is one too, but among 1, 2 and 3, >3 is the last step of a scale.
     numbers = survey.numbers + survey.bounds * bool(varied or survey.fractions)
+    if survey.variety > 1 and 5 * survey.numbers >= survey.remarked:  # and so are no coded labels
+        numbers += survey.remarked
     strays, phrases = survey.filled - numbers, _rest_are_phrases(numbers, survey)
     digits = re.search(r"\d", "".join(survey.words))
     if survey.measure and strays:  # "1 TB" among "500 GB" must not be lost as a slip

@@ -90,7 +90,8 @@ class Vocabulary:
         if not missing and self.counts.keys() <= set(known):
             return list(self.counts)
         absent = {"", *SHEET_ERRORS, *map(_key, missing)}
-        nulls = (self.nulls | _NULLS) - set(known)
+        is_logical = set(known or self.counts) - {"NA", ""} == {"TRUE", "FALSE"}  # as R writes it
+        nulls = (self.nulls | _NULLS | ({"NA"} if is_logical else set())) - set(known)
         keys = own = {
             cell: "" if cell.strip(BLANKS) in nulls else _key(cell) for cell in self.counts
         }

@@ -38,8 +38,6 @@ FACTORS |= {"billion": 9, "mrd": 9, "bn": 9}
 MONEY_FACTORS = {"k": 3, "m": 6, "mn": 6, "b": 9}  # but 5K may be a race, and 2m a length
 # The exponents that % and those become are spelt as no program spells its own.
 IN_DOUBT = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}(?:e-2|e000[0-9])?$"
-# A lab's result beyond what it can measure, or the 90+ that hides a great age.
-BOUND = r"^(?:[<>]=?|[≤≥]) *|\+$"
 CREDIT = r"([.,][0-9]{2})\+$"  # 5,00+ is one beside debits, and otherwise a limit as 90+ is
 
 _ODD_SPACES = "\u00a0\u2007\u202f\u2009"

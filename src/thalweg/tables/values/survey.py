@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import combinations
 
 import polars as pl
 
@@ -15,12 +16,14 @@ from thalweg.tables.values.measures import is_measure, measure_of
 from thalweg.tables.values.months import Months
 from thalweg.tables.values.numbers import IN_DOUBT, MARKERS, UNIT
 from thalweg.tables.values.percent import Reach
+from thalweg.tables.values.qualified import allows_remarks
 from thalweg.tables.values.zones import Offsets
 
 LONG_CODE = 1e15  # a float64 would round whole numbers of 16 digits
 STOCK_PHRASES = 3  # the most words, such as "on request", that may recur among numbers
 _ORDERED = r"^(?:[A-Za-z]+,? +)?[0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.]"  # the start of 01/02/2024
 _LIST = r"^[0-9]{1,2}(?:,[0-9]{1,2}){2,}$"  # the boxes that were ticked in a survey
+_PAIRS = [f"{a},{b}" for a, b in combinations(range(10), 2)]  # where two at most may be ticked
 # A digit, or the dash of the accountant's "$ -"; but not a code such as A12.
 _MAY_BE_VALUE = re.compile(r"(?s)(?![A-Za-z][-_]?\d+$).*[\d-]")
 
@@ -40,7 +43,9 @@ class Survey:
 
     numbers: int = 0
     bounds: int = 0  # such as <0.5
+    remarked: int = 0  # such as 12.3 p or 5 - Good
     lists: int = 0  # such as 1,2,5, beside which 1,2 is no fraction
+    pairs: set[str] | None = field(default_factory=set)  # while all with a comma are such as 1,4
     variety: int = 0  # most distinct numbers in a piece that also has words
     fractions: int = 0  # numbers with a mark or a unit, which no code has
     codes: int = 0  # whole numbers with a leading zero or 16 digits; phone numbers
@@ -91,8 +96,11 @@ class Survey:
 
     @property
     def holds_lists(self) -> bool:
-        """Whether cells such as 1,2,5 are too many to be slips."""
-        return self.lists > max(1, 0.02 * self.decimals[","])
+        """Whether cells such as 1,2,5 are too many to be slips; or whether of many pairs such as
+        1,4 the second digit is always the greater, as it is not in fractions."""
+        commas, pairs = self.decimals[","], self.pairs or ()
+        are_picks = commas >= 20 and len(pairs) >= 6 and len({pair[0] for pair in pairs}) >= 3
+        return are_picks or self.lists > max(1, 0.02 * commas)
 
     def add(self, cells: Cells, rows: pl.Series, order: str | None, file: str) -> None:
         """`file` is " of NAME" where the table has several, and otherwise empty."""
@@ -184,12 +192,16 @@ class Survey:
             if cells.bounds.count():
                 percent = cells.bounds.is_not_null() & cells.text.str.contains("%")
                 self._count("%", percent, cells, rows)
+            if allows_remarks(self.measure or ""):
+                self.remarked += cells.remarked.count()
         if self.decimals[","]:
             self.lists += int(cells.each(lambda some: some.filled.str.contains(_LIST)).sum())
         if len(self.words) <= STOCK_PHRASES:
             unread = cells.numerals.is_null() & (True if dates is None else dates.is_null())
             if self.bounds:
                 unread &= cells.bounds.is_null()
+            if self.remarked:
+                unread &= cells.remarked.is_null()
             words = cells.filled.filter(unread).drop_nulls()
             self.words.update(words.unique(maintain_order=True)[: STOCK_PHRASES + 1])
 
@@ -215,11 +227,21 @@ class Survey:
                 self.fractions += total
                 self.doubts += Counter({mark: doubts})
                 self.decimals += Counter({mark: total - doubts})
+        if self.decimals[","] and self.pairs is not None:
+            self._add_pairs(cells)
         if self.doubts and not self.decimals:
             self.hundreds += int(cells.having("^-?[1-9][0-9]{2}$").sum())
             self.padded |= cells.having(r"\.[0-9]{2}0$").any()
         if not self.fractions:
             self.codes += _count_codes(cells)
+
+    def _add_pairs(self, cells: Cells) -> None:
+        spellings = cells.distinct.filled.drop_nulls()
+        marked = spellings.filter(spellings.str.contains(",", literal=True))
+        if cells.mark == "," or self.pairs is None or not marked.is_in(_PAIRS).all():
+            self.pairs = None
+        else:
+            self.pairs.update(marked.unique())
 
     def _add_dates(self, cells: Cells, rows: pl.Series, order: str | None) -> pl.Series | None:
         """Weigh the orders of day and month. Returns the dates in either order, or None."""

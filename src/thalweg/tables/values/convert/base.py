@@ -15,7 +15,7 @@ class Converter:
 
     def __init__(self, name: str, reading: Reading, known: Column | None) -> None:
         self.name, self.reading, self.known = name, reading, known
-        self.strays, self.bounds = Findings(), Findings()
+        self.strays, self.bounds, self.remarked = Findings(), Findings(), Findings()
         self.notes: list[str] = []
         self.mixes_units = False
 
@@ -30,7 +30,7 @@ class Converter:
     @property
     def is_irregular(self) -> bool:
         """Whether its values, once settled, leave out something that the cells said."""
-        return bool(self.strays.count or self.bounds.count or self.mixes_units)
+        return self.mixes_units or any(f.count for f in (self.strays, self.bounds, self.remarked))
 
     def finish(self, stored: pl.Series) -> pl.Series:
         return stored

@@ -101,7 +101,7 @@ class LabelConverter(Converter):
 
 
 def _spoiler(survey: Survey) -> str:
-    """A cell such as ND or 12.3 p, if these keep a column of measurements from being numbers."""
+    """A cell such as ND or 40.00 CR, if these keep a column of measurements from being numbers."""
     if survey.has_third_answer and survey.numbers > 0.9 * survey.filled and not survey.declared:
         return min(survey.words)
     if not survey.fractions or survey.declared or survey.holds_lists:

@@ -20,6 +20,7 @@ from thalweg.tables.values.labels import TRUTH
 from thalweg.tables.values.measures import is_measure
 from thalweg.tables.values.numbers import CREDIT, SENTINELS, numerals, values_of
 from thalweg.tables.values.percent import meaning_beside, smallness
+from thalweg.tables.values.qualified import allows_remarks
 from thalweg.tables.values.survey import Survey
 
 
@@ -42,6 +43,10 @@ class NumberConverter(Converter):
             if values.count() < cells.filled.count() and cells.bounds.count():
                 record_cells(self.bounds, cells.bounds.is_not_null(), cells, rows, file)
                 values = values.fill_null(values_of(cells.bounds, decimal))
+            is_open = values.count() < cells.filled.count() and allows_remarks(self.reading.measure)
+            if is_open and cells.remarked.count():
+                record_cells(self.remarked, cells.remarked.is_not_null(), cells, rows, file)
+                values = values.fill_null(values_of(cells.remarked, decimal))
             if self.reading.in_points:
                 percent = cells.filled.str.contains("%", literal=True).fill_null(False)
                 values = (100 * values).round(10).zip_with(percent, values)
@@ -103,6 +108,11 @@ class NumberConverter(Converter):
             self.notes.append(
                 f"{self.name!r}: {count(self.bounds.count, 'cell')} with only a limit, read as "
                 f"that limit: {self.bounds}."
+            )
+        if self.remarked.count:
+            self.notes.append(
+                f"{self.name!r}: {count(self.remarked.count, 'cell')} with a remark after the "
+                f"number, read as that number: {self.remarked}."
             )
         if self.slips.count:
             self.notes.append(
