@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import thalweg
@@ -115,3 +116,12 @@ def test_a_models_names_tell_rows_from_columns(stores):
     model = thalweg.train(stores, target="sales", model="linear")
     rows = {"north": {"area": 100, "sales": 0}, "south": {"area": 50, "sales": 0}}
     assert np.allclose(model.predict(rows)["prediction"], [300, 150])
+
+
+@pytest.mark.parametrize("form", WITH_TOTALS)
+@pytest.mark.parametrize("save", ["write_parquet", "write_json", "write_ndjson"])
+def test_a_total_is_skipped_in_a_file_that_was_saved_from_the_frame(stores, form, save, tmp_path):
+    frame = WITH_TOTALS[form](stores).reset_index(drop=form in ("sheet", "unlabelled"))
+    getattr(pl.from_pandas(frame), save)(path := tmp_path / "stores")
+    assert read_table(path).height == 40
+    assert read_table(path, ReadOptions(all_rows=True)).height == 41

@@ -45,9 +45,12 @@ def open_grids(source: Any, options: ReadOptions, expected: Sequence[str]) -> li
         return [_file_grid(name, options, expected) for each in paths for name in _expand(each)]
     if isinstance(source, Mapping) and is_nested(source):
         source = table_in("the data", source, expected)
-    grid = frame_grid("the data", "data frame", columns_of(source))
-    # pandas reads a sheet's totals with its rows, but leaves out its blank lines.
-    return [grid if options.all_rows else trimmed(grid, False, keep_blanks=True)]
+    return [_without_totals(frame_grid("the data", "data frame", columns_of(source)), options)]
+
+
+def _without_totals(grid: Grid, options: ReadOptions) -> Grid:
+    """A frame, or a file saved from one. pandas reads a sheet's totals but not its blank lines."""
+    return grid if options.all_rows else trimmed(grid, False, keep_blanks=True)
 
 
 def paths_in(source: Any) -> list[str]:
@@ -119,7 +122,7 @@ def _by_format(name: str, opener: Opener, options: ReadOptions, expected: Sequen
         magic = file.read(4)
         workbook = magic + file.read() if magic in WORKBOOKS else None
     if magic == b"PAR1":
-        return parquet_grid(name, opener, options)
+        return _without_totals(parquet_grid(name, opener, options), options)
     if workbook:
         from thalweg.tables.grids.workbook import workbook_grid
 
@@ -128,7 +131,8 @@ def _by_format(name: str, opener: Opener, options: ReadOptions, expected: Sequen
         text = Text(name, opener, options.encoding)
         sample = text.sample(options.piece_bytes())
         if re.match(JSON_START, sample):
-            return json_grid(name, b"".join(text.blocks(options.piece_bytes())), expected)
+            whole = b"".join(text.blocks(options.piece_bytes()))
+            return _without_totals(json_grid(name, whole, expected), options)
         if re.match(r"(?i)\s*(?:<(?:!doctype|html|\?xml|table|tr>)|%PDF|@relation)", sample):
             raise InputError(f"{name} is a page or a document, not a table. Save the table as CSV.")
         grid = delimited_grid(text, sample, options, expected)
