@@ -39,6 +39,12 @@ def test_another_unit_is_no_flag(column):
     assert column(["5 km", "3 d"], like=like)[1] == [5, None]
 
 
+def test_pence_are_not_read_as_pounds(column):
+    assert column([f"£{i}.20" for i in range(1, 30)] + ["99 p"])[1][-2:] == [29.2, None]
+    like = [Column("x", "number", unit="£", span=(1, 9))]
+    assert column(["2.50", "99 p"], like=like)[1] == [2.5, None]
+
+
 @pytest.mark.parametrize("seconds", [(60, 4000), (2100, 3630), (3570, 7000)])
 def test_times_on_both_sides_of_an_hour_are_minutes(column, seconds):
     times = range(*seconds, 7)

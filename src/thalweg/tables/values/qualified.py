@@ -6,6 +6,7 @@ import polars as pl
 
 from thalweg.tables.series import blanked
 from thalweg.tables.values.dates import MONTH_NAME
+from thalweg.tables.values.measures import is_measure
 
 # A lab's result beyond what it can measure, or the 90+ that hides a great age.
 _BOUND = r"^(?:[<>]=?|[≤≥]) *|\+$"
@@ -32,9 +33,12 @@ def without_remark(cells: pl.Series) -> pl.Series:
     return steps.fill_null(_having(cells, _FLAG).str.replace(_FLAG, ""))
 
 
-def allows_remarks(measure: str) -> bool:
-    """Beside 5 h, the d of 3 d is another unit. But the p that most cells have is a flag too."""
-    return not measure or re.search(_FLAG, f" {measure}") is not None
+def allows_remarks(unit: str, cells: pl.Series) -> bool:
+    """Beside 5 h, the d of 3 d is another unit, and so is the p of 99 p beside £1.20. But the p
+    that most cells have is a flag too."""
+    if unit == "£" or cells.str.contains("£", literal=True).any():
+        return False
+    return not is_measure(unit) or re.search(_FLAG, f" {unit}") is not None
 
 
 def _having(cells: pl.Series, pattern: str) -> pl.Series:

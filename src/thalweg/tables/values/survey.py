@@ -192,7 +192,7 @@ class Survey:
             if cells.bounds.count():
                 percent = cells.bounds.is_not_null() & cells.text.str.contains("%")
                 self._count("%", percent, cells, rows)
-            if allows_remarks(self.measure or ""):
+            if allows_remarks(self.measure or "", cells.distinct.filled):
                 self.remarked += cells.remarked.count()
         if self.decimals[","]:
             self.lists += int(cells.each(lambda some: some.filled.str.contains(_LIST)).sum())

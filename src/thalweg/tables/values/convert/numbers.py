@@ -43,8 +43,9 @@ class NumberConverter(Converter):
             if values.count() < cells.filled.count() and cells.bounds.count():
                 record_cells(self.bounds, cells.bounds.is_not_null(), cells, rows, file)
                 values = values.fill_null(values_of(cells.bounds, decimal))
-            is_open = values.count() < cells.filled.count() and allows_remarks(self.reading.measure)
-            if is_open and cells.remarked.count():
+            unit = self.reading.measure or (self.known.unit if self.known else "")
+            is_open = values.count() < cells.filled.count() and cells.remarked.count()
+            if is_open and allows_remarks(unit, cells.distinct.filled):
                 record_cells(self.remarked, cells.remarked.is_not_null(), cells, rows, file)
                 values = values.fill_null(values_of(cells.remarked, decimal))
             if self.reading.in_points:
