@@ -355,3 +355,10 @@ def test_a_second_state_of_a_column_keeps_its_scale():
     X = np.where(on, rng.normal(2000, 200, 2000), rng.normal(5, 1, 2000))[:, None]
     y = X[:, 0] > 2000
     assert MLPClassifier(random_state=0).fit(X, y).score(X[on], y[on]) > 0.9
+
+
+@pytest.mark.parametrize("codes", [(7777, 9999), (-999, -9999), (997, 998, 999)])
+def test_several_codes_are_held_though_they_are_common(codes):
+    X = np.random.default_rng(0).normal(size=(1000, 2))
+    y, X[:48, 0] = 2 * X[:, 0] + X[:, 1], np.resize(codes, 48)
+    assert MLPRegressor(random_state=0).fit(X, y).score(X[48:], y[48:]) > 0.9

@@ -17,6 +17,7 @@ from thalweg.rows.narrowing import only
 FAR, FAR_IF_MANY = 5, 2  # standard deviations; up to 4% and 20% of the rows can be so far
 MOST_SLIPS, CRUSHED = 5, 100  # values; and a scale, over that of the others
 RARE = 0.02  # of the rows; more far values that vary are a state of their own, such as "on"
+TIED = 0.2  # of the far values; if so many are the very highest or lowest, they are codes
 SUSPECTS = 8  # columns
 
 
@@ -28,11 +29,11 @@ def tamed(rows: Rows, found: Moments, most: float = np.inf) -> tuple[Array, Arra
     gaps, shift = abs(rows.glimpse.X.minus(origin).to_dense()), found.mean - origin
     whole = found.weight * np.array([np.ones_like(shift), shift, scale**2 + shift**2])
     while _may_be_wild(gaps, scale, whole):
-        near, nearer = rows.fold(partial(_sums_near, origin, shift, scale))
+        near, nearer, ends = rows.fold(partial(_sums_near, origin, shift, scale))
         # Many far values draw the standard deviation out with them, and so do not seem far.
         code, spread = _mean_and_scale(whole - nearer)
         crushing = (CRUSHED * _mean_and_scale(nearer)[1] < scale) & (
-            (nearer[0] >= (1 - RARE) * whole[0]) | (spread < 0.01 * abs(code))  # as 997 to 999 are
+            whole[0] - nearer[0] <= np.maximum(RARE * whole[0], ends / TIED)
         )
         sure = (spread < 1e-4 * abs(code)) | crushing
         centre, rest = _mean_and_scale(sums := np.where(sure, nearer, near))
@@ -82,7 +83,8 @@ def _mean_and_scale(sums: Array) -> tuple[Array, Array]:
 
 
 def _sums_near(origin: Array, shift: Array, scale: Array, block: Block) -> tuple[Array, ...]:
-    """The weight, sum and squares of each column's z = x − origin that lie near `shift`."""
+    """The weight, sum and squares of each column's z = x − origin that lie near `shift`, and
+    nearer. Then the weight of those others that are the highest or the lowest."""
     X, weight = block.X, block.weights()
     Z = X.minus(origin).to_dense()
     gaps = X.xp.abs(Z - X.beside(shift))
@@ -92,4 +94,7 @@ def _sums_near(origin: Array, shift: Array, scale: Array, block: Block) -> tuple
         kept = Z * near
         return X.xp.stack([weight @ near, weight @ kept, weight @ (kept * kept)])
 
-    return within(FAR * scale), within(FAR_IF_MANY * scale)
+    low, high = X.xp.min(Z, axis=0), X.xp.max(Z, axis=0)
+    is_end = (low == Z) | (high == Z)
+    ends = weight @ as_float(is_end & (gaps >= X.beside(FAR_IF_MANY * scale)))
+    return within(FAR * scale), within(FAR_IF_MANY * scale), ends
