@@ -154,3 +154,12 @@ def test_a_few_rows_that_are_far_in_every_column_are_no_slips(thalweg):
     X = size[:, None] * rng.normal([200, 8, 20], [10, 0.4, 1], (303, 3))
     thalweg("cluster", write(X), "-k", "2", "-o", "rows.csv", "--no-report")
     assert is_same_partition(pl.read_csv("rows.csv")["group"], size > 100)
+
+
+@pytest.mark.parametrize("slips", [[3000], [3000, 5000]])
+def test_a_slip_is_not_borne_out_by_the_total_that_it_went_into(thalweg, slips):
+    rng = np.random.default_rng(0)
+    sold, price = rng.normal(np.repeat([10, 50], 150), 2), rng.normal(20, 1, 300)
+    sold[: len(slips)] = slips
+    said = thalweg("cluster", write(np.c_[sold, price, sold * price]), "-k", "2", "--no-report")
+    assert "Took such values for blanks" in said.out + said.err

@@ -70,14 +70,23 @@ class Material:
         far = spans_without_slips(whole, (n for n in self.schema.inputs if n not in kept))
         spans = {name: span for name, span in far.items() if not self._bears_out(name, span)}
         overview = whole.within(spans)
-        notes = (about_slips(whole.profiles[name], span) for name, span in spans.items())
+        notes = [about_slips(whole.profiles[name], span) for name, span in spans.items()]
+        if borne_out := [name for name in far if name not in spans]:
+            notes.append(
+                f"A few rows are far from the others in {listing(borne_out)}. They are kept, since "
+                "they differ in most columns, and they weigh heavily."
+            )
         basis = replace(self.basis, warnings=(*self.basis.warnings, *notes))
         return replace(self, overview=overview, schema=self.schema.fenced(overview), basis=basis)
 
     def _bears_out(self, name: str, span: Span) -> bool:
-        """Whether the rows beyond a column's span stand apart in another too, as wholesalers do."""
+        """Whether several values beyond a column's span are of rows that stand apart in most other
+        numbers too, as wholesalers do. A slip may show in a total, and 999 in two columns."""
         rows = with_far_rows(self.table, self.overview.sample, name, span)[self.schema.inputs]
-        return sets_apart(rows.drop(name), ~rows[name].is_between(*span).fill_null(True).to_numpy())
+        far = ~rows[name].is_between(*span).fill_null(True).to_numpy()
+        others = [values for values in rows.drop(name) if values.dtype == pl.Float64]
+        apart = sum(sets_apart(values.to_frame(), far) for values in others)
+        return rows[name].filter(far).n_unique() > 1 and 2 * apart > len(others)
 
     @property
     def sample(self) -> pl.DataFrame:
