@@ -213,3 +213,9 @@ def test_digits_with_the_year_last_are_not_sorted_as_a_time(form):
     days = [format(date(2022 + i // 12, i % 12 + 1, 3), form) for i in range(24)]
     with pytest.raises(thalweg.InputError, match="order in time is not known"):
         thalweg.train({"t": days, "y": range(24)}, "y", time="t", types={"t": "category"})
+
+
+def test_months_with_the_year_first_are_sorted_as_a_time():
+    months = [f"{2022 + i // 12}{i % 12 + 1:02}" for i in range(24)]
+    table = {"t": months, "x": range(24), "y": np.arange(24) + np.arange(24) % 3}
+    assert thalweg.train(table, "y", time="t", types={"t": "category"}).findings.rows == 24

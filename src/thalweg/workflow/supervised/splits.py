@@ -112,7 +112,7 @@ def _is_in_order(time: pl.Series) -> bool:
         return True
     labels = time.drop_nulls().unique().cast(pl.String)
     shapes = labels.str.replace_all(r"\d", "0")
-    if labels.str.contains(_YEAR_LAST).all():
+    if labels.str.contains(_YEAR_LAST).all() and not labels.str.contains("^(?:19|20)").all():
         return False
     return shapes.n_unique() == 1 and labels.str.contains(r"^\D*(?:\d{4}|\d+\D*$)").all()
 
