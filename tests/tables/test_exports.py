@@ -44,3 +44,7 @@ def test_rows_that_only_use_such_words_stay(read):
     assert read("id,outcome\n,Response\n2,Relapse\n3,Response\n").height == 3
     assert read("rule,n\nMin points,1\nMax points,9\nBonus,2\n").height == 3
     assert read("who,a\nOut of,10\nAnn,7\nBo,9\n", all_rows=True).height == 3
+
+
+def test_the_most_points_are_data_beside_the_fewest(read):
+    assert read("metric,a,b\nMax points,30,28\nMin points,3,2\nMean points,12,14\n").height == 3

@@ -23,6 +23,32 @@ def test_what_is_off_a_scale_is_not_read_as_a_step(column, odd):
     assert column([*"12345" * 9, odd])[1][-1] is None
 
 
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1 - Poor", "2", "3", "4", "5 - Great", "9 - Keine Angabe"],
+        [*"12345", "6 - Weiß nicht"],
+        [*"12345", "0 - Did not use"],
+        [*"456", "5-speed auto", "5-speed manual"],
+        [*"67", "8 (UK)", "8 (US)"],
+        [*"12345", "5*", "5**"],
+    ],
+)
+def test_labels_beside_numbers_are_not_merged_into_a_scale(column, cells):
+    assert column(cells * 20)[0] == "category"
+
+
+@pytest.mark.parametrize("odd", ["6 (mos)", "2 (GB)", "3 d"])
+def test_a_unit_is_no_remark_among_measurements(column, odd):
+    assert column([*map(str, range(11, 60)), odd])[1][-1] is None
+
+
+def test_a_scale_need_not_show_both_ends(column):
+    assert column(["3", "4", "2", "5 - Great"] * 5)[1][:4] == [3, 4, 2, 5]
+    like = [Column("x", "number", span=(2, 5))]
+    assert column(["1 - Poor", "9 - Keine Angabe"], like=like)[1] == [1, None]
+
+
 def test_labels_that_all_begin_with_a_code_stay_labels(column):
     assert column(["1 - Sales", "2 - Legal", "3 - Stores"] * 9 + ["4"])[0] == "category"
 
@@ -36,7 +62,7 @@ def test_a_flag_does_not_hide_a_value(column, flags, mark):
 
 def test_another_unit_is_no_flag(column):
     like = [Column("x", "number", unit="km", span=(1, 9))]
-    assert column(["5 km", "3 d"], like=like)[1] == [5, None]
+    assert column(["5 km", "3 U"], like=like)[1] == [5, None]
 
 
 def test_pence_are_not_read_as_pounds(column):
@@ -71,7 +97,14 @@ def test_durations_in_words_are_counted_in_one_unit(column, cells, values):
 
 
 @pytest.mark.parametrize(
-    "cells", [["2h", "5d", "9s", "7h"], ["3 days", "2 h", "3m", "4 days"], ["6 m", "3 m", "2 w"]]
+    "cells",
+    [
+        ["2h", "5d", "9s", "7h"],
+        ["3 days", "2 h", "3m", "4 days"],
+        ["6 m", "3 m", "2 w"],
+        ["100 m", "400 m", "24 h"],
+        ["48W 94H", "30W 20H", "36W 80H"],
+    ],
 )
 def test_cards_and_months_are_no_durations(column, cells):
     assert column(cells)[0] == "category"
@@ -94,6 +127,7 @@ def test_two_ticked_boxes_are_no_fraction(column):
     assert column(picks)[0] == "category"
     assert column([*picks, "3,1"])[0] == "number"
     assert column([f"1,{i}" for i in range(2, 10)] * 5)[0] == "number"
+    assert column(["1,3", "1,5", "1,7", "2", "2,3", "2,5", "2,7", "3,7"] * 5)[0] == "number"
 
 
 def test_na_is_missing_among_the_truth_values_of_r(column):

@@ -125,3 +125,24 @@ def test_a_total_is_skipped_in_a_file_that_was_saved_from_the_frame(stores, form
     getattr(pl.from_pandas(frame), save)(path := tmp_path / "stores")
     assert read_table(path).height == 40
     assert read_table(path, ReadOptions(all_rows=True)).height == 41
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"text": ["hi", "# 1 prize", "call me", "Note: moved"], "label": ["a", None, "b", None]},
+        {"name": ["Ann", "Bob", "Cy", "Di", "Ed", "Flo", "Max"], "kids": [1, 0, 2, 0, 0, 0, 3]},
+        {"state": ["Good", "Average", "Poor"] * 2 + ["Average"], "beds": [2, 4, 3, 3, 2, 4, 3]},
+        {"item": ["Crest", "Elmex", "Colgate Total", "Oral-B"], "sold": [1, 2, 3, 7]},
+        {"age": [20, 30, 41, 25, 33, 29.8], "weight": [60, 70, 81, 65, 73, 69.8]},
+    ],
+)
+def test_a_frame_keeps_rows_that_only_look_like_margins(columns):
+    frame = pl.DataFrame(columns, strict=False)
+    assert read_table(frame).height == frame.height
+
+
+def test_a_row_counter_is_not_read_as_a_models_dates():
+    like = read_table({"day": pd.date_range("2024-01-01", periods=9)}).columns
+    read = read_table({"day": [45_300, 1, 2]}, like=like).values["day"]
+    assert read.dt.year().to_list() == [2024, None, None]

@@ -518,3 +518,7 @@ def test_a_summary_may_say_whose_it_is(read, last, kept):
 def test_two_columns_between_semicolons_may_have_spaces_in_their_dates(read):
     table = read("Datum;Tržba\n" + "".join(f"{day}. 1. 2024;{day * 37}\n" for day in range(1, 29)))
     assert [column.type for column in table.columns] == ["date", "number"]
+
+
+def test_a_message_that_awaits_its_label_is_no_comment(read):
+    assert read("text,label\nsee you,\n# 1 prize,\ncall me,\nfree cash,\n").height == 4

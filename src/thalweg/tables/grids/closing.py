@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import partial
 
 from thalweg.phrases import count
 from thalweg.tables.findings import KEEPING, quoted
@@ -24,11 +25,7 @@ Shapes = list[set[str]]  # of the cells above some row, for each column
 
 def without_closing(piece: Piece, grid: Grid) -> Piece:
     """The grid's last piece, up to the first row that ends the table and has no data below it."""
-
-    def pieces_above(number: int) -> Iterable[Piece]:
-        for each in grid.pieces(range(len(piece.columns))):
-            yield each.filter(each.rows < number)
-
+    pieces_above = partial(_pieces_above, grid)
     tail = Piece([cells.tail(TAIL_ROWS) for cells in piece.columns], piece.rows.tail(TAIL_ROWS))
     numbers = tail.rows.to_list()
     if start := first_statistic(tail, pieces_above, "." if grid.separator == "," else ".,"):
@@ -40,10 +37,7 @@ def without_closing(piece: Piece, grid: Grid) -> Piece:
     last = [_bare(cells[-1]) for cells in piece.columns]
     unbroken = numbers[-1] - numbers[0] < len(numbers)
     if unbroken and last[0] and not (is_remark(last) or is_summary(last)):
-        if not (_lacks_a_label(last, tail) and adds_up(last, pieces_above(numbers[-1]))):
-            return piece
-        grid.notes["closing"] = f"Skipped row {numbers[-1]}, which sums up the others{KEEPING}."
-        return piece.filter(piece.rows < numbers[-1])
+        return without_last_total(piece, grid)
     tails = (as_text(cells, grid.mark).to_list() for cells in tail.columns)
     rows = [list(map(_bare, row)) for row in zip(*tails, strict=True)]
 
@@ -70,15 +64,41 @@ def without_closing(piece: Piece, grid: Grid) -> Piece:
     return piece
 
 
+def without_last_total(piece: Piece, grid: Grid) -> Piece:
+    """The grid's last piece, less a last row that sums up several and has no label like theirs."""
+    if (number := piece.rows[-1]) <= SEVERAL:
+        return piece
+    last = [_bare(cells[-1]) for cells in piece.columns]
+    is_suspect = _is_lone_summary(last, piece) or _lacks_a_label(last, piece)
+    has_claims = is_suspect and "number" in map(shape_of, last)
+    if not (has_claims and adds_up(last, _pieces_above(grid, number))):
+        return piece
+    grid.notes["closing"] = f"Skipped row {number}, which sums up the others{KEEPING}."
+    return piece.filter(piece.rows < number)
+
+
+def _is_lone_summary(last: Row, piece: Piece) -> bool:
+    """Whether the last row is called Total, Average or the like, as no grade above it is."""
+    if not is_summary(last):
+        return False
+    label = label_of(last)
+    return is_total(last) or not (as_text(piece.columns[last.index(label)][:-1]) == label).any()
+
+
+def _pieces_above(grid: Grid, number: int) -> Iterable[Piece]:
+    for each in grid.pieces(range(len(grid.header))):
+        yield each.filter(each.rows < number)
+
+
 def _bare(cell: object) -> str:
     """A marker such as NA counts as a blank, which is how it comes among parsed numbers."""
     text = "" if cell is None else str(cell).strip()
     return "" if text.lower() in MARKERS else text
 
 
-def _lacks_a_label(last: Row, tail: Piece) -> bool:
+def _lacks_a_label(last: Row, piece: Piece) -> bool:
     """Whether the last row is blank below several labels. Among fewer, sums agree by chance."""
-    gapped = (cells for cells, own in zip(tail.columns, last, strict=True) if not own)
+    gapped = (cells for cells, own in zip(piece.columns, last, strict=True) if not own)
     above = (cells[-1 - SEVERAL : -1] for cells in gapped if len(cells) > SEVERAL)
     return any({shape_of(_bare(cell)) for cell in cells} in _LABELS for cells in above)
 

@@ -9,6 +9,7 @@ from thalweg.tables.grids.shapes import Row, column_of
 
 _KINDS = {"Response", "Open-Ended Response"}  # of answer, in SurveyMonkey
 _FULL_MARKS = re.compile(r"(?i)(?:points possible|max(?:imum|\.)? (?:points|marks)|out of):?")
+_MARKS = re.compile(r"(?i)^min\w*\.? (?:points|marks)")  # beside which the maximum is data
 
 
 def is_loggers_title(row: Row) -> bool:
@@ -27,7 +28,10 @@ def export_header(rows: Mapping[int, Row], first: int) -> tuple[Row, int] | None
         return spread_over(top, ["" if cell in _KINDS else cell for cell in second]), first + 1
     # A gradebook's full marks. Canvas may put rows with no student above them.
     labelled = next((at for at, row in rows.items() if at > first and row[0]), first)
-    if first < labelled <= first + 3 and _FULL_MARKS.fullmatch(rows[labelled][0]):
+    labels = [row[0] for at, row in rows.items() if at > labelled]
+    if not _FULL_MARKS.fullmatch(label := rows[labelled][0]) or any(map(_MARKS.search, labels)):
+        return None
+    if first < labelled <= first + (3 if label == "Points Possible" else 1):
         return top, labelled
     return None
 

@@ -9,7 +9,7 @@ import polars as pl
 from thalweg.phrases import count
 from thalweg.tables.column import BLANKS
 from thalweg.tables.findings import KEEPING, Findings
-from thalweg.tables.grids.closing import without_closing
+from thalweg.tables.grids.closing import without_closing, without_last_total
 from thalweg.tables.grids.grid import Grid, Piece
 from thalweg.tables.grids.seams import refuse_second_table
 from thalweg.tables.grids.shapes import RULE, shape_of
@@ -19,10 +19,11 @@ from thalweg.tables.values.cells import Cells
 _NO_ROWS = pl.Series(dtype=pl.UInt32)
 
 
-def trimmed(grid: Grid, all_rows: bool, keep_blanks: bool = False) -> Grid:
+def trimmed(grid: Grid, all_rows: bool, is_typed: bool = False) -> Grid:
     """The grid without the rows that are not data, each of which is counted in a note.
 
-    With `all_rows`, only blank rows and repeats of the header go.
+    With `all_rows`, only blank rows and repeats of the header go. From a frame or a file that
+    `is_typed`, only totals do: pandas reads those from a sheet, and the rest may well be data.
     """
 
     def pieces(verbatim: Collection[int]) -> Iterator[Piece]:
@@ -36,16 +37,21 @@ def trimmed(grid: Grid, all_rows: bool, keep_blanks: bool = False) -> Grid:
             return piece.filter(~piece.rows.is_in(rows.implode()))
 
         for piece, is_last in _marking_last(grid.pieces(verbatim)):
+            if is_typed:
+                if len(piece.columns) > 1 and len(piece.rows):
+                    piece = without_last_total(piece, grid) if is_last else piece
+                    piece = without("total row", subtotal_rows(piece))
+                yield piece
+                continue
             blank = _NO_ROWS
-            may_be_blank = (c.has_nulls() or c.dtype == pl.String for c in piece.columns)
-            if not keep_blanks and all(may_be_blank):
+            if all(cells.has_nulls() or cells.dtype == pl.String for cells in piece.columns):
                 at = _rows_where(piece, _is_blank)
                 blank, piece = piece.rows.gather(at), without("blank row", at)
             if len(piece.columns) > 1 and len(piece.rows):
                 piece = without("repeated header row", _header_rows(piece, grid))
             if len(piece.columns) > 1 and len(piece.rows) and not all_rows:
                 if piece.columns[0].dtype == pl.String:
-                    piece = without("comment row", _rows_where(piece, _is_comment))
+                    piece = without("comment row", _comment_rows(piece))
                 if is_last and len(piece.rows):
                     piece = without_closing(piece, grid)
                 piece = without("total row", subtotal_rows(piece))
@@ -87,8 +93,14 @@ def _is_blank(position: int, cells: pl.Series) -> pl.Series:
     return cells.str.contains(f"^[{BLANKS}]*(?:{RULE} *)?$").fill_null(True)
 
 
-def _is_comment(position: int, cells: pl.Series) -> pl.Series:
-    return _is_blank(position, cells) if position else cells.str.starts_with("# ")
+def _comment_rows(piece: Piece) -> pl.Series:
+    """Those with only a first cell, marked by #. But messages that await labels are all alone."""
+    marked = piece.columns[0].str.starts_with("# ")
+    if not marked.any():
+        return _NO_ROWS
+    alone = _rows_where(piece, lambda j, cells: _is_blank(j, cells) if j else cells.is_not_null())
+    comments = alone.filter(marked.gather(alone))
+    return _NO_ROWS if len(alone) - len(comments) > len(piece.rows) / 2 else comments
 
 
 def _header_rows(piece: Piece, grid: Grid) -> pl.Series:

@@ -49,8 +49,7 @@ def open_grids(source: Any, options: ReadOptions, expected: Sequence[str]) -> li
 
 
 def _without_totals(grid: Grid, options: ReadOptions) -> Grid:
-    """A frame, or a file saved from one. pandas reads a sheet's totals but not its blank lines."""
-    return grid if options.all_rows else trimmed(grid, False, keep_blanks=True)
+    return grid if options.all_rows else trimmed(grid, False, is_typed=True)
 
 
 def paths_in(source: Any) -> list[str]:

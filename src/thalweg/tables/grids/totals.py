@@ -21,6 +21,7 @@ SUM = rf"(?:.{{1,40}} (?:totals?|ergebnis)|{_SUM}|合計|合计)(?:[ :(].{{0,30}
 _MEAN = r"(?:\w+ )?(?:averages?|avg|mean|mittelwert|durchschnitt|moyenne|promedio)(?:[ :(].{0,30})?"
 _WHOLE = r"alle?|overall|insgesamt"  # as pandas calls a margin, which holds sums or means
 _OTHER = r"(?:count|n|min|minimum|max|maximum|median|sd|std|st\.? ?dev|standard deviation):?"
+FEW = 5  # rows
 ROUNDING = 0.005  # a sheet adds its cells before it rounds them
 
 
@@ -40,6 +41,8 @@ def is_summary(row: Row) -> bool:
 
 def adds_up(row: Row, above: Iterable[Piece]) -> bool:
     """Whether a "Total" holds the sum of a column above it, or another row sums up most of them."""
+    if re.fullmatch(f"(?i){_OTHER}", label_of(row)):
+        return False  # such as Max, who has as many children as the others together
     claims = {
         j: Cells(pl.Series([cell])) for j, cell in enumerate(row) if shape_of(cell) == "number"
     }
@@ -74,6 +77,10 @@ def subtotal_rows(piece: Piece) -> pl.Series:
     if not 0 < len(at) <= len(piece.rows) / 2:
         return at.clear()
     rows, right = at.to_numpy().astype(int), np.zeros(len(at), bool)
+    # Alone in mid-table, Colgate Total may be the sum of two neighbours by chance.
+    is_alone = len(at) == 1 and 0 < at[0] < len(piece.rows) - 1
+    is_plain = any(re.match(f"(?i) *(?:{_SUM})", cells[at[0]] or "") for cells in labels)
+    fewest = FEW if is_alone and not is_plain else 2
     for cells in map(Cells, piece.columns):
         for mark in ".,":
             values = cells.numbers(mark).to_numpy().copy()
@@ -83,7 +90,7 @@ def subtotal_rows(piece: Piece) -> pl.Series:
             above, groups = edges[:, :-1], np.diff(edges, prepend=0)
             # A total may sum up the group above it, the group below, all above, or everything.
             for total, n in (groups[:, :-1], groups[:, 1:], above, edges[:, -1:]):
-                right |= (n > 1) & (claims != 0) & _agree(claims, total)
+                right |= (n >= fewest) & (claims != 0) & _agree(claims, total)
     return at if right.mean() >= 0.5 and right.sum() >= min(len(at), 2) else at.clear()
 
 

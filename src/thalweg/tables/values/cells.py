@@ -22,7 +22,8 @@ from thalweg.tables.values.durations import (
 )
 from thalweg.tables.values.measures import is_measure, without_measure
 from thalweg.tables.values.numbers import MARKER, UNIT, ZERO_DASH, numerals, values_of
-from thalweg.tables.values.qualified import without_bound, without_remark
+from thalweg.tables.values.qualified import without_bound, without_flag
+from thalweg.tables.values.scales import without_name
 from thalweg.tables.values.zones import offsets_in
 
 # Polars has categories of strings only. These stand for the integers of a pandas Categorical.
@@ -147,9 +148,14 @@ class Cells:
         return self.each(lambda cells: cells._numerals_less(without_bound))
 
     @cached_property
-    def remarked(self) -> pl.Series:
-        """The numeral in each cell such as 12.3 p or 5 - Good, and nulls for the rest."""
-        return self.each(lambda cells: cells._numerals_less(without_remark))
+    def flagged(self) -> pl.Series:
+        """Likewise, in each such as 12.3 p."""
+        return self.each(lambda cells: cells._numerals_less(without_flag))
+
+    @cached_property
+    def steps(self) -> pl.Series:
+        """Likewise, in each such as 5 - Good."""
+        return self.each(lambda cells: cells._numerals_less(without_name))
 
     def _numerals_less(self, bare: Callable[[pl.Series], pl.Series]) -> pl.Series:
         found = blanks(len(self.raw))

@@ -14,6 +14,7 @@ from thalweg.tables.options import DATE_ORDERS, ReadOptions
 from thalweg.tables.values.cells import Cells
 from thalweg.tables.values.centuries import USUAL, window_for
 from thalweg.tables.values.measures import MOST_STEPS
+from thalweg.tables.values.scales import steps_near
 from thalweg.tables.values.survey import STOCK_PHRASES, Survey
 
 _POSTAL = r"(?i)(?<![a-z])(?:zip|zip.?code|post.?code|postal.?code|plz|postleitzahl)s?$"
@@ -33,6 +34,7 @@ class Reading:
     doubt: str = ""  # why the spelling is only a guess
     measure: str = ""  # the unit to take off each number
     in_points: bool = False  # whether 25% is 25, like the bare numbers of its column or its model
+    steps: tuple[float, ...] = ()  # the first and last of a rating, which may have names
     window: int = USUAL  # the first year that two digits can mean
     home: int | str | None = None  # see the module `zones`
 
@@ -59,7 +61,11 @@ def decide(
             near, far = (learned, decimal) if known.span else (decimal, "")
             reading = _number_reading(survey, options.decimal, near, far, known, separator)
             reading = _with_percent(reading, survey, known)
-            readings[name] = replace(reading, measure=survey.measure) if survey.measure else reading
+            if survey.measure:
+                reading = replace(reading, measure=survey.measure)
+            elif steps := steps_near(known.span) or survey.scale.span:
+                reading = replace(reading, steps=steps)
+            readings[name] = reading
         elif kinds[name] == "date":
             # To a model, 20-11-04 beside 02/09/2024 may as well be a code.
             alike = (each for each in dates if not known.date_order or _is_alike(each, survey))
@@ -144,8 +150,10 @@ def _mostly_numbers(survey: Survey) -> bool:
         return False
     # Among measurements <0.5 is one too, but among 1, 2 and 3, >3 is the last step of a scale.
     numbers = survey.numbers + survey.bounds * bool(varied or survey.fractions)
-    if survey.variety > 1 and 5 * survey.numbers >= survey.remarked:  # and so are no coded labels
-        numbers += survey.remarked
+    if (varied or survey.fractions) and 5 * survey.numbers >= survey.flagged:  # unlike the mark 5*
+        numbers += survey.flagged
+    if survey.scale.span and 5 * survey.numbers >= survey.scale.cells:  # and no coded labels
+        return _few(numbers + survey.scale.cells, survey.filled)
     strays, phrases = survey.filled - numbers, _rest_are_phrases(numbers, survey)
     digits = re.search(r"\d", "".join(survey.words))
     if survey.measure and strays:  # "1 TB" among "500 GB" must not be lost as a slip

@@ -13,7 +13,8 @@ HOURS = r"^\s*(-?)([0-9]{1,3}):([0-5][0-9]):([0-5][0-9](?:\.[0-9]+)?)\s*$"
 MINUTES = r"^\s*([0-5]?[0-9]):([0-5][0-9](?:\.[0-9]+)?)\s*$"
 SECONDS = "s"  # the unit of a column of durations
 STOPWATCH = "minutes (m:ss)"  # and of one that has both 45:28 and 1:07:30
-_WORDS = {"weeks": "w|wks?|weeks?", "days": "d|days?", "h": "h|hrs?|hours?"}
+# 48W 94H is a size, and 6W 5D a team's record.
+_WORDS = {"weeks": "(?-i:w)|wks?|weeks?", "days": "(?-i:d)|days?", "h": "h|hrs?|hours?"}
 _WORDS |= {"min": "m|mins?|minutes?", "s": "s|secs?|seconds?", "ms": "ms"}
 _AMOUNT = r"[0-9]{1,6}(?:[.,][0-9]{1,2})?"  # not 1,500, whose mark is in doubt
 WORDED = r"(?i)^\s*{}\s*$".format(

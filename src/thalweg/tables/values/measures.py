@@ -86,8 +86,9 @@ def _unit_of_time(cells: Collection[str]) -> str:
     spelt_out = (own for own, f in zip(units, found, strict=True) if not _LABEL.fullmatch(f[0]))
     if 2 * len(found) <= len(cells) or len(set(chain(*spelt_out))) < 2:
         return ""
-    if any(re.search(r"(?i)\d ?m$", f[0]) for f in found) and {"h", "s"}.isdisjoint(chain(*units)):
-        return ""  # beside 2 w, 6 m is months
+    is_compound = any(len(own) > 1 and "min" in own for own in units)
+    if any(re.search(r"(?i)\d ?m$", f[0]) for f in found) and not is_compound:
+        return ""  # beside 2 w, 6 m is months, and beside 12 h, 400 m is a race
     return Counter(own[0] for own in units).most_common(1)[0][0]
 
 

@@ -16,7 +16,8 @@ from thalweg.tables.values.measures import is_measure, measure_of
 from thalweg.tables.values.months import Months
 from thalweg.tables.values.numbers import IN_DOUBT, MARKERS, UNIT
 from thalweg.tables.values.percent import Reach
-from thalweg.tables.values.qualified import allows_remarks
+from thalweg.tables.values.qualified import allows_flags
+from thalweg.tables.values.scales import Scale
 from thalweg.tables.values.zones import Offsets
 
 LONG_CODE = 1e15  # a float64 would round whole numbers of 16 digits
@@ -43,7 +44,8 @@ class Survey:
 
     numbers: int = 0
     bounds: int = 0  # such as <0.5
-    remarked: int = 0  # such as 12.3 p or 5 - Good
+    flagged: int = 0  # such as 12.3 p
+    scale: Scale = field(default_factory=Scale)
     lists: int = 0  # such as 1,2,5, beside which 1,2 is no fraction
     pairs: set[str] | None = field(default_factory=set)  # while all with a comma are such as 1,4
     variety: int = 0  # most distinct numbers in a piece that also has words
@@ -99,7 +101,10 @@ class Survey:
         """Whether cells such as 1,2,5 are too many to be slips; or whether of many pairs such as
         1,4 the second digit is always the greater, as it is not in fractions."""
         commas, pairs = self.decimals[","], self.pairs or ()
-        are_picks = commas >= 20 and len(pairs) >= 6 and len({pair[0] for pair in pairs}) >= 3
+        first, second = ({int(pair[j]) for pair in pairs} for j in (0, 2))
+        # Marks such as 1,3 and 2,7 rise too, but their first digits stay far below their second.
+        are_varied = len(pairs) >= 6 and len(first) >= 3 and max(first) >= max(second) - 2
+        are_picks = commas >= 20 and are_varied
         return are_picks or self.lists > max(1, 0.02 * commas)
 
     def add(self, cells: Cells, rows: pl.Series, order: str | None, file: str) -> None:
@@ -192,16 +197,18 @@ class Survey:
             if cells.bounds.count():
                 percent = cells.bounds.is_not_null() & cells.text.str.contains("%")
                 self._count("%", percent, cells, rows)
-            if allows_remarks(self.measure or "", cells.distinct.filled):
-                self.remarked += cells.remarked.count()
+            if cells.flagged.count() and allows_flags(self.measure or "", cells.distinct.filled):
+                self.flagged += cells.flagged.count()
+            if cells.steps.count() and not self.measure:
+                self.scale.add(cells.filled, cells.steps, cells.numbers("."))
         if self.decimals[","]:
             self.lists += int(cells.each(lambda some: some.filled.str.contains(_LIST)).sum())
         if len(self.words) <= STOCK_PHRASES:
             unread = cells.numerals.is_null() & (True if dates is None else dates.is_null())
             if self.bounds:
                 unread &= cells.bounds.is_null()
-            if self.remarked:
-                unread &= cells.remarked.is_null()
+            if self.flagged:
+                unread &= cells.flagged.is_null()
             words = cells.filled.filter(unread).drop_nulls()
             self.words.update(words.unique(maintain_order=True)[: STOCK_PHRASES + 1])
 

@@ -19,6 +19,7 @@ from thalweg.tables.values.zones import at_home
 WITHIN_A_DAY = 0, 1 - 1e-9  # a larger number in place of a time may count days, hours or seconds
 # What databases write where there is no date, as for the end of a contract that still runs.
 NEVER = [date(1, 1, 1), date(9999, 1, 1), *(date(year, 12, 31) for year in (2999, 4712, 9999))]
+FAR_BACK = 50  # years before a model's first
 YEAR = 365.2425 * 86_400e6  # microseconds
 
 
@@ -36,7 +37,7 @@ class DateConverter(Converter):
             clock, counts = self.reading.spelling == "clock", cells.numbers(".")
             if not clock:
                 values = values.fill_null(from_months(cells.filled, padded=bool(self.known)))
-            span = WITHIN_A_DAY if clock else (1, 100_000) if self.known else LIKELY_SERIALS
+            span = WITHIN_A_DAY if clock else _serials(self.known)
             values = values.fill_null(from_serials(counts, span))
             if self.known and not clock:
                 utc = from_milliseconds(counts)
@@ -69,6 +70,14 @@ class DateConverter(Converter):
         return Column(
             self.name, "date", span=span, date_order=spelling, native=survey.native, home=home
         )
+
+
+def _serials(known: Column | None) -> tuple[float, float]:
+    """The counts of days that may be dates. To a model of recent years, 0, 1, 2 number the rows."""
+    if known is None:
+        return LIKELY_SERIALS
+    earliest = 365 * (known.span[0] - 1900 - FAR_BACK) if known.span else 1
+    return min(max(earliest, 1), LIKELY_SERIALS[0]), 100_000
 
 
 def _years(dates: pl.Series) -> list[int]:

@@ -20,7 +20,7 @@ from thalweg.tables.values.labels import TRUTH
 from thalweg.tables.values.measures import is_measure
 from thalweg.tables.values.numbers import CREDIT, SENTINELS, numerals, values_of
 from thalweg.tables.values.percent import meaning_beside, smallness
-from thalweg.tables.values.qualified import allows_remarks
+from thalweg.tables.values.qualified import allows_flags
 from thalweg.tables.values.survey import Survey
 
 
@@ -43,11 +43,10 @@ class NumberConverter(Converter):
             if values.count() < cells.filled.count() and cells.bounds.count():
                 record_cells(self.bounds, cells.bounds.is_not_null(), cells, rows, file)
                 values = values.fill_null(values_of(cells.bounds, decimal))
-            unit = self.reading.measure or (self.known.unit if self.known else "")
-            is_open = values.count() < cells.filled.count() and cells.remarked.count()
-            if is_open and allows_remarks(unit, cells.distinct.filled):
-                record_cells(self.remarked, cells.remarked.is_not_null(), cells, rows, file)
-                values = values.fill_null(values_of(cells.remarked, decimal))
+            if values.count() < cells.filled.count():
+                remarked = self._with_remarks(cells)
+                record_cells(self.remarked, remarked.is_not_null(), cells, rows, file)
+                values = values.fill_null(remarked)
             if self.reading.in_points:
                 percent = cells.filled.str.contains("%", literal=True).fill_null(False)
                 values = (100 * values).round(10).zip_with(percent, values)
@@ -100,6 +99,17 @@ class NumberConverter(Converter):
             return self.low > 0 and self.high > 10 and self.sentinels[value] > 2
         gap = max(self.low - value, value - self.high)
         return self.low < self.high and (gap > self.high - self.low or value < 0 <= self.low)
+
+    def _with_remarks(self, cells: Cells) -> pl.Series:
+        """The value of each cell that has a flag or names a step, where the column allows it."""
+        values = values_of(cells.flagged, self.reading.spelling)
+        unit = self.reading.measure or (self.known.unit if self.known else "")
+        if values.count() and not allows_flags(unit, cells.distinct.filled):
+            values = values.clear(len(values))
+        if span := self.reading.steps:
+            steps = cells.steps.cast(pl.Float64)
+            values = values.fill_null(blanked(steps, ~steps.is_between(span[0], span[1])))
+        return values
 
     def settle(self, survey: Survey, spelling: str) -> Column:
         self._note_strays("number")
