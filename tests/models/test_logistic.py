@@ -483,3 +483,16 @@ def test_a_wild_value_among_rare_ones_is_seen_in_any_order():
     slopes = [LogisticRegression().fit(X[order], y[order]).coef_[0, 0] for order in orders]
     assert_allclose(slopes, slopes[0], rtol=1e-5)
     assert slopes[0] == pytest.approx(4, abs=1)
+
+
+@pytest.mark.parametrize(("classes", "C"), [(2, 10), (2, 100), (4, 1)])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_warm_start_from_other_rare_words_reaches_the_optimum(classes, C, seed):
+    rng = np.random.default_rng(seed)
+    W = 3 * rng.normal(size=(150, classes))
+    model = LogisticRegression(C=C, l1_ratio=1, warm_start=True)
+    for _ in range(2):
+        X = 1.0 * (rng.random((300, 150)) < np.arange(1.0, 151) ** -1.1)
+        model.fit(X, y := (X @ W + rng.gumbel(size=(300, classes))).argmax(axis=1))
+    assert violation(model, X, y) < 1e-3
+    assert not model.coef_[:, ~X.any(axis=0)].any()

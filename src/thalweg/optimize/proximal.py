@@ -1,4 +1,4 @@
-"""Minimise f(x) + Σⱼ l1ⱼ|xⱼ|, for a smooth convex f. The zeros of the result are exact."""
+"""Minimise f(x) + Σⱼ l1ⱼ|xⱼ|, for a smooth convex f ≥ 0. The zeros of the result are exact."""
 
 from collections.abc import Callable
 from functools import partial
@@ -77,12 +77,16 @@ def proximal_newton(
 
 def _lasso(H: Array, l1: Array, point: Point) -> Array:
     """The lowest point of the quadratic, found only roughly while the optimum is far."""
-    x, tol = point.x.ravel(), 1e-13
-    damping = 1e-11 * H.diagonal()  # of equally good points, prefer the nearest
-    cross = H @ x + damping * x - point.gradient.ravel()
+    x, g, slope, tol = point.x.ravel(), point.gradient.ravel(), _slope(point, l1).ravel(), 1e-13
+    # A row that is confidently wrong has a slope but no curvature. Yet no coefficient can take
+    # more than everything off the objective, which is what a flatter parabola would promise.
+    flattest = (slope**2 + 1e-6 * g**2) / (2 * _total(point, l1) or 1)
+    # Of equally good points, prefer the nearest.
+    damping = np.maximum(flattest - H.diagonal(), 1e-11 * H.diagonal())
+    cross = H @ x + damping * x - g
     if x.size > TINY and cross.any():
-        root = np.sqrt(np.where(H.diagonal() > 0, H.diagonal(), np.inf))
-        share = (abs(_slope(point, l1).ravel()) / root).max() / ((abs(cross) / root).max() or 1)
+        root = np.sqrt(np.where((curved := H.diagonal() + damping) > 0, curved, np.inf))
+        share = (abs(slope) / root).max() / ((abs(cross) / root).max() or 1)
         tol = max(tol, share * 1e-3)
     found = elastic_net(H, cross, l1.ravel(), damping, start=x, tol=tol, max_steps=30)
     return found.x.reshape(l1.shape)

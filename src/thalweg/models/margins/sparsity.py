@@ -149,6 +149,10 @@ def _by_cheap_steps(objective: Objective, point: Point, stop: Stop) -> tuple[Sol
         return Solution(point.x, 0), False
     # A rare word soon loses its curvature, and no l2 term is there to keep its step in bounds.
     squares = H.diagonal(0 * point.x).squares.reshape(objective.rows.width, -1).mean(axis=1)
+    if point.x[empty := np.flatnonzero(squares == 0)].any():  # a warm start's, which no step moves
+        theta = point.x.copy()
+        theta[empty] = 0
+        point = objective(theta)
     damped = Hessian(replace(objective, l2=objective.l2 + np.append(squares, 0) / 1000))
     steps = stop.max_steps if beyond else min(stop.max_steps, int(2 * price))
     trial = replace(stop, max_steps=steps)
