@@ -1,6 +1,7 @@
 """Parameters, attributes and methods beside scikit-learn's of the same name."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -17,6 +18,8 @@ LABELS = np.digitize(X[:, 0] + X[:, 1], [-1, 1])
     [
         ("Ridge", {"solver": "svd"}),
         ("LogisticRegression", {"n_jobs": -1, "dual": True}),
+        ("LogisticRegression", {"penalty": "l2", "l1_ratio": None}),
+        ("KNeighborsClassifier", {"n_jobs": -2}),
         ("SVC", {"shrinking": False, "break_ties": True}),
         ("KNeighborsClassifier", {"algorithm": "ball_tree", "leaf_size": 5, "metric_params": None}),
         ("KMeans", {"algorithm": "elkan", "copy_x": False}),
@@ -68,3 +71,43 @@ def test_neighbours_within_a_radius(store, queries, radius):
         assert_allclose(distances, their_distances)
     graphs = (model.radius_neighbors_graph(queries, mode="distance") for model in (ours, theirs))
     assert_allclose(*(graph.toarray() for graph in graphs))
+
+
+@pytest.mark.parametrize("level", [0, 5])
+def test_a_penalty_takes_the_weight_of_a_column_that_has_become_constant(level):
+    y, later = X @ [1, 2, 3], np.c_[X[:, :2], np.full(len(X), level)]
+    warm = thalweg.SGDRegressor(alpha=0.1, warm_start=True).fit(X, y).fit(later, y)
+    expected = linear_model.Ridge(0.1 * len(X)).fit(later, y)
+    assert_allclose(
+        [*warm.coef_, *warm.intercept_], [*expected.coef_, expected.intercept_], atol=0.01
+    )
+
+
+@pytest.mark.parametrize(("degree", "offset"), [(1, 0), (1, 1e5), (2, 3)])
+def test_edited_coefficients_are_the_ones_that_predict(degree, offset, tmp_path):
+    rows = X[:, :1] + offset
+    model = thalweg.LinearRegression(degree=degree).fit(rows, X[:, 0] + X[:, 1])
+    before = model.predict(rows)
+    model.intercept_ += 10
+    assert_allclose(model.predict(rows), before + 10)
+    model.coef_[:] = 0
+    thalweg.save(model, tmp_path / "edited.thalweg")
+    assert_allclose(thalweg.load(tmp_path / "edited.thalweg").predict(rows), model.intercept_)
+
+
+def test_assigned_priors_are_the_ones_that_predict():
+    model, priors = thalweg.GaussianNB().fit(X, LABELS), np.array([0.9, 0.05, 0.05])
+    model.class_prior_ = priors
+    expected = thalweg.GaussianNB(priors=priors).fit(X, LABELS).predict_proba(X)
+    assert_allclose(model.predict_proba(X), expected)
+
+
+def test_a_networks_weights_refuse_a_change_that_would_be_lost():
+    with pytest.raises(ValueError, match="read-only"):
+        thalweg.MLPClassifier(random_state=0).fit(X, LABELS).coefs_[0][:] = 0
+
+
+def test_columns_are_matched_though_some_names_are_numbers():
+    frame = pd.DataFrame(X, columns=["a", 0, "c"])
+    model = thalweg.LinearRegression().fit(frame, X @ [1, 2, 3])
+    assert_allclose(model.predict(frame.iloc[:, ::-1]), X @ [1, 2, 3])

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from contextlib import contextmanager
+from copy import deepcopy
 from typing import ClassVar
 
 import numpy as np
@@ -108,7 +109,7 @@ def test_steps_are_those_of_scikit_learn(solver, classes):
     alike |= {"hidden_layer_sizes": (5,), "max_iter": 1, "warm_start": True} | solver
     ours = MLPClassifier(**alike, scale=False, averaging=0, random_state=0).fit(X, y)
     peer = neural_network.MLPClassifier(**alike).fit(X, y)
-    peer.coefs_, peer.intercepts_ = ours.coefs_, ours.intercepts_
+    peer.coefs_, peer.intercepts_ = deepcopy((ours.coefs_, ours.intercepts_))
     for model in (ours, peer):
         model.set_params(max_iter=5).fit(X, y)
     assert_allclose(ours.predict_proba(X), peer.predict_proba(X), atol=1e-5)

@@ -29,20 +29,24 @@ Target = Literal["number", "numbers", "label"]
 
 
 def column_names(X: Any) -> list[str] | None:
-    """The names of a data frame's columns, if all of them are strings."""
+    """The names of a data frame's columns, unless none is a string. pandas allows 0 beside "a"."""
     names = getattr(X, "column_names" if hasattr(X, "num_columns") else "columns", None)
     if names is None:
         return None
     names = names.tolist() if hasattr(names, "tolist") else list(names)  # pandas iterates slowly
-    return names if all(issubclass(kind, str) for kind in set(map(type, names))) else None
+    are_strings = [issubclass(kind, str) for kind in set(map(type, names))]
+    return names if all(are_strings) else list(map(str, names)) if any(are_strings) else None
 
 
 def select_columns(frame: Any, names: Sequence[str]) -> Any:
     """The columns that a model was fitted on, in that order."""
-    present = set(column_names(frame) or ())
-    if missing := [name for name in names if name not in present]:
+    present = column_names(frame) or []
+    if missing := sorted(set(names) - set(present), key=names.index):
         raise InputError(f"X lacks columns that the model was fitted on: {missing}.")
-    return frame.select(list(names)) if hasattr(frame, "num_columns") else frame[list(names)]
+    if hasattr(frame, "num_columns"):
+        return frame.select(list(names))
+    labels = dict(zip(present, frame.columns, strict=True))
+    return frame[[labels[name] for name in names]]
 
 
 def as_numbers(values: Any, label: str) -> Array:

@@ -39,6 +39,9 @@ class NaiveBayes(Classifier):
         """(n, k): log P(x | class)."""
         return self.likelihood_.log_likelihood(X)
 
+    def _log_prior(self) -> Array:
+        return self.class_log_prior_
+
     @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         self._learn(self._numbered(self._training_rows(X, y, sample_weight)), resume=False)
@@ -88,7 +91,7 @@ class NaiveBayes(Classifier):
         def with_prior(scores: Array) -> Array:
             if on_host(scores) and k <= FEW_CLASSES:
                 scores = np.asfortranarray(scores)
-            scores += beside(scores, self.class_log_prior_)
+            scores += beside(scores, self._log_prior())
             return finish(scores)
 
         if self._linear:

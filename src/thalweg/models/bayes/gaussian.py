@@ -61,6 +61,10 @@ class GaussianNB(NaiveBayes):
         if abs(self.class_prior_.sum() - 1) > 1e-5:
             raise InputError(f"The sum of the priors should be 1, not {self.class_prior_.sum():g}.")
 
+    def _log_prior(self) -> Array:
+        with np.errstate(divide="ignore"):
+            return np.log(self.class_prior_)  # which users assign, where the classes' shares shift
+
     @property
     def theta_(self) -> Array:
         """(classes, d): the means."""

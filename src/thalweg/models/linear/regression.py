@@ -29,6 +29,7 @@ class _LeastSquares(Regressor):
     fit_intercept: bool
     positive: bool
     tol: float
+    unshifted_: Any = None  # `coef_` and `intercept_` as they were fitted, beside `shifted_coef_`
 
     _linear: ClassVar[bool] = True
     _target: ClassVar[Any] = "numbers"
@@ -69,13 +70,23 @@ class _LeastSquares(Regressor):
         self.intercept_: Array = plain[0] if self.fit_intercept else 0.0
         # The same function in terms of x − terms_.origin, constant first, where that is needed.
         self.shifted_coef_: Array = None if terms.origin is None else theta
+        given = self.coef_, self.intercept_
+        self.unshifted_ = None if terms.origin is None else list(map(np.array, given))
         self.constant_: Array = np.flatnonzero(squares.squares == 0)
         return fit.origin - offset + squares.shift
 
     def _predict(self, X: Matrix) -> Array:
-        if self.shifted_coef_ is None:
-            return self.terms_.expand(X).affine(self.coef_.T, self.intercept_)
-        return self.terms_.expand(X).affine(self.shifted_coef_[1:], self.shifted_coef_[0])
+        terms = self.terms_
+        if self.shifted_coef_ is not None:
+            if not self._is_edited():
+                return terms.expand(X).affine(self.shifted_coef_[1:], self.shifted_coef_[0])
+            terms = replace(terms, origin=None)
+        return terms.expand(X).affine(self.coef_.T, self.intercept_)
+
+    def _is_edited(self) -> bool:
+        """Whether the user has changed `coef_` or `intercept_`, which then have the last word."""
+        now = self.coef_, self.intercept_
+        return bool(self.unshifted_ and not all(map(np.array_equiv, self.unshifted_, now)))
 
     def predict(self, X: Any) -> Array:
         self._require_fitted()

@@ -176,7 +176,11 @@ class SGDRegressor(LinearRegressor):
         stepper = Stepper(loss, l2, l1, view.rescale, view.zero, view.batch_size, mean_weight)
         if warm:
             w, b = self.coef_, self.intercept_[0] * self.fit_intercept
-            return view, stepper, np.append(w, b + view.origin @ w)
+            theta = np.append(w, b + view.origin @ w)
+            if alpha:  # no step moves the weight of a constant column, so the intercept takes it
+                idle = w * (view.variance == 0)
+                theta -= np.append(idle, -view.mean @ idle)
+            return view, stepper, theta
         return view, stepper, view.cold
 
     def _rate(self, stepper: Stepper) -> float:

@@ -48,7 +48,7 @@ class LogisticRegression(LinearClassifier):
     penalty: str | None = "elasticnet"
     _: KW_ONLY
     C: float | None = None
-    l1_ratio: float = 0.0
+    l1_ratio: float | None = 0.0
     tol: float = 1e-5
     fit_intercept: bool = True
     class_weight: Any = None
@@ -108,11 +108,12 @@ class LogisticRegression(LinearClassifier):
         check_choice("penalty", self.penalty, ("elasticnet", "l2", "l1", None))
         check_choice("solver", self.solver, SOLVERS)
         check_flags(self, "dual", "warm_start")
-        check_number("l1_ratio", self.l1_ratio, at_least=0, at_most=1)
+        given = 0 if self.l1_ratio is None else self.l1_ratio
+        check_number("l1_ratio", given, at_least=0, at_most=1)
         C = 1.0 if self.C is None else self.C
         check_number("C", C, above=0, below=None)
-        ratio = {"l2": 0.0, "l1": 1.0}.get(self.penalty or "", self.l1_ratio)
-        if self.l1_ratio not in (0, ratio):
+        ratio = {"l2": 0.0, "l1": 1.0}.get(self.penalty or "", given)
+        if given not in (0, ratio):
             raise InputError(f"penalty={self.penalty!r} contradicts l1_ratio={self.l1_ratio}.")
         C = math.inf if self.penalty is None else C
         return (1 - ratio) / C, ratio / C

@@ -18,7 +18,7 @@ from thalweg.rows.arrays import to_host
 from thalweg.rows.devices import lent_to_gpu
 from thalweg.rows.index import CHANGED, Index
 from thalweg.rows.magnitudes import check_magnitudes
-from thalweg.rows.threads import limit_threads
+from thalweg.rows.threads import limit_threads, thread_count
 
 METRICS = ("euclidean", "manhattan", "cosine")
 SYNONYMS = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
@@ -48,8 +48,8 @@ class Neighbors(Estimator):
         check_choice("metric", self.metric, ("minkowski", *METRICS, *SYNONYMS))
         if self.metric == "minkowski":
             check_choice("p", self.p, (1, 2))
-        if self.n_jobs not in (None, -1):
-            check_number("n_jobs", self.n_jobs, at_least=1, whole=True)
+        if self.n_jobs is not None:
+            check_number("n_jobs", self.n_jobs, whole=True)
         block = rows.gather().to_host()
         if block.weight is not None:
             raise InputError("Nearest neighbours take no sample weights.")
@@ -97,7 +97,9 @@ class Neighbors(Estimator):
             self._require_unchanged()  # a tree has a copy, and the screen checks what it reads
         if not queries.on_device:
             index.expect(queries.count)
-        threads = nullcontext() if self.n_jobs in (None, -1) else limit_threads(self.n_jobs)
+        jobs = -1 if self.n_jobs is None else self.n_jobs  # −2 is all the cores but one
+        count = max(thread_count() + 1 + jobs, 1) if jobs < 0 else jobs
+        threads = nullcontext() if jobs == -1 else limit_threads(count)
         slow, send = work > 2**35, given.on_device
         with threads, progress.task("Finding neighbours") if slow else nullcontext():
             return queries.map(

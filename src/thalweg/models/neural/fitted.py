@@ -70,6 +70,8 @@ class FittedMLP(MLPParameters):
         if target := self.target_scaling_:
             W, b = layers[-1]
             layers[-1] = W * target.scale, b * target.scale + target.centre
+        for W, b in layers:  # they are copies, so a change would have no effect
+            W.flags.writeable = b.flags.writeable = False
         return layers
 
     def _rescaled(self, w: Array, inputs: Scaling | None, target: Scaling | None) -> Array:
@@ -109,8 +111,8 @@ class FittedMLP(MLPParameters):
         return self.loss_curve_[-1]
 
     @property
-    def best_loss_(self) -> float | None:
-        return None if self.validation_scores_ else min(self.loss_curve_)
+    def best_loss_(self) -> float:
+        return min(self.loss_curve_)
 
     @property
     def best_validation_score_(self) -> float | None:
