@@ -57,6 +57,21 @@ def test_an_l1_margin_that_most_rows_lean_on():
     assert abs(pull).max() < 1.001
 
 
+@pytest.mark.parametrize("shape", [(60, 90), (400, 20), (500, 350)])
+@pytest.mark.parametrize("options", [{}, {"fit_intercept": False}, {"intercept_scaling": 3}])
+@pytest.mark.parametrize("contradicted", [0, 10])
+def test_a_weak_l1_penalty_just_holds_the_columns_in_use(shape, options, contradicted):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=shape) * 10 ** rng.uniform(-1, 1, shape[1])
+    side, weight = np.sign(X[:, :5].sum(axis=1)), rng.integers(3, size=len(X) + contradicted)
+    X, side = np.vstack([X, X[:contradicted]]), np.append(side, -side[:contradicted])
+    model = LinearSVC(penalty="l1", C=100, tol=1e-7, **options).fit(X, side, weight)
+    w = model.coef_[0]
+    pull = 200 * (weight * side * (1 - side * model.decision_function(X)).clip(0)) @ X
+    assert_allclose(pull[w != 0], np.sign(w[w != 0]), atol=1e-3)
+    assert abs(pull).max() < 1.001
+
+
 def test_a_huge_c_with_l1_gives_the_linear_programmes_margin():
     X = np.random.default_rng(0).normal(size=(100, 400))
     side = np.sign(X[:, :5].sum(axis=1))

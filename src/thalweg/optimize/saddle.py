@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from thalweg.optimize.preconditioners import Full
+from thalweg.optimize.preconditioners import DAMPING, Full
 from thalweg.rows import Array, Block, Matrix, rows_of
 from thalweg.rows.arrays import EPSILON, reciprocal
 from thalweg.rows.base import tile_rows
@@ -20,8 +20,10 @@ Step = Callable[[Array, Array, Array], tuple[Array, Array]]  # from α, ridge·�
 Stepper = Callable[[Array], Step]  # which factors the equations, for some give
 
 
-def by_columns(X: Matrix, ridge: Array) -> Stepper:
-    return lambda give: by_normal_equations(X, give, _normal_matrix(X, give, ridge).solve)
+def by_columns(X: Matrix, ridge: Array, damping: float = DAMPING) -> Stepper:
+    return lambda give: by_normal_equations(
+        X, give, Full(_normal_matrix(X, give, ridge), damping).solve
+    )
 
 
 def by_normal_equations(X: Matrix, give: Array, solve: Callable[[Array], Array]) -> Step:
@@ -34,14 +36,14 @@ def by_normal_equations(X: Matrix, give: Array, solve: Callable[[Array], Array])
     return step
 
 
-def _normal_matrix(X: Matrix, D: Array, ridge: Array) -> Full:
-    """XᵀDX + diag(ridge), factored."""
+def _normal_matrix(X: Matrix, D: Array, ridge: Array) -> Array:
+    """XᵀDX + diag(ridge)."""
     tile = max(tile_rows(Block(X)), 2 * len(ridge))
     rows = rows_of(Block(X, None, D))
     H = X.gram(D) if len(D) <= tile else rows.fold(lambda b: b.X.gram(b.weight), tile=tile)
     H.flat[:: len(H) + 1] += ridge
     require_squarable(H.diagonal())
-    return Full(H)
+    return H
 
 
 def by_rows(X: Matrix, ridge: Array) -> Stepper:

@@ -3,10 +3,17 @@
 from thalweg.models.margins.design import tiny
 from thalweg.models.margins.hessian import Hessian
 from thalweg.optimize.preconditioners import RANK
-from thalweg.rows import Coded, Dense
+from thalweg.rows import Coded, Dense, Rows
 
 MOST_UNKNOWNS = 4_200  # in a matrix that is factored: 140 MB
 AFFORDABLE = 18  # evaluations: an approximation so cheap is built from the start
+SQUARISH = 1.3  # rows to a column, up to which an equation for each row is the cheaper
+PATH_STEPS = 16  # of the interior-point method, as a rule
+
+
+def is_by_rows(rows: Rows) -> bool:
+    """Whether an interior-point step should solve an equation for each row."""
+    return not tiny(rows) and rows.count < min(SQUARISH * rows.width, MOST_UNKNOWNS)
 
 
 class Costs:
@@ -36,6 +43,9 @@ class Costs:
         factor = unknowns**3 / 120 + 5 * unknowns**2
         self.full = (grams * gram + factor) / evaluation(k) + 0.5
         self.proximal = self.full + 4 * factor / evaluation(k)  # with the lasso that it leaves
+        by_rows = n * n * (dense / 60 + sparse / 2 + 10) + n**3 / 120
+        step = by_rows if is_by_rows(objective.rows) else gram + factor
+        self.path = PATH_STEPS * (step / evaluation(k) + 3)  # all the way, with an l1 term
         root = d**3 / 25 + 40 * d * d
         self.pooled = (gram + root) / evaluation(k) + 1
         one = n * d * d / 50 if H.by_columns else gram * (0.6 if H.may_be_rough else 1)

@@ -1,13 +1,14 @@
 """How to minimise an `Objective` that has an l1 term, which leaves many coefficients at zero."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from thalweg.models.margins.costs import AFFORDABLE, MOST_UNKNOWNS, Costs
+from thalweg.models.margins.costs import AFFORDABLE, MOST_UNKNOWNS, Costs, is_by_rows
 from thalweg.models.margins.hessian import Hessian
 from thalweg.models.margins.objective import Objective
+from thalweg.models.margins.path import along_path
+from thalweg.optimize.hard_margin import MOST_IF_ROUNDED
 from thalweg.optimize.line_search import Point
 from thalweg.optimize.losses import SQUARED_HINGE
 from thalweg.optimize.newton import Stop
@@ -16,49 +17,26 @@ from thalweg.optimize.solution import Solution
 from thalweg.rows import Array
 
 FIRST_WORKING_SET, FIRST_SPARSE_SET = 100, 1000  # columns
+DEAR = 2.5 * AFFORDABLE  # evaluations, for a step of Newton's method
 STAGE = 3  # the factor by which a penalty is weakened
 WEAK = 100  # times a penalty: a slope that it will hardly hold back
-TRIAL_STEPS = 12
+TRIAL_STEPS = 20  # of Newton's method, before a margin is taken for a hard one
+FEW_ROWS = 5  # to a column: so few are often separable
 ROUGH = 0.02  # the tol of a fit that only leads to another
-
-Method = Callable[[Objective, Point, Stop], Solution]
 
 
 def with_l1(objective: Objective, point: Point, stop: Stop) -> Solution:
     rows = objective.rows
     in_a_column = rows.count * rows.row_entries / rows.width
     wide = rows.width > max(2 * FIRST_WORKING_SET, in_a_column / 4)
-    small = rows.at_hand and objective.is_small and rows.width <= 2 * FIRST_WORKING_SET
-    if small and objective.loss is SQUARED_HINGE:
-        return _by_newton_or_stages(objective, point, stop)
     if not (wide and rows.at_hand and rows.copyable):
-        return _by_either(objective, point, stop)
+        return _on_all_columns(objective, point, stop)
     if objective.design.unit and not point.x.any():
         point = objective(_at_base_rates(objective, point))
     dense = Costs(Hessian(objective)).dense
-    if dense and objective.loss is SQUARED_HINGE:
-        # Cheap steps never settle on a margin that nearly every row leans on, and then they leave
-        # far too many columns in use for Newton's method to go on from there.
-        found, is_final = _by_cheap_steps(objective, point, stop)
-        return found if is_final else _by_working_sets(objective, point, stop, _by_newton, True)
-    return _by_working_sets(objective, point, stop, _by_either, gradual=dense)
-
-
-def _by_newton_or_stages(objective: Objective, point: Point, stop: Stop) -> Solution:
-    """Where classes separate, each step finds only a few of the rows that lean on the margin. Under
-    a penalty that weakens by stages, those change little from one stage to the next."""
-    first = _by_newton(objective, point, replace(stop, max_steps=min(TRIAL_STEPS, stop.max_steps)))
-    if first.converged or stop.max_steps <= TRIAL_STEPS:
-        return first
-    left = replace(stop, max_steps=stop.max_steps - first.steps)
-    last = _by_working_sets(objective, point, left, _by_newton, gradual=True)
-    if not last.converged:  # it may have got no further than a far stronger penalty
-        last = replace(last, x=min(last.x, first.x, key=lambda x: _penalised(objective, x)))
-    return _after(first, last, stop)
-
-
-def _penalised(objective: Objective, theta: Array) -> float:
-    return objective(theta).value + float(np.sum(_l1(objective) * abs(theta)))
+    if _has_path(objective, stop) and (dense or rows.width < 2 * FIRST_SPARSE_SET):
+        return _on_all_columns(objective, point, stop)
+    return _by_working_sets(objective, point, stop, gradual=dense)
 
 
 def _at_base_rates(objective: Objective, zero: Point) -> Array:
@@ -75,9 +53,7 @@ def _at_base_rates(objective: Objective, zero: Point) -> Array:
     return theta
 
 
-def _by_working_sets(
-    objective: Objective, point: Point, stop: Stop, method: Method, gradual: bool
-) -> Solution:
+def _by_working_sets(objective: Objective, point: Point, stop: Stop, gradual: bool) -> Solution:
     """Fit the columns in use and those that want to join them, until no other does.
 
     A weak penalty would at first let in nearly every column, so it starts strong. If `gradual`,
@@ -100,7 +76,7 @@ def _by_working_sets(
 
         part = replace(objective, l1=boost * objective.l1).restricted(columns)
         left = replace(stop, tol=stop.tol if last else ROUGH, max_steps=stop.max_steps - steps)
-        found, theta = method(part, part(point.x[kept]), left), np.zeros(objective.shape)
+        found, theta = _on_all_columns(part, part(point.x[kept]), left), np.zeros(objective.shape)
         theta[kept], steps = found.x, steps + found.steps
         pull = _pull(objective, point := objective(theta))
 
@@ -120,33 +96,65 @@ def _pull(objective: Objective, point: Point) -> Array:
     return slopes.max(axis=1) / objective.l1[:-1]
 
 
-def _by_either(objective: Objective, point: Point, stop: Stop) -> Solution:
-    found, is_final = _by_cheap_steps(objective, point, stop)
-    if is_final:
-        return found
-    left = replace(stop, max_steps=stop.max_steps - found.steps)
-    last = _by_newton(objective, objective(found.x) if found.steps else point, left)
-    return _after(found, last, stop)
+def _on_all_columns(objective: Objective, point: Point, stop: Stop) -> Solution:
+    """Where Hessians are dear, quasi-Newton steps for as long as a few would take. Then Newton."""
+    costs = Costs(Hessian(objective))
+    if _has_path(objective, stop):
+        return _with_hard_margin(objective, costs, point, stop)
+    if point.x.size > MOST_UNKNOWNS:
+        return _by_cheap_steps(objective, point, stop)
+    if costs.proximal <= DEAR:
+        return _by_newton(objective, point, stop)
+    trial = replace(stop, max_steps=min(stop.max_steps, int(2 * costs.proximal)))
+    return _finished(objective, _by_cheap_steps(objective, point, trial), stop)
 
 
-def _after(first: Solution, last: Solution, stop: Stop) -> Solution:
-    """The `last` search, with the steps of both."""
-    steps = first.steps + last.steps
-    exhausted = not last.converged and steps == stop.max_steps
-    return stop.exhausted(last.x) if exhausted else replace(last, steps=steps)
+def _has_path(objective: Objective, stop: Stop) -> bool:
+    """Whether an interior-point method has the steps that it needs, and room for its copy of the
+    rows and for its equations."""
+    rows = objective.rows
+    if objective.loss is not SQUARED_HINGE or stop.max_steps < TRIAL_STEPS + MOST_IF_ROUNDED:
+        return False
+    few = objective.is_small or rows.count <= FEW_ROWS * rows.width
+    return rows.at_hand and few and (is_by_rows(rows) or rows.width < MOST_UNKNOWNS)
+
+
+def _with_hard_margin(objective: Objective, costs: Costs, point: Point, stop: Stop) -> Solution:
+    """Where classes separate, each step finds only a few of the rows that lean on the margin. An
+    interior-point method finds them all at once, so it takes over after a part of its own cost: the
+    sooner, the weaker the penalty."""
+    rows, pull = objective.rows, _pull(objective, point).max()
+    if costs.proximal > DEAR:
+        steps = min(costs.path / (2 if pull < 20 * WEAK else 8), stop.max_steps - MOST_IF_ROUNDED)
+        first = _by_cheap_steps(objective, point, replace(stop, max_steps=int(steps)))
+    elif rows.count > FEW_ROWS * rows.width or pull < WEAK:
+        first = _by_newton(objective, point, replace(stop, max_steps=TRIAL_STEPS))
+    else:
+        return _finished(objective, along_path(objective, stop), stop)
+    if first.converged:
+        return first
+    inner = along_path(objective, stop)
+    return _finished(objective, replace(inner, steps=first.steps + inner.steps), stop)
+
+
+def _finished(objective: Objective, first: Solution, stop: Stop) -> Solution:
+    """The `first` search, and if it fell short, Newton's method with the steps that are left."""
+    if first.converged:
+        return first
+    if (left := stop.max_steps - first.steps) <= 0 or first.x.size > MOST_UNKNOWNS:
+        return first
+    last = _by_newton(objective, objective(first.x), replace(stop, max_steps=left))
+    if not last.converged and last.steps == left:
+        return stop.exhausted(last.x)
+    return replace(last, steps=first.steps + last.steps)
 
 
 def _by_newton(objective: Objective, point: Point, stop: Stop) -> Solution:
     return proximal_newton(objective, Hessian(objective), _l1(objective), point, stop)
 
 
-def _by_cheap_steps(objective: Objective, point: Point, stop: Stop) -> tuple[Solution, bool]:
-    """Where Hessians are dear, quasi-Newton steps for as long as a few would take; and whether
-    that is the end of it."""
+def _by_cheap_steps(objective: Objective, point: Point, stop: Stop) -> Solution:
     H = Hessian(objective)
-    price, beyond = Costs(H).proximal, point.x.size > MOST_UNKNOWNS
-    if price <= 2.5 * AFFORDABLE and not beyond:
-        return Solution(point.x, 0), False
     # A rare word soon loses its curvature, and no l2 term is there to keep its step in bounds.
     squares = H.diagonal(0 * point.x).squares.reshape(objective.rows.width, -1).mean(axis=1)
     if point.x[empty := np.flatnonzero(squares == 0)].any():  # a warm start's, which no step moves
@@ -154,12 +162,8 @@ def _by_cheap_steps(objective: Objective, point: Point, stop: Stop) -> tuple[Sol
         theta[empty] = 0
         point = objective(theta)
     damped = Hessian(replace(objective, l2=objective.l2 + np.append(squares, 0) / 1000))
-    steps = stop.max_steps if beyond else min(stop.max_steps, int(2 * price))
-    trial = replace(stop, max_steps=steps)
-    found = orthant_wise(objective, damped.diagonal, _l1(objective), point, trial)
-    return replace(
-        found, x=levelled(objective, found.x)
-    ), found.converged or beyond or found.steps == stop.max_steps
+    found = orthant_wise(objective, damped.diagonal, _l1(objective), point, stop)
+    return replace(found, x=levelled(objective, found.x))
 
 
 def levelled(objective: Objective, theta: Array) -> Array:

@@ -7,14 +7,14 @@ from itertools import chain, repeat
 
 import numpy as np
 
-from thalweg.models.margins.costs import AFFORDABLE, MOST_UNKNOWNS, Costs
+from thalweg.models.margins.costs import AFFORDABLE, MOST_UNKNOWNS, Costs, is_by_rows
 from thalweg.models.margins.design import tiny
 from thalweg.models.margins.hessian import Hessian
 from thalweg.models.margins.objective import Objective
+from thalweg.models.margins.path import along_path
 from thalweg.models.margins.span import has_small_span, minimum_in_span
 from thalweg.models.margins.sparsity import is_weak, levelled, with_l1
-from thalweg.optimize.hard_margin import follow_squared_path
-from thalweg.optimize.line_search import ROUNDING, Point
+from thalweg.optimize.line_search import Point
 from thalweg.optimize.losses import SQUARED_HINGE
 from thalweg.optimize.newton import Approximation, Stop, minimise
 from thalweg.optimize.preconditioners import RANK
@@ -22,11 +22,9 @@ from thalweg.optimize.solution import Solution
 from thalweg.rows import Array, Rows
 from thalweg.rows.arrays import reciprocal
 from thalweg.rows.moments import largest_by_chance
-from thalweg.rows.stacking import stacked, weighty
 
 MOST_HELD = 60  # steps, each of which takes a wild row's loss down by a half or more
 FEWEST_STEPS = 50  # on a squared hinge, before it is taken for a hard margin
-SQUARISH = 1.3  # rows to a column, up to which an equation for each row is the cheaper
 SMALLEST_SAMPLE, LARGEST_SAMPLE = 2_500, 200_000  # rows
 ROWS_PER_UNKNOWN = 42  # with far fewer, a sample's Hessian misleads
 # Of the penalty, in each new diagonal for sparse rows. A descent that needs many has columns that
@@ -77,20 +75,14 @@ def _with_hard_margin(
     """In large units the margin is a wall, and each step finds about one of the rows that lean on
     it. An interior-point method finds them all at once, so it takes over when that is cheaper."""
     rows, cost, cheap = objective.rows, options[-1].cost, options
-    if by_rows := not tiny(rows) and rows.count < min(SQUARISH * rows.width, MOST_UNKNOWNS):
+    if is_by_rows(rows):
         cost *= (rows.count / rows.width) ** 3 / 3
         cheap = [option for option in options if not option.exact] or options
     steps = min(stop.max_steps, int(FEWEST_STEPS + cost))
     first = minimise(objective, cheap, point, replace(stop, max_steps=steps))
     if first.converged or steps == stop.max_steps:
         return first
-    block = stacked(rows.fold(weighty))
-    X = objective.design.columns(block)
-    share = max(stop.tol**2, ROUNDING)
-    follow = partial(follow_squared_path, X, block.y, block.weight, objective.l2, share)
-    inner = follow(stop.height(0), by_rows)
-    if by_rows and not inner.converged:
-        inner = follow(stop.height(0), False)
+    inner = along_path(objective, stop)
     if inner.converged:  # which Newton's method could not confirm, where shortfalls are rounding
         return replace(inner, steps=min(steps + inner.steps, stop.max_steps))
     point = min(objective(first.x), objective(inner.x), key=lambda point: point.value)
