@@ -53,17 +53,18 @@ def logistic(make, solvers, others=(), C=1, l1_ratio=0):
     return Race(ours, peers, objective, memory=memory(X))
 
 
-def linear_svm(make, loss="squared_hinge"):
+def linear_svm(make, loss="squared_hinge", C=1, l1=False):
     X, y = make()
+    options = {"loss": loss, "C": C, "penalty": "l1" if l1 else "l2"}
 
     def objective(model):
         Z = scores(model, X)
         sides = 2.0 * (y[:, None] == model.classes_[-Z.shape[1] :]) - 1
         hinge = np.maximum(1 - sides * Z, 0)
-        return (hinge if loss == "hinge" else hinge**2).sum() + penalty(model, l1=False)
+        return C * (hinge if loss == "hinge" else hinge**2).sum() + penalty(model, l1)
 
-    peers = {"scikit-learn": partial(svm.LinearSVC(loss=loss).fit, X, y)}
-    return Race(partial(thalweg.LinearSVC(loss=loss).fit, X, y), peers, objective, memory=memory(X))
+    peers = {"scikit-learn": partial(svm.LinearSVC(**options).fit, X, y)}
+    return Race(partial(thalweg.LinearSVC(**options).fit, X, y), peers, objective, memory=memory(X))
 
 
 def prediction(method, n, d, classes):
@@ -133,6 +134,8 @@ RACES = [
     ),
     ("softmax, text, 20 classes", 2, partial(logistic, words(10_000, 30_000, 20), WIDE)),
     ("linear SVM 1M × 50", 20, partial(linear_svm, dense(1_000_000, 50))),
+    ("linear SVM, weak L1, 200 × 400", 2, partial(linear_svm, dense(200, 400), C=10, l1=True)),
+    ("linear SVM, weak L1, 1k × 400", 2, partial(linear_svm, dense(1_000, 400), C=10, l1=True)),
     ("linear SVM 20k × 50, 10 classes", 2, partial(linear_svm, dense(20_000, 50, 10))),
     (
         "linear SVM, 20 groups apart, 100k × 64",
