@@ -20,7 +20,9 @@ def on_device(value: object) -> bool:
     """Whether `value` is an array that NumPy must not touch."""
     if on_host(value) or value is None or type(value).__module__.startswith("jax"):
         return False  # JAX's arrays are immutable and float32, so they are read through NumPy
-    return hasattr(value, "__array_namespace__") or hasattr(value, "__cuda_array_interface__")
+    # Dask's arrays follow the array API too, but have no memory to hand over.
+    standard = hasattr(value, "__array_namespace__") and hasattr(value, "__dlpack__")
+    return standard or hasattr(value, "__cuda_array_interface__")
 
 
 def namespace(array: Array) -> Any:
