@@ -6,11 +6,14 @@ from scipy import sparse
 from thalweg.optimize.hard_margin import Margins, follow_margins
 from thalweg.rows import Dense, Sparse
 
+pytestmark = [
+    pytest.mark.parametrize("by_rows", [False, True]),
+    pytest.mark.parametrize("store", [Dense, lambda A: Sparse(sparse.csr_array(A))]),
+    pytest.mark.parametrize("shape", [(60, 150), (90, 80)]),
+]
 
-@pytest.mark.parametrize("by_rows", [False, True])
+
 @pytest.mark.parametrize("last_ridge", [0, 3])
-@pytest.mark.parametrize("store", [Dense, lambda A: Sparse(sparse.csr_array(A))])
-@pytest.mark.parametrize("shape", [(60, 150), (90, 80)])
 def test_a_planted_optimum_is_found(shape, store, last_ridge, by_rows):
     rng, (n, d) = np.random.default_rng(0), shape
     X = np.column_stack([rng.normal(size=shape) * 10 ** rng.uniform(-1, 2, d), np.ones(n)])
@@ -28,10 +31,7 @@ def test_a_planted_optimum_is_found(shape, store, last_ridge, by_rows):
     assert_allclose(found.x, beta, atol=1e-7)
 
 
-@pytest.mark.parametrize("by_rows", [False, True])
 @pytest.mark.parametrize("last_l1", [0, 1e6])
-@pytest.mark.parametrize("store", [Dense, lambda A: Sparse(sparse.csr_array(A))])
-@pytest.mark.parametrize("shape", [(60, 150), (90, 80)])
 def test_a_planted_sparse_optimum_is_found(shape, store, last_l1, by_rows):
     rng, (n, d) = np.random.default_rng(1), shape
     X = np.column_stack([rng.normal(size=shape) * 10 ** rng.uniform(-1, 2, d), np.ones(n)])
