@@ -43,6 +43,11 @@ def test_a_unit_is_no_remark_among_measurements(column, odd):
     assert column([*map(str, range(11, 60)), odd])[1][-1] is None
 
 
+def test_a_step_is_the_same_with_any_dash_or_space(column):
+    tops = ["5 - Great", "5 – Great", "5—great", "5\u00a0-\u00a0Great"]
+    assert column(["1 - Poor", *"234", *tops] * 5)[:2] == ("number", [1, 2, 3, 4, 5, 5, 5, 5] * 5)
+
+
 def test_a_scale_need_not_show_both_ends(column):
     assert column(["3", "4", "2", "5 - Great"] * 5)[1][:4] == [3, 4, 2, 5]
     like = [Column("x", "number", span=(2, 5))]
@@ -89,6 +94,7 @@ def test_hours_and_times_of_day_are_not_taken_for_minutes(column, cells):
         (["7h 30min", "8h", "6 h 15 m", "45m"], [7.5, 8, 6.25, 0.75]),
         (["12 mins 30 secs", "1 min 6 secs", "30 secs", "1 hour 2 mins"], [12.5, 1.1, 0.5, 62]),
         (["45 min", "1,5 hours", "20 min", "5 min"], [45, 90, 20, 5]),
+        (["7h\u00a030min", "8\u202fh", "6 h 15 m", "45m"], [7.5, 8, 6.25, 0.75]),
         (["3 days", "2 weeks", "1 day", "12 hours"], [3, 14, 1, 0.5]),
     ],
 )
@@ -113,6 +119,12 @@ def test_cards_and_months_are_no_durations(column, cells):
 def test_a_model_takes_a_duration_in_any_unit(column):
     like = [Column("x", "number", unit="s", span=(1, 9e6))]
     assert column(["30 days", "1h 1s", "7", "250 ms"], like=like)[1] == [2_592_000, 3601, 7, 0.25]
+
+
+@pytest.mark.parametrize("form", ["{} / 15", "{} sq ft"])
+def test_a_unit_may_have_spaces_that_do_not_break(column, form):
+    cells = [form.format(i).replace(" ", "\u00a0") for i in range(1, 16)]
+    assert column(cells)[:2] == ("number", list(range(1, 16)))
 
 
 def test_a_quiz_s_score_is_a_number(column):

@@ -18,7 +18,7 @@ _WORDS = {"weeks": "(?-i:w)|wks?|weeks?", "days": "(?-i:d)|days?", "h": "h|hrs?|
 _WORDS |= {"min": "m|mins?|minutes?", "s": "s|secs?|seconds?", "ms": "ms"}
 _AMOUNT = r"[0-9]{1,6}(?:[.,][0-9]{1,2})?"  # not 1,500, whose mark is in doubt
 WORDED = r"(?i)^\s*{}\s*$".format(
-    "".join(f"(?:(?P<{unit}>{_AMOUNT}) ?(?:{words})[ ,.]*)?" for unit, words in _WORDS.items())
+    "".join(rf"(?:(?P<{unit}>{_AMOUNT})\s?(?:{words})[\s,.]*)?" for unit, words in _WORDS.items())
 )
 _SECONDS = {
     **dict.fromkeys(("day", "d"), 86_400),

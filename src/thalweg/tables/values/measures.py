@@ -43,7 +43,7 @@ def is_measure(unit: str) -> bool:
 def measure_of(cells: pl.Series, is_number: bool) -> str:
     """The unit of most of the first cells, or "". Labels and the few steps of a scale have none,
     unless the user has said that the column `is_number`. Then 25:30:00 counts seconds."""
-    first = [cell for cell in cells.head(50).to_list() if cell]
+    first = [re.sub(r"\s", " ", cell) for cell in cells.head(50).to_list() if cell]
     if any(re.match(f"{HOURS}|{MINUTES}", cell) for cell in first[:5]) and _cross_an_hour(cells):
         return STOPWATCH
     if is_number and mostly(cells, HOURS):
@@ -108,7 +108,8 @@ def without_measure(cells: pl.Series, unit: str) -> pl.Series:
     cased = stem[0] in "mM"  # kg may be KG, but mW is not MW
     pattern = f"{stem[:cased]}(?i:{pl.escape_regex(stem[cased:])}{plural})"
     pattern = re.sub("[²³]|(?<=[mt])[23]", lambda p: "[²2]" if p[0] in "²2" else "[³3]", pattern)
-    bare = cells.str.replace(rf"\s?{pattern.replace('/ ', '/ ?')}\s*$", "")
+    pattern = pattern.replace("/ ", "/ ?").replace(" ", r"\s")
+    bare = cells.str.replace(rf"\s?{pattern}\s*$", "")
     if not (length := seconds_in(unit)):
         return bare
     others = bare.str.contains("[A-Za-z:]").arg_true()

@@ -8,10 +8,10 @@ from thalweg.tables.series import blanked
 from thalweg.tables.values.measures import is_measure
 
 # A lab's result beyond what it can measure, or the 90+ that hides a great age.
-_BOUND = r"^(?:[<>]=?|[≤≥]) *|\+$"
+_BOUND = r"^(?:[<>]=?|[≤≥])\s*|\+$"
 # What statistics offices and labs put after a value that is provisional, estimated or the like.
 # A lone d is more often days.
-_FLAG = r" (?:[bepu]|[bdepu]{2,3}|U?J|U)$| ?\*{1,3}$"
+_FLAG = r"\s(?:[bepu]|[bdepu]{2,3}|U?J|U)$|\s?\*{1,3}$"
 
 
 def without_bound(cells: pl.Series) -> pl.Series:

@@ -9,7 +9,7 @@ from thalweg.tables.series import blanked
 from thalweg.tables.values.dates import MONTH_NAME
 
 TOP = 10  # of the longest scale
-_STEP = r"^(-?[0-9]|10) *(?:[-–=:] *\p{L}{2}[^0-9]*|\(\p{L}{2}[^0-9]*\))$"
+_STEP = r"^(-?[0-9]|10)\s*(?:[-–—=:]\s*\p{L}{2}[^0-9]*|\(\p{L}{2}[^0-9]*\))$"
 _NO_STEP = (
     r"(?i)n.?t (?:know|sure|appl|stated|answ|say)|\bn/?a\b|refus|declin|prefer not"
     r"|no (?:answer|opinion|response)|^[^a-z]*(?:unknown|unsure|missing|other|skipped|dk)\b"
@@ -39,7 +39,8 @@ class Scale:
 
     def add(self, cells: pl.Series, steps: pl.Series, numbers: pl.Series) -> None:
         self.cells += steps.count()
-        named = pl.DataFrame({"step": steps.cast(pl.Int64), "name": cells.str.to_lowercase()})
+        letters = cells.str.to_lowercase().str.replace_all(r"\P{L}", "")
+        named = pl.DataFrame({"step": steps.cast(pl.Int64), "name": letters})
         self.names.update(named.drop_nulls().unique().head(TOP).rows())
         self.bare.update(numbers.drop_nulls().unique().head(2 * TOP + 2))
 
