@@ -99,10 +99,8 @@ def follow_margins(problem: Margins, share: float, accuracy: float, by_rows: boo
             held[:k] += stiffness * excess
             d_beta, d_signed = step(y * alpha, held, y * (short - alpha / (2 * p) + row_aim))
             d_alpha, d_room = y * d_signed, SIDES * (stiffness * (d_beta[:k] + excess))
-            d_clear, d_parts = (
-                row_aim - clear - clear / alpha * d_alpha,
-                aim - parts - slack * d_room,
-            )
+            d_clear = row_aim - clear - clear / alpha * d_alpha
+            d_parts = aim - parts - slack * d_room
             moves = list(zip(now, (d_alpha, d_clear, d_parts, d_room), strict=True))
             length = reach(np.concatenate([(d / v).ravel() for v, d in moves]))
             then = _Pairs(*(v + length * d for v, d in moves))
