@@ -100,7 +100,7 @@ def _on_all_columns(objective: Objective, point: Point, stop: Stop) -> Solution:
     """Where Hessians are dear, quasi-Newton steps for as long as a few would take. Then Newton."""
     costs = Costs(Hessian(objective))
     if _has_path(objective, stop):
-        return _with_hard_margin(objective, costs, point, stop)
+        return _finished(objective, _by_steps_or_path(objective, costs, point, stop), stop)
     if point.x.size > MOST_UNKNOWNS:
         return _by_cheap_steps(objective, point, stop)
     if costs.proximal <= DEAR:
@@ -119,7 +119,7 @@ def _has_path(objective: Objective, stop: Stop) -> bool:
     return rows.at_hand and few and (is_by_rows(rows) or rows.width < MOST_UNKNOWNS)
 
 
-def _with_hard_margin(objective: Objective, costs: Costs, point: Point, stop: Stop) -> Solution:
+def _by_steps_or_path(objective: Objective, costs: Costs, point: Point, stop: Stop) -> Solution:
     """Where classes separate, each step finds only a few of the rows that lean on the margin. An
     interior-point method finds them all at once, so it takes over after a part of its own cost: the
     sooner, the weaker the penalty."""
@@ -130,11 +130,11 @@ def _with_hard_margin(objective: Objective, costs: Costs, point: Point, stop: St
     elif rows.count > FEW_ROWS * rows.width or pull < WEAK:
         first = _by_newton(objective, point, replace(stop, max_steps=TRIAL_STEPS))
     else:
-        return _finished(objective, along_path(objective, stop), stop)
+        return along_path(objective, stop)
     if first.converged:
         return first
     inner = along_path(objective, stop)
-    return _finished(objective, replace(inner, steps=first.steps + inner.steps), stop)
+    return replace(inner, steps=first.steps + inner.steps)
 
 
 def _finished(objective: Objective, first: Solution, stop: Stop) -> Solution:
