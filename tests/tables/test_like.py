@@ -119,11 +119,11 @@ def test_a_model_without_a_target_has_no_column_to_spare(saved):
 
 def test_new_rows_may_have_the_models_unit_and_no_other(read):
     like = read("mass,n\n5 kg,1\n7.5 kg,2\n9 kg,3\n").columns
-    table = read("mass,n\n6 kg,1 g\n8,2 g\n500 g,3 g\n", like)
-    assert table.values.rows() == [(6, None), (8, None), (None, None)]
+    table = read("mass,n\n6 kg,1 g\n8,2 g\n500 g,3 g\n2 lb,4 g\n", like)
+    assert table.values.rows() == [(6, None), (8, None), (0.5, None), (None, None)]
     assert table.irregular == {"mass", "n"}
     with pytest.raises(InputError, match="not a number in kg"):
-        table_of_pairs(["mass=500 g"], like)
+        table_of_pairs(["mass=2 lb"], like)
 
 
 @pytest.mark.parametrize(

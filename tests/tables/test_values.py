@@ -116,9 +116,40 @@ def test_numbers_in_one_unit_of_measure(column, cells, values):
     assert notes.startswith("'x' is read as numbers in") and "missing" not in notes
 
 
+@pytest.mark.parametrize(
+    ("unit", "cells", "values"),
+    [
+        ("GB", ["1 TB", "2TB", "512 MB"], [1000, 2000, 0.512]),
+        ("g", ["1.2 kg", "2 KG", "1,200.5 mg"], [1200, 2000, 1.2005]),
+        ("g", ["1.250 kg", "1.500 kg", "2.000 kg"], [1250, 1500, 2000]),
+        ("g", ["1,25 kg", "1.500 mg"], [1250, 1.5]),
+        ("km", ["800 m", "1,500 m"], [0.8, 1.5]),
+        ("ml", ["75 cl", "1.5 L"], [750, 1500]),
+    ],
+)
+def test_metric_units_are_converted(read, unit, cells, values):
+    cells = [*cells, *(f"{i} {unit}" for i in range(100, 120))]
+    table = read("x,y\n" + "".join(f'"{cell}",1\n' for cell in cells))
+    assert table.values["x"].to_list() == [*values, *range(100, 120)]
+    assert table.column("x").unit == unit
+
+
+def test_no_metric_unit_need_have_a_majority(column):
+    cells = [f"{i} {unit}" for i in range(1, 9) for unit in ("cm", "mm", "m")]
+    assert column(cells)[1] == [i * size / 10 for i in range(1, 9) for size in (10, 1, 1000)]
+
+
+@pytest.mark.parametrize("slip", ["85-90 m²", "ca. 85 m²", "<b>85 m²</b>", "8S m²", "2 acres"])
+def test_a_slip_among_measures_costs_only_its_own_cell(column, slip):
+    kind, values, notes = column([*(f"{i} m²" for i in range(50, 90)), slip])
+    assert (kind, values) == ("number", [*range(50, 90), None])
+    assert "1 cell with no number" in notes and "in row 42" in notes
+
+
 def test_numbers_in_two_units_or_on_a_scale_stay_labels(column):
-    kind, values, notes = column([*(f"{i} GB" for i in range(100, 200)), "1 TB"])
-    assert (kind, values[-1]) == ("text", "1 TB")
+    cells = [*(f"{i} sq ft" for i in range(800, 900)), *(f"{i} acres" for i in range(2, 10))]
+    kind, values, notes = column(cells)
+    assert (kind, values) == ("text", cells)
     assert "in one unit" in notes
     assert column([f"{i} stars" for i in range(1, 6)] * 4)[0] == "category"
     assert column(["1 star", "2 stars", "3 stars"] * 4, types={"x": "number"})[1][:3] == [1, 2, 3]

@@ -156,8 +156,8 @@ def _mostly_numbers(survey: Survey) -> bool:
         return _few(numbers + survey.scale.cells, survey.filled)
     strays, phrases = survey.filled - numbers, _rest_are_phrases(numbers, survey)
     digits = re.search(r"\d", "".join(survey.words))
-    if survey.measure and strays:  # "1 TB" among "500 GB" must not be lost as a slip
-        return phrases and varied and not digits
+    if survey.measure and strays:  # many such as "2 acres" among "900 sq ft" are no slips
+        return varied and (strays <= most_slips or (phrases and not digits))
     if phrases and (varied or (survey.fractions and not digits)):
         return True
     if not varied and strays > most_slips:

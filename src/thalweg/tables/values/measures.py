@@ -17,6 +17,7 @@ from thalweg.tables.values.durations import (
     seconds_in,
     seconds_spelt,
 )
+from thalweg.tables.values.metric import converted, family_of
 from thalweg.tables.values.numbers import CURRENCY, FACTORS, MONEY_FACTORS, UNIT
 
 _LETTER = r"(?:[^\W\d_¼½¾⅐-⅞]|°)"
@@ -61,7 +62,11 @@ def measure_of(cells: pl.Series, is_number: bool) -> str:
     # Beside $15/hr, a bare $65,000 is no rate for an hour.
     priced = sum(bool(re.search(CURRENCY, cell)) for cell in distinct) * (not is_number)
     fewest = max(len(distinct) // 2 + 1, priced)
-    return next((u for u, n in units.items() if n >= fewest and is_measure(u)), "")
+    for unit, _ in units.most_common():
+        alike = sum(n for u, n in units.items() if u == unit or u.lower() in family_of(unit))
+        if alike >= fewest and is_measure(unit):
+            return unit
+    return ""
 
 
 def _is_factor(found: re.Match[str]) -> bool:
@@ -99,7 +104,8 @@ def _are_sixtieths(cells: list[str], is_number: bool) -> bool:
 
 
 def without_measure(cells: pl.Series, unit: str) -> pl.Series:
-    """A cell with another unit keeps it, and so is no number; but times are converted."""
+    """A cell with another unit keeps it, and so is no number; but times and metric units are
+    converted."""
     if unit == SIXTIETHS:
         whole, parts = cells.str.extract_groups(_SIXTIETHS).struct.unnest().cast(pl.Int64)
         return _unmarked(whole + parts / 60).fill_null(cells).rename(cells.name)
@@ -110,13 +116,15 @@ def without_measure(cells: pl.Series, unit: str) -> pl.Series:
     pattern = re.sub("[²³]|(?<=[mt])[23]", lambda p: "[²2]" if p[0] in "²2" else "[³3]", pattern)
     pattern = pattern.replace("/ ", "/ ?").replace(" ", r"\s")
     bare = cells.str.replace(rf"\s?{pattern}\s*$", "")
-    if not (length := seconds_in(unit)):
+    length = seconds_in(unit)
+    if not (length or family_of(unit)):
         return bare
     others = bare.str.contains("[A-Za-z:]").arg_true()
     if others.is_empty():
         return bare
-    converted = _unmarked(seconds_spelt(cells.gather(others), unit) / length)
-    return bare.scatter(others, converted.fill_null(bare.gather(others)))
+    some = cells.gather(others)
+    amounts = _unmarked(seconds_spelt(some, unit) / length) if length else converted(some, unit)
+    return bare.scatter(others, amounts.fill_null(bare.gather(others)))
 
 
 def _unmarked(numbers: pl.Series) -> pl.Series:

@@ -37,7 +37,7 @@ FACTORS = {"thousand": 3, "tsd": 3, "lakh": 5, "lac": 5, "million": 6, "mio": 6,
 FACTORS |= {"billion": 9, "mrd": 9, "bn": 9}
 MONEY_FACTORS = {"k": 3, "m": 6, "mn": 6, "b": 9}  # but 5K may be a race, and 2m a length
 # The exponents that % and those become are spelt as no program spells its own.
-IN_DOUBT = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}(?:e-2|e000[0-9])?$"
+IN_DOUBT = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}(?:e-2|e-?000[0-9])?$"
 CREDIT = r"([.,][0-9]{2})\+$"  # 5,00+ is one beside debits, and otherwise a limit as 90+ is
 
 _ODD_SPACES = "\u00a0\u2007\u202f\u2009"
@@ -93,6 +93,11 @@ def values_of(numerals: pl.Series, decimal: str) -> pl.Series:
     return _to_float(numerals)
 
 
+def exponent(power: int) -> str:
+    """What multiplies a numeral by this power of ten."""
+    return f"e{'-' * (power < 0)}{abs(power):04}"
+
+
 def has_commas(cells: pl.Series) -> bool:
     return cells.str.contains("^[^a-zA-Z]*,[0-9]").any()
 
@@ -125,9 +130,9 @@ def _only_numerals(cells: pl.Series) -> pl.Series:
 def _multiplied(cells: pl.Series) -> pl.Series:
     """£1.2m as 1.2e0006."""
     before, factor, after = cells.str.extract_groups(_MULTIPLIED).struct.unnest()
-    exponents = {name: f"e{power:04}" for name, power in (FACTORS | MONEY_FACTORS).items()}
-    exponent = factor.str.to_lowercase().str.strip_chars_end("s.").replace_strict(exponents)
-    return _only_numerals(numerals(before + after) + exponent)
+    exponents = {name: exponent(power) for name, power in (FACTORS | MONEY_FACTORS).items()}
+    times = factor.str.to_lowercase().str.strip_chars_end("s.").replace_strict(exponents)
+    return _only_numerals(numerals(before + after) + times)
 
 
 def _undress(cells: pl.Series, has: Callable[[str], bool]) -> pl.Series:

@@ -236,7 +236,8 @@ class Survey:
                 self.decimals += Counter({mark: total - doubts})
         if self.decimals[","] and self.pairs is not None:
             self._add_pairs(cells)
-        if self.doubts and not self.decimals:
+        # But 850 g says nothing of 1.250 kg, nor £850 of £1.250m.
+        if self.doubts and not self.decimals and not cells.having("e").any():
             self.hundreds += int(cells.having("^-?[1-9][0-9]{2}$").sum())
             self.padded |= cells.having(r"\.[0-9]{2}0$").any()
         if not self.fractions:
