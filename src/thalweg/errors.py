@@ -5,6 +5,10 @@ class InputError(ValueError):
     """A mistake that the user can mend. The message names the place, the cause and the remedy."""
 
 
+class NotInMemoryError(InputError):
+    """Rows that are needed all at once are on a disk or a cluster."""
+
+
 class ConvergenceWarning(UserWarning):
     """A solver stopped short of its optimum. The message says why."""
 

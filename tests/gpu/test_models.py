@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import thalweg as tw
+from thalweg.errors import NotInMemoryError
 from thalweg.rows import Block, Dense, MemoryRows, arrays, base, devices, memory
 from thalweg.rows.arrays import on_device, to_host
 
@@ -204,7 +205,7 @@ def test_cpu_brings_rows_to_the_host(send, passes):
 
 class Ungatherable(base.Rewritten):
     def gather(self):
-        raise tw.InputError("These rows do not fit in memory.")
+        raise NotInMemoryError("These rows do not fit in memory.")
 
 
 def test_rows_that_cannot_move_are_fitted_on_the_cpu(send, passes):

@@ -22,6 +22,7 @@ from sklearn.utils import estimator_checks as checks
 from sklearn.utils.validation import has_fit_parameter
 
 import thalweg
+from thalweg.errors import NotInMemoryError
 from thalweg.rows import Block, Coded, Dense, MemoryRows, Rows
 from thalweg.rows.arrays import to_host
 from thalweg.rows.base import add
@@ -60,7 +61,7 @@ class FarRows(Rows):
         return self.whole.sample(count, seed)
 
     def gather(self):
-        raise thalweg.InputError("These rows cannot be gathered.")
+        raise NotInMemoryError("These rows cannot be gathered.")
 
     def __reduce__(self):
         raise AssertionError("A block function must not close over the rows.")

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from thalweg.errors import InputError
+from thalweg.errors import InputError, NotInMemoryError
 from thalweg.kernels.coordinate import compiled, sweep_columns
 from thalweg.optimize.conjugate_gradients import conjugate_gradients
 from thalweg.optimize.coordinate import Curvature, Gram
@@ -31,7 +31,7 @@ def covariance_of(rows: Rows, mean: Array, diagonal: Array) -> Curvature:
         return RowsGram(rows, mean, diagonal)
     try:
         block = rows.gather()
-    except InputError:  # beyond memory
+    except NotInMemoryError:
         return RowsGram(rows, mean, diagonal)
     Z = block.X.to_csr().T.tocsr()
     root = np.sqrt(block.weights() / rows.total_weight)

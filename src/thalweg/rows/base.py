@@ -81,7 +81,7 @@ class Rows(ABC):
 
     @abstractmethod
     def gather(self) -> Block:
-        """All the rows at once, for a model that keeps them. Rows beyond memory refuse."""
+        """All the rows at once, for a model that keeps them. Or else a `NotInMemoryError`."""
 
     def sample_in_place(self, count: int) -> "Rows | None":
         """The rows of `sample(count)`, left where they are; None if they had better be fetched."""

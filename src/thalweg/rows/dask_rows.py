@@ -19,7 +19,7 @@ import numpy as np
 from dask.highlevelgraph import HighLevelGraph
 from dask.sizeof import sizeof
 
-from thalweg.errors import InputError
+from thalweg.errors import InputError, NotInMemoryError
 from thalweg.rows.arrays import Array
 from thalweg.rows.block import Block
 from thalweg.rows.dense import LARGE, Dense
@@ -162,7 +162,7 @@ class ClusterRows(PartedRows):
         return ClusterRows(parts, self._dealt_sizes(groups), self.width, self.form, self.client)
 
     def gather(self) -> Block:
-        raise InputError(
+        raise NotInMemoryError(
             "This model cannot be distributed: it needs all its rows in one place, and these are "
             "held by Dask. Choose another model, or fit this one without Dask."
         )

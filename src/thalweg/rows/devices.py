@@ -3,7 +3,7 @@
 import warnings
 from contextlib import suppress
 
-from thalweg.errors import DeviceWarning, InputError
+from thalweg.errors import DeviceWarning, InputError, NotInMemoryError
 from thalweg.rows.arrays import Array, beside, on_host
 from thalweg.rows.base import Rows
 from thalweg.rows.block import Block
@@ -55,7 +55,7 @@ def placed(rows: Rows, device: str | None) -> Rows:
         return MemoryRows(_sent(rows.block, gpu()), rows.names, rows.finite)
     try:
         block = rows.gather()
-    except InputError:  # any other fault will show on the first pass
+    except NotInMemoryError:
         return staying(rows, "the rows are on a disk or a cluster, and not in memory")
     return rows_of(_sent(block, gpu()))
 

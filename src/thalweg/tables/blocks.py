@@ -11,7 +11,7 @@ from typing import Any
 
 import polars as pl
 
-from thalweg.errors import InputError
+from thalweg.errors import NotInMemoryError
 from thalweg.rows import Block, Coded, Dense, MemoryRows, Rows, rows_of
 from thalweg.rows.parts import Form, Part, PartedRows, hand, once
 from thalweg.rows.stacking import concatenated
@@ -114,7 +114,7 @@ class StreamedRows(PartedRows):
     def gather(self) -> Block:
         if not self.copyable:
             enough = math.ceil((PROGRAM + self.size / HELD_SHARE) / 1e6)
-            raise InputError(
+            raise NotInMemoryError(
                 f"This model cannot stream: it needs all {self.count:,} rows in memory at once. "
                 f"Choose another model, or give --memory {enough}MB or more."
             )

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from thalweg.errors import InputError
+from thalweg.errors import InputError, NotInMemoryError
 from thalweg.models.neural.network import LOSSES, Network, total
 from thalweg.models.neural.scaling import DenseAndSparse, Scaling, features
 from thalweg.rows import Array, Block, Dense, MemoryRows, Rows
@@ -113,7 +113,7 @@ def source_of(rows: Rows, inputs: Scaling | None, target: Scaling | None) -> Sou
     by_tiles = inputs and isinstance(rows.glimpse.X, Dense)  # with no float64 copy of the whole
     try:
         block = rows.block if by_tiles and isinstance(rows, MemoryRows) else rows.gather()
-    except InputError:  # they live elsewhere; any other fault will show on the first pass
+    except NotInMemoryError:
         return Streamed(rows, prepare)
     examples = Examples(*(rows.map(prepare) if by_tiles else prepare(block)))
     return Held(rows, examples, np.arange(rows.count))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from thalweg.errors import InputError
+from thalweg.errors import InputError, NotInMemoryError
 from thalweg.models.base import Estimator, estimator
 from thalweg.models.inputs import as_matrix
 from thalweg.models.parameters import check_choice, check_flags, check_number
@@ -14,7 +14,7 @@ from thalweg.models.svm.kernel_matrix import kernel_matrix
 from thalweg.models.svm.similarity import Kernel, Mapped, choose_gamma, kept
 from thalweg.optimize.smo import Gram, smo
 from thalweg.optimize.solution import Solution
-from thalweg.rows import Array, Block, Matrix, MemoryRows, Rows
+from thalweg.rows import Array, Block, Matrix, Rows
 from thalweg.rows.arrays import to_host
 from thalweg.rows.devices import lent_to_gpu
 
@@ -53,9 +53,7 @@ class KernelMachine(Estimator):
             raise InputError(f"{name} takes up to {MOST_ROWS:,} rows, not {rows.count:,}. {remedy}")
         try:
             return rows.gather()
-        except InputError as error:
-            if isinstance(rows, MemoryRows):
-                raise
+        except NotInMemoryError as error:
             raise InputError(f"{error} {name} needs all its rows in memory. {remedy}") from None
 
     def _gram(self, rows: Rows, X: Matrix) -> Gram:
