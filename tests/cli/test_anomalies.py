@@ -213,6 +213,16 @@ def test_the_least_of_very_skewed_values_are_ordinary():
     assert flagged_among({"x": x}) == []
 
 
+@pytest.mark.parametrize("slips", [[45], [0], [45, 0, -26_000]])
+@pytest.mark.parametrize("sigma", [0.25, 0.3, 0.4])
+def test_a_size_near_zero_is_odd_among_mildly_skewed_ones(sigma, slips):
+    rng = np.random.default_rng(0)
+    salary = np.r_[slips, rng.lognormal(10.7, sigma, 500).round()]
+    flagged = flagged_among({"age": rng.integers(20, 65, len(salary)), "salary": salary})
+    assert flagged[: len(slips)] == list(range(len(slips)))
+    assert len(flagged) <= len(slips) + 5
+
+
 def test_a_second_hump_does_not_let_one_slip_hide_another():
     rng = np.random.default_rng(0)
     x = np.r_[rng.normal(50, 2, 15), rng.normal(100, 2, 85)]
