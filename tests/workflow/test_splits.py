@@ -44,6 +44,14 @@ def test_rows_that_repeat_by_chance_are_split_like_any_others():
     assert [len(split.held_out) for split in splits] == [80] * 5
 
 
+def test_a_coarse_column_makes_no_copies():
+    rng = np.random.default_rng(0)
+    age = rng.integers(20, 70, 330)
+    y = (age + rng.normal(0, 5, 330) > 45) * 1
+    splits = folds(pl.DataFrame({"age": age * 1.0, "y": y}), y)
+    assert [len(split.held_out) for split in splits] == [66] * 5
+
+
 def clinics(seed, count, slope=0.0):
     """Twenty rows a clinic, which share its size and its luck."""
     rng, k = np.random.default_rng(seed), np.repeat(np.arange(count), 20)

@@ -10,6 +10,7 @@ from thalweg.tables.words import incidence, is_text
 FEW_VALUES = 12  # of a column that may tell only where or when a row was recorded
 REPLIES = ("re", "fw", "fwd", "aw", "wg", "rt")  # words that are put before a message
 TELLING_WORDS, LONG_TEXT = 6, 8
+DISAGREEING = 0.1  # of the sets of rows with equal features
 MOST_RETOLD = 5  # rows; more that are so alike follow a template, as new rows will
 
 
@@ -20,7 +21,9 @@ def copies(frame: pl.DataFrame) -> Array:
     # one that a spreadsheet has rounded, or one that names another export.
     *features, target = map(_essence, frame)
     telling = [v for v, given in zip(features, frame, strict=False) if not _is_serial(given)]
-    _join(unit, pl.DataFrame([*(telling or features), target]), 5, max(n / 10, min(3, n / 3)))
+    whole = pl.DataFrame([*(telling or features), target])
+    is_coarse = not any(map(is_text, frame.dtypes)) and _repeats_disagree(whole)
+    _join(unit, whole, 0.1 if is_coarse else 5, max(n / 10, min(3, n / 3)))
     some = pl.DataFrame(telling)[:: n // 200 + 1]
     varied = [v for v, few in zip(telling, some, strict=True) if few.n_unique() > FEW_VALUES]
     if 2 <= len(varied) < len(telling):
@@ -28,6 +31,15 @@ def copies(frame: pl.DataFrame) -> Array:
     for texts in (values for values in frame if is_text(values.dtype)):
         _join(unit, pl.DataFrame([_rarest_words(texts), target]), np.inf, MOST_RETOLD)
     return unit
+
+
+def _repeats_disagree(frame: pl.DataFrame) -> bool:
+    """Whether equal features often have different targets, and so recur by nature."""
+    features = frame[:, :-1].hash_rows()
+    if not (repeated := features.is_duplicated()).any():
+        return False
+    sets, variants = (each.filter(repeated).n_unique() for each in (features, frame.hash_rows()))
+    return variants > (1 + DISAGREEING) * sets
 
 
 def _is_serial(values: pl.Series) -> bool:
