@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import thalweg
+from thalweg.workflow.supervised.subjects import subjects_in
 
 
 def visits(patients=100, first=0, seed=0):
@@ -48,6 +49,38 @@ def test_a_fact_about_each_patient_is_tested_on_other_patients(key, drop):
     assert key not in model.schema.inputs
     [note] = model.findings.warnings
     assert note.endswith(f"as by --group {key}.")
+
+
+@pytest.mark.parametrize("drop", [False, True])
+@pytest.mark.parametrize("by_class", [False, True])
+def test_a_panel_is_known_under_any_name(by_class, drop):
+    table = diagnoses("Subject")
+    table = table.sort("y", maintain_order=True) if by_class else table
+    table = table.with_columns(Pig=pl.col("Subject").rle_id()).drop("Subject")
+    model = thalweg.train(table, "y", model="knn", drop=["Pig"] * drop)
+    asked = thalweg.train(table, "y", model="knn", group="Pig", keep=["Pig"] * (not drop))
+    assert model.findings.test == asked.findings.test
+    if by_class and not drop:  # it is no different from a score and its pass mark
+        assert "give --drop Pig" in model.findings.warnings[-1]
+    else:
+        assert model.findings.test["accuracy"] < 0.85
+
+
+@pytest.mark.parametrize("make", [diagnoses, scores])
+def test_scattered_rows_of_numbered_subjects_get_both_scores(make):
+    table = make("patient_id").rename({"patient_id": "nr"}).sample(fraction=1, shuffle=True, seed=0)
+    found = thalweg.train(table, "y", model="knn").findings
+    assert found.verdict[-1].endswith("give --group nr.")
+
+
+@pytest.mark.parametrize("sort_by", ["y", "noise"])
+def test_ages_and_counts_number_no_subjects(sort_by):
+    rng = np.random.default_rng(0)
+    age, count = rng.integers(18, 90, 600), rng.lognormal(1, 1.5, 600).round()
+    table = pl.DataFrame({"a": age, "b": count, "noise": rng.normal(size=600)}).cast(float)
+    for y in age // 30, age**2.0, rng.poisson(count) * 1.0, rng.integers(3, size=600):
+        rows = table.with_columns(y=y).sort(sort_by)
+        assert subjects_in([rows["a"], rows["b"]], rows["y"].to_numpy()) == []
 
 
 def test_patients_are_known_by_their_measurements_too():

@@ -7,6 +7,7 @@ _DOCUMENTS = {"ref", "reference", "ticket", "invoice", "receipt", "transaction",
 _PEOPLE = {
     *("subject", "patient", "participant", "respondent", "person", "student", "employee"),
     *("customer", "client", "user", "member", "player", "donor", "child", "animal"),
+    *("subj", "mrn", "ptid"),
 }
 _THINGS = {"account", "store", "shop"}
 _KINDS = {

@@ -12,8 +12,9 @@ import numpy as np
 import polars as pl
 
 from thalweg.rows import Array
+from thalweg.tables.features import ranks
 from thalweg.tables.words import has_several_words
-from thalweg.workflow.names import names_a_person, names_a_subject
+from thalweg.workflow.names import names_a_person, names_a_subject, names_a_time
 
 FEWEST_SETS, LARGEST_SET = 30, 20  # of rows, unless their column is named like an ID
 FEWEST_TO_GROUP, FEWEST_TO_A_CLASS = 20, 5  # subjects; fewer are more like the keys of a look-up
@@ -33,6 +34,13 @@ class Subjects:
         named = names_a_subject(key.name) or names_a_person(key.name)
         informs = self.partner or (not named and has_several_words(key))
         return f"--group {name} --keep {name}" if informs else f"--group {name}"
+
+    @property
+    def are_a_panel(self) -> bool:
+        """Whether only their rows show the subjects' numbers for such, and those stand together."""
+        key = self.key
+        unnamed = key.dtype == pl.Float64 and not names_a_subject(key.name)
+        return unnamed and key.rle().len() == key.n_unique()
 
     def likeness(self, y: Array, exactly: bool = False) -> float:
         """1 if the rows of a subject have the same y, and about 0 if they differ like any rows."""
@@ -61,9 +69,13 @@ class Subjects:
         return row[row != first], first[row != first]
 
 
-def subjects_in(columns: Sequence[pl.Series]) -> list[Subjects]:
-    """The columns that may name subjects; or else, two numbers that may describe them."""
-    return [Subjects(key) for key in columns if _may_name(key)] or _described(columns)
+def subjects_in(columns: Sequence[pl.Series], y: Array) -> list[Subjects]:
+    """The columns that may name subjects, and any that numbers them under a name that does not say
+    so; or else, two numbers that may describe them."""
+    named = [Subjects(key) for key in columns if _may_name(key)]
+    if any(each.fix(y) for each in named):
+        return named
+    return named + _numbered(columns, y) or _described(columns)
 
 
 def _has_small_sets(distinct: int, rows: int) -> bool:
@@ -75,6 +87,45 @@ def _may_name(values: pl.Series) -> bool:
         return 10 <= values.n_unique() < 0.9 * values.count()
     labels = isinstance(values.dtype, pl.Enum | pl.String)
     return labels and _has_small_sets(values.n_unique(), values.count())
+
+
+def _numbered(columns: Sequence[pl.Series], y: Array) -> list[Subjects]:
+    """The whole numbers whose rows are most alike in y, if that does not come of their size."""
+    y, found = y[:SEARCHED], dict[float, Subjects]()
+    mixed = np.random.default_rng(0).permutation(len(y))  # since the file may be sorted by y
+    y = ranks(pl.Series(y)) * 1.0 if y.dtype.kind == "f" else y
+    for values in (values for values in columns if values.dtype == pl.Float64):
+        x, name = values.head(SEARCHED).to_numpy(), values.name
+        if x[0] % 1 or names_a_subject(name) or names_a_time(name) or np.any(x != np.floor(x)):
+            continue
+        if (spread := _spread_within(x[mixed], y[mixed], int(np.sum(x[1:] != x[:-1])) + 1)) < 1:
+            found.setdefault(spread, Subjects(values))
+    return [found[min(found)]] if found else []
+
+
+def _spread_within(x: Array, y: Array, runs: int) -> float:
+    """How y differs between rows with the same x, over how any rows do; or 1 if x is a quantity.
+
+    Rows of one age are about as alike as rows a year apart, but patient 17 tells nothing of
+    patient 18. Unless they were numbered class by class; but then each makes one of the `runs`.
+    """
+    order = np.argsort(x, kind="stable")
+    same = np.diff(x[order]) == 0
+    place = np.cumsum(~same)  # of the x in the second row of each pair
+    pairs = np.bincount(place, same)
+    if np.count_nonzero(pairs) < FEWEST_TO_GROUP or len(pairs) > len(x) / 2:
+        return 1
+    if y.dtype.kind == "f":
+        gaps, by_chance = np.diff(y[order]) ** 2, 2 * y.var()
+    else:
+        gaps, by_chance = np.diff(y[order]) != 0, 1 - np.sum((np.bincount(y) / len(y)) ** 2)
+    # Each x counts once, or the common ones would be set against the rare ones.
+    within = (np.bincount(place, gaps * same) / np.maximum(pairs, 1))[1:][pairs[1:] > 0]
+    across = gaps[~same][pairs[1:] > 0]
+    luck = (across - within).std() / np.sqrt(len(across))
+    jumps = across.mean() > max(2 * within.mean(), within.mean() + 3 * luck, by_chance / 4)
+    is_fixed = runs == len(pairs) and y.dtype.kind != "f" and not gaps[same].any()
+    return float(within.mean() / by_chance) if jumps or is_fixed else 1
 
 
 def _described(columns: Sequence[pl.Series]) -> list[Subjects]:

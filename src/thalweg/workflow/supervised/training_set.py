@@ -107,28 +107,31 @@ class TrainingSet(Examples):
     @cached_property
     def subjects(self) -> list[Subjects]:
         """A column that is left out still shows which rows belong together."""
-        return subjects_in([v for v in self.overview.sample if v.name != self.target.name])
+        return subjects_in([v for v in self.overview.sample if v.name != self.target.name], self.y)
 
     def _grouped(self, keep: Sequence[str]) -> Self:
         """Where the target is a fact about each person, hold out whole people.
 
         A product's kind is another matter, since new rows will want it looked up; unless the
-        model may not read the product.
+        model may not read the product. The number that marks a panel may be a measurement, so
+        it stays an input.
         """
         for subjects in self.subjects:
             name, inputs = subjects.key.name, self.frame.columns
             is_idle = name not in inputs or (names_a_person(name) and len(inputs) > 1)
-            if is_idle and not subjects.partner and name not in keep and subjects.fix(self.y):
-                uses = [
-                    Use(name, use.type, False, _groups(name))
-                    if use.name == name and use.used
-                    else use
-                    for use in self.uses
-                ]
-                notes = [*self.notes, cautions.about_grouping(name, self.target)]
-                frame = self.frame.drop(name, strict=False)
-                return replace(self, frame=frame, uses=uses, notes=notes, group=name)
+            may_group = not subjects.partner and name not in keep
+            if may_group and (is_idle or subjects.are_a_panel) and subjects.fix(self.y):
+                notes = [*self.notes, cautions.about_grouping(name, self.target, not is_idle)]
+                found = replace(self, notes=notes, group=name)
+                return found._without(name, _groups(name)) if is_idle else found
         return self
+
+    def _without(self, name: str, reason: str) -> Self:
+        uses = [
+            Use(name, use.type, False, reason) if use.name == name and use.used else use
+            for use in self.uses
+        ]
+        return replace(self, frame=self.frame.drop(name, strict=False), uses=uses)
 
     def _without_slips_in_target(self) -> Self:
         """Set aside the rows whose target looks mistyped; or, in a sampled table, clip it."""
