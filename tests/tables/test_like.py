@@ -255,3 +255,31 @@ def test_days_with_no_year_are_not_taken_for_months():
 def test_names_that_begin_like_made_up_ones_are_not_matched_by_position():
     like = read_table({"column_width": [1], "column_height": [2]}).columns
     assert read_table({"height": [2], "width": [1]}, like=like).values.columns[0] == "height"
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["52.3", "0.8", "20", "30%"], [0.523, 0.008, 0.2, 0.3]),
+        (["0.523", "0.008", "45"], [0.523, 0.008, 45]),
+        (["-99", "-99", "0.2"], [-99, -99, 0.2]),
+        (["1.5"], [1.5]),
+    ],
+)
+def test_bare_numbers_for_a_model_of_percentages(read, cells, values):
+    like = read("rate,n\n12%,1\n72%,2\n").columns
+    table = read("rate,n\n" + "".join(f"{cell},1\n" for cell in cells), like)
+    assert table.values["rate"].to_list() == values
+    assert ("25 is read as 25%" in str(table.notes)) == (cells[0] == "52.3")
+
+
+def test_a_frame_of_points_for_a_model_of_percentages(read):
+    like = read("rate,n\n12%,1\n72%,2\n").columns
+    assert read_table({"rate": [52, 20]}, like=like).values["rate"].to_list() == [0.52, 0.2]
+
+
+@pytest.mark.parametrize("year", [1900, 2026])
+def test_a_time_of_day_may_come_with_a_date(read, year):
+    table = read("at,n\n18:18,1\n08:00,2\n")
+    moments = {"at": [datetime(year, 1, 1, 18, 18), datetime(year, 3, 2, 8)]}
+    assert read_table(moments, like=table.columns).values["at"].equals(table.values["at"])

@@ -177,6 +177,11 @@ def test_a_column_of_dates_may_have_many_that_are_pending(column):
     assert "8 cells with no date" in notes
 
 
+def test_a_question_mark_is_missing_unless_among_other_marks(column):
+    assert column(["cat", "?", "dog"] * 3)[1][:3] == ["cat", None, "dog"]
+    assert column(["!", "?", "."] * 3)[1][:3] == ["!", "?", "."]
+
+
 def test_cells_that_recur_are_read_as_any_others(read):
     rows = "01/02/2024,5%\n01/31/2024,(7.5%)\n,\tNA\n" * 1000
     expected = [(datetime(2024, 1, 2), 0.05), (datetime(2024, 1, 31), -0.075), (None, None)]

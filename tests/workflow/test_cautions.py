@@ -336,3 +336,14 @@ def test_a_slip_in_training_leaves_room_for_growth():
 def test_a_grade_that_is_cut_from_the_score_is_pointed_out():
     [warning] = linear({"grade": np.array([*"CBA"])[np.digitize(Y, [-1, 1])]}).findings.warnings
     assert "--drop grade" in warning
+
+
+def test_an_unknown_class_is_set_aside_and_a_doubtful_one_pointed_out():
+    labels = np.where(Y > 0, "Yes", "No")
+    model = logistic({"y": np.where(SHOP == 0, "?", labels)})
+    assert model.target.classes == ("No", "Yes")
+    assert "Set aside 5 rows with no y." in model.findings.warnings
+    assert (
+        "--missing=N/A" in logistic({"y": np.where(SHOP == 0, "N/A", labels)}).findings.warnings[0]
+    )
+    assert "--missing" not in str(logistic({"y": np.where(Y > 0, "+", "-")}).findings.warnings)

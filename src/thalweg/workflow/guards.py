@@ -209,7 +209,9 @@ def _is_code(values: pl.Series) -> bool:
     if not unique or not (named or len(known) >= FEWEST_TO_JUDGE):
         return False
     # One word to a cell is a code. Several are a text, whose words may tell something.
-    return named or isinstance(values.dtype, pl.Enum) or not has_several_words(known)
+    if named or isinstance(values.dtype, pl.Enum) or not has_several_words(known):
+        return True
+    return known.head(1000).str.replace("[0-9]+$", "").n_unique() == 1  # Customer 1, Customer 2
 
 
 def is_row_number(table: Table, values: pl.Series, y: Array) -> bool:

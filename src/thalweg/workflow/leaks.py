@@ -31,6 +31,12 @@ def leak(values: pl.Series, y: Array, is_time: bool) -> str:
         return "it is filled in for one class only, and for most of that"
     if values.dtype == pl.String or blank.all():
         return ""
+    if isinstance(values.dtype, pl.Datetime) and y.dtype.kind != "f":
+        # A date such as 1900-01-01 or 2099-12-31 may stand for none.
+        usual = values.drop_nulls().mode().sort()[0]
+        real = (values != usual).fill_null(False).to_numpy()
+        if _splits_off_one_value(real, y) or _follows_one_class(real, y):
+            return f"whether it is {usual:%Y-%m-%d} tells the answer"
     x = numbered(values)[0] if category else quantity(values)
     x, y = (x[~blank], y[~blank]) if blank.any() else (x, y)
     if not category and y.dtype.kind == "f" and _is_copy(x, y):

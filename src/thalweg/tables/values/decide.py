@@ -34,6 +34,7 @@ class Reading:
     doubt: str = ""  # why the spelling is only a guess
     measure: str = ""  # the unit to take off each number
     in_points: bool = False  # whether 25% is 25, like the bare numbers of its column or its model
+    as_percent: bool = False  # whether a bare 25 is 25%, like its model's percentages
     steps: tuple[float, ...] = ()  # the first and last of a rating, which may have names
     window: int = USUAL  # the first year that two digits can mean
     home: int | str | None = None  # see the module `zones`
@@ -127,18 +128,15 @@ def _few(fitting: int, filled: int) -> bool:
     return strays <= 0.1 * filled or (strays <= 2 and fitting >= 3 * strays)
 
 
-def _rest_are_phrases(fitting: int, survey: Survey) -> bool:
-    """Whether at least half of the cells fit, and the rest are a few words such as "pending"."""
-    return len(survey.words) <= STOCK_PHRASES and 2 * fitting >= survey.filled
-
-
 def _mostly_dates(survey: Survey) -> bool:
     if survey.lookalikes.are_no_dates(survey.dates) or survey.dates < survey.numbers:
         return False
-    pending = survey.dates > MOST_STEPS and not survey.numbers
-    return _few(survey.dates, survey.filled) or (
-        pending and _rest_are_phrases(survey.dates, survey)
-    )
+    if _few(survey.dates, survey.filled):
+        return True
+    if survey.dates <= MOST_STEPS or survey.numbers or len(survey.words) > STOCK_PHRASES:
+        return False
+    # Most may be "Active". But beside 15-17, dates are what a spreadsheet made of 3-5 and 6-8.
+    return survey.dates >= (0.5 if survey.has_digits_in_words else 0.02) * survey.filled
 
 
 def _mostly_numbers(survey: Survey) -> bool:
@@ -154,8 +152,10 @@ def _mostly_numbers(survey: Survey) -> bool:
         numbers += survey.flagged
     if survey.scale.span and 5 * survey.numbers >= survey.scale.cells:  # and no coded labels
         return _few(numbers + survey.scale.cells, survey.filled)
-    strays, phrases = survey.filled - numbers, _rest_are_phrases(numbers, survey)
-    digits = re.search(r"\d", "".join(survey.words))
+    # At least half may fit, and the rest be a few words such as "pending".
+    phrases = len(survey.words) <= STOCK_PHRASES and 2 * numbers >= survey.filled
+    strays = survey.filled - numbers
+    digits = survey.has_digits_in_words
     if survey.measure and strays:  # many such as "2 acres" among "900 sq ft" are no slips
         return varied and (strays <= most_slips or (phrases and not digits))
     if phrases and (varied or (survey.fractions and not digits)):
@@ -238,6 +238,8 @@ def _number_reading(
 
 def _with_percent(reading: Reading, survey: Survey, known: Column) -> Reading:
     """See the module `percent`."""
+    if survey.reach.lacks_signs:
+        return replace(reading, as_percent=True)
     if known.percent == "points" or "%" not in survey.examples:
         return replace(reading, in_points=known.percent == "points")
     if not known.span:

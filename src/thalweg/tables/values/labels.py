@@ -91,7 +91,8 @@ class Vocabulary:
             return list(self.counts)
         absent = {"", *SHEET_ERRORS, *map(_key, missing)}
         is_logical = set(known or self.counts) - {"NA", ""} == {"TRUE", "FALSE"}  # as R writes it
-        nulls = (self.nulls | _NULLS | ({"NA"} if is_logical else set())) - set(known)
+        has_marks = not {"!", ".", ","}.isdisjoint(known or self.counts)  # of which ? is one
+        nulls = {*self.nulls, *_NULLS, *["NA"] * is_logical, *["?"] * (not has_marks)} - set(known)
         keys = own = {
             cell: "" if cell.strip(BLANKS) in nulls else _key(cell) for cell in self.counts
         }

@@ -22,6 +22,7 @@ MARKERS = frozenset(
     {"na", "n/a", "n.a.", "n.a", "n.d.", "k.a.", "nan", "-nan", "nat", "null", "none", "nil"}
     | {"<na>", "\\n", "?", ":", "-", "--", "---", "–", "—", ".", "..", "...", "missing", "unknown"}
     | {"0000-00-00", "0000-00-00 00:00:00", "00/00/0000", "00.00.0000", *SHEET_ERRORS}
+    | {"1900-01-00", "00/01/1900", "1/0/1900", "00.01.1900"}  # as Excel shows a date of 0
 )
 # Numbers that people write where they have none.
 NINES = (999.0, 999.9, 999.99, 9999.0, 9999.9, 99999.0, 999999.0, 9999999.0)

@@ -1,13 +1,15 @@
 """Whether 25% is 0.25 or 25. It goes on the scale of the bare numbers: a model's, or else those
-of its own column."""
+of its own column. And where a model learned from percentages, whether a bare 25 is one."""
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
+from thalweg.tables.column import Column
+from thalweg.tables.series import blanked
 from thalweg.tables.values.cells import Cells
 from thalweg.tables.values.numbers import SENTINELS
 
@@ -21,6 +23,25 @@ class Reach:
 
     bare: float = 0
     points: float = 0  # of its percentages, with 25% as 25
+    learned: float = 0  # of a model's percentages, with 25% as 0.25
+    beyond: int = 0  # bare numbers far beyond that, less those that are not
+
+    @classmethod
+    def beside(cls, known: Column) -> Self:
+        are_shares = known.unit == "%" and known.percent == "share"
+        return cls(learned=max(map(abs, known.span), default=0) if are_shares else 0)
+
+    def add_beside_model(self, cells: Cells) -> None:
+        if self.learned:
+            values = cells.numbers(".")
+            sizes = blanked(values, have_signs(cells) | values.is_in(list(SENTINELS))).abs()
+            far = sizes.is_between(LARGEST_RATIO * self.learned, 100 * LARGEST_RATIO * self.learned)
+            self.beyond += 2 * int(far.sum()) - int((sizes > 0).sum())
+
+    @property
+    def lacks_signs(self) -> bool:
+        """Whether most bare numbers fit the model's percentages only if they are such too."""
+        return self.beyond > 0
 
     def add_bare(self, cells: Cells) -> None:
         for end in set(cells.span) - SENTINELS:
@@ -38,6 +59,11 @@ class Reach:
     def is_in_points(self, bare_count: int) -> bool:
         are_ratios = bare_count >= MANY_BARE and self.shows_ratios(self.bare)
         return self.bare > LARGEST_SHARE and not are_ratios
+
+
+def have_signs(cells: Cells) -> pl.Series:
+    """Whether each cell is written with a %."""
+    return cells.filled.str.contains("%", literal=True).fill_null(False)
 
 
 def smallness(values: pl.Series) -> int:

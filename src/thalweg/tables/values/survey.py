@@ -84,7 +84,7 @@ class Survey:
             return cls()
         measure = known.unit if is_measure(known.unit) else ""
         is_new = known.type == "number" and not (known.span or measure)  # as --as gives it
-        return cls(known.type, measure=None if is_new else measure)
+        return cls(known.type, measure=None if is_new else measure, reach=Reach.beside(known))
 
     @property
     def is_open(self) -> bool:
@@ -95,6 +95,10 @@ class Survey:
     def has_third_answer(self) -> bool:
         """Whether one word recurs among two numbers, such as 0 and 1, too often to be a slip."""
         return self.variety == 2 and len(self.words) == 1 and self.filled - self.numbers >= 5
+
+    @property
+    def has_digits_in_words(self) -> bool:
+        return bool(re.search(r"\d", "".join(self.words)))
 
     @property
     def holds_lists(self) -> bool:
@@ -113,6 +117,7 @@ class Survey:
         self.native = cells.native
         if cells.is_duration and self.given == "date":
             self.clocks += cells.raw.count()
+        self.reach.add_beside_model(cells)
         if self.given in ("category", "text") or (
             self.given and dtype.is_numeric() and not cells.mark
         ):

@@ -11,7 +11,7 @@ from thalweg.rows import Array
 from thalweg.tables.features import numbered
 from thalweg.tables.overview import Overview
 from thalweg.workflow.far import about_far, spans_without_slips, usual_span
-from thalweg.workflow.leaks import FEWEST_FOR_A_BAND
+from thalweg.workflow.leaks import FEWEST_FOR_A_BAND, NO_ANSWER
 from thalweg.workflow.supervised.predictor import Blend
 from thalweg.workflow.supervised.recipe import Examples
 from thalweg.workflow.supervised.slips import dominant
@@ -28,6 +28,16 @@ EXACT = 1e-8  # the share of the variance that rounding may leave unexplained
 def about_blanks(target: Target, rows: int) -> Iterator[str]:
     if rows:
         yield f"Set aside {count(rows, 'row')} with no {target.name}."
+
+
+def about_markers(target: Target) -> Iterator[str]:
+    """N/A may be an answer, or the lack of one. Beside +, - is surely an answer."""
+    for label in target.classes if "+" not in target.classes else ():
+        if str(label).lower() in NO_ANSWER:
+            yield (
+                f"{label!r} was learned as a class of {target.name}. If it means that the answer "
+                f"is not known, give --missing={quote(label)}."
+            )
 
 
 def about_rows(target: Target, examples: Examples, rows: int) -> Iterator[str]:
@@ -174,10 +184,11 @@ def about_subjects(candidates: Sequence[Subjects]) -> Iterator[str]:
             )
 
 
-def about_grouping(name: str, target: Target) -> str:
+def about_grouping(name: str, target: Target, kept: bool) -> str:
+    options = f"--group {quote(name)}" + f" --keep {quote(name)}" * kept
     return (
         f"Rows that share {name} have the same {target.name}, so it would be no test to recognise "
-        f"them. They were held out together, as by --group {quote(name)}."
+        f"them. They were held out together, as by {options}."
     )
 
 

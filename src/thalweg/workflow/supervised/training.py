@@ -68,6 +68,7 @@ def train_on(table: Table, options: ReadOptions, request: Request) -> Model:
     target, overview, inputs = data.target, data.overview, data.frame.columns
     said = [
         *data.notes,
+        *cautions.about_markers(target),
         *cautions.about_rows(target, data, overview.rows),
         *cautions.about_values(overview, inputs if target.classes else [*inputs, target.name]),
         *(() if target.classes else cautions.about_giants(target.name, data.y)),

@@ -20,7 +20,8 @@ WITHIN_A_DAY = 0, 1 - 1e-9  # a larger number in place of a time may count days,
 # What databases write where there is no date, as for the end of a contract that still runs.
 NEVER = [date(1, 1, 1), date(9999, 1, 1), *(date(year, 12, 31) for year in (2999, 4712, 9999))]
 FAR_BACK = 50  # years before a model's first
-YEAR = 365.2425 * 86_400e6  # microseconds
+DAY = 86_400_000_000  # microseconds
+YEAR = 365.2425 * DAY
 
 
 class DateConverter(Converter):
@@ -31,6 +32,10 @@ class DateConverter(Converter):
     def add(self, cells: Cells, rows: pl.Series, file: str) -> pl.Series:
         home = self.reading.home
         values = at_home(cells.dates(self.reading.spelling or "dmy"), cells.offsets, home)
+        if self.reading.spelling == "clock" and cells.dtype is pl.Datetime:
+            # pandas gives a time of day the date of today, or of 1900-01-01.
+            times = (values.to_physical() % DAY).cast(values.dtype)
+            values = values.zip_with(values.dt.year().is_in([1969, 1970]), times)
         if self.reading.window != USUAL and cells.dtype is pl.String:
             values = in_window(values, cells.are_short, self.reading.window)
         if values.null_count() > cells.given.null_count():

@@ -19,7 +19,7 @@ from thalweg.tables.values.durations import SECONDS
 from thalweg.tables.values.labels import TRUTH
 from thalweg.tables.values.measures import is_measure
 from thalweg.tables.values.numbers import CREDIT, SENTINELS, numerals, values_of
-from thalweg.tables.values.percent import meaning_beside, smallness
+from thalweg.tables.values.percent import have_signs, meaning_beside, smallness
 from thalweg.tables.values.qualified import allows_flags
 from thalweg.tables.values.survey import Survey
 
@@ -48,8 +48,7 @@ class NumberConverter(Converter):
                 record_cells(self.remarked, remarked.is_not_null(), cells, rows, file)
                 values = values.fill_null(remarked)
             if self.reading.in_points:
-                percent = cells.filled.str.contains("%", literal=True).fill_null(False)
-                values = (100 * values).round(10).zip_with(percent, values)
+                values = (100 * values).round(10).zip_with(have_signs(cells), values)
             if cells.dtype is pl.String and not self.has_debits:
                 plus = cells.each(lambda some: some.filled.str.contains(CREDIT))
                 record_cells(self.credits, plus & cells.numerals.is_not_null(), cells, rows, file)
@@ -69,6 +68,8 @@ class NumberConverter(Converter):
         if cells.missing:
             declared = values_of(numerals(pl.Series(cells.missing)), decimal).drop_nulls()
             values = blanked(values, values.is_in(declared.to_list()))
+        if self.reading.as_percent:
+            values = values.zip_with(have_signs(cells), (values / 100).round(12))
         if self.known and self.known.fence:
             low, high = self.known.fence
             record_cells(self.slips, far := ~values.is_between(low, high), cells, rows, file)
@@ -156,7 +157,9 @@ class NumberConverter(Converter):
         units, learned = survey.units, self.known.unit if self.known else ""
         in_points = self.reading.in_points and "%" in survey.examples
         self.mixes_units = in_points or len(units) > 1 or 0 < units["%"] < survey.numbers
-        if in_points:
+        if self.reading.as_percent:
+            self.notes.append(f"{self.name!r}: 25 is read as 25%, like the model's percentages.")
+        elif in_points:
             whose = "the model's own" if self.known and self.known.span else "its bare"
             self.notes.append(f"{self.name!r}: 25% is read as 25, like {whose} numbers.")
         elif self.mixes_units:
