@@ -72,6 +72,19 @@ def test_a_weak_l1_penalty_just_holds_the_columns_in_use(shape, options, contrad
     assert abs(pull).max() < 1.001
 
 
+def test_columns_in_huge_units_do_not_hide_the_others_from_an_l1_penalty():
+    rng = np.random.default_rng(8)
+    X = rng.normal(size=(120, 400))
+    side, alike = np.sign(X[:, :5].sum(axis=1)), X[:, -40:-37] @ rng.normal(size=(3, 40)) / 9
+    X[:, -40:] = 1e10 * (1 + alike + X[:, -40:] * 10 ** rng.uniform(-6, 0, 40))
+    X[:, :200] *= 1e-3
+    model = LinearSVC(penalty="l1", max_iter=200).fit(X, side)
+    w = model.coef_[0, :-40]
+    pull = 2 * (side * (1 - side * model.decision_function(X)).clip(0)) @ X[:, :-40]
+    assert_allclose(pull[w != 0], np.sign(w[w != 0]), atol=1e-3)
+    assert abs(pull).max() < 1.001
+
+
 def test_a_huge_c_with_l1_gives_the_linear_programmes_margin():
     X = np.random.default_rng(0).normal(size=(100, 400))
     side = np.sign(X[:, :5].sum(axis=1))

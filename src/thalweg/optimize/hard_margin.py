@@ -70,14 +70,21 @@ class _Pairs(NamedTuple):
         return float(self.alpha @ self.clear + np.vdot(self.parts, self.room))
 
 
-def follow_margins(problem: Margins, share: float, accuracy: float, by_rows: bool) -> Solution:
-    """The minimum, to within `accuracy` plus a `share` of it. Its zeros are exact."""
+def follow_margins(
+    problem: Margins, share: float, accuracy: float, by_rows: bool, damped: bool = False
+) -> Solution:
+    """The minimum, to within `accuracy` plus a `share` of it. Its zeros are exact.
+
+    A column in huge units hardly feels an l1 penalty, and so slack a ridge rounds the others away.
+    If `damped`, each has a little more, which shortens the steps but does not move their goal.
+    """
     X, y, p, l2 = problem.X, problem.y, problem.p, problem.l2
     beta, now, vanishing = np.zeros(len(l2)), _start(problem), np.zeros(len(l2), bool)
     # Rows that contradict each other dwarf a weak penalty, which more damping would then freeze.
     equations = saddle.by_rows if by_rows else partial(saddle.by_columns, damping=EPSILON / 2)
     k = now.room.shape[1]
     stepper = None if k else equations(X, l2)  # a ridge that stays as it is
+    damping = 4 * EPSILON * X.squared().tdot(p)[:k] if damped else 0
     for steps in range(MOST_IF_ROUNDED if by_rows or k else MOST_STEPS):
         check_interrupt()
         (alpha, clear, parts, room), short, gap = now, problem.shortfall(beta), now.gap
@@ -90,7 +97,7 @@ def follow_margins(problem: Margins, share: float, accuracy: float, by_rows: boo
 
         slack, ridge, shrinkage = parts / room, l2.copy(), l2 * beta
         stiffness = 1 / slack.sum(axis=0)
-        ridge[:k] += stiffness
+        ridge[:k] += stiffness + damping
         shrinkage[:k] += (room[1] - room[0]) / 2
         step = (stepper or equations(X, ridge))(1 / (clear / alpha + 1 / (2 * p)))
         row_aim, aim = 0 * alpha, 0 * parts

@@ -1,5 +1,7 @@
 """An `Objective` with a squared hinge, handed to the interior-point method of `hard_margin`."""
 
+from functools import partial
+
 from thalweg.models.margins.costs import MOST_UNKNOWNS, is_by_rows
 from thalweg.models.margins.objective import Objective
 from thalweg.optimize.hard_margin import Margins, follow_margins
@@ -14,8 +16,12 @@ def along_path(objective: Objective, stop: Stop) -> Solution:
     rows, l2, by_rows = objective.rows, objective.l2, is_by_rows(objective.rows)
     block, l1 = stacked(rows.fold(weighty)), 0 * l2 if objective.l1 is None else objective.l1
     problem = Margins(objective.design.columns(block), block.y, block.weight, l2, l1)
-    share = max(stop.tol**2, ROUNDING)
-    found = follow_margins(problem, share, stop.height(0), by_rows)
-    if by_rows and not found.converged and rows.width < MOST_UNKNOWNS:
-        return follow_margins(problem, share, stop.height(0), False)
-    return found
+    follow = partial(follow_margins, problem, max(stop.tol**2, ROUNDING), stop.height(0))
+    tries = [follow(by_rows)]
+    if not tries[-1].converged and by_rows and rows.width < MOST_UNKNOWNS:
+        tries.append(follow(by_rows=False))
+    if not tries[-1].converged and l1.any():
+        tries.append(follow(by_rows, damped=True))
+    if tries[-1].converged:
+        return tries[-1]
+    return min(tries, key=lambda found: problem.value(found.x, problem.shortfall(found.x)))
