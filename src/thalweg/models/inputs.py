@@ -22,6 +22,7 @@ from thalweg.rows.sparse import csr_view, tidied
 # Products in XᵀX, from which an array counts as large. A program loads the kernels once for all its
 # calls, unlike a command, whose table therefore counts by its entries alone.
 LARGE_GRAM = 2**27
+LARGE_FLOAT32 = LARGE // 4  # entries, likewise; NumPy would copy them for every product
 MOST_COLUMNS_APART = 400  # beyond this, fetching each one for every tile costs more than a copy
 
 # What y must be: one column of numbers, one or more such columns, or labels of any type.
@@ -140,7 +141,8 @@ def as_matrix(X: Any, linear: bool = False) -> Matrix:
         )
     if not sparse:
         n, d = values.shape
-        costly = n >= d and n * d * d >= LARGE_GRAM and on_host(values)
+        widened = values.dtype == np.float32 and n * d >= LARGE_FLOAT32
+        costly = on_host(values) and (widened or (n >= d and n * d * d >= LARGE_GRAM))
         return Dense(values, large=costly or None)
     given = X.tocsr()
     stored = slice(given.indptr[-1])  # SciPy may keep spare room after the entries
