@@ -58,3 +58,12 @@ def test_a_shuffle_in_runs_visits_every_row_once():
     order = np.array(rows.scan(lambda seen, b: [*seen, *b.X.values[:, 0]], [], shuffle=rng))
     assert np.array_equal(np.sort(order), np.arange(n))
     assert abs(np.corrcoef(order, np.arange(n))[0, 1]) < 0.1
+
+
+@pytest.mark.parametrize("names", [None, [f"x{j}" for j in range(100)]])
+def test_only_a_frame_is_copied_to_be_shuffled(names):
+    X = np.asfortranarray(np.random.default_rng(0).normal(size=(500, 100)))
+    rows = MemoryRows(Block(Dense(X, large=True)), names)
+    seen = rows.scan(lambda seen, b: [*seen, b.X.values], [], shuffle=np.random.default_rng(1))
+    assert np.array_equal(np.vstack(seen), X[np.random.default_rng(1).permutation(500)])
+    assert np.shares_memory(rows.block.X.values, X) == (names is None)

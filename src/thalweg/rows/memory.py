@@ -170,6 +170,8 @@ class MemoryRows(Rows):
         tile: int | None = None,
     ) -> State:
         size = tile or tile_rows(self.block)
+        if shuffle is not None and self._is_wide_frame:
+            self._lay_out_by_rows()
         block = self.gather()
         if shuffle is None and self.count <= size:
             return self._of_all(partial(step, state))
@@ -219,11 +221,22 @@ class MemoryRows(Rows):
         return some.to_host()
 
     def gather(self) -> Block:
-        if isinstance(self.block.X, Columns):  # in C's order, which keeps a row together
-            self.block = replace(self.block, X=Dense(self.map(lambda tile: tile.X.to_dense())))
+        if isinstance(self.block.X, Columns):
+            self._lay_out_by_rows()
         if not self.finite:  # few rows are searched before a second thread could wake
             self.fold(len, tile=self.count if self.block.X.entries < LARGE else None)
         return self.block
+
+    @property
+    def _is_wide_frame(self) -> bool:
+        """Whether these are a frame's many columns, from which rows are far slower to pick."""
+        X = self.block.X
+        by_columns = type(X) is Dense and X.large and not X.values.flags.c_contiguous
+        return by_columns and self.names is not None and self.width > SHORT_ROW
+
+    def _lay_out_by_rows(self) -> None:
+        values = self.map(lambda tile: tile.X.to_dense())  # which stacks them in C's order
+        self.block = replace(self.block, X=Dense(values, large=True))
 
     def retarget(self, function: Callable[[Array, Array], tuple[Array, Array]]) -> "MemoryRows":
         return MemoryRows(self.block.retarget(function), self.names, self.finite)
