@@ -141,8 +141,8 @@ def as_matrix(X: Any, linear: bool = False) -> Matrix:
         )
     if not sparse:
         n, d = values.shape
-        widened = values.dtype == np.float32 and n * d >= LARGE_FLOAT32
-        costly = on_host(values) and (widened or (n >= d and n * d * d >= LARGE_GRAM))
+        widened = on_host(values) and values.dtype == np.float32 and n * d >= LARGE_FLOAT32
+        costly = widened or (n >= d and n * d * d >= LARGE_GRAM and on_host(values))
         return Dense(values, large=costly or None)
     given = X.tocsr()
     stored = slice(given.indptr[-1])  # SciPy may keep spare room after the entries
