@@ -46,6 +46,20 @@ def violation(model, X, y):
     return abs(left).max()
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("apart", [0, 8])
+def test_a_rare_class_among_tall_rows_reaches_the_minimum(apart, dtype):
+    rng = np.random.default_rng(0)
+    side = np.where(np.arange(700) % 4, -1, 1)
+    X = (
+        rng.normal(size=(700, 140)) + 3 + apart * np.outer(side, rng.normal(size=140)) / 24
+    ).astype(dtype)
+    model = LinearSVC(tol=1e-8).fit(X, side)
+    pulls = 2 * side * (1 - side * model.decision_function(X)).clip(0)
+    assert_allclose(pulls @ X, model.coef_[0], atol=1e-4)
+    assert abs(pulls.sum()) < 1e-4
+
+
 def test_an_l1_margin_that_most_rows_lean_on():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(150, 20)) @ rng.normal(size=(20, 700)) + rng.normal(size=(150, 700))

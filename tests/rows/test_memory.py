@@ -60,10 +60,10 @@ def test_a_shuffle_in_runs_visits_every_row_once():
     assert abs(np.corrcoef(order, np.arange(n))[0, 1]) < 0.1
 
 
-@pytest.mark.parametrize("names", [None, [f"x{j}" for j in range(100)]])
+@pytest.mark.parametrize("names", [None, [f"x{j}" for j in range(150)]])
 def test_only_a_frame_is_copied_to_be_shuffled(names):
-    X = np.asfortranarray(np.random.default_rng(0).normal(size=(12_000, 100)))
+    X = np.asfortranarray(np.random.default_rng(0).normal(size=(4000, 150)))
     rows = MemoryRows(Block(Dense(X, large=True)), names)
     seen = rows.scan(lambda seen, b: [*seen, b.X.values], [], shuffle=np.random.default_rng(1))
-    assert np.array_equal(np.vstack(seen), X[np.random.default_rng(1).permutation(12_000)])
+    assert np.array_equal(np.vstack(seen), X[np.random.default_rng(1).permutation(4000)])
     assert np.shares_memory(rows.block.X.values, X) == (names is None)

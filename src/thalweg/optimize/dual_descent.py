@@ -15,6 +15,7 @@ from thalweg.rows import Array, Dense, Matrix
 from thalweg.rows.arrays import as_float
 from thalweg.rows.threads import check_interrupt
 
+TRIAL, CROWDED = 6, "too many rows lean on the margin."  # passes, and how they may end
 TIE = 0.01  # the intercept's share in the curvature along an α
 
 
@@ -32,7 +33,8 @@ class DualRows:
             starts, columns, values = csr.indptr, csr.indices, csr.data
         # Unsigned columns spare a test of their sign; read-only views, a second compilation.
         columns = np.ascontiguousarray(columns, np.int32).view(np.uint32)
-        parts = starts.astype(np.int64), columns, as_float(values.ravel()).view(), origin.copy()
+        values = values.ravel() if values.dtype == np.float32 else as_float(values.ravel())
+        parts = starts.astype(np.int64), columns, values.view(), origin.copy()
         for part in parts:
             part.flags.writeable = False
         self.parts, (squares, self.leans) = parts, products(parts, mean)
@@ -40,11 +42,20 @@ class DualRows:
 
 
 def descend_dual(
-    rows: DualRows, y: Array, C: Array, squared: bool, unit: float, tol: float, passes: float
+    rows: DualRows,
+    y: Array,
+    C: Array,
+    squared: bool,
+    unit: float,
+    tol: float,
+    passes: float,
+    on_trial: bool = False,
 ) -> Solution:
     """(w, b), with every margin right to about `tol`, in at most so many `passes` of work.
 
     b is penalised as the coefficient of a column of `unit`: 0 is no intercept, infinity a free one.
+    If it is `on_trial`, it gives up if many more rows lean on the margin than there are columns.
+    Those pull against each other, and the dual then settles slowly.
     """
     from thalweg.kernels.dual import ALPHA, BALANCE, INTERCEPT, sweep
 
@@ -67,6 +78,9 @@ def descend_dual(
         whole, work = len(order) == len(every), work + max(len(order) / len(every), 0.01)
         before = sums[BALANCE]
         kept, worst, gap = sweep(rows.parts, duals, order, w, sums, give + mean_square, worst)
+        if on_trial and work <= TRIAL and _is_crowded(duals[:, ALPHA], rows.width, work):
+            trouble = CROWDED
+            break
         # The tie moves to where b now is, which carries b on by a share of its last move.
         drift = (drift + give * (sums[BALANCE] - before)) * give / slack
         sums[INTERCEPT], worst = sums[INTERCEPT] + drift, max(worst, abs(drift))
@@ -81,3 +95,8 @@ def descend_dual(
         trouble = f"after {passes:,.0f} passes a margin is still out by {worst:.1g}. "
         trouble += "Scale the columns, or lower C."
     return Solution(np.append(w - sums[BALANCE] * rows.mean, sums[INTERCEPT]), int(work), trouble)
+
+
+def _is_crowded(alpha: Array, width: int, passes: float) -> bool:
+    """Where few rows will stay, the first passes let in only about twice as many."""
+    return bool(np.count_nonzero(alpha) > (2 + 2.3 / passes) * width)

@@ -18,16 +18,19 @@ from thalweg.models.parameters import check_choice, check_number
 from thalweg.models.svm.hinge import minimise_hinge
 from thalweg.models.svm.near_rows import by_near_rows, may_lie_apart
 from thalweg.models.svm.together import solve_together
-from thalweg.optimize.dual_descent import DualRows, descend_dual
+from thalweg.optimize.dual_descent import CROWDED, DualRows, descend_dual
 from thalweg.optimize.losses import SQUARED_HINGE
 from thalweg.optimize.newton import Stop
 from thalweg.optimize.solution import Solution
+from thalweg.rows import Dense, Rows
 from thalweg.rows.arrays import as_float
 from thalweg.rows.narrowing import Occupied
 from thalweg.rows.threads import side_by_side
 
 FEWEST_SHARED = 2**17  # entries; with fewer, threads would only wait for Python's lock
 FEWEST_DUAL_ENTRIES = 2**15  # fewer are fitted before the compiler could be loaded
+TALL, TALLEST = 3, 25  # rows to a column, between which the dual is quick only for a rare class
+FEWEST_DUAL_COLUMNS, MOST_COPIED = 100, 2**23  # of such rows; and their entries
 TRIAL_PASSES, NEAR_PASSES = 3, 60  # of the dual: over a sample, and over the rows near the margin
 
 
@@ -134,26 +137,49 @@ class LinearSVC(LinearClassifier):
             return None, 0
         # Many rows to a column pull against each other, and the dual then settles slowly.
         costs, squared = Costs(Hessian(objective)), self.loss == "squared_hinge"
-        if n > 3 * d and (squared or costs.dense):
+        if n > TALL * d and (self._is_crowded(rows) if squared else costs.dense):
             return None, 0
         passes = min(100 + costs.full, 200) if squared else 10 * max(costs.full, 20)
         return _as_dual(objective), min(passes, self.max_iter)
+
+    def _is_crowded(self, rows: Rows) -> bool:
+        """Whether tall rows are sure to have too many on the margin; or would need a large copy."""
+        n, d = rows.count, rows.width
+        if (
+            d < FEWEST_DUAL_COLUMNS
+            or n > TALLEST * d
+            or not isinstance(X := rows.gather().X, Dense)
+        ):
+            return True
+        in_place = X.values.flags.c_contiguous and X.values.dtype.char in "fd"
+        rarest = n * rows.class_totals(len(self.classes_)).min() / rows.total_weight
+        return bool(rarest > TALL * d) or not (in_place or n * d <= MOST_COPIED)
 
     def _minimise(
         self, objective: Objective, stop: Stop, dual: DualRows | None, passes: float
     ) -> Solution:
         squared, start = self.loss == "squared_hinge", None
         if dual is not None:
-            found = self._descend(objective, stop, dual, passes)
+            on_trial = squared and objective.rows.count > TALL * dual.width
+            found = self._descend(objective, stop, dual, passes, on_trial)
             if found.converged or (not squared and dual.width >= MOST_UNKNOWNS):
                 return found
-            start = None if has_small_span(objective) else found.x
+            start = None if found.trouble == CROWDED or has_small_span(objective) else found.x
         return solve(objective, stop, start) if squared else minimise_hinge(objective, stop)
 
-    def _descend(self, objective: Objective, stop: Stop, dual: DualRows, passes: float) -> Solution:
+    def _descend(
+        self,
+        objective: Objective,
+        stop: Stop,
+        dual: DualRows,
+        passes: float,
+        on_trial: bool = False,
+    ) -> Solution:
         block, squared = objective.rows.gather().to_host(), self.loss == "squared_hinge"
         C, unit = self.C * block.weights(), self._unit()
-        found = descend_dual(dual, block.y, C, squared, unit, max(stop.tol, 1e-11), passes)
+        found = descend_dual(
+            dual, block.y, C, squared, unit, max(stop.tol, 1e-11), passes, on_trial
+        )
         found.x[-1] /= objective.design.unit or 1
         return found
 
