@@ -31,6 +31,8 @@ class DualRows:
         else:
             csr = X.minus(origin).to_csr()
             starts, columns, values = csr.indptr, csr.indices, csr.data
+        # For rows on the margin. Products with sparse rows are so cheap that most must drop out.
+        self.room = self.width if isinstance(X, Dense) else min(self.width, n / 8)
         # Unsigned columns spare a test of their sign; read-only views, a second compilation.
         columns = np.ascontiguousarray(columns, np.int32).view(np.uint32)
         values = values.ravel() if values.dtype == np.float32 else as_float(values.ravel())
@@ -78,7 +80,7 @@ def descend_dual(
         whole, work = len(order) == len(every), work + max(len(order) / len(every), 0.01)
         before = sums[BALANCE]
         kept, worst, gap = sweep(rows.parts, duals, order, w, sums, give + mean_square, worst)
-        if on_trial and work <= TRIAL and _is_crowded(duals[:, ALPHA], rows.width, work):
+        if on_trial and work <= TRIAL and _is_crowded(duals[:, ALPHA], rows.room, work):
             trouble = CROWDED
             break
         # The tie moves to where b now is, which carries b on by a share of its last move.
@@ -97,6 +99,6 @@ def descend_dual(
     return Solution(np.append(w - sums[BALANCE] * rows.mean, sums[INTERCEPT]), int(work), trouble)
 
 
-def _is_crowded(alpha: Array, width: int, passes: float) -> bool:
+def _is_crowded(alpha: Array, room: float, passes: float) -> bool:
     """Where few rows will stay, the first passes let in only about twice as many."""
-    return bool(np.count_nonzero(alpha) > (2 + 2.3 / passes) * width)
+    return bool(np.count_nonzero(alpha) > (2 + 2.3 / passes) * room)

@@ -22,7 +22,7 @@ from thalweg.optimize.dual_descent import CROWDED, DualRows, descend_dual
 from thalweg.optimize.losses import SQUARED_HINGE
 from thalweg.optimize.newton import Stop
 from thalweg.optimize.solution import Solution
-from thalweg.rows import Dense, Rows
+from thalweg.rows import Dense, Rows, Sparse
 from thalweg.rows.arrays import as_float
 from thalweg.rows.narrowing import Occupied
 from thalweg.rows.threads import side_by_side
@@ -145,15 +145,14 @@ class LinearSVC(LinearClassifier):
     def _is_crowded(self, rows: Rows) -> bool:
         """Whether tall rows are sure to have too many on the margin; or would need a large copy."""
         n, d = rows.count, rows.width
-        if (
-            d < FEWEST_DUAL_COLUMNS
-            or n > TALLEST * d
-            or not isinstance(X := rows.gather().X, Dense)
-        ):
+        if d < FEWEST_DUAL_COLUMNS or n > TALLEST * d:
             return True
-        in_place = X.values.flags.c_contiguous and X.values.dtype.char in "fd"
-        rarest = n * rows.class_totals(len(self.classes_)).min() / rows.total_weight
-        return bool(rarest > TALL * d) or not (in_place or n * d <= MOST_COPIED)
+        if n * rows.class_totals(len(self.classes_)).min() / rows.total_weight > TALL * d:
+            return True
+        X = rows.gather().X
+        if isinstance(X, Dense) and X.values.flags.c_contiguous and X.values.dtype.char in "fd":
+            return False
+        return X.entries > MOST_COPIED and not isinstance(X, Sparse)
 
     def _minimise(
         self, objective: Objective, stop: Stop, dual: DualRows | None, passes: float
