@@ -223,6 +223,14 @@ def test_a_size_near_zero_is_odd_among_mildly_skewed_ones(sigma, slips):
     assert len(flagged) <= len(slips) + 5
 
 
+def test_a_small_part_does_not_seem_to_break_its_sum():
+    rng = np.random.default_rng(0)
+    school, work = np.r_[4, rng.integers(10, 31, 499)], rng.integers(0, 40, 500)
+    table = read_table({"school": school, "work": work, "age": school + work + 6})
+    model = Anomalies.of(Material.of(table, ReadOptions(), [], [], 0), 0.005)
+    assert model.floors and model.scores(table.values).max() < 1.5
+
+
 def test_a_second_hump_does_not_let_one_slip_hide_another():
     rng = np.random.default_rng(0)
     x = np.r_[rng.normal(50, 2, 15), rng.normal(100, 2, 85)]

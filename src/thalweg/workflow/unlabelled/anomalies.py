@@ -16,6 +16,7 @@ from thalweg.phrases import count, listing, number
 from thalweg.rows import Array, Dense
 from thalweg.tables.profile import Profile
 from thalweg.workflow.unlabelled.basis import Unlabelled
+from thalweg.workflow.unlabelled.floors import depth, floors_in
 from thalweg.workflow.unlabelled.imputation import Filler, completed
 from thalweg.workflow.unlabelled.known_anomalies import Known, Validation
 from thalweg.workflow.unlabelled.material import Material
@@ -37,6 +38,7 @@ class Anomalies(Unlabelled):
     rare: float  # a label is flagged if less than this share of rows have one as rare; 0 for never
     validation: Validation | None = None
     rules: tuple[Rule, ...] = ()
+    floors: tuple[tuple[str, float], ...] = ()
 
     @classmethod
     def of(
@@ -77,7 +79,9 @@ class Anomalies(Unlabelled):
             detector.fit(material.rows(encode))
         rare = spared / max(categories, 1)
         model = cls(material.schema, material.basis, normaliser, detector, rate, rare, rules=rules)
-        return model._validated(known) if known else model
+        if known:
+            return model._validated(known)
+        return replace(model, floors=floors_in(sample[[profile.name for profile in profiles]]))
 
     def _validated(self, known: Known) -> Self:
         """The model with the threshold that has the best F1 on the labelled rows."""
@@ -103,8 +107,9 @@ class Anomalies(Unlabelled):
         return self.normaliser.measures[j].decode(y)
 
     def _surprises(self, values: pl.DataFrame) -> dict[str, Array]:
-        """How rare each row's label is in each category. As for a distance, above 1 is flagged."""
-        return {
+        """How rare each row's label is in each category, and how near zero each of its sizes. As
+        for a distance, above 1 is flagged."""
+        return {name: depth(values[name], floor) for name, floor in self.floors} | {
             profile.name: np.log(rarity(profile, values[profile.name])) / np.log(self.rare)
             for profile in self.schema.profiles
             if profile.levels and self.rare

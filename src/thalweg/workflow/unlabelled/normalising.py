@@ -17,8 +17,6 @@ from thalweg.tables.profile import Profile
 
 COMMON, FEWEST_COMMON = 0.05, 5  # the share and count of rows from which a label has a column
 BLUR = 0.003  # in a logarithm
-DEEPEST = 1e-3  # of a floor: as far as a ratio to it is followed
-FEWEST_FOR_A_FLOOR = 30  # values
 LOPSIDED = 1.5  # one side of the median over the other, from which a column is skewed
 
 Labels = Collection[tuple[str, str | None]]  # each with the name of its column
@@ -39,7 +37,6 @@ class Measure:
     bend: float = 0.0
     knee: float = 1.0  # below this, the logarithm gives way to its tangent, so any x has a value
     idle: float = np.nan  # a value, such as 0, that nearly every row has; it is taken as unknown
-    floor: float = 0.0  # under which a size is judged by ratio, so that 45 is far from 20,000
 
     @classmethod
     def learn(cls, values: pl.Series, rate: float) -> Self:
@@ -49,7 +46,7 @@ class Measure:
         # If the rest are too many to be faults, yet rare, judge them only among themselves.
         if rate / 2 < len(rest) / len(x) < COMMON and (len(rest) >= 10 or np.isin(x, (0, 1)).all()):
             return replace(cls._of(values.name, rest), idle=idle)
-        return replace(cls._of(values.name, x), floor=_floor(x))
+        return cls._of(values.name, x)
 
     @classmethod
     def _of(cls, name: str, x: Array) -> Self:
@@ -77,13 +74,6 @@ class Measure:
         return best if _kurtosis(best.encode(x)) < 0.8 * _kurtosis(x) else cls(name, median)
 
     def encode(self, x: Array) -> Array:
-        if not self.floor or not (x < self.floor).any():
-            return self._bent(x)
-        u = np.minimum(x / self.floor, 1)
-        depth = np.log(np.maximum(u, DEEPEST)) + np.minimum(u - DEEPEST, 0)
-        return self._bent(np.maximum(x, self.floor)) + self.median * depth
-
-    def _bent(self, x: Array) -> Array:
         z = np.where(x == self.idle, np.nan, x - self.median)
         if not self.bend:
             return z
@@ -142,20 +132,6 @@ class Normaliser:
             if measure.bend:
                 X[:, j] += rng.normal(0, BLUR / abs(measure.bend), len(X))
         return X
-
-
-def _floor(x: Array) -> float:
-    """Half the least ordinary value, of a column that never nears zero though zero may be only a
-    few deviations off; and 0 for any other."""
-    if len(x) < FEWEST_FOR_A_FLOOR:
-        return 0.0
-    end = max(0.01, 2 / len(x))
-    x = x.clip(*np.quantile(x, [end, 1 - end], method="nearest"))
-    if x.min() <= 3 * np.diff(np.unique(x)).min(initial=np.inf):  # small counts do reach zero
-        return 0.0
-    logs = np.log(x)
-    by_ratios = logs.std() * np.exp(logs.mean()) < x.std()  # the likelier (Box and Cox, 1964)
-    return float(x.min()) / 2 if by_ratios or x.min() > np.median(x) / 3 else 0.0
 
 
 def _kurtosis(x: Array) -> float:
