@@ -52,6 +52,14 @@ def test_a_coarse_column_makes_no_copies():
     assert [len(split.held_out) for split in splits] == [66] * 5
 
 
+def test_copies_of_coarse_rows_stay_on_one_side():
+    rows = np.random.default_rng(0).integers([20, 20, 2], size=(300, 3))
+    source = np.tile(np.arange(300), 2)
+    frame = pl.DataFrame(rows[source] * 1.0)
+    shared = [np.isin(source[b], source[a]).mean() for a, b in folds(frame, rows[source, 2])]
+    assert max(shared) == 0
+
+
 def clinics(seed, count, slope=0.0):
     """Twenty rows a clinic, which share its size and its luck."""
     rng, k = np.random.default_rng(seed), np.repeat(np.arange(count), 20)

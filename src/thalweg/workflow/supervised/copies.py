@@ -21,9 +21,10 @@ def copies(frame: pl.DataFrame) -> Array:
     # one that a spreadsheet has rounded, or one that names another export.
     *features, target = map(_essence, frame)
     telling = [v for v, given in zip(features, frame, strict=False) if not _is_serial(given)]
-    whole = pl.DataFrame([*(telling or features), target])
-    is_coarse = not any(map(is_text, frame.dtypes)) and _repeats_disagree(whole)
-    _join(unit, whole, 0.1 if is_coarse else 5, max(n / 10, min(3, n / 3)))
+    by_chance = 0.1 if _is_one_coarse_column(frame) else 5  # rows; see `_join`
+    _join(
+        unit, pl.DataFrame([*(telling or features), target]), by_chance, max(n / 10, min(3, n / 3))
+    )
     some = pl.DataFrame(telling)[:: n // 200 + 1]
     varied = [v for v, few in zip(telling, some, strict=True) if few.n_unique() > FEW_VALUES]
     if 2 <= len(varied) < len(telling):
@@ -33,13 +34,13 @@ def copies(frame: pl.DataFrame) -> Array:
     return unit
 
 
-def _repeats_disagree(frame: pl.DataFrame) -> bool:
-    """Whether equal features often have different targets, and so recur by nature."""
-    features = frame[:, :-1].hash_rows()
-    if not (repeated := features.is_duplicated()).any():
+def _is_one_coarse_column(frame: pl.DataFrame) -> bool:
+    """Whether the only feature has values that recur with different targets, as ages do. There is
+    then no other column to show that its repeats come by chance."""
+    if frame.width != 2 or is_text(frame.dtypes[0]):
         return False
-    sets, variants = (each.filter(repeated).n_unique() for each in (features, frame.hash_rows()))
-    return variants > (1 + DISAGREEING) * sets
+    repeated = frame.filter(frame[:, 0].is_duplicated())
+    return repeated.n_unique() > (1 + DISAGREEING) * repeated[:, 0].n_unique()
 
 
 def _is_serial(values: pl.Series) -> bool:
