@@ -1,5 +1,6 @@
 """What the cells of a column mean."""
 
+import random
 from datetime import datetime
 
 import pytest
@@ -134,6 +135,21 @@ def test_metric_units_are_converted(read, unit, cells, values):
     assert table.column("x").unit == unit
 
 
+def test_hundreds_show_a_thousands_mark_beside_a_factor_or_another_unit(column):
+    for unit, other, value in ("€", "2 Mio €", 2e6), ("g", "2 kg", 2000):
+        cells = [other, *(f"{size} {unit}" for size in ("1.250", 200, 300, 850))]
+        assert column(cells, ";")[1] == [value, 1250, 200, 300, 850]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_few_dates_are_dates_beside_one_word_only(column, seed):
+    days = [f"2024-01-{day:02}" for day in range(1, 21)]
+    for words, kind in (["Active"], "date"), (["Now", "Negotiable"], "category"):
+        cells = [*days, *words * 300]
+        random.Random(seed).shuffle(cells)
+        assert column(cells)[0] == kind
+
+
 def test_no_metric_unit_need_have_a_majority(column):
     cells = [f"{i} {unit}" for i in range(1, 9) for unit in ("cm", "mm", "m")]
     assert column(cells)[1] == [i * size / 10 for i in range(1, 9) for size in (10, 1, 1000)]
@@ -143,7 +159,7 @@ def test_no_metric_unit_need_have_a_majority(column):
 def test_a_slip_among_measures_costs_only_its_own_cell(column, slip):
     kind, values, notes = column([*(f"{i} m²" for i in range(50, 90)), slip])
     assert (kind, values) == ("number", [*range(50, 90), None])
-    assert "1 cell with no number" in notes and "in row 42" in notes
+    assert f"{slip!r} in row 42" in notes
 
 
 def test_numbers_in_two_units_or_on_a_scale_stay_labels(column):

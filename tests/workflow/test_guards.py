@@ -60,7 +60,7 @@ def uses(columns, y, **given):
         ("until", np.where(Y > 1, DAYS.astype(str), "9999-12-31"), LABELS, "whether it is blank"),
         ("until", np.where(Y > 2, DAYS.astype(str), "Active"), Y > 2, "whether it is blank"),
         ("until", np.where(Y > 2, DAYS.astype(str), "1900-01-00"), Y > 2, "whether it is blank"),
-        ("until", np.where(Y > 1, DAYS.astype(str), "2099-12-31"), LABELS, "it is 2099-12-31"),
+        ("until", np.where(Y > 1, DAYS.astype(str), "2099-12-31"), LABELS, "its commonest value"),
         ("Customer", [f"Customer {i}" for i in range(N)], Y, "an ID"),
         ("Receipt No", np.arange(N) // 3 + 1000, Y, "an ID"),
     ],

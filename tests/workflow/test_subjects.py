@@ -70,7 +70,7 @@ def test_a_panel_is_known_under_any_name(by_class, drop):
 def test_scattered_rows_of_numbered_subjects_get_both_scores(make):
     table = make("patient_id").rename({"patient_id": "nr"}).sample(fraction=1, shuffle=True, seed=0)
     found = thalweg.train(table, "y", model="knn").findings
-    assert found.verdict[-1].endswith("give --group nr.")
+    assert found.verdict[-1].endswith("give --group nr --keep nr.")
 
 
 @pytest.mark.parametrize("sort_by", ["y", "noise"])

@@ -36,7 +36,7 @@ def leak(values: pl.Series, y: Array, is_time: bool) -> str:
         usual = values.drop_nulls().mode().sort()[0]
         real = (values != usual).fill_null(False).to_numpy()
         if _splits_off_one_value(real, y) or _follows_one_class(real, y):
-            return f"whether it is {usual:%Y-%m-%d} tells the answer"
+            return "whether it has its commonest value tells the answer"
     x = numbered(values)[0] if category else quantity(values)
     x, y = (x[~blank], y[~blank]) if blank.any() else (x, y)
     if not category and y.dtype.kind == "f" and _is_copy(x, y):

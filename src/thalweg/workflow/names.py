@@ -14,7 +14,7 @@ _KINDS = {
     *("code", "number", "type", "category", "sku", "product", "item", "supplier", "vendor"),
     *("branch", "site", "location", "region", "district", "zone", "route", "warehouse"),
     *("department", "dept", "centre", "center", "team", "school", "hospital", "machine"),
-    *("plu", "nominal", "konto"),
+    *("article", "plu", "nominal", "konto"),
 }
 _COUNTER_WORDS = {
     *("no", "nr", "num", "number", "row", "serial", "sno"),

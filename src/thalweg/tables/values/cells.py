@@ -52,6 +52,7 @@ class Cells:
             raw = counted_in(raw, unit)
         self.raw, self.missing, self.mark = raw, list(missing), mark
         self.dtype = type(raw.dtype)
+        self.with_unit: Cells | None = None  # as they were typed, if a unit has been taken off
         self.codes: pl.Series | None = None  # once a vocabulary has taken the cells in
 
     def without(self, unit: str) -> "Cells":
@@ -62,7 +63,9 @@ class Cells:
             return self
         if seconds_in(unit) and unit != STOPWATCH and mostly(self.raw, HOURS):
             return Cells(self.given, self.missing, self.mark, unit, from_hours(self.raw))
-        return Cells(without_measure(self.raw, unit), self.missing, self.mark)
+        bare = Cells(without_measure(self.raw, unit), self.missing, self.mark)
+        bare.with_unit = self
+        return bare
 
     @property
     def native(self) -> str:

@@ -135,8 +135,10 @@ def _mostly_dates(survey: Survey) -> bool:
         return True
     if survey.dates <= MOST_STEPS or survey.numbers or len(survey.words) > STOCK_PHRASES:
         return False
-    # Most may be "Active". But beside 15-17, dates are what a spreadsheet made of 3-5 and 6-8.
-    return survey.dates >= (0.5 if survey.has_digits_in_words else 0.02) * survey.filled
+    # Most may be "Active". Several words would lose their differences as blanks; and beside 15-17,
+    # dates are what a spreadsheet made of 3-5.
+    one_word = len(set(map(str.lower, survey.words))) == 1 and not survey.has_digits_in_words
+    return one_word or 2 * survey.dates >= survey.filled
 
 
 def _mostly_numbers(survey: Survey) -> bool:
@@ -200,8 +202,9 @@ def _number_reading(
     mark = survey.doubts.most_common(1)[0][0]
     grouping = "," if mark == "." else "."  # the decimal mark, if `mark` separates thousands
     row, cell = survey.examples["number"]
+    typed = re.sub(r"e-?000\d$", "", cell)  # less the exponent of another unit
     doubt = (
-        f"row {row}: {quoted(cell)} may have a decimal mark or a thousands separator. "
+        f"row {row}: {quoted(typed)} may have a decimal mark or a thousands separator. "
         "Say which mark is the decimal one, with --decimal point or --decimal comma."
     )
     # A workbook or a frame stores 1.234 as a number.

@@ -6,7 +6,7 @@ from thalweg.tables.values.numbers import exponent, numerals
 
 # In lower case, so no family may have both milli and mega.
 _FAMILIES = (
-    {"mg": -3, "g": 0, "kg": 3},
+    {"mcg": -6, "µg": -6, "μg": -6, "mg": -3, "g": 0, "kg": 3},
     {"mm": -3, "cm": -2, "m": 0, "km": 3},
     {"ml": -3, "cl": -2, "dl": -1, "l": 0},
     {"kb": 3, "mb": 6, "gb": 9, "tb": 12},
@@ -25,5 +25,5 @@ def converted(cells: pl.Series, unit: str) -> pl.Series:
     """Each amount of the `unit`'s family as a numeral in that unit, and nulls for the rest."""
     family = family_of(unit)
     exponents = {name: exponent(power - family[unit.lower()]) for name, power in family.items()}
-    amount, own = cells.str.extract_groups(r"^\s*(.*[0-9])\s?([A-Za-z]+)\s*$").struct.unnest()
+    amount, own = cells.str.extract_groups(r"^\s*(.*[0-9])\s?(\p{L}+)\s*$").struct.unnest()
     return numerals(amount) + own.str.to_lowercase().replace_strict(exponents, default=None)

@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from thalweg.tables.column import Column
-from thalweg.tables.series import blanked
 from thalweg.tables.values.cells import Cells
 from thalweg.tables.values.numbers import SENTINELS
 
@@ -33,8 +32,7 @@ class Reach:
 
     def add_beside_model(self, cells: Cells) -> None:
         if self.learned:
-            values = cells.numbers(".")
-            sizes = blanked(values, have_signs(cells) | values.is_in(list(SENTINELS))).abs()
+            sizes = cells.numbers(".").filter(are_bare(cells)).abs()
             far = sizes.is_between(LARGEST_RATIO * self.learned, 100 * LARGEST_RATIO * self.learned)
             self.beyond += 2 * int(far.sum()) - int((sizes > 0).sum())
 
@@ -64,6 +62,11 @@ class Reach:
 def have_signs(cells: Cells) -> pl.Series:
     """Whether each cell is written with a %."""
     return cells.filled.str.contains("%", literal=True).fill_null(False)
+
+
+def are_bare(cells: Cells) -> pl.Series:
+    """Whether each number has no %, and is not such as 999 or −99, which may mean missing."""
+    return ~(have_signs(cells) | cells.numbers(".").is_in(list(SENTINELS - {-1, -9})))
 
 
 def smallness(values: pl.Series) -> int:

@@ -241,8 +241,8 @@ class Survey:
                 self.decimals += Counter({mark: total - doubts})
         if self.decimals[","] and self.pairs is not None:
             self._add_pairs(cells)
-        # But 850 g says nothing of 1.250 kg, nor £850 of £1.250m.
-        if self.doubts and not self.decimals and not cells.having("e").any():
+        # 850 g says nothing of 1.250 kg, nor £850 of £1.250m.
+        if self.doubts and not self.decimals and not cells.having("[.,][0-9]{3}e").any():
             self.hundreds += int(cells.having("^-?[1-9][0-9]{2}$").sum())
             self.padded |= cells.having(r"\.[0-9]{2}0$").any()
         if not self.fractions:
@@ -261,7 +261,9 @@ class Survey:
         if cells.is_plain and not _may_be_codes(cells):
             return None
         filled = cells.filled.drop_nulls()
-        typed = filled.gather_every(len(filled) // 10 + 1).to_list()
+        typed = _some(filled)
+        if len(set(typed)) == 1:  # such as "Active", among a few dates
+            typed += _some(filled.filter(filled != typed[0]))
         examples = list(map(plainly, typed))
         if any(format_of(cell, "clock") for cell in examples):
             self.clocks += cells.dates("clock").count()
@@ -300,6 +302,10 @@ class Survey:
             first = found.arg_true()[0]
             self.examples[topic] = f"{rows[first]}{self._file}", cells.text[first]
         return count
+
+
+def _some(cells: pl.Series) -> list[str]:
+    return cells.gather_every(len(cells) // 10 + 1).to_list()
 
 
 def _is_varied(cells: pl.Series) -> bool:

@@ -14,7 +14,7 @@ import polars as pl
 from thalweg.rows import Array
 from thalweg.tables.features import ranks
 from thalweg.tables.words import has_several_words
-from thalweg.workflow.names import names_a_person, names_a_subject, names_a_time
+from thalweg.workflow.names import names_a_code, names_a_person, names_a_subject, names_a_time
 
 FEWEST_SETS, LARGEST_SET = 30, 20  # of rows, unless their column is named like an ID
 FEWEST_TO_GROUP, FEWEST_TO_A_CLASS = 20, 5  # subjects; fewer are more like the keys of a look-up
@@ -32,15 +32,19 @@ class Subjects:
         """Those of `train` that hold out whole subjects. A measurement or a text still informs."""
         key, name = self.key, quote(self.key.name)
         named = names_a_subject(key.name) or names_a_person(key.name)
-        informs = self.partner or (not named and has_several_words(key))
+        informs = self.partner or self.is_unnamed or (not named and has_several_words(key))
         return f"--group {name} --keep {name}" if informs else f"--group {name}"
 
     @property
+    def is_unnamed(self) -> bool:
+        """Whether the key is a number whose name does not tell a subject from a measurement."""
+        return self.key.dtype == pl.Float64 and not (self.partner or names_a_subject(self.key.name))
+
+    @property
     def are_a_panel(self) -> bool:
-        """Whether only their rows show the subjects' numbers for such, and those stand together."""
+        """Whether each subject's rows stand together, under a number that is no code to look up."""
         key = self.key
-        unnamed = key.dtype == pl.Float64 and not names_a_subject(key.name)
-        return unnamed and key.rle().len() == key.n_unique()
+        return self.is_unnamed and not names_a_code(key.name) and len(key.rle()) == key.n_unique()
 
     def likeness(self, y: Array, exactly: bool = False) -> float:
         """1 if the rows of a subject have the same y, and about 0 if they differ like any rows."""
@@ -70,12 +74,12 @@ class Subjects:
 
 
 def subjects_in(columns: Sequence[pl.Series], y: Array) -> list[Subjects]:
-    """The columns that may name subjects, and any that numbers them under a name that does not say
-    so; or else, two numbers that may describe them."""
+    """Any column that numbers subjects under a name that does not say so. Then those that may name
+    them; or else, two numbers that may describe them."""
     named = [Subjects(key) for key in columns if _may_name(key)]
     if any(each.fix(y) for each in named):
         return named
-    return named + _numbered(columns, y) or _described(columns)
+    return _numbered(columns, y) + (named or _described(columns))
 
 
 def _has_small_sets(distinct: int, rows: int) -> bool:

@@ -143,7 +143,8 @@ def _fit(
 def _about_splits(data: TrainingSet, told: Collection[str]) -> Iterator[str]:
     """Notes on the splits that may be fairer, unless the verdict has `told` of their columns."""
     yield from cautions.about_dates([name for name in data.dates[:1] if name not in told])
-    yield from cautions.about_subjects([s for s in data.subjects if s.key.name not in told])
+    untold = (each for each in data.subjects if each.key.name not in told)
+    yield from cautions.about_subjects([each for each in untold if not each.is_unnamed])
 
 
 def _method(study: Study, group: str | None, time: str | None) -> str:

@@ -47,5 +47,5 @@ def record_cells(
     findings: Findings, found: pl.Series, cells: Cells, rows: pl.Series, file: str
 ) -> None:
     at = found.arg_true()
-    shown = (f"{quoted(cells.text[i])} in row {rows[i]}{file}" for i in at)
+    shown = (f"{quoted((cells.with_unit or cells).text[i])} in row {rows[i]}{file}" for i in at)
     findings.add(len(at), shown)

@@ -19,7 +19,7 @@ from thalweg.tables.values.durations import SECONDS
 from thalweg.tables.values.labels import TRUTH
 from thalweg.tables.values.measures import is_measure
 from thalweg.tables.values.numbers import CREDIT, SENTINELS, numerals, values_of
-from thalweg.tables.values.percent import have_signs, meaning_beside, smallness
+from thalweg.tables.values.percent import are_bare, have_signs, meaning_beside, smallness
 from thalweg.tables.values.qualified import allows_flags
 from thalweg.tables.values.survey import Survey
 
@@ -69,7 +69,7 @@ class NumberConverter(Converter):
             declared = values_of(numerals(pl.Series(cells.missing)), decimal).drop_nulls()
             values = blanked(values, values.is_in(declared.to_list()))
         if self.reading.as_percent:
-            values = values.zip_with(have_signs(cells), (values / 100).round(12))
+            values = (values / 100).round(12).zip_with(are_bare(cells).fill_null(False), values)
         if self.known and self.known.fence:
             low, high = self.known.fence
             record_cells(self.slips, far := ~values.is_between(low, high), cells, rows, file)
