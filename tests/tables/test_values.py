@@ -145,7 +145,7 @@ def test_hundreds_show_a_thousands_mark_beside_a_factor_or_another_unit(column):
 def test_a_few_dates_are_dates_beside_one_word_only(column, seed):
     days = [f"2024-01-{day:02}" for day in range(1, 21)]
     for words, kind in (["Active"], "date"), (["Now", "Negotiable"], "category"):
-        cells = [*days, *words * 300]
+        cells = [*days, *words * 300, "Actve"]
         random.Random(seed).shuffle(cells)
         assert column(cells)[0] == kind
 

@@ -59,6 +59,7 @@ class Survey:
     reach: Reach = field(default_factory=Reach)
 
     dates: int = 0
+    lesser_words: int = 0  # other cells beside dates, that are not the commonest such
     serials: int = 0  # numbers that may be a workbook's count of days
     months: Months = field(default_factory=Months)
     lookalikes: Lookalikes = field(default_factory=Lookalikes)
@@ -193,6 +194,9 @@ class Survey:
             self.offsets.add(dates, cells.offsets)
         if dated == filled and not cells.is_plain:
             return
+        if dates is not None and 0 < dated < filled:
+            words = cells.filled.filter(dates.is_null()).drop_nulls().str.to_lowercase()
+            self.lesser_words += len(words) - max(words.unique_counts())
         if cells.numerals.count():
             self._add_numbers(cells, rows)
         if cells.numerals.count() == filled:
