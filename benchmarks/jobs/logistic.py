@@ -142,6 +142,7 @@ RACES = [
         2,
         partial(linear_svm, lambda: apart(100_000, 64, 20)),
     ),
+    ("linear SVM, 10 groups apart, 3k × 500", 2, partial(linear_svm, lambda: apart(3000, 500, 10))),
     ("linear SVM, shares 1k × 2,000", 2, partial(linear_svm, lambda: shares(1000, 2000))),
     ("linear SVM 200 × 5", 2, partial(linear_svm, dense(200, 5))),
     ("linear SVM, one-hot 20k × 1,000", 2, partial(linear_svm, ONE_HOT)),

@@ -137,7 +137,9 @@ def _mostly_dates(survey: Survey) -> bool:
         return False
     # Most may be "Active". Several words would lose their differences as blanks; and beside 15-17,
     # dates are what a spreadsheet made of 3-5.
-    one_word = survey.lesser_words <= max(2, 0.01 * survey.filled) and not survey.has_digits_in_words
+    one_word = (
+        survey.lesser_words <= max(2, 0.01 * survey.filled) and not survey.has_digits_in_words
+    )
     return one_word or 2 * survey.dates >= survey.filled
 
 
