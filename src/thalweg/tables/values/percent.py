@@ -66,7 +66,8 @@ def have_signs(cells: Cells) -> pl.Series:
 
 def are_bare(cells: Cells) -> pl.Series:
     """Whether each number has no %, and is not such as 999 or −99, which may mean missing."""
-    return ~(have_signs(cells) | cells.numbers(".").is_in(list(SENTINELS - {-1, -9})))
+    bare = ~cells.numbers(".").is_in(list(SENTINELS - {-1, -9}))
+    return bare if cells.is_plain else bare & ~have_signs(cells)  # which would spell them all out
 
 
 def smallness(values: pl.Series) -> int:

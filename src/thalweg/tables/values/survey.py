@@ -15,7 +15,7 @@ from thalweg.tables.values.lookalikes import Lookalikes
 from thalweg.tables.values.measures import is_measure, measure_of
 from thalweg.tables.values.months import Months
 from thalweg.tables.values.numbers import IN_DOUBT, MARKERS, UNIT
-from thalweg.tables.values.percent import Reach
+from thalweg.tables.values.percent import Reach, have_signs
 from thalweg.tables.values.qualified import allows_flags
 from thalweg.tables.values.scales import Scale
 from thalweg.tables.values.zones import Offsets
@@ -204,7 +204,7 @@ class Survey:
         if self.numbers:  # so that columns of text are spared the search
             self.bounds += cells.bounds.count()
             if cells.bounds.count():
-                percent = cells.bounds.is_not_null() & cells.text.str.contains("%")
+                percent = cells.bounds.is_not_null() & have_signs(cells)
                 self._count("%", percent, cells, rows)
             if cells.flagged.count() and allows_flags(self.measure or "", cells.distinct.filled):
                 self.flagged += cells.flagged.count()
@@ -266,7 +266,7 @@ class Survey:
             return None
         filled = cells.filled.drop_nulls()
         typed = _some(filled)
-        if len(set(typed)) == 1:  # such as "Active", among a few dates
+        if len(set(typed)) == 1 and len(typed) < len(filled):  # such as "Active", among a few dates
             typed += _some(filled.filter(filled != typed[0]))
         examples = list(map(plainly, typed))
         if any(format_of(cell, "clock") for cell in examples):
