@@ -137,12 +137,12 @@ class LinearSVC(LinearClassifier):
             return None, 0
         # Many rows to a column pull against each other, and the dual then settles slowly.
         costs, squared = Costs(Hessian(objective)), self.loss == "squared_hinge"
-        if n > TALL * d and (self._is_crowded(rows) if squared else costs.dense):
+        if n > TALL * d and (self._is_not_worth_a_trial(rows) if squared else costs.dense):
             return None, 0
         passes = min(100 + costs.full, 200) if squared else 10 * max(costs.full, 20)
         return _as_dual(objective), min(passes, self.max_iter)
 
-    def _is_crowded(self, rows: Rows) -> bool:
+    def _is_not_worth_a_trial(self, rows: Rows) -> bool:
         """Whether tall rows are sure to have too many on the margin; or would need a large copy."""
         n, d = rows.count, rows.width
         if d < FEWEST_DUAL_COLUMNS or n > TALLEST * d:

@@ -22,9 +22,8 @@ def copies(frame: pl.DataFrame) -> Array:
     *features, target = map(_essence, frame)
     telling = [v for v, given in zip(features, frame, strict=False) if not _is_serial(given)]
     by_chance = 0.1 if _is_one_coarse_column(frame) else 5  # rows; see `_join`
-    _join(
-        unit, pl.DataFrame([*(telling or features), target]), by_chance, max(n / 10, min(3, n / 3))
-    )
+    most = max(n / 10, min(3, n / 3))
+    _join(unit, pl.DataFrame([*(telling or features), target]), by_chance, most)
     some = pl.DataFrame(telling)[:: n // 200 + 1]
     varied = [v for v, few in zip(telling, some, strict=True) if few.n_unique() > FEW_VALUES]
     if 2 <= len(varied) < len(telling):

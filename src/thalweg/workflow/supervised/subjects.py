@@ -97,12 +97,12 @@ def _numbered(columns: Sequence[pl.Series], y: Array) -> list[Subjects]:
     """The whole numbers whose rows are most alike in y, if that does not come of their size."""
     y, found = y[:SEARCHED], dict[float, Subjects]()
     mixed = np.random.default_rng(0).permutation(len(y))  # since the file may be sorted by y
-    y = ranks(pl.Series(y)) * 1.0 if y.dtype.kind == "f" else y
+    y = (ranks(pl.Series(y)) * 1.0 if y.dtype.kind == "f" else y)[mixed]
     for values in (values for values in columns if values.dtype == pl.Float64):
         x, name = values.head(SEARCHED).to_numpy(), values.name
         if x[0] % 1 or names_a_subject(name) or names_a_time(name) or np.any(x != np.floor(x)):
             continue
-        if (spread := _spread_within(x[mixed], y[mixed], int(np.sum(x[1:] != x[:-1])) + 1)) < 1:
+        if (spread := _spread_within(x[mixed], y, int(np.sum(x[1:] != x[:-1])) + 1)) < 1:
             found.setdefault(spread, Subjects(values))
     return [found[min(found)]] if found else []
 

@@ -78,10 +78,10 @@ class Anomalies(Unlabelled):
 
             detector.fit(material.rows(encode))
         rare = spared / max(categories, 1)
-        model = cls(material.schema, material.basis, normaliser, detector, rate, rare, rules=rules)
-        if known:
-            return model._validated(known)
-        return replace(model, floors=floors_in(sample[[profile.name for profile in profiles]]))
+        floors = () if known else floors_in(sample[[profile.name for profile in profiles]])
+        parts = material.schema, material.basis, normaliser, detector
+        model = cls(*parts, rate, rare, rules=rules, floors=floors)
+        return model._validated(known) if known else model
 
     def _validated(self, known: Known) -> Self:
         """The model with the threshold that has the best F1 on the labelled rows."""
